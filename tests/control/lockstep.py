@@ -5,11 +5,11 @@ from msgspec import structs
 
 from tests.daemon import HOME_POSE, assert_within_limits
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link, Verb
+from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
 from tutee._native.machine import Event, State
 from tutee.config.settings import LimitSettings
-from tutee.control.planning import Planner
+from tutee.planning import Planner
 from tutee.robots import make_driver
 from tutee.world import Scene
 
@@ -51,21 +51,21 @@ class Lockstep:
         self.history.append(self.link.samples())
         return self.last
 
-    def order(self, verb, *arguments, **named):
-        self.link.order(verb, *arguments, **named)
+    def order(self, opcode, *arguments, **named):
+        self.link.order(opcode, *arguments, **named)
         return bool(self.run(1)["accepted"])
 
-    def play(self, *steps, deck=0, pace=None):
+    def play(self, *steps, slot=0, pace=None):
         plan = self.planner.plan(self.commanded[-1], steps, Scene())
-        self.link.put_score(deck, plan.score)
-        return self.order(Verb.PLAY, values=[pace or min(1, plan.fastest)], deck=deck)
+        self.link.put_motion(slot, plan.motion)
+        return self.order(Opcode.PLAY, values=[pace or min(1, plan.fastest)], slot=slot)
 
     def move(self, goal, speed=1.0, **options):
         return self.play(self.planner.move(self.commanded[-1], np.array(goal), speed), **options)
 
     def stream(self, patience=0):
-        self.link.put_score(0, self.planner.stream(self.commanded[-1], 0.2, None).score)
-        return self.order(Verb.PLAY, patience, [1])
+        self.link.put_motion(0, self.planner.stream(self.commanded[-1], 0.2, None).motion)
+        return self.order(Opcode.PLAY, patience, [1])
 
     def run_to_rest(self):
         for _ in range(600):
@@ -102,7 +102,7 @@ class Lockstep:
 
 def enabled(**options):
     arm = Lockstep(**options)
-    assert arm.order(Verb.ENABLE)
+    assert arm.order(Opcode.ENABLE)
     return arm
 
 

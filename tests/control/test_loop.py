@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from tests.control.lockstep import BACK, FAR, Lockstep, dashing, enabled
 from tests.daemon import HOME_POSE, sweep
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee._native.signals import Grip, Mode
-from tutee.control.planning import Step
 from tutee.errors import InputError
 from tutee.motion import Trajectory, fit
+from tutee.planning import Step
 from tutee.world import Scene
 
 
@@ -20,17 +20,17 @@ def test_nothing_moves_until_it_is_enabled():
     arm = Lockstep()
     arm.run(1)
     assert not arm.move(FAR)
-    assert not arm.order(Verb.GUIDE_ARM)
-    assert not arm.order(Verb.GRIP, 0)
+    assert not arm.order(Opcode.GUIDE_ARM)
+    assert not arm.order(Opcode.GRIP, 0)
     arm.run(200)
     assert (arm.measured == HOME_POSE).all()
 
 
 def test_enabling_holds_the_pose_that_the_arm_was_moved_to():
     arm = Lockstep()
-    arm.order(Verb.PUSH, 5, FAR)
+    arm.order(Opcode.PUSH, 5, FAR)
     arm.run(300)  # part of the way
-    arm.order(Verb.ENABLE)
+    arm.order(Opcode.ENABLE)
     caught = arm.measured[-1]
     arm.run(500)
     assert np.abs(caught - HOME_POSE).max() > 0.5
@@ -61,10 +61,10 @@ def test_a_stop_at_any_moment_brakes_within_the_limits_and_holds(moment):
 
 def test_a_stop_voids_orders_that_were_queued_before_it():
     arm = dashing()
-    arm.order(Verb.PAUSE)
+    arm.order(Opcode.PAUSE)
     arm.run_to_rest()
-    for verb in (Verb.RESUME, Verb.GUIDE_ARM):
-        arm.link.order(verb, values=[1])
+    for opcode in (Opcode.RESUME, Opcode.GUIDE_ARM):
+        arm.link.order(opcode, values=[1])
     arm.link.stop()
     arm.run(100)
     assert set(arm.history[-1]["state"]) == {State.HOLDING}
@@ -72,12 +72,12 @@ def test_a_stop_voids_orders_that_were_queued_before_it():
 
 def test_a_pause_stays_on_the_path_and_resumes():
     arm = dashing()
-    arm.order(Verb.PAUSE)
+    arm.order(Opcode.PAUSE)
     assert arm.run_to_rest() == (State.HOLDING, Event.PAUSED)
     ticks = np.concatenate(arm.history)
     first = ticks[ticks["cause"] == Event.PAUSED][0]
     assert np.abs(first["measured"] - first["commanded"]).max() < 2e-4
-    assert arm.order(Verb.RESUME, values=[0.5])
+    assert arm.order(Opcode.RESUME, values=[0.5])
     assert arm.run_to_rest() == (State.HOLDING, Event.ARRIVED)
     shares = (arm.commanded[1:, :4] - HOME_POSE[:4]) / (FAR - HOME_POSE)[:4]
     assert np.ptp(shares, axis=1).max() < 1e-4
@@ -86,12 +86,12 @@ def test_a_pause_stays_on_the_path_and_resumes():
 
 def test_a_paused_score_does_not_resume_from_another_pose():
     arm = dashing()
-    arm.order(Verb.PAUSE)
+    arm.order(Opcode.PAUSE)
     arm.run_to_rest()
-    assert arm.move(HOME_POSE, deck=1)
+    assert arm.move(HOME_POSE, slot=1)
     arm.run_to_rest()
     assert np.abs(arm.measured[-1] - HOME_POSE).max() < 1e-3
-    assert not arm.order(Verb.RESUME, values=[1])
+    assert not arm.order(Opcode.RESUME, values=[1])
 
 
 def test_a_silent_service_ends_in_a_bounded_stop():
@@ -107,7 +107,7 @@ def test_a_silent_driver_ends_in_a_bounded_stop_and_cannot_be_enabled(reading):
     last = arm.tick(95, positions)
     assert (last["state"], last["held"]) == (State.MOVING, False)
     arm.tick(300, positions)
-    arm.link.order(Verb.ENABLE)
+    arm.link.order(Opcode.ENABLE)
     assert not arm.tick(1, positions)["accepted"]
     assert arm.ending == (State.FAULT, Event.DRIVER_SILENT)
     braking = np.concatenate(arm.history)["state"][1:] == State.FAILING
@@ -120,16 +120,16 @@ def test_it_is_enabled_only_from_a_recent_reading_of_a_sound_driver():
 
     def enables_after(silent_ticks):
         arm.tick(silent_ticks)
-        arm.link.order(Verb.ENABLE)
+        arm.link.order(Opcode.ENABLE)
         return arm.tick(1)["accepted"]
 
     assert not enables_after(1)
     assert arm.run(1)["healthy"]
     assert not enables_after(35)
     arm.loop.failed = True
-    assert not arm.order(Verb.ENABLE)
+    assert not arm.order(Opcode.ENABLE)
     assert arm.ending == (State.FAULT, Event.DRIVER_FAILED)
-    assert arm.order(Verb.RECOVER)
+    assert arm.order(Opcode.RECOVER)
     assert arm.loop.wants_recovery
     arm.loop.failed = False
     assert enables_after(20)
@@ -139,16 +139,16 @@ def test_it_is_enabled_only_from_a_recent_reading_of_a_sound_driver():
 @pytest.mark.parametrize("state", [State.DISABLED, State.GUIDING, State.FAULT])
 def test_a_free_arm_is_commanded_where_it_is_and_caught_there(state):
     arm = enabled()
-    arm.order(Verb.GRIP, 0.5)
+    arm.order(Opcode.GRIP, 0.5)
     arm.loop.failed = state == State.FAULT
-    arm.order(Verb.GUIDE_ARM if state == State.GUIDING else Verb.DISABLE)
+    arm.order(Opcode.GUIDE_ARM if state == State.GUIDING else Opcode.DISABLE)
     arm.run(1)
     arm.loop.failed = False
     assert arm.tick(2, FAR)["state"] == state
     assert arm.loop.command.positions == list(FAR)
     assert arm.loop.command.mode == (Mode.GUIDE if state == State.GUIDING else Mode.OFF)
     assert np.isnan(arm.last["gripper_command"]) == (state != State.GUIDING)
-    arm.link.stop() if state == State.GUIDING else arm.link.order(Verb.ENABLE)
+    arm.link.stop() if state == State.GUIDING else arm.link.order(Opcode.ENABLE)
     assert arm.tick(1, BACK)["state"] == State.HOLDING
     assert arm.loop.command.positions == list(BACK)
 
@@ -156,7 +156,7 @@ def test_a_free_arm_is_commanded_where_it_is_and_caught_there(state):
 def test_a_silent_service_ends_guiding_but_leaves_a_holding_arm_alone():
     arm = enabled()
     assert arm.run(1000, heartbeat=False)["state"] == State.HOLDING
-    arm.order(Verb.GUIDE_ARM)
+    arm.order(Opcode.GUIDE_ARM)
     arm.run(6000, heartbeat=False)
     assert arm.ending == (State.FAULT, Event.SERVICE_LOST)
     kept = np.concatenate(arm.history)["state"]
@@ -168,9 +168,9 @@ def test_a_silent_service_ends_guiding_but_leaves_a_holding_arm_alone():
 def test_a_target_that_is_not_a_number_is_a_fault():
     arm = enabled()
     steps = arm.planner.move(HOME_POSE, FAR, 4), arm.planner.move(FAR, HOME_POSE + 0.123, 4)
-    score = arm.planner.plan(HOME_POSE, steps, Scene()).score
-    arm.link.put_score(0, np.where(score == 0.123, np.nan, score))
-    assert arm.order(Verb.PLAY, values=[1])
+    motion = arm.planner.plan(HOME_POSE, steps, Scene()).motion
+    arm.link.put_motion(0, np.where(motion == 0.123, np.nan, motion))
+    assert arm.order(Opcode.PLAY, values=[1])
     assert arm.run_to_rest() == (State.FAULT, Event.BAD_TARGET)
     arm.assert_within_limits()
 
@@ -186,16 +186,18 @@ def test_a_pace_beyond_the_limits_ends_the_run_near_its_path():
 
 def test_orders_that_do_not_suit_the_state_are_refused_and_change_nothing():
     arm = enabled()
-    assert not any(arm.order(verb, 1, FAR) for verb in (Verb.PAUSE, Verb.PACE, Verb.RETARGET))
-    assert not arm.order(Verb.GRIP, np.nan)
+    assert not any(
+        arm.order(opcode, 1, FAR) for opcode in (Opcode.PAUSE, Opcode.PACE, Opcode.RETARGET)
+    )
+    assert not arm.order(Opcode.GRIP, np.nan)
     assert arm.move(FAR, 4)
-    assert not arm.move(BACK, 4, deck=1)
-    assert arm.order(Verb.GRIP, -3)
+    assert not arm.move(BACK, 4, slot=1)
+    assert arm.order(Opcode.GRIP, -3)
     assert arm.last["gripper_command"] == 0
     assert arm.run_to_rest() == (State.HOLDING, Event.ARRIVED)
     assert np.abs(arm.measured[-1] - FAR).max() < 1e-3
-    assert not arm.order(Verb.RESUME, values=[1])
-    arm.link.order(Verb.GRIP, 1)
+    assert not arm.order(Opcode.RESUME, values=[1])
+    arm.link.order(Opcode.GRIP, 1)
     arm.link.stop()
     assert (arm.run(1)["accepted"], arm.last["stops"]) == (False, 1)
 
@@ -203,7 +205,7 @@ def test_orders_that_do_not_suit_the_state_are_refused_and_change_nothing():
 def test_an_exit_cannot_be_undone_by_an_enable():
     arm = enabled()
     arm.loop.exiting = True
-    assert not arm.order(Verb.ENABLE)
+    assert not arm.order(Opcode.ENABLE)
     assert arm.loop.state == State.DISABLED
 
 
@@ -211,9 +213,9 @@ def test_a_pace_is_kept_from_the_start_and_changes_within_the_limits():
     arm = enabled()
     arm.move(FAR, pace=0.5)
     assert arm.run(999)["clock"] == pytest.approx(0.5)
-    assert arm.order(Verb.PACE, 0)
+    assert arm.order(Opcode.PACE, 0)
     assert arm.run(1000)["state"] == State.MOVING  # only a pause gives the arm up
-    arm.order(Verb.PACE, 2)
+    arm.order(Opcode.PACE, 2)
     before = arm.run(1000)["clock"]
     assert arm.run(100)["clock"] - before == pytest.approx(0.2)
     np.testing.assert_allclose(
@@ -240,7 +242,7 @@ def test_a_stream_that_goes_stale_stops():
     arm = enabled()
     assert arm.stream(patience=0.25)
     for step in range(1, 20):
-        arm.order(Verb.RETARGET, values=HOME_POSE + 0.01 * step)
+        arm.order(Opcode.RETARGET, values=HOME_POSE + 0.01 * step)
         assert arm.run(100)["state"] == State.MOVING
     arm.run(300)
     assert arm.ending == (State.HOLDING, Event.STREAM_STALE)
@@ -252,14 +254,14 @@ def test_a_stream_that_goes_stale_stops():
 @pytest.mark.parametrize("how", ["stop", "disable", "fault", "exit"])
 def test_the_arm_stays_up_and_the_grip_is_unchanged(how):
     arm = enabled()
-    arm.order(Verb.GRIP, 0.3)
+    arm.order(Opcode.GRIP, 0.3)
     arm.move(FAR, speed=4)
     arm.run(500)
     arm.loop.failed, arm.loop.exiting = how == "fault", how == "exit"
     if how == "stop":
         arm.link.stop()
     elif how == "disable":
-        arm.order(Verb.DISABLE)
+        arm.order(Opcode.DISABLE)
     arm.run(1000)
     assert arm.loop.finished == (how == "exit")
     assert arm.loop.state == {"stop": State.HOLDING, "fault": State.FAULT}.get(how, State.DISABLED)
@@ -270,9 +272,9 @@ def test_the_arm_stays_up_and_the_grip_is_unchanged(how):
 
 def test_a_stop_keeps_the_gripper_from_opening_further():
     arm = enabled()
-    arm.order(Verb.GRIP, 0)
+    arm.order(Opcode.GRIP, 0)
     arm.run(400)
-    arm.order(Verb.GRIP, 1)
+    arm.order(Opcode.GRIP, 1)
     arm.run(50)
     arm.link.stop()
     assert arm.run(400)["gripper"] < 0.25
@@ -281,7 +283,7 @@ def test_a_stop_keeps_the_gripper_from_opening_further():
 @pytest.mark.parametrize(("opening", "grip"), [(0, Grip.GRASPED), (1, Grip.MOVING)])
 def test_a_stop_neither_loosens_a_grasp_nor_trusts_an_opening_that_is_not_reported(opening, grip):
     arm = enabled()
-    arm.order(Verb.GRIP, opening)
+    arm.order(Opcode.GRIP, opening)
     arm.loop.reading.gripper, arm.loop.reading.grip = 0.4, grip
     arm.link.stop()
     assert arm.tick(1, HOME_POSE)["gripper_command"] == opening

@@ -6,7 +6,7 @@ from tests.control.lockstep import Lockstep
 from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
 from tutee.config.settings import LimitSettings
-from tutee.control.planning import Planner
+from tutee.planning import Planner
 from tutee.robots import make_driver
 
 

@@ -11,7 +11,7 @@ from tests.robots.models import CRANE
 from tests.robots.rigs import BUILTIN_URDF
 from tests.robots.servo_bus import ServoBus
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link, Verb
+from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
 from tutee._native.machine import State
 from tutee.config.settings import load_settings
@@ -56,9 +56,9 @@ def test_any_exception_is_a_stated_fault_that_can_be_recovered_from(call):
         wait_for(lambda: loop.state == State.FAULT and not driver.links)
         assert reports[-1] == f"KeyError: '{call}'"
         driver.broken = ""
-        link.order(Verb.RECOVER)
+        link.order(Opcode.RECOVER)
         wait_for(lambda: reports[-1] == "")
-        link.order(Verb.ENABLE)
+        link.order(Opcode.ENABLE)
         wait_for(lambda: loop.state == State.HOLDING)
     finally:
         loop.exiting = True

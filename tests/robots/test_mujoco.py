@@ -3,7 +3,7 @@ import pytest
 
 from tests.robots.models import CRANE, write_fr3
 from tests.robots.stepper import Stepper
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee.errors import InputError
 from tutee.robots import DriverError, Grip, make_driver
@@ -16,7 +16,7 @@ def crane(folder, text=CRANE):
 
 def enabled(file, **settings):
     arm = Stepper(driver="mujoco", model=str(file), **settings)
-    assert arm.order(Verb.ENABLE)
+    assert arm.order(Opcode.ENABLE)
     return arm
 
 
@@ -27,8 +27,8 @@ def test_either_kind_of_actuator_tracks_at_full_speed_and_floats(write, tmp_path
     arm.move(start + 0.4, speed=4)
     assert arm.run_to_rest() == (State.HOLDING, Event.ARRIVED)
     assert np.abs(arm.measured - arm.commanded)[1:].max() < arm.robot.tolerance / 2
-    for verb in (Verb.GUIDE_ARM, Verb.DISABLE):
-        arm.order(verb)
+    for opcode in (Opcode.GUIDE_ARM, Opcode.DISABLE):
+        arm.order(opcode)
         arm.run(500)
         assert arm.measured[-1] == pytest.approx(start + 0.4, abs=0.005)
 
@@ -37,14 +37,14 @@ def test_a_force_moves_the_arm_only_while_it_is_guided(tmp_path):
     arm = enabled(write_fr3(tmp_path))
     arm.driver.data.body("hand").xfrc_applied[1] = 15
     assert abs(arm.run(250)["measured"][0]) < 0.005
-    arm.order(Verb.GUIDE_ARM)
+    arm.order(Opcode.GUIDE_ARM)
     assert arm.run(250)["measured"][0] > 0.05
 
 
 def test_a_hand_that_blocks_the_arm_ends_the_run(tmp_path):
     arm = enabled(crane(tmp_path))
     arm.move([1.0, 0.2, 0.0])
-    arm.order(Verb.PUSH, 5.0, arm.run(200)["measured"][:3].tolist())
+    arm.order(Opcode.PUSH, 5.0, arm.run(200)["measured"][:3].tolist())
     assert arm.run_to_rest() == (State.HOLDING, Event.HELD)
 
 
@@ -52,9 +52,9 @@ def test_the_gripper_holds_a_cube_with_the_force_that_was_set(tmp_path):
     arm = enabled(
         write_fr3(tmp_path, cube=True), grip_force=12, start=[0, 0, 0, -1.5708, 0, 1.5708, 0.7854]
     )
-    arm.order(Verb.GRIP, 0)
+    arm.order(Opcode.GRIP, 0)
     arm.run(300)
-    arm.order(Verb.DISABLE)
+    arm.order(Opcode.DISABLE)
     last = arm.run(100)
     assert (last["grip"], last["gripper"]) == (Grip.GRASPED, pytest.approx(0.03 / 0.08, abs=0.03))
     assert arm.driver.data.actuator("hand").force == pytest.approx(-12, abs=0.1)
@@ -63,7 +63,7 @@ def test_the_gripper_holds_a_cube_with_the_force_that_was_set(tmp_path):
 def test_an_inverted_gripper_opens_towards_its_low_end(tmp_path):
     arm = enabled(crane(tmp_path), gripper_inverted=True)
     assert arm.last["gripper"] == pytest.approx(1, abs=0.01)
-    arm.order(Verb.GRIP, 0)
+    arm.order(Opcode.GRIP, 0)
     assert arm.run(300)["grip"] == Grip.EMPTY
     assert arm.driver.data.joint("jaw").qpos == pytest.approx(0.04, abs=0.001)
 

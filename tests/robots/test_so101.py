@@ -10,7 +10,7 @@ from tests.daemon import TUTEE, assert_within_limits, wait_for
 from tests.robots.rigs import So101
 from tests.robots.servo_bus import NAMES, RANGES, ServoBus
 from tests.robots.stepper import Stepper
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import State
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
@@ -37,7 +37,7 @@ def arm(bus):
 
 
 def enable(arm):
-    wait_for(lambda: arm.order(Verb.ENABLE))
+    wait_for(lambda: arm.order(Opcode.ENABLE))
 
 
 def start(*words, environment=None):
@@ -58,14 +58,14 @@ def test_torque_is_on_only_from_enabling_and_off_only_for_guiding(arm, bus):
 
     assert torques() == [0] * 6
     enable(arm)
-    arm.order(Verb.GRIP, 0)
+    arm.order(Opcode.GRIP, 0)
     assert torques() == [1] * 6
     assert [servo.get("torque_limit") for servo in bus.servos] == [1000] * 5 + [250]
-    arm.order(Verb.GUIDE_ARM)
+    arm.order(Opcode.GUIDE_ARM)
     assert torques() == [0] * 5 + [1]
     bus.move([0.5, 0, 0, 0, 0])
     arm.run(3)
-    arm.order(Verb.DISABLE)
+    arm.order(Opcode.DISABLE)
     assert torques() == [1] * 6
     assert bus.servos[0].get("goal_position") == 2050 + round(0.5 * 4096 / (2 * np.pi))
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, JOINTS, smooth, sweep, wait_for
-from tutee.control.planning import Planner
 from tutee.formats.packed import pack, unpack
 from tutee.motion import Trajectory
+from tutee.planning import Planner
 from tutee.robots import make_driver
 from tutee.store import Store
 from tutee.teaching.archive import Archive

@@ -15,22 +15,22 @@ cdef extern from "<stdatomic.h>" nogil:
 
 cpdef enum:
     ORDER_SLOTS = 64
-    SCORE_SIZE = 524288  # float64 values
+    MOTION_SIZE = 524288  # float64 values
 
 
 cdef enum:
     SAMPLE_SLOTS = 4096
-    DECKS = 2  # a paused motion keeps its deck while another one plays
+    MOTION_SLOTS = 2  # a paused motion keeps its slot while another one plays
     BUCKETS = 640  # 16 to each doubling of nanoseconds
 
 
-cpdef enum Verb:
+cpdef enum Opcode:
     ENABLE
     DISABLE
     RECOVER
     GUIDE_ARM
-    PLAY  # deck; values: the pace; value: how many seconds a stream may go without a target
-    RESUME  # deck; values: the pace
+    PLAY  # slot; values: the pace; value: how many seconds a stream may go without a target
+    RESUME  # slot; values: the pace
     PAUSE
     PACE  # value: 1 is the planned speed
     RETARGET  # values: the new goal
@@ -40,8 +40,8 @@ cpdef enum Verb:
 
 
 cdef struct Order:
-    Verb verb
-    int deck
+    Opcode opcode
+    int slot
     int64_t stops  # the stop counter when it was given: a later stop voids it
     double value
     double values[MAX_JOINTS]
@@ -55,7 +55,7 @@ cdef struct Sample:
     double gripper
     double gripper_command
     double phase  # of the leg
-    double clock  # seconds into the score
+    double clock  # seconds into the motion
     int64_t orders  # how many have been taken
     int64_t stops  # how many have been seen
     int32_t accepted  # whether the last order was carried out
@@ -79,7 +79,7 @@ cdef struct Memory:
     int64_t heartbeat
     int64_t orders_given
     Order orders[ORDER_SLOTS]
-    double scores[DECKS][SCORE_SIZE]
+    double motions[MOTION_SLOTS][MOTION_SIZE]
     # Written by control alone.
     int64_t orders_taken
     int64_t ticks

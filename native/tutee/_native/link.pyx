@@ -8,7 +8,7 @@ from libc.string cimport memset
 from tutee._native.signals cimport fill
 
 SIZE = sizeof(Memory)
-cdef int USUAL_SCORE = 65536  # values
+cdef int USUAL_MOTION = 65536  # values
 
 
 cdef void tally(Histogram* histogram, int64_t nanoseconds) noexcept nogil:
@@ -44,11 +44,11 @@ cdef class Link:
         self.memory = <Memory*>&buffer[0]
         self.ring = np.asarray(<Sample[:SAMPLE_SLOTS]>&self.memory.samples[0])
 
-    def touch(self):
-        """For control: maps what ticks use, but for the ends of decks, which few scores reach."""
+    def prefault(self):
+        """For control: maps what ticks use, but for the ends of slots, which few motions reach."""
         self.ring[:] = 0
-        for deck in range(DECKS):
-            memset(self.memory.scores[deck], 0, USUAL_SCORE * sizeof(double))
+        for slot in range(MOTION_SLOTS):
+            memset(self.memory.motions[slot], 0, USUAL_MOTION * sizeof(double))
 
     def stop(self):
         """Has a counter of its own, so it cannot queue behind anything. Returns the count."""
@@ -58,12 +58,12 @@ cdef class Link:
     def beat(self):
         release(&self.memory.heartbeat, self.memory.heartbeat + 1)
 
-    def order(self, Verb verb, double value=0, values=(), int deck=0):
+    def order(self, Opcode opcode, double value=0, values=(), int slot=0):
         """Queues an order; control takes one a tick. Returns its number, from 1."""
         if self.backlog >= ORDER_SLOTS:
             raise OverflowError("the queue of orders is full")
         cdef Order* order = &self.memory.orders[self.memory.orders_given % ORDER_SLOTS]
-        order.verb, order.deck, order.value = verb, range(DECKS)[deck], value
+        order.opcode, order.slot, order.value = opcode, range(MOTION_SLOTS)[slot], value
         order.stops = self.memory.stops
         fill(order.values, values, len(values))
         release(&self.memory.orders_given, self.memory.orders_given + 1)
@@ -73,10 +73,11 @@ cdef class Link:
     def backlog(self):
         return self.memory.orders_given - acquire(&self.memory.orders_taken)
 
-    def put_score(self, int deck, const double[::1] score):
-        """Fills a deck that is not playing. The order that plays it publishes it."""
-        cdef double[::1] slot = <double[:SCORE_SIZE]>&self.memory.scores[range(DECKS)[deck]][0]
-        slot[:score.shape[0]] = score
+    def put_motion(self, int slot, const double[::1] motion):
+        """Fills a slot that is not playing. The order that plays it publishes it."""
+        cdef double* start = self.memory.motions[range(MOTION_SLOTS)[slot]]
+        cdef double[::1] buffer = <double[:MOTION_SIZE]>start
+        buffer[:motion.shape[0]] = motion
 
     def samples(self):
         """A copy of the ticks since the last call; of the newest, if the ring has lapped."""

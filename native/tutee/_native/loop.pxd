@@ -1,7 +1,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from tutee._native.link cimport DECKS, Link, Order
+from tutee._native.link cimport MOTION_SLOTS, Link, Order
 from tutee._native.machine cimport Event, State
 from tutee._native.player cimport Player
 from tutee._native.safety cimport Point, SafetyFilter
@@ -20,7 +20,7 @@ cdef class Loop:
     cdef Link link
     cdef SafetyFilter filter
     cdef list players
-    cdef PyObject* decks[DECKS]  # the same, in a form that needs no GIL
+    cdef PyObject* slots[MOTION_SLOTS]  # the same, in a form that needs no GIL
     cdef PyObject* playing
     cdef int joints
     cdef double dt, lag, tolerance, watchdog

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from tutee._native.clock cimport nanoseconds
 from tutee._native.link cimport (
-    DECKS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Sample, Verb, acquire, release, tally
+    MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Sample, Opcode, acquire, release, tally
 )
 from tutee._native.machine cimport after
 from tutee._native.safety cimport Bounds
@@ -18,7 +18,7 @@ from tutee._native.signals cimport Grip, Mode, clamp
 cdef double LONGEST_SILENCE = 0.1  # seconds without a good reading
 cdef double RECENT = 0.03  # seconds for which a reading is good enough to enable from
 cdef double LONGEST_HOLD = 1.0  # seconds
-cdef double HOLD_URGENCY = 4  # a score's agility uses a quarter of the acceleration limit
+cdef double HOLD_URGENCY = 4  # a motion's agility uses a quarter of the acceleration limit
 cdef double REJOIN = 0.15  # of the velocity limit
 cdef double OFF_PATH = 0.1  # radians by which the filter may trail the player
 cdef double SLIGHT = 0.05  # of the tolerance: less movement than this is none
@@ -36,10 +36,10 @@ cdef class Loop:
         self.watchdog = watchdog
         self.reading, self.command = Reading(self.joints), Command(self.joints)
         self.filter = SafetyFilter(robot.limits, self.dt)
-        self.players = [Player(self.joints, chain) for _ in range(DECKS)]
-        for deck, player in enumerate(self.players):
-            self.decks[deck] = <PyObject*>player
-        self.playing = self.decks[0]
+        self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
+        for slot, player in enumerate(self.players):
+            self.slots[slot] = <PyObject*>player
+        self.playing = self.slots[0]
 
     def tick(self, double now, bint fresh):
         """`fresh` says whether `reading` is new. Afterwards, `command` is ready to be written."""
@@ -116,34 +116,34 @@ cdef class Loop:
 
     cdef bint _obey(self, const Order* order) noexcept nogil:
         cdef bint overruled = order.stops != self.stops or self.exiting
-        if order.verb == Verb.DISABLE:
+        if order.opcode == Opcode.DISABLE:
             self._raise(Event.DISABLE_ASKED)
-        elif order.verb == Verb.RECOVER:
+        elif order.opcode == Opcode.RECOVER:
             self.wants_recovery = self.state == State.FAULT
-        elif order.verb == Verb.PUSH:
+        elif order.opcode == Opcode.PUSH:
             memcpy(self.command.hand_q, order.values, sizeof(self.command.hand_q))
             self.command.hand_seconds = order.value
-        elif order.verb == Verb.FEEL:
+        elif order.opcode == Opcode.FEEL:
             self.command.felt = <int>order.value
         elif overruled:
             return False
-        elif order.verb == Verb.ENABLE:
+        elif order.opcode == Opcode.ENABLE:
             return self.healthy and self._raise(Event.ENABLED)
-        elif order.verb == Verb.GUIDE_ARM:
+        elif order.opcode == Opcode.GUIDE_ARM:
             return self._raise(Event.GUIDE_ASKED)
-        elif order.verb == Verb.GRIP:
+        elif order.opcode == Opcode.GRIP:
             if not State.HOLDING <= self.state <= State.MOVING or isnan(order.value):
                 return False
             self.command.gripper = clamp(order.value, 0, 1)
-        elif order.verb in (Verb.PLAY, Verb.RESUME):
-            return self._play(<Player>self.decks[order.deck], order)
+        elif order.opcode in (Opcode.PLAY, Opcode.RESUME):
+            return self._play(<Player>self.slots[order.slot], order)
         elif self.state != State.MOVING:
             return False
-        elif order.verb == Verb.PAUSE:
+        elif order.opcode == Opcode.PAUSE:
             self.pausing = True
-        elif order.verb == Verb.PACE:
+        elif order.opcode == Opcode.PACE:
             self.pace = order.value
-        elif order.verb == Verb.RETARGET:
+        elif order.opcode == Opcode.RETARGET:
             (<Player>self.playing).retarget(order.values)
             self.stale_for = 0
         return True
@@ -152,13 +152,13 @@ cdef class Loop:
         if self.state != State.HOLDING:
             return False
         self.playing = <PyObject*>player
-        if order.verb == Verb.PLAY:
-            player.load(self.link.memory.scores[order.deck])
-        # A score that was planned from another pose was checked for another path.
+        if order.opcode == Opcode.PLAY:
+            player.load(self.link.memory.motions[order.slot])
+        # A motion that was planned from another pose was checked for another path.
         if player.done or not self._gap(player.target.q, self.filter.now.q) < 1e-3:
             return False
         self.pace, self.pausing = order.values[0], False
-        player.pace = self.pace if order.verb == Verb.PLAY else 0
+        player.pace = self.pace if order.opcode == Opcode.PLAY else 0
         self.patience = order.value if order.value > 0 else INFINITY
         self.held_for, self.stalled_for, self.stale_for, self.astray = 0, 0, 0, False
         memcpy(self.expected, self.filter.now.q, sizeof(self.expected))

@@ -1,7 +1,7 @@
-"""Turns a score into joint targets. The loop and the rehearsal before it both play this way.
+"""Turns a motion into joint targets. The loop and the rehearsal before it both play this way.
 
-A score is [agility, number of legs, leg, leg, ...], and a leg is one controller's program (see
-Leg). Legs add up their movements, so two that overlap blend, and none can make the target jump.
+A motion is [agility, number of legs, leg, leg, ...], and a leg is one controller's program (see
+LegHeader). Legs add up their movements, so two that overlap blend, and the target never jumps.
 """
 
 import numpy as np
@@ -23,18 +23,18 @@ cdef class Player:
         self.joints = joints
         self.chain = chain
         self.keep_alive = [[kind() for kind in kinds.KINDS] for _ in range(2)]
-        for voice, controllers in enumerate(self.keep_alive):
+        for leg, controllers in enumerate(self.keep_alive):
             for kind, controller in enumerate(controllers):
-                self.voices[voice].controllers[kind] = <PyObject*>controller
+                self.active[leg].controllers[kind] = <PyObject*>controller
         self.done = True
 
-    cdef void load(self, const double* score) noexcept nogil:
-        self.agility = score[0]  # how quickly the pace may change, 1/s
-        self.legs = <int>score[1]
-        self.next_leg = <const Leg*>(score + 2)
+    cdef void load(self, const double* motion) noexcept nogil:
+        self.agility = motion[0]  # how quickly the pace may change, 1/s
+        self.legs = <int>motion[1]
+        self.next_leg = <const LegHeader*>(motion + 2)
         self.leg, self.clock = -1, 0
         self.pace, self.pace_slope, self.gripper, self.done = 1, 0, NAN, False
-        self.voices[0].controller = self.voices[1].controller = NULL
+        self.active[0].controller = self.active[1].controller = NULL
         memset(&self.target, 0, sizeof(Point))
         memcpy(self.target.q, self.next_leg + 1, self.joints * sizeof(double))
         self._begin_leg()
@@ -43,27 +43,27 @@ cdef class Player:
         cdef const double* start = <const double*>(self.next_leg + 1)
         cdef const double* program = start + self.joints
         self.leg += 1
-        cdef Voice* voice = &self.voices[self.leg % 2]
-        voice.leg, voice.elapsed = self.next_leg, 0
-        voice.controller = voice.controllers[<int>program[0]]
-        (<Controller>voice.controller).load(program)
-        memcpy(voice.q, start, self.joints * sizeof(double))
-        self.next_leg = <const Leg*>(<const double*>self.next_leg + <int>self.next_leg.size)
+        cdef Leg* leg = &self.active[self.leg % 2]
+        leg.header, leg.elapsed = self.next_leg, 0
+        leg.controller = leg.controllers[<int>program[0]]
+        (<Controller>leg.controller).load(program)
+        memcpy(leg.q, start, self.joints * sizeof(double))
+        self.next_leg = <const LegHeader*>(<const double*>self.next_leg + <int>self.next_leg.size)
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         """Moves the goal of the last leg, once that is playing."""
-        cdef Voice* voice = &self.voices[self.leg % 2]
-        if self.leg == self.legs - 1 and voice.controller:
-            (<Controller>voice.controller).retarget(goal)
+        cdef Leg* leg = &self.active[self.leg % 2]
+        if self.leg == self.legs - 1 and leg.controller:
+            (<Controller>leg.controller).retarget(goal)
 
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil:
-        """One tick, easing towards `pace` at `urgency` times the score's agility."""
+        """One tick, easing towards `pace` at `urgency` times the motion's agility."""
         cdef int j
         cdef double step[MAX_JOINTS]
         cdef double slope = self.agility * urgency
         cdef double bend = slope / EASE
-        cdef Voice* lead = &self.voices[self.leg % 2]
-        cdef Voice* fading = &self.voices[1 - self.leg % 2]
+        cdef Leg* lead = &self.active[self.leg % 2]
+        cdef Leg* fading = &self.active[1 - self.leg % 2]
 
         self.pace_slope = clamp(
             clamp(approach(pace - self.pace, bend, dt), -slope, slope),
@@ -77,8 +77,8 @@ cdef class Player:
         self.clock += self.pace * dt
         memset(step, 0, sizeof(step))
         self.pose_error = 0
-        self._sound(fading, self.pace * dt, step)
-        self._sound(lead, self.pace * dt, step)
+        self._advance_leg(fading, self.pace * dt, step)
+        self._advance_leg(lead, self.pace * dt, step)
         for j in range(self.joints):
             self.target.q[j] += step[j]
             self.target.a[j] = (step[j] / dt - self.target.v[j]) / dt
@@ -88,36 +88,36 @@ cdef class Player:
             return
         if self.leg == self.legs - 1:
             self.done = not lead.controller
-        elif not lead.controller or lead.elapsed >= lead.leg.handover:
+        elif not lead.controller or lead.elapsed >= lead.header.handover:
             self._begin_leg()
 
-    cdef void _sound(self, Voice* voice, double dt, double* step) noexcept nogil:
-        """Advances a voice, and adds how far that moved each joint to `step`."""
+    cdef void _advance_leg(self, Leg* leg, double dt, double* step) noexcept nogil:
+        """Advances a leg, and adds how far that moved each joint to `step`."""
         cdef int j
         cdef double before[MAX_JOINTS]
-        cdef PyObject* controller = voice.controller
+        cdef PyObject* controller = leg.controller
         if not controller:
             return
-        memcpy(before, voice.q, sizeof(before))
-        voice.elapsed += dt
-        (<Controller>controller).advance(dt * voice.leg.rate)
-        if voice.leg.is_pose:
-            self.pose_error += self.chain.track((<Controller>controller).x, voice.q)
+        memcpy(before, leg.q, sizeof(before))
+        leg.elapsed += dt
+        (<Controller>controller).advance(dt * leg.header.rate)
+        if leg.header.is_pose:
+            self.pose_error += self.chain.track((<Controller>controller).x, leg.q)
         else:
-            memcpy(voice.q, (<Controller>controller).x, self.joints * sizeof(double))
+            memcpy(leg.q, (<Controller>controller).x, self.joints * sizeof(double))
         for j in range(self.joints):
-            step[j] += voice.q[j] - before[j]
+            step[j] += leg.q[j] - before[j]
         self.phase = (<Controller>controller).phase
         self.firmness = (<Controller>controller).firmness
         if not isnan((<Controller>controller).gripper):
             self.gripper = (<Controller>controller).gripper
         if (<Controller>controller).done:
-            voice.controller = NULL
+            leg.controller = NULL
 
-    def cue(self, const double[::1] score):
-        """Gets ready to rehearse a score."""
-        self.score = score
-        self.load(&score[0])
+    def load_for_rehearsal(self, const double[::1] motion):
+        """Gets ready to rehearse a motion."""
+        self.motion = motion
+        self.load(&motion[0])
 
     def set_goal(self, goal):
         cdef double values[MAX_JOINTS]

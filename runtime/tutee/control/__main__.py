@@ -45,7 +45,7 @@ def main(memory_fd: int, service: socket.socket) -> None:
 
     settings = msgspec.json.decode(service.makefile("rb").readline(), type=Settings)
     link = Link(mmap.mmap(memory_fd, SIZE))
-    link.touch()
+    link.prefault()
     try:
         driver = make_driver(settings.robot)
         robot = driver.robot.tightened(settings.limits)

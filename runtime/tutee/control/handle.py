@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from tutee._native.link import ORDER_SLOTS, Verb
+from tutee._native.link import ORDER_SLOTS, Opcode
 from tutee._native.machine import EVENTS, Event, State
 from tutee.arrays import Array
 from tutee.config.settings import Settings
@@ -54,7 +54,7 @@ class Control:
         self.on_change: list[Callable[[Condition], None]] = []
         self.on_ticks: list[Callable[[Ticks], None]] = []
         self._feeds: list[asyncio.Queue[Ticks | None]] = []
-        self._newest: dict[Verb, tuple[float, Sequence[float]]] = {}
+        self._newest: dict[Opcode, tuple[float, Sequence[float]]] = {}
         self._lost = False
         self._stops = 0
         self._stopped_at = -math.inf
@@ -86,27 +86,27 @@ class Control:
             raise TuteeError("stopped", "The robot was stopped after this was asked. Ask again.")
 
     def give(
-        self, verb: Verb, value: float = 0, values: Sequence[float] = (), deck: int = 0
+        self, opcode: Opcode, value: float = 0, values: Sequence[float] = (), slot: int = 0
     ) -> int:
         """Queues an order, and returns its number."""
         self._check_alive()
-        if verb not in (Verb.DISABLE, Verb.PUSH, Verb.FEEL):
+        if opcode not in (Opcode.DISABLE, Opcode.PUSH, Opcode.FEEL):
             self.check_not_stopped()
         if self.child.link.backlog >= ORDER_SLOTS:
             raise TuteeError("busy", "Orders are coming faster than the robot ticks. Slow down.")
-        return self.child.link.order(verb, value, values, deck)
+        return self.child.link.order(opcode, value, values, slot)
 
-    def offer(self, verb: Verb, value: float = 0, values: Sequence[float] = ()) -> None:
+    def offer(self, opcode: Opcode, value: float = 0, values: Sequence[float] = ()) -> None:
         """Gives an order of which only the newest counts, so that a flood never queues."""
         if self.child.link.backlog:
-            self._newest[verb] = value, values
+            self._newest[opcode] = value, values
         else:
-            self._newest.pop(verb, None)
-            self.give(verb, value, values)
+            self._newest.pop(opcode, None)
+            self.give(opcode, value, values)
 
-    async def order(self, verb: Verb, value: float = 0, values: Sequence[float] = ()) -> bool:
+    async def order(self, opcode: Opcode, value: float = 0, values: Sequence[float] = ()) -> bool:
         """Gives an order, and waits to hear whether it was carried out."""
-        number = self.give(verb, value, values)
+        number = self.give(opcode, value, values)
         return bool((await self.until(lambda ticks: ticks["orders"] >= number))["accepted"])
 
     async def settle(self) -> None:
@@ -194,8 +194,8 @@ class Control:
             elif now - heard > (LONGEST_CONNECT if self.child.fault is None else FROZEN_AFTER):
                 return "the control process froze"
             while self._newest and link.backlog < 2:
-                verb = next(iter(self._newest))
-                self.give(verb, *self._newest.pop(verb))
+                opcode = next(iter(self._newest))
+                self.give(opcode, *self._newest.pop(opcode))
             await asyncio.sleep(POLL)
         return f"the control process ended with status {self.child.process.returncode}"
 

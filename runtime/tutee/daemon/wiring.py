@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tutee.config.places import Places
 from tutee.config.settings import Settings, SpeechSettings
 from tutee.control.handle import Control
-from tutee.control.planning import Planner
+from tutee.planning import Planner
 from tutee.plans.steps import GoTo
 from tutee.speech.language import Language, Vocabulary
 from tutee.teaching.analysis import Analysis

@@ -5,11 +5,11 @@ import heapq
 
 from msgspec import Struct, structs
 
-from tutee.control.planning import Planner
 from tutee.errors import InputError
 from tutee.formats.packed import pack
 from tutee.motion import Skill, Trajectory, recognise, segment
 from tutee.motion.recognition import Outline
+from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.teaching.lessons import Demo, as_pose, prepared, within

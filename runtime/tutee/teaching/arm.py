@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import EVENTS, Event
 from tutee._native.signals import Grip
 from tutee.control.handle import INERT, TOLD_TO_STOP, Control
@@ -44,7 +44,7 @@ class Arm:
         await control.settle()
         if control.condition.state in INERT and not control.latest["healthy"]:
             await self._recover()
-        if not await control.order(Verb.ENABLE) and control.condition.state in INERT:
+        if not await control.order(Opcode.ENABLE) and control.condition.state in INERT:
             raise TuteeError("fault", f"The robot cannot be enabled: {control.condition.reason}.")
         return State(*control.condition)
 
@@ -53,7 +53,7 @@ class Arm:
         """Brakes, and takes no more motion until it is enabled. The arm stays up."""
         self._control.void_requests()
         self._runs.halt(EVENTS[Event.DISABLE_ASKED][1])
-        await self._control.order(Verb.DISABLE)
+        await self._control.order(Opcode.DISABLE)
         await self._control.settle()
         return State(*self._control.condition)
 
@@ -77,7 +77,7 @@ class Arm:
             )
         if self._control.condition.state != "guiding":
             await self._runs.claim_arm()
-            await self._control.order(Verb.GUIDE_ARM)
+            await self._control.order(Opcode.GUIDE_ARM)
         return State(*self._control.condition)
 
     @method("robot.gripper")
@@ -88,7 +88,7 @@ class Arm:
             raise TuteeError("unsupported", f"The {control.robot.model} has no gripper.")
         await control.settle()
         self._runs.require("holding", "guiding")
-        if not await control.order(Verb.GRIP, opening):
+        if not await control.order(Opcode.GRIP, opening):
             raise TuteeError("stopped", f"The gripper did not move: {control.condition.reason}.")
         await gripper_at_rest(control)
         control.check_not_stopped()
@@ -104,10 +104,10 @@ class Arm:
         if not robot.simulated:
             raise TuteeError("unsupported", f"The {robot.model} is real. Use your own hand.")
         check_joint_count(positions, robot.joints)
-        self._control.offer(Verb.PUSH, seconds, positions)
+        self._control.offer(Opcode.PUSH, seconds, positions)
 
     async def _recover(self) -> None:
-        await self._control.order(Verb.RECOVER)
+        await self._control.order(Opcode.RECOVER)
         # The driver connects between two ticks, so a few more of them tell how that went.
         for _ in range(10):
             if (await self._control.until(lambda ticks: ticks["time"] > 0))["healthy"]:

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from tutee.arrays import Array
-from tutee.control.planning import Planner, Step
 from tutee.errors import InputError
+from tutee.planning import Planner, Step
 from tutee.protocol.types import Fraction, Name, Seconds, Speed, Vector
 from tutee.teaching.arm import check_joint_count
 from tutee.teaching.judging import Aim

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec import Struct
 
 from tutee.arrays import Array
-from tutee.control.planning import Planner
 from tutee.errors import TuteeError
 from tutee.motion import Skill, Trajectory, trim_idle
 from tutee.motion.chart import to_chart
+from tutee.planning import Planner
 from tutee.teaching.events import Events
 from tutee.teaching.lessons import as_pose
 from tutee.teaching.performance import TakenError

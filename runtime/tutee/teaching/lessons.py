@@ -8,11 +8,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tutee.arrays import Array
-from tutee.control.planning import LONGEST, Planner
 from tutee.errors import InputError
 from tutee.formats import check_units, match_joints
 from tutee.formats.packed import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, trim_idle
+from tutee.planning import LONGEST, Planner
 from tutee.protocol.types import Number
 
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops

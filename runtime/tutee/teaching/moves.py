@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from tutee.arrays import Array
-from tutee.control.planning import Step
 from tutee.errors import InputError
+from tutee.planning import Step
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Point, Pose, Vector
 from tutee.teaching.archive import Archive

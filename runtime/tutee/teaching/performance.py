@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee.arrays import Array
 from tutee.control.handle import Control, Ticks, is_moving
-from tutee.control.planning import Plan, Planner, Step
 from tutee.errors import TuteeError
+from tutee.planning import Plan, Planner, Step
 from tutee.teaching.questions import Question
 from tutee.teaching.run import HinderedError, Run
 from tutee.teaching.runs import MOVED, Runs
@@ -58,7 +58,7 @@ class Performance:
         self._patience = patience
         self._resumable = not patience
         paused = stage.runs.paused
-        self.deck: int = 1 - stage.performances[paused].deck if paused else 0
+        self.slot: int = 1 - stage.performances[paused].slot if paused else 0
         self._clock = 0.0
         self._pace = 0.0
         self._failure: TuteeError | None = None
@@ -69,11 +69,11 @@ class Performance:
         """Returns when the arm has arrived. Every other ending raises."""
         self._stage.performances[self._run] = self
         try:
-            self._control.child.link.put_score(self.deck, self.plan.score)
-            verb = Verb.PLAY
-            while (ending := await self._follow(verb))["cause"] == Event.PAUSED:
+            self._control.child.link.put_motion(self.slot, self.plan.motion)
+            opcode = Opcode.PLAY
+            while (ending := await self._follow(opcode))["cause"] == Event.PAUSED:
                 await self._interrupted(ending)
-                verb = Verb.RESUME
+                opcode = Opcode.RESUME
         finally:
             self._stage.performances.pop(self._run, None)
         if ending["cause"] == Event.TAKEN:
@@ -87,7 +87,7 @@ class Performance:
     def pause(self, intermission: Callable[[], Any] | None = None) -> None:
         """Slows to rest on the path. Goes on after `resume`, or after awaiting `intermission`."""
         if self._resumable:
-            self._control.give(Verb.PAUSE)
+            self._control.give(Opcode.PAUSE)
             self._intermission = intermission or self._intermission
         else:
             self._fail(TuteeError("stopped", "It cannot pause here, so it stopped."))
@@ -102,7 +102,7 @@ class Performance:
         plan = await asyncio.to_thread(planner.recheck, plan, self._clock)
         if self._run.has_arm and self._stage.performances.get(self._run) is self:
             self.plan = plan
-            self._control.offer(Verb.RETARGET, values=goal.tolist())
+            self._control.offer(Opcode.RETARGET, values=goal.tolist())
 
     @property
     def on_last_leg(self) -> bool:
@@ -112,13 +112,13 @@ class Performance:
     def wanted_pace(self) -> float:
         return min(self._run.speed * self.caution, self.plan.fastest)
 
-    async def _follow(self, verb: Verb) -> Any:
+    async def _follow(self, opcode: Opcode) -> Any:
         """Sets the arm going, and returns the first tick at which it no longer moves."""
         control, run = self._control, self._run
         self._check_scene()
         with control.feed() as next_ticks:
             self._pace = self.wanted_pace
-            number = control.give(verb, self._patience, [self._pace], self.deck)
+            number = control.give(opcode, self._patience, [self._pace], self.slot)
             run.has_arm, begun = True, False
             try:
                 if run.wants_pause:
@@ -159,7 +159,7 @@ class Performance:
                 watcher(tick)
             if abs(self.wanted_pace - self._pace) > 1e-3 * self._pace:
                 self._pace = self.wanted_pace
-                self._control.offer(Verb.PACE, self._pace)
+                self._control.offer(Opcode.PACE, self._pace)
         except TuteeError as error:
             is_ours = isinstance(error, HinderedError)
             self._fail(error if is_ours else TuteeError("stopped", str(error)))
@@ -204,7 +204,7 @@ class Performance:
     async def _return_to(self, there: Array) -> None:
         plan = await self._stage.plan(lambda here: [self._stage.planner.move(here, there)])
         way_back = Performance(self._stage, self._run, plan)
-        way_back.deck, way_back._resumable = 1 - self.deck, False
+        way_back.slot, way_back._resumable = 1 - self.slot, False
         await way_back.play()
         self._stage.performances[self._run] = self
 

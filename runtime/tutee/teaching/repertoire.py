@@ -9,9 +9,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
-from tutee.control.planning import Planner
 from tutee.errors import InputError, TuteeError
 from tutee.motion import Skill
+from tutee.planning import Planner
 from tutee.store import Blobs, Edit
 from tutee.teaching.archive import Archive
 from tutee.teaching.events import Events

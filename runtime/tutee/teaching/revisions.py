@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 
 from msgspec import structs
 
-from tutee.control.planning import Planner
 from tutee.errors import InputError
 from tutee.formats.packed import pack
 from tutee.motion import Skill, Trajectory, clean
 from tutee.motion.chart import to_chart
 from tutee.motion.waypoints import filled_in
+from tutee.planning import Planner
 from tutee.store import Edit
 from tutee.teaching.lessons import Demo, Use, as_pose, learn, prepared
 from tutee.teaching.repertoire import Repertoire, Taught, Version

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.protocol.methods import method
@@ -111,9 +111,9 @@ class Pursuit:
                 self.blocked = str(error)
         if self.gripper is not None:  # from here, under the stream's own request, a stop voids it
             self._stage.control.check_not_stopped()
-            self._stage.control.offer(Verb.GRIP, self.gripper)
+            self._stage.control.offer(Opcode.GRIP, self.gripper)
             self.gripper = None
-        self._stage.control.offer(Verb.RETARGET, values=self.goal.tolist())
+        self._stage.control.offer(Opcode.RETARGET, values=self.goal.tolist())
 
     def _next_goal(self, target: Array, dt: float) -> Array:
         stage, here = self._stage, self._stage.control.setpoint

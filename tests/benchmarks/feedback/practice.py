@@ -11,11 +11,11 @@ import numpy as np
 from tests.benchmarks.feedback.practice_simulated import Critic, Moody
 from tests.benchmarks.harness import Figure, median_seconds
 from tests.daemon import sweep
-from tutee.control.planning import Planner, Step
 from tutee.errors import InputError
 from tutee.feedback.bends import distances, freedom, places
 from tutee.feedback.search import BASES, Search
 from tutee.motion import Trajectory, fit
+from tutee.planning import Planner, Step
 from tutee.robots.builtin import BuiltinArm
 from tutee.teaching.practice.sessions import MARGIN
 from tutee.world import Scene

@@ -12,10 +12,10 @@ from tests.benchmarks.harness import Figure
 from tests.control.lockstep import Lockstep
 from tests.control.test_safety_filter import fuzz, stop_against_ruckig
 from tests.daemon import HOME_POSE, sweep
-from tutee._native.link import Verb
+from tutee._native.link import Opcode
 from tutee._native.machine import State
-from tutee.control.planning import Step
 from tutee.motion import MODELS, Trajectory, fit
+from tutee.planning import Step
 from tutee.teaching.lessons import as_pose
 
 BATCH = 100  # ticks between looks at the clock
@@ -32,7 +32,7 @@ def demonstrations(model):
 
 def playing(model, in_pose):
     arm = Lockstep()
-    arm.order(Verb.ENABLE)
+    arm.order(Opcode.ENABLE)
     demos = [as_pose(demo, arm.planner) if in_pose else demo for demo in demonstrations(model)]
     options = {"dmp": {"n_basis": 50}, "gmr": {"n_components": 10}}.get(model, {})
     arm.play(Step(fit(demos, model, **options).program(), in_pose))

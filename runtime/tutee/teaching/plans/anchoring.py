@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import structs
 
 from tutee.arrays import Array
-from tutee.control.planning import Planner, Step
 from tutee.errors import InputError, TuteeError
 from tutee.formats.packed import unpack
+from tutee.planning import Planner, Step
 from tutee.plans.handling import Handling, handling_of
 from tutee.plans.reading import Known
 from tutee.teaching.casting import Cast

@@ -5,9 +5,9 @@ import asyncio
 from msgspec import Struct
 
 from tutee.arrays import Array
-from tutee.control.planning import Planner
 from tutee.errors import TuteeError
 from tutee.feedback.bends import PHASES, distances, places
+from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.teaching.practice.bending import path_of, taught_objects

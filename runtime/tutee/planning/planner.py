@@ -1,6 +1,6 @@
-"""Turns programs into a score, and proves it by rehearsal before the arm moves.
+"""Turns programs into a motion buffer, and proves it by rehearsal before the arm moves.
 
-A rehearsal plays the score through the same native player as the loop. What it shows to be too
+A rehearsal plays the motion through the same native player as the loop. What it shows to be too
 fast is slowed along its path; what leaves the range or meets an obstacle is refused.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tutee._native.link import SCORE_SIZE
+from tutee._native.link import MOTION_SIZE
 from tutee._native.player import Player
 from tutee.arrays import Array
 from tutee.errors import InputError
@@ -52,13 +52,13 @@ class Leg:
 
 @dataclass(frozen=True)
 class Plan:
-    score: Array
+    motion: Array
     legs: int
     scene: Scene  # that it was checked against
-    path: Array  # (samples, joints), one each STEP of the score's clock
+    path: Array  # (samples, joints), one each STEP of the motion's clock
     fastest: float  # the greatest pace that keeps the limits
     slowed: float = 1.0  # how many times longer the steps take than was asked
-    retargets: tuple[tuple[float, Array], ...] = ()  # the score's clock, and the new goal
+    retargets: tuple[tuple[float, Array], ...] = ()  # the motion's clock, and the new goal
 
     @property
     def seconds(self) -> float:
@@ -106,16 +106,16 @@ class Planner:
                 way, _ = self._fit_leg(self.move(at, leg.start), at)
                 legs.append(way if legs else replace(way, blend=0))  # arrive before beginning
             legs.append(leg)
-        score = self._score(legs)
-        plan = self.recheck(Plan(score, len(legs), scene, here[None], 1, slowed))
+        motion = self._encode(legs)
+        plan = self.recheck(Plan(motion, len(legs), scene, here[None], 1, slowed))
         # Changing pace may use a quarter of the acceleration limit.
         peak = np.abs(np.diff(plan.path, axis=0)).max(axis=0) / STEP
-        score[0] = min(10, 0.25 / (peak / self._rates[1]).max(initial=1e-3))
+        motion[0] = min(10, 0.25 / (peak / self._rates[1]).max(initial=1e-3))
         return plan
 
     def recheck(self, plan: Plan, clock: float = 0.0) -> Plan:
         """Rehearses a plan with its retargets, and checks it from `clock` on."""
-        path = self._rehearse(plan.score, plan.retargets)
+        path = self._rehearse(plan.motion, plan.retargets)
         rest = replace(plan, path=path[:, :-1]).rest(clock)
         self.check(rest, plan.scene)
         return replace(plan, path=path[:, :-1], fastest=1 / self._slowdown(rest))
@@ -123,7 +123,7 @@ class Planner:
     def stream(self, here: Array, response: float, scene: Scene) -> Plan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
         leg = Leg(Step(follow(here, response)), here, here, math.inf)
-        return Plan(self._score([leg]), 1, scene, here[None], 1)
+        return Plan(self._encode([leg]), 1, scene, here[None], 1)
 
     def check(self, path: Array, scene: Scene, exactly: bool = False) -> None:
         """Refuses joints that leave their range, and a tool that meets the scene.
@@ -181,7 +181,7 @@ class Planner:
     def _fit_leg(self, step: Step, start: Array) -> tuple[Leg, Array]:
         """The step as a leg at a speed that keeps the limits, and its path."""
         alone = Leg(replace(step, speed=1), start, start, math.inf)
-        rows = self._rehearse(self._score([alone]))
+        rows = self._rehearse(self._encode([alone]))
         path, gripper = rows[:, :-1], rows[1:, -1]
         speed = min(step.speed, 1 / self._slowdown(path))
         seconds = len(path) * STEP / speed
@@ -193,7 +193,7 @@ class Planner:
             replace(step, speed=speed), start, path[-1], seconds, 0 if grips else blend
         ), path
 
-    def _score(self, legs: Sequence[Leg]) -> Array:
+    def _encode(self, legs: Sequence[Leg]) -> Array:
         """As player.pyx reads it."""
         parts: list[Sequence[float] | Array] = [(5, len(legs))]
         for leg, following in zip(legs, [*legs[1:], None], strict=True):
@@ -206,20 +206,20 @@ class Planner:
                 leg.seconds - blend if blend else np.inf,
             )
             parts += [head, leg.start, leg.step.program]
-        score = np.concatenate(parts, dtype=np.float64)
-        if len(score) > SCORE_SIZE:
+        motion = np.concatenate(parts, dtype=np.float64)
+        if len(motion) > MOTION_SIZE:
             raise InputError(
                 "This motion is too large to load. Play it in parts, or fit it with fewer bases.",
                 "too_large",
             )
-        return score
+        return motion
 
-    def _rehearse(self, score: Array, retargets: Sequence[tuple[float, Array]] = ()) -> Array:
+    def _rehearse(self, motion: Array, retargets: Sequence[tuple[float, Array]] = ()) -> Array:
         """Rows of the joints and then the gripper, from the start."""
         joints = len(self.robot.joints)
         player = Player(joints, self.kinematics.chain)
-        player.cue(score)
-        blocks, played = [np.array([[*score[6 : 6 + joints], np.nan, 0]])], 0
+        player.load_for_rehearsal(motion)
+        blocks, played = [np.array([[*motion[6 : 6 + joints], np.nan, 0]])], 0
         for clock, goal in retargets:
             blocks.append(player.rehearse(STEP, round(clock / STEP) - played))
             played += len(blocks[-1])
