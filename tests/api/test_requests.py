@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tutee._native.wire import census, numbers
+from tutee._native.wire import count_values, numbers
 from tutee.api.requests import MAX_OTHER_VALUES, Parameters, RefusedError, parse
 from tutee.arrays import Array
 from tutee.errors import TuteeError
@@ -35,16 +35,16 @@ def test_anything_else_is_no_array(value):
 
 
 @given(st.lists(NUMBERS, max_size=20), st.lists(OTHERS, max_size=20))
-def test_the_census_counts_every_value(counted, others):
+def test_every_value_is_counted(counted, others):
     message = msgpack.packb([others, dict.fromkeys(range(17), 0), counted])
-    assert census(message) == (38 + len(counted) + len(others), 1 + len(others))
+    assert count_values(message) == (38 + len(counted) + len(others), 1 + len(others))
 
 
 @settings(max_examples=500)
 @given(st.sampled_from([b"", b"\x92", b"\xdd\xff\xff\xff\xff\xdd"]), st.binary(max_size=30))
 def test_no_bytes_make_either_read_past_the_end(start, rest):
     message = start + rest
-    assert census(message)[0] <= len(message)
+    assert count_values(message)[0] <= len(message)
     if (read := numbers(message)) is not None:
         assert read.size < len(message)
 

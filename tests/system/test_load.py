@@ -10,7 +10,7 @@ from tests.benchmarks.api._peers import ask, dealer, elsewhere
 from tests.benchmarks.api.bad_requests import bombard
 from tests.benchmarks.endurance.kills import Tally, kill_one
 from tests.daemon import HOME_POSE, Daemon, sweep
-from tutee.api.ledgers import MAX_PENDING, MAX_PENDING_EACH
+from tutee.api.outcomes import MAX_PENDING, MAX_PENDING_EACH
 
 
 @pytest.fixture(scope="module")

@@ -90,7 +90,7 @@ cdef Reader reader_of(const uint8_t[::1] message) noexcept:
     return Reader(start, start + message.shape[0], NAN, 0)
 
 
-def census(const uint8_t[::1] message):
+def count_values(const uint8_t[::1] message):
     """How many values a message holds, and how many of them are neither numbers nor arrays."""
     cdef Reader reader = reader_of(message)
     cdef uint64_t values = 0, others = 0

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from msgspec import Raw
 
 from tutee.api.keys import Key
-from tutee.api.ledgers import Body, Outcome, Pending, Remembered, busy
+from tutee.api.outcomes import Body, Outcome, PendingRequests, ReplyCache, busy
 from tutee.api.requests import LARGE, NIL, Parameters, RefusedError, Request, parse
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
@@ -37,10 +37,12 @@ class Dispatcher:
         self._methods = methods
         self._boot_id = boot_id
         self._parameters = cache(Parameters)
-        self._waits = {method for method in methods.values() if iscoroutinefunction(method.handler)}
-        # Each key, and each kind of work, has books of its own, so that none can crowd out another.
-        self._remembered: defaultdict[object, Remembered] = defaultdict(Remembered)
-        self._pending: dict[object, Pending] = {}
+        self._coroutines = {
+            method for method in methods.values() if iscoroutinefunction(method.handler)
+        }
+        # Each key, and each kind of work, has its own limits, so that none can crowd out another.
+        self._caches: defaultdict[object, ReplyCache] = defaultdict(ReplyCache)
+        self._pending: dict[object, PendingRequests] = {}
         self._decoder = ThreadPoolExecutor(1, "decode")
 
     def close(self) -> None:
@@ -107,11 +109,11 @@ class Dispatcher:
         if method.access == Access.STOP:
             return self._call(method, arguments, size, caller)
         once = request.once if method.access != Access.VIEW else None  # looking again is harmless
-        remembered = self._remembered[caller.key and caller.key.public, method.access]
-        if once and (outcome := remembered.get(once)):
+        replies = self._caches[caller.key and caller.key.public, method.access]
+        if once and (outcome := replies.get(once)):
             if isinstance(outcome, tuple):
                 return outcome
-            return self._start(partial(_again, outcome), Access.VIEW, 0, caller)
+            return self._start(partial(_await_first, outcome), Access.VIEW, 0, caller)
         self._check_expiry(request)
         lasting = (
             f"{caller.key and caller.key.public} {once}" if once and not request.expires else ""
@@ -121,15 +123,15 @@ class Dispatcher:
         asked_once.set(lasting)
         outcome = self._call(method, arguments, size, caller)
         if once:
-            _remember(
-                remembered, once, request.expires.at if request.expires else math.inf, outcome
+            _cache_reply(
+                replies, once, request.expires.at if request.expires else math.inf, outcome
             )
         return outcome
 
     def _call(
         self, method: Method, arguments: dict[str, Any], size: int, caller: Caller
     ) -> Outcome:
-        if method in self._waits:
+        if method in self._coroutines:
             return self._start(partial(_finish, method, arguments), method.access, size, caller)
         try:
             return _success(method.handler(**arguments))
@@ -145,9 +147,9 @@ class Dispatcher:
         pending.add(task, caller.connection, size)
         return task
 
-    def _pending_of(self, key: Key | None, access: Access | None) -> Pending:
+    def _pending_of(self, key: Key | None, access: Access | None) -> PendingRequests:
         if (key, access) not in self._pending:
-            self._pending[key, access] = Pending(evicts=access == Access.VIEW)
+            self._pending[key, access] = PendingRequests(evicts=access == Access.VIEW)
         return self._pending[key, access]
 
     def _find(self, name: str) -> Method:
@@ -185,7 +187,7 @@ async def _finish(method: Method, arguments: dict[str, Any]) -> Body:
         return failure(error)
 
 
-async def _again(first: asyncio.Task[Body]) -> Body:
+async def _await_first(first: asyncio.Task[Body]) -> Body:
     return await asyncio.shield(first)
 
 
@@ -193,11 +195,11 @@ def _body_of(task: asyncio.Task[Body]) -> Body:
     return failure(busy()) if task.cancelled() else task.result()
 
 
-def _remember(remembered: Remembered, once: str, expires_at: float, outcome: Outcome) -> None:
+def _cache_reply(replies: ReplyCache, once: str, expires_at: float, outcome: Outcome) -> None:
     if isinstance(outcome, tuple):
-        remembered.add(once, outcome[0], encode(outcome[1]), expires_at)
+        replies.add(once, outcome[0], encode(outcome[1]), expires_at)
     else:
-        remembered.running[once] = outcome
+        replies.running[once] = outcome
         outcome.add_done_callback(
-            lambda done: _remember(remembered, once, expires_at, _body_of(done))
+            lambda done: _cache_reply(replies, once, expires_at, _body_of(done))
         )

@@ -10,7 +10,7 @@ import zmq
 from msgspec import Raw
 
 from tutee.api.dispatch import failure
-from tutee.api.ledgers import Body
+from tutee.api.outcomes import Body
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
 

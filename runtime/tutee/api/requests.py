@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct, structs
 
-from tutee._native.wire import census, numbers
+from tutee._native.wire import count_values, numbers
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
@@ -28,11 +28,11 @@ class Expiry(Struct, forbid_unknown_fields=True):
     at: Annotated[float, Meta(ge=-1e18, le=1e18)]
 
 
-class Addressed(Struct):
+class RequestId(Struct):
     id: Raw = NIL
 
 
-class Request(Addressed, forbid_unknown_fields=True, kw_only=True):
+class Request(RequestId, forbid_unknown_fields=True, kw_only=True):
     method: Name
     params: Raw = EMPTY_MAP
     once: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
@@ -108,7 +108,7 @@ def _out_of_bounds(problem: str) -> TuteeError | None:
 
 
 def _check_size(message: memoryview) -> None:
-    values, others = census(message)
+    values, others = count_values(message)
     if len(message) > MAX_REQUEST_BYTES or values > MAX_VALUES or others > MAX_OTHER_VALUES:
         raise RefusedError(
             "too_large",
@@ -120,7 +120,7 @@ def _check_size(message: memoryview) -> None:
 
 def _id_of(message: memoryview) -> Raw:
     try:
-        request_id = msgspec.msgpack.decode(message, type=Addressed).id
+        request_id = msgspec.msgpack.decode(message, type=RequestId).id
     except UNREADABLE:
         return NIL
     return request_id.copy() if len(request_id) <= MAX_ID_BYTES else NIL

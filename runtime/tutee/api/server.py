@@ -11,7 +11,7 @@ from msgspec import Raw
 
 from tutee.api.dispatch import Caller, Dispatcher, failure
 from tutee.api.keys import Key, Keyring
-from tutee.api.ledgers import Body
+from tutee.api.outcomes import Body
 from tutee.api.replies import Replies, Route
 from tutee.api.requests import NIL
 from tutee.api.sockets import Listener, Reader
@@ -74,7 +74,7 @@ class Requests:
     ) -> None:
         self._socket, self._dispatcher, self._keyring = socket, dispatcher, keyring
         self._reader = Reader(socket, self._take)
-        self._replies = Replies(socket, self._reader.look_again)
+        self._replies = Replies(socket, self._reader.poll_soon)
 
     def close(self) -> None:
         self._reader.close()
@@ -105,14 +105,14 @@ class RemoteEvents:
 
     def __init__(self, address: str, secret: bytes, keyring: Keyring) -> None:
         self._address, self._secret, self._keyring = address, secret, keyring
-        self._let_in: set[str] = set()
-        self._kept: deque[tuple[bytes, bytes]] = deque(maxlen=1000)
+        self._subscribers: set[str] = set()
+        self._held: deque[tuple[bytes, bytes]] = deque(maxlen=1000)
         self._pause: asyncio.TimerHandle | None = None
         self._listener = Listener(zmq.PUB, LONGEST_SUBSCRIPTION)
         self._bind()
 
     def publish(self, message: tuple[bytes, bytes]) -> None:
-        self._kept.append(message)
+        self._held.append(message)
         if not self._pause:
             self._flush()
 
@@ -123,9 +123,9 @@ class RemoteEvents:
 
     def _flush(self) -> None:
         self._pause = None
-        if not all(map(self._may_watch, self._let_in)):
+        if not all(map(self._may_watch, self._subscribers)):
             self._listener.close(linger_ms=0)
-            self._let_in.clear()
+            self._subscribers.clear()
             self._listener = Listener(zmq.PUB, LONGEST_SUBSCRIPTION)
             self._pause = asyncio.get_running_loop().call_later(RECONNECTING, self._flush)
             try:
@@ -133,15 +133,15 @@ class RemoteEvents:
             except TuteeError as error:  # whatever published this must still go on
                 log.error("No events go out over TCP until a restart. %s", error)
             return
-        while self._kept:
-            self._listener.socket.send_multipart(self._kept.popleft())
+        while self._held:
+            self._listener.socket.send_multipart(self._held.popleft())
 
     def _bind(self) -> None:
         self._listener.bind_tcp(self._address, self._secret, self._admits)
 
     def _admits(self, public: str) -> bool:
         if may_watch := self._may_watch(public):
-            self._let_in.add(public)
+            self._subscribers.add(public)
         return may_watch
 
     def _may_watch(self, public: str) -> bool:

@@ -11,7 +11,9 @@ from tutee.errors import TuteeError
 
 log = logging.getLogger(__name__)
 
-TURN = 0.001  # seconds for which one socket is served before the rest of the service gets a turn
+TIME_SLICE = (
+    0.001  # seconds for which one socket is served before the rest of the service gets a turn
+)
 
 
 class Listener:
@@ -20,7 +22,7 @@ class Listener:
     def __init__(self, kind: int, longest_message: int) -> None:
         self._context = zmq.Context()
         self._file: Path | None = None
-        self._doorman: Reader | None = None
+        self._authenticator: Reader | None = None
         self.socket: zmq.Socket[bytes] = self._context.socket(kind)
         self.socket.maxmsgsize = longest_message  # past this ZeroMQ hangs up
         # For each peer, in messages. One that sends faster waits; one that reads slower loses some.
@@ -37,9 +39,9 @@ class Listener:
 
     def bind_tcp(self, address: str, secret: bytes, admits: Callable[[str], bool]) -> None:
         """Each message's "User-Id" is then its sender's public key, in hex."""
-        door = self._context.socket(zmq.REP)
-        door.bind("inproc://zeromq.zap.01")
-        self._doorman = Reader(door, lambda: _answer_knock(door, admits))
+        zap = self._context.socket(zmq.REP)
+        zap.bind("inproc://zeromq.zap.01")
+        self._authenticator = Reader(zap, lambda: _authenticate(zap, admits))
         socket = self.socket
         socket.curve_server, socket.curve_secretkey, socket.zap_domain = True, secret, b"tutee"
         socket.handshake_ivl = 5000
@@ -53,8 +55,8 @@ class Listener:
 
     def close(self, linger_ms: int = 200) -> None:
         """The address is free when this returns."""
-        if self._doorman:
-            self._doorman.close()
+        if self._authenticator:
+            self._authenticator.close()
         self._context.destroy(linger_ms)
         if self._file:
             self._file.unlink(missing_ok=True)
@@ -78,9 +80,9 @@ class Reader:
         self._loop = asyncio.get_running_loop()
         self._is_due = False
         self._loop.add_reader(socket.fileno(), self._signalled)
-        self.look_again()
+        self.poll_soon()
 
-    def look_again(self) -> None:
+    def poll_soon(self) -> None:
         """ZeroMQ's descriptor signals edges only, and sending can swallow one."""
         if not self._is_due:
             self._is_due = True
@@ -94,7 +96,7 @@ class Reader:
             self._drain()
 
     def _drain(self) -> None:
-        self._is_due, until = True, self._loop.time() + TURN
+        self._is_due, until = True, self._loop.time() + TIME_SLICE
         try:
             while not self._socket.closed and self._loop.time() < until:
                 self._take()
@@ -105,12 +107,12 @@ class Reader:
                 self._loop.call_soon(self._drain)
 
 
-def _answer_knock(door: zmq.Socket[bytes], admits: Callable[[str], bool]) -> None:
+def _authenticate(zap: zmq.Socket[bytes], admits: Callable[[str], bool]) -> None:
     """ZeroMQ's authentication protocol, RFC 27. CURVE has proved that the peer holds the key."""
-    version, number, _domain, address, _identity, mechanism, *credentials = door.recv_multipart()
+    version, number, _domain, address, _identity, mechanism, *credentials = zap.recv_multipart()
     public = credentials[0].hex() if mechanism == b"CURVE" else ""
     is_admitted = admits(public)
     if not is_admitted:
         log.warning("Refused the key %s from %s", public, address.decode())
     status = b"200" if is_admitted else b"400"
-    door.send_multipart([version, number, status, b"", public.encode(), b""])
+    zap.send_multipart([version, number, status, b"", public.encode(), b""])

@@ -10,14 +10,14 @@ import msgpack
 import zmq
 
 from tutee.client.credentials import Credentials
-from tutee.client.line import DROPPED, Line, addresses
+from tutee.client.transport import DROPPED, MonitoredSocket, addresses
 from tutee.errors import InputError, TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
 
-PATIENCE = 1.0  # seconds of silence before asking whether the daemon is still there
+PING_INTERVAL = 1.0  # seconds of silence before asking whether the daemon is still there
 PING = "daemon.ping"
-CLOCKS = (PING, "daemon.status")  # these tell the daemon's boot id and time
-TIMELESS = (*CLOCKS, "robot.stop")  # sent without first asking for the daemon's clock
+CLOCK_METHODS = (PING, "daemon.status")  # these tell the daemon's boot id and time
+NEVER_EXPIRE = (*CLOCK_METHODS, "robot.stop")  # sent without first asking for the daemon's clock
 PING_ID = 0
 
 
@@ -41,7 +41,7 @@ class Client:
         self._key = Credentials.load(key) if self.address.startswith("tcp://") else None
         self._clock_offset = 0.0
         self._ids = count(PING_ID + 1)
-        self._line: Line | None = None
+        self._connection: MonitoredSocket | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -51,14 +51,14 @@ class Client:
 
     def close(self) -> None:
         """Drops whatever is still queued, so that it cannot reach a daemon that comes up later."""
-        if self._line:
-            self._line.close()
-        self._line = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def call(self, method: str, params: dict[str, Any] | None = None, /, **more: Any) -> Any:
         """The method's result, however long it takes. A refusal raises TuteeError."""
         request = {"method": method, "params": {**(params or {}), **more}}
-        if self.boot_id is None and method not in TIMELESS:
+        if self.boot_id is None and method not in NEVER_EXPIRE:
             self.call(PING)
         reply, was_resent = self._exchange(request)
         if reply.get("error", {}).get("code") == "expired":
@@ -73,31 +73,33 @@ class Client:
                 reply, _ = self._exchange(request)  # it reached only the new daemon, and never ran
         if "error" in reply:
             raise TuteeError(reply["error"]["code"], reply["error"]["message"])
-        if method in CLOCKS:
+        if method in CLOCK_METHODS:
             self.boot_id = reply["result"]["boot_id"]
             self._clock_offset = reply["result"]["now"] - time.monotonic()
         return reply["result"]
 
     def events(self, *topics: str) -> "Events":
         """Subscribes to the topics that begin so, or to all."""
-        line = Line(zmq.SUB, self.events_address, self._key, self.timeout)
+        connection = MonitoredSocket(zmq.SUB, self.events_address, self._key, self.timeout)
         for topic in topics or ("",):
-            line.socket.subscribe(topic)
+            connection.socket.subscribe(topic)
         self.call(PING)  # lets the subscription arrive before whatever the caller asks next
-        return Events(line)
+        return Events(connection)
 
     def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         """The reply, and whether the request had to be sent more than once."""
-        line = self._line = self._line or Line(zmq.DEALER, self.address, self._key, self.timeout)
+        connection = self._connection = self._connection or MonitoredSocket(
+            zmq.DEALER, self.address, self._key, self.timeout
+        )
         number = next(self._ids)
         request = {"id": number, **request}
-        if request["method"] not in TIMELESS:
+        if request["method"] not in NEVER_EXPIRE:
             deadline = time.monotonic() + self._clock_offset + self.timeout
             request["once"] = os.urandom(12).hex()
             request["expires"] = {"boot_id": self.boot_id, "at": deadline}
         message = _pack(request)
         try:
-            return self._converse(line, number, message)
+            return self._send_and_wait(connection, number, message)
         except TuteeError:
             self.close()
             raise
@@ -109,21 +111,23 @@ class Client:
                 "is running; the request may or may not have been carried out.",
             ) from None
 
-    def _converse(self, line: Line, number: int, message: bytes) -> tuple[dict[str, Any], bool]:
-        line.socket.rcvtimeo = round(min(PATIENCE, self.timeout) * 1000)
-        line.socket.send(message)
+    def _send_and_wait(
+        self, connection: MonitoredSocket, number: int, message: bytes
+    ) -> tuple[dict[str, Any], bool]:
+        connection.socket.rcvtimeo = round(min(PING_INTERVAL, self.timeout) * 1000)
+        connection.socket.send(message)
         heard, was_resent = time.monotonic(), False
         while True:
             try:
-                reply = msgpack.unpackb(line.socket.recv(), strict_map_key=False)
+                reply = msgpack.unpackb(connection.socket.recv(), strict_map_key=False)
             except zmq.Again:
-                was_dropped = DROPPED in line.news()
+                was_dropped = DROPPED in connection.read_events()
                 if time.monotonic() - heard >= self.timeout:
                     raise
                 if was_dropped:  # either half may have been lost
-                    line.socket.send(message)
+                    connection.socket.send(message)
                     was_resent = True
-                line.socket.send(_pack({"id": PING_ID, "method": PING}))
+                connection.socket.send(_pack({"id": PING_ID, "method": PING}))
                 continue
             if reply["id"] == number:
                 return reply, was_resent
@@ -135,17 +139,17 @@ class Client:
 class Events:
     """Iterates over (topic, event), across restarts. One that falls far behind misses some."""
 
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    def __init__(self, connection: MonitoredSocket) -> None:
+        self._connection = connection
         self._poller = zmq.Poller()
-        self._poller.register(line.socket, zmq.POLLIN)
-        self._poller.register(line.monitor, zmq.POLLIN)
+        self._poller.register(connection.socket, zmq.POLLIN)
+        self._poller.register(connection.monitor, zmq.POLLIN)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._line.close()
+        self._connection.close()
 
     def __iter__(self) -> Iterator[tuple[str, dict[str, Any]]]:
         while event := self.get():
@@ -157,12 +161,12 @@ class Events:
         while True:
             left = None if timeout is None else max(0, timeout + began - time.monotonic())
             ready = dict(self._poller.poll(None if left is None else round(left * 1000)))
-            if self._line.socket in ready:
-                topic, body = self._line.socket.recv_multipart()
+            if self._connection.socket in ready:
+                topic, body = self._connection.socket.recv_multipart()
                 return topic.decode(), msgpack.unpackb(body)
             if not ready:
                 return None
-            self._line.news()
+            self._connection.read_events()
 
 
 def _pack(request: dict[str, Any]) -> bytes:

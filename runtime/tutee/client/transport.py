@@ -15,18 +15,18 @@ CONNECTED, DROPPED = zmq.EVENT_HANDSHAKE_SUCCEEDED, zmq.EVENT_DISCONNECTED
 REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH
 
 
-class Line:
-    """Made once the daemon has let it in. If it drops, ZeroMQ connects it again."""
+class MonitoredSocket:
+    """Owns a connected socket and its monitor. If the connection drops, ZeroMQ makes it again."""
 
     def __init__(self, kind: int, address: str, key: Credentials | None, timeout: float) -> None:
         self._address, self._key = address, key
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
         self.socket, self.monitor = context.socket(kind), context.socket(zmq.PAIR)
         self.socket.linger = self.monitor.linger = 0
-        self.monitor.rcvhwm = 0  # unread news must not block ZeroMQ's thread
-        news_address = f"inproc://{os.urandom(8).hex()}"
-        self.socket.monitor(news_address, CONNECTED | DROPPED | REFUSED)
-        self.monitor.connect(news_address)
+        self.monitor.rcvhwm = 0  # unread events must not block ZeroMQ's thread
+        monitor_address = f"inproc://{os.urandom(8).hex()}"
+        self.socket.monitor(monitor_address, CONNECTED | DROPPED | REFUSED)
+        self.monitor.connect(monitor_address)
         self.close = weakref.finalize(self, _close, self.socket, self.monitor)
         self.close.atexit = False  # another thread may still be using it
         try:
@@ -35,7 +35,7 @@ class Line:
             self.close()
             raise
 
-    def news(self) -> set[int]:
+    def read_events(self) -> set[int]:
         """What has happened to the connection since the last call. Raises if it was refused."""
         events = set()
         while self.monitor.poll(0):
@@ -69,7 +69,7 @@ class Line:
         for _ in range(3):  # one hang-up may be a daemon that is just ending
             if not self.monitor.poll(round(timeout * 1000)):
                 break
-            if CONNECTED in self.news():
+            if CONNECTED in self.read_events():
                 return
         else:
             if self._key:
@@ -95,7 +95,7 @@ def addresses(connect: str | os.PathLike[str] | None) -> tuple[str, str]:
 
 
 def _close(opened: zmq.Socket[bytes], monitor: zmq.Socket[bytes]) -> None:
-    """In this order: news for a monitor that has closed would block ZeroMQ's thread for good."""
+    """In this order: an event for a monitor that has closed would block ZeroMQ's thread for good."""
     if not opened.closed:
         opened.disable_monitor()
     opened.close()

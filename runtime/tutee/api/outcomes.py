@@ -13,15 +13,15 @@ from tutee.protocol import MAX_REQUEST_BYTES
 Body = tuple[str, Any]  # "result" or "error", and its value
 Outcome = Body | asyncio.Task[Body]
 
-REMEMBERED = 20_000
-REMEMBERED_BYTES = 8 * 2**20
-GRACE = 180.0  # seconds for which a request that can no longer run is still remembered
+MAX_CACHED = 20_000
+MAX_CACHED_BYTES = 8 * 2**20
+RETENTION = 180.0  # seconds for which a request that can no longer run is still remembered
 MAX_PENDING = 1000
 MAX_PENDING_EACH = 250  # of one connection
 MAX_PENDING_BYTES = 3 * MAX_REQUEST_BYTES
 
 
-class Remembered:
+class ReplyCache:
     """The outcomes of the latest requests with a `once`."""
 
     def __init__(self) -> None:
@@ -37,17 +37,17 @@ class Remembered:
     def add(self, once: str, field: str, encoded: bytes, expires_at: float) -> None:
         now = time.monotonic()
         self.running.pop(once, None)
-        self._ended[once] = field, encoded, max(now, expires_at) + GRACE
+        self._ended[once] = field, encoded, max(now, expires_at) + RETENTION
         self._bytes += len(encoded)
         while (
-            len(self._ended) > REMEMBERED
-            or self._bytes > REMEMBERED_BYTES
+            len(self._ended) > MAX_CACHED
+            or self._bytes > MAX_CACHED_BYTES
             or (self._ended and next(iter(self._ended.values()))[2] < now)
         ):
             self._bytes -= len(self._ended.popitem(last=False)[1][1])
 
 
-class Pending:
+class PendingRequests:
     """Requests that are still being worked on.
 
     With `evicts`, the oldest gives way when there are too many. Clients that went away in the
