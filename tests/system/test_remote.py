@@ -101,26 +101,26 @@ def test_revoking_ends_open_connections_and_others_miss_no_event(daemon):
 def test_a_reply_that_was_waiting_is_withheld_from_a_revoked_key(daemon):
     daemon("robot.enable")
     run = daemon("robot.move", positions=HOME_POSE + 1, speed=0.01)["run"]
-    line = MonitoredSocket(
+    peer = MonitoredSocket(
         zmq.DEALER, daemon.tcp_address, Credentials.load(daemon.key("viewer", "spy")), 20
     )
-    line.socket.send(msgpack.packb({"id": 1, "method": "run.wait", "params": {"run": run}}))
-    line.socket.send(msgpack.packb({"id": 2, "method": "daemon.ping"}))
-    assert msgpack.unpackb(line.socket.recv())["id"] == 2
+    peer.socket.send(msgpack.packb({"id": 1, "method": "run.wait", "params": {"run": run}}))
+    peer.socket.send(msgpack.packb({"id": 2, "method": "daemon.ping"}))
+    assert msgpack.unpackb(peer.socket.recv())["id"] == 2
     daemon.keyring.revoke("spy")
     daemon("robot.stop")
-    assert msgpack.unpackb(line.socket.recv())["error"]["code"] == "forbidden"
-    line.close()
+    assert msgpack.unpackb(peer.socket.recv())["error"]["code"] == "forbidden"
+    peer.close()
 
 
 def test_one_key_cannot_read_what_another_got_for_the_same_once(daemon):
     def ask(name, skill):
         key = Credentials.load(daemon.key("operator", name))
-        line = MonitoredSocket(zmq.DEALER, daemon.tcp_address, key, 20)
+        peer = MonitoredSocket(zmq.DEALER, daemon.tcp_address, key, 20)
         request = {"method": "skill.forget", "params": {"skill": skill}, "once": "same"}
-        line.socket.send(msgpack.packb(request))
-        reply = msgpack.unpackb(line.socket.recv())
-        line.close()
+        peer.socket.send(msgpack.packb(request))
+        reply = msgpack.unpackb(peer.socket.recv())
+        peer.close()
         return reply["error"]["message"]
 
     assert "secret" in ask("first", "secret")

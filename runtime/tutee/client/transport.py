@@ -95,7 +95,7 @@ def addresses(connect: str | os.PathLike[str] | None) -> tuple[str, str]:
 
 
 def _close(opened: zmq.Socket[bytes], monitor: zmq.Socket[bytes]) -> None:
-    """In this order: an event for a monitor that has closed would block ZeroMQ's thread for good."""
+    """In this order: an event for a closed monitor would block ZeroMQ's thread for good."""
     if not opened.closed:
         opened.disable_monitor()
     opened.close()
