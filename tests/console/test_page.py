@@ -43,7 +43,7 @@ def test_teaches_by_dragging_plays_answers_and_stops(page, robot):
     press(page, "Guide")  # Play lets the simulated hand go
     expect_state(page, "Guiding")
     press(page, "Play")
-    expect(page.locator("#verdict")).to_contain_text("reach, done")
+    expect(page.locator("#last-action")).to_contain_text("reach, done")
     assert np.linalg.norm(robot.tool[:3] - shown[:3]) < 0.01
     press(page, "Good")
     expect(page.get_by_role("log", include_hidden=True)).to_contain_text("feedback")
@@ -112,7 +112,7 @@ def test_a_task_is_answered_mapped_and_corrected(page, robot):
         robot("task.answer", task="sort", action="keep")
     page.get_by_role("tab", name="Tasks").click()
     expect(page.get_by_role("img", name="confidence over size and hue")).to_be_attached()
-    verdict = page.locator("#verdict")
+    verdict = page.locator("#last-action")
     verdict.get_by_role("button", name="Correct").click()
     verdict.get_by_role("button", name="Drop").click()
     expect(page.locator("#notice")).to_contain_text("should have been drop")

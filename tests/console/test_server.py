@@ -13,7 +13,7 @@ import pytest
 from tests.console.support import Console
 from tests.daemon import sweep
 from tutee import Client, TuteeError
-from tutee.console.relay import LATE, Relay
+from tutee.console.relay import MAX_AGE, Relay
 from tutee.protocol import MAX_REQUEST_BYTES
 
 ROUTES = [
@@ -137,7 +137,7 @@ def test_stop_overtakes_waiting_commands_and_voids_them(robot):
 def test_a_command_that_was_held_up_is_dropped(robot):
     relay = Relay(lambda: Client(robot.home))
     with pytest.raises(TuteeError, match="held up"):
-        asyncio.run(relay.call("robot.guide", {}, time.monotonic() - LATE - 1))
+        asyncio.run(relay.call("robot.guide", {}, time.monotonic() - MAX_AGE - 1))
     assert robot.state != "guiding"
 
 

@@ -29,7 +29,7 @@ HEADERS = {
 }
 
 
-class Gate:
+class AccessControl:
     """The token is part of every address. A cookie would also go to the host's other ports."""
 
     def __init__(self, host: str, certificate: Path | None, private_key: Path | None) -> None:
@@ -64,12 +64,12 @@ class Gate:
         """For the web server, whose errors can quote an address."""
         token = self.token
 
-        class Discreet(logging.Formatter):
+        class RedactingFormatter(logging.Formatter):
             def format(self, record: logging.LogRecord) -> str:
                 return super().format(record).replace(token, "TOKEN")
 
         logger, handler = logging.Logger(__name__, logging.WARNING), logging.StreamHandler()
-        handler.setFormatter(Discreet())
+        handler.setFormatter(RedactingFormatter())
         logger.addHandler(handler)
         return logger
 

@@ -16,10 +16,10 @@ OFFERED = {
     *("demo", "feedback", "macro", "place", "plan", "question", "record", "robot", "run", "sim"),
     *("practice", "skill", "task", "world", "history.undo", "history.redo", "speech.say"),
 }
-LATE = 5.0  # seconds after which a command is no longer what its sender wants
+MAX_AGE = 5.0  # seconds after which a command is no longer what its sender wants
 
 
-class Lane:
+class ClientPool:
     """Threads with a client each, since a client carries one request at a time."""
 
     def __init__(self, connect: Callable[[], Client], width: int = 1) -> None:
@@ -51,8 +51,8 @@ class Lane:
 
 class Relay:
     def __init__(self, connect: Callable[[], Client]) -> None:
-        self._queries, self._commands = Lane(connect, 4), Lane(connect, 4)
-        self._stops = Lane(connect)
+        self._queries, self._commands = ClientPool(connect, 4), ClientPool(connect, 4)
+        self._stops = ClientPool(connect)
         self._stopped_at = -math.inf
 
     async def stop(self) -> None:
@@ -75,11 +75,11 @@ class Relay:
                 await self._stops.call("robot.stop")
 
     def close(self) -> None:
-        for lane in (self._queries, self._commands, self._stops):
-            lane.close()
+        for pool in (self._queries, self._commands, self._stops):
+            pool.close()
 
     def _check_wanted(self, asked_at: float) -> None:
         if self._stopped_at > asked_at:
             raise TuteeError("stopped", "Stop was pressed, so that was not done.")
-        if time.monotonic() - asked_at > LATE:
+        if time.monotonic() - asked_at > MAX_AGE:
             raise TuteeError("expired", "That was held up on the way, and not done. Try again.")

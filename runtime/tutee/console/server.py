@@ -14,8 +14,8 @@ from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from tutee.client import Client
-from tutee.console.access import Gate, add_headers
-from tutee.console.feed import Feed, Outbox
+from tutee.console.access import AccessControl, add_headers
+from tutee.console.broadcast import Broadcaster, Outbox
 from tutee.console.relay import Relay
 from tutee.console.transfer import Transfer
 from tutee.errors import InputError, TuteeError
@@ -35,9 +35,11 @@ class Request(msgspec.Struct):
 
 
 class Console:
-    def __init__(self, gate: Gate, connect: Callable[[], Client], key: Path | None) -> None:
-        self._gate = gate
-        self._relay, self._feed = Relay(connect), Feed(connect)
+    def __init__(
+        self, access: AccessControl, connect: Callable[[], Client], key: Path | None
+    ) -> None:
+        self._access = access
+        self._relay, self._broadcaster = Relay(connect), Broadcaster(connect)
         self._transfer = Transfer(connect().address, key)
         self._files = {
             path.relative_to(STATIC).as_posix(): (path.read_bytes(), TYPES[path.suffix])
@@ -46,8 +48,10 @@ class Console:
         }
 
     async def serve(self, port: int, announce: Callable[[str], None]) -> None:
-        gate = self._gate
-        app = web.Application(middlewares=[gate.admit, _refuse], client_max_size=MAX_REQUEST_BYTES)
+        access = self._access
+        app = web.Application(
+            middlewares=[access.admit, _refuse], client_max_size=MAX_REQUEST_BYTES
+        )
         app.on_response_prepare.append(add_headers)
         app.router.add_get("/", self._page)
         app.router.add_get("/{token}/static/{name:.+}", self._file)
@@ -55,24 +59,24 @@ class Console:
         app.router.add_post("/{token}/stop", self._stop)
         app.router.add_post("/{token}/import", self._import)
         app.router.add_get("/{token}/export", self._export)
-        runner = web.AppRunner(app, access_log=None, logger=gate.logger(), shutdown_timeout=0.2)
+        runner = web.AppRunner(app, access_log=None, logger=access.logger(), shutdown_timeout=0.2)
         await runner.setup()
-        feeding = asyncio.create_task(self._feed.serve())
+        broadcasting = asyncio.create_task(self._broadcaster.serve())
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, feeding.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, broadcasting.cancel)
         try:
             try:
-                await web.TCPSite(runner, gate.host, port, ssl_context=gate.tls).start()
+                await web.TCPSite(runner, access.host, port, ssl_context=access.tls).start()
             except OSError as error:
                 raise InputError(
-                    f"The console cannot listen on {gate.host}, port {port}: {error.strerror}. "
+                    f"The console cannot listen on {access.host}, port {port}: {error.strerror}. "
                     "Check --host, or choose another --port; 0 picks a free one."
                 ) from None
-            announce(gate.link(runner.addresses[0][1]))
+            announce(access.link(runner.addresses[0][1]))
             with suppress(asyncio.CancelledError):
-                await feeding
+                await broadcasting
         finally:
-            feeding.cancel()
+            broadcasting.cancel()
             await runner.cleanup()
             self._relay.close()
 
@@ -82,7 +86,7 @@ class Console:
         modules = "".join(link % name for name in self._files if name.endswith(".js"))
         page = (STATIC / "index.html").read_text("utf-8").replace("</head>", f"{modules}</head>")
         return web.Response(
-            text=page.replace("{token}", self._gate.token), content_type="text/html"
+            text=page.replace("{token}", self._access.token), content_type="text/html"
         )
 
     async def _file(self, request: web.Request) -> web.Response:
@@ -118,7 +122,7 @@ class Console:
             heartbeat=20, compress=False, max_msg_size=MOST_MESSAGE_BYTES
         )
         await socket.prepare(request)
-        with self._feed.subscribe() as outbox:
+        with self._broadcaster.subscribe() as outbox:
             sending = asyncio.create_task(_keep_sending(socket, outbox))
             pending: set[asyncio.Task[None]] = set()
             try:
@@ -154,7 +158,9 @@ def serve(
     announce: Callable[[str], None] = print,
 ) -> None:
     """Serves until Ctrl-C or SIGTERM. `announce` is given the link."""
-    console = Console(Gate(host, certificate, private_key), partial(Client, connect, key=key), key)
+    console = Console(
+        AccessControl(host, certificate, private_key), partial(Client, connect, key=key), key
+    )
     asyncio.run(console.serve(port, announce))
 
 

@@ -1,6 +1,6 @@
 // Small SVG charts. Their colours come from the style sheet, by `series-N`.
 
-import { el, worded } from "./ui.js";
+import { el, formatValue } from "./ui.js";
 
 const [WIDTH, LEFT, BOTTOM, TOP] = [360, 40, 20, 8];
 const COLOURS = 6;
@@ -55,7 +55,7 @@ export function policyMap({ x, y, xs, ys, actions, confidence, examples }, names
   const cells = confidence.map((row, j) =>
     row.map((sure, i) => {
       const place = { x: LEFT + i * wide, y: height - (j + 1) * high, width: wide, height: high };
-      const about = el("title", `${worded(actions[j][i])}, ${Math.round(100 * sure)}% sure`);
+      const about = el("title", `${formatValue(actions[j][i])}, ${Math.round(100 * sure)}% sure`);
       return el(`rect.${colour(actions[j][i])}`, { ...place, opacity: 0.55 * sure ** 3 }, about);
     }),
   );
@@ -72,11 +72,11 @@ export function policyMap({ x, y, xs, ys, actions, confidence, examples }, names
     names,
     cells,
     dots,
-    tick(LEFT, height + 16, "start", worded(xs[0])),
+    tick(LEFT, height + 16, "start", formatValue(xs[0])),
     tick((WIDTH + LEFT) / 2, height + 16, "middle", x),
-    tick(WIDTH, height + 16, "end", worded(xs.at(-1))),
-    tick(LEFT - 6, height, "end", worded(ys[0])),
-    tick(LEFT - 6, 10, "end", worded(ys.at(-1))),
+    tick(WIDTH, height + 16, "end", formatValue(xs.at(-1))),
+    tick(LEFT - 6, height, "end", formatValue(ys[0])),
+    tick(LEFT - 6, 10, "end", formatValue(ys.at(-1))),
     el(
       "g",
       { transform: `translate(${LEFT - 8} ${height / 2}) rotate(-90)` },

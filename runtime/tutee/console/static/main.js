@@ -1,11 +1,11 @@
-import { connect } from "./link.js";
+import { connect } from "./connection.js";
 import panels from "./panels/index.js";
 import { mountQuestions } from "./questions.js";
-import { mountStage } from "./stage/stage.js";
+import { mountViewer } from "./viewer/viewer.js";
 import { mountState } from "./state.js";
-import { mountTeaching } from "./teaching.js";
+import { mountToolbar } from "./toolbar.js";
 import { $, el } from "./ui.js";
-import { mountVerdict } from "./verdict.js";
+import { mountLastAction } from "./last-action.js";
 
 function mountPanels() {
   const tabs = panels.map(({ title, mount }, index) => {
@@ -38,8 +38,8 @@ function mountPanels() {
 
 connect();
 mountState();
-mountStage();
-mountTeaching();
+mountViewer();
+mountToolbar();
 mountQuestions();
-mountVerdict();
+mountLastAction();
 mountPanels();

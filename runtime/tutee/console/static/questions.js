@@ -1,6 +1,6 @@
 // The open questions, each answered in one tap.
 
-import { command, on, query, watch } from "./link.js";
+import { command, on, query, watch } from "./connection.js";
 import { $, button, el, form, input, percent, refresher, sentence } from "./ui.js";
 
 const SETTLING = 400; // milliseconds

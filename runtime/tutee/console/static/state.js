@@ -1,7 +1,7 @@
 // Stop, the robot's state, and the sign that says when either cannot be trusted.
 
-import { command, live, on, query, stop, watch } from "./link.js";
-import { $, el, fill, notify, prose, reporting, sentence } from "./ui.js";
+import { command, live, on, query, stop, watch } from "./connection.js";
+import { $, el, fill, notify, withCode, reporting, sentence } from "./ui.js";
 
 export const isOff = (state) => state === "disabled" || state === "fault";
 
@@ -47,7 +47,7 @@ function show(state, reason) {
     lost
       ? [
           el("strong", "No link: the robot may still be moving, and Stop may not reach it. "),
-          prose(reason),
+          withCode(reason),
         ]
       : [el("strong", `Fault: ${reason}. `), "Clear the cause, then press Enable."],
   );

@@ -26,8 +26,8 @@ export function fill(node, ...children) {
   const focused = node.contains(document.activeElement) && nameOf(document.activeElement);
   node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   if (focused) {
-    const heirs = [...node.querySelectorAll("button")].filter((each) => nameOf(each) === focused);
-    if (heirs.length === 1) heirs[0].focus({ preventScroll: true });
+    const matches = [...node.querySelectorAll("button")].filter((each) => nameOf(each) === focused);
+    if (matches.length === 1) matches[0].focus({ preventScroll: true });
   }
   return node;
 }
@@ -57,34 +57,34 @@ export const facts = (pairs) =>
     Object.entries(pairs).map(([k, v]) => el("div", el("dt", k), el("dd", v))),
   );
 
-export const empty = (title, text) => el("div.empty", el("strong", title), el("p", prose(text)));
+export const empty = (title, text) => el("div.empty", el("strong", title), el("p", withCode(text)));
 
 /** A message, with its `commands` set as code. */
-export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", part) : part));
+export const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", part) : part));
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const seconds = (value) => `${value.toFixed(1)} s`;
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const worded = (value) =>
+export const formatValue = (value) =>
   typeof value === "number"
     ? String(+value.toPrecision(3))
     : Array.isArray(value)
-      ? value.map(worded).join(", ")
+      ? value.map(formatValue).join(", ")
       : String(value ?? "–");
 
-let fading;
+let noticeTimer;
 
-/** A passing message over the stage, perhaps with a button. */
+/** A passing message over the viewer, perhaps with a button. */
 export function notify(text, { action, bad } = {}) {
-  clearTimeout(fading);
+  clearTimeout(noticeTimer);
   const dismiss = () => fill($("#notice"));
   const close = button("×", dismiss, ".quiet", { "aria-label": "Dismiss" });
-  fill($("#notice"), el(bad ? "div.bad" : "div", el("span", prose(text)), action, close));
-  if (!bad) fading = setTimeout(dismiss, NOTICE_TIME);
+  fill($("#notice"), el(bad ? "div.bad" : "div", el("span", withCode(text)), action, close));
+  if (!bad) noticeTimer = setTimeout(dismiss, NOTICE_TIME);
 }
 
-const complain = (error) => notify(error.message, { bad: true });
+const showError = (error) => notify(error.message, { bad: true });
 
 export const reporting =
   (work) =>
@@ -92,7 +92,7 @@ export const reporting =
     try {
       await work(...values);
     } catch (error) {
-      complain(error);
+      showError(error);
     }
   };
 
@@ -109,7 +109,7 @@ export function refresher(work) {
     running = true;
     while (wanted) {
       wanted = false;
-      await work().catch((error) => error.code === "unreachable" || complain(error));
+      await work().catch((error) => error.code === "unreachable" || showError(error));
     }
     running = false;
   };

@@ -1,6 +1,6 @@
 // Hints before an action, words of the teacher's own, and what a task thinks that they mean.
 
-import { command, on, query } from "../link.js";
+import { command, on, query } from "../connection.js";
 import { button, el, empty, fill, form, input, percent, refresher } from "../ui.js";
 
 export default { title: "Hints", mount };

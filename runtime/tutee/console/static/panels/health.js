@@ -1,8 +1,8 @@
 // The loop's timing, and the health of each part.
 
 import { lineChart } from "../charts.js";
-import { live } from "../link.js";
-import { count, el, facts, fill, prose, sentence, worded } from "../ui.js";
+import { live } from "../connection.js";
+import { count, el, facts, fill, withCode, sentence, formatValue } from "../ui.js";
 
 const KEPT = 60; // samples, one a second
 
@@ -34,10 +34,10 @@ function report(
       [p50, p99, max].map((us) => el("td", micros(us))),
     );
   const arm = `${robot.model}, ${robot.simulated ? "simulated" : "real"}`;
-  const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${worded(v)}`);
+  const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${formatValue(v)}`);
   const hearing = speech.microphone ? `Listening on ${speech.microphone}` : "Not listening";
   return [
-    warnings.map((warning) => el("p.note", prose(warning))),
+    warnings.map((warning) => el("p.note", withCode(warning))),
     el(
       "ul.list",
       part("Robot", state !== "fault", state === "fault" ? reason : [arm, ...vitals].join(" · ")),
@@ -73,11 +73,11 @@ function report(
   ];
 }
 
-const micros = (us) => (us < 1000 ? `${worded(us)} µs` : `${worded(us / 1000)} ms`);
+const micros = (us) => (us < 1000 ? `${formatValue(us)} µs` : `${formatValue(us / 1000)} ms`);
 
 const part = (name, isWell, about) =>
   el(
     "li",
-    el("p.grow", el("span.name", name), el("span.muted", prose(sentence(about)))),
+    el("p.grow", el("span.name", name), el("span.muted", withCode(sentence(about)))),
     el(isWell ? "span.badge.well" : "span.badge", isWell ? "OK" : "Check"),
   );

@@ -1,7 +1,7 @@
 // Improving a skill without showing it again: practice, advice, and what the last change did.
 
-import { command, on, query } from "../link.js";
-import { stage } from "../stage/stage.js";
+import { command, on, query } from "../connection.js";
+import { viewer } from "../viewer/viewer.js";
 import * as ui from "../ui.js";
 
 const { button, el, fill, notify } = ui;
@@ -79,11 +79,11 @@ function progressOf({ session, running, result }, playing, keep) {
 async function compare(root, skill, against = null) {
   const { versions, version } = await query("skill.get", { skill });
   if (!against && versions[0] === version) {
-    stage.show({});
+    viewer.show({});
     return fill(root, el("p.muted", "There is no earlier version to compare with."));
   }
   const { before, after, apart, phase } = await query("skill.compare", { skill, before: against });
-  stage.show({ path: after.tool, demos: [before.tool] });
+  viewer.show({ path: after.tool, demos: [before.tool] });
   const other = el(
     "select.grow",
     { "aria-label": "Compare with", onchange: () => compare(root, skill, +other.value) },

@@ -1,6 +1,6 @@
 // Whole jobs: each as a graph, with the step that the robot is at.
 
-import { command, live, on, query } from "../link.js";
+import { command, live, on, query } from "../connection.js";
 import * as ui from "../ui.js";
 
 const { button, el, fill } = ui;

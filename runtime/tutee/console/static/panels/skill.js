@@ -1,16 +1,16 @@
 // One skill: what was learned and from what, and the ways to change that.
 
-import { command, query, request } from "../link.js";
-import { length, sub } from "../stage/space.js";
-import { stage } from "../stage/stage.js";
-import { play } from "../teaching.js";
+import { command, query, request } from "../connection.js";
+import { length, sub } from "../viewer/geometry.js";
+import { viewer } from "../viewer/viewer.js";
+import { play } from "../toolbar.js";
 import * as ui from "../ui.js";
 
 const { button, el, fill, notify } = ui;
 const DRAWN = 120; // places along a path
 const EXPORTS = { ".tutee": "Whole skill", ".csv": "Path as CSV", ".mcap": "Path as MCAP" };
 
-const thin = (rows, most = DRAWN) =>
+const downsample = (rows, most = DRAWN) =>
   rows.filter((_, i) => i % Math.ceil(rows.length / most) === 0 || i === rows.length - 1);
 
 export async function showSkill(root, skill, open, isWanted) {
@@ -19,13 +19,13 @@ export async function showSkill(root, skill, open, isWanted) {
     query("skill.preview", { skill, demos: true }).catch((error) => ({ refusal: error.message })),
   ]);
   if (!isWanted()) return;
-  const picture = preview.tool ? pictureOf(preview) : {};
-  stage.show(picture);
+  const paths = preview.tool ? pathsOf(preview) : {};
+  viewer.show(paths);
 
-  const rehearse = async () => {
+  const animate = async () => {
     const { joints, seconds, refusal } = await query("skill.preview", { skill });
     if (refusal) throw new Error(refusal);
-    stage.rehearse(joints, seconds);
+    viewer.animate(joints, seconds);
     notify(`A preview of ${ui.seconds(seconds)}. The robot does not move.`);
   };
   const remove = async () => {
@@ -50,21 +50,21 @@ export async function showSkill(root, skill, open, isWanted) {
     button("Rename", rename, ".quiet"),
     button("Remove", remove, ".quiet"),
   );
-  const isSpread = picture.radii && facts.demos.length > 1;
+  const isSpread = paths.radii && facts.demos.length > 1;
   fill(
     root,
     heading,
     el(
       "div.row.even",
       button("Play", () => play(skill), ".primary"),
-      button("Preview", rehearse),
+      button("Preview", animate),
     ),
     [preview.refusal, ...facts.notes].map((note) => note && el("p.note", note)),
     ui.facts({
       Model: facts.model.toUpperCase(),
       Lasts: ui.seconds(facts.duration),
       "Fit error": `${((100 * facts.error) / facts.size).toFixed(1)}%`,
-      Spread: isSpread ? `${Math.round(1000 * Math.max(...picture.radii))} mm` : "–",
+      Spread: isSpread ? `${Math.round(1000 * Math.max(...paths.radii))} mm` : "–",
     }),
     el(
       "p.legend",
@@ -73,7 +73,7 @@ export async function showSkill(root, skill, open, isWanted) {
     el("h3", "Demonstrations"),
     el(
       "ul.list",
-      facts.demos.map((demo, i) => demoRow(skill, demo, i + 1, preview, picture)),
+      facts.demos.map((demo, i) => demoRow(skill, demo, i + 1, preview, paths)),
     ),
     el("h3", "Export"),
     el(
@@ -83,16 +83,16 @@ export async function showSkill(root, skill, open, isWanted) {
   );
 }
 
-function pictureOf({ names, positions, spread, tool, demos }) {
-  const spreads = thin(spread);
+function pathsOf({ names, positions, spread, tool, demos }) {
+  const spreads = downsample(spread);
   return {
-    path: thin(tool),
-    radii: thin(positions).map((row, i) => stage.chain.stray(names, row, spreads[i])),
-    demos: demos.map((demo) => thin(demo.tool)),
+    path: downsample(tool),
+    radii: downsample(positions).map((row, i) => viewer.chain.toolDeviation(names, row, spreads[i])),
+    demos: demos.map((demo) => downsample(demo.tool)),
   };
 }
 
-function demoRow(skill, { set_aside, ...use }, number, preview, picture) {
+function demoRow(skill, { set_aside, ...use }, number, preview, paths) {
   const { demo, left_out, span } = use;
   const curve = preview.demos?.find((each) => each.demo === demo);
   const edit = (changes) => command("demo.edit", { skill, ...use, ...changes });
@@ -103,10 +103,10 @@ function demoRow(skill, { set_aside, ...use }, number, preview, picture) {
     set_aside && `set aside: ${set_aside}`,
   ];
   const editor = el("div.editor");
-  const highlight = (chosen) => editor.firstChild || stage.show({ ...picture, chosen });
+  const highlight = (chosen) => editor.firstChild || viewer.show({ ...paths, chosen });
   const trim = async () => {
-    if (editor.firstChild) stage.show(picture);
-    fill(editor, !editor.firstChild && (await trimmer(demo, span, edit, picture)));
+    if (editor.firstChild) viewer.show(paths);
+    fill(editor, !editor.firstChild && (await trimmer(demo, span, edit, paths)));
   };
   return el(
     left_out ? "li.faint" : "li",
@@ -122,13 +122,13 @@ function demoRow(skill, { set_aside, ...use }, number, preview, picture) {
   );
 }
 
-/** Two sliders under the tool's speed. The part that is kept shows on the stage. */
-async function trimmer(demo, span, edit, picture) {
+/** Two sliders under the tool's speed. The part that is kept shows on the viewer. */
+async function trimmer(demo, span, edit, paths) {
   const given = await query("demo.get", { demo, samples: 300 });
-  const sound = (i) => given.time[i] !== null && !given.positions[i].includes(null);
-  const kept = [...given.time.keys()].filter(sound);
+  const isComplete = (i) => given.time[i] !== null && !given.positions[i].includes(null);
+  const kept = [...given.time.keys()].filter(isComplete);
   const time = kept.map((i) => given.time[i] - given.time[kept[0]]);
-  const places = stage.chain.trace(
+  const places = viewer.chain.toolPath(
     given.names,
     kept.map((i) => given.positions[i]),
   );
@@ -151,7 +151,7 @@ async function trimmer(demo, span, edit, picture) {
     band.setAttribute("x", (100 * from) / whole);
     band.setAttribute("width", (100 * (to - from)) / whole);
     readout.textContent = `Keep ${ui.seconds(from)} to ${ui.seconds(to)}`;
-    stage.show({ ...picture, chosen: places.filter((_, i) => time[i] >= from && time[i] <= to) });
+    viewer.show({ ...paths, chosen: places.filter((_, i) => time[i] >= from && time[i] <= to) });
   }
 
   update();

@@ -1,8 +1,8 @@
 // The list of skills, with search, import, undo and redo.
 
-import { command, emit, on, query, request } from "../link.js";
-import { stage } from "../stage/stage.js";
-import { play } from "../teaching.js";
+import { command, emit, on, query, request } from "../connection.js";
+import { viewer } from "../viewer/viewer.js";
+import { play } from "../toolbar.js";
 import * as ui from "../ui.js";
 import { showSkill } from "./skill.js";
 
@@ -45,7 +45,7 @@ function mount(root) {
     if (drawn === (drawn = JSON.stringify(entry ?? null))) return; // an edit under way stays
     const name = (opened = entry?.skill ?? "");
     if (name) await showSkill(detail, name, open, () => name === opened);
-    else stage.show({});
+    else viewer.show({});
     overview.hidden = Boolean(opened);
     detail.hidden = !opened;
     emit("skill.opened", opened);

@@ -1,7 +1,7 @@
 // The conversation: what was heard or typed, what was understood, and the reply.
 
-import { command, on } from "../link.js";
-import { el, empty, fill, form, input, worded } from "../ui.js";
+import { command, on } from "../connection.js";
+import { el, empty, fill, form, input, formatValue } from "../ui.js";
 
 const KEPT = 200; // bubbles
 
@@ -42,7 +42,7 @@ function bubbles({ text, intent, reply, refused, at }) {
 }
 
 function meaning({ kind, ...slots }) {
-  const said = (value) => (value?.kind ? meaning(value) : worded(value));
+  const said = (value) => (value?.kind ? meaning(value) : formatValue(value));
   const filled = Object.entries(slots)
     .map(([slot, value]) => [slot, [value].flat().filter((each) => each !== null)])
     .filter(

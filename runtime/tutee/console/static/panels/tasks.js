@@ -1,11 +1,11 @@
 // Decision tasks: how each is doing over time, and where it is unsure.
 
 import { lineChart, policyMap } from "../charts.js";
-import { command, live, on, query } from "../link.js";
+import { command, live, on, query } from "../connection.js";
 import * as ui from "../ui.js";
-import { corrections } from "../verdict.js";
+import { corrections } from "../last-action.js";
 
-const { button, el, fill, percent, worded } = ui;
+const { button, el, fill, percent, formatValue } = ui;
 const EVERY = 2000; // milliseconds between looks, as a task can decide many times a second
 
 export default { title: "Tasks", mount };
@@ -85,7 +85,7 @@ function mount(root) {
       const editor = el("div.editor");
       const correct = async () =>
         fill(editor, await corrections(task, decision, () => refresh(fill(editor))));
-      const did = ask ? "Asked" : `${worded(guess)} · ${percent(confidence)} sure`;
+      const did = ask ? "Asked" : `${formatValue(guess)} · ${percent(confidence)} sure`;
       const about = el("p.grow", el("span.name", did), el("span.muted", reason));
       return el("li", about, button("Correct", correct, ".quiet"), editor);
     };

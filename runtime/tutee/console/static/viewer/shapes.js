@@ -1,74 +1,74 @@
 // The arm, its surroundings and the floor, as solids and lines.
 
-import * as s from "./space.js";
+import * as g from "./geometry.js";
 
 /** A body for any chain: a housing along each joint's axis, and a tube on to the next. */
-export function armSolids(chain, q, gripper, paints) {
+export function armSolids(chain, q, gripper, colours) {
   const { joints, tool } = chain.forward(q);
   const thickness = (i) => chain.reach * (0.052 - (0.024 * i) / Math.max(joints.length - 1, 1));
   const solids = [];
-  const rod = (from, to, radius, paint, cap) => solids.push({ from, to, radius, paint, cap });
+  const rod = (from, to, radius, material, cap) => solids.push({ from, to, radius, material, cap });
   const tube = (from, to, radius, inset, outset) => {
-    const gap = s.sub(to, from);
-    if (s.length(gap) <= inset + outset) return;
-    rod(s.add(from, s.unit(gap), inset), s.add(to, s.unit(gap), -outset), radius, paints.link);
+    const gap = g.sub(to, from);
+    if (g.length(gap) <= inset + outset) return;
+    rod(g.add(from, g.unit(gap), inset), g.add(to, g.unit(gap), -outset), radius, colours.link);
   };
 
-  let last = s.add(chain.foot, [0, 0, 0.014 * chain.reach]);
-  rod(chain.foot, last, 1.55 * thickness(0), paints.joint);
+  let last = g.add(chain.base, [0, 0, 0.014 * chain.reach]);
+  rod(chain.base, last, 1.55 * thickness(0), colours.joint);
   joints.forEach(({ at, axis }, i) => {
     const radius = thickness(i);
-    const along = s.dot(s.sub(at, last), axis);
-    const outward = s.scale(axis, along < 0 ? -1 : 1);
-    const corner = s.add(at, axis, -along);
+    const along = g.dot(g.sub(at, last), axis);
+    const outward = g.scale(axis, along < 0 ? -1 : 1);
+    const corner = g.add(at, axis, -along);
     const inset = i ? 0.75 * thickness(i - 1) : 0;
-    if (s.length(s.sub(corner, last)) < radius) {
+    if (g.length(g.sub(corner, last)) < radius) {
       tube(last, at, 0.86 * radius, i ? thickness(i - 1) : 0, radius);
     } else {
       tube(last, corner, 0.74 * radius, inset, 0.75 * radius);
       if (Math.abs(along) > radius) {
-        const end = s.add(at, outward, -radius);
-        rod(s.add(corner, outward, -radius), end, radius, paints.joint, paints.cap);
+        const end = g.add(at, outward, -radius);
+        rod(g.add(corner, outward, -radius), end, radius, colours.joint, colours.cap);
       }
     }
-    rod(s.add(at, axis, -radius), s.add(at, axis, radius), radius, paints.joint, paints.cap);
+    rod(g.add(at, axis, -radius), g.add(at, axis, radius), radius, colours.joint, colours.cap);
     last = at;
   });
 
   const radius = thickness(joints.length - 1);
-  const gap = s.sub(tool.at, last);
-  const ahead = s.length(gap) > radius ? s.unit(gap) : s.rotate(tool.turn, [0, 0, 1]);
+  const gap = g.sub(tool.at, last);
+  const ahead = g.length(gap) > radius ? g.unit(gap) : g.rotate(tool.rotation, [0, 0, 1]);
   if (gripper === null) {
     tube(last, tool.at, 0.4 * radius, radius, 0);
     return solids;
   }
-  const side = s.rotate(tool.turn, [0, 1, 0]);
-  const palm = s.add(tool.at, ahead, -1.5 * radius);
+  const side = g.rotate(tool.rotation, [0, 1, 0]);
+  const palm = g.add(tool.at, ahead, -1.5 * radius);
   tube(last, palm, 0.6 * radius, radius, 0);
-  rod(s.add(palm, side, -1.3 * radius), s.add(palm, side, 1.3 * radius), 0.4 * radius, paints.link);
+  rod(g.add(palm, side, -1.3 * radius), g.add(palm, side, 1.3 * radius), 0.4 * radius, colours.link);
   for (const by of [-1, 1].map((sign) => sign * radius * (0.22 + 0.8 * gripper))) {
-    const knuckle = s.add(s.add(palm, side, by), ahead, 0.3 * radius);
-    rod(knuckle, s.add(tool.at, side, by), 0.2 * radius, paints.joint);
+    const knuckle = g.add(g.add(palm, side, by), ahead, 0.3 * radius);
+    rod(knuckle, g.add(tool.at, side, by), 0.2 * radius, colours.joint);
   }
   return solids;
 }
 
 /** Objects and obstacles, each with a `name`. Stale objects are faint. */
-export function worldSolids(world, reach, paints) {
+export function worldSolids(world, reach, colours) {
   const size = 0.028 * reach;
   const objects = Object.entries(world?.objects ?? {})
     .filter(([, { pose }]) => pose)
     .map(([name, { pose, stale }]) => {
-      const { at, turn } = s.pose(pose);
-      const [from, to] = [-size, size].map((by) => s.add(at, s.rotate(turn, [0, 0, by])));
-      return { name, at, from, to, radius: size, paint: paints.object, alpha: stale ? 0.35 : 1 };
+      const { at, rotation } = g.pose(pose);
+      const [from, to] = [-size, size].map((by) => g.add(at, g.rotate(rotation, [0, 0, by])));
+      return { name, at, from, to, radius: size, material: colours.object, alpha: stale ? 0.35 : 1 };
     });
   const obstacles = Object.entries(world?.obstacles ?? {}).map(([name, { centre, radius }]) => ({
     name,
     at: centre,
     from: centre,
     radius,
-    paint: paints.obstacle,
+    material: colours.obstacle,
     alpha: 0.55,
   }));
   return [...objects, ...obstacles];

@@ -1,32 +1,32 @@
 // The bar under the arm: guide, record, name.
 
-import { command, emit, live, nextFrame, on, query, stop, watch } from "./link.js";
+import { command, emit, live, nextFrame, on, query, stop, watch } from "./connection.js";
 import { isOff } from "./state.js";
 import { $, button, el, fill, form, input, notify } from "./ui.js";
 
-const bar = $("#teach");
+const bar = $("#toolbar");
 let openSkill = ""; // a new recording is most likely another demonstration of it
 
-export function mountTeaching() {
+export function mountToolbar() {
   on("skill.opened", (name) => (openSkill = name));
   watch(
     ({ state, recording, robot }) =>
       recording.state === "ended"
-        ? { take: "ended", problem: recording.problem }
-        : { take: recording.state, problem: recording.problem, state, gripper: opening(robot) },
-    ({ take, problem, state, gripper }) => {
+        ? { phase: "ended", problem: recording.problem }
+        : { phase: recording.state, problem: recording.problem, state, gripper: opening(robot) },
+    ({ phase, problem, state, gripper }) => {
       if (problem) notify(problem, { bad: true });
-      if (take === "ended") return askForName();
+      if (phase === "ended") return askForName();
       const able = { disabled: isOff(state) || state === "moving" };
       const grip = () => command("robot.gripper", { opening: gripper === "open" ? 0 : 1 });
       fill(
         bar,
-        take === "on" && el("span.recording", "Recording"),
+        phase === "on" && el("span.recording", "Recording"),
         state === "guiding"
-          ? take === "none" && button("Hold", stop)
+          ? phase === "none" && button("Hold", stop)
           : button("Guide", guide, "", able),
         gripper && button(gripper === "open" ? "Grip" : "Release", grip, "", able),
-        take === "on"
+        phase === "on"
           ? button("Finish", () => command("record.end").then(stop), ".primary")
           : button("Record", record, ".primary.record", able),
       );

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from tutee.client import Client
-from tutee.console.relay import Lane
+from tutee.console.relay import ClientPool
 from tutee.errors import TuteeError
 
 FRAME = 1 / 33  # seconds
@@ -20,7 +20,7 @@ WORLD_EVERY = 4  # frames
 SILENCE = 1.5  # seconds without a status, after which the page says so
 RETRY = 0.3
 BACKLOG = 500  # events for one page; a slower page misses the oldest
-SAID = ("speech.turn", "speech.reply")
+SPEECH_TOPICS = ("speech.turn", "speech.reply")
 REMEMBERED = 100  # of those, for a page that opens later
 
 
@@ -48,19 +48,19 @@ class Outbox:
         return messages
 
 
-class Feed:
+class Broadcaster:
     """The daemon is asked once for all pages, and not at all while none is open."""
 
     def __init__(self, connect: Callable[[], Client]) -> None:
         self._connect = connect
         self._outboxes: set[Outbox] = set()
         self._opened = asyncio.Event()
-        self._said: deque[object] = deque(maxlen=REMEMBERED)
+        self._conversation: deque[object] = deque(maxlen=REMEMBERED)
 
     @contextmanager
     def subscribe(self) -> Iterator[Outbox]:
         outbox = Outbox()
-        outbox.put("conversation", _message("conversation", list(self._said)))
+        outbox.put("conversation", _message("conversation", list(self._conversation)))
         self._outboxes.add(outbox)
         self._opened.set()
         try:
@@ -69,32 +69,32 @@ class Feed:
             self._outboxes.remove(outbox)
 
     async def serve(self) -> None:
-        lane, closing = Lane(self._connect), Event()
+        pool, closing = ClientPool(self._connect), Event()
         listening = asyncio.to_thread(self._listen, asyncio.get_running_loop(), closing)
         try:
-            await asyncio.gather(self._watch(lane), listening)
+            await asyncio.gather(self._watch(pool), listening)
         finally:
             closing.set()
-            lane.close()
+            pool.close()
 
-    async def _watch(self, lane: Lane) -> None:
+    async def _watch(self, pool: ClientPool) -> None:
         due = time.monotonic()
         for number in count():
             if not self._outboxes:
                 self._opened.clear()
                 await self._opened.wait()
             try:
-                self._frame(await self._ask(lane, "daemon.status"))
+                self._frame(await self._ask(pool, "daemon.status"))
                 if number % WORLD_EVERY == 0:
-                    self._publish("world", await self._ask(lane, "world.get"))
+                    self._publish("world", await self._ask(pool, "world.get"))
             except TuteeError as error:
                 self._frame(None, str(error))
                 await asyncio.sleep(RETRY)
             due = max(due + FRAME, time.monotonic())
             await asyncio.sleep(due - time.monotonic())
 
-    async def _ask(self, lane: Lane, method: str) -> Any:
-        asking = asyncio.create_task(lane.call(method))
+    async def _ask(self, pool: ClientPool, method: str) -> Any:
+        asking = asyncio.create_task(pool.call(method))
         while not (await asyncio.wait([asking], timeout=SILENCE))[0]:
             self._frame(None, "The daemon is not answering.")
         return asking.result()
@@ -112,8 +112,8 @@ class Feed:
         self._publish("frame", {"at": time.monotonic(), "status": status, "problem": problem})
 
     def _publish(self, topic: str, event: object) -> None:
-        if topic in SAID:
-            self._said.append(event)
+        if topic in SPEECH_TOPICS:
+            self._conversation.append(event)
         message = _message(topic, event)
         for outbox in self._outboxes:
             outbox.put(topic, message)

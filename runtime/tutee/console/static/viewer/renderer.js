@@ -1,17 +1,17 @@
 // Draws cylinders, balls and lines in 3D on a plain canvas, the farthest first.
 
-import * as s from "./space.js";
+import * as g from "./geometry.js";
 
 const RIM = Array.from({ length: 28 }, (_, i) => (i * Math.PI) / 14);
 
-export class Painter {
+export class Renderer {
   constructor(context, camera) {
     Object.assign(this, { context, camera });
   }
 
-  /** Solids are { from, to, radius, paint, cap }; one with no `to` is a ball. */
+  /** Solids are { from, to, radius, material, cap }; one with no `to` is a ball. */
   solids(solids) {
-    const depth = ({ from, to = from }) => this.camera.project(s.scale(s.add(from, to), 0.5)).depth;
+    const depth = ({ from, to = from }) => this.camera.project(g.scale(g.add(from, to), 0.5)).depth;
     for (const solid of solids.toSorted((a, b) => depth(b) - depth(a))) {
       this.context.globalAlpha = solid.alpha ?? 1;
       if (solid.to) this.#cylinder(solid);
@@ -25,7 +25,7 @@ export class Painter {
     this.context.beginPath();
     for (const { from, to, radius } of solids) {
       const rings = to
-        ? [from, to].map((end) => ring(end, s.sub(to, from), radius))
+        ? [from, to].map((end) => ring(end, g.sub(to, from), radius))
         : [[0, 0, 1], this.camera.back].map((axis) => ring(from, axis, radius));
       this.#trace(hull(rings.flat().map((point) => this.camera.project(move(point)))));
     }
@@ -64,23 +64,23 @@ export class Painter {
     this.context.fillText(text, x, y - 8);
   }
 
-  #cylinder({ from, to, radius, paint, cap }) {
+  #cylinder({ from, to, radius, material, cap }) {
     const { context, camera } = this;
-    const axis = s.unit(s.sub(to, from));
+    const axis = g.unit(g.sub(to, from));
     const rims = [from, to].map((end) => ring(end, axis, radius).map((p) => camera.project(p)));
-    const middle = s.scale(s.add(from, to), 0.5);
-    let across = s.unit(s.cross(axis, s.sub(camera.eye, middle)));
-    if (s.dot(across, s.add(camera.up, camera.right, -0.6)) < 0) across = s.scale(across, -1);
-    const [lit, dark] = [radius, -radius].map((by) => camera.project(s.add(middle, across, by)));
+    const middle = g.scale(g.add(from, to), 0.5);
+    let across = g.unit(g.cross(axis, g.sub(camera.eye, middle)));
+    if (g.dot(across, g.add(camera.up, camera.right, -0.6)) < 0) across = g.scale(across, -1);
+    const [lit, dark] = [radius, -radius].map((by) => camera.project(g.add(middle, across, by)));
     context.beginPath();
     this.#trace(hull(rims.flat()));
-    context.fillStyle = shade(context.createLinearGradient(lit.x, lit.y, dark.x, dark.y), paint);
+    context.fillStyle = shade(context.createLinearGradient(lit.x, lit.y, dark.x, dark.y), material);
     context.fill();
     [from, to].forEach((end, i) => {
-      if (s.dot(s.sub(camera.eye, end), axis) * (i ? 1 : -1) <= 0) return;
+      if (g.dot(g.sub(camera.eye, end), axis) * (i ? 1 : -1) <= 0) return;
       context.beginPath();
       this.#trace(rims[i]);
-      context.fillStyle = paint[1];
+      context.fillStyle = material[1];
       context.fill();
       if (!cap) return;
       context.beginPath();
@@ -90,14 +90,14 @@ export class Painter {
     });
   }
 
-  #ball({ from, radius, paint }) {
+  #ball({ from, radius, material }) {
     const { context } = this;
     const { x, y, size } = this.camera.project(from);
     const r = radius * size;
     const light = context.createRadialGradient(x - 0.6 * r, y - 0.7 * r, 0, x, y, 1.15 * r);
     context.beginPath();
     context.arc(x, y, r, 0, 2 * Math.PI);
-    context.fillStyle = shade(light, paint);
+    context.fillStyle = shade(light, material);
     context.fill();
   }
 
@@ -113,12 +113,12 @@ export class Painter {
 }
 
 export function ring(centre, axis, radius) {
-  const u = s.unit(s.cross(axis, Math.abs(s.unit(axis)[2]) < 0.9 ? [0, 0, 1] : [1, 0, 0]));
-  const v = s.unit(s.cross(axis, u));
-  return RIM.map((a) => s.add(s.add(centre, u, radius * Math.cos(a)), v, radius * Math.sin(a)));
+  const u = g.unit(g.cross(axis, Math.abs(g.unit(axis)[2]) < 0.9 ? [0, 0, 1] : [1, 0, 0]));
+  const v = g.unit(g.cross(axis, u));
+  return RIM.map((a) => g.add(g.add(centre, u, radius * Math.cos(a)), v, radius * Math.sin(a)));
 }
 
-/** A paint is three colours: in the light, plain, and in the shade. */
+/** A material is three colours: in the light, plain, and in the shade. */
 function shade(gradient, [light, plain, dark]) {
   [plain, light, plain, dark].forEach((c, i) => gradient.addColorStop([0, 0.25, 0.6, 1][i], c));
   return gradient;

@@ -1,37 +1,37 @@
 // The arm's kinematics, from robot.describe: for drawing it, and for the simulated hand.
 
-import * as s from "./space.js";
+import * as g from "./geometry.js";
 
 const STEP = 0.02; // of the reach: the farthest that one iteration moves the tool
 const DAMPING = 0.04; // of the reach
 const TURN_WEIGHT = 0.2; // of the reach, for a radian of the tool's orientation
 
-export class Chain {
+export class KinematicChain {
   constructor({ kinematics, reach }, { joints: names, limits }) {
     this.joints = kinematics.joints.map((each) => ({ ...each, index: names.indexOf(each.name) }));
-    this.mount = s.pose(kinematics.tool);
+    this.mount = g.pose(kinematics.tool);
     Object.assign(this, { reach, names, limits });
     const [x, y, height] = kinematics.joints[0].origin;
-    this.foot = [x, y, 0];
+    this.base = [x, y, 0];
     this.span = Math.max(reach, 0.75 * reach + 1.8 * height); // the room that it needs in a picture
   }
 
   /** Each joint's place and axis, from the base outwards, and the tool's pose. */
   forward(q) {
-    let frame = s.pose([0, 0, 0, 1, 0, 0, 0]);
+    let frame = g.pose([0, 0, 0, 1, 0, 0, 0]);
     const joints = this.joints.map(({ origin, axis, type, index }) => {
       const slides = type === "prismatic";
       const motion = slides
-        ? { at: s.scale(axis, q[index]), turn: [1, 0, 0, 0] }
-        : { at: [0, 0, 0], turn: s.about(axis, q[index]) };
-      frame = s.compose(s.compose(frame, s.pose(origin)), motion);
-      return { at: frame.at, axis: s.rotate(frame.turn, axis), slides, index };
+        ? { at: g.scale(axis, q[index]), rotation: [1, 0, 0, 0] }
+        : { at: [0, 0, 0], rotation: g.axisAngle(axis, q[index]) };
+      frame = g.compose(g.compose(frame, g.pose(origin)), motion);
+      return { at: frame.at, axis: g.rotate(frame.rotation, axis), slides, index };
     });
-    return { joints, tool: s.compose(frame, this.mount) };
+    return { joints, tool: g.compose(frame, this.mount) };
   }
 
   /** The tool's places along rows whose columns are `names`: joints, or a pose. */
-  trace(names, rows) {
+  toolPath(names, rows) {
     const isPose = !this.names.every((name) => names.includes(name));
     const columns = (isPose ? ["x", "y", "z"] : this.names).map((name) => names.indexOf(name));
     const picked = rows.map((row) => columns.map((column) => row[column]));
@@ -39,37 +39,37 @@ export class Chain {
   }
 
   /** Metres that the tool strays at `row`, if each column strays by `spread` on its own. */
-  stray(names, row, spread) {
+  toolDeviation(names, row, spread) {
     const nudged = spread.map((by, column) => row.with(column, row[column] + by));
-    const [centre, ...others] = this.trace(names, [row, ...nudged]);
-    return Math.hypot(...others.map((place) => s.length(s.sub(place, centre))));
+    const [centre, ...others] = this.toolPath(names, [row, ...nudged]);
+    return Math.hypot(...others.map((place) => g.length(g.sub(place, centre))));
   }
 
   /** Joints near `q` that bring the tool towards a pose, by damped least squares. */
-  towards(q, target, iterations = 12) {
+  inverse(q, target, iterations = 12) {
     const { reach, limits } = this;
     const weight = q.length < 6 ? 0 : TURN_WEIGHT * reach;
     q = [...q];
     while (iterations--) {
       const { joints, tool } = this.forward(q);
-      const gap = s.sub(target.at, tool.at);
-      const [w, ...twist] = s.multiply(target.turn, s.inverse(tool.turn));
+      const gap = g.sub(target.at, tool.at);
+      const [w, ...twist] = g.multiply(target.rotation, g.inverse(tool.rotation));
       const error = [
-        ...s.scale(gap, Math.min(1, (STEP * reach) / s.length(gap))),
-        ...s.scale(twist, 2 * Math.sign(w) * weight),
+        ...g.scale(gap, Math.min(1, (STEP * reach) / g.length(gap))),
+        ...g.scale(twist, 2 * Math.sign(w) * weight),
       ];
       const columns = joints.map(({ at, axis, slides }) =>
         slides
           ? [...axis, 0, 0, 0]
-          : [...s.cross(axis, s.sub(tool.at, at)), ...s.scale(axis, weight)],
+          : [...g.cross(axis, g.sub(tool.at, at)), ...g.scale(axis, weight)],
       );
       const normal = columns.map((a, i) => [
-        ...columns.map((b, j) => s.dot(a, b) + (i === j) * (DAMPING * reach) ** 2),
-        s.dot(a, error),
+        ...columns.map((b, j) => g.dot(a, b) + (i === j) * (DAMPING * reach) ** 2),
+        g.dot(a, error),
       ]);
       solve(normal).forEach((change, i) => {
         const j = joints[i].index;
-        q[j] = s.clamp(q[j] + change, limits.lower[j], limits.upper[j]);
+        q[j] = g.clamp(q[j] + change, limits.lower[j], limits.upper[j]);
       });
     }
     return q;

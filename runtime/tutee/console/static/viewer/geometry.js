@@ -1,4 +1,4 @@
-// Vectors are [x, y, z]; a pose is { at, turn }, with the quaternion's w first.
+// Vectors are [x, y, z]; a pose is { at, rotation }, with the quaternion's w first.
 
 export const add = (a, b, k = 1) => [a[0] + k * b[0], a[1] + k * b[1], a[2] + k * b[2]];
 export const sub = (a, b) => add(a, b, -1);
@@ -13,7 +13,7 @@ export const cross = (a, b) => [
   a[0] * b[1] - a[1] * b[0],
 ];
 
-export const about = (axis, angle) => [Math.cos(angle / 2), ...scale(axis, Math.sin(angle / 2))];
+export const axisAngle = (axis, angle) => [Math.cos(angle / 2), ...scale(axis, Math.sin(angle / 2))];
 export const inverse = ([w, ...v]) => [w, ...scale(v, -1)];
 export const multiply = ([w, ...v], [s, ...u]) => [
   w * s - dot(v, u),
@@ -21,8 +21,8 @@ export const multiply = ([w, ...v], [s, ...u]) => [
 ];
 export const rotate = ([w, ...v], point) => add(point, cross(v, add(cross(v, point), point, w)), 2);
 
-export const pose = (numbers) => ({ at: numbers.slice(0, 3), turn: numbers.slice(3) });
+export const pose = (numbers) => ({ at: numbers.slice(0, 3), rotation: numbers.slice(3) });
 export const compose = (a, b) => ({
-  at: add(a.at, rotate(a.turn, b.at)),
-  turn: multiply(a.turn, b.turn),
+  at: add(a.at, rotate(a.rotation, b.at)),
+  rotation: multiply(a.rotation, b.rotation),
 });

@@ -1,13 +1,13 @@
 // What the robot did last, with good, bad and a correction.
 
-import { command, emit, on, query } from "./link.js";
+import { command, emit, on, query } from "./connection.js";
 import { choices } from "./questions.js";
-import { guide } from "./teaching.js";
-import { $, button, el, fill, notify, worded } from "./ui.js";
+import { guide } from "./toolbar.js";
+import { $, button, el, fill, notify, formatValue } from "./ui.js";
 
-export function mountVerdict() {
+export function mountLastAction() {
   let last = {};
-  const [root, what, editor] = [$("#verdict"), el("span.name"), el("div.editor")];
+  const [root, what, editor] = [$("#last-action"), el("span.name"), el("div.editor")];
   const judge = (text) => async () => notify((await command("speech.say", { text })).reply);
   const correct = async () => {
     if (last.task)
@@ -34,7 +34,7 @@ export function mountVerdict() {
   );
 
   on("connected", () => (root.hidden = true));
-  on("task.acted", (acted) => show(acted, `${acted.task}: ${worded(acted.action)}`));
+  on("task.acted", (acted) => show(acted, `${acted.task}: ${formatValue(acted.action)}`));
   on("run", (summary) => {
     const { run, skill, outcome, reason, began_at, went_wrong } = summary;
     if (outcome === "waiting" || outcome === "running") return;
@@ -48,7 +48,7 @@ export async function corrections(task, decision, done) {
   const { actions, continuous } = (await query("task.list")).find((each) => each.task === task);
   const choose = async (action) => {
     await command("task.answer", { task, decision, action });
-    notify(`Learned: it should have been ${worded(action)}.`);
+    notify(`Learned: it should have been ${formatValue(action)}.`);
     done();
   };
   return el(
