@@ -1,7 +1,7 @@
 import pytest
 
-from tests.console.support import CHROMIUM, Console, chromium, expect, visit
-from tests.daemon import Daemon
+from tests.console.support import CHROMIUM, PHONE, Console, chromium, visit
+from tests.daemon import HOME_POSE, Daemon, wait_for
 
 
 @pytest.fixture(scope="package")
@@ -18,8 +18,19 @@ def console(shared):
 
 @pytest.fixture
 def robot(shared):
+    """Enabled, and with nothing that an earlier test taught."""
     shared("robot.stop")
+    if shared.status["recording"]["state"] != "none":
+        shared("record.cancel")
+    for each in shared("task.list"):
+        shared("task.remove", task=each["task"])
+    for macro in shared("macro.list"):
+        shared("macro.forget", macro=macro)
+    for each in shared("skill.list"):
+        shared("skill.forget", skill=each["skill"])
+    wait_for(lambda: shared.state != "moving" and not shared("question.list"))
     shared("robot.enable")
+    shared.run("robot.move", positions=HOME_POSE, speed=3)
     return shared
 
 
@@ -30,14 +41,13 @@ def browser():
         yield running
 
 
-@pytest.fixture(scope="module")
-def laptop(browser, console):
+@pytest.fixture
+def page(browser, console, robot):
     with visit(browser, console) as opened:
         yield opened
 
 
 @pytest.fixture
-def page(laptop, robot):
-    laptop.reload()
-    expect(laptop.locator("#tool")).to_be_visible()
-    return laptop
+def phone(browser, console, robot):
+    with visit(browser, console, **PHONE) as opened:
+        yield opened

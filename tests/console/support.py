@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
-from tests.daemon import TUTEE
+from tests.daemon import TUTEE, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = [
@@ -21,6 +22,18 @@ OFFLINE = [
 LAPTOP = {"viewport": {"width": 1280, "height": 760}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 PATIENCE = 30_000  # milliseconds
+# A click that the page refuses does not bubble up to the window.
+COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++)"
+HOLD_TIMERS = """(longest) => {
+    const original = setTimeout;
+    window.releaseTimers = () => (window.setTimeout = original);
+    window.setTimeout = (callback, delay) => {
+        if (!(delay > longest)) return original(callback, delay);
+        const fire = () => setTimeout === original && (clearInterval(id), callback());
+        const id = setInterval(fire, delay);
+        return id;
+    };
+}"""
 
 expect.set_options(timeout=PATIENCE)
 
@@ -69,27 +82,86 @@ def visit(browser, console, **device):
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
+        page.add_init_script(COUNT_CLICKS)
         page.goto(console.link)
         expect(page.locator("#tool")).to_be_visible()
         yield page
         assert not errors, errors
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
 
 
-def centre(page, selector):
-    box = page.locator(selector).bounding_box()
+def click(target):
+    """Until the page takes it, as the layout may shift under any one try. Waits for the reply."""
+    page = target.page
+    before = page.evaluate("clicks")
+    wait_for(lambda: target.click() or page.evaluate("clicks") > before)
+    wait_for_replies(page)
+
+
+def press(within, name):
+    click(button(within, name))
+
+
+def wait_for_replies(page):
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+
+
+def open_tab(page, title):
+    click(page.get_by_role("tab", name=title))
+
+
+@contextmanager
+def stopping(page):
+    """A stop goes two ways. This waits for the slower, which would stop what the test does next."""
+    with page.expect_response(re.compile(r"/stop\?")):
+        yield
+
+
+@contextmanager
+def within_half_a_second(page):
+    """However slow the machine is, the page's timers of more than 0.5 s do not run out."""
+    page.evaluate(HOLD_TIMERS, 500)
+    try:
+        yield
+    finally:
+        page.evaluate("() => { releaseTimers() }")
+
+
+def centre(target):
+    box = target.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def aim(target):
+    """The centre of a button, once the page is at rest."""
+    target.click(trial=True)
+    expect(target.page.locator("[aria-disabled]")).to_have_count(0)
+    return centre(target)
 
 
 def drag_tool(page, right, down, steps=6):
     """With the mouse, by pixels."""
-    x, y = centre(page, "#tool")
+    x, y = centre(page.locator("#tool"))
     page.mouse.move(x, y)
     page.mouse.down()
     for step in range(1, steps + 1):
         page.mouse.move(x + right * step / steps, y + down * step / steps)
         page.wait_for_timeout(30)
     page.mouse.up()
+
+
+def ask(robot, task, actions=("keep", "drop")):
+    """Opens a question of a new task."""
+    robot("task.create", task=task, features=["size"], actions=actions)
+    return robot("task.decide", task=task, state=[0.5])["question"]
+
+
+def start_moving(robot):
+    """A run that goes on until it is stopped."""
+    goal = robot.positions + np.eye(6)[0] * 3
+    started = robot("robot.move", positions=goal, speed=0.02)
+    wait_for(lambda: robot.state == "moving")
+    return started

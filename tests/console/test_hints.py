@@ -1,12 +1,12 @@
 """The panel for hints and meanings."""
 
-from tests.console.support import expect, press
+from tests.console.support import expect, open_tab, press
 
 
 def test_gives_hints_and_words_and_shows_meanings(page, robot):
     robot("task.create", task="side", features=["lit"], actions=["left", "right"])
     robot("feedback.start", task="side", unattended=True)
-    page.get_by_text("Hints", exact=True).click()
+    open_tab(page, "Hints")
     press(page, "Try right")
     page.get_by_label("A word of your own").fill("<b>zig")
     press(page, "Say it")
@@ -14,4 +14,3 @@ def test_gives_hints_and_words_and_shows_meanings(page, robot):
     assert robot("task.decide", task="side", state=[True])["action"] == "right"
     assert robot("feedback.show")["given"] == {"": {"word": 1, "hint": 1}}
     expect(page.get_by_text("<b>zig means")).to_be_visible()
-    robot("task.remove", task="side")

@@ -1,12 +1,12 @@
 """The Improve tab."""
 
-from tests.console.support import expect, press
+from tests.console.support import expect, open_tab, press
 from tests.daemon import sweep
 
 
 def test_advises_compares_undoes_and_practises(page, robot):
     robot("demo.add", skill="wipe", **sweep(0.6))
-    page.get_by_role("tab", name="Improve").click()
+    open_tab(page, "Improve")
     page.get_by_label("Skill to improve").select_option("wipe")
     page.get_by_label("Where", exact=True).select_option("middle")
     press(page, "Higher")
@@ -21,4 +21,3 @@ def test_advises_compares_undoes_and_practises(page, robot):
         press(page, rating)
     press(page, "Keep the best")
     expect(page.get_by_text("came from practising wipe")).to_be_visible()
-    robot("skill.forget", skill="wipe")

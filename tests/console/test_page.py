@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from tests.console.support import PHONE, centre, drag_tool, expect, press, visit
+from tests.console.support import centre, click, drag_tool, expect, open_tab, press, stopping
 from tests.daemon import sweep, wait_for
 
 MARKUP = '<img src=x> "&amp;'
@@ -17,7 +17,7 @@ def expect_state(page, state):
 
 
 def wait_for_tool_at(page, x, y):
-    wait_for(lambda: math.dist(centre(page, "#tool"), (x, y)) < 3)
+    wait_for(lambda: math.dist(centre(page.locator("#tool")), (x, y)) < 3)
 
 
 def names(robot):
@@ -29,13 +29,14 @@ def test_teaches_by_dragging_plays_answers_and_stops(page, robot):
     press(page, "Enable")
     press(page, "Record")
     expect(page.get_by_text("Recording", exact=True)).to_be_visible()
-    began, (x, y) = robot.tool, centre(page, "#tool")
+    began, (x, y) = robot.tool, centre(page.locator("#tool"))
     drag_tool(page, -70, -60)
     wait_for_tool_at(page, x - 70, y - 60)
+    with stopping(page):
+        press(page, "Finish")
     shown = robot.tool
     assert np.linalg.norm(shown[:3] - began[:3]) > 0.1
     assert abs(shown[3:] @ began[3:]) > 0.999  # the hand does not tip the tool
-    press(page, "Finish")
     page.get_by_label("Name this skill").fill("reach")
     press(page, "Save")
     expect(page.get_by_text("Demonstration 1")).to_be_visible()
@@ -45,15 +46,14 @@ def test_teaches_by_dragging_plays_answers_and_stops(page, robot):
     press(page, "Play")
     expect(page.locator("#last-action")).to_contain_text("reach, done")
     assert np.linalg.norm(robot.tool[:3] - shown[:3]) < 0.01
-    press(page, "Good")
-    expect(page.get_by_role("log", include_hidden=True)).to_contain_text("feedback")
 
     goal = np.add(robot("skill.get", skill="reach")["goal"], [1.0, 0, 0, 0, 0, 0])
     started = robot("skill.play", skill="reach", goal=goal, duration=120)
     expect(page.locator(".question")).to_contain_text("% sure")
     press(page, "Yes")
     expect_state(page, "Moving")
-    press(page, "Stop")
+    with stopping(page):
+        press(page, "Stop")
     assert robot.finish(started)["outcome"] == "stopped"
     expect_state(page, "Holding")
 
@@ -67,9 +67,9 @@ def test_a_skill_is_previewed_edited_exported_and_imported(page, robot, tmp_path
     expect(page.locator("#notice")).to_contain_text("does not move")
     assert len(robot("run.list")) == runs
 
-    page.get_by_role("button", name="Leave out").first.click()
+    click(page.get_by_role("button", name="Leave out").first)
     expect(page.get_by_text("Left out")).to_be_visible()
-    page.get_by_role("button", name="Trim").last.click()
+    click(page.get_by_role("button", name="Trim").last)
     page.get_by_label("To", exact=True).fill("0.8")
     press(page, "Apply")
     expect(page.get_by_text("trimmed")).to_be_visible()
@@ -85,7 +85,7 @@ def test_a_skill_is_previewed_edited_exported_and_imported(page, robot, tmp_path
         press(page, "Whole skill")
     download.value.save_as(tmp_path / "copy.tutee")
     press(page, "Remove")
-    page.locator("#notice").get_by_role("button", name="Undo").click()
+    press(page.locator("#notice"), "Undo")
     expect(page.get_by_role("button", name=f"Play {MARKUP}")).to_be_visible()
 
     page.locator("input[type=file]").set_input_files(tmp_path / "copy.tutee")
@@ -110,37 +110,31 @@ def test_a_task_is_answered_mapped_and_corrected(page, robot):
         if robot("task.decide", task="sort", state=state)["action"]:
             break
         robot("task.answer", task="sort", action="keep")
-    page.get_by_role("tab", name="Tasks").click()
+    open_tab(page, "Tasks")
     expect(page.get_by_role("img", name="confidence over size and hue")).to_be_attached()
-    verdict = page.locator("#last-action")
-    verdict.get_by_role("button", name="Correct").click()
-    verdict.get_by_role("button", name="Drop").click()
+    press(page.locator("#last-action"), "Correct")
+    press(page.locator("#last-action"), "Drop")
     expect(page.locator("#notice")).to_contain_text("should have been drop")
     assert robot("task.show", task="sort")["total"]["corrections"] == 1
-    robot("task.remove", task="sort")
 
 
-def test_on_a_phone_a_finger_guides_and_stop_stays_in_view(browser, console, robot):
-    with visit(browser, console, **PHONE) as page:
-        finger, (x, y) = page.context.new_cdp_session(page), centre(page, "#tool")
-        for kind, points in (("Start", [(x, y)]), ("Move", [(x - 20, y + 20)]), ("End", [])):
-            touches = [{"x": at[0], "y": at[1]} for at in points]
-            finger.send(
-                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches}
-            )
-        wait_for_tool_at(page, x - 20, y + 20)
-        expect_state(page, "Guiding")
+def test_on_a_phone_a_finger_guides_and_escape_stops_while_typing(phone):
+    finger, (x, y) = phone.context.new_cdp_session(phone), centre(phone.locator("#tool"))
+    for kind, points in (("Start", [(x, y)]), ("Move", [(x - 20, y + 20)]), ("End", [])):
+        touches = [{"x": at[0], "y": at[1]} for at in points]
+        finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
+    wait_for_tool_at(phone, x - 20, y + 20)
+    expect_state(phone, "Guiding")
 
-        for tab, text in (("Health", "Woke late by"), ("Talk", "Send")):
-            for _ in range(2):  # Chromium spends the first tap after a flick on ending the flick
-                page.get_by_role("tab", name=tab).tap()
-            expect(page.get_by_text(text, exact=True)).to_be_visible()
-            expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
-        page.get_by_label("Tell the robot").fill("remember this as the shelf")
-        press(page, "Send")
-        expect(page.get_by_role("log")).to_contain_text("remember place (name shelf)")
-        page.get_by_label("Tell the robot").press("Escape")
-        expect_state(page, "Holding")
+    open_tab(phone, "Health")
+    expect(phone.get_by_text("Woke late by")).to_be_visible()
+    open_tab(phone, "Talk")
+    phone.get_by_label("Tell the robot").fill("remember this as the shelf")
+    press(phone, "Send")
+    expect(phone.get_by_role("log")).to_contain_text("remember place (name shelf)")
+    with stopping(phone):
+        phone.get_by_label("Tell the robot").press("Escape")
+    expect_state(phone, "Holding")
 
 
 @pytest.mark.parametrize("silent", ["daemon", "console"])

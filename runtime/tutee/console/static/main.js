@@ -1,15 +1,17 @@
 import { connect } from "./connection.js";
+import { mountGuard } from "./guard.js";
+import { mountLastAction } from "./last-action.js";
 import panels from "./panels/index.js";
 import { mountQuestions } from "./questions.js";
-import { mountViewer } from "./viewer/viewer.js";
 import { mountState } from "./state.js";
+import { mountStop } from "./stop.js";
 import { mountToolbar } from "./toolbar.js";
 import { $, el } from "./ui.js";
-import { mountLastAction } from "./last-action.js";
+import { mountViewer } from "./viewer/viewer.js";
 
 function mountPanels() {
   const tabs = panels.map(({ title, mount }, index) => {
-    const tab = el("button", { role: "tab", onclick: () => choose(index) }, title);
+    const tab = el("button.instant", { role: "tab", onclick: () => choose(index) }, title);
     const root = el("section", { role: "tabpanel", "aria-label": title, hidden: true });
     $("nav").append(tab);
     $("#panels").append(root);
@@ -37,6 +39,8 @@ function mountPanels() {
 }
 
 connect();
+mountStop();
+mountGuard();
 mountState();
 mountViewer();
 mountToolbar();

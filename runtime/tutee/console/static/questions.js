@@ -1,16 +1,12 @@
 // The open questions, each answered in one tap.
 
-import { command, on, query, watch } from "./connection.js";
+import { command, emit, on, query, watch } from "./connection.js";
 import { $, button, el, form, input, percent, refresher, sentence } from "./ui.js";
-
-const SETTLING = 400; // milliseconds
-let settling;
 
 export function mountQuestions() {
   const cards = new Map(); // a card that stays is not rebuilt, so a tap or typing is not lost
   const refresh = refresher(async () => {
     const open = new Map((await query("question.list")).map((each) => [each.question, each]));
-    if (String([...open.keys()]) !== String([...cards.keys()])) settle();
     for (const [id, card] of cards) {
       if (open.has(id)) continue;
       card.remove();
@@ -19,16 +15,10 @@ export function mountQuestions() {
     for (const [id, question] of open) {
       if (!cards.has(id)) cards.set(id, $("#questions").appendChild(cardFor(question)));
     }
+    emit("questions.shown", [...open.values()]);
   });
   on("connected question.asked question.closed", refresh);
   watch(({ questions }) => questions, refresh);
-}
-
-/** Cards push other buttons about. A tap that was aimed before that must not start a motion. */
-function settle() {
-  $("aside").classList.add("settling");
-  clearTimeout(settling);
-  settling = setTimeout(() => $("aside").classList.remove("settling"), SETTLING);
 }
 
 /** A button for each option or, where there are none, a box for numbers. */

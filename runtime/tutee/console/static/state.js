@@ -1,28 +1,20 @@
-// Stop, the robot's state, and the sign that says when either cannot be trusted.
+// The robot's state, and the sign that says when it or Stop cannot be trusted.
 
-import { command, live, on, query, stop, watch } from "./connection.js";
-import { $, el, fill, notify, withCode, reporting, sentence } from "./ui.js";
+import { command, live, on, query, watch } from "./connection.js";
+import { $, button, el, fill, sentence, withCode } from "./ui.js";
 
 export const isOff = (state) => state === "disabled" || state === "fault";
 
 export function mountState() {
-  const halt = () =>
-    stop().catch(() => notify("Stop did not reach the robot. Use its own stop.", { bad: true }));
-  $("#stop").onpointerdown = halt;
-  $("#stop").onclick = ({ detail }) => detail || halt(); // a key or a screen reader has no pointer
-  addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && halt(), true);
-
-  const power = $("#power");
-  power.onclick = reporting(() =>
-    isOff(live.status.state) ? command("robot.enable") : query("robot.disable"),
-  );
   watch(
     ({ state }) => isOff(state),
-    (off) => {
-      power.hidden = false;
-      power.textContent = off ? "Enable" : "Disable";
-      power.className = off ? "primary" : "";
-    },
+    (off) =>
+      fill(
+        $("#power"),
+        off
+          ? button("Enable", () => command("robot.enable"), ".primary")
+          : button("Disable", () => query("robot.disable")),
+      ),
   );
 
   let before;

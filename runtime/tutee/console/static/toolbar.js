@@ -23,7 +23,7 @@ export function mountToolbar() {
         bar,
         phase === "on" && el("span.recording", "Recording"),
         state === "guiding"
-          ? phase === "none" && button("Hold", stop)
+          ? phase === "none" && button("Hold", stop, ".instant")
           : button("Guide", guide, "", able),
         gripper && button(gripper === "open" ? "Grip" : "Release", grip, "", able),
         phase === "on"

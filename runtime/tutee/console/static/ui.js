@@ -32,6 +32,16 @@ export function fill(node, ...children) {
   return node;
 }
 
+const rendered = new WeakMap();
+
+/** Fills a node with `build(data)`, unless it shows that already. Its buttons then stay usable. */
+export function render(node, data, build) {
+  const key = JSON.stringify(data);
+  if (rendered.get(node) === key) return;
+  rendered.set(node, key);
+  fill(node, build(data));
+}
+
 /** A button that ignores further presses until its work is done. */
 export function button(label, work, style = "", attributes = {}) {
   const node = el(`button${style}`, { type: "button", ...attributes }, label);
@@ -75,13 +85,13 @@ export const formatValue = (value) =>
 
 let noticeTimer;
 
-/** A passing message over the viewer, perhaps with a button. */
+/** A message over the 3D view. It fades, unless it is an error or has a button. */
 export function notify(text, { action, bad } = {}) {
   clearTimeout(noticeTimer);
   const dismiss = () => fill($("#notice"));
-  const close = button("×", dismiss, ".quiet", { "aria-label": "Dismiss" });
+  const close = button("×", dismiss, ".quiet.instant", { "aria-label": "Dismiss" });
   fill($("#notice"), el(bad ? "div.bad" : "div", el("span", withCode(text)), action, close));
-  if (!bad) noticeTimer = setTimeout(dismiss, NOTICE_TIME);
+  if (!bad && !action) noticeTimer = setTimeout(dismiss, NOTICE_TIME);
 }
 
 const showError = (error) => notify(error.message, { bad: true });

@@ -1,7 +1,7 @@
 // Hints before an action, words of the teacher's own, and what a task thinks that they mean.
 
 import { command, on, query } from "../connection.js";
-import { button, el, empty, fill, form, input, percent, refresher } from "../ui.js";
+import { button, el, empty, fill, form, input, percent, refresher, render } from "../ui.js";
 
 export default { title: "Hints", mount };
 
@@ -25,7 +25,7 @@ function mount(root) {
 }
 
 function card(task) {
-  const hints = el("div.row");
+  const hints = el("div.row.wrap");
   const meanings = el("ul");
   const word = input("A word of your own", { required: true, maxlength: 100 });
   const say = (said) => command("feedback.signal", { task, word: said });
@@ -47,8 +47,7 @@ function card(task) {
       meanings,
     ),
     show(report) {
-      if (hints.title !== report.actions.join(", ")) fill(hints, report.actions.map(hint));
-      hints.title = report.actions.join(", ");
+      render(hints, report.actions, (actions) => actions.map(hint));
       fill(meanings, report.meanings.map(meaning));
     },
   };

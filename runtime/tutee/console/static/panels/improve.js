@@ -1,10 +1,11 @@
 // Improving a skill without showing it again: practice, advice, and what the last change did.
 
 import { command, on, query } from "../connection.js";
+import { mountPicker } from "../picker.js";
 import { viewer } from "../viewer/viewer.js";
 import * as ui from "../ui.js";
 
-const { button, el, fill, notify } = ui;
+const { button, el, fill, notify, render } = ui;
 const CHANGES = ["higher", "lower", "left", "right", "forward", "back", "slower", "faster"];
 const JUDGES = { comparison: "Ask which was better", rating: "Ask for a rating" };
 const PLACES = {
@@ -21,19 +22,28 @@ const options = (labels) =>
   Object.entries(labels).map(([value, text]) => el("option", { value }, text));
 const choice = (label, labels = {}) => el("select.grow", { "aria-label": label }, options(labels));
 
+const say = async (reply) => notify((await reply).text);
+
 function mount(root) {
-  const skill = choice("Skill to improve");
+  const { refresh, choose } = mountPicker(root, {
+    label: "Skill to improve",
+    list: async () => (await query("skill.list")).map(({ skill }) => skill),
+    view,
+    none: ui.empty("Nothing to improve yet", "Teach a skill first."),
+  });
+  on("connected change run practice.finished", refresh);
+  on("skill.opened", (skill) => skill && root.hidden && choose(skill));
+}
+
+function view(skill, node) {
   const judge = choice("How to judge a trial", JUDGES);
   const where = choice("Where", PLACES);
   const [practice, versions] = [el("div"), el("div.stack")];
-  const say = async (reply) => notify((await reply).text);
   const advise = (change) =>
-    say(command("skill.advise", { skill: skill.value, change, where: where.value || null }));
-  const start = () => command("practice.start", { skill: skill.value, judge: judge.value });
-  const none = ui.empty("Nothing to improve yet", "Teach a skill first.");
-  const body = el(
-    "div.stack",
-    el("div.row", skill),
+    say(command("skill.advise", { skill, change, where: where.value || null }));
+  const start = () => command("practice.start", { skill, judge: judge.value });
+  fill(
+    node,
     el("h3", "Practice"),
     el("div.row", judge, button("Practise", start, ".primary")),
     practice,
@@ -46,25 +56,17 @@ function mount(root) {
     el("h3", "Versions"),
     versions,
   );
-
-  const refresh = ui.refresher(async () => {
-    if (root.hidden) return;
-    const [skills, progress] = await Promise.all([query("skill.list"), query("practice.get")]);
-    const [chosen, names] = [skill.value, skills.map((each) => each.skill)];
-    fill(skill, names.map((value) => el("option", { value, selected: value === chosen }, value)));
-    const shown = names.length ? body : none;
-    if (root.firstChild !== shown) fill(root, shown);
-    if (!names.length) return;
-    const playing = skills.find((each) => each.skill === skill.value);
-    fill(practice, progressOf(progress, playing, () => say(command("practice.finish"))));
-    await compare(versions, skill.value);
-  });
-  skill.onchange = refresh;
-  on("connected change run practice.finished", refresh);
-  root.addEventListener("shown", refresh);
+  return async () => {
+    const [facts, progress] = await Promise.all([
+      query("skill.get", { skill }),
+      query("practice.get"),
+    ]);
+    render(practice, [progress, facts.version], () => progressOf(progress, facts));
+    await compare(versions, facts);
+  };
 }
 
-function progressOf({ session, running, result }, playing, keep) {
+function progressOf({ session, running, result }, playing) {
   if (session?.skill !== playing.skill) return [];
   if (result) return el("p.muted", result.text);
   if (session.version !== playing.version) return [];
@@ -72,21 +74,22 @@ function progressOf({ session, running, result }, playing, keep) {
     "div.row.wrap",
     el("span.grow", `${ui.count(session.trials.length, "trial")} so far`),
     !running && button("Go on", () => command("practice.resume")),
-    session.trials.length > 1 && button("Keep the best", keep),
+    session.trials.length > 1 && button("Keep the best", () => say(command("practice.finish"))),
   );
 }
 
-async function compare(root, skill, against = null) {
-  const { versions, version } = await query("skill.get", { skill });
+async function compare(root, facts, against = null) {
+  const { skill, versions, version } = facts;
   if (!against && versions[0] === version) {
-    viewer.show({});
+    viewer.show(root, {});
     return fill(root, el("p.muted", "There is no earlier version to compare with."));
   }
-  const { before, after, apart, phase } = await query("skill.compare", { skill, before: against });
-  viewer.show({ path: after.tool, demos: [before.tool] });
+  const params = { skill, before: against, after: version };
+  const { before, after, apart, phase } = await query("skill.compare", params);
+  viewer.show(root, { path: after.tool, demos: [before.tool] });
   const other = el(
     "select.grow",
-    { "aria-label": "Compare with", onchange: () => compare(root, skill, +other.value) },
+    { "aria-label": "Compare with", onchange: () => compare(root, facts, +other.value) },
     versions
       .filter((value) => value !== version)
       .map((value) =>

@@ -1,9 +1,10 @@
 // Whole jobs: each as a graph, with the step that the robot is at.
 
-import { command, live, on, query } from "../connection.js";
+import { command, on, query } from "../connection.js";
+import { mountPicker } from "../picker.js";
 import * as ui from "../ui.js";
 
-const { button, el, fill } = ui;
+const { button, el, fill, render } = ui;
 // In the drawing's own units.
 const [WIDTH, MARGIN, INDENT, GAP, LINE, PAD] = [400, 30, 16, 24, 15, 7];
 const LETTER = 6.6; // wide, on average
@@ -11,51 +12,46 @@ const LETTER = 6.6; // wide, on average
 export default { title: "Plans", mount };
 
 function mount(root) {
-  let chosen, shown;
-
-  const refresh = ui.refresher(async () => {
-    if (root.hidden || !live.status || live.problem) return;
-    const names = Object.keys(await query("macro.list"));
-    const now = await query("plan.progress");
-    if (now?.run || !names.includes(chosen)) chosen = now?.run || now?.can_resume ? now.what : names[0];
-    const plan = names.includes(chosen) ? await query("plan.get", { plan: chosen }) : null;
-    const progress = now?.what === chosen && (now.run || now.can_resume) ? now : null;
-    if (shown === (shown = JSON.stringify([names, plan, progress]))) return;
-    if (!plan && !progress) {
-      const how = "A plan is a whole job, said in words or shown. See `tutee plan`.";
-      return fill(root, ui.empty("No plans yet", how));
-    }
-    fill(
-      root,
-      el(
-        "div.stack",
-        heading(names, plan, progress),
-        progress?.it && el("p.muted", `At the ${progress.it}.`),
-        plan?.question && el("p", plan.question),
-        drawing((progress ?? plan).graph, progress?.step),
-        plan?.recoveries.length > 0 && [
-          el("h3", "Recoveries"),
-          el("ul.list", plan.recoveries.map((each) => el("li", ui.sentence(each)))),
-        ],
-      ),
-    );
-  });
-
-  function heading(names, plan, progress) {
-    const onchange = ({ target }) => refresh((chosen = target.value));
-    const offered = [...new Set([...names, chosen])].map((name) =>
-      el("option", { value: name, selected: name === chosen }, name),
-    );
-    return el(
-      "div.row",
-      el("select.grow", { "aria-label": "Plan", onchange, disabled: !!progress?.run }, offered),
-      progress?.can_resume && button("Continue", () => command("plan.resume")),
-      plan && !progress?.run && button("Run", () => command("macro.play", { macro: chosen }), ".primary"),
-    );
-  }
-
-  root.addEventListener("shown", refresh);
+  let followed; // the run whose plan was last brought into view
+  const list = async () => {
+    const [macros, now] = await Promise.all([query("macro.list"), currentProgress()]);
+    if (now && followed !== (followed = `${now.what} ${now.run}`)) choose(now.what);
+    return [...new Set([...Object.keys(macros), ...(now ? [now.what] : [])])];
+  };
+  const how = "A plan is a whole job, said in words or shown. See `tutee plan`.";
+  const none = ui.empty("No plans yet", how);
+  const { refresh, choose } = mountPicker(root, { label: "Plan", list, view, none });
   on("plan change connected", refresh);
+}
+
+/** Of the plan that is running, or that can be continued. */
+async function currentProgress() {
+  const progress = await query("plan.progress");
+  return progress?.run || progress?.can_resume ? progress : null;
+}
+
+function view(name, node) {
+  const [actions, body] = [el("div.row.actions"), el("div.stack")];
+  fill(node, actions, body);
+  return async () => {
+    const [macros, now] = await Promise.all([query("macro.list"), currentProgress()]);
+    const plan = Object.hasOwn(macros, name) ? await query("plan.get", { plan: name }) : null;
+    const progress = now?.what === name ? now : null;
+    const [canResume, canRun] = [progress?.can_resume, plan && !progress?.run];
+    render(actions, [canResume, canRun, plan?.steps], () => [
+      canResume && button("Continue", () => command("plan.resume")),
+      canRun && button("Run", () => command("macro.play", { macro: name }), ".primary"),
+    ]);
+    render(body, [plan, progress], () => [
+      progress?.it && el("p.muted", `At the ${progress.it}.`),
+      plan?.question && el("p", plan.question),
+      (progress ?? plan) && drawing((progress ?? plan).graph, progress?.step),
+      plan?.recoveries.length > 0 && [
+        el("h3", "Recoveries"),
+        el("ul.list", plan.recoveries.map((each) => el("li", ui.sentence(each)))),
+      ],
+    ]);
+  };
 }
 
 /** Boxes in reading order. Arrows that go back run up the left; those that skip, down the right. */

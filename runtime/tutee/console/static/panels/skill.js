@@ -20,9 +20,10 @@ export async function showSkill(root, skill, open, isWanted) {
   ]);
   if (!isWanted()) return;
   const paths = preview.tool ? pathsOf(preview) : {};
-  viewer.show(paths);
+  const draw = (chosen) => viewer.show(root, { ...paths, chosen });
+  draw();
 
-  const animate = async () => {
+  const playPreview = async () => {
     const { joints, seconds, refusal } = await query("skill.preview", { skill });
     if (refusal) throw new Error(refusal);
     viewer.animate(joints, seconds);
@@ -45,7 +46,7 @@ export async function showSkill(root, skill, open, isWanted) {
   };
   const heading = el(
     "div.row",
-    button("‹", () => open(""), ".quiet.back", { "aria-label": "All skills" }),
+    button("‹", () => open(""), ".quiet.back.instant", { "aria-label": "All skills" }),
     el("h2.name.grow", skill),
     button("Rename", rename, ".quiet"),
     button("Remove", remove, ".quiet"),
@@ -57,7 +58,7 @@ export async function showSkill(root, skill, open, isWanted) {
     el(
       "div.row.even",
       button("Play", () => play(skill), ".primary"),
-      button("Preview", animate),
+      button("Preview", playPreview),
     ),
     [preview.refusal, ...facts.notes].map((note) => note && el("p.note", note)),
     ui.facts({
@@ -73,7 +74,7 @@ export async function showSkill(root, skill, open, isWanted) {
     el("h3", "Demonstrations"),
     el(
       "ul.list",
-      facts.demos.map((demo, i) => demoRow(skill, demo, i + 1, preview, paths)),
+      facts.demos.map((demo, i) => demoRow(skill, demo, i + 1, preview, draw)),
     ),
     el("h3", "Export"),
     el(
@@ -92,7 +93,7 @@ function pathsOf({ names, positions, spread, tool, demos }) {
   };
 }
 
-function demoRow(skill, { set_aside, ...use }, number, preview, paths) {
+function demoRow(skill, { set_aside, ...use }, number, preview, draw) {
   const { demo, left_out, span } = use;
   const curve = preview.demos?.find((each) => each.demo === demo);
   const edit = (changes) => command("demo.edit", { skill, ...use, ...changes });
@@ -103,10 +104,10 @@ function demoRow(skill, { set_aside, ...use }, number, preview, paths) {
     set_aside && `set aside: ${set_aside}`,
   ];
   const editor = el("div.editor");
-  const highlight = (chosen) => editor.firstChild || viewer.show({ ...paths, chosen });
+  const highlight = (chosen) => editor.firstChild || draw(chosen);
   const trim = async () => {
-    if (editor.firstChild) viewer.show(paths);
-    fill(editor, !editor.firstChild && (await trimmer(demo, span, edit, paths)));
+    if (editor.firstChild) draw();
+    fill(editor, !editor.firstChild && (await trimmer(demo, span, edit, draw)));
   };
   return el(
     left_out ? "li.faint" : "li",
@@ -123,7 +124,7 @@ function demoRow(skill, { set_aside, ...use }, number, preview, paths) {
 }
 
 /** Two sliders under the tool's speed. The part that is kept shows on the viewer. */
-async function trimmer(demo, span, edit, paths) {
+async function trimmer(demo, span, edit, draw) {
   const given = await query("demo.get", { demo, samples: 300 });
   const isComplete = (i) => given.time[i] !== null && !given.positions[i].includes(null);
   const kept = [...given.time.keys()].filter(isComplete);
@@ -151,7 +152,7 @@ async function trimmer(demo, span, edit, paths) {
     band.setAttribute("x", (100 * from) / whole);
     band.setAttribute("width", (100 * (to - from)) / whole);
     readout.textContent = `Keep ${ui.seconds(from)} to ${ui.seconds(to)}`;
-    viewer.show({ ...paths, chosen: places.filter((_, i) => time[i] >= from && time[i] <= to) });
+    draw(places.filter((_, i) => time[i] >= from && time[i] <= to));
   }
 
   update();

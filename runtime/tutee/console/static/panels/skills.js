@@ -45,10 +45,11 @@ function mount(root) {
     if (drawn === (drawn = JSON.stringify(entry ?? null))) return; // an edit under way stays
     const name = (opened = entry?.skill ?? "");
     if (name) await showSkill(detail, name, open, () => name === opened);
-    else viewer.show({});
-    overview.hidden = Boolean(opened);
-    detail.hidden = !opened;
-    emit("skill.opened", opened);
+    else viewer.show(root, {});
+    if (name !== opened) return;
+    overview.hidden = Boolean(name);
+    detail.hidden = !name;
+    emit("skill.opened", name);
   });
 
   function open(name) {
@@ -64,7 +65,7 @@ function mount(root) {
     fill(
       rows,
       el("ul.list", found.slice(0, shown).map(row)),
-      found.length > shown && button(more, () => list(shown + PAGE), ".quiet"),
+      found.length > shown && button(more, () => list(shown + PAGE), ".quiet.instant"),
       !skills.length && ui.empty("No skills yet", "Press Record and show one, or import a file."),
       skills.length > 0 && !found.length && ui.empty("Nothing found", "No skill has that name."),
     );
@@ -74,7 +75,7 @@ function mount(root) {
     const about = `${ui.count(demos, "demonstration")} · ${ui.seconds(duration)}`;
     return el(
       "li",
-      button([el("span.name", skill), el("span.muted", about)], () => open(skill), ".entry"),
+      button([el("span.name", skill), el("span.muted", about)], () => open(skill), ".entry.instant"),
       button("Play", () => play(skill), "", { "aria-label": `Play ${skill}` }),
     );
   }
@@ -96,7 +97,7 @@ function mount(root) {
       await open(taught.skill);
     };
     const title = el("span.eyebrow", `Import ${ui.count(files.length, "file")}`);
-    const cancel = button("Cancel", () => fill(importing), ".quiet");
+    const cancel = button("Cancel", () => fill(importing), ".quiet.instant");
     const fields = ui.form(send, name, units, el("button.primary", "Add"));
     fill(importing, el("div.card", el("div.row.spread", title, cancel), fields));
     name.select();
@@ -104,4 +105,5 @@ function mount(root) {
 
   on("connected change", refresh);
   on("skill.open", open);
+  root.addEventListener("shown", () => open(opened)); // another panel may have drawn its paths
 }

@@ -12,10 +12,9 @@ const HOLD_TIME = 1; // seconds for which the hand holds on after its last move
 export function mountDrag(handle, camera, viewer) {
   let drag = null;
 
-  function take(pointer) {
+  function begin(pointer) {
     const q = live.status.robot.positions;
-    const guided = live.status.state === "holding" ? reporting(guide)() : null;
-    drag = { q, pointer, guided, tool: viewer.chain.forward(q).tool };
+    drag = { q, pointer, tool: viewer.chain.forward(q).tool };
   }
 
   // One push is on its way at a time, so a slow link skips places and never lags behind.
@@ -35,13 +34,15 @@ export function mountDrag(handle, camera, viewer) {
     at[2] = Math.max(at[2], (live.world?.lower[2] ?? 0) + 0.02 * viewer.chain.reach);
     const far = g.length(at) / viewer.chain.reach;
     drag.target = { at: far > 1 ? g.scale(at, 1 / far) : at, rotation: drag.tool.rotation };
+    // Not before the first move, since the ring may have slid under a tap.
+    drag.guided ??= live.status.state === "holding" && reporting(guide)();
     return push();
   }
 
   on("stop", () => (drag = null));
   handle.onpointerdown = (event) => {
     handle.setPointerCapture(event.pointerId);
-    take(event);
+    begin(event);
   };
   handle.onpointermove = (event) => {
     if (!handle.hasPointerCapture(event.pointerId) || !drag?.pointer) return;
@@ -50,7 +51,10 @@ export function mountDrag(handle, camera, viewer) {
   handle.onkeydown = reporting((event) => {
     if (!KEYS[event.key]) return;
     event.preventDefault();
-    take(null);
+    if (event.repeat && !drag) return; // a key that was held through a stop
+    const guided = event.repeat ? drag.guided : undefined;
+    begin(null);
+    drag.guided = guided;
     return move(...KEYS[event.key].map((step) => KEY_STEP * step));
   });
 }

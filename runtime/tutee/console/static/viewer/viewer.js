@@ -24,8 +24,12 @@ let ghost = null;
 export const viewer = {
   chain: null,
 
-  /** Any of: `path`, `radii` of its spread, `demos`, and a `chosen` line. Lines are of places. */
-  show(shown) {
+  /**
+   * Any of: `path`, `radii` of its spread, `demos`, and a `chosen` line. Lines are of places.
+   * It is ignored unless `node`, which they belong to, is in the open panel.
+   */
+  show(node, shown) {
+    if (!node.closest("[role=tabpanel]:not([hidden])")) return;
     paths = shown;
     ghost = null;
     redraw();
