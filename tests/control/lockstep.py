@@ -47,17 +47,30 @@ class Lockstep:
             self.loop.reading.positions = positions
         for _ in range(ticks):
             self.link.beat()
-            self.loop.tick(0, positions is not None)
+            self.loop.tick(self.clock.wait(), positions is not None)
         self.history.append(self.link.samples())
         return self.last
+
+    def freeze(self, seconds):
+        """Time passes with no tick."""
+        for _ in range(round(seconds * 1000)):
+            self.clock.wait()
 
     def order(self, opcode, *arguments, **named):
         self.link.order(opcode, *arguments, **named)
         return bool(self.run(1)["accepted"])
 
-    def play(self, *steps, slot=0, pace=None):
+    def push(self, seconds, positions):
+        self.link.push_hand(positions, seconds)
+        self.run(1)
+
+    def load(self, *steps, slot=0):
         plan = self.planner.plan(self.commanded[-1], steps, Scene())
         self.link.put_motion(slot, plan.motion)
+        return plan
+
+    def play(self, *steps, slot=0, pace=None):
+        plan = self.load(*steps, slot=slot)
         return self.order(Opcode.PLAY, values=[pace or min(1, plan.fastest)], slot=slot)
 
     def move(self, goal, speed=1.0, **options):
@@ -89,6 +102,10 @@ class Lockstep:
     @property
     def commanded(self):
         return np.concatenate([ticks["commanded"][:, :6] for ticks in self.history])
+
+    @property
+    def ticks(self):
+        return np.concatenate(self.history)
 
     @property
     def speeds(self):

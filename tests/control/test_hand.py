@@ -12,7 +12,7 @@ from tutee._native.machine import Event, State
 def test_a_brief_hold_pauses_the_phase_and_the_run_goes_on():
     arm = dashing(speed=1)
     arm.run(1500)
-    arm.order(Opcode.PUSH, 0.8, arm.measured[-1])
+    arm.push(0.8, arm.measured[-1])
     phase = arm.run(400)["phase"]
     assert arm.run(350)["phase"] == phase > 0
     assert arm.last["held"]
@@ -25,7 +25,7 @@ def test_a_brief_hold_pauses_the_phase_and_the_run_goes_on():
 
 def test_an_arm_caught_at_speed_does_not_lunge_when_let_go():
     arm = dashing(speed=4)
-    arm.order(Opcode.PUSH, 0.6, arm.measured[-1])
+    arm.push(0.6, arm.measured[-1])
     arm.run(550)
     assert np.abs(arm.commanded[-1] - arm.measured[-1]).max() < 0.035
     assert arm.run_to_rest() == (State.HOLDING, Event.ARRIVED)
@@ -36,7 +36,7 @@ def test_an_arm_caught_at_speed_does_not_lunge_when_let_go():
 def test_an_arm_that_is_let_go_returns_gently_to_its_path():
     arm = dashing(speed=4)
     arm.run(200)
-    arm.order(Opcode.PUSH, 0.7, arm.measured[-1])
+    arm.push(0.7, arm.measured[-1])
     arm.run(700)
     let_go = len(arm.commanded)
     assert not arm.run(1500)["held"]
@@ -50,7 +50,7 @@ def test_an_arm_that_is_let_go_returns_gently_to_its_path():
 def test_a_long_hold_ends_the_run_and_letting_go_moves_nothing(speed, goal):
     arm = dashing(speed, goal)
     arm.run(round(1000 / speed))
-    arm.order(Opcode.PUSH, 4, held_at := arm.measured[-1])
+    arm.push(4, held_at := arm.measured[-1])
     arm.run(2000)
     assert arm.ending == (State.HOLDING, Event.HELD)
     arm.run(3000)
@@ -88,7 +88,7 @@ def test_a_stop_gives_way_to_a_light_hold_unless_the_readings_have_ended():
 def test_at_speed_it_brakes_before_it_yields():
     arm = dashing(speed=4)
     arm.run(200)
-    arm.order(Opcode.PUSH, 2, arm.measured[-1] - 0.5 * J0)
+    arm.push(2, arm.measured[-1] - 0.5 * J0)
     assert arm.run_to_rest() == (State.GUIDING, Event.TAKEN)
     ticks = np.concatenate(arm.history)
     assert np.ptp(ticks[ticks["state"] == State.MOVING]["clock"][-2:]) < 1e-5
@@ -106,7 +106,7 @@ def test_a_stop_does_not_follow_an_arm_that_sags():
 
 def test_an_arm_that_is_held_beyond_its_range_still_comes_to_rest():
     arm = dashing(1, HOME_POSE + 0.3 * J0, floats=False, upper=[0.31] + [3.0] * 5)
-    arm.order(Opcode.PUSH, 5, HOME_POSE + 0.5 * J0)
+    arm.push(5, HOME_POSE + 0.5 * J0)
     assert arm.run_to_rest() == (State.HOLDING, Event.HELD)  # one that would drop never yields
     arm.assert_within_limits()
 
@@ -125,7 +125,7 @@ def test_a_hold_begins_at_the_tolerance_and_ends_at_half_of_it():
 @pytest.mark.parametrize("joint", [0, 5])
 def test_it_yields_to_a_hand_that_pulls_it_away(joint, pull):
     arm = dashing(speed=1)
-    arm.order(Opcode.PUSH, 2, pulled_to := arm.measured[-1] + pull * np.eye(6)[joint])
+    arm.push(2, pulled_to := arm.measured[-1] + pull * np.eye(6)[joint])
     assert arm.run_to_rest() == (State.GUIDING, Event.TAKEN)
     arm.run(3000)
     assert np.abs(arm.measured[-1] - pulled_to).max() < 1e-3
@@ -134,10 +134,10 @@ def test_it_yields_to_a_hand_that_pulls_it_away(joint, pull):
 def test_a_simulated_hand_lets_go_when_the_arm_takes_over():
     arm = Lockstep()
     for takes_over in (lambda: arm.order(Opcode.ENABLE), lambda: arm.move(FAR)):
-        arm.order(Opcode.PUSH, 5, HOME_POSE)
+        arm.push(5, HOME_POSE)
         assert takes_over()
         assert arm.loop.command.hand is None
-    arm.order(Opcode.PUSH, 5, HOME_POSE)
+    arm.push(5, HOME_POSE)
     arm.link.stop()
     arm.run_to_rest()
     assert arm.loop.command.hand is not None
@@ -150,5 +150,5 @@ def test_the_hold_of_a_slow_motion_is_timed_from_its_beginning(ticks, ending):
     while arm.run(100)["measured"][0] < 0.1:
         pass
     assert 0.025 < arm.speeds[-1] < 0.06  # rad/s, so that the hold shows after half a second
-    arm.order(Opcode.PUSH, ticks / 1000, arm.measured[-1])
+    arm.push(ticks / 1000, arm.measured[-1])
     assert arm.run_to_rest() == (State.HOLDING, ending)

@@ -9,7 +9,7 @@ from tests.control.lockstep import BACK, FAR, Lockstep, dashing, enabled
 from tests.daemon import HOME_POSE, sweep
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
-from tutee._native.signals import Grip, Mode
+from tutee._native.signals import Mode
 from tutee.errors import InputError
 from tutee.motion import Trajectory, fit
 from tutee.planning import Step
@@ -28,7 +28,7 @@ def test_nothing_moves_until_it_is_enabled():
 
 def test_enabling_holds_the_pose_that_the_arm_was_moved_to():
     arm = Lockstep()
-    arm.order(Opcode.PUSH, 5, FAR)
+    arm.push(5, FAR)
     arm.run(300)  # part of the way
     arm.order(Opcode.ENABLE)
     caught = arm.measured[-1]
@@ -84,7 +84,7 @@ def test_a_pause_stays_on_the_path_and_resumes():
     arm.assert_within_limits()
 
 
-def test_a_paused_score_does_not_resume_from_another_pose():
+def test_a_paused_motion_does_not_resume_from_another_pose():
     arm = dashing()
     arm.order(Opcode.PAUSE)
     arm.run_to_rest()
@@ -140,6 +140,7 @@ def test_it_is_enabled_only_from_a_recent_reading_of_a_sound_driver():
 def test_a_free_arm_is_commanded_where_it_is_and_caught_there(state):
     arm = enabled()
     arm.order(Opcode.GRIP, 0.5)
+    arm.run(200)
     arm.loop.failed = state == State.FAULT
     arm.order(Opcode.GUIDE_ARM if state == State.GUIDING else Opcode.DISABLE)
     arm.run(1)
@@ -268,25 +269,6 @@ def test_the_arm_stays_up_and_the_grip_is_unchanged(how):
     assert arm.last["gripper"] == pytest.approx(0.3)
     assert np.abs(arm.measured[-1] - arm.commanded[-1]).max() < 0.01
     arm.assert_within_limits()
-
-
-def test_a_stop_keeps_the_gripper_from_opening_further():
-    arm = enabled()
-    arm.order(Opcode.GRIP, 0)
-    arm.run(400)
-    arm.order(Opcode.GRIP, 1)
-    arm.run(50)
-    arm.link.stop()
-    assert arm.run(400)["gripper"] < 0.25
-
-
-@pytest.mark.parametrize(("opening", "grip"), [(0, Grip.GRASPED), (1, Grip.MOVING)])
-def test_a_stop_neither_loosens_a_grasp_nor_trusts_an_opening_that_is_not_reported(opening, grip):
-    arm = enabled()
-    arm.order(Opcode.GRIP, opening)
-    arm.loop.reading.gripper, arm.loop.reading.grip = 0.4, grip
-    arm.link.stop()
-    assert arm.tick(1, HOME_POSE)["gripper_command"] == opening
 
 
 def test_an_arm_outside_its_range_is_enabled_and_moves_only_inward():

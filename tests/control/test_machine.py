@@ -8,6 +8,7 @@ INERT = {State.DISABLED, State.FAULT}
 BRAKING = {State.STOPPING, State.DISABLING, State.FAILING}
 EVERY = [(state, event, after(state, event)) for state, event in product(State, Event)]
 FAULTS = {Event.BAD_TARGET, Event.SERVICE_LOST, Event.DRIVER_SILENT, Event.DRIVER_FAILED}
+FAULTS |= {Event.CONTROL_FROZE}
 
 
 def rested(state):

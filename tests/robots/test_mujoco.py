@@ -44,7 +44,7 @@ def test_a_force_moves_the_arm_only_while_it_is_guided(tmp_path):
 def test_a_hand_that_blocks_the_arm_ends_the_run(tmp_path):
     arm = enabled(crane(tmp_path))
     arm.move([1.0, 0.2, 0.0])
-    arm.order(Opcode.PUSH, 5.0, arm.run(200)["measured"][:3].tolist())
+    arm.push(5.0, arm.run(200)["measured"][:3].tolist())
     assert arm.run_to_rest() == (State.HOLDING, Event.HELD)
 
 

@@ -15,12 +15,13 @@ cdef class Clock:
     def __init__(self, Link link, double dt, bint is_real=True):
         self.link = link
         self.period = round(dt * 1e9)
-        self.is_real = is_real
+        link.clock_is_real = is_real
         self.restart()
 
     def restart(self):
         """Forgets a deliberate gap, such as connecting to the robot."""
-        self.due = nanoseconds()
+        self.due = nanoseconds() if self.link.clock_is_real else max(self.due, nanoseconds())
+        self.link.clock_restarted = True
 
     cpdef double wait(self) noexcept:
         """Sleeps until the next tick."""
@@ -40,7 +41,7 @@ cdef class Clock:
     cdef double sleep(self) noexcept nogil:
         cdef timespec until
         self.due += self.period
-        if not self.is_real:
+        if not self.link.clock_is_real:
             return self.due * 1e-9
         until.tv_sec, until.tv_nsec = self.due // 1000000000, self.due % 1000000000
         while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR:

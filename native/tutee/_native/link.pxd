@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from tutee._native.signals cimport MAX_JOINTS
+from tutee._native.signals cimport MAX_JOINTS, Grip
 
 
 cdef extern from "<stdatomic.h>" nogil:
@@ -35,8 +35,7 @@ cpdef enum Opcode:
     PACE  # value: 1 is the planned speed
     RETARGET  # values: the new goal
     GRIP  # value: 0 closed to 1 open
-    PUSH  # values: where the simulated hand goes; value: for how many seconds
-    FEEL  # value: the Grip that the simulated fingers report, until they open
+    HOLD_GRIPPER  # outside a motion: halts the fingers unless they grip, until the next GRIP
 
 
 cdef struct Order:
@@ -45,6 +44,15 @@ cdef struct Order:
     int64_t stops  # the stop counter when it was given: a later stop voids it
     double value
     double values[MAX_JOINTS]
+
+
+cdef struct SimulatorInputs:  # only the newest of each counts
+    int64_t pushes  # how many have been written
+    int64_t push_after  # the number of the last order before it
+    double push_seconds
+    double push_positions[MAX_JOINTS]
+    int64_t grips  # how many have been written
+    Grip grip
 
 
 cdef struct Sample:
@@ -80,6 +88,7 @@ cdef struct Memory:
     int64_t orders_given
     Order orders[ORDER_SLOTS]
     double motions[MOTION_SLOTS][MOTION_SIZE]
+    SimulatorInputs simulator
     # Written by control alone.
     int64_t orders_taken
     int64_t ticks
@@ -94,7 +103,9 @@ cdef class Link:
     cdef unsigned char[::1] buffer
     cdef Memory* memory
     cdef int64_t samples_read
-    cdef object ring
+    cdef object ring  # `memory.samples`, as an array
+    # Within control, from the Clock to the Watchdog.
+    cdef bint clock_is_real, clock_restarted
 
 
 cdef void tally(Histogram* histogram, int64_t nanoseconds) noexcept nogil

@@ -79,6 +79,18 @@ cdef class Link:
         cdef double[::1] buffer = <double[:MOTION_SIZE]>start
         buffer[:motion.shape[0]] = motion
 
+    def push_hand(self, positions, double seconds):
+        """For a simulator: a hand takes the arm to these positions, and lets go after `seconds`."""
+        cdef SimulatorInputs* inputs = &self.memory.simulator
+        fill(inputs.push_positions, positions, len(positions))
+        inputs.push_seconds, inputs.push_after = seconds, self.memory.orders_given
+        release(&inputs.pushes, inputs.pushes + 1)
+
+    def simulate_grip(self, Grip grip):
+        """For the built-in arm: what its fingers report, until they open."""
+        self.memory.simulator.grip = grip
+        release(&self.memory.simulator.grips, self.memory.simulator.grips + 1)
+
     def samples(self):
         """A copy of the ticks since the last call; of the newest, if the ring has lapped."""
         cdef int64_t end = acquire(&self.memory.samples_written)

@@ -1,14 +1,19 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from tutee._native.contact cimport ContactMonitor
+from tutee._native.gripper cimport GripperControl
 from tutee._native.link cimport MOTION_SLOTS, Link, Order
 from tutee._native.machine cimport Event, State
 from tutee._native.player cimport Player
-from tutee._native.safety cimport Point, SafetyFilter
+from tutee._native.safety cimport JointState, SafetyFilter
 from tutee._native.signals cimport MAX_JOINTS, Command, Reading
+from tutee._native.simulator_channel cimport SimulatorChannel
+from tutee._native.watchdog cimport Watchdog
 
 
 cdef class Loop:
+    # The driver's side.
     cdef readonly Reading reading
     cdef readonly Command command
     cdef readonly State state
@@ -18,41 +23,50 @@ cdef class Loop:
     cdef public bint wants_recovery
 
     cdef Link link
+    cdef Watchdog watchdog
     cdef SafetyFilter filter
-    cdef list players
-    cdef PyObject* slots[MOTION_SLOTS]  # the same, in a form that needs no GIL
-    cdef PyObject* playing
+    cdef ContactMonitor contact
+    cdef GripperControl gripper
+    cdef SimulatorChannel simulator_channel  # None on a real robot
+    cdef list players  # one for each slot
+    cdef PyObject* player_of_slot[MOTION_SLOTS]  # the same, in a form that needs no GIL
+    cdef PyObject* player  # of the present or last motion
     cdef int joints
-    cdef double dt, lag, tolerance, watchdog
-    cdef bint floats
+    cdef double dt  # seconds between ticks
+    cdef bint floats  # whether the arm carries its own weight
 
-    cdef Event cause
-    cdef State published
-    cdef bint accepted, pausing, has_read, healthy
-    cdef bint astray  # from when a hand catches the arm until it is back on its path
-    cdef bint retreating, has_retreated  # in this stop
-    cdef int64_t stops, heartbeat
-    cdef double pace, patience
-    cdef double silent_for, unheard_for, held_for, stale_for
-    cdef double measured[MAX_JOINTS]
-    cdef double expected[MAX_JOINTS]
-    cdef double stalled_for  # seconds in which the command has gone on without the arm
-    cdef double stalled_at[MAX_JOINTS]
-    cdef double held_at[MAX_JOINTS]
-    cdef Point retreat
+    cdef double measured[MAX_JOINTS]  # (joints,) the last good reading
+    cdef bint is_fresh  # whether that came in this tick
+    cdef Event cause  # of the state
+    cdef State published_state
+    cdef int64_t stops  # how many have been seen
+    cdef int64_t void_orders  # those up to this number waited through a freeze or a silence
+    cdef bint accepted  # whether the last order was carried out
+
+    # The present motion.
+    cdef double pace  # that was asked for; 1 is the planned speed
+    cdef bint pausing
+    cdef double stream_timeout  # seconds for which it may go without a new goal
+    cdef double goal_time  # when it last had one
+    cdef bint off_path  # from when a hand catches the arm until it is back on its path
+    cdef JointState detour  # the filter's target while off the path, or retreating
+
+    # The present stop.
+    cdef bint retreating, has_retreated
 
     cdef void step(self, double now, bint fresh) noexcept nogil
     cdef bint _raise(self, Event event) noexcept nogil
-    cdef void _watch(self, bint fresh) noexcept nogil
-    cdef bint _obey(self, const Order* order) noexcept nogil
+    cdef void _take_reading(self, bint fresh) noexcept nogil
+    cdef void _check_stops(self) noexcept nogil
+    cdef void _interrupt(self, Event event) noexcept nogil
+    cdef bint _is_healthy(self) noexcept nogil
+    cdef bint _execute(self, const Order* order) noexcept nogil
     cdef bint _play(self, Player player, const Order* order) noexcept nogil
     cdef void _move(self, Player player) noexcept nogil
+    cdef void _check_ending(self, Player player) noexcept nogil
     cdef void _rejoin(self, Player player) noexcept nogil
-    cdef void _feel(self, Player player) noexcept nogil
-    cdef void _time_stall(self, double error) noexcept nogil
-    cdef double _error(self) noexcept nogil
     cdef void _brake(self) noexcept nogil
     cdef void _retreat(self) noexcept nogil
     cdef void _command(self, Player player) noexcept nogil
     cdef void _publish(self, Player player, double now) noexcept nogil
-    cdef double _gap(self, const double* one, const double* other) noexcept nogil
+    cdef double _distance_to(self, const JointState* target) noexcept nogil

@@ -1,142 +1,184 @@
-"""One tick: watch, obey, move or brake, command, publish.
+"""One tick: check for stops, take an order, move or brake, command, publish.
 
 A tick allocates nothing, logs nothing and takes no lock. The driver calls it between reading the
-robot and writing to it, and so owns the clock.
+robot and writing to it, and so sets its rhythm.
 """
 
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
+from libc.math cimport INFINITY, isfinite, isnan
 from libc.string cimport memcpy
 
-from tutee._native.clock cimport nanoseconds
+from tutee._native.clock cimport nanoseconds_since_boot
 from tutee._native.link cimport (
-    MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Sample, Opcode, acquire, release, tally
+    MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, release, tally
 )
 from tutee._native.machine cimport after
-from tutee._native.safety cimport Bounds
-from tutee._native.signals cimport Grip, Mode, clamp
+from tutee._native.safety cimport JointLimits
+from tutee._native.signals cimport Mode, clamp, largest_difference
 
-cdef double LONGEST_SILENCE = 0.1  # seconds without a good reading
-cdef double RECENT = 0.03  # seconds for which a reading is good enough to enable from
-cdef double LONGEST_HOLD = 1.0  # seconds
-cdef double HOLD_URGENCY = 4  # a motion's agility uses a quarter of the acceleration limit
-cdef double REJOIN = 0.15  # of the velocity limit
-cdef double OFF_PATH = 0.1  # radians by which the filter may trail the player
-cdef double SLIGHT = 0.05  # of the tolerance: less movement than this is none
-cdef double SETTLED = 1e-4  # radians
+
+cdef struct Tuning:
+    double hold_urgency  # how many times harder than for a pause a held arm's motion slows
+    double rejoin_speed  # back to the path, as a share of the velocity limit
+    double path_error  # radians by which the filter may trail the player
+    double settled  # radians from the target that count as being there
+    double start_error  # radians between the arm and the start of a motion
+
+
+# Chosen on the built-in arm and in MuJoCo. A pause uses a quarter of the acceleration limit.
+cdef Tuning TUNING = Tuning(
+    hold_urgency=4, rejoin_speed=0.15, path_error=0.1, settled=1e-4, start_error=1e-3
+)
+
+
+cdef inline bint is_enabled(State state) noexcept nogil:
+    return state != State.DISABLED and state != State.FAULT
 
 
 cdef class Loop:
-    """`robot` is the driver's description; `watchdog` is how long the service may be silent."""
+    """Owns the robot's state and its command.
+
+    `robot` is the driver's description; `watchdog` is how many seconds the service may be silent.
+    """
 
     def __init__(self, Link link, robot, chain, double watchdog):
         self.link = link
-        self.joints = len(robot.joints)
-        self.dt = 1 / robot.rate_hz
-        self.lag, self.tolerance, self.floats = robot.lag, robot.tolerance, robot.floats
-        self.watchdog = watchdog
+        self.joints, self.dt, self.floats = len(robot.joints), 1 / robot.rate_hz, robot.floats
         self.reading, self.command = Reading(self.joints), Command(self.joints)
+        self.watchdog = Watchdog(link, self.dt, watchdog)
         self.filter = SafetyFilter(robot.limits, self.dt)
+        self.contact = ContactMonitor(robot)
+        self.gripper = GripperControl()
+        self.simulator_channel = SimulatorChannel(link) if robot.simulated else None
         self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
         for slot, player in enumerate(self.players):
-            self.slots[slot] = <PyObject*>player
-        self.playing = self.slots[0]
+            self.player_of_slot[slot] = <PyObject*>player
+        self.player = self.player_of_slot[0]
 
     def tick(self, double now, bint fresh):
         """`fresh` says whether `reading` is new. Afterwards, `command` is ready to be written."""
         self.step(now, fresh)
 
     cdef void step(self, double now, bint fresh) noexcept nogil:
-        cdef int64_t began = nanoseconds()
         cdef Memory* memory = self.link.memory
-        # Read before the stop counter, so that an order never seems to come from the future.
+        # Read before the stop counter and the time, so that an order never seems newer than them.
         cdef bint has_order = memory.orders_taken < acquire(&memory.orders_given)
+        cdef int64_t began = nanoseconds_since_boot()
 
-        self._watch(fresh)
+        self._take_reading(fresh)
+        # The driver may have taken `now` before a read in which the process froze.
+        self.watchdog.update(
+            began * 1e-9 if self.link.clock_is_real else now, self.is_fresh, is_enabled(self.state)
+        )
+        self._check_stops()
         if has_order:
-            self.accepted = self._obey(&memory.orders[memory.orders_taken % ORDER_SLOTS])
+            self.accepted = self._execute(&memory.orders[memory.orders_taken % ORDER_SLOTS])
             release(&memory.orders_taken, memory.orders_taken + 1)
         if self.state == State.MOVING:
-            self._move(<Player>self.playing)
+            self._move(<Player>self.player)
         elif State.STOPPING <= self.state <= State.FAILING:
             self._brake()
-        self._command(<Player>self.playing)
-        self._publish(<Player>self.playing, now)
-        tally(&memory.compute, nanoseconds() - began)
+        self._command(<Player>self.player)
+        self._publish(<Player>self.player, now)
+        tally(&memory.compute, nanoseconds_since_boot() - began)
 
     cdef bint _raise(self, Event event) noexcept nogil:
         """Tells the state machine of an event. Returns whether the state changed."""
         cdef State state = after(self.state, event)
         if state == self.state:
             return False
+        if self.state == State.HOLDING and not is_enabled(state) and self.gripper.is_moving:
+            state = after(State.MOVING, event)  # halting the fingers takes a few more commands
+        if event not in (
+            Event.PLAYED, Event.ARRIVED, Event.PAUSED, Event.GUIDE_ASKED, Event.RESTED
+        ):
+            self.gripper.halt()
+
         if self.state == State.MOVING:
             self.retreating = self.has_retreated = False
-            if self.held_for:
+            if self.contact.is_held:
                 self._retreat()
+        elif self.state == State.HOLDING:
+            self.contact.reset(&self.filter.state, self.watchdog.time)
+            self.retreating, self.has_retreated = False, True
         elif self.state in (State.DISABLED, State.GUIDING, State.FAULT):
             self.filter.rest_at(self.measured)
-        if state == State.MOVING or (state == State.HOLDING and event != Event.RESTED):
-            self.command.hand_seconds = 0  # a person lets go when the arm takes over
         if event != Event.RESTED:
             self.cause = event
         self.state = state
         return True
 
-    cdef void _watch(self, bint fresh) noexcept nogil:
-        """Looks for every reason to stop that comes from outside."""
+    cdef void _take_reading(self, bint fresh) noexcept nogil:
         cdef int j
-        cdef int64_t stops = acquire(&self.link.memory.stops)
-        cdef int64_t heartbeat = acquire(&self.link.memory.heartbeat)
-
         for j in range(self.joints):
             fresh = fresh and isfinite(self.reading.q[j])
         if fresh:
             memcpy(self.measured, self.reading.q, sizeof(self.measured))
-        self.silent_for = 0 if fresh else self.silent_for + self.dt
-        self.has_read |= fresh
-        self.healthy = self.has_read and self.silent_for < RECENT and not self.failed
+        self.is_fresh = fresh
+
+    cdef void _check_stops(self) noexcept nogil:
+        """Looks for every reason to stop that comes from outside. The first names the cause."""
+        cdef int64_t stops = acquire(&self.link.memory.stops)
         if self.failed:
             self._raise(Event.DRIVER_FAILED)
-        elif self.silent_for > LONGEST_SILENCE:
+        if self.watchdog.control_froze:
+            self._interrupt(Event.CONTROL_FROZE)
+            # The arm has stood at the last command ever since. To brake would be to set off again.
+            self.filter.rest_at(self.filter.state.q)
+            self.retreating, self.has_retreated = False, True
+        if self.watchdog.driver_silent:
             self._raise(Event.DRIVER_SILENT)
-
-        self.unheard_for = self.unheard_for + self.dt if heartbeat == self.heartbeat else 0
-        self.heartbeat = heartbeat
-        if self.unheard_for > self.watchdog and self.state in (State.MOVING, State.GUIDING):
-            self._raise(Event.SERVICE_LOST)
-
+        if self.watchdog.service_silent:
+            self._interrupt(Event.SERVICE_LOST)
         if stops != self.stops:
             self.stops = stops
-            # Fingers that are opening stay where they are. Closing ones keep their force.
-            if self.command.gripper > self.reading.gripper and self.reading.grip != Grip.MOVING:
-                self.command.gripper = self.reading.gripper
+            self.gripper.halt()
             self._raise(Event.STOPPED)
         if self.exiting:
             self._raise(Event.EXITING)
             self.finished = self.state == State.DISABLED
 
-    cdef bint _obey(self, const Order* order) noexcept nogil:
-        cdef bint overruled = order.stops != self.stops or self.exiting
+    cdef void _interrupt(self, Event event) noexcept nogil:
+        """For a process that stalls: voids the queue, and is a fault if anything was moving."""
+        cdef int64_t given = acquire(&self.link.memory.orders_given)
+        if self.state in (State.MOVING, State.STOPPING, State.GUIDING) or (
+            self.state == State.HOLDING and self.gripper.is_moving
+        ):
+            self._raise(event)
+        elif given > self.link.memory.orders_taken and self.state <= State.HOLDING:
+            self.cause = event  # why the orders are refused
+        self.void_orders = given
+
+    cdef bint _is_healthy(self) noexcept nogil:
+        return self.watchdog.reading_is_recent and not self.failed
+
+    cdef bint _execute(self, const Order* order) noexcept nogil:
+        """Returns whether the order was carried out."""
+        cdef bint is_void = (
+            order.stops != self.stops
+            or self.link.memory.orders_taken < self.void_orders
+            or self.exiting
+        )
         if order.opcode == Opcode.DISABLE:
             self._raise(Event.DISABLE_ASKED)
         elif order.opcode == Opcode.RECOVER:
             self.wants_recovery = self.state == State.FAULT
-        elif order.opcode == Opcode.PUSH:
-            memcpy(self.command.hand_q, order.values, sizeof(self.command.hand_q))
-            self.command.hand_seconds = order.value
-        elif order.opcode == Opcode.FEEL:
-            self.command.felt = <int>order.value
-        elif overruled:
+        elif order.opcode == Opcode.HOLD_GRIPPER:
+            self.gripper.halt()
+        elif is_void:
             return False
         elif order.opcode == Opcode.ENABLE:
-            return self.healthy and self._raise(Event.ENABLED)
+            return self._is_healthy() and self._raise(Event.ENABLED)
         elif order.opcode == Opcode.GUIDE_ARM:
             return self._raise(Event.GUIDE_ASKED)
         elif order.opcode == Opcode.GRIP:
             if not State.HOLDING <= self.state <= State.MOVING or isnan(order.value):
                 return False
-            self.command.gripper = clamp(order.value, 0, 1)
+            if self.state == State.MOVING and self.pausing:
+                self.gripper.pause(order.value)
+            else:
+                self.gripper.request(order.value)
         elif order.opcode in (Opcode.PLAY, Opcode.RESUME):
-            return self._play(<Player>self.slots[order.slot], order)
+            return self._play(<Player>self.player_of_slot[order.slot], order)
         elif self.state != State.MOVING:
             return False
         elif order.opcode == Opcode.PAUSE:
@@ -144,135 +186,102 @@ cdef class Loop:
         elif order.opcode == Opcode.PACE:
             self.pace = order.value
         elif order.opcode == Opcode.RETARGET:
-            (<Player>self.playing).retarget(order.values)
-            self.stale_for = 0
+            (<Player>self.player).retarget(order.values)
+            self.goal_time = self.watchdog.time
         return True
 
     cdef bint _play(self, Player player, const Order* order) noexcept nogil:
-        if self.state != State.HOLDING:
+        cdef bint resumes = order.opcode == Opcode.RESUME
+        if self.state != State.HOLDING or (resumes and not player.is_paused):
             return False
-        self.playing = <PyObject*>player
-        if order.opcode == Opcode.PLAY:
+        self.player = <PyObject*>player
+        if not resumes:
             player.load(self.link.memory.motions[order.slot])
         # A motion that was planned from another pose was checked for another path.
-        if player.done or not self._gap(player.target.q, self.filter.now.q) < 1e-3:
+        if not self._distance_to(&player.target) < TUNING.start_error:
             return False
-        self.pace, self.pausing = order.values[0], False
-        player.pace = self.pace if order.opcode == Opcode.PLAY else 0
-        self.patience = order.value if order.value > 0 else INFINITY
-        self.held_for, self.stalled_for, self.stale_for, self.astray = 0, 0, 0, False
-        memcpy(self.expected, self.filter.now.q, sizeof(self.expected))
+        self.pace, self.pausing, self.off_path = order.values[0], False, False
+        player.pace, player.is_paused = 0 if resumes else self.pace, False
+        if resumes:
+            self.gripper.resume()
+        self.stream_timeout = order.value if order.value > 0 else INFINITY
+        self.goal_time = self.watchdog.time
         return self._raise(Event.PLAYED)
 
     cdef void _move(self, Player player) noexcept nogil:
-        cdef bint settled
-        cdef bint waits = self.astray or self.pausing
-        player.advance(self.dt, 0 if waits else self.pace, HOLD_URGENCY if self.astray else 1)
-        if self.astray:
+        cdef double pace = 0 if self.off_path or self.pausing else self.pace
+        player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
+        if self.off_path:
             self._rejoin(player)
-        if not self.filter.follow(&self.retreat if self.astray else &player.target):
+        if not self.filter.follow(&self.detour if self.off_path else &player.target):
             self._raise(Event.BAD_TARGET)
             return
-        if not isnan(player.gripper):
-            self.command.gripper = clamp(player.gripper, 0, 1)
+        if self.pausing:
+            self.gripper.pause(player.gripper)
+        else:
+            self.gripper.request(player.gripper)
 
-        self._feel(player)
-        self.stale_for += self.dt
-        settled = (
-            not self.astray
-            and self._gap(self.expected, player.target.q) < SETTLED
-            and self._gap(self.filter.now.q, player.target.q) < SETTLED
+        self.contact.track(&self.filter.state, self.measured)
+        if self.is_fresh:
+            self.contact.detect_hold(&self.filter.state, self.measured, self.watchdog.time)
+            self.off_path |= self.contact.is_held
+        self._check_ending(player)
+
+    cdef void _check_ending(self, Player player) noexcept nogil:
+        cdef double error = self._distance_to(&player.target)
+        cdef double servo_error = largest_difference(
+            self.contact.expected, player.target.q, self.joints
         )
-        if self.held_for > LONGEST_HOLD:
+        cdef bint settled = not self.off_path and max(error, servo_error) < TUNING.settled
+        cdef bint may_yield = self.floats and self.is_fresh and player.pace == 0
+        if may_yield and self.contact.is_pulled(&self.filter.state, self.measured):
+            self._raise(Event.TAKEN)
+        elif self.contact.is_held_too_long(self.watchdog.time):
             self._raise(Event.HELD)
-        elif self.stale_for > self.patience:
+        elif self.watchdog.time - self.goal_time > self.stream_timeout:
             self._raise(Event.STREAM_STALE)
-        elif not self.astray and self._gap(self.filter.now.q, player.target.q) > OFF_PATH:
+        elif not self.off_path and error > TUNING.path_error:
             self._raise(Event.LEFT_PATH)
-        elif settled and player.done:
+        elif settled and player.done and not (self.pausing and self.gripper.is_unfinished()):
             self._raise(Event.ARRIVED)
         elif settled and self.pausing and player.pace == 0:
-            self._raise(Event.PAUSED)
+            player.is_paused = self._raise(Event.PAUSED)
 
     cdef void _rejoin(self, Player player) noexcept nogil:
         """Leans on a hand only enough to feel it let go, and then goes gently back to the path."""
         cdef int j
-        cdef double step
-        cdef double* q = self.retreat.q
+        cdef double most
+        cdef double* q = self.detour.q
         for j in range(self.joints):
-            if self.held_for:
-                step = clamp(player.target.q[j] - self.held_at[j], -self.tolerance, self.tolerance)
-                q[j] = self.held_at[j] + step
+            if self.contact.is_held:
+                q[j], most = self.contact.held_at[j], self.contact.tolerance
             else:
-                step = REJOIN * self.filter.bounds[j].velocity * self.dt
-                q[j] += clamp(player.target.q[j] - q[j], -step, step)
-        if not self.held_for and player.pace == 0:
-            self.astray = self._gap(self.filter.now.q, player.target.q) > SETTLED
-
-    cdef void _feel(self, Player player) noexcept nogil:
-        """Notices a hand that holds the arm, or pulls it away."""
-        cdef int j
-        cdef double near, far, pulled = 0
-        cdef double* commanded = self.filter.now.q
-        cdef double error = self._error()
-        if self.silent_for:  # an old reading would look like a hand
-            return
-        self._time_stall(error)
-        if error < (self.tolerance / 2 if self.held_for else self.tolerance):
-            self.held_for = 0
-            return
-        if not self.held_for:
-            memcpy(self.held_at, self.measured, sizeof(self.measured))
-            self.held_for = self.stalled_for
-        self.held_for, self.astray = self.held_for + self.dt, True
-        # An arm that is only blocked stays between where it was caught and the command.
-        for j in range(self.joints):
-            near, far = min(self.held_at[j], commanded[j]), max(self.held_at[j], commanded[j])
-            pulled = max(pulled, near - self.measured[j], self.measured[j] - far)
-        if self.floats and pulled > 2 * self.tolerance and player.pace == 0:
-            self._raise(Event.TAKEN)
-
-    cdef void _time_stall(self, double error) noexcept nogil:
-        """A slow motion takes long to show that it is held. The hold dates from the stall."""
-        cdef int j
-        cdef double slight = SLIGHT * self.tolerance, speed = 0
-        for j in range(self.joints):
-            speed = max(speed, fabs(self.filter.now.v[j]))
-        if self._gap(self.measured, self.stalled_at) > slight:
-            memcpy(self.stalled_at, self.measured, sizeof(self.measured))
-            self.stalled_for = 0
-        elif error > slight and speed * LONGEST_HOLD > slight:  # not an arm that sags in a pause
-            self.stalled_for += self.dt
-
-    cdef double _error(self) noexcept nogil:
-        """How far the arm is from where its servos should have brought it. Once a tick."""
-        cdef int j
-        cdef double share = self.dt / (self.lag + self.dt)
-        for j in range(self.joints):
-            self.expected[j] += (self.filter.now.q[j] - self.expected[j]) * share
-        return self._gap(self.measured, self.expected)
+                most = TUNING.rejoin_speed * self.filter.limits[j].velocity * self.dt
+            q[j] += clamp(player.target.q[j] - q[j], -most, most)
+        if not self.contact.is_held and player.pace == 0:
+            self.off_path = self._distance_to(&player.target) > TUNING.settled
 
     cdef void _brake(self) noexcept nogil:
-        cdef bint is_held = self._error() > self.tolerance and not self.silent_for
-        self.retreating &= self._gap(self.filter.now.q, self.retreat.q) > SETTLED
-        if self.retreating and not self.silent_for:
-            self.filter.follow(&self.retreat)
+        self.contact.track(&self.filter.state, self.measured)
+        self.retreating &= self.is_fresh and self._distance_to(&self.detour) > TUNING.settled
+        if self.retreating:
+            self.filter.follow(&self.detour)
             return
-        self.retreating = False
         self.filter.brake()
         if not self.filter.at_rest():
             return
-        if is_held and not self.has_retreated:  # only once, or it would follow a sagging arm down
+        # It retreats only once, or it would follow a sagging arm down.
+        if self.is_fresh and self.contact.error > self.contact.tolerance and not self.has_retreated:
             self._retreat()
-        else:
+        elif self.state == State.STOPPING or not (self.gripper.is_moving and self._is_healthy()):
             self._raise(Event.RESTED)
 
     cdef void _retreat(self) noexcept nogil:
         """A held arm would lunge to the command when let go, so the command comes back to it."""
         cdef int j
-        cdef Bounds* bounds = self.filter.bounds
+        cdef JointLimits* limits = self.filter.limits
         for j in range(self.joints):
-            self.retreat.q[j] = clamp(self.measured[j], bounds[j].low, bounds[j].high)
+            self.detour.q[j] = clamp(self.measured[j], limits[j].low, limits[j].high)
         self.retreating = self.has_retreated = True
 
     cdef void _command(self, Player player) noexcept nogil:
@@ -284,20 +293,25 @@ cdef class Loop:
         else:
             self.command.mode = Mode.GUIDE if self.state == State.GUIDING else Mode.OFF
         self.command.stiffness = player.firmness if self.state == State.MOVING else 1
-        if self.command.mode == Mode.OFF:  # or enabling would replay an old grip
-            self.command.gripper = NAN
-        self.command.hand_seconds -= self.dt
         # In the tick that ends a motion, the command is still the last of the braking.
         if self.command.mode in (Mode.OFF, Mode.GUIDE) and before != Mode.TRACK:
             self.filter.rest_at(self.measured)
-        memcpy(self.command.q, self.filter.now.q, sizeof(self.command.q))
-        memcpy(self.command.dq, self.filter.now.v, sizeof(self.command.dq))
+        memcpy(self.command.q, self.filter.state.q, sizeof(self.command.q))
+        memcpy(self.command.dq, self.filter.state.v, sizeof(self.command.dq))
+
+        if self.command.mode == Mode.OFF:
+            self.gripper.reset()
+        elif self.is_fresh:
+            self.gripper.update(self.reading, self.watchdog.time)
+        self.command.gripper = self.gripper.command
+        if self.simulator_channel is not None:
+            self.simulator_channel.deliver(self.command, self.state, self.watchdog.time)
 
     cdef void _publish(self, Player player, double now) noexcept nogil:
         cdef Memory* memory = self.link.memory
         cdef Sample* sample = &memory.samples[memory.samples_written % SAMPLE_SLOTS]
-        cdef bint was_fault = self.published == State.FAULT
-        sample.time, self.published = now, self.state
+        cdef bint is_same_fault = self.state == State.FAULT == self.published_state
+        sample.time, self.published_state = now, self.state
         memcpy(sample.commanded, self.command.q, sizeof(sample.commanded))
         memcpy(sample.measured, self.measured, sizeof(sample.measured))
         memcpy(sample.effort, self.reading.tau, sizeof(sample.effort))
@@ -306,17 +320,14 @@ cdef class Loop:
         sample.leg, sample.phase = player.leg, player.phase
         sample.clock = player.clock
         sample.orders, sample.accepted = memory.orders_taken, self.accepted
-        sample.stops, sample.healthy = self.stops, self.healthy
-        sample.held = self.astray
+        sample.stops, sample.healthy = self.stops, self._is_healthy()
+        sample.held = self.off_path
         sample.state, sample.cause = self.state, self.cause
         release(&memory.ticks, memory.ticks + 1)
         # A frozen service must find the braking still there when it wakes.
-        if self.state != State.FAULT or not was_fault or self.unheard_for <= self.watchdog:
+        if not (is_same_fault and self.watchdog.service_silent):
             release(&memory.samples_written, memory.samples_written + 1)
 
-    cdef double _gap(self, const double* one, const double* other) noexcept nogil:
-        cdef int j
-        cdef double gap = 0
-        for j in range(self.joints):
-            gap = max(gap, fabs(one[j] - other[j]))
-        return gap
+    cdef double _distance_to(self, const JointState* target) noexcept nogil:
+        """Radians from the command, on the worst joint."""
+        return largest_difference(self.filter.state.q, target.q, self.joints)

@@ -25,6 +25,7 @@ cpdef enum Event:
     LEFT_PATH
     BAD_TARGET
     SERVICE_LOST
+    CONTROL_FROZE
     DRIVER_SILENT
     DRIVER_FAILED
     RESTED

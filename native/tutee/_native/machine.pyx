@@ -27,6 +27,7 @@ EVENTS = {
     LEFT_PATH: ("halt", "the arm could not keep to the path within its limits"),
     BAD_TARGET: ("fail", "a controller gave a target that is not a number"),
     SERVICE_LOST: ("fail", "the service stopped answering while the arm was free to move"),
+    CONTROL_FROZE: ("fail", "the control process was frozen, or blocked by its driver"),
     DRIVER_SILENT: ("fail", "the robot stopped reporting its position"),
     DRIVER_FAILED: ("fail", "the robot reported a fault"),
     RESTED: ("rest", "it came to rest"),

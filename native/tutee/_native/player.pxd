@@ -1,7 +1,7 @@
 from cpython.object cimport PyObject
 
 from tutee._native.kinematics cimport Chain
-from tutee._native.safety cimport Point
+from tutee._native.safety cimport JointState
 from tutee._native.signals cimport MAX_JOINTS
 
 
@@ -33,9 +33,10 @@ cdef class Player:
     cdef const LegHeader* next_leg
     cdef int legs, leg
     cdef double agility, pace, pace_slope, clock
-    cdef Point target
+    cdef JointState target
     cdef double gripper, firmness, phase, pose_error
     cdef bint done
+    cdef bint is_paused  # whether RESUME may go on with it
 
     cdef void load(self, const double* motion) noexcept nogil
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil

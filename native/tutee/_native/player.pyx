@@ -33,9 +33,10 @@ cdef class Player:
         self.legs = <int>motion[1]
         self.next_leg = <const LegHeader*>(motion + 2)
         self.leg, self.clock = -1, 0
-        self.pace, self.pace_slope, self.gripper, self.done = 1, 0, NAN, False
+        self.pace, self.pace_slope, self.gripper = 1, 0, NAN
+        self.done = self.is_paused = False
         self.active[0].controller = self.active[1].controller = NULL
-        memset(&self.target, 0, sizeof(Point))
+        memset(&self.target, 0, sizeof(JointState))
         memcpy(self.target.q, self.next_leg + 1, self.joints * sizeof(double))
         self._begin_leg()
 

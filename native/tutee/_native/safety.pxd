@@ -3,14 +3,14 @@ from libc.math cimport copysign, fabs, floor, sqrt
 from tutee._native.signals cimport MAX_JOINTS
 
 
-cdef struct Point:
+cdef struct JointState:
     # Velocity and acceleration are backward differences of the position, tick to tick.
     double q[MAX_JOINTS]
     double v[MAX_JOINTS]
     double a[MAX_JOINTS]
 
 
-cdef struct Bounds:
+cdef struct JointLimits:
     double lower, upper, velocity, acceleration, jerk
     double low, high  # the range, widened to take in an arm that rests outside it
     double gain  # 1/s, on the position error
@@ -20,11 +20,11 @@ cdef struct Bounds:
 cdef class SafetyFilter:
     cdef int joints
     cdef double dt
-    cdef Bounds bounds[MAX_JOINTS]
-    cdef Point now
+    cdef JointLimits limits[MAX_JOINTS]
+    cdef JointState state
 
     cdef void rest_at(self, const double* q) noexcept nogil
-    cdef bint follow(self, const Point* target) noexcept nogil
+    cdef bint follow(self, const JointState* target) noexcept nogil
     cdef void brake(self) noexcept nogil
     cdef bint at_rest(self) noexcept nogil
     cdef void _step(self, int j, double wanted) noexcept nogil

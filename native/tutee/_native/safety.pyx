@@ -21,7 +21,7 @@ cdef inline double drift(double v, double a, double jerk) noexcept nogil:
     return v + a * fabs(a) / (2 * jerk)
 
 
-cdef inline double overrun(double v, double a, const Bounds* b, double dt) noexcept nogil:
+cdef inline double overrun(double v, double a, const JointLimits* b, double dt) noexcept nogil:
     """How much room a joint needs ahead of it, if it is to brake now."""
     cdef double t, peak, v_held, v_eased, distance, jerk = b.jerk
     if drift(v, a, jerk) <= 0:  # it slows harder than braking would, so the last check still holds
@@ -41,12 +41,12 @@ cdef class SafetyFilter:
     """Keeps positions finite, and within the position, velocity, acceleration and jerk limits."""
 
     def __init__(self, limits, double dt):
-        cdef Bounds* b
+        cdef JointLimits* b
         self.joints = len(limits.lower)
         self.dt = dt
-        fill(self.now.q, limits.lower, self.joints)  # refuses too many joints
+        fill(self.state.q, limits.lower, self.joints)  # refuses too many joints
         for j in range(self.joints):
-            b = &self.bounds[j]
+            b = &self.limits[j]
             b.lower, b.upper = limits.lower[j], limits.upper[j]
             b.velocity = limits.velocity[j] * ROUNDING
             b.acceleration = limits.acceleration[j] * ROUNDING
@@ -58,14 +58,14 @@ cdef class SafetyFilter:
     cdef void rest_at(self, const double* q) noexcept nogil:
         cdef int j
         for j in range(self.joints):
-            self.now.q[j], self.now.v[j], self.now.a[j] = q[j], 0, 0
-            self.bounds[j].low = min(self.bounds[j].lower, q[j])
-            self.bounds[j].high = max(self.bounds[j].upper, q[j])
+            self.state.q[j], self.state.v[j], self.state.a[j] = q[j], 0, 0
+            self.limits[j].low = min(self.limits[j].lower, q[j])
+            self.limits[j].high = max(self.limits[j].upper, q[j])
 
     cdef bint at_rest(self) noexcept nogil:
         cdef int j
         for j in range(self.joints):
-            if self.now.v[j] != 0 or self.now.a[j] != 0:
+            if self.state.v[j] != 0 or self.state.a[j] != 0:
                 return False
         return True
 
@@ -73,48 +73,48 @@ cdef class SafetyFilter:
         """One tick of the quickest stop."""
         cdef int j
         for j in range(self.joints):
-            self._step(j, approach(-self.now.v[j], self.bounds[j].jerk, self.dt))
+            self._step(j, approach(-self.state.v[j], self.limits[j].jerk, self.dt))
 
-    cdef bint follow(self, const Point* target) noexcept nogil:
+    cdef bint follow(self, const JointState* target) noexcept nogil:
         """One tick towards the target, exactly onto it if it keeps the limits itself.
 
         A target that is not finite is refused: this brakes, and returns False.
         """
         cdef int j
         cdef double q, v, a, error, knee, dt = self.dt
-        cdef Bounds* b
+        cdef JointLimits* b
         for j in range(self.joints):
             if not isfinite(target.q[j] + target.v[j] + target.a[j]):
                 self.brake()
                 return False
         for j in range(self.joints):
-            b = &self.bounds[j]
+            b = &self.limits[j]
             q = clamp(target.q[j], b.low, b.high)
             v = clamp(target.v[j], -b.velocity, b.velocity) if q == target.q[j] else 0
             a = clamp(target.a[j], -b.acceleration, b.acceleration) if q == target.q[j] else 0
             # Close a small error exponentially, and a large one so that half the acceleration
             # limit is enough to stop on the target.
-            error = q - v * dt - self.now.q[j]
+            error = q - v * dt - self.state.q[j]
             knee = b.acceleration / (2 * b.gain)
             v += copysign(sqrt(b.acceleration * fabs(error) + knee * knee) - knee, error)
-            self._step(j, a + approach(v - a * dt - self.now.v[j], b.jerk, dt))
+            self._step(j, a + approach(v - a * dt - self.state.v[j], b.jerk, dt))
         return True
 
     cdef void _step(self, int j, double wanted) noexcept nogil:
         """Moves joint j on by a tick, with the safe acceleration that is nearest the wanted."""
-        cdef Bounds* b = &self.bounds[j]
+        cdef JointLimits* b = &self.limits[j]
         cdef double q, v, a, dt = self.dt
-        cdef double least = max(self.now.a[j] - b.jerk * dt, -b.acceleration)
-        cdef double most = min(self.now.a[j] + b.jerk * dt, b.acceleration)
+        cdef double least = max(self.state.a[j] - b.jerk * dt, -b.acceleration)
+        cdef double most = min(self.state.a[j] + b.jerk * dt, b.acceleration)
 
-        v = self.now.v[j]
+        v = self.state.v[j]
         if wanted > 0:
             wanted = min(wanted, approach(b.velocity - v, b.jerk, dt))
         else:
             wanted = max(wanted, approach(-b.velocity - v, b.jerk, dt))
         a = clamp(wanted, least, most)
         v += a * dt
-        q = self.now.q[j] + v * dt
+        q = self.state.q[j] + v * dt
 
         if (
             (q + b.longest_stop > b.high and q + overrun(v, a, b, dt) > b.high)
@@ -122,11 +122,11 @@ cdef class SafetyFilter:
             or (q > b.upper and drift(v, a, b.jerk) > 0)
             or (q < b.lower and drift(v, a, b.jerk) < 0)
         ):
-            a = clamp(approach(-self.now.v[j], b.jerk, dt), least, most)
-            v = self.now.v[j] + a * dt
-            q = clamp(self.now.q[j] + v * dt, b.low, b.high)  # against rounding alone
+            a = clamp(approach(-self.state.v[j], b.jerk, dt), least, most)
+            v = self.state.v[j] + a * dt
+            q = clamp(self.state.q[j] + v * dt, b.low, b.high)  # against rounding alone
 
-        self.now.q[j], self.now.v[j], self.now.a[j] = q, (v if fabs(v) > STILL else 0), a
+        self.state.q[j], self.state.v[j], self.state.a[j] = q, (v if fabs(v) > STILL else 0), a
         # Outside the range, ground that has been won is not given back.
         if b.high > b.upper:
             b.high = clamp(q + overrun(v, a, b, dt), b.upper, b.high)
@@ -138,14 +138,14 @@ cdef class SafetyFilter:
 
         Each target is a position, a velocity and an acceleration.
         """
-        cdef Point target
+        cdef JointState target
         cdef Py_ssize_t i
         cdef int j
         if targets.shape[1] != 3 or targets.shape[2] != self.joints:
             raise ValueError(f"targets must have the shape (ticks, 3, {self.joints})")
         result = np.empty((targets.shape[0], self.joints))
         cdef double[:, ::1] commands = result
-        memset(&target, 0, sizeof(Point))
+        memset(&target, 0, sizeof(JointState))
         fill(target.q, start, self.joints)
         self.rest_at(target.q)
         for i in range(targets.shape[0]):
@@ -155,5 +155,5 @@ cdef class SafetyFilter:
                 target.a[j] = targets[i, 2, j]
             self.follow(&target)
             for j in range(self.joints):
-                commands[i, j] = self.now.q[j]
+                commands[i, j] = self.state.q[j]
         return result

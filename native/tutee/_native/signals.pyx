@@ -60,4 +60,4 @@ cdef class Command:
     @property
     def hand(self):
         """Where a simulated hand wants the arm, or None. Only simulators look at it."""
-        return listed(self.hand_q, self.joints) if self.hand_seconds > 0 else None
+        return listed(self.hand_q, self.joints) if self.has_hand else None

@@ -40,7 +40,8 @@ cdef class Simulator:
         cdef int j
         cdef double pull
         cdef bint stiff = command.mode == Mode.HOLD or command.mode == Mode.TRACK
-        cdef bint touched = command.hand_seconds > 0
+        cdef bint touched = command.has_hand
+        cdef bint is_grasping = command.simulated_grip == Grip.GRASPED
         for j in range(self.joints):
             pull = command.hand_q[j] - self.q[j]
             if touched and command.mode != Mode.HOLD:
@@ -50,8 +51,8 @@ cdef class Simulator:
             reading.q[j] = self.q[j]
             reading.tau[j] = STIFFNESS * (self.q[j] - command.q[j]) if touched and stiff else 0
         if not isnan(command.gripper):
-            pull = max(command.gripper, ON_OBJECT * (command.felt == Grip.GRASPED)) - self.gripper
+            pull = max(command.gripper, ON_OBJECT * is_grasping) - self.gripper
             self.gripper += clamp(pull, -GRIPPER_SPEED * dt, GRIPPER_SPEED * dt)
         if self.gripper > CLOSED:
-            command.felt = Grip.UNKNOWN
-        reading.gripper, reading.grip = self.gripper, <Grip>command.felt
+            command.simulated_grip = Grip.UNKNOWN
+        reading.gripper, reading.grip = self.gripper, command.simulated_grip

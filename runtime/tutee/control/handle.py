@@ -90,7 +90,7 @@ class Control:
     ) -> int:
         """Queues an order, and returns its number."""
         self._check_alive()
-        if opcode not in (Opcode.DISABLE, Opcode.PUSH, Opcode.FEEL):
+        if opcode not in (Opcode.DISABLE, Opcode.HOLD_GRIPPER):
             self.check_not_stopped()
         if self.child.link.backlog >= ORDER_SLOTS:
             raise TuteeError("busy", "Orders are coming faster than the robot ticks. Slow down.")

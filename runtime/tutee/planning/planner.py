@@ -133,6 +133,15 @@ class Planner:
         self.check_range(path)
         scene.check(self.kinematics.forward(path)[:, :3], slack=0 if exactly else SLACK)
 
+    def obstacles_touching(self, joints: Array, scene: Scene) -> list[str]:
+        """The names of the obstacles that the arm is inside, at these joints."""
+        tool = self.kinematics.forward(joints)[:3]
+        return [
+            name
+            for name, sphere in scene.obstacles.items()
+            if math.dist(tool, sphere.centre) < sphere.radius - SLACK
+        ]
+
     def check_range(self, path: Array) -> None:
         for limit, side in ((self._upper, 1), (self._lower, -1)):
             excess = np.maximum(side * (path - limit), 0)

@@ -104,7 +104,7 @@ class Arm:
         if not robot.simulated:
             raise TuteeError("unsupported", f"The {robot.model} is real. Use your own hand.")
         check_joint_count(positions, robot.joints)
-        self._control.offer(Opcode.PUSH, seconds, positions)
+        self._control.child.link.push_hand(positions, seconds)
 
     async def _recover(self) -> None:
         await self._control.order(Opcode.RECOVER)

@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from tutee._native.link import Opcode
 from tutee._native.signals import Grip
 from tutee.control.handle import Ticks
 from tutee.errors import InputError, TuteeError
@@ -38,7 +37,7 @@ class SimulatedTable:
         for name in self._table.items.keys() & world.objects.keys():
             world.forget(name)
         if self._table.items:
-            self._control.offer(Opcode.FEEL, Grip.UNKNOWN)
+            self._control.child.link.simulate_grip(Grip.UNKNOWN)
         self._table, self._closed = table, self._control.latest["gripper"] <= CLOSED
         for name in table.items:
             self._publish(name)
@@ -61,8 +60,7 @@ class SimulatedTable:
             table.carry(self._tool(ticks[-1]))
             self._publish(table.held)
         if self._closed and ticks[-1]["grip"] == Grip.UNKNOWN:
-            with suppress(TuteeError):  # control is being replaced, and will be told then
-                self._control.offer(Opcode.FEEL, Grip.GRASPED if table.held else Grip.EMPTY)
+            self._control.child.link.simulate_grip(Grip.GRASPED if table.held else Grip.EMPTY)
 
     def _tool(self, tick: Ticks) -> list[float]:
         joints = tick["measured"][: len(self._control.robot.joints)]

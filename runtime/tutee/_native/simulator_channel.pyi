@@ -1,0 +1,7 @@
+from typing_extensions import disjoint_base
+
+from tutee._native.link import Link
+
+@disjoint_base
+class SimulatorChannel:
+    def __init__(self, link: Link) -> None: ...
