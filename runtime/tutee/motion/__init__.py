@@ -7,6 +7,7 @@ from tutee.motion.ds import DsSkill
 from tutee.motion.fitting import fit
 from tutee.motion.gmr import GmrSkill
 from tutee.motion.hmm import HmmSkill
+from tutee.motion.jumps import repair_jumps
 from tutee.motion.mixture import Mixture, fit_mixture
 from tutee.motion.plotting import plot
 from tutee.motion.program import follow, reach, roll_out, start_controller
@@ -42,6 +43,7 @@ __all__ = [
     "plot",
     "reach",
     "recognise",
+    "repair_jumps",
     "roll_out",
     "segment",
     "start_controller",

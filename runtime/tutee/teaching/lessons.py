@@ -11,7 +11,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.formats import check_units, match_joints
 from tutee.formats.packed import unpack
-from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, trim_idle
+from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
 from tutee.planning import LONGEST, Planner
 from tutee.protocol.types import Number
 
@@ -79,9 +79,12 @@ def learn(recipe: Recipe, demos: Mapping[int, Demo], planner: Planner) -> tuple[
         raise InputError("A skill needs at least one demonstration that is not left out.")
     uses = [use for use in uses if not use.failed] or uses
     notes: list[str] = []
-    shown = [prepared(demos[use.demo], planner, use.span) for use in uses]
-    for number, demo in enumerate(shown, 1):
-        notes += _excursions(demo, planner, f"Demonstration {number}")
+    shown = []
+    for number, use in enumerate(uses, 1):
+        repairs: list[str] = []
+        shown.append(prepared(demos[use.demo], planner, use.span, repairs))
+        notes += [f"Demonstration {number}: {repair}" for repair in repairs]
+        notes += _excursions(shown[-1], planner, f"Demonstration {number}")
     posture = next((demo.positions[0].tolist() for demo in shown if not demo.is_pose), None)
 
     skill = None
@@ -115,8 +118,10 @@ def learn(recipe: Recipe, demos: Mapping[int, Demo], planner: Planner) -> tuple[
     ), skill
 
 
-def prepared(stored: Demo, planner: Planner, span: Span | None = None) -> Trajectory:
-    """Clean, in the arm's order, and without its idle ends."""
+def prepared(
+    stored: Demo, planner: Planner, span: Span | None = None, notes: list[str] | None = None
+) -> Trajectory:
+    """Clean, in the arm's order, and without its idle ends. Repairs are added to `notes`."""
     kinematics = planner.kinematics
     demo = within(unpack(stored.trajectory), span)
     if stored.orientation and is_position(demo):
@@ -124,6 +129,9 @@ def prepared(stored: Demo, planner: Planner, span: Span | None = None) -> Trajec
         names = [*map(str.lower, demo.names), *POSE_NAMES[3:]]
         demo = demo.replace(positions=positions, names=names, effort=None)
     demo = match_joints(demo, kinematics.joints)
+    demo, repairs = repair_jumps(demo, kinematics.lower, kinematics.upper)
+    if notes is not None:
+        notes += repairs
     check_units(demo, kinematics.lower, kinematics.upper)
     if demo.duration > LONGEST:
         raise InputError(
