@@ -157,6 +157,7 @@ class Control:
             if self.child.process.poll() is not None:
                 raise _control_lost()
             await asyncio.sleep(POLL)
+        await asyncio.sleep(POLL)  # lets the driver's reason for a fault, sent earlier, be read
         self._lost, self._stops = False, 0
         self._take(ticks)
 
@@ -189,6 +190,8 @@ class Control:
             link.beat()
             now = time.monotonic()
             if len(ticks := link.samples()):
+                if ticks[-1]["cause"] == Event.DRIVER_FAILED != self.latest["cause"]:
+                    await asyncio.sleep(POLL)  # as in `start`
                 heard = now
                 self._take(ticks)
             elif now - heard > (LONGEST_CONNECT if self.child.fault is None else FROZEN_AFTER):
