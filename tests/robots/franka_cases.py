@@ -31,18 +31,21 @@ def test_the_loop_runs_on_through_a_grasp_of_bounded_force(rig):
     assert rig.ask("facts")["force"] == 15
 
 
-def test_enable_recovers_from_a_reflex(rig):
+def test_enable_recovers_from_a_reflex_in_which_the_robot_rejects_a_stop(rig):
+    control = rig.daemon.status["processes"]["control"]
     started = swing(rig.daemon)
     rig.ask("hinder", "kReflex")
     assert "cartesian_reflex" in rig.daemon.finish(started)["reason"]
     assert rig.daemon("robot.enable")["state"] == "holding"
+    assert rig.daemon.status["processes"]["control"] == control
     rig.assert_still()
 
 
 def test_enable_recovers_once_the_stop_button_is_released(rig):
     rig.ask("hinder", "kUserStopped")
     wait_for(lambda: rig.daemon.state == "fault")
-    assert "stop button is pressed" in str(rig.daemon.refusal("robot.enable"))
+    for text in (rig.daemon.status["reason"], str(rig.daemon.refusal("robot.enable"))):
+        assert all(cause in text for cause in ("stop button", "Programming", "Watchman"))
     rig.ask("hinder", None)
     assert rig.daemon("robot.enable")["state"] == "holding"
 

@@ -16,6 +16,7 @@ from franky_sim.franka_robot_server import FrankaRobotServer
 from tests.robots.models import drop_looks
 
 HAND_SPRINGS = np.array([800, 800, 800, 800, 150, 150, 100])
+STOP_REJECTED = 1  # StopMove's kCommandNotPossibleRejected, as in a reflex
 
 
 class Bench:
@@ -31,6 +32,10 @@ class Bench:
         FrankaRobotServer.robot_state = property(lambda link: self._hindered(state(link)))
         self._watch(protocol.SetCollisionBehaviorCommand, self._note_thresholds)
         self._watch(protocol.AutomaticErrorRecoveryCommand, self._recover)
+        stop = protocol.StopMoveCommand.handle
+        protocol.StopMoveCommand.handle = lambda command, link: (
+            command.reply(STOP_REJECTED) if self.mode else stop(command, link)
+        )
 
     def push(self, positions):
         self.hand = positions
@@ -39,6 +44,9 @@ class Bench:
         """As with the buttons on the wrist, which work while nothing controls the arm."""
         self.sim.data.qpos[:7] = positions
         self.link._reset_state()
+
+    def slow_fingers(self, speed):
+        mujoco_simulator.FRANKA_HAND_VELOCITY_LIMIT = speed
 
     def obstruct(self, width):
         self.sim.model.jnt_range[7:9, 0] = width / 2

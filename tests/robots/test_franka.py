@@ -13,6 +13,12 @@ def test_it_has_no_default_address():
         make_driver({"driver": "franka"})
 
 
+def test_a_pylibfranka_that_aborts_in_a_reflex_is_refused(monkeypatch):
+    monkeypatch.setattr("tutee.robots.franka.version", lambda _: "0.21.2")
+    with pytest.raises(InputError, match=r"0\.21\.3"):
+        make_driver({"driver": "franka", "host": "127.0.0.1"})
+
+
 def test_braking_keeps_under_the_speed_that_the_robot_allows_near_its_stops():
     # libfranka's curve for each joint: speed <= sqrt(slope * distance to the stop) - offset.
     slope = np.array([12, 5.17, 7, 8, 34, 11, 34])

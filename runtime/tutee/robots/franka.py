@@ -5,7 +5,9 @@ discontinuity. While it is disabled there is no control at all, and the robot ho
 """
 
 import math
+import re
 import socket
+from importlib.metadata import version
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,15 +15,17 @@ import pylibfranka
 from msgspec import Meta
 from pylibfranka import RobotMode
 
+from tutee._native.impedance import ImpedanceController
 from tutee._native.signals import Command, Mode, Reading
-from tutee.arrays import Array
 from tutee.config.settings import Section
+from tutee.errors import InputError
 from tutee.robots.description import Axis, Limits, Robot, chain_urdf, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, ordinary_priority
 from tutee.robots.franka_hand import Hand
 
 RATE = 1000
 PORT = 1337
+OLDEST_SDK = (0, 21, 3)  # older ones abort the process if the robot rejects a stop in a reflex
 
 # The robot allows less speed near the end of a joint's travel. These ranges stop short by enough
 # that braking at ACCELERATION from VELOCITY stays under that curve.
@@ -40,16 +44,15 @@ VELOCITY = [1.5, 1.5, 1.5, 1.5, 2.5, 2.5, 2.5]
 ACCELERATION = [5.0, 2.5, 3.5, 4.0, 10.0, 5.5, 10.0]
 JERK = 200.0  # times the arm's inertia, this stays under the robot's 1000 N·m/s
 
-SPRINGS = np.array([600.0, 600, 600, 600, 250, 150, 50])  # N·m/rad
-DAMPERS = np.array([50.0, 50, 50, 20, 20, 20, 10])  # N·m·s/rad
-GUIDE_DAMPERS = np.array([2.0, 2, 2, 1, 0.5, 0.5, 0.3])
-SOFTEST = 0.5  # of full stiffness
-GREATEST_TORQUE = np.array([40.0, 40, 40, 40, 8, 8, 8])  # N·m, beyond the arm's weight
-TORQUE_STEP = 0.99  # N·m in a tick
+HAND_POLL_TICKS = 10  # the Hand reports less often than this
 
-
-HINDRANCES = {
-    RobotMode.UserStopped: "its stop button is pressed. Release it, then run `tutee enable`",
+USER_STOPPED = (
+    "it is in the mode User Stopped. Release its stop button, choose Execution in place of "
+    "Programming in Desk, and check that no Watchman safety rule forbids FCI. Then run "
+    "`tutee enable`"
+)
+MODE_PROBLEMS = {
+    RobotMode.UserStopped: USER_STOPPED,
     RobotMode.Reflex: "a reflex has stopped it. Clear what it met, then run `tutee enable`",
     RobotMode.Other: "it is not ready. Unlock its joints and activate FCI in Desk",
 }
@@ -59,6 +62,8 @@ Threshold = Annotated[float, Meta(gt=0, le=100)]
 
 
 class Franka(PolledDriver):
+    """Owns libfranka's connection, its torque control while the arm is enabled, and the Hand."""
+
     keeps_time = True
 
     class Settings(Section, frozen=True):
@@ -76,12 +81,20 @@ class Franka(PolledDriver):
         collision_moment: Threshold = 20.0
 
     def __init__(self, settings: Settings) -> None:
+        sdk = version("pylibfranka")
+        if tuple(map(int, re.findall(r"\d+", sdk))) < OLDEST_SDK:
+            raise InputError(
+                f"pylibfranka {sdk} can abort during a reflex. Run "
+                "`pip install 'pylibfranka>=0.21.3'`.",
+                "bad_config",
+            )
         self._settings = settings
         self._tool = settings.tool or (HAND_TIP if settings.hand else (0.0, 0.0, 0.0))
         self._arm: Any = None
         self._control: Any = None
         self._state: Any = None  # that has not been answered yet
         self._hand: Hand | None = None
+        self._ticks = 0
         tip = FLANGE + np.multiply(self._tool, (1, -1, -1))
         lower, upper = [axis.lower for axis in AXES], [axis.upper for axis in AXES]
         self.robot = Robot(
@@ -108,8 +121,13 @@ class Franka(PolledDriver):
                 f"{settings.host} does not answer ({error.strerror or error}). Switch the robot "
                 "on, check its cable, and activate FCI in Desk"
             ) from None
-        with ordinary_priority():  # this also undoes libfranka's own rise to priority 99
-            self._arm = pylibfranka.Robot(settings.host, pylibfranka.RealtimeConfig.kIgnore)
+        try:
+            with ordinary_priority():  # this also undoes libfranka's own rise to priority 99
+                self._arm = pylibfranka.Robot(settings.host, pylibfranka.RealtimeConfig.kIgnore)
+        except Exception as error:  # pylibfranka has no class for a version mismatch
+            if "incompatible" in str(error).lower():
+                raise DriverError(f"it needs system version 5.9 or later ({error})") from None
+            raise
         if self._arm.read_once().robot_mode == RobotMode.Reflex:
             self._arm.automatic_error_recovery()
         self._check_tool(self._idle_state())
@@ -117,23 +135,27 @@ class Franka(PolledDriver):
         self._dynamics = self._arm.load_model()
         if settings.hand:
             self._hand = Hand(settings.host, settings.grip_force)
-            self._hand.wait_until_ready()
+            self._hand.connect()
 
     def read(self, reading: Reading) -> bool:
-        self._state = None
-        if self._hand:
-            try:
-                reading.gripper, reading.grip = self._hand.read()
-            except DriverError:
-                self._control = None  # the robot brakes by itself
-                raise
+        self._state, self._reading = None, reading
+        if hand := self._hand:
+            if self._ticks % HAND_POLL_TICKS == 0:
+                self._poll_hand(hand)
+            self._ticks += 1
+            reading.gripper, reading.grip = hand.opening, hand.grip
         try:
-            self._state = self._control.readOnce()[0] if self._control else self._idle_state()
+            state = self._control.readOnce()[0] if self._control else self._idle_state()
         except pylibfranka.ControlException as error:
+            self._control = None
+            if self._arm.read_once().robot_mode == RobotMode.UserStopped:
+                raise DriverError(USER_STOPPED) from None
             raise DriverError(f"{error}. Clear the cause, then run `tutee enable`") from None
         except pylibfranka.NetworkException as error:
             raise DriverError(f"the link is lost ({error}). Check its cable and Desk") from None
-        reading.positions, reading.effort = self._state.q, self._state.tau_ext_hat_filtered
+        self._state, reading.positions = state, state.q
+        # libfranka gives the torque on the surroundings; effort is the torque on the arm.
+        reading.effort = [-torque for torque in state.tau_ext_hat_filtered]
         return True
 
     def write(self, command: Command) -> None:
@@ -141,14 +163,13 @@ class Franka(PolledDriver):
         if state is None or command.mode == Mode.OFF:
             self._control = None  # libfranka ends the motion, and the robot holds itself
         elif self._control is None:
-            self._control, self._velocities = self._arm.start_torque_control(), np.zeros(7)
+            self._controller = ImpedanceController(self._dynamics, RATE)
+            self._control = self._arm.start_torque_control()
         else:
-            last = np.array(state.tau_J_d)
-            torque = self._torque(state, command).clip(-GREATEST_TORQUE, GREATEST_TORQUE)
-            torque = torque.clip(last - TORQUE_STEP, last + TORQUE_STEP)
-            self._control.writeOnce(pylibfranka.Torques(torque.tolist()))
-            if self._hand:
-                self._hand.write(command.gripper)
+            torques = self._controller.torques(state, self._reading, command)
+            self._control.writeOnce(pylibfranka.Torques(torques))
+        if self._hand:
+            self._hand.write(command.gripper)
 
     def close(self) -> None:
         hand, self._hand = self._hand, None
@@ -156,24 +177,16 @@ class Franka(PolledDriver):
             hand.close()
         self._control = self._state = self._arm = None
 
-    def _torque(self, state: Any, command: Command) -> Array:
-        """The robot adds its own weight to this."""
-        velocities, before = np.array(command.velocities), self._velocities
-        self._velocities = velocities
-        if command.mode == Mode.GUIDE:
-            return np.asarray(-GUIDE_DAMPERS * state.dq)
-        firmness = SOFTEST + (1 - SOFTEST) * command.stiffness
-        torque: Array = firmness * SPRINGS * np.subtract(command.positions, state.q)
-        torque += math.sqrt(firmness) * DAMPERS * (velocities - state.dq)
-        if command.mode == Mode.TRACK:
-            torque += np.reshape(self._dynamics.mass(state), (7, 7)) @ (velocities - before) * RATE
-            torque += self._dynamics.coriolis(state)
-        return torque
+    def _poll_hand(self, hand: Hand) -> None:
+        try:
+            hand.poll()
+        except OSError as error:
+            raise DriverError(f"the link to the Hand is lost ({error}). Check its cable") from None
 
     def _idle_state(self) -> Any:
         state = self._arm.read_once()
-        if state.robot_mode in HINDRANCES:
-            raise DriverError(HINDRANCES[state.robot_mode])
+        if state.robot_mode in MODE_PROBLEMS:
+            raise DriverError(MODE_PROBLEMS[state.robot_mode])
         return state
 
     def _check_tool(self, state: Any) -> None:
@@ -182,7 +195,7 @@ class Franka(PolledDriver):
         if math.dist(theirs, self._tool) > 0.002:
             raise DriverError(
                 f"Desk has the tool at {[round(value, 4) for value in theirs]} m from the flange, "
-                f"and tutee at {list(self._tool)}. Set [robot] tool, or mend it in Desk"
+                f"and tutee at {list(self._tool)}. Set [robot] tool, or correct it in Desk"
             )
 
     def _configure(self) -> None:

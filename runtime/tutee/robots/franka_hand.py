@@ -1,116 +1,160 @@
-"""The Franka Hand, driven from a process of its own.
+"""The Franka Hand, through its network protocol (libfranka's `research_interface::gripper`).
 
-pylibfranka holds the GIL through a whole grasp, so even a thread would stop the control loop.
+pylibfranka's `Gripper` is not used: it blocks, holding the GIL, until a stroke has ended, so it can
+neither report the opening meanwhile nor halt the fingers.
 """
 
 import math
 import select
 import socket
-import subprocess
-import sys
+import struct
+import time
 from contextlib import suppress
-from typing import Any
-
-import msgspec
-import pylibfranka
+from enum import IntEnum
 
 from tutee._native.signals import Grip
-from tutee.robots.driver import DriverError, describe, ordinary_priority
-from tutee.robots.grasp import SHUT
+from tutee.robots.driver import DriverError
+from tutee.robots.grasp import CLOSED
+
+PORT, VERSION = 1338, 3
+HEADER = struct.Struct("<HII")  # request, its id, and the size of the whole message
+REPLY = struct.Struct("<HIIH")  # the header, and a status
+STATE = struct.Struct("<4xdd?2x")  # by UDP: width and greatest width in metres, and "is grasped"
+SUCCESS, UNSUCCESSFUL = 0, 2  # the second is a grasp that ended at another width than was asked
 
 SPEED = 0.1  # m/s
-POLL = 0.02  # seconds
-LONGEST_START = 10.0
-CLOSE, OPEN = b"c", b"o"
+CONNECT_TIMEOUT, STATE_TIMEOUT = 3.0, 2.0  # seconds
+GRASP_BELOW = 0.5  # of the stroke
+WIDENING = 0.05  # of the stroke; a target that rises by less is a played skill's ripple
 
 
-class News(msgspec.Struct):
-    done: int = 0  # orders carried out
-    opening: float = 0.0
-    grip: Grip = Grip.UNKNOWN
-    problem: str = ""
+class Request(IntEnum):
+    CONNECT = 0
+    GRASP = 2
+    MOVE = 3
+    STOP = 4
 
 
 class Hand:
-    """It either grasps or opens fully: it can bound its force only in a grasp.
+    """Owns the connection, the Hand's newest state, and the request that it is carrying out.
 
-    Neither `read` nor `write` ever waits.
+    It grasps, opens fully, or halts, because it bounds its force only in a grasp. Only `connect`
+    waits.
     """
 
     def __init__(self, host: str, force: float) -> None:
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        arguments = [str(theirs.fileno()), host, str(force)]
-        with theirs, ordinary_priority():
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, *arguments],
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the daemon, which brakes first
-            )
-        self._news = News()
-        self._given, self._order = 0, b""
+        self._host, self._force = host, force
+        self._requests = socket.socket()
+        self._states = socket.socket(type=socket.SOCK_DGRAM)
+        self._received = b""  # the start of a reply
+        self._request_id = 0
+        self._last = Request.CONNECT  # the newest request
+        self._next: Request | None = None  # the stroke to begin once the Hand is idle
+        self._awaits_reply = self._awaits_state = False
+        self._target = math.nan
+        self._max_width, self._is_grasped, self._heard_at = 0.0, False, 0.0
+        self.opening, self.grip = 0.0, Grip.UNKNOWN
 
-    def wait_until_ready(self) -> None:
-        if not self._take_news(LONGEST_START):
-            raise DriverError(
-                "the Hand does not answer. If there is none, set [robot] hand = false"
-            )
+    def connect(self) -> None:
+        deadline = time.monotonic() + CONNECT_TIMEOUT
+        with suppress(OSError):
+            self._requests.settimeout(CONNECT_TIMEOUT)
+            self._requests.connect((self._host, PORT))
+            self._requests.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._requests.setblocking(False)
+            self._address = self._requests.getpeername()[0]
+            self._states.bind((self._requests.getsockname()[0], 0))
+            self._states.setblocking(False)
+            self._send(Request.CONNECT, struct.pack("<HH", VERSION, self._states.getsockname()[1]))
+            while (left := deadline - time.monotonic()) > 0:
+                select.select([self._requests, self._states], [], [], left)
+                self.poll()
+                if not self._is_busy:
+                    return
+        raise DriverError("the Hand does not answer. If there is none, set [robot] hand = false")
 
-    def read(self) -> tuple[float, Grip]:
-        while self._take_news(0):
-            pass
-        return self._news.opening, self._news.grip if self._is_idle else Grip.MOVING
+    def poll(self) -> None:
+        """Brings `opening` and `grip` up to date."""
+        ready = select.select([self._states, self._requests], [], [], 0)[0]
+        if self._states in ready:
+            self._take_states()
+        if self._requests in ready:
+            self._take_replies()
+        if not self._awaits_reply and time.monotonic() - self._heard_at > STATE_TIMEOUT:
+            raise DriverError("the Hand has stopped reporting. Check its cable and Desk")
+        if self._is_busy or self._next:
+            self.grip = Grip.MOVING
+        elif self.opening >= CLOSED:
+            self.grip = Grip.GRASPED if self._is_grasped else Grip.UNKNOWN
+        else:
+            self.grip = Grip.EMPTY if self._last == Request.GRASP else Grip.UNKNOWN
 
-    def write(self, opening: float) -> None:
-        order = self._order if math.isnan(opening) else CLOSE if opening < 0.5 else OPEN
-        if order != self._order and self._is_idle:
-            self._socket.send(order)
-            self._given, self._order = self._given + 1, order
+    def write(self, target: float) -> None:
+        """`target` is an opening, or NaN to leave the Hand as it is."""
+        if target != self._target:
+            before, self._target = self._target, target
+            if math.isnan(target):
+                self._next = None
+            else:
+                self._retarget(target, before)
+        if self._next and not self._is_busy:
+            stroke, self._next = self._next, None
+            if stroke == Request.MOVE:
+                self._send(stroke, struct.pack("<2d", self._max_width, SPEED))
+            elif not self._is_grasped:  # any width counts as a success, so that it keeps pressing
+                tolerances = self._max_width, self._max_width
+                self._send(stroke, struct.pack("<5d", 0, *tolerances, SPEED, self._force))
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._socket.close()
+        self._requests.close()
+        self._states.close()
 
     @property
-    def _is_idle(self) -> bool:
-        return self._news.done == self._given
+    def _is_busy(self) -> bool:
+        return self._awaits_reply or self._awaits_state
 
-    def _take_news(self, timeout: float) -> bool:
-        if not select.select([self._socket], [], [], timeout)[0]:
-            return False
-        if not (message := self._socket.recv(4096)):
-            raise DriverError("the process that drives the Hand has ended")
-        self._news = msgspec.msgpack.decode(message, type=News)
-        if self._news.problem:
-            raise DriverError(f"the Hand failed: {self._news.problem}")
-        return True
+    def _retarget(self, target: float, before: float) -> None:
+        """A stop commands the measured opening, which must halt the fingers and start nothing."""
+        stroke = Request.GRASP if target < GRASP_BELOW else Request.MOVE
+        in_stroke = self._awaits_reply and self._last != Request.STOP
+        widens = target > max(self.opening, before + WIDENING)
+        halts = target == self.opening or (in_stroke and widens and stroke == Request.GRASP)
+        if in_stroke and (halts or stroke != self._last):
+            self._send(Request.STOP)
+        self._next = None if halts or stroke == self._last else stroke
 
+    def _send(self, request: Request, body: bytes = b"") -> None:
+        self._request_id, self._last = self._request_id + 1, request
+        self._awaits_reply, self.grip = True, Grip.MOVING
+        self._requests.send(HEADER.pack(request, self._request_id, HEADER.size + len(body)) + body)
 
-def serve(driver: socket.socket, host: str, force: float) -> None:
-    gripper: Any = pylibfranka.Gripper(host)
-    done, order = 0, b""
-    while True:
-        state = gripper.read_once()
-        if state.max_width <= 0:
-            raise DriverError("it does not know its width. Home it in Desk")
-        opening = min(max(state.width / state.max_width, 0.0), 1.0)
-        grip = Grip.EMPTY if order == CLOSE and opening < SHUT else Grip.UNKNOWN
-        if state.is_grasped and opening >= SHUT:
-            grip = Grip.GRASPED
-        driver.send(msgspec.msgpack.encode(News(done, opening, grip)))
-        if select.select([driver], [], [], POLL)[0]:
-            if not (order := driver.recv(1)):
+    def _take_states(self) -> None:
+        with suppress(BlockingIOError):
+            while True:
+                packet, (sender, _) = self._states.recvfrom(256)
+                if sender != self._address:
+                    continue
+                width, self._max_width, self._is_grasped = STATE.unpack_from(packet)
+                if self._max_width <= 0:
+                    raise DriverError("the Hand does not know its width. Home it in Desk")
+                self.opening = min(max(width / self._max_width, 0.0), 1.0)
+                self._heard_at, self._awaits_state = time.monotonic(), False
+
+    def _take_replies(self) -> None:
+        if not (data := self._requests.recv(4096)):
+            raise DriverError("the Hand has closed its connection. Check its cable and Desk")
+        self._received += data
+        while len(self._received) >= REPLY.size:
+            _, request_id, size, status = REPLY.unpack_from(self._received)
+            if len(self._received) < size:
                 return
-            if order == OPEN:
-                gripper.move(state.max_width, SPEED)
-            elif not state.is_grasped:  # any width counts as a success, so that it keeps pressing
-                gripper.grasp(0.0, SPEED, force, state.max_width, state.max_width)
-            done += 1
-
-
-if __name__ == "__main__":
-    with socket.socket(fileno=int(sys.argv[1])) as link, suppress(ConnectionError):
-        try:
-            serve(link, sys.argv[2], float(sys.argv[3]))
-        except Exception as error:  # the SDK may raise anything
-            link.send(msgspec.msgpack.encode(News(problem=describe(error))))
+            self._received = self._received[max(size, REPLY.size) :]
+            if request_id != self._request_id:  # a stroke that was halted ends as a failure
+                continue
+            if status not in (SUCCESS, UNSUCCESSFUL) and self._last != Request.STOP:
+                raise DriverError(
+                    f"the Hand's {self._last.name.lower()} failed. Home it in Desk, then run "
+                    "`tutee enable`"
+                )
+            # Only a state that comes after the reply says how the stroke ended.
+            self._awaits_reply, self._awaits_state, self._heard_at = False, True, time.monotonic()

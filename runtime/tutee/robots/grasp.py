@@ -2,13 +2,15 @@
 
 from tutee._native.signals import Grip
 
-SHUT = 0.04  # of the stroke; a thinner object cannot be told from none
-CREEP = 0.005
-STALL = 0.1  # seconds
+CLOSED = 0.04  # of the stroke; a thinner object cannot be told from none
+STALL_TRAVEL, STALL_TIME = 0.005, 0.1  # of the stroke, and seconds
 
 
 class GraspSense:
-    """A gripper that has stalled short of where it was told to close has something in it."""
+    """A gripper that has stalled short of where it was told to close has something in it.
+
+    It owns the opening at which the fingers last moved, and how long ago that was.
+    """
 
     def __init__(self, dt: float) -> None:
         self._dt = dt
@@ -16,11 +18,11 @@ class GraspSense:
 
     def __call__(self, opening: float, goal: float) -> Grip:
         """Call it once a tick. `goal` is NaN until the gripper has been commanded."""
-        pressing = opening > goal + SHUT
-        if pressing and abs(opening - self._stalled_at) < CREEP:
+        pressing = opening > goal + CLOSED
+        if pressing and abs(opening - self._stalled_at) < STALL_TRAVEL:
             self._stalled_for += self._dt
         else:
             self._stalled_at, self._stalled_for = opening, 0.0
         if pressing:
-            return Grip.GRASPED if self._stalled_for > STALL else Grip.MOVING
-        return Grip.EMPTY if goal < SHUT and opening <= goal + SHUT else Grip.UNKNOWN
+            return Grip.GRASPED if self._stalled_for > STALL_TIME else Grip.MOVING
+        return Grip.EMPTY if goal < CLOSED and opening <= goal + CLOSED else Grip.UNKNOWN
