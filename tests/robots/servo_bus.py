@@ -23,7 +23,10 @@ class Servo(SimulatedServo):
         super().__init__(index + 1)
         offset = OFFSETS[index]
         self._store("homing_offset", abs(offset) + 2048 * (offset < 0))
+        self._store("return_delay", 250)  # as from the factory
+        self._store("phase", 0b1100)
         self.sag, self.blocked_at = SAG[index], 0
+        self.turns = 0  # that it has counted, and reports while bit 4 of its phase is set
         self.put(sum(RANGES[index]) / 2)
 
     def put(self, steps):
@@ -40,7 +43,8 @@ class Servo(SimulatedServo):
         return (self.encoder - self.homing_offset) % 4096
 
     def _settle(self):
-        self._store("present_position", round(self.steps) % 4096)
+        steps = round(self.steps) % 4096 + 4096 * self.turns * bool(self.get("phase") & 16)
+        self._store("present_position", abs(steps) + 32768 * (steps < 0))
 
 
 class ServoBus:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.control.lockstep import Lockstep
+from tutee._native.clock import Clock
 from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
 from tutee.config.settings import LimitSettings
@@ -17,6 +18,8 @@ class Stepper(Lockstep):
         self.planner = Planner(self.robot)
         self.link = Link(bytearray(SIZE))
         self.loop = Loop(self.link, self.robot, self.planner.kinematics.chain, 0.5)
+        self.clock = Clock(self.link, 1 / self.robot.rate_hz, is_real=False)
+        self.check = self.driver.reading_check()
         self.history = []
         self.driver.connect()
         self.run(1)
@@ -24,8 +27,7 @@ class Stepper(Lockstep):
     def run(self, ticks):
         for _ in range(ticks):
             self.link.beat()
-            self.loop.tick(0, self.driver.read(self.loop.reading))
-            self.driver.write(self.loop.command)
+            self.driver.tick(self.loop, self.clock, self.check)
         self.history.append(self.link.samples())
         return self.last
 

@@ -65,6 +65,7 @@ def test_a_second_program_is_neither_heard_nor_answered(program):
         ({"fault": "the door is open"}, "the door is open"),
         ({"positions": [0.0] * 5}, "5 values for j0"),
         ({"positions": [np.nan] * 6}, "cannot be read"),
+        ({"positions": [0, -17, 17, 0, 17, 0]}, "j1 reads -17, which is outside its range"),
         ({"gripper": 100}, "gripper"),
         ({"position": []}, "unknown field"),
     ],
@@ -73,6 +74,17 @@ def test_a_bad_state_is_a_stated_fault(program, extra, message):
     program.extra = extra
     with pytest.raises(DriverError, match=message):
         wait_for(lambda: program.arm.run(1) is None)
+
+
+def test_a_reading_that_jumps_is_a_fault_and_the_arm_is_not_sent_after_it():
+    with Bridged.running() as rig:
+        rig.enable_soon()
+        goal = rig.positions + np.eye(6)[0]
+        started = rig.daemon.under_way("robot.move", positions=goal)
+        rig.extra = {"positions": [-2.0] * 6}
+        run = rig.daemon.finish(started)
+        assert (run["outcome"], "jumped to -2" in run["reason"]) == ("fault", True)
+        assert np.diff(np.array(run["commanded"])[:, 0]).min() >= 0
 
 
 def test_it_listens_on_no_network_and_replaces_no_file(tmp_path):

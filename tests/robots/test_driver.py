@@ -1,5 +1,6 @@
 """What PolledDriver.run makes of a driver that misbehaves; and the example files."""
 
+import asyncio
 import shutil
 import threading
 from pathlib import Path
@@ -14,7 +15,9 @@ from tutee._native.clock import Clock
 from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
 from tutee._native.machine import State
-from tutee.config.settings import load_settings
+from tutee.config.settings import Settings, load_settings
+from tutee.control.handle import Control
+from tutee.errors import InputError
 from tutee.robots import PolledDriver, make_driver
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -64,6 +67,30 @@ def test_any_exception_is_a_stated_fault_that_can_be_recovered_from(call):
         loop.exiting = True
         running.join()
     assert driver.links == 0
+
+
+def test_the_first_state_has_the_drivers_reason_however_late_the_service_looks(tmp_path):
+    bus = ServoBus(tmp_path)  # which is not plugged in
+    robot = {"driver": "so101", "port": str(bus.port), "calibration": str(bus.calibration)}
+
+    async def first_condition(lock):
+        control = Control(Settings(robot=robot), lock.fileno())
+        try:
+            wait_for(lambda: control.child.link.timing()[0])
+            await control.start()
+            return control.condition
+        finally:
+            await control.close()
+
+    with (tmp_path / "lock").open("w") as lock:
+        state, reason = asyncio.run(first_condition(lock))
+    assert state == "fault"
+    assert "Plug the arm in" in reason
+
+
+def test_the_built_in_arm_cannot_start_outside_its_range():
+    with pytest.raises(InputError, match="start"):
+        make_driver({"driver": "builtin", "start": [0, 90, 0, 0, 0, 0]})
 
 
 @pytest.mark.parametrize("name", ["mujoco", "franka", "so101", "bridge"])

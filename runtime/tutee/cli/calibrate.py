@@ -41,23 +41,24 @@ def calibrate(
     if not file.parent.is_dir():
         raise InputError(f"There is no folder {file.parent} to keep the calibration in.")
     with _servos(port) as servos:
-        from tutee.robots.so101_servos import NAMES
+        from tutee.robots import so101_calibration
+        from tutee.robots.so101_calibration import NAMES
 
-        servos.wait_for_pulses()
+        offsets = servos.offsets()
         _ask("The arm will go limp. Hold it, or lay it down.")
         servos.release(servos.ids)
-        _ask("Put every joint in the middle of its range: upper arm upright, forearm level.")
-        print(
-            "Take the gripper, and each joint but the roll, to both its ends. Then press Enter.",
-            file=sys.stderr,
+        servos.use_one_turn()
+        _ask(
+            "Put every joint in the middle of its range: upper arm upright, forearm level. Turn "
+            "wrist_roll until the moving jaw is directly above the fixed one: that is its zero."
         )
-        motors = servos.measure(_enter_pressed)
+        motors = so101_calibration.calibrate(servos.ids, _sweep(servos, offsets))
         text = msgspec.json.format(msgspec.json.encode(dict(zip(NAMES, motors, strict=True))))
         try:
             file.write_bytes(text + b"\n")
         except OSError as error:
             raise InputError(f"{file} cannot be written: {error.strerror}.") from None
-        servos.store(motors)
+        servos.store_calibration(motors)
     print(f"Calibrated. {file} holds the result.")
 
 
@@ -71,15 +72,34 @@ def lead(
 ) -> None:
     """Make an SO-101 follow a leader arm. Enter or Ctrl-C ends it."""
     with client(connect) as daemon, _servos(port, calibration) as leader:
-        from tutee.robots.so101_servos import JOINTS
+        from tutee.robots.so101_calibration import JOINTS
 
         robot = daemon.call("daemon.status")["robot"]
         if robot["joints"] != list(JOINTS):
-            raise TuteeError("unsupported", f"The {robot['model']} has not a leader arm's joints.")
+            raise TuteeError(
+                "unsupported", f"The {robot['model']} does not have a leader arm's joints."
+            )
         leader.check_calibration()
+        leader.use_one_turn()
         _follow(daemon, leader, robot["limits"], bool(record))
         if record:
             show(finish_recording(daemon, record), as_json, taught_text)
+
+
+def _sweep(servos: "Servos", offsets: list[int]) -> Iterator[list[int]]:
+    """The encoders' counts: first in the pose that was shown, and then until Enter is pressed."""
+
+    def counts() -> list[int]:
+        states = servos.wait_for_states()
+        return [state.steps + offset for state, offset in zip(states, offsets, strict=True)]
+
+    yield counts()
+    print(
+        "Take the gripper, and each joint but wrist_roll, to both its ends. Then press Enter.",
+        file=sys.stderr,
+    )
+    while not _enter_pressed():
+        yield counts()
 
 
 def _follow(daemon: Client, leader: "Servos", limits: dict[str, Any], recording: bool) -> None:
@@ -87,7 +107,7 @@ def _follow(daemon: Client, leader: "Servos", limits: dict[str, Any], recording:
     import numpy as np
 
     def target() -> dict[str, Any]:
-        angles, opening = leader.pose(leader.wait_for_pulses())
+        angles, opening = leader.pose(leader.wait_for_states())
         return {"positions": np.clip(angles, limits["lower"], limits["upper"]), "gripper": opening}
 
     def gap() -> float:
@@ -97,7 +117,7 @@ def _follow(daemon: Client, leader: "Servos", limits: dict[str, Any], recording:
     try:
         if gap() > CAUGHT_UP:
             print("Hold the leader still: the robot is coming to its pose.", file=sys.stderr)
-            _see_through(daemon, daemon.call("robot.move", positions=target()["positions"]))
+            _wait_until_done(daemon, daemon.call("robot.move", positions=target()["positions"]))
         leader.release(leader.ids)
         stream = daemon.call("stream.start")
         if recording:
@@ -107,7 +127,7 @@ def _follow(daemon: Client, leader: "Servos", limits: dict[str, Any], recording:
             with suppress(KeyboardInterrupt):
                 _stream(daemon, stream["stream"], target)
         except TuteeError:
-            _see_through(daemon, stream)  # its reason says more
+            _wait_until_done(daemon, stream)  # its reason says more
             raise
         finally:
             if recording:
@@ -125,7 +145,7 @@ def _stream(daemon: Client, stream: str, target: Callable[[], dict[str, Any]]) -
         was_blocked = bool(blocked)
 
 
-def _see_through(daemon: Client, started: dict[str, Any]) -> None:
+def _wait_until_done(daemon: Client, started: dict[str, Any]) -> None:
     if (run := daemon.call("run.wait", run=started["run"]))["outcome"] != "done":
         raise TuteeError(run["outcome"], run["reason"])
 
@@ -135,7 +155,8 @@ def _servos(port: str, calibration: Path | None = None) -> Iterator["Servos"]:
     from tutee.robots.driver import DriverError
 
     try:
-        from tutee.robots.so101_servos import Servos, read_calibration
+        from tutee.robots.so101_calibration import read_calibration
+        from tutee.robots.so101_servos import Servos
     except ImportError:
         raise InputError("This needs pyserial. Install tutee with its [so101] extra.") from None
     try:

@@ -54,7 +54,7 @@ def main(memory_fd: int, service: socket.socket) -> None:
         gc.collect()
         gc.freeze()
         control = settings.control
-        if driver.may_hog:
+        if driver.may_overrun:
             control = msgspec.structs.replace(control, priority=0)
         locked, fifo = realtime.lock_memory(), realtime.claim_cpu(control)
     except TuteeError as error:

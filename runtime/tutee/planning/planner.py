@@ -131,7 +131,7 @@ class Planner:
         Many small steps must be checked `exactly`, or each would be excused a little more.
         """
         self.check_range(path)
-        scene.check(self.kinematics.forward(path)[:, :3], slack=0 if exactly else SLACK)
+        scene.check(self.robot.tool_path(self.kinematics, path), slack=0 if exactly else SLACK)
 
     def obstacles_touching(self, joints: Array, scene: Scene) -> list[str]:
         """The names of the obstacles that the arm is inside, at these joints."""

@@ -9,17 +9,19 @@ from msgspec import Meta, field
 from tutee._native.clock import Clock
 from tutee._native.loop import Loop
 from tutee._native.simulator import Simulator
-from tutee.config.settings import Metres, Section
+from tutee.config.settings import Section
 from tutee.robots.description import Limits, Robot
 from tutee.robots.driver import Driver, Report
 
 MODEL = "built-in arm"
 JOINTS = 6
 
+Angle = Annotated[float, Meta(ge=-math.tau, le=math.tau)]
+
 
 class BuiltinArm(Driver):
     class Settings(Section, frozen=True):
-        start: Annotated[list[Metres], Meta(min_length=JOINTS, max_length=JOINTS)] = field(
+        start: Annotated[list[Angle], Meta(min_length=JOINTS, max_length=JOINTS)] = field(
             default_factory=lambda: [0.0, -1.2, 1.0, -0.5, 0.3, 0.0]
         )
 

@@ -8,14 +8,21 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from tutee._native.clock import Clock
 from tutee._native.loop import Loop
 from tutee._native.machine import State
+from tutee._native.readings import ReadingCheck
 from tutee._native.signals import Command, Reading
 from tutee.config.places import own_places
 from tutee.config.settings import Section, parse_section
 from tutee.errors import InputError
 from tutee.robots.description import Robot
+from tutee.world import Kinematics
+
+# A driven joint's reading may step by JUMP, plus its top speed over the longest gap in readings.
+JUMP, JUMP_TIME = 0.3, 0.1  # radians, seconds
 
 
 class Report(Protocol):
@@ -31,7 +38,7 @@ class Driver(ABC):
     """Made from its `Settings`. The constructor sets `robot`, and touches no hardware."""
 
     Settings: ClassVar[type[Section]] = Section
-    may_hog: ClassVar[bool] = False  # whether at real-time priority it could starve the machine
+    may_overrun: ClassVar[bool] = False  # whether at real-time priority it could starve the machine
     robot: Robot
 
     @abstractmethod
@@ -42,11 +49,13 @@ class Driver(ABC):
 class PolledDriver(Driver):
     """A driver whose I/O is Python calls around each tick.
 
-    Whatever one of them raises becomes a fault: the arm brakes, the link is closed, and
-    `tutee enable` connects again.
+    Whatever one of them raises becomes a fault, and so does an impossible reading: the arm brakes,
+    the link is closed, and `tutee enable` connects again.
     """
 
     keeps_time: ClassVar[bool] = False  # whether `read` blocks until the robot's own tick
+    range_margin: ClassVar[float] = 0.1  # of a joint's range, by which a true reading can exceed it
+    reading_advice: ClassVar[str] = "Check its sensor, and that the robot reports radians"
 
     @abstractmethod
     def connect(self) -> None:
@@ -69,6 +78,7 @@ class PolledDriver(Driver):
         return {}
 
     def run(self, loop: Loop, clock: Clock, report: Report) -> None:
+        check = self.reading_check()
         while not loop.finished:
             loop.wants_recovery = False
             try:
@@ -77,7 +87,7 @@ class PolledDriver(Driver):
                 clock.restart()
                 loop.failed = False
                 report("")
-                self._drive(loop, clock, report)
+                self._drive(loop, clock, report, check)
             except Exception as error:  # an SDK may raise anything
                 loop.failed = True
                 report(describe(error))
@@ -88,18 +98,43 @@ class PolledDriver(Driver):
             while not (loop.finished or loop.wants_recovery):
                 loop.tick(clock.wait(), False)
 
-    def _drive(self, loop: Loop, clock: Clock, report: Report) -> None:
+    def tick(self, loop: Loop, clock: Clock, check: ReadingCheck) -> float:
+        """Reads the robot, steps the loop and writes its command. Returns the tick's time."""
+        reading, command = loop.reading, loop.command
+        if self.keeps_time:
+            fresh, now = self.read(reading), clock.note()
+        else:
+            now, fresh = clock.wait(), self.read(reading)
+        # The loop would hold the arm at an impossible reading, or retreat to it, and so swing it.
+        if fresh and (joint := check.out_of_range(reading)) is not None:
+            raise DriverError(
+                f"{self.robot.joints[joint]} reads {reading.positions[joint]:.3g}, which is "
+                f"outside its range. {self.reading_advice}"
+            )
+        if fresh and (joint := check.jumped(reading, command)) is not None:
+            raise DriverError(
+                f"the reading of {self.robot.joints[joint]} jumped to "
+                f"{reading.positions[joint]:.3g}, faster than it can move. {self.reading_advice}"
+            )
+        loop.tick(now, fresh)
+        self.write(command)
+        return now
+
+    def reading_check(self) -> ReadingCheck:
+        """The URDF's ranges are the joints' travel; `Robot.limits` may be narrower."""
+        chain = Kinematics(self.robot.urdf, self.robot.joints, self.robot.tool)
+        margin = self.range_margin * (chain.upper - chain.lower)
+        step = JUMP + JUMP_TIME * np.array(self.robot.limits.velocity)
+        return ReadingCheck(chain.lower - margin, chain.upper + margin, step)
+
+    def _drive(self, loop: Loop, clock: Clock, report: Report, check: ReadingCheck) -> None:
         vitals_due = 0.0
         while not (loop.finished or loop.wants_recovery):
-            if self.keeps_time:
-                fresh, now = self.read(loop.reading), clock.note()
-            else:
-                now, fresh = clock.wait(), self.read(loop.reading)
-            loop.tick(now, fresh)
-            self.write(loop.command)
-            if now > vitals_due and (vitals := self.vitals()):
-                report("", vitals)
+            now = self.tick(loop, clock, check)
+            if now > vitals_due:
                 vitals_due = now + 1
+                if vitals := self.vitals():
+                    report("", vitals)
 
     def _brake(self, loop: Loop, clock: Clock) -> None:
         while loop.state not in (State.FAULT, State.DISABLED):

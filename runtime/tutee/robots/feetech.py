@@ -14,12 +14,15 @@ import serial
 from tutee.robots.driver import DriverError
 
 BAUD = 1_000_000
-PATIENCE = 0.025  # seconds; a USB adapter can hold a reply for 16 ms
+TIMEOUT = 0.025  # seconds; a USB adapter can hold a reply for 16 ms
 HEADER = b"\xff\xff"
 BROADCAST, SYNC_READ, SYNC_WRITE = 0xFE, 0x82, 0x83
 
 # Registers. Those below TORQUE_ENABLE are kept in EEPROM, and guarded by LOCK.
-POSITION_LIMITS, HOMING_OFFSET, TORQUE_ENABLE, LOCK, POSITION = 9, 31, 40, 55, 56
+RETURN_DELAY, POSITION_LIMITS, MAX_TORQUE, PHASE, GAINS = 7, 9, 16, 18, 21
+MAX_CURRENT, HOMING_OFFSET, OVERLOAD_TORQUE = 28, 31, 36
+TORQUE_ENABLE, LOCK, POSITION, MAX_ACCELERATION = 40, 55, 56, 85
+MULTI_TURN = 1 << 4  # of PHASE
 STEPS = 4096  # in a turn
 OFFSET_SIGN, POSITION_SIGN = 1 << 11, 1 << 15
 OVERLOAD = 32
@@ -29,15 +32,17 @@ Replies = dict[int, tuple[int, bytes]]  # by id: the alarm bits, and the registe
 
 
 class Bus:
+    """Owns the serial port, which no other program can then open."""
+
     def __init__(self, port: str) -> None:
         try:
             self._port = serial.Serial(
-                port, BAUD, timeout=PATIENCE, write_timeout=PATIENCE, exclusive=True
+                port, BAUD, timeout=TIMEOUT, write_timeout=TIMEOUT, exclusive=True
             )
         except serial.SerialException as error:
             advice = {
                 errno.ENOENT: "is not there. Plug the arm in, and look in /dev/serial/by-id",
-                errno.EACCES: "is closed to this user. Join the group dialout, and log in again",
+                errno.EACCES: "needs permission. Join the group dialout, and log in again",
                 errno.EAGAIN: "is in use. End the program that has it, such as the daemon",
             }
             problem = advice.get(error.errno or 0, f"cannot be opened: {error}")
@@ -45,7 +50,7 @@ class Bus:
 
     def read(self, ids: Sequence[int], address: int, size: int) -> Replies:
         """Leaves out each servo whose reply is missing or corrupt."""
-        with self._plugged_in():
+        with self._unplugging_reported():
             self._port.reset_input_buffer()
             self._send(SYNC_READ, bytes([address, size, *ids]))
             stream, replies = self._port.read(len(ids) * (size + 6)), {}
@@ -60,18 +65,18 @@ class Bus:
         """`values` are by id, and all of one length. No servo replies."""
         size = len(next(iter(values.values())))
         body = b"".join(bytes([servo]) + value for servo, value in values.items())
-        with self._plugged_in():
+        with self._unplugging_reported():
             self._send(SYNC_WRITE, bytes([address, size]) + body)
 
     def close(self) -> None:
         self._port.close()
 
     @contextmanager
-    def _plugged_in(self) -> Iterator[None]:
+    def _unplugging_reported(self) -> Iterator[None]:
         try:
             yield
         except (OSError, termios.error):
-            raise DriverError(f"{self._port.port} has gone. Check the USB cable") from None
+            raise DriverError(f"{self._port.port} is disconnected. Check the USB cable") from None
 
     def _send(self, instruction: int, parameters: bytes) -> None:
         body = bytes([BROADCAST, len(parameters) + 2, instruction]) + parameters
@@ -81,6 +86,10 @@ class Bus:
 def signed(word: int, sign: int) -> int:
     """The servos keep a sign and a magnitude, not a two's complement."""
     return -(word ^ sign) if word & sign else word
+
+
+def unsigned(value: int, sign: int) -> int:
+    return sign | -value if value < 0 else value
 
 
 def _checksum(body: bytes) -> int:

@@ -38,7 +38,7 @@ class MujocoArm(PolledDriver):
     where the integrator treats it implicitly, and so is stable however light a link is.
     """
 
-    may_hog = True  # a heavy scene takes longer than its tick
+    may_overrun = True  # a heavy scene takes longer than its tick
     _goal: Array  # where the servos are pulling the joints
 
     class Settings(Section, frozen=True):

@@ -9,10 +9,11 @@ from msgspec import Meta
 from tutee._native.signals import Command, Mode, Reading
 from tutee.config.settings import Section
 from tutee.robots import feetech
-from tutee.robots.description import Axis, Limits, Robot, chain_urdf, fingerprint
+from tutee.robots.description import Axis, Limits, RestRegion, Robot, chain_urdf, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, locate
 from tutee.robots.grasp import GraspSense
-from tutee.robots.so101_servos import JOINTS, NAMES, Pulse, Servos, read_calibration
+from tutee.robots.so101_calibration import JOINTS, NAMES, read_calibration
+from tutee.robots.so101_servos import Servos, ServoState
 
 RATE = 100
 # A point on each joint's axis, and its direction. At zero the forearm points forward, level.
@@ -24,18 +25,39 @@ GEOMETRY = [
     ((0.29323, -0.00018, 0.23437), (-1, 0, 0)),
 ]
 TIP, TIP_ROLL = (0.39136, 0, 0.22647), 0.0487  # of the fixed jaw
-FARTHEST = 2.74  # radians; the wrist's roll is calibrated as a full turn, but has stops
-UNWELL_TICKS = 20  # the servos now and then report one wild temperature or voltage
+MAX_ANGLE = 2.74  # radians; the wrist's roll is calibrated as a full turn, but has stops
+ALARM_TICKS = 20  # the servos now and then report one wild temperature or voltage
 
 # From TORQUE_ENABLE on: on, acceleration, position, time, speed (0 is the most), torque limit.
 # All are sent with every goal, because a servo that has lost power forgets them.
 GOAL = struct.Struct("<BBHHHH")
 FULL_ACCELERATION, FULL_TORQUE = 254, 1000
 
+# What LeRobot stores in a follower. The factory's P of 32 shakes, and its replies wait 0.5 ms.
+SERVO_SETTINGS = {feetech.RETURN_DELAY: b"\0", feetech.GAINS: bytes([16, 32, 0])}  # P, D, I
+GRIPPER_SETTINGS = {  # so that a stalled gripper does not burn out
+    feetech.MAX_TORQUE: struct.pack("<H", 500),  # thousandths
+    feetech.MAX_CURRENT: struct.pack("<H", 250),  # of 6.5 mA
+    feetech.OVERLOAD_TORQUE: bytes([25]),  # per cent
+}
+
+# Folded, the arm rests its jaw on the table. The model then has the tool up to 2 cm below it: the
+# calibrated zeros are a few degrees off the drawing's, and the joints have play.
+REST = RestRegion(
+    lower=[-math.pi, -math.pi, math.radians(80), -math.pi, -math.pi],
+    upper=[math.pi, math.radians(-85), math.pi, math.pi, math.pi],
+    depth=0.025,
+)
+
 Volts = Annotated[float, Meta(ge=4, le=14)]
 
 
 class So101(PolledDriver):
+    """Owns the servo bus, the servos' newest states, and whether the arm has been left limp."""
+
+    range_margin = 0.03  # a servo takes a goal outside its range to the nearest end
+    reading_advice = "Run `tutee calibrate`, and take each joint to both its ends"
+
     class Settings(Section, frozen=True):
         port: Annotated[str, Meta(min_length=1)]
         calibration: str
@@ -50,10 +72,11 @@ class So101(PolledDriver):
         self._sense = GraspSense(1 / RATE)
         self._grip_goal = math.nan
         self._limp = False
-        upper = [min(motor.travel / 2, FARTHEST) for motor in self._motors[:-1]]
+        ends = [motor.travel / 2 for motor in self._motors[:-1]]
+        upper = [min(end, MAX_ANGLE) for end in ends]
         axes = [
             Axis(name, *place, -end, end)
-            for name, place, end in zip(JOINTS, GEOMETRY, upper, strict=True)
+            for name, place, end in zip(JOINTS, GEOMETRY, ends, strict=True)
         ]
         self.robot = Robot(
             model="SO-101",
@@ -68,24 +91,31 @@ class So101(PolledDriver):
             has_gripper=True,
             simulated=False,
             calibration=fingerprint(self._motors),
+            rest=REST,
         )
 
     def connect(self) -> None:
         self._servos = servos = Servos(self._settings.port, self._motors)
         servos.check_calibration()
-        self._pulses, self._unwell_for = servos.wait_for_pulses(), 0
-        if self._ailment():
-            raise DriverError(self._ailment())
+        servos.use_one_turn()
+        for ids, settings in ((servos.ids, SERVO_SETTINGS), (servos.ids[-1:], GRIPPER_SETTINGS)):
+            for address, value in settings.items():
+                servos.configure(address, dict.fromkeys(ids, value))
+        acceleration = bytes([FULL_ACCELERATION])
+        servos.bus.write(feetech.MAX_ACCELERATION, dict.fromkeys(servos.ids, acceleration))
+        self._states, self._alarm_ticks = servos.wait_for_states(), 0
+        if self._alarm():
+            raise DriverError(self._alarm())
 
     def read(self, reading: Reading) -> bool:
         assert self._servos
-        if not (pulses := self._servos.pulses()):
+        if not (states := self._servos.states()):
             return False
-        self._pulses = pulses
-        self._unwell_for = self._unwell_for + 1 if self._ailment() else 0
-        if self._unwell_for >= UNWELL_TICKS:
-            raise DriverError(self._ailment())
-        reading.positions, reading.gripper = self._servos.pose(pulses)
+        self._states = states
+        self._alarm_ticks = self._alarm_ticks + 1 if self._alarm() else 0
+        if self._alarm_ticks >= ALARM_TICKS:
+            raise DriverError(self._alarm())
+        reading.positions, reading.gripper = self._servos.pose(states)
         reading.grip = self._sense(reading.gripper, self._grip_goal)
         return True
 
@@ -114,22 +144,22 @@ class So101(PolledDriver):
     def vitals(self) -> dict[str, float]:
         assert self._servos
         return {
-            "celsius": max(pulse.celsius for pulse in self._pulses),
-            "volts": min(pulse.volts for pulse in self._pulses),
+            "celsius": max(state.celsius for state in self._states),
+            "volts": min(state.volts for state in self._states),
             "skipped_packets": self._servos.skipped,
         }
 
-    def _ailment(self) -> str:
-        return next(filter(None, map(self._complaint, NAMES, self._pulses)), "")
+    def _alarm(self) -> str:
+        return next(filter(None, map(self._servo_alarm, NAMES, self._states)), "")
 
-    def _complaint(self, name: str, pulse: Pulse) -> str:
+    def _servo_alarm(self, name: str, state: ServoState) -> str:
         low, high = self._settings.volts
-        if pulse.celsius > self._settings.hottest:
-            return f"{name} is at {pulse.celsius} °C. Support the arm, switch it off, let it cool"
-        if not low <= pulse.volts <= high:
-            return f"{name} has {pulse.volts:g} V, not {low:g} to {high:g}. Check the power supply"
+        if state.celsius > self._settings.hottest:
+            return f"{name} is at {state.celsius} °C. Support the arm, switch it off, let it cool"
+        if not low <= state.volts <= high:
+            return f"{name} has {state.volts:g} V, not {low:g} to {high:g}. Check the power supply"
         # A gripper that holds something is stalled by design.
-        alarms = pulse.alarms & ~feetech.OVERLOAD if name == "gripper" else pulse.alarms
+        alarms = state.alarms & ~feetech.OVERLOAD if name == "gripper" else state.alarms
         if raised := [alarm for bit, alarm in feetech.ALARMS.items() if alarms & bit]:
             return f"{name} reports {' and '.join(raised)}. Support the arm, switch it off and on"
         return ""
