@@ -1,6 +1,5 @@
-"""The store's file: its journal, migrations, copies and replacement."""
+"""The store's file: its copies, its replacement and a full disk."""
 
-import random
 import sqlite3
 import subprocess
 import sys
@@ -9,15 +8,20 @@ from contextlib import closing
 import pytest
 
 from tutee import TuteeError
-from tutee.store import Edit, Store, database, restoring
-from tutee.store.database import snapshot
+from tutee.store import Blob, Edit, Label, Store, restoring
+from tutee.store.files import snapshot
 from tutee.store.restoring import stage, take_staged
 
 
 def store_with(path, **entries):
     with closing(Store(path)) as store:
-        store.commit("teaching", [Edit("skill", key, body) for key, body in entries.items()])
+        store.commit([Edit("skill", *entry) for entry in entries.items()], Label("teaching"))
     return path
+
+
+def add_demo(store, body):
+    store.commit([], blobs=[Blob("demos", number := store.next_blob("demos"), [body])])
+    return number
 
 
 def entries_in(path):
@@ -25,44 +29,14 @@ def entries_in(path):
         return store.entries("skill")
 
 
-def test_the_journal_keeps_only_the_latest_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "CHANGES_KEPT", 3)
-    with closing(Store(tmp_path / "store")) as store:
-        for number in range(8):
-            store.commit(str(number), [Edit("skill", "a", bytes([number]))])
-        assert [store.undo()[0] for _ in range(3)] == ["7", "6", "5"]
-        with pytest.raises(TuteeError, match="nothing to undo"):
-            store.undo()
-        assert store.entries("skill") == {"a": b"\x04"}
-
-
-def test_a_store_is_copied_before_it_is_migrated(tmp_path, monkeypatch):
-    path = store_with(tmp_path / "store", a=b"1")
-    with monkeypatch.context() as later:
-        later.setattr(database, "MIGRATIONS", ("UPDATE entries SET key = key || key",))
-        assert entries_in(path) == entries_in(path) == {"aa": b"1"}
-    assert entries_in(tmp_path / "backups" / "format-1.sqlite") == {"a": b"1"}
-    with pytest.raises(TuteeError, match="Upgrade tutee"):
-        Store(path)
-
-
-def test_a_migration_that_fails_changes_nothing(tmp_path, monkeypatch):
-    path = store_with(tmp_path / "store", a=b"1")
-    with monkeypatch.context() as later:
-        later.setattr(database, "MIGRATIONS", ("DELETE FROM entries; DELETE FROM nowhere",))
-        with pytest.raises(TuteeError, match="nowhere"):
-            Store(path)
-    assert entries_in(path) == {"a": b"1"}
-
-
 def test_a_snapshot_of_an_open_store_has_its_entries_blobs_and_history(tmp_path):
     with closing(Store(tmp_path / "store?#")) as store:
-        number = store.add_blob("demos", b"shown")
-        store.commit("teaching", [Edit("skill", "a", b"1")])
+        number = add_demo(store, b"shown")
+        store.commit([Edit("skill", "a", b"1")], Label("teaching"))
         snapshot(store.path, tmp_path / "copy")
     with closing(Store(tmp_path / "copy")) as copy:
         assert (copy.entries("skill"), copy.blob("demos", number)) == ({"a": b"1"}, b"shown")
-        assert copy.undo()[0] == "teaching"
+        assert copy.plan_undo().change.summary == "teaching"
 
 
 def altered(path, sql):
@@ -94,22 +68,6 @@ def test_a_bad_backup_is_refused_and_leaves_nothing(tmp_path, spoil):
     assert entries_in(store) == {"a": b"1"}
 
 
-def test_a_backup_with_flipped_bytes_is_refused_or_can_be_read(tmp_path):
-    rng, sound = random.Random(0), store_with(tmp_path / "sound", a=b"1").read_bytes()
-    used = [at for at, byte in enumerate(sound) if byte]
-    for trial in range(60):
-        (folder := tmp_path / str(trial)).mkdir()
-        spoilt = bytearray(sound)
-        spoilt[rng.choice(used)] = rng.randrange(256)
-        (folder / "backup").write_bytes(spoilt)
-        try:
-            stage(folder / "backup", folder / "store", lambda store: store.entries("skill"))
-        except TuteeError:
-            continue
-        take_staged(folder / "store")
-        assert len(entries_in(folder / "store")) == 1
-
-
 def test_a_crash_while_replacing_loses_neither_store(tmp_path, monkeypatch):
     store = store_with(tmp_path / "store", old=b"1")
     kept = stage(store_with(tmp_path / "backup", new=b"2"), store)
@@ -130,10 +88,10 @@ def fill_and_free(folder):
     with closing(Store(folder / "store")) as store:
         stored = []
         with pytest.raises(TuteeError, match="tutee purge"):
-            stored.extend(store.add_blob("demos", bytes(100_000)) for _ in range(100))
-        store.commit("forgetting", [Edit("skill", "a", None)])
+            stored.extend(add_demo(store, bytes(100_000)) for _ in range(100))
+        store.commit([Edit("skill", "a", None)], Label("forgetting"))
         store.purge({"demos": set(stored[3:])})
-        store.add_blob("demos", bytes(100_000))
+        add_demo(store, bytes(100_000))
         assert store.blob("demos", stored[-1]) == bytes(100_000)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Annotated
@@ -57,6 +58,27 @@ def restore(file: Path, as_json: Json = False, connect: Connect = None) -> None:
 
 
 @app.command()
+def repair(as_json: Json = False, connect: Connect = None) -> None:
+    """Replace each damaged store by what is sound in it. Stop the daemon first."""
+    from tutee.store import restoring
+
+    places = local_places("A store is mended", connect)
+    with _in_place_of_the_daemon(places):
+        repaired = restoring.repair(places.store)
+    lines = [
+        f"{each.store} was damaged: {each.damage}. Left out: "
+        f"{', '.join([*each.lost, 'whatever could not be read'])}. The old file is {each.kept}."
+        for each in repaired
+    ]
+    advice = "Check the skills and the obstacles before the arm moves."
+    show(
+        [each._asdict() | {"store": str(each.store), "kept": str(each.kept)} for each in repaired],
+        as_json,
+        "\n".join([*lines, advice]) if repaired else "No store is damaged.",
+    )
+
+
+@app.command()
 def faults(
     fault: Annotated[str | None, typer.Argument(help="Save this one's ticks as CSV.")] = None,
     output: Annotated[Path | None, typer.Option(help="By default, FAULT.csv.")] = None,
@@ -93,15 +115,25 @@ def _send(daemon: Client, source: IO[bytes]) -> str:
 
 
 def _restore_unattended(places: Places, source: IO[bytes]) -> str:
-    from tutee.daemon.home import claim
-    from tutee.store.database import store_errors
+    from tutee.store.errors import store_errors
     from tutee.store.restoring import stage, take_staged
 
-    with as_owner_of(places.data):
-        lock, copy = claim(places._replace(sockets=places.data)), places.data / "restore.part"
+    with _in_place_of_the_daemon(places):
+        copy = places.data / "restore.part"
         with store_errors(places.store):
             replace_file(copy, iter(partial(source.read, CHUNK), b""))
         kept = stage(copy, places.store)
         take_staged(places.store)
-        os.close(lock)
     return str(kept.relative_to(places.data))
+
+
+@contextmanager
+def _in_place_of_the_daemon(places: Places) -> Iterator[None]:
+    from tutee.daemon.home import claim
+
+    with as_owner_of(places.data):
+        lock = claim(places._replace(sockets=places.data))
+        try:
+            yield
+        finally:
+            os.close(lock)

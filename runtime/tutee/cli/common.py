@@ -24,7 +24,7 @@ from tutee.errors import InputError, TuteeError
 TOPICS = {
     "The daemon": ("demo", "service", "console"),
     "The arm": ("robot", "speech"),
-    "Skills": ("skills", "transfer", "practise"),
+    "Skills": ("skills", "history", "transfer", "practise"),
     "Decisions and jobs": ("task", "feedback", "teacher", "plan", "study"),
     "Setting up, and upkeep": ("machine", "calibrate", "keys", "backups", "metrics"),
 }

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tutee.cli.common import Connect, Json, Yes, app, call, client, given, listed, show, table
+from tutee.cli.common import Connect, Json, app, call, client, given, listed, show, table
 from tutee.cli.robot import Holding
 from tutee.client import Client
 from tutee.errors import InputError, TuteeError
@@ -142,27 +142,6 @@ def forget(name: str, as_json: Json = False, connect: Connect = None) -> None:
     """Remove a skill."""
     result = call(connect, "skill.forget", skill=name)
     show(result, as_json, f"Forgot {name}. `tutee undo` brings it back.")
-
-
-@app.command()
-def undo(as_json: Json = False, connect: Connect = None) -> None:
-    """Take back the last change to what was taught."""
-    show(call(connect, "history.undo"), as_json, lambda result: f"Undid {result['change']}.")
-
-
-@app.command()
-def redo(as_json: Json = False, connect: Connect = None) -> None:
-    """Bring back what was just undone."""
-    show(call(connect, "history.redo"), as_json, lambda result: f"Redid {result['change']}.")
-
-
-@app.command()
-def purge(yes: Yes = False, as_json: Json = False, connect: Connect = None) -> None:
-    """Delete, for good, what was removed and the old versions of skills."""
-    if not yes:
-        typer.confirm("Nothing can be undone afterwards. Purge?", abort=True, err=True)
-    result = call(connect, "history.purge")
-    show(result, as_json, f"Freed {result['freed_bytes'] / 1e6:.1f} MB.")
 
 
 def taught_text(taught: dict[str, Any]) -> str:

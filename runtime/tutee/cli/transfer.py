@@ -1,7 +1,7 @@
 """Verbs that read and write files. The daemon is sent contents, and never sees a path."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,7 +20,12 @@ from tutee.cli.common import (
     telling_of_warnings,
 )
 from tutee.cli.skills import Model, Replace, Teacher, taught_text
+from tutee.client import Client
 from tutee.errors import InputError
+
+if TYPE_CHECKING:
+    from tutee.formats import SkillFile
+    from tutee.motion import Trajectory
 
 SKILL_SUFFIX = ".tutee"
 
@@ -48,11 +53,12 @@ def import_files(
     from tutee.formats.packed import pack
 
     stroke = None if gripper is None else _pair(gripper)
-    trajectories, recipe = [], {}
+    trajectories: list[Trajectory] = []
+    recipe, skills = {}, []
     with telling_of_warnings():
         for file in files:
             if file.suffix.lower() == SKILL_SUFFIX:
-                skill = read_skill(file)
+                skills.append((len(trajectories), skill := read_skill(file)))
                 trajectories += skill.demonstrations
                 origin = given(robot=skill.robot.get("identity"), space=skill.robot.get("space"))
                 recipe = {"model": skill.model, "options": skill.options, **origin}
@@ -67,6 +73,8 @@ def import_files(
                     calibration=calibration,
                 )
     params = recipe | given(model=model, options=model and {}, teacher=teacher)
+    if any(skill.exported for _, skill in skills):
+        params["exported"] = _exported(skills, len(trajectories), keeps_model=model is None)
     with client(connect) as daemon:
         packed = [pack(trajectory) for trajectory in trajectories]
         taught = daemon.call(
@@ -85,14 +93,14 @@ def export(
     connect: Connect = None,
 ) -> None:
     """Write a skill for another robot (.tutee), or its learned path (.csv, .mcap)."""
-    from tutee.formats import SkillFile, write_skill, write_trajectory
+    from tutee.formats import write_skill, write_trajectory
     from tutee.formats.packed import unpack
     from tutee.motion import Trajectory
 
     check_free(file, force)
     with client(connect) as daemon:
-        facts = daemon.call("skill.get", skill=name)
         if demo is not None:
+            daemon.call("skill.get", skill=name)
             write_trajectory(file, unpack(daemon.call("demo.export", demo=demo)["trajectory"]))
         elif file.suffix.lower() in (".csv", ".mcap"):
             path = daemon.call("skill.preview", skill=name)
@@ -101,14 +109,7 @@ def export(
             )
             write_trajectory(file, curve)
         elif file.suffix.lower() == SKILL_SUFFIX:
-            used = [each for each in facts["demos"] if not each["left_out"]]
-            demos = [daemon.call("demo.export", demo=d["demo"], span=d["span"]) for d in used]
-            asked = facts["asked_for"]
-            shown = [unpack(each["trajectory"]) for each in demos]
-            robot = {"identity": _origin(demos), "space": asked["space"]}
-            write_skill(
-                file, SkillFile(facts["skill"], asked["model"], asked["options"], robot, shown)
-            )
+            write_skill(file, _skill_file(daemon, name))
         else:
             raise InputError(f"{file} must end in .tutee, .csv or .mcap.")
     show({"file": str(file)}, as_json, f"Wrote {file}.")
@@ -129,8 +130,40 @@ def recognise(
     show(found, as_json, f"It is {found['skill'] or 'none of these'}.\n{scores}")
 
 
-def _origin(demos: list[dict[str, Any]]) -> str:
-    return " and ".join(sorted({demo["robot"] or "an unknown robot" for demo in demos}))
+def _skill_file(daemon: Client, name: str) -> "SkillFile":
+    import msgspec
+
+    from tutee.formats import SkillFile
+    from tutee.formats.packed import unpack
+    from tutee.formats.skill_file import Exported
+
+    skill = daemon.call("skill.export", skill=name)
+    demos = [daemon.call("demo.export", demo=d["demo"], span=d["span"]) for d in skill["demos"]]
+    origin = " and ".join(sorted({demo["robot"] or "an unknown robot" for demo in demos}))
+    return SkillFile(
+        skill["skill"],
+        skill["model"],
+        skill["options"],
+        {"identity": origin, "space": skill["space"]},
+        [unpack(demo["trajectory"]) for demo in demos],
+        msgspec.convert(skill["exported"], Exported),
+    )
+
+
+def _exported(skills: list[tuple[int, "SkillFile"]], count: int, keeps_model: bool) -> Any:
+    """For `count` demonstrations, among which each skill's begin at the given index. A skill's
+    fitted model and lock hold only if it is imported alone."""
+    import msgspec
+
+    from tutee.formats.skill_file import DemoDetails, Exported
+
+    exported = Exported([DemoDetails()] * count)
+    for first, skill in skills:
+        if skill.exported:
+            exported.demos[first : first + len(skill.demonstrations)] = skill.exported.demos
+            if keeps_model and len(skill.demonstrations) == count:
+                exported = skill.exported
+    return msgspec.to_builtins(exported, builtin_types=[bytes])
 
 
 def _pair(text: str) -> tuple[float, float]:

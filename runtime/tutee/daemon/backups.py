@@ -14,8 +14,9 @@ from tutee.daemon.wiring import Parts
 from tutee.errors import InputError, TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
-from tutee.store.database import store_errors
-from tutee.store.restoring import back_up, stage
+from tutee.store.backup_file import back_up
+from tutee.store.errors import store_errors
+from tutee.store.restoring import stage
 
 CHUNK = 2**20
 ABANDONED = 120.0  # seconds without a chunk, after which a transfer's file is deleted

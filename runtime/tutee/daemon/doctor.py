@@ -25,7 +25,9 @@ from tutee.robots import make_driver
 from tutee.speech.audio import level
 from tutee.speech.microphone import Microphone
 from tutee.speech.model_folder import check_model
-from tutee.store.restoring import damage_in
+from tutee.store.checking import damage_in
+from tutee.store.errors import REMEDY
+from tutee.store.trials import Trials
 
 TRIAL_TICKS = 1000
 LATE = 0.5  # of a tick's period, at the 99th percentile
@@ -192,9 +194,9 @@ class Doctor:
                 return Finding("ok", f"There is no store yet; it will be {store}.")
             if not os.access(store, os.R_OK | os.W_OK, effective_ids=True):
                 return Finding("fail", f"{store} is not this user's.", "Mend that with `chown`.")
-            if damage := damage_in(store):
-                remedy = "Stop the daemon, and run `tutee restore BACKUP`."
-                return Finding("fail", f"{store} is damaged: {damage}.", remedy)
+            for path in (store, *Trials(store).stores()):
+                if damage := damage_in(path):
+                    return Finding("fail", f"{path} is damaged: {damage}.", REMEDY)
         return Finding("ok", f"{store} is sound, at {store.stat().st_size / 1e6:.1f} MB.")
 
     def _disk(self) -> Finding:

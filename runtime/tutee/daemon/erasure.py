@@ -21,9 +21,11 @@ class Erasure:
     def concerns(self, teacher: str) -> bool:
         return teacher.casefold() == self._name
 
-    def begin(self, store: Store) -> list[Edit]:
-        """Rewrites the demonstrations and the journal. Returns the edits that do the rest."""
-        return store.redact(KINDS, self._rewritten)
+    def erase_from(self, store: Store) -> list[Edit]:
+        """Returns the edits that it made to the entries."""
+        edits, made_changes = store.redact(KINDS, self._rewritten, self.concerns)
+        self.found |= made_changes
+        return edits
 
     def own_records(self, store: Store) -> dict[str, list[Any]]:
         """By kind, the entries that erasing would delete."""

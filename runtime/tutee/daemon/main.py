@@ -26,8 +26,7 @@ from tutee.daemon.studies import Studies
 from tutee.daemon.wiring import Parts
 from tutee.errors import TuteeError
 from tutee.protocol.methods import methods_of
-from tutee.store import Store
-from tutee.store.restoring import take_staged
+from tutee.store.restoring import open_stores
 from tutee.store.trials import Trials
 from tutee.teaching.archive import Archive
 from tutee.teaching.events import Events
@@ -53,9 +52,8 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
 
     async with AsyncExitStack() as cleanup:
         trials = Trials(places.store)
-        take_staged(places.store)
-        archive = Archive(Store(trials.active_store), events := Events())
-        cleanup.callback(archive.close)
+        archive = Archive.of(*open_stores(trials), events := Events())
+        cleanup.push_async_callback(archive.close)
         control = Control(settings, lock)
         cleanup.push_async_callback(control.close)
         faults, disk = Faults(control, places.faults), Disk(places.data)

@@ -20,8 +20,6 @@ from tutee.teaching import logbook
 from tutee.teaching.names import spelled
 from tutee.teaching.tally import Tally, tallies, tally
 
-OF_THE_ROOM = ("obstacle", "frame")  # entries that must be as they are today, not as they were
-
 
 class Listing(Struct):
     active: Trial | None
@@ -64,7 +62,6 @@ class Studies:
                 spelled(participant, {each.participant for each in known}),
                 spelled(condition, {each.condition for each in known}),
                 logbook.KIND,
-                OF_THE_ROOM,
             )
         except BaseException:
             self._changing = False
@@ -78,8 +75,8 @@ class Studies:
         if not self._active:
             raise TuteeError("no_trial", "No trial is under way.")
         self._check_idle()
-        self._changing = True
         self._trials.end()
+        self._changing = True
         self._restart()
         return self._active
 
@@ -91,7 +88,7 @@ class Studies:
     @method("study.report")
     async def report(self, study: Name | None = None) -> list[Tally]:
         """The figures of each trial of a study; by default of all, and of each other teacher."""
-        await self._parts.logbook.write()
+        await self._parts.logbook.flush()
 
         def count() -> list[Tally]:
             trials = self._trials.all()
@@ -115,7 +112,7 @@ class Studies:
     @method("study.export")
     async def export(self, participant: Name) -> Exported:
         """One participant's trials, log and records. `study.read` gives each trial's store."""
-        await self._parts.logbook.write()
+        await self._parts.logbook.flush()
         person = Erasure(participant)
 
         def gather() -> Exported:
@@ -150,13 +147,13 @@ class Studies:
         parts, archive, erasure = self._parts, self._parts.archive, Erasure(participant)
         if erasure.concerns(parts.teachers.current):
             parts.teachers.take_over(None)
-        for pupil in parts.roster.pupils.values():
+        for pupil in list(parts.roster.pupils.values()):
             if erasure.concerns(pupil.teacher):
                 pupil.meet("")
-        await parts.logbook.write()
+            await pupil.flush()
+        await parts.logbook.flush()
         async with archive.lock:
-            await archive.commit("", *await archive.on_disk(erasure.begin, archive.store))
-            await archive.on_disk(archive.store.scrub)
+            archive.apply(await archive.on_disk(erasure.erase_from, archive.store))
         trials = await asyncio.to_thread(self._erase_from_copies, erasure)
         if not (trials or erasure.found):
             raise _unknown(participant)
@@ -167,9 +164,8 @@ class Studies:
         for trial in theirs:
             self._trials.erase(trial)
         for path in self._trials.copies():
-            with closing(Store(path)) as store:
-                store.commit("", erasure.begin(store))
-                store.scrub()
+            with closing(Store(path, keep_old=False)) as store:
+                erasure.erase_from(store)
         return len(theirs)
 
     def _ended(self, trial: Trial) -> Trial:
@@ -178,9 +174,8 @@ class Studies:
         return trial
 
     def _log(self, trial: Trial | None) -> list[logbook.Note]:
-        with closing(
-            Store(self._trials.store_of(trial) if trial else self._trials.own_store)
-        ) as db:
+        path = self._trials.store_of(trial) if trial else self._trials.own_store
+        with closing(Store(path, keep_old=False)) as db:
             return logbook.read_log(db)
 
     def _check_idle(self) -> None:

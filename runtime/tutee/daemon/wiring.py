@@ -32,6 +32,7 @@ from tutee.teaching.feedback.coaching import Feedback
 from tutee.teaching.feedback.preferring import Preferences
 from tutee.teaching.feedback.trainers import Trainers
 from tutee.teaching.grounding import Grounding
+from tutee.teaching.history import History
 from tutee.teaching.inspection import Inspection
 from tutee.teaching.judging import Judge
 from tutee.teaching.logbook import Logbook
@@ -112,7 +113,7 @@ class Parts:
 
     def _add_arm(self, settings: Settings) -> None:
         add, control, archive, events = self.add, self.control, self.archive, self.events
-        add(archive)
+        self.history = add(History(archive))
         self.teachers = add(Teachers(events))
         self.logbook = add(Logbook(archive, self.teachers, events))
         self.questions = add(Questions(events))
@@ -171,6 +172,7 @@ class Parts:
         macros, world = self.macros, self.surroundings.world
         self.roster = roster = add(Roster(archive, macros, events))
         self.skills.on_rename.append(roster.refuse_rename)
+        self.history.checks.append(roster.refuse_undo)
         asker = Asker(self.questions, runs, events, [self.repertoire.shelf, macros.shelf])
         deciding = add(Deciding(roster, asker, runs, macros, world, events))
         autopilot = Autopilot(deciding, runs, world, events)
@@ -212,7 +214,7 @@ class Parts:
         programs = Programs(context, runs, macros, plans, self.jobs)
         work = Work(context, tasks, self.feedback, self.teachers)
         improving = Improving(context, runs, self.practice, self.advice)
-        lesson = Lesson(context, arm, self.skills, self.moves, macros, phrasings, self.archive)
+        lesson = Lesson(context, arm, self.skills, self.moves, macros, phrasings, self.history)
         commands = Commands(context, runs, arm, self.steering, macros, plans)
         replies = (programs.fill_branch, answers.answer, work.judge)
         requests = [each.handle for each in (programs, improving, work, lesson, commands, answers)]

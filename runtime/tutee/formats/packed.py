@@ -1,5 +1,7 @@
 """A trajectory as compact bytes, with every channel kept bit for bit."""
 
+import struct
+
 import msgspec
 import numpy as np
 
@@ -8,9 +10,10 @@ from tutee.errors import InputError
 from tutee.motion.trajectory import Trajectory
 
 FLOAT = np.dtype("<f8")
+MAP_16, BIN_32 = 0xDE, 0xC6  # MessagePack's markers
 
 
-class _Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+class _Packed(msgspec.Struct, forbid_unknown_fields=True):
     """A MessagePack map. Each binary value is little-endian float64, row by row."""
 
     names: list[str]
@@ -23,6 +26,28 @@ class _Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 def pack(trajectory: Trajectory) -> bytes:
+    return b"".join(_parts(trajectory))
+
+
+def pack_view(trajectory: Trajectory) -> memoryview:
+    """As `pack`, for the daemon: NumPy copies without the GIL, which a stop may be waiting for."""
+    return np.concatenate([np.frombuffer(part, np.uint8) for part in _parts(trajectory)]).data
+
+
+def encode_in_parts(record: msgspec.Struct) -> list[bytes | memoryview]:
+    """A record as a MessagePack map, in parts that leave its memoryviews uncopied."""
+    fields = msgspec.structs.asdict(record)
+    parts: list[bytes | memoryview] = [struct.pack(">BH", MAP_16, len(fields))]
+    for name, value in fields.items():
+        parts.append(msgspec.msgpack.encode(name))
+        if isinstance(value, memoryview):
+            parts += [struct.pack(">BI", BIN_32, value.nbytes), value]
+        else:
+            parts.append(msgspec.msgpack.encode(value))
+    return parts
+
+
+def _parts(trajectory: Trajectory) -> list[bytes | memoryview]:
     packed = _Packed(
         trajectory.names,
         _bytes(trajectory.time),
@@ -32,10 +57,10 @@ def pack(trajectory: Trajectory) -> bytes:
         {name: pose.tolist() for name, pose in trajectory.objects.items()},
         [float(time) for time in trajectory.keyframes],
     )
-    return msgspec.msgpack.encode(packed)
+    return encode_in_parts(packed)
 
 
-def unpack(data: bytes) -> Trajectory:
+def unpack(data: bytes | memoryview) -> Trajectory:
     try:
         packed = msgspec.msgpack.decode(data, type=_Packed)
         time = _array(packed.time)

@@ -1,9 +1,10 @@
 """The .tutee file, which carries a skill to another robot as the demonstrations to fit it from."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -13,7 +14,34 @@ from tutee.formats.packed import pack, unpack
 from tutee.formats.writing import save
 from tutee.motion.trajectory import Trajectory
 
-FORMAT, VERSION = "tutee skill", 1
+FORMAT, VERSION = "tutee skill", 2
+Finite = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+
+
+class DemoDetails(msgspec.Struct):
+    """What shapes a demonstration's part in a skill, beside its samples."""
+
+    failed: bool = False
+    robot: Annotated[str, msgspec.Meta(max_length=1000)] = ""  # that it was recorded on, if known
+    grasped: bool | None = None
+    # That the tool keeps, if the demonstration has only x y z.
+    orientation: Annotated[list[Finite], msgspec.Meta(min_length=4, max_length=4)] | None = None
+
+
+class Fitted(msgspec.Struct):
+    """The model that played on the robot that exported it."""
+
+    robot: str
+    model: bytes  # see `Skill.to_bytes`
+    ends: list[
+        tuple[list[Finite], dict[str, list[Finite]]]
+    ]  # each demonstration's goal and objects
+
+
+class Exported(msgspec.Struct):
+    demos: list[DemoDetails]
+    locked: bool = False
+    fitted: Fitted | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +53,7 @@ class SkillFile:
     options: dict[str, Any]
     robot: dict[str, Any]
     demonstrations: list[Trajectory]
+    exported: Exported | None = None  # version 1 has none
 
 
 class _Heading(msgspec.Struct):
@@ -40,16 +69,26 @@ class _Contents(_Heading, forbid_unknown_fields=True):
     options: dict[str, Any]
     robot: dict[str, Any]
     demonstrations: list[msgspec.Raw]
+    exported: Exported | None = None
+
+
+class _Sealed(_Heading, forbid_unknown_fields=True):
+    """From version 2, which wraps version 1's map."""
+
+    sha256: bytes
+    contents: msgspec.Raw
 
 
 def write_skill(path: str | os.PathLike[str], skill: SkillFile) -> None:
     packed = [msgspec.Raw(pack(demonstration)) for demonstration in skill.demonstrations]
     contents = _Contents(
-        FORMAT, VERSION, skill.name, skill.model, skill.options, skill.robot, packed
+        FORMAT, VERSION, skill.name, skill.model, skill.options, skill.robot, packed, skill.exported
     )
+    encoded = msgspec.msgpack.encode(contents)
+    sealed = _Sealed(FORMAT, VERSION, hashlib.sha256(encoded).digest(), msgspec.Raw(encoded))
 
     def write(folder: Path) -> Path:
-        (folder / "new").write_bytes(msgspec.msgpack.encode(contents))
+        (folder / "new").write_bytes(msgspec.msgpack.encode(sealed))
         return folder / "new"
 
     save(Path(path), write)
@@ -65,16 +104,27 @@ def load(path: Path) -> SkillFile:
     data = path.read_bytes()
     try:
         heading = msgspec.msgpack.decode(data, type=_Heading)
-        if (heading.format, heading.version) != (FORMAT, VERSION):
+        if heading.format != FORMAT or not 1 <= heading.version <= VERSION:
             raise InputError(
                 f"It is version {heading.version} of {heading.format!r}, and this tutee reads "
-                f"version {VERSION} of {FORMAT!r}. Update tutee, or export the skill as CSV.",
+                f"up to version {VERSION} of {FORMAT!r}. Update tutee, or export the skill as CSV.",
                 code="unknown_version",
             )
+        if heading.version > 1:
+            sealed = msgspec.msgpack.decode(data, type=_Sealed)
+            if hashlib.sha256(data := bytes(sealed.contents)).digest() != sealed.sha256:
+                raise msgspec.DecodeError("it does not match its checksum")
         contents = msgspec.msgpack.decode(data, type=_Contents)
+        if contents.exported and len(contents.exported.demos) != len(contents.demonstrations):
+            raise msgspec.DecodeError("it does not describe each demonstration")
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"It is damaged, or no skill file ({error}). Export it again.") from None
     demonstrations = [unpack(bytes(packed)) for packed in contents.demonstrations]
     return SkillFile(
-        contents.name, contents.model, contents.options, contents.robot, demonstrations
+        contents.name,
+        contents.model,
+        contents.options,
+        contents.robot,
+        demonstrations,
+        contents.exported,
     )

@@ -9,7 +9,8 @@ import hashlib
 import secrets
 import shutil
 import time
-from contextlib import closing
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,11 @@ import msgspec
 
 from tutee.config.files import move_durably, replace_file
 from tutee.errors import TuteeError
-from tutee.store.database import Edit, Store, snapshot, store_errors
+from tutee.store.checking import check
+from tutee.store.database import Store
+from tutee.store.errors import DamagedStoreError, store_errors
+from tutee.store.files import kept_copy, snapshot
+from tutee.store.records import SURROUNDINGS, Edit
 
 Hex = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{1,32}\Z")]
 
@@ -31,7 +36,7 @@ class Trial(msgspec.Struct, frozen=True):
 
 
 class Trials:
-    """`own_store` is the daemon's, which no trial touches."""
+    """`own_store` is the daemon's, in which a trial changes only the surroundings."""
 
     def __init__(self, own_store: Path) -> None:
         self.own_store = own_store
@@ -40,16 +45,24 @@ class Trials:
 
     @property
     def active(self) -> Trial | None:
-        return self.find(self._pointer.read_text()) if self._pointer.exists() else None
-
-    @property
-    def active_store(self) -> Path:
-        return self.store_of(trial) if (trial := self.active) else self.own_store
+        if not self._pointer.exists():
+            return None
+        if not (record := self._active_record()):
+            raise DamagedStoreError(self._pointer, "it names no trial")
+        return _read(record)
 
     def all(self) -> list[Trial]:
-        files = self._folder.glob("trials/*/trial.json")
-        trials = (msgspec.json.decode(file.read_bytes(), type=Trial) for file in files)
-        return sorted(trials, key=lambda trial: trial.began)
+        return sorted(map(_read, self._records()), key=lambda trial: trial.began)
+
+    def unreadable(self) -> list[Path]:
+        """The trial.json files that are damaged."""
+        found = []
+        for record in self._records():
+            try:
+                _read(record)
+            except DamagedStoreError:
+                found.append(record)
+        return found
 
     def find(self, trial: str) -> Trial:
         for each in self.all():
@@ -60,22 +73,23 @@ class Trials:
     def store_of(self, trial: Trial) -> Path:
         return self._folder / "trials" / trial.trial / self.own_store.name
 
-    def begin(
-        self, study: str, participant: str, condition: str, drop: str, refresh: tuple[str, ...]
-    ) -> Trial:
-        """Entries of the kind `drop` stay out of the snapshot; those of the kinds `refresh` come
-        from the daemon's own store as it is now."""
+    def begin(self, study: str, participant: str, condition: str, drop: str) -> Trial:
+        """Entries of the kind `drop` stay out of the snapshot. If this fails, it leaves nothing."""
         trial = Trial(secrets.token_hex(4), study, participant, condition, time.time())
-        store = self.store_of(trial)
-        with store_errors(store):
+        store, start = self.store_of(trial), self.snapshot_of(study)
+        with store_errors(store), ExitStack() as on_failure:
+            on_failure.callback(shutil.rmtree, store.parent, ignore_errors=True)
             store.parent.mkdir(mode=0o700, parents=True)
-            snapshot(self._taken_once(study, drop), store)
-            with closing(Store(store)) as theirs, closing(Store(self.own_store)) as ours:
-                for kind in refresh:
-                    bodies = dict.fromkeys(theirs.entries(kind)) | ours.entries(kind)
-                    theirs.commit("", [Edit(kind, *entry, False) for entry in bodies.items()])
+            if not start.exists():
+                on_failure.callback(start.unlink, missing_ok=True)
+                self._take_snapshot(start, store.with_name("snapshot"), drop)
+            check(start)
+            snapshot(start, store)
+            with closing(Store(store, keep_old=False)) as theirs:
+                theirs.commit(_removals(theirs, SURROUNDINGS))  # they stay in the robot's own store
             self.register(trial)
             replace_file(self._pointer, trial.trial.encode())
+            on_failure.pop_all()
         return trial
 
     def register(self, trial: Trial) -> None:
@@ -88,6 +102,24 @@ class Trials:
     def erase(self, trial: Trial) -> None:
         shutil.rmtree(self.store_of(trial).parent)
 
+    def end_if_missing(self) -> None:
+        if self._pointer.exists() and not self._active_record():
+            self.end()
+
+    def set_aside(self, damaged: Path) -> Path:
+        """Moves a trial's folder, or a snapshot, in among the backups."""
+        label = f"damaged-{damaged.stem}-{time.time_ns()}"
+        return damaged.rename(kept_copy(self.own_store, label).with_suffix(damaged.suffix))
+
+    def stores(self) -> dict[Path, Trial | str]:
+        """Each trial's store with its trial, and each of their snapshots with its study."""
+        found: dict[Path, Trial | str] = {}
+        for trial in self.all():
+            if (start := self.snapshot_of(trial.study)).exists():
+                found[start] = trial.study
+            found[self.store_of(trial)] = trial
+        return found
+
     def copies(self) -> list[Path]:
         """Every store that began as a copy of the daemon's own."""
         return [*self._folder.glob("snapshots/*.sqlite"), *map(self.store_of, self.all())]
@@ -96,12 +128,31 @@ class Trials:
         name = hashlib.sha256(study.encode()).hexdigest()[:16]
         return self._folder / "snapshots" / f"{name}.sqlite"
 
-    def _taken_once(self, study: str, drop: str) -> Path:
-        if not (kept := self.snapshot_of(study)).exists():
-            kept.parent.mkdir(mode=0o700, exist_ok=True)
-            snapshot(self.own_store, draft := kept.with_suffix(".draft"))
-            with closing(Store(draft)) as store:
-                store.commit("", [Edit(drop, key, None, False) for key in store.entries(drop)])
-                store.purge({})  # so that a participant's "undo" cannot reach back into it
-            move_durably(draft, kept)
-        return kept
+    def _take_snapshot(self, kept: Path, draft: Path, drop: str) -> None:
+        kept.parent.mkdir(mode=0o700, exist_ok=True)
+        snapshot(self.own_store, draft)
+        with closing(Store(draft)) as store:
+            # With no history, a participant's "undo" cannot reach back into it.
+            store.purge({}, _removals(store, [drop]))
+        move_durably(draft, kept)
+
+    def _records(self) -> list[Path]:
+        return list(self._folder.glob("trials/*/trial.json"))
+
+    def _active_record(self) -> Path | None:
+        name = self._pointer.read_bytes()
+        return next((each for each in self._records() if each.parent.name.encode() == name), None)
+
+
+def _read(record: Path) -> Trial:
+    try:
+        trial = msgspec.json.decode(record.read_bytes(), type=Trial)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedStoreError(record, str(error)) from error
+    if trial.trial != record.parent.name:
+        raise DamagedStoreError(record, "it names another trial")
+    return trial
+
+
+def _removals(store: Store, kinds: Iterable[str]) -> list[Edit]:
+    return [Edit(kind, key, None) for kind in kinds for key in store.entries(kind)]

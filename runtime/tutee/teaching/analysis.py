@@ -6,7 +6,7 @@ import heapq
 from msgspec import Struct, structs
 
 from tutee.errors import InputError
-from tutee.formats.packed import pack
+from tutee.formats.packed import pack_view
 from tutee.motion import Skill, Trajectory, recognise, segment
 from tutee.motion.recognition import Outline
 from tutee.planning import Planner
@@ -46,7 +46,7 @@ class Analysis:
         if demo is not None and trajectory is None:
             given = await self._repertoire.demo(demo)
         elif trajectory is not None and demo is None:
-            given = Demo(trajectory=trajectory, at=0)
+            given = Demo(trajectory=memoryview(trajectory), at=0)
         else:
             raise InputError("Give either `demo` or `trajectory`.", "bad_params")
         shown = await asyncio.to_thread(prepared, given, self._planner)
@@ -74,10 +74,13 @@ class Analysis:
         names = {part.group: claim(f"{prefix} {part.group + 1}") for part in parts}
         if len(names) > MOST_GROUPS:
             raise InputError(f"That would make {len(names)} skills. Trim it first.", "too_large")
-        for group, name in names.items():
-            pieces = (within(shown, (p.begin, p.end)) for p in parts if p.group == group)
-            demos = [structs.replace(whole, trajectory=pack(piece)) for piece in pieces]
-            await self._repertoire.add(name, demos)
+
+        def pieces(group: int) -> list[Demo]:
+            cut = (within(shown, (p.begin, p.end)) for p in parts if p.group == group)
+            return [structs.replace(whole, trajectory=pack_view(piece)) for piece in cut]
+
+        demos = {name: await asyncio.to_thread(pieces, group) for group, name in names.items()}
+        await self._repertoire.add_several(prefix, demos)
         return [structs.replace(part, skill=names[part.group]) for part in parts]
 
     async def _likeliest(self, forms: list[Trajectory]) -> dict[str, Skill]:

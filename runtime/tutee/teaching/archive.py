@@ -1,18 +1,21 @@
 """The store as the use cases see it: typed, readable without waiting, and written off the loop."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from tutee.errors import TuteeError
-from tutee.protocol.methods import asked_once, method
-from tutee.store import Edit, Store
+from tutee.protocol.methods import asked_once
+from tutee.store import Blob, Change, ChangeKind, Edit, Label, Store
+from tutee.store.errors import DamagedStoreError
+from tutee.store.journal import Reversal
+from tutee.teaching.autosave import WriteBuffer
 from tutee.teaching.events import Events
 
 REQUESTS_KEPT = 500
+RETRY_AFTER = 2.0  # seconds
 
 T = TypeVar("T")
 
@@ -21,7 +24,7 @@ class Shelf(Mapping[str, T], Generic[T]):
     """The entries of one kind. It follows every commit, undo and redo."""
 
     def __init__(self, kind: str, type_: type[T], bodies: dict[str, bytes]) -> None:
-        self._kind, self.type = kind, type_
+        self.kind, self.type = kind, type_
         self._decode = msgspec.msgpack.Decoder(type_).decode
         self._values: dict[str, T] = {key: self._decode(body) for key, body in bodies.items()}
         self.on_change: list[Callable[[str], None]] = []
@@ -38,7 +41,7 @@ class Shelf(Mapping[str, T], Generic[T]):
     def edit(self, key: str, value: T | None, undoable: bool = True) -> Edit:
         """To hand to `Archive.commit`. None removes the entry."""
         body = None if value is None else msgspec.msgpack.encode(value)
-        return Edit(self._kind, key, body, undoable)
+        return Edit(self.kind, key, body, undoable)
 
     def apply(self, edit: Edit) -> None:
         if edit.body is None:
@@ -50,81 +53,144 @@ class Shelf(Mapping[str, T], Generic[T]):
 
 
 class Changed(msgspec.Struct):
-    change: str
+    change: str  # its summary
+    id: int
+    kind: ChangeKind
+    subject: str
+    teacher: str
+
+    @classmethod
+    def of(cls, change: Change) -> "Changed":
+        return cls(change.summary, change.id, change.kind, change.subject, change.teacher)
 
 
 class Archive:
-    def __init__(self, store: Store, events: Events) -> None:
-        self.store = store
-        self.lock = asyncio.Lock()  # held from reading an entry until its successor is committed
-        self.last_change = ""
-        self._events = events
-        self._shelves: dict[str, Shelf[Any]] = {}
-        self._disk = ThreadPoolExecutor(1, "disk")
-        self.requests = self.shelf("request", int)  # by `asked_once`, numbered in order
+    """Owns a store, the thread that uses it, and a shelf in memory for each kind of entry.
 
-    def shelf(self, kind: str, type_: type[T]) -> Shelf[T]:
+    During a study trial, `own` is the archive of the robot's own store, which keeps the
+    surroundings. Otherwise it is this one.
+    """
+
+    def __init__(self, store: Store, events: Events, own: "Archive | None" = None) -> None:
+        self.store, self.own = store, own or self
+        self.lock = asyncio.Lock()  # held from reading an entry until its successor is committed
+        self.shelves: dict[str, Shelf[Any]] = {}
+        self.autosaved: set[str] = set()  # the kinds that also change with no journal entry
+        self.last_change: Change | None = None  # since the daemon started
+        self.teacher = ""  # the present one, to whom changes are credited
+        self._events = events
+        self._disk = ThreadPoolExecutor(1, "disk")
+        self._outcomes = WriteBuffer("The outcome of a run", RETRY_AFTER, self._write_outcomes)
+        self.requests = self.shelf("request", int)  # by `asked_once`, numbered in order
+        events.listeners.append(self._follow_teacher)
+
+    @classmethod
+    def of(cls, own: Store, trial: Store | None, events: Events) -> "Archive":
+        return cls(trial, events, cls(own, events)) if trial else cls(own, events)
+
+    def shelf(self, kind: str, type_: type[T], autosaved: bool = False) -> Shelf[T]:
         """Loads a kind of entry. For start-up, before requests are served."""
-        try:
-            shelf = self._shelves[kind] = Shelf(kind, type_, self.store.entries(kind))
-        except msgspec.DecodeError as error:
-            raise TuteeError(
-                "bad_store",
-                f"A {kind} in {self.store.path} is damaged: {error}. Put a backup in its place.",
-            ) from error
+        shelf = self.shelves[kind] = _load(self.store, kind, type_)
+        if autosaved:
+            self.autosaved.add(kind)
         return shelf
 
     def check(self, store: Store) -> None:
-        """Raises msgspec.DecodeError unless every entry of another store can be loaded."""
-        for kind, shelf in self._shelves.items():
-            Shelf(kind, shelf.type, store.entries(kind))
+        """Raises unless every entry of another store can be loaded."""
+        for kind, shelf in self.shelves.items():
+            _load(store, kind, shelf.type)
 
     async def on_disk(self, work: Callable[..., T], *arguments: Any) -> T:
         """Calls one of the store's methods on the thread that owns it."""
         return await asyncio.get_running_loop().run_in_executor(self._disk, work, *arguments)
 
-    async def commit(self, summary: str, *edits: Edit) -> None:
-        """`summary` completes "Undid: ...". Edits that are not undoable need none."""
-        if summary and (once := asked_once.get()):
-            edits += self._noting(once)
+    async def commit(
+        self,
+        summary: str,
+        *edits: Edit,
+        kind: ChangeKind = "edit",
+        subject: str = "",
+        teacher: str = "",
+        blobs: Collection[Blob] = (),
+    ) -> None:
+        """Stores all of it or none, and only then changes the shelves.
+
+        With a `summary`, which completes "Undid ...", it is a change in the history. Its `subject`
+        is by default the first edit's key, and its `teacher` the present one.
+        """
+        label = None
+        if summary:
+            label = Label(summary, kind, subject or edits[0].key, teacher or self.teacher)
+            edits += self._request_edits()
 
         async def write() -> None:
-            await self.on_disk(self.store.commit, summary, edits)
-            self._apply(summary, edits)
+            change = await self.on_disk(self.store.commit, edits, label, blobs)
+            self.apply(edits)
+            if change:
+                self._announce(change, Changed.of(change))
 
         await asyncio.shield(write())  # a cancelled caller must not leave the shelves behind
 
-    @method("history.undo")
-    async def undo(self) -> Changed:
-        """Takes back the last change to what was taught."""
-        return await self._replay(self.store.undo, "undid")
+    async def reverse(self, reversal: Reversal, teacher: str) -> None:
+        """Commits an undo or a redo."""
+        also = self._request_edits()
 
-    @method("history.redo")
-    async def redo(self) -> Changed:
-        """Brings back what was just undone."""
-        return await self._replay(self.store.redo, "redid")
+        async def write() -> None:
+            change = await self.on_disk(self.store.reverse, reversal, teacher, also)
+            self.apply([*reversal.edits, *also])
+            said = f"{'undid' if reversal.kind == 'undo' else 'redid'}: {reversal.change.summary}"
+            self._announce(change, msgspec.structs.replace(Changed.of(change), change=said))
 
-    def close(self) -> None:
+        await asyncio.shield(write())
+
+    async def note(self, *edits: Edit) -> None:
+        """For what has happened, and so cannot be refused. The shelves change at once. If the
+        write fails, it is tried again later."""
+        self.apply(edits)
+        latest = {edit[:2]: edit for edit in (*self._outcomes.waiting, *edits)}
+        self._outcomes.waiting.clear()
+        self._outcomes.add(*latest.values())
+        await self._outcomes.try_flush()
+
+    def apply(self, edits: Iterable[Edit]) -> None:
+        """Brings the shelves up to what the store has been told."""
+        for edit in edits:
+            if edit.kind in self.shelves:  # the log is not kept in memory
+                self.shelves[edit.kind].apply(edit)
+
+    async def close(self) -> None:
+        await self._outcomes.close()
         self._disk.shutdown()
         self.store.close()
+        if self.own is not self:
+            await self.own.close()
 
-    def _noting(self, once: str) -> tuple[Edit, ...]:
+    async def _write_outcomes(self, edits: list[Edit]) -> None:
+        await self.on_disk(self.store.commit, edits)
+
+    def _request_edits(self) -> tuple[Edit, ...]:
+        """They record that this request has been served, in case it is sent again."""
+        if not (once := asked_once.get()):
+            return ()
         requests = self.requests
         newest = requests.edit(once, max(requests.values(), default=0) + 1, undoable=False)
         if len(requests) < REQUESTS_KEPT or once in requests:
             return (newest,)
         return newest, requests.edit(min(requests, key=requests.__getitem__), None, undoable=False)
 
-    async def _replay(self, step: Callable[[], tuple[str, list[Edit]]], verb: str) -> Changed:
-        async with self.lock:
-            summary, edits = await self.on_disk(step)
-            self._apply(f"{verb}: {summary}", edits)
-        return Changed(summary)
+    def _announce(self, change: Change, event: Changed) -> None:
+        self.last_change = change
+        self._events.publish("change", event)
 
-    def _apply(self, summary: str, edits: Iterable[Edit]) -> None:
-        for edit in edits:
-            if edit.kind in self._shelves:  # the log is not kept in memory
-                self._shelves[edit.kind].apply(edit)
-        if summary:
-            self.last_change = summary
-            self._events.publish("change", Changed(summary))
+    def _follow_teacher(self, topic: str, event: Any) -> None:
+        if topic == "teacher":
+            self.teacher = event.teacher
+
+
+def _load(store: Store, kind: str, type_: type[T]) -> Shelf[T]:
+    try:
+        return Shelf(kind, type_, store.entries(kind))
+    except msgspec.DecodeError as error:
+        raise DamagedStoreError(
+            store.path, f"a {kind} cannot be read ({error})", "Run `tutee restore BACKUP`."
+        ) from error

@@ -8,12 +8,14 @@ from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import pack, unpack
+from tutee.formats.packed import pack_view, unpack
+from tutee.formats.skill_file import Exported
 from tutee.motion import Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name, Pose, Text
 from tutee.teaching.archive import Archive
+from tutee.teaching.exported import details_of, exported_from
 from tutee.teaching.lessons import Demo, Options, Space, Span, Use, is_position, thinned, within
 from tutee.teaching.performance import Stage
 from tutee.teaching.repertoire import MAX_DEMOS, Repertoire, Taught
@@ -45,8 +47,17 @@ class Given(Struct):
 
 
 class Packed(Struct):
-    trajectory: bytes
+    trajectory: memoryview
     robot: str
+
+
+class Export(Struct):
+    skill: str
+    model: str
+    options: Options
+    space: Space
+    demos: list[Use]
+    exported: Exported
 
 
 class Demos:
@@ -73,10 +84,10 @@ class Demos:
     ) -> Taught:
         """Stores a demonstration as given, and refits the skill. Replies when both are done."""
 
-        def packed() -> bytes:
+        def packed() -> memoryview:
             poses = {name: as_pose(pose, name) for name, pose in (objects or {}).items()}
             given = Trajectory(time, positions, names, gripper=gripper, effort=effort)
-            return pack(given.replace(objects=poses, keyframes=keyframes or ()))
+            return pack_view(given.replace(objects=poses, keyframes=keyframes or ()))
 
         return await self.add_packed(skill, [await asyncio.to_thread(packed)], teacher=teacher)
 
@@ -84,30 +95,41 @@ class Demos:
     async def add_packed(
         self,
         skill: Name,
-        trajectories: Annotated[list[bytes], Meta(min_length=1, max_length=MAX_DEMOS)],
+        trajectories: Annotated[list[memoryview], Meta(min_length=1, max_length=MAX_DEMOS)],
         model: Name | None = None,
         options: Options | None = None,
         space: Space | None = None,
         replace: bool = False,
         teacher: Text = "",
         robot: Text = "",
+        exported: Exported | None = None,
     ) -> Taught:
-        """Adds several demonstrations in the packed form, with one fit: all of them, or none."""
-        teacher, demos = teacher or self._teachers.current, []
-        for trajectory in trajectories:
+        """Adds several demonstrations in the packed form, with one fit: all of them, or none.
+        `exported` is what `skill.export` gave for them."""
+        if exported and len(exported.demos) != len(trajectories):
+            raise InputError("`exported` must describe each of the trajectories.")
+        teacher, demos, notes = teacher or self._teachers.current, [], []
+        for index, trajectory in enumerate(trajectories):
             if len(given := await asyncio.to_thread(unpack, trajectory)) > MAX_SAMPLES:
                 raise InputError(
                     f"A demonstration may have {MAX_SAMPLES} samples. Cut it, or thin it.",
                     "too_large",
                 )
             demo = Demo(trajectory=trajectory, robot=robot, teacher=teacher, at=time.time())
-            if is_position(given) and set(given.names) != set(self._kinematics.joints):
+            if exported:
+                details = exported.demos[index]
+                demo.robot, demo.grasped = details.robot, details.grasped
+                demo.orientation = details.orientation
+            is_bare = is_position(given) and set(given.names) != set(self._kinematics.joints)
+            if is_bare and not demo.orientation:
+                notes = [KEEPS_ORIENTATION]
                 demo.orientation = await self._orientation(None if replace else skill)
             demos.append(demo)
         changes = recipe_changes(model, options, space)
-        taught = await self._repertoire.add(skill, demos, replace=replace, **changes)
-        if any(demo.orientation for demo in demos):
-            taught.notes.append(KEEPS_ORIENTATION)
+        taught = await self._repertoire.add(
+            skill, demos, replace=replace, exported=exported, **changes
+        )
+        taught.notes += notes
         return taught
 
     @method("demo.get", Access.VIEW)
@@ -134,8 +156,19 @@ class Demos:
     async def get_packed(self, demo: Id, span: Span | None = None) -> Packed:
         """A demonstration, or a span of its seconds, in the packed form."""
         found = await self._repertoire.demo(demo)
-        part = await asyncio.to_thread(lambda: pack(within(unpack(found.trajectory), span)))
+        part = await asyncio.to_thread(lambda: pack_view(within(unpack(found.trajectory), span)))
         return Packed(part, found.robot)
+
+    @method("skill.export", Access.VIEW)
+    async def export(self, skill: Name) -> Export:
+        """All that shapes the version that plays, for `demo.import` on another robot.
+        `demo.export` gives each of its `demos`."""
+        name, _, fit, _ = await self._repertoire.version(skill)
+        locked, recipe = self._repertoire.find(name)[1].locked is not None, fit.recipe
+        uses = [use for use in recipe.uses if not use.left_out]
+        details = [details_of(use, await self._repertoire.demo(use.demo)) for use in uses]
+        exported = exported_from(fit, details, locked, self._control.robot.identity)
+        return Export(name, recipe.model, recipe.options, recipe.space, uses, exported)
 
     @method("demo.edit")
     async def edit(

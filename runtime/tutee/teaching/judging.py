@@ -1,21 +1,16 @@
 """Whether a skill may simply run, or the teacher must be asked first; and how runs have gone."""
 
-import logging
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 from msgspec import Struct, structs
 
 from tutee.arrays import Array
-from tutee.errors import TuteeError
 from tutee.robots import Robot
 from tutee.tasks import Decision
 from tutee.tasks.familiarity import Outcome, Situation, judge_motion
 from tutee.teaching.archive import Archive
 from tutee.teaching.repertoire import Version
-
-log = logging.getLogger(__name__)
 
 REMEMBERED = 50  # runs of a skill
 
@@ -36,14 +31,13 @@ class Past(Struct):
 
 
 class Experience(Struct):
-    version: int = 0  # that the runs were of
     runs: list[Past] = []
     proven_on: list[str] = []  # robots on which a slow first run went well
 
 
 class Judge:
     def __init__(self, archive: Archive, robot: Robot) -> None:
-        self._shelf = archive.shelf("experience", Experience)
+        self._shelf = archive.shelf("experience", Experience)  # by version
         self._archive = archive
         self._robot = robot
 
@@ -104,15 +98,8 @@ class Judge:
         goal = None if aim.goal is None else aim.goal.tolist()
         past = Past(goal, {name: pose.tolist() for name, pose in aim.objects.items()}, succeeded)
         proven = [self._robot.identity] if untried and succeeded else []
-        after = Experience(
-            version.number, [*known.runs, past][-REMEMBERED:], known.proven_on + proven
-        )
-        try:
-            await self._archive.commit("", self._shelf.edit(version.name, after, undoable=False))
-        except TuteeError as error:
-            log.warning("The outcome of a run was not stored: %s", error)
+        after = Experience([*known.runs, past][-REMEMBERED:], known.proven_on + proven)
+        await self._archive.note(self._shelf.edit(str(version.number), after, undoable=False))
 
     def _experience(self, version: Version) -> Experience:
-        """A skill that has been renamed finds its past under the old name."""
-        known = chain([self._shelf.get(version.name, Experience())], self._shelf.values())
-        return next((each for each in known if each.version == version.number), Experience())
+        return self._shelf.get(str(version.number), Experience())

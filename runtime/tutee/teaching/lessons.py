@@ -27,7 +27,7 @@ Options = dict[str, int | Number]
 class Demo(Struct, kw_only=True):
     """A demonstration as it was given. It never changes."""
 
-    trajectory: bytes  # see formats.packed
+    trajectory: memoryview  # see formats.packed
     robot: str = ""  # the identity of the robot that it was recorded on, if known
     teacher: str = ""
     at: float  # Unix time

@@ -1,22 +1,18 @@
 """The log of teaching: who showed, corrected, answered and rated what, and how the robot did."""
 
-import asyncio
-import logging
 import time
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from tutee.errors import TuteeError
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Number
 from tutee.store import Edit, Store
 from tutee.teaching.archive import Archive
+from tutee.teaching.autosave import WriteBuffer
 from tutee.teaching.events import Events
 from tutee.teaching.teachers import Teachers
-
-log = logging.getLogger(__name__)
 
 KIND = "log"  # of the store's entries; each is a page of notes
 WRITE_EVERY = 2.0  # seconds
@@ -56,9 +52,8 @@ class Logbook:
         self.rotates = True
         self._archive, self._teachers = archive, teachers
         self._pages = archive.shelf("log pages", int)
-        self._notes: list[Note] = []
+        self._notes = WriteBuffer("The log of teaching", WRITE_EVERY, self._write_page)
         self._since: dict[str, float] = {}  # when each open question, and the recording, began
-        self._writing = asyncio.Lock()
         self._booted = time.time() - _uptime()  # so that setting the clock bends no learning curve
         teachers.known.update(note.teacher for note in read_log(archive.store))
         events.listeners.append(self._follow)
@@ -66,30 +61,23 @@ class Logbook:
     @method("study.rate")
     async def rate(self, scale: Name, value: Number) -> None:
         """Logs the present teacher's rating on a scale, such as workload or trust."""
-        self._note("rating", scale, value)
-        await self.write()
+        rating = self._stamped("rating", scale, value)
+        await self._notes.flush()
+        async with self._notes.lock:  # not through the buffer, which would keep a refused rating
+            await self._write_page([rating])
 
-    async def serve(self) -> None:
-        while True:
-            await asyncio.sleep(WRITE_EVERY)
-            await self.close()
+    async def flush(self) -> None:
+        await self._notes.flush()
 
     async def close(self) -> None:
-        try:
-            await self.write()
-        except TuteeError as error:
-            log.warning("The log of teaching was not stored: %s", error)
+        await self._notes.close()
 
-    async def write(self) -> None:
-        async with self._writing:
-            notes, self._notes = self._notes, []
-            if not notes:
-                return
-            page = self._pages.get("count", 0) + 1
-            edits = [Edit(KIND, f"{page:012}", msgspec.msgpack.encode(notes), undoable=False)]
-            if self.rotates:
-                edits.append(Edit(KIND, f"{page - PAGES_KEPT:012}", None, undoable=False))
-            await self._archive.commit("", self._pages.edit("count", page, undoable=False), *edits)
+    async def _write_page(self, notes: list[Note]) -> None:
+        page = self._pages.get("count", 0) + 1
+        edits = [Edit(KIND, f"{page:012}", msgspec.msgpack.encode(notes), undoable=False)]
+        if self.rotates:
+            edits.append(Edit(KIND, f"{page - PAGES_KEPT:012}", None, undoable=False))
+        await self._archive.commit("", self._pages.edit("count", page, undoable=False), *edits)
 
     def _follow(self, topic: str, event: Any) -> None:
         match topic:
@@ -120,12 +108,14 @@ class Logbook:
             self._count("teaching", "", time.monotonic() - since)
 
     def _note(self, kind: Kind, subject: str, value: float = 1) -> None:
-        at = self._booted + _uptime()
-        self._notes.append(Note(at, self._teachers.current, kind, subject, float(value)))
+        self._notes.add(self._stamped(kind, subject, value))
+
+    def _stamped(self, kind: Kind, subject: str, value: float) -> Note:
+        return Note(self._booted + _uptime(), self._teachers.current, kind, subject, float(value))
 
     def _count(self, kind: Kind, subject: str, value: float = 1) -> None:
         """Adds to this page's note of the same, since a task can decide thousands of times."""
-        for note in self._notes:
+        for note in self._notes.waiting:
             if (note.teacher, note.kind, note.subject) == (self._teachers.current, kind, subject):
                 note.value += value
                 return

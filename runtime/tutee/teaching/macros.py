@@ -12,6 +12,7 @@ from tutee.plans.execution import MOST_ACTIONS
 from tutee.plans.wording import worded
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Speed
+from tutee.store import ChangeKind, Edit
 from tutee.teaching.moves import Moves
 from tutee.teaching.names import look_up
 from tutee.teaching.plans.running import Runner
@@ -52,12 +53,20 @@ class Macros:
         """Stores steps under a name. A `run` step names a skill or another macro."""
         async with self._shelves.archive.lock:
             name = self.free_name(macro)
-            await self.store(f"defining {name}", name, as_steps(steps), Job())
+            await self.store(f"defining {name}", name, as_steps(steps), Job(), kind="teach")
 
-    async def store(self, summary: str, name: str, steps: s.Steps, job: Job) -> None:
+    async def store(
+        self,
+        summary: str,
+        name: str,
+        steps: s.Steps,
+        job: Job,
+        *also: Edit,
+        kind: ChangeKind = "edit",
+    ) -> None:
         """Checks and saves. The caller holds the archive's lock."""
         _Writer(self).written_out(steps, (name,))
-        await self._shelves.save(summary, name, steps, job)
+        await self._shelves.save(summary, name, steps, job, *also, kind=kind)
 
     @method("macro.list", Access.VIEW)
     def list_all(self) -> dict[str, list[s.Step]]:
@@ -69,7 +78,7 @@ class Macros:
         """Removes a macro, with any demonstrations and recoveries."""
         async with self._shelves.archive.lock:
             name = look_up(macro, self.shelf, "macro")
-            await self._shelves.save(f"forgetting {name}", name, None, Job())
+            await self._shelves.save(f"forgetting {name}", name, None, Job(), kind="remove")
 
     @method("macro.play")
     async def start_named(self, macro: Name, speed: Speed = 1.0) -> Started:

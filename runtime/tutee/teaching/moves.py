@@ -77,13 +77,14 @@ class Moves:
         """Remembers where the arm is."""
         control, name = self._stage.control, spelled(place, self.places)
         edit = self.places.edit(name, Place(control.positions.tolist(), control.robot.identity))
-        await self._archive.commit(f"remembering the place {name}", edit)
+        await self._archive.commit(f"remembering the place {name}", edit, kind="teach")
 
     @method("place.forget")
     async def forget(self, place: Name) -> None:
         """Removes a place."""
         name = look_up(place, self.places, "place")
-        await self._archive.commit(f"forgetting the place {name}", self.places.edit(name, None))
+        edit = self.places.edit(name, None)
+        await self._archive.commit(f"forgetting the place {name}", edit, kind="remove")
 
     @method("place.list", Access.VIEW)
     def list_places(self) -> dict[str, Place]:

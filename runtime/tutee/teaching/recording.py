@@ -12,13 +12,14 @@ from tutee._native.signals import Grip
 from tutee.arrays import Array
 from tutee.control.handle import Control, Ticks
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import pack
+from tutee.formats.packed import pack_view
 from tutee.motion import POSE_NAMES, Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Text
 from tutee.store import Edit
 from tutee.teaching.archive import Archive
+from tutee.teaching.autosave import Autosave
 from tutee.teaching.events import Events
 from tutee.teaching.lessons import Demo
 from tutee.teaching.repertoire import Repertoire, Taught
@@ -78,7 +79,7 @@ class Take:
             keyframes=[max(0, at - rows[0, 0]) for at in head.keyframes],
         )
         return Demo(
-            trajectory=pack(trajectory),
+            trajectory=pack_view(trajectory),
             robot=head.robot,
             teacher=head.teacher,
             at=head.at,
@@ -111,7 +112,7 @@ class Recorder:
         self._head = archive.shelf("draft", Head)
         self._rows = archive.shelf("draft rows", bytes)
         self._take: Take | None = None
-        self._saving = asyncio.Lock()
+        self._autosave = Autosave("The recording", SAVE_EVERY, self._save)
         control.on_ticks.append(self._add_ticks)
         surroundings.on_seen.append(self._add_sighting)
 
@@ -158,7 +159,7 @@ class Recorder:
     async def finish(self, skill: Name, replace: bool = False) -> Taught:
         """Adds the recording to a skill, and refits that. If this fails, the recording is kept."""
         self.end()
-        async with self._saving:
+        async with self._autosave.lock:
             demo = await asyncio.to_thread(self._current().demo)
             taught = await self._repertoire.add(skill, [demo], *self._erasure(), replace=replace)
             self._take = None
@@ -168,38 +169,32 @@ class Recorder:
     @method("record.cancel")
     async def cancel(self) -> None:
         """Throws the recording away."""
-        async with self._saving:
+        async with self._autosave.lock:
             self._current()
             await self._archive.commit("", *self._erasure())
             self._take = None
         self._announce()
 
-    async def serve(self) -> None:
-        while True:
-            await asyncio.sleep(SAVE_EVERY)
-            await self._save()
-
     async def close(self) -> None:
-        await self._save()
+        await self._autosave.close()
 
     async def _save(self) -> None:
-        async with self._saving:
-            take = self._take
-            if not take or take.saved == len(take.blocks):
-                return
-            block = np.concatenate(take.blocks[take.saved :])
-            take.blocks[take.saved :] = [block]
-            edits = (
-                self._head.edit(HEAD, take.head, undoable=False),
-                self._rows.edit(f"{take.saved:08}", block.astype("<f8").tobytes(), undoable=False),
-            )
-            try:
-                await self._archive.commit("", *edits)
-            except TuteeError as error:  # it stays in memory, and is tried again
-                take.progress.problem = str(error)
-            else:
-                take.saved += 1
-                take.progress.problem = FULL if take.progress.samples == MAX_SAMPLES else ""
+        take = self._take
+        if not take or take.saved == len(take.blocks):
+            return
+        block = np.concatenate(take.blocks[take.saved :])
+        take.blocks[take.saved :] = [block]
+        edits = (
+            self._head.edit(HEAD, take.head, undoable=False),
+            self._rows.edit(f"{take.saved:08}", block.astype("<f8").tobytes(), undoable=False),
+        )
+        try:
+            await self._archive.commit("", *edits)
+        except TuteeError as error:
+            take.progress.problem = str(error)
+            raise
+        take.saved += 1
+        take.progress.problem = FULL if take.progress.samples == MAX_SAMPLES else ""
 
     async def open(self) -> None:
         """Turns a recording that was cut off into a skill called "recovered"."""
@@ -244,6 +239,7 @@ class Recorder:
 
     def _add(self, take: Take, rows: Array) -> None:
         take.add(rows)
+        self._autosave.mark()
         if take.progress.samples == MAX_SAMPLES:
             take.progress.problem = FULL
             self.end()

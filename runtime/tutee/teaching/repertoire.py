@@ -3,18 +3,23 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct, structs
 
 from tutee.errors import InputError, TuteeError
+from tutee.formats.packed import encode_in_parts
+from tutee.formats.skill_file import Exported
 from tutee.motion import Skill
 from tutee.planning import Planner
-from tutee.store import Blobs, Edit
+from tutee.store import Blob, Blobs, ChangeKind, Edit
+from tutee.store.errors import DamagedStoreError
 from tutee.teaching.archive import Archive
 from tutee.teaching.events import Events
+from tutee.teaching.exported import as_exported
 from tutee.teaching.lessons import Demo, Fit, Recipe, Use, learn
 from tutee.teaching.names import Namespace, look_up
 
@@ -61,6 +66,30 @@ class Taught(Struct):
     revised: bool  # the demonstrations are edited copies, and not new
 
 
+@dataclass
+class _Pending:
+    """New demonstrations and versions, numbered under the archive's lock, for one commit."""
+
+    next_number: dict[Blobs, int]
+    blobs: list[Blob] = field(default_factory=list)
+    versions: list[tuple[Version, Entry]] = field(default_factory=list)
+
+    def add(self, table: Blobs, value: Struct) -> int:
+        number = self.next_number[table]
+        self.next_number[table] += 1
+        self.blobs.append(Blob(table, number, encode_in_parts(value)))
+        return number
+
+    def add_version(
+        self, name: str, old: Entry, fit: Fit, skill: Skill, lock: bool = False
+    ) -> Version:
+        version = Version(name, number := self.add("versions", fit), fit, skill)
+        locked = number if lock else old.locked
+        entry = Entry(fit.recipe, (*old.versions, number), locked, skill.model, skill.duration)
+        self.versions.append((version, entry))
+        return version
+
+
 class Repertoire:
     def __init__(
         self, archive: Archive, planner: Planner, events: Events, stop_words: Collection[str] = ()
@@ -80,6 +109,10 @@ class Repertoire:
             )
         return name, entry
 
+    def name_of(self, version: int) -> str | None:
+        """The skill that plays this version."""
+        return next((name for name, entry in self.shelf.items() if entry.version == version), None)
+
     def outdated(self, *versions: Version) -> str | None:
         """A premise: these are still what their names play."""
         for version in versions:
@@ -89,14 +122,15 @@ class Repertoire:
         return None
 
     async def demo(self, number: int) -> Demo:
-        body = await self._archive.on_disk(self._store.blob, "demos", number)
-        if body is None:
-            raise TuteeError(
-                "unknown_demo", f"There is no demonstration {number}. skill.get lists a skill's."
-            )
         try:
-            return await asyncio.to_thread(msgspec.msgpack.decode, body, type=Demo)
-        except msgspec.DecodeError as error:
+            body = await self._archive.on_disk(self._store.blob, "demos", number)
+            if body is None:
+                raise TuteeError(
+                    "unknown_demo",
+                    f"There is no demonstration {number}. skill.get lists a skill's.",
+                )
+            return msgspec.msgpack.decode(body, type=Demo)
+        except (DamagedStoreError, msgspec.DecodeError) as error:
             raise TuteeError(
                 "bad_store",
                 f"Demonstration {number} is damaged. Leave it out, or restore a backup.",
@@ -106,20 +140,28 @@ class Repertoire:
         """By default, the one that plays. If that cannot be loaded, it is fitted again."""
         name, entry = self.find(name, number)
         number = number or entry.version
-        if number not in self._cache:
+        try:
+            return await self.load(name, number)
+        except TuteeError as error:
+            if error.code != "bad_store" or number != entry.versions[-1] or entry.locked:
+                raise
+        log.warning("Version %d of %s is damaged; fitting it again", number, name)
+        async with self._archive.lock:
+            return await self.refit(name, self.find(name)[1].recipe, f"mending {name}")
+
+    async def load(self, name: str, number: int) -> Version:
+        if number in self._cache:
+            return Version(name, number, *self._cache[number])
+        try:
             body = await self._archive.on_disk(self._store.blob, "versions", number)
-            try:
-                fit = msgspec.msgpack.decode(body or b"", type=Fit)
-                self._remember(number, fit, Skill.from_bytes(fit.skill))
-            except (msgspec.DecodeError, InputError) as error:
-                if number != entry.versions[-1] or entry.locked:
-                    raise TuteeError(
-                        "bad_store", f"Version {number} of {name} is damaged. Use another."
-                    ) from error
-                log.warning("Version %d of %s is damaged; fitting it again", number, name)
-                async with self._archive.lock:
-                    return await self.refit(name, self.find(name)[1].recipe, f"mending {name}")
-        return Version(name, number, *self._cache[number])
+            fit = msgspec.msgpack.decode(body or b"", type=Fit)
+            version = Version(name, number, fit, Skill.from_bytes(fit.skill))
+        except (DamagedStoreError, msgspec.DecodeError, InputError) as error:
+            raise TuteeError(
+                "bad_store", f"Version {number} of {name} is damaged. Use another."
+            ) from error
+        self._remember(version)
+        return version
 
     async def add(
         self,
@@ -128,64 +170,115 @@ class Repertoire:
         *also: Edit,
         replace: bool = False,
         revises: tuple[int, str] | None = None,
+        exported: Exported | None = None,
         **changes: object,
     ) -> Taught:
         """Stores demonstrations and refits, with any `changes` to the recipe; or does nothing.
 
         `revises` is the version that they were made from, and what was changed ("raising pour").
+        `exported` is what a skill file says of them.
         """
         async with self._archive.lock:
             name = self.names.claim(name, "skill")
             if revises and self.find(name)[1].versions[-1] != revises[0]:
                 raise TuteeError("changed", f"{name} has changed meanwhile. Try again.")
-            recipe = structs.replace(self.shelf.get(name, Entry()).recipe, **changes)
-            kept = () if replace else recipe.uses
-            if len(kept) + len(demos) > MAX_DEMOS:
-                raise InputError(
-                    f"A skill takes {MAX_DEMOS} demonstrations. Teach another skill.", "too_large"
+            old = self.shelf.get(name, Entry())
+            recipe = structs.replace(old.recipe, **changes)
+            if replace:
+                recipe = structs.replace(recipe, uses=())
+            pending = await self._begin()
+            fit, skill = await self._fit_with(recipe, demos, pending, exported)
+            is_copy = exported is not None and not recipe.uses
+            if exported and is_copy:
+                fit, skill = await asyncio.to_thread(
+                    as_exported, exported, fit, skill, self._planner
                 )
-            # Until the fit has shown them to be usable, new demonstrations have numbers below 0.
-            new = {-1 - i: demo for i, demo in enumerate(demos)}
-            trial = structs.replace(recipe, uses=(*kept, *map(Use, new)))
-            fit, skill = await self._learn(trial, new)
-            numbers = {
-                temporary: await self._add_blob("demos", demo) for temporary, demo in new.items()
-            }
-            fit.recipe = structs.replace(recipe, uses=(*kept, *map(Use, numbers.values())))
-            fit.demos = [numbers.get(number, number) for number in fit.demos]
+                old = structs.replace(old, locked=None)
             fit.change = revises[1] if revises else f"teaching {name}"
-            version = await self._save(name, fit, skill, fit.change, *also)
-        notes = [*fit.notes, *set_aside_notes(version)]
-        stored = list(numbers.values())
-        taught = Taught(name, stored[-1], stored, version.number, skill.model, notes, bool(revises))
-        self._events.publish("taught", taught)
-        return taught
+            lock = bool(exported and is_copy and exported.locked)
+            version = pending.add_version(name, old, fit, skill, lock)
+            kind: ChangeKind = "edit" if revises else "teach"
+            await self._commit(pending, fit.change, *also, kind=kind, teacher=demos[-1].teacher)
+        return self._announce(version, len(demos), bool(revises))
+
+    async def add_several(self, what: str, demos: Mapping[str, Sequence[Demo]]) -> None:
+        """Teaches several skills as one change."""
+        async with self._archive.lock:
+            pending = await self._begin()
+            for wanted, shown in demos.items():
+                old = self.shelf.get(name := self.names.claim(wanted, "skill"), Entry())
+                fit, skill = await self._fit_with(old.recipe, shown, pending)
+                fit.change = f"teaching {name}"
+                pending.add_version(name, old, fit, skill)
+            await self._commit(pending, f"teaching the parts of {what}", kind="teach")
+        for (version, _), shown in zip(pending.versions, demos.values(), strict=True):
+            self._announce(version, len(shown), False)
 
     async def refit(self, name: str, recipe: Recipe, summary: str) -> Version:
         """The caller holds the archive's lock."""
         fit, skill = await self._learn(recipe, {})
-        fit.change = summary
-        return await self._save(name, fit, skill, summary)
+        return await self.save(name, self.shelf[name], fit, skill, summary)
+
+    async def save(self, name: str, old: Entry, fit: Fit, skill: Skill, summary: str) -> Version:
+        """Stores a fit as the version that follows `old`'s. The caller holds the archive's lock."""
+        pending = await self._begin()
+        version = pending.add_version(name, old, structs.replace(fit, change=summary), skill)
+        await self._commit(pending, summary)
+        return version
+
+    async def _begin(self) -> _Pending:
+        tables: tuple[Blobs, ...] = ("demos", "versions")
+        return _Pending(
+            await self._archive.on_disk(lambda: {t: self._store.next_blob(t) for t in tables})
+        )
+
+    async def _fit_with(
+        self,
+        recipe: Recipe,
+        demos: Sequence[Demo],
+        pending: _Pending,
+        exported: Exported | None = None,
+    ) -> tuple[Fit, Skill]:
+        if len(recipe.uses) + len(demos) > MAX_DEMOS:
+            raise InputError(
+                f"A skill takes {MAX_DEMOS} demonstrations. Teach another skill.", "too_large"
+            )
+        new = {pending.add("demos", demo): demo for demo in demos}
+        failed = [each.failed for each in exported.demos] if exported else [False] * len(new)
+        uses = (Use(number, failed=has) for number, has in zip(new, failed, strict=True))
+        return await self._learn(structs.replace(recipe, uses=(*recipe.uses, *uses)), new)
 
     async def _learn(self, recipe: Recipe, new: dict[int, Demo]) -> tuple[Fit, Skill]:
         wanted = [use.demo for use in recipe.uses if not use.left_out and use.demo not in new]
         demos = {number: await self.demo(number) for number in wanted} | new
         return await asyncio.to_thread(learn, recipe, demos, self._planner)
 
-    async def _save(self, name: str, fit: Fit, skill: Skill, summary: str, *also: Edit) -> Version:
-        number = await self._add_blob("versions", fit)
-        old = self.shelf.get(name, Entry())
-        entry = Entry(fit.recipe, (*old.versions, number), old.locked, skill.model, skill.duration)
-        await self._archive.commit(summary, self.shelf.edit(name, entry), *also)
-        self._remember(number, fit, skill)
-        return Version(name, number, fit, skill)
+    async def _commit(
+        self,
+        pending: _Pending,
+        summary: str,
+        *also: Edit,
+        kind: ChangeKind = "edit",
+        teacher: str = "",
+    ) -> None:
+        edits = [self.shelf.edit(version.name, entry) for version, entry in pending.versions]
+        await self._archive.commit(
+            summary, *edits, *also, kind=kind, teacher=teacher, blobs=pending.blobs
+        )
+        for version, _ in pending.versions:
+            self._remember(version)
 
-    async def _add_blob(self, table: Blobs, value: Struct) -> int:
-        body = await asyncio.to_thread(msgspec.msgpack.encode, value)
-        return await self._archive.on_disk(self._store.add_blob, table, body)
+    def _announce(self, version: Version, count: int, revised: bool) -> Taught:
+        """The version's last `count` demonstrations are the new ones."""
+        name, number, fit, skill = version
+        new = [use.demo for use in fit.recipe.uses[-count:]]
+        notes = [*fit.notes, *set_aside_notes(version)]
+        taught = Taught(name, new[-1], new, number, skill.model, notes, revised)
+        self._events.publish("taught", taught)
+        return taught
 
-    def _remember(self, number: int, fit: Fit, skill: Skill) -> None:
-        self._cache[number] = fit, skill
+    def _remember(self, version: Version) -> None:
+        self._cache[version.number] = version.fit, version.skill
         if len(self._cache) > CACHED:
             self._cache.popitem(last=False)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from msgspec import structs
 
 from tutee.errors import InputError
-from tutee.formats.packed import pack
+from tutee.formats.packed import pack_view
 from tutee.motion import Skill, Trajectory, clean
 from tutee.motion.chart import to_chart
 from tutee.motion.waypoints import filled_in
@@ -119,7 +119,7 @@ class Revision:
                 edited = edited.replace(positions=joints, names=given.names)
         return structs.replace(
             self.demos[use.demo],
-            trajectory=pack(edited),
+            trajectory=pack_view(edited),
             teacher=teacher,
             at=time.time(),
             derived=True,

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, msgpack, structs
 
 from tutee.arrays import Array
+from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.store import Edit
 from tutee.teaching.archive import Archive
 from tutee.teaching.lessons import Options, Recipe, Space
 from tutee.teaching.names import spelled
-from tutee.teaching.repertoire import Entry, Repertoire, Version
+from tutee.teaching.repertoire import MAX_DEMOS, Entry, Repertoire, Version
+
+BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
 
 
 class Listed(Struct):
@@ -48,6 +51,13 @@ class Facts(Struct, kw_only=True):
     spread: float
     demos: list[DemoFacts]
     notes: list[str]
+
+
+class PastVersion(Struct):
+    version: int
+    change: str  # that made it
+    plays: bool
+    undone: bool
 
 
 class Freed(Struct):
@@ -98,6 +108,45 @@ class Skills:
             edit = self._shelf.edit(name, structs.replace(entry, locked=version))
             await self._archive.commit(f"{'locking' if version else 'unlocking'} {name}", edit)
 
+    @method("skill.versions", Access.VIEW)
+    async def list_versions(self, skill: Name) -> list[PastVersion]:
+        """Every version that this name has had since the last purge, oldest first."""
+        name, entry = self._repertoire.find(skill)
+        listed = []
+        for number in await self._every_version(name):
+            try:
+                change = (await self._repertoire.load(name, number)).fit.change
+            except TuteeError as error:
+                change = str(error)
+            undone = number not in entry.versions
+            listed.append(PastVersion(number, change, number == entry.version, undone))
+        return listed
+
+    @method("skill.revert")
+    async def revert(self, skill: Name, version: Id) -> Facts:
+        """Returns a skill to any of its versions, as a new version, and unlocks it. Demonstrations
+        that this version did not have stay in the skill, left out."""
+        async with self._archive.lock:
+            name, entry = self._repertoire.find(skill)
+            if version not in (numbers := await self._every_version(name)):
+                raise TuteeError(
+                    "unknown_version", f"{name} has the versions {numbers}, not {version}."
+                )
+            _, _, fit, model = await self._repertoire.load(name, version)
+            own = {use.demo for use in fit.recipe.uses}
+            later = [
+                structs.replace(u, left_out=True) for u in entry.recipe.uses if u.demo not in own
+            ]
+            recipe = structs.replace(fit.recipe, uses=(*fit.recipe.uses, *later)[:MAX_DEMOS])
+            reverted = await self._repertoire.save(
+                name,
+                structs.replace(entry, locked=None),
+                structs.replace(fit, recipe=recipe),
+                model,
+                f"returning {name} to version {version}",
+            )
+        return facts_of(reverted, self._shelf[name])
+
     @method("skill.rename")
     async def rename(self, skill: Name, to: Name) -> None:
         """Gives a skill another name, in macros and phrasings too."""
@@ -108,30 +157,47 @@ class Skills:
             if to != name:
                 edits = [self._shelf.edit(name, None), self._shelf.edit(to, entry)]
                 edits += [edit for follow in self.on_rename for edit in follow(name, to)]
-                await self._archive.commit(f"renaming {name} to {to}", *edits)
+                await self._archive.commit(f"renaming {name} to {to}", *edits, subject=to)
 
     @method("skill.forget")
     async def forget(self, skill: Name) -> None:
         """Removes a skill. `history.undo` brings it back, until `history.purge`."""
         async with self._archive.lock:
             name, _ = self._repertoire.find(skill)
-            await self._archive.commit(f"forgetting {name}", self._shelf.edit(name, None))
+            edit = self._shelf.edit(name, None)
+            await self._archive.commit(f"forgetting {name}", edit, kind="remove")
 
     @method("history.purge")
     async def purge(self) -> Freed:
         """Deletes, for good, all that was removed, and every version that does not play."""
-        async with self._archive.lock:
-            entries = {
-                name: structs.replace(e, versions=tuple(sorted({e.version, e.versions[-1]})))
-                for name, e in self._shelf.items()
-            }
-            edits = [self._shelf.edit(name, e, undoable=False) for name, e in entries.items()]
-            await self._archive.commit("", *edits)
-            keep = {
-                "demos": {use.demo for entry in entries.values() for use in entry.recipe.uses},
-                "versions": {number for entry in entries.values() for number in entry.versions},
-            }
-            return Freed(await self._archive.on_disk(self._archive.store.purge, keep))
+        archive = self._archive
+        async with archive.lock:
+            edits, demos, versions = [], set[int](), set[int]()
+            for name, entry in list(self._shelf.items()):
+                kept = tuple(sorted({entry.version, entry.versions[-1]}))
+                if kept != entry.versions:
+                    trimmed = structs.replace(entry, versions=kept)
+                    edits.append(self._shelf.edit(name, trimmed, undoable=False))
+                versions.update(kept)
+                demos.update(use.demo for use in entry.recipe.uses)
+                if entry.locked:
+                    locked = await self._repertoire.load(name, entry.locked)
+                    demos.update(use.demo for use in locked.fit.recipe.uses)
+            for shelf in (archive.shelves[kind] for kind in BY_VERSION):
+                gone = shelf.keys() - set(map(str, versions))
+                edits += [shelf.edit(key, None, undoable=False) for key in gone]
+            keep = {"demos": demos, "versions": versions}
+            freed = await archive.on_disk(archive.store.purge, keep, edits)
+            archive.apply(edits)
+            archive.last_change = None
+        return Freed(freed)
+
+    async def _every_version(self, name: str) -> list[int]:
+        """With those that only the history still has."""
+        numbers = set(self._shelf[name].versions)
+        for body in await self._archive.on_disk(self._archive.store.past_values, "skill", name):
+            numbers.update(msgpack.decode(body, type=Entry).versions)
+        return sorted(numbers)
 
 
 def recipe_changes(model: str | None, options: Options | None, space: str | None) -> dict[str, Any]:

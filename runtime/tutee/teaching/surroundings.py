@@ -1,5 +1,6 @@
 """What clients say of the world: objects, features, cameras and obstacles."""
 
+import asyncio
 import copy
 import math
 import time
@@ -55,13 +56,15 @@ class Surroundings:
         x, y = workspace.x or (None, None), workspace.y or (None, None)
         self.scene = Scene((x[0], y[0], workspace.floor), (x[1], y[1], workspace.ceiling))
         self.on_seen: list[Callable[[str, Array], None]] = []
-        self._archive = archive
+        self._archive = archive = archive.own  # a study trial is in the same room
         self._obstacles = archive.shelf("obstacle", Sphere)
         self._frames = archive.shelf("frame", list[float])
-        for name, sphere in self._obstacles.items():
-            self.scene.add_obstacle(name, sphere.centre, sphere.radius)
-        for name, pose in self._frames.items():
-            self.world.set_frame(name, pose, time.monotonic())
+        self._unstored: dict[str, Sphere] = {}  # obstacles that are not kept, or not yet
+        self._writing = asyncio.Lock()
+        for shelf, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
+            shelf.on_change.append(follow)
+            for name in shelf:
+                follow(name)
 
     def locate(self, name: str, steady_since: float = math.inf) -> Array:
         return self.world.locate(name, time.monotonic(), steady_since=steady_since)
@@ -114,15 +117,18 @@ class Surroundings:
     @method("world.calibrate", Access.SENSE)
     async def calibrate(self, frame: Name, in_frame: Points, in_base: Points) -> Calibrated:
         """Places a camera's frame, from points that were measured both in it and in the base."""
-        result = self.world.calibrate(frame, in_frame, in_base, time.monotonic())
-        await self._archive.commit("", self._frames.edit(frame, result.pose.tolist(), False))
+        result = World().calibrate(frame, in_frame, in_base, time.monotonic())
+        await self.set_frame(frame, result.pose.tolist())
         return Calibrated(*result)
 
     @method("world.frame", Access.SENSE)
     async def set_frame(self, frame: Name, pose: Pose) -> None:
         """Places a camera's frame whose pose in the base is known."""
-        self.world.set_frame(frame, pose, time.monotonic())
-        await self._archive.commit("", self._frames.edit(frame, pose, undoable=False))
+        async with self._writing:
+            trial = World()
+            trial.frames = dict(self.world.frames)
+            trial.set_frame(frame, pose, time.monotonic())  # refuses a bad one before it is stored
+            await self._archive.commit("", self._frames.edit(frame, pose, undoable=False))
 
     @method("world.obstacle", Access.SENSE)
     async def add_obstacle(
@@ -132,22 +138,51 @@ class Surroundings:
 
         It outlasts a restart, unless `keep` is false, as suits one that a sensor keeps moving.
         """
-        scene = copy.copy(self.scene)
-        scene.add_obstacle(name, centre, radius)
-        self.scene = scene
-        if keep or name in self._obstacles:
-            sphere = Sphere(centre, radius) if keep else None
-            await self._archive.commit("", self._obstacles.edit(name, sphere, undoable=False))
+        copy.copy(self.scene).add_obstacle(name, centre, radius)  # refuses a bad one
+        before = self._unstored.get(name)
+        # The arm keeps out of it at once, since the disk may be busy for seconds.
+        self._set_unstored(name, sphere := Sphere(centre, radius))
+        after = before
+        try:
+            async with self._writing:
+                if keep or name in self._obstacles:
+                    edit = self._obstacles.edit(name, sphere if keep else None, undoable=False)
+                    await self._archive.commit("", edit)
+            after = None if keep else sphere
+        finally:
+            if self._unstored.get(name) is sphere:  # unless a later request has moved it
+                self._set_unstored(name, after)
 
     @method("world.clear", Access.SENSE)
     async def remove_obstacle(self, name: Name) -> None:
         """Removes an obstacle."""
-        scene = copy.copy(self.scene)
-        scene.remove_obstacle(name)
-        self.scene = scene
-        await self._archive.commit("", self._obstacles.edit(name, None, undoable=False))
+        copy.copy(self.scene).remove_obstacle(name)  # refuses an unknown one
+        unstored = self._unstored.get(name)
+        async with self._writing:
+            if name in self._obstacles:
+                await self._archive.commit("", self._obstacles.edit(name, None, undoable=False))
+        if self._unstored.get(name) is unstored:
+            self._set_unstored(name, None)
 
     @method("world.get", Access.VIEW)
     def describe(self) -> dict[str, Any]:
         """The objects, features, frames, obstacles and the workspace's bounds."""
         return self.world.describe(time.monotonic()) | self.scene.describe()
+
+    def _set_unstored(self, name: str, sphere: Sphere | None) -> None:
+        if sphere:
+            self._unstored[name] = sphere
+        else:
+            self._unstored.pop(name, None)
+        self._place(name)
+
+    def _place(self, name: str) -> None:
+        scene = copy.copy(self.scene)
+        if sphere := self._unstored.get(name) or self._obstacles.get(name):
+            scene.add_obstacle(name, sphere.centre, sphere.radius)
+        elif name in scene.obstacles:
+            scene.remove_obstacle(name)
+        self.scene = scene
+
+    def _place_frame(self, name: str) -> None:
+        self.world.set_frame(name, self._frames[name], time.monotonic())

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from tutee.errors import TuteeError
 from tutee.speech.language import Intent, intents
-from tutee.teaching.archive import Archive
 from tutee.teaching.arm import Arm
 from tutee.teaching.dialogue.turn import Context, Response
 from tutee.teaching.dialogue.vocabulary import Phrasings
+from tutee.teaching.history import History
 from tutee.teaching.macros import Macros
 from tutee.teaching.moves import Moves
 from tutee.teaching.questions import Question
 from tutee.teaching.skills import Skills
 
-TAUGHT = ("teaching ", "defining ", "showing ", "remembering ", "the phrase ")  # begin such changes
 PATIENCE = 60.0  # seconds
 
 
@@ -34,12 +33,12 @@ class Lesson:
         moves: Moves,
         macros: Macros,
         phrasings: Phrasings,
-        archive: Archive,
+        history: History,
     ) -> None:
         self._context, self._reply = context, context.reply
         self._control, self._arm, self._recorder = context.control, arm, context.recorder
         self._skills, self._moves, self._macros = skills, moves, macros
-        self._phrasings, self._archive = phrasings, archive
+        self._phrasings, self._history = phrasings, history
         self._taught: str | None = None  # the skill just taught, until something is run
         self._repeating: str | None = None  # the skill that this recording is another take of
         self._waiting: _Waiting | None = None
@@ -77,11 +76,12 @@ class Lesson:
                 self._end_take()
                 await self._recorder.cancel()
                 return self._reply("discarded")
-            case intents.Discard() if not self._archive.last_change.startswith(TAUGHT):
-                raise self._context.refusal("nothing_to_discard")
-            case intents.Discard() | intents.Undo():
-                self._taught = None
-                return self._reply("undone", change=(await self._archive.undo()).change)
+            case intents.Discard():
+                if (taught := self._history.just_taught) is None:
+                    raise self._context.refusal("nothing_to_discard")
+                return await self._undo(taught)
+            case intents.Undo():
+                return await self._undo(None)
             case intents.RememberPlace(name):
                 name = await self._context.checked(name, place=True) or name
                 await self._moves.remember(name)
@@ -98,6 +98,10 @@ class Lesson:
         if intent.moves and not isinstance(intent, intents.Gripper):
             self._taught = None
         return None
+
+    async def _undo(self, change: int | None) -> Response:
+        self._taught = None
+        return self._reply("undone", change=(await self._history.undo(change)).change)
 
     async def _guide(self, holding: bool = False) -> None:
         try:

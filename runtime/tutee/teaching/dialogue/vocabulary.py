@@ -29,7 +29,9 @@ class Phrasings:
         name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
         if not phrase or phrase in names - {name}:
             raise InputError(f"{phrase!r} is empty, or is a name already.", "name_taken")
-        await self._archive.commit(f"the phrase {phrase}", self.shelf.edit(phrase, name))
+        await self._archive.commit(
+            f"the phrase {phrase}", self.shelf.edit(phrase, name), kind="teach"
+        )
 
     @method("phrasing.list", Access.VIEW)
     def list_all(self) -> dict[str, str]:
@@ -40,7 +42,8 @@ class Phrasings:
     async def forget(self, phrase: Text) -> None:
         """Removes a phrase."""
         phrase = look_up(phrase, self.shelf, "phrasing")
-        await self._archive.commit(f"forgetting the phrase {phrase}", self.shelf.edit(phrase, None))
+        edit = self.shelf.edit(phrase, None)
+        await self._archive.commit(f"forgetting the phrase {phrase}", edit, kind="remove")
 
     def follow_rename(self, old: str, new: str) -> list[Edit]:
         return [self.shelf.edit(phrase, new) for phrase, name in self.shelf.items() if name == old]

@@ -104,7 +104,7 @@ class Feedback:
         async with records.archive.lock:
             pupil.check_exists()
             if trainer := self._trainers.all.get(definition.key):
-                await self._trainers.save(trainer)
+                await trainer.flush()
             before = records.setups.get(definition.key) or Setup(Settings())
             settings = structs.replace(
                 before.settings,
@@ -113,7 +113,8 @@ class Feedback:
             )
             setup = Setup(settings, before.unattended if unattended is None else unattended)
             edit = records.setups.edit(definition.key, setup)
-            await records.archive.commit(f"letting {pupil.name} learn from feedback", edit)
+            summary = f"letting {pupil.name} learn from feedback"
+            await records.archive.commit(summary, edit, subject=pupil.name)
         self._trainers.find(task).used_at = time.monotonic()
 
     @method("feedback.stop")
@@ -122,10 +123,11 @@ class Feedback:
         records = self._trainers.records
         async with records.archive.lock:
             trainer = self._trainers.find(task)
-            await self._trainers.save(trainer)
+            await trainer.flush()
             setup = structs.replace(trainer.setup, on=False)
             edit = records.setups.edit(trainer.pupil.definition.key, setup)
-            await records.archive.commit(f"ending feedback for {trainer.pupil.name}", edit)
+            name = trainer.pupil.name
+            await records.archive.commit(f"ending feedback for {name}", edit, subject=name)
 
     @method("feedback.give")
     async def give(

@@ -50,7 +50,7 @@ class Preferences:
         """Tells of an episode that is possible, good or bad. The task's own are known already."""
         trainer = self._trainers.find(task)
         trainer.add_episode(await asyncio.to_thread(_totals, trainer, states))
-        await self._trainers.save(trainer)
+        await trainer.flush()
 
     @method("feedback.demonstrate")
     async def demonstrate(

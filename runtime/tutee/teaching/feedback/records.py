@@ -44,4 +44,4 @@ class Records:
         self.setups = archive.shelf("feedback setup", Setup)
         self.signals = archive.shelf("feedback signal", Signal)
         self.choices = archive.shelf("feedback choice", Choice)
-        self.experience = archive.shelf("feedback experience", Experience)
+        self.experience = archive.shelf("feedback experience", Experience, autosaved=True)

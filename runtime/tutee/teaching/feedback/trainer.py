@@ -1,7 +1,5 @@
 """One task's part in a lesson: when it may try things, what it did, and what was said of it."""
 
-import asyncio
-import logging
 import math
 import time
 from collections import deque
@@ -15,14 +13,13 @@ from tutee.errors import TuteeError
 from tutee.feedback.rewards import amounts
 from tutee.feedback.signals import Share, Signal, Situation, Step, share_out
 from tutee.tasks import Decision
+from tutee.teaching.autosave import Autosave, WriteBuffer
 from tutee.teaching.events import Events
 from tutee.teaching.feedback.memory import Memory
 from tutee.teaching.feedback.records import Choice, Records, Setup
 from tutee.teaching.tasks.deciding import Deed
-from tutee.teaching.tasks.pupil import RECENT, Pupil
+from tutee.teaching.tasks.pupil import RECENT, SAVE_EVERY, Pupil
 from tutee.teaching.teachers import Teachers
-
-log = logging.getLogger(__name__)
 
 CUE_LASTS = 10.0  # seconds for which a hint or a word waits for a decision
 
@@ -50,25 +47,29 @@ class Trainer:
         self.memory = Memory(pupil.definition, setup.settings, records)
         self.trainee = self.memory.trainee
         self.used_at = -math.inf
-        self.unsaved = False
+        self.autosave = Autosave(f"The experience of {pupil.name}", SAVE_EVERY, self._save)
         self._records, self._events, self._teachers = records, events, teachers
         self._steps: deque[Step] = deque(maxlen=RECENT)
         self._cue = Cue()
         self._cued = (0, Cue())  # the decision that took the last one
         self._totals: Array | None = None  # of the episode's features so far
-        self._storing: set[asyncio.Task[None]] = set()
+        self._cues = WriteBuffer(f"A hint or word for {pupil.name}", 0, self._save_cues)
 
     @property
     def may_explore(self) -> bool:
         return self.pupil.watched or (self.setup.unattended and not self.pupil.definition.motions)
 
     async def ready(self) -> None:
-        await self.stored()
+        await self._cues.try_flush()
         await self.memory.ready()
 
-    async def stored(self) -> None:
-        if self._storing:
-            await asyncio.wait(self._storing)
+    async def flush(self) -> None:
+        await self._cues.flush()
+        await self.autosave.flush()
+
+    async def close(self) -> None:
+        await self._cues.close()
+        await self.autosave.close()
 
     def revise(self, decision: Decision) -> Decision:
         """Unless it may explore, it acts only where it is sure and no example disagrees."""
@@ -114,10 +115,10 @@ class Trainer:
         self._steps.append(Step(state, action, time.monotonic(), cue.word, lasts, decision.id))
         if cue.word:
             known = action if decision.ask or decision.cause in ("sure", "praised") else None
-            self._keep_soon(self.trainee.word_signal(state, (cue.teacher, cue.word), known))
+            self._cues.add(self.trainee.word_signal(state, (cue.teacher, cue.word), known))
         if cue.hint:
             shares = tuple(Share(state, each, 1 / len(cue.hint), cue.word) for each in cue.hint)
-            self._keep_soon(Signal("hint", shares, teacher=cue.teacher))
+            self._cues.add(Signal("hint", shares, teacher=cue.teacher))
         self.trainee.did(state, action)
         self._pass_through(state)
 
@@ -137,7 +138,7 @@ class Trainer:
     def add_episode(self, totals: list[float]) -> None:
         if totals not in self.memory.episodes:
             self.memory.episodes.append(totals)
-        self.unsaved = True
+        self.autosave.mark()
 
     async def judge(self, value: float, at: float, decision: int | None = None) -> None:
         if decision is None:
@@ -152,22 +153,28 @@ class Trainer:
         self.pupil.keep_watch()
         await self.keep(Signal("verdict", shares, value, self._teachers.current))
 
-    async def keep(self, record: Signal | Choice) -> None:
+    async def keep(self, *records: Signal | Choice) -> None:
         self.pupil.check_exists()
-        summary = f"a {record.kind} for {self.pupil.name}"
-        await self._records.archive.commit(summary, self.memory.edit(record))
-        self._events.publish("feedback.given", Given(self.pupil.name, record.kind, record.teacher))
+        name, last = self.pupil.name, records[-1]
+        await self._records.archive.commit(
+            f"a {last.kind} for {name}",
+            *map(self.memory.edit, records),
+            kind="feedback",
+            subject=name,
+            teacher=last.teacher,
+        )
+        for record in records:
+            self._events.publish("feedback.given", Given(name, record.kind, record.teacher))
 
-    def _keep_soon(self, signal: Signal) -> None:
-        async def keep() -> None:
-            try:
-                await self.keep(signal)
-            except TuteeError as error:
-                log.warning("A %s was not stored: %s", signal.kind, error)
+    async def _save_cues(self, signals: list[Signal]) -> None:
+        if not self.pupil.removed:
+            await self.keep(*signals)
 
-        storing = asyncio.create_task(keep())
-        self._storing.add(storing)
-        storing.add_done_callback(self._storing.discard)
+    async def _save(self) -> None:
+        if not self.pupil.removed:
+            key, experience = self.pupil.definition.key, self.memory.experience()
+            edit = self._records.experience.edit(key, experience, undoable=False)
+            await self._records.archive.commit("", edit)
 
     def _known(self, decision: Decision) -> int | None:
         """The action that the task's examples give here, if they reach this far."""
@@ -183,7 +190,7 @@ class Trainer:
 
     def _pass_through(self, state: Situation) -> None:
         self._totals = amounts(state) + (0.0 if self._totals is None else self._totals)
-        self.unsaved = True
+        self.autosave.mark()
 
     def _step_of(self, decision: int) -> Step | None:
         return next((step for step in reversed(self._steps) if step.decision == decision), None)

@@ -1,7 +1,5 @@
 """Gives a trainer to each task that learns from feedback, and saves what they find out."""
 
-import asyncio
-import logging
 from collections.abc import Iterator
 
 from tutee.errors import TuteeError
@@ -14,10 +12,6 @@ from tutee.teaching.tasks.deciding import Deciding, Deed
 from tutee.teaching.tasks.pupil import Pupil
 from tutee.teaching.tasks.roster import Roster
 from tutee.teaching.teachers import Teachers
-
-log = logging.getLogger(__name__)
-
-SAVE_EVERY = 5.0  # seconds
 
 
 class Trainers:
@@ -54,24 +48,9 @@ class Trainers:
             "Begin with `tutee feedback start`.",
         )
 
-    async def serve(self) -> None:
-        while True:
-            await asyncio.sleep(SAVE_EVERY)
-            await self.close()
-
     async def close(self) -> None:
         for trainer in list(self.all.values()):
-            try:
-                await self.save(trainer)
-            except TuteeError as error:
-                log.warning("The experience of %s was not stored: %s", trainer.pupil.name, error)
-
-    async def save(self, trainer: Trainer) -> None:
-        await trainer.stored()
-        if trainer.unsaved and not trainer.pupil.removed:
-            trainer.unsaved, key = False, trainer.pupil.definition.key
-            edit = self.records.experience.edit(key, trainer.memory.experience(), undoable=False)
-            await self.records.archive.commit("", edit)
+            await trainer.close()
 
     def _follow_setups(self, _changed: str) -> None:
         before, self.all = self.all, {}
@@ -92,7 +71,7 @@ class Trainers:
     def _follow_choice(self, key: str) -> None:
         if trainer := self.all.get(key.partition("/")[0]):
             trainer.memory.notice_choice()
-            trainer.unsaved = True
+            trainer.autosave.mark()
 
     def _begin(self, deed: Deed) -> None:
         if trainer := self.all.get(deed.pupil.definition.key):

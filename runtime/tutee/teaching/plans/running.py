@@ -1,7 +1,6 @@
 """Runs plans on the arm, and keeps the place of one that did not finish."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,15 +13,12 @@ from tutee.plans.graph import Graph, graph_of
 from tutee.plans.recovery import Trouble
 from tutee.plans.situation import Looks
 from tutee.protocol.methods import Access, method
-from tutee.store import Edit
 from tutee.teaching.events import Events
 from tutee.teaching.plans.body import LESSON, ArmBody, Limbs
 from tutee.teaching.plans.shelves import Shelves, Unfinished
 from tutee.teaching.questions import Question
 from tutee.teaching.run import Run
 from tutee.teaching.runs import Script, Started
-
-log = logging.getLogger(__name__)
 
 LAST = "last"
 MOST_NAMED = 5
@@ -188,17 +184,11 @@ class Runner:
                 )
                 await self._limbs.ask(run, Question(text=f"{reason} Go on?", reason=reason))
                 approved = [*approved, *strange][-MOST_FAMILIAR:]
-                await self._commit(self._familiar.edit(name, approved, undoable=False))
+                await self._archive.note(self._familiar.edit(name, approved, undoable=False))
 
     def _move_to(self, position: Position) -> None:
         self._position = position
         self._events.publish("plan", position)
 
     async def _store(self) -> None:
-        await self._commit(self._stored.edit(LAST, self.unfinished, undoable=False))
-
-    async def _commit(self, edit: Edit) -> None:
-        try:
-            await self._archive.commit("", edit)
-        except TuteeError as error:
-            log.warning("The place in a plan was not stored: %s", error)
+        await self._archive.note(self._stored.edit(LAST, self.unfinished, undoable=False))

@@ -56,7 +56,15 @@ class Shelves:
     def as_they_are(self, plans: Iterable[str]) -> dict[str, list[s.Step]]:
         return {name: self.steps[name] for name in plans if name in self.steps}
 
-    async def save(self, summary: str, name: str, steps: Sequence[s.Step] | None, job: Job) -> None:
+    async def save(
+        self,
+        summary: str,
+        name: str,
+        steps: Sequence[s.Step] | None,
+        job: Job,
+        *also: store.Edit,
+        kind: store.ChangeKind,
+    ) -> None:
         """The caller holds the archive's lock. With no steps, the plan is removed."""
         try:  # what was learned has not been through a request's checks, and must load again
             unpacked([packed((steps or [], job))], tuple[list[s.Step], Job])
@@ -66,6 +74,8 @@ class Shelves:
             summary,
             self.steps.edit(name, None if steps is None else list(steps)),
             self.jobs.edit(name, None if job == Job() else job),
+            *also,
+            kind=kind,
         )
         self.last = name
 

@@ -14,7 +14,8 @@ from tutee.plans.learning import learn
 from tutee.plans.situation import Event, Situation
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
-from tutee.store import Edit
+from tutee.store import ChangeKind, Edit
+from tutee.teaching.autosave import Autosave
 from tutee.teaching.macros import Macros
 from tutee.teaching.names import look_up
 from tutee.teaching.plans.body import Limbs
@@ -44,12 +45,13 @@ class Jobs:
         self._witness, self._senses, self._runs = limbs.witness, limbs.senses, limbs.runs
         self._draft = self._archive.shelf("job draft", Draft)
         self._notes = self._archive.shelf("job draft notes", bytes)
-        self._saving = asyncio.Lock()
+        self._autosave = Autosave("The job being shown", SAVE_EVERY, self._save)
         self._asking: asyncio.Task[None] | None = None
         blocks = unpacked((self._notes[key] for key in sorted(self._notes)), list[Note])
         self._saved = sum(map(len, blocks))
         if JOB in self._draft:
             self._witness.transcripts[JOB] = [note for block in blocks for note in block]
+        self._witness.on_note.append(self._autosave.mark)
         self._questions.before_reply.append(self._answer_stored)
         self._stored: dict[str, asyncio.Event] = {}
 
@@ -61,7 +63,7 @@ class Jobs:
     async def begin(self, plan: Name, replace: bool = False) -> None:
         """Begins a demonstration of a job. Command its steps, guide the arm through them, or
         only arrange the things by hand, to show its goal. `replace` drops what was shown before."""
-        async with self._saving:
+        async with self._autosave.lock:
             if self.showing:
                 raise TuteeError(
                     "recording", f"{self.showing} is being shown. Finish or cancel it."
@@ -74,7 +76,7 @@ class Jobs:
     async def finish(self) -> Told:
         """Learns the job from this demonstration and the earlier ones, and reads it back. If this
         fails, the demonstration stays open."""
-        async with self._saving:
+        async with self._autosave.lock:
             draft = self._current()
             if self._runs.current and not self._runs.current.summary.question:
                 raise TuteeError("busy", "The arm is still moving. Wait for it, then finish.")
@@ -89,17 +91,22 @@ class Jobs:
                     examples = (*job.examples, packed(Example(draft.before, after)))
                     job = structs.replace(job, examples=examples[-MOST_SHOWN:])
                 query = await self._learn(
-                    f"showing {name}", name, _among(job, [draft.before, after])
+                    f"showing {name}",
+                    name,
+                    _among(job, [draft.before, after]),
+                    *self._erasure(),
+                    kind="teach",
                 )
-            await self._erase()
+            del self._witness.transcripts[JOB]
         return await self._told(name, query)
 
     @method("plan.cancel")
     async def cancel(self) -> None:
         """Throws the demonstration away."""
-        async with self._saving:
+        async with self._autosave.lock:
             self._current()
-            await self._erase()
+            await self._archive.commit("", *self._erasure())
+            del self._witness.transcripts[JOB]
 
     @method("plan.infer_goal")
     async def infer_goal(self, plan: Name) -> Told:
@@ -114,17 +121,14 @@ class Jobs:
             query = await self._learn(f"inferring the goal of {name}", name, job)
         return await self._told(name, query)
 
-    async def serve(self) -> None:
-        while True:
-            await asyncio.sleep(SAVE_EVERY)
-            await self._save()
-
     async def close(self) -> None:
         if self._asking:
             self._asking.cancel()
-        await self._save()
+        await self._autosave.close()
 
-    async def _learn(self, summary: str, name: str, job: Job) -> Query | None:
+    async def _learn(
+        self, summary: str, name: str, job: Job, *also: Edit, kind: ChangeKind = "edit"
+    ) -> Query | None:
         """The caller holds the archive's lock."""
         around = self._senses.look()
 
@@ -135,7 +139,7 @@ class Jobs:
             return goal.steps, goal.query()
 
         steps, query = await asyncio.to_thread(work)
-        await self._macros.store(summary, name, amended(steps, job), job)
+        await self._macros.store(summary, name, amended(steps, job), job, *also, kind=kind)
         return query
 
     async def _told(self, name: str, query: Query | None) -> Told:
@@ -186,17 +190,14 @@ class Jobs:
         return self._draft[JOB]
 
     async def _save(self) -> None:
-        async with self._saving:
-            if notes := self._witness.transcripts.get(JOB, [])[self._saved :]:
-                edit = self._notes.edit(f"{self._saved:08}", packed(notes), undoable=False)
-                with suppress(TuteeError):  # they stay in memory, and are tried again
-                    await self._archive.commit("", edit)
-                    self._saved += len(notes)
+        if notes := self._witness.transcripts.get(JOB, [])[self._saved :]:
+            edit = self._notes.edit(f"{self._saved:08}", packed(notes), undoable=False)
+            await self._archive.commit("", edit)
+            self._saved += len(notes)
 
-    async def _erase(self) -> None:
-        edits: list[Edit] = [self._notes.edit(key, None, undoable=False) for key in self._notes]
-        await self._archive.commit("", self._draft.edit(JOB, None, undoable=False), *edits)
-        del self._witness.transcripts[JOB]
+    def _erasure(self) -> list[Edit]:
+        notes = (self._notes.edit(key, None, undoable=False) for key in self._notes)
+        return [self._draft.edit(JOB, None, undoable=False), *notes]
 
 
 def _ends(job: Job) -> list[Example]:

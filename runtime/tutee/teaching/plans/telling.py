@@ -153,17 +153,18 @@ class Plans:
 
     async def _keep_lesson(self, work: Unfinished, trouble: Trouble) -> None:
         witness = self._limbs.witness
-        if not (events := await witness.events(witness.transcripts.pop(LESSON))):
-            return
-        if (recovery := recovery_from(trouble, events)).finish:
-            work.bookmark.pass_over(trouble)
-        async with self._shelves.archive.lock:
-            if (name := next(iter(work.plans), "")) in self._shelves.steps:
-                job = self._job(name)
-                recoveries = (*job.recoveries, recovery)[-MOST_RECOVERIES:]
-                job = structs.replace(job, recoveries=recoveries)
-                summary = f"showing {name} how to recover"
-                await self._shelves.save(summary, name, self._shelves.steps[name], job)
+        if events := await witness.events(list(witness.transcripts[LESSON])):
+            recovery = recovery_from(trouble, events)
+            async with self._shelves.archive.lock:
+                if (name := next(iter(work.plans), "")) in self._shelves.steps:
+                    job, steps = self._job(name), self._shelves.steps[name]
+                    recoveries = (*job.recoveries, recovery)[-MOST_RECOVERIES:]
+                    job = structs.replace(job, recoveries=recoveries)
+                    summary = f"showing {name} how to recover"
+                    await self._shelves.save(summary, name, steps, job, kind="teach")
+            if recovery.finish:
+                work.bookmark.pass_over(trouble)
+        witness.transcripts.pop(LESSON, None)
 
     async def _amend(self, name: str, amendment: Edit | Correction) -> Told:
         async with self._shelves.archive.lock:

@@ -1,14 +1,13 @@
 """Sees what is done with the arm, by whomever, and what comes of it."""
 
 import asyncio
-import logging
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee._native.machine import State
 from tutee.control.handle import Ticks
@@ -30,8 +29,6 @@ from tutee.teaching.plans.senses import Senses
 from tutee.teaching.recording import rows_of
 from tutee.teaching.repertoire import Repertoire
 
-log = logging.getLogger(__name__)
-
 RATE = 100  # rows a second, while the arm is guided
 LOOK_EVERY = 0.05  # seconds, meanwhile
 MOST_NOTES = 20_000  # a quarter of an hour of guiding
@@ -49,7 +46,6 @@ class Note(Struct, omit_defaults=True):
 
 
 class Experience(Struct):
-    version: int
     trials: list[Trial]
 
 
@@ -65,10 +61,11 @@ class Witness:
         archive: Archive,
     ) -> None:
         self.transcripts: dict[str, list[Note]] = {}
+        self.on_note: list[Callable[[], None]] = []
         self._control, self._planner = stage.control, stage.planner
         self._senses, self._anchoring = senses, anchoring
         self._skills, self._archive = repertoire.shelf, archive
-        self._experience = archive.shelf("trials", Experience)
+        self._experience = archive.shelf("trials", Experience)  # by version
         self._rows: list[np.ndarray] = []
         self._looked_at, self._gripper = 0.0, math.nan
         stage.control.on_ticks.append(self._watch)
@@ -136,23 +133,18 @@ class Witness:
         return {name: effects for name, effects in chances.items() if effects}
 
     def _trials(self, skill: str) -> list[Trial]:
-        """A skill that has been taught again begins afresh."""
-        known = self._experience.get(skill)
-        return known.trials if known and known.version == self._skills[skill].version else []
+        """They belong to a version: a renamed skill keeps them, and one taught again does not."""
+        known = self._experience.get(str(self._skills[skill].version), Experience([]))
+        return [t if t.action == skill else structs.replace(t, action=skill) for t in known.trials]
 
     async def _learn_from(self, events: list[Event]) -> None:
         trials = [t for t in map(trial_of, events) if t and t.action in self._skills]
         edits = []
         for name in {trial.action for trial in trials}:
             kept = [*self._trials(name), *(t for t in trials if t.action == name)][-REMEMBERED:]
-            edits.append(
-                self._experience.edit(name, Experience(self._skills[name].version, kept), False)
-            )
-        try:
-            if edits:
-                await self._archive.commit("", *edits)
-        except TuteeError as error:
-            log.warning("What a skill did was not stored: %s", error)
+            key = str(self._skills[name].version)
+            edits.append(self._experience.edit(key, Experience(kept), undoable=False))
+        await self._archive.note(*edits)
 
     async def _recognised(self, stretch: list[Note]) -> list[Event]:
         joints = self._control.robot.joints
@@ -172,6 +164,8 @@ class Witness:
         for transcript in self.transcripts.values():
             if len(transcript) < MOST_NOTES:
                 transcript.append(note)
+                for listener in self.on_note:
+                    listener()
 
     def _watch(self, ticks: Ticks) -> None:
         tick = ticks[-1]

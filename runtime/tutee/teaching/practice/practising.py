@@ -281,7 +281,7 @@ class Practice:
         others = sorted(self._shelf.keys() - {key}, key=lambda each: -self._shelf[each].at)
         changes = {key: session} | dict.fromkeys(others[SESSIONS_KEPT - 1 :])
         edits = (self._shelf.edit(*change, undoable=False) for change in changes.items())
-        await self._archive.commit("", *edits)
+        await self._archive.note(*edits)
         self._events.publish(
             "practice.trial", {"skill": session.skill, "trial": len(session.trials)}
         )
@@ -304,7 +304,8 @@ class Practice:
         if key is None or (self._session and not self._session.trials):
             raise TuteeError("no_practice", "No trial has been judged yet. Start practice first.")
         session = self._shelf[key]
-        return key, structs.replace(session, trials=list(session.trials))
+        skill = self._repertoire.name_of(session.version) or session.skill  # it may be renamed
+        return key, structs.replace(session, skill=skill, trials=list(session.trials))
 
     async def _rehearsal(self, session: Session) -> Rehearsal:
         self._check_unchanged(session)

@@ -135,7 +135,8 @@ class Calibrating:
         """Removes a teacher's calibrations and note. What they taught stays."""
         async with self._archive.lock:
             name = look_up(teacher, self._profiles, "teacher")
-            await self._archive.commit(f"forgetting {name}", self._profiles.edit(name, None))
+            edit = self._profiles.edit(name, None)
+            await self._archive.commit(f"forgetting {name}", edit, kind="remove")
 
     def _described(self, pupil: Pupil, fitting: Fitting) -> Described:
         (style, source), outputs = fitting, pupil.definition.actions

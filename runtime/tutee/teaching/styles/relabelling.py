@@ -20,9 +20,9 @@ from tutee.protocol.types import Name
 from tutee.tasks import Decision
 from tutee.teaching.names import spelled
 from tutee.teaching.styles.faculty import GAP, Faculty, read_labels, rest_of, stretches
-from tutee.teaching.tasks.driving import STORE_AFTER, Driving
+from tutee.teaching.tasks.driving import Driving
 from tutee.teaching.tasks.examples import MAX_ROWS
-from tutee.teaching.tasks.pupil import Pupil
+from tutee.teaching.tasks.pupil import STORE_AFTER, Pupil
 from tutee.teaching.tasks.records import State
 
 log = logging.getLogger(__name__)
@@ -130,4 +130,5 @@ class Relabelling:
                 pupil.hear(each.decision, x.tolist()) for each, x in pairs if np.isfinite(x[0])
             ]
         if examples := [example for example in heard if example]:
-            await pupil.keep(examples[0].id, examples, f"a second of leading {pupil.name}")
+            pupil.led.add(*examples)
+            await pupil.led.try_flush()

@@ -1,7 +1,5 @@
 """Continuous tasks, in which a streaming teacher and the policy take turns at the wheel."""
 
-import asyncio
-import logging
 import math
 import time
 from collections.abc import Callable
@@ -10,10 +8,10 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from tutee.arrays import Array
-from tutee.errors import InputError, TuteeError
+from tutee.errors import InputError
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Number, Vector
-from tutee.tasks import Decision, Example
+from tutee.tasks import Decision
 from tutee.tasks.handover import Handover, Source
 from tutee.teaching.runs import Runs
 from tutee.teaching.tasks import readings
@@ -22,13 +20,10 @@ from tutee.teaching.tasks.records import State
 from tutee.teaching.tasks.roster import Roster
 from tutee.world import World
 
-log = logging.getLogger(__name__)
-
 STALE = 0.25  # seconds after which a teacher has let go
 ABANDONED = 1.0  # seconds without a step, after which the command starts again from rest
 LONGEST_STEP = 0.1  # seconds of a hand-over that may pass in one step
 EXAMPLE_EVERY = 0.05  # seconds; closer ones would be all but the same
-STORE_AFTER = 1.0  # seconds
 
 
 class Steered(Struct):
@@ -45,7 +40,6 @@ class _Wheel:
         self.rest, self.handover = rest, Handover(rest)
         self.teacher: list[float] | None = None
         self.led_at = self.stepped_at = self.taught_at = -math.inf
-        self.unstored: list[Example] = []
 
 
 class Driving:
@@ -54,7 +48,6 @@ class Driving:
         self.relabel: Callable[[Pupil, Decision, list[float]], bool] = lambda *_: False
         self._roster, self._world = roster, world
         self._wheels: WeakKeyDictionary[Pupil, _Wheel] = WeakKeyDictionary()
-        self._storing: set[asyncio.Task[None]] = set()
         runs.on_halt.append(lambda _reason: self._wheels.clear())
 
     @method("task.lead")
@@ -87,8 +80,9 @@ class Driving:
             )
             if teacher is not None and now - wheel.taught_at >= EXAMPLE_EVERY:
                 wheel.taught_at = now
-                if not self.relabel(pupil, decision, teacher):
-                    self._learn(pupil, wheel, decision, teacher)
+                is_relabelled = self.relabel(pupil, decision, teacher)
+                if not is_relabelled and (example := pupil.hear(decision, teacher)):
+                    pupil.led.add(example)
         dt, wheel.stepped_at = min(now - wheel.stepped_at, LONGEST_STEP), now
         command = wheel.handover.step(dt, decision, teacher)
         source, confidence = wheel.handover.source, decision.confidence
@@ -101,20 +95,3 @@ class Driving:
         if pupil not in self._wheels:
             self._wheels[pupil] = _Wheel(definition.rest or [0.0] * len(definition.actions))
         return self._wheels[pupil]
-
-    def _learn(self, pupil: Pupil, wheel: _Wheel, decision: Decision, action: list[float]) -> None:
-        if example := pupil.hear(decision, action):
-            if not wheel.unstored:
-                storing = asyncio.create_task(self._store_soon(pupil, wheel))
-                self._storing.add(storing)
-                storing.add_done_callback(self._storing.discard)
-            wheel.unstored.append(example)
-
-    async def _store_soon(self, pupil: Pupil, wheel: _Wheel) -> None:
-        await asyncio.sleep(STORE_AFTER)
-        examples, wheel.unstored = wheel.unstored, []
-        try:
-            pupil.check_exists()
-            await pupil.keep(examples[0].id, examples, f"a second of leading {pupil.name}")
-        except TuteeError as error:
-            log.warning("What the teacher showed was not stored: %s", error)

@@ -59,11 +59,13 @@ class Examples:
     async def undo(self, task: Name, example: Id | None = None) -> Withdrawn:
         """Takes back one example, or else the task's latest answer or import."""
         pupil, lessons = self._roster.find(task), self._records.lessons
+        await pupil.led.flush()
         async with self._records.archive.lock:
             stored = {key: lessons[key] for key in pupil.lesson_keys}
             key, gone, kept = await asyncio.to_thread(_split, stored, example)
             edit = lessons.edit(key, Raw(msgpack.encode(kept)) if kept else None)
-            await self._records.archive.commit(f"taking back teaching from {pupil.name}", edit)
+            summary = f"taking back teaching from {pupil.name}"
+            await self._records.archive.commit(summary, edit, kind="remove", subject=pupil.name)
         return Withdrawn(len(gone), gone[-1])
 
     @method("task.matters")

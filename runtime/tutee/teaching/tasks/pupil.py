@@ -11,7 +11,9 @@ from typing import Any, Protocol
 from msgspec import Raw, msgpack, structs
 
 from tutee.errors import InputError, TuteeError
+from tutee.store import ChangeKind
 from tutee.tasks import Arbiter, Decision, Example, Progress
+from tutee.teaching.autosave import Autosave, WriteBuffer
 from tutee.teaching.tasks.records import Definition, Notebook, Records, State, unpack_lesson
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,8 @@ QUIET = 300.0  # seconds without a word, after which a teacher is no longer watc
 CHEAP = 3000  # examples, up to which a decision waits for the last answer to be learned
 LONGEST_WAIT = 0.5  # seconds, for that
 RECENT = 1024  # decisions that can still be corrected
+SAVE_EVERY = 5.0  # seconds, for progress
+STORE_AFTER = 1.0  # seconds, for what a streaming teacher shows
 RESERVED_IDS = 100_000  # more than can be used between two saves, so a crash reuses none
 
 
@@ -54,7 +58,10 @@ class Pupil:
         self.recent: dict[int, Decision] = {}
         self.adviser: Adviser | None = None
         self.removed = False
-        self.unsaved = False
+        self.autosave = Autosave(f"The progress of {name}", SAVE_EVERY, self._save_progress)
+        # Examples that `hear` gave while a teacher led.
+        self.led = WriteBuffer(f"The leading of {name}", STORE_AFTER, self._save_led)
+        self._reserved = RESERVED_IDS
         self._records = records
         self._watched_until = -math.inf
         self._held: dict[str, Raw] = {}  # the lessons that the arbiter has
@@ -83,7 +90,8 @@ class Pupil:
     def decide(self, state: State) -> Decision:
         self.arbiter.watched = self.watched
         decision = self.arbiter.decide(state, self.adviser.revise if self.adviser else None)
-        self.recent[decision.id], self.unsaved = decision, True
+        self.recent[decision.id] = decision
+        self.autosave.mark()
         if len(self.recent) > RECENT:
             del self.recent[next(iter(self.recent))]
         return decision
@@ -109,7 +117,8 @@ class Pupil:
         """The same teacher, named again after a restart, keeps the trust that was earned."""
         self.watch(False)
         if teacher.casefold() != self.teacher.casefold():
-            self.teacher, self.unsaved = teacher, True
+            self.teacher = teacher
+            self.autosave.mark()
             self.arbiter.change_teacher()
 
     # Teaching. What these return is on disk.
@@ -119,15 +128,15 @@ class Pupil:
         async with self._turn:
             example = self.hear(decision, action)
         if example:
-            await self.keep(decision.id, [example], f"an answer about {self.name}")
+            await self._keep(decision.id, [example], f"an answer about {self.name}", "answer")
         return example
 
     def hear(self, decision: Decision, action: Any) -> Example | None:
-        """The half of `answer` that stores nothing. Follow it with `keep`."""
+        """The half of `answer` that stores nothing. Add its example to `led`."""
         self.check_exists()
         example = self.arbiter.answer(decision, action, learn=False)
         self._size += example is not None
-        self.unsaved = True
+        self.autosave.mark()
         self.keep_watch()
         self._study_soon()
         return example
@@ -140,10 +149,12 @@ class Pupil:
             self._size += len(examples)
         self._study_soon()
         count = f"{len(examples)} example{'s' * (len(examples) != 1)}"
-        await self.keep(examples[0].id, examples, f"adding {count} to {self.name}")
+        await self._keep(examples[0].id, examples, f"adding {count} to {self.name}", "teach")
         return examples
 
-    async def keep(self, number: int, examples: list[Example], summary: str) -> None:
+    async def _keep(
+        self, number: int, examples: list[Example], summary: str, kind: ChangeKind
+    ) -> None:
         """Stores examples that the arbiter has, in place of any lesson with this number."""
         key = f"{self.definition.key}/{number}"
         replaced = self._held.get(key)
@@ -151,7 +162,8 @@ class Pupil:
         if replaced:
             self._withdraw(unpack_lesson(replaced))
         try:
-            await self._records.archive.commit(summary, self._records.lessons.edit(key, lesson))
+            edit = self._records.lessons.edit(key, lesson)
+            await self._records.archive.commit(summary, edit, kind=kind, subject=self.name)
         finally:
             self.notice(key)  # if it was not stored, it is unlearned
 
@@ -170,14 +182,36 @@ class Pupil:
                 self.redefine(records.definitions[self.name])
                 self._study_soon()
 
-    async def save(self, for_good: bool = False) -> None:
-        self.unsaved = False
+    async def flush(self) -> None:
+        await self.led.flush()
+        await self.autosave.flush()
+
+    async def close(self) -> None:
+        await self.led.close()
+        self._reserved = 0  # no more decisions follow
+        self.autosave.mark()
+        await self.autosave.close()
+
+    async def _save_progress(self) -> None:
         progress = await asyncio.to_thread(self.arbiter.progress)
-        progress.next_id += 0 if for_good else RESERVED_IDS
+        progress.next_id += self._reserved
         notebook = Notebook(progress, self.teacher)
         if not self.removed:
             edit = self._records.notebooks.edit(self.definition.key, notebook, undoable=False)
             await self._records.archive.commit("", edit)
+
+    async def _save_led(self, examples: list[Example]) -> None:
+        """If this fails, the arbiter keeps the examples, and the buffer offers them again."""
+        if self.removed:
+            return
+        key = f"{self.definition.key}/{examples[0].id}"
+        self._held[key] = lesson = Raw(msgpack.encode(examples))
+        edit, summary = self._records.lessons.edit(key, lesson), f"a second of leading {self.name}"
+        try:
+            await self._records.archive.commit(summary, edit, kind="leading", subject=self.name)
+        except TuteeError:
+            self._held.pop(key, None)
+            raise
 
     # Following the store
 

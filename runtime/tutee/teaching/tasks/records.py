@@ -45,5 +45,5 @@ class Records:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.definitions = archive.shelf("task", Definition)
-        self.notebooks = archive.shelf("task notebook", Notebook)
+        self.notebooks = archive.shelf("task notebook", Notebook, autosaved=True)
         self.lessons = archive.shelf("task lesson", Raw)

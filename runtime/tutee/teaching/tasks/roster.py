@@ -1,9 +1,8 @@
 """The tasks that there are: creating, changing and removing them, and saving their progress."""
 
 import asyncio
-import logging
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -20,10 +19,7 @@ from tutee.teaching.names import look_up, spelled
 from tutee.teaching.tasks.pupil import Pupil, make_arbiter
 from tutee.teaching.tasks.records import Definition, Notebook, Records
 
-log = logging.getLogger(__name__)
-
 MAX_TASKS = 100
-SAVE_EVERY = 5.0  # seconds
 HEAD_START = 0.2  # seconds in which the first requests do not compete with learning
 
 Names = Annotated[list[Name], Meta(max_length=256)]
@@ -91,6 +87,7 @@ class Roster:
                 f"creating the task {name}",
                 self.records.notebooks.edit(definition.key, Notebook(Progress(), self._teacher)),
                 self.records.definitions.edit(name, definition),
+                subject=name,
             )
         return Created(name)
 
@@ -118,13 +115,13 @@ class Roster:
         records = self.records
         async with self._archive.lock:
             pupil = self.find(task)
-            await pupil.save()
+            await pupil.flush()
             await self._archive.commit(
                 f"removing the task {pupil.name}",
-                *(records.lessons.edit(key, None) for key in pupil.lesson_keys),
-                *(edit for belongings in self.on_remove for edit in belongings(pupil)),
-                records.notebooks.edit(pupil.definition.key, None),
+                *self._belongings(pupil),
                 records.definitions.edit(pupil.name, None),  # last, so an undo finds the others
+                kind="remove",
+                subject=pupil.name,
             )
 
     def refuse_rename(self, old: str, _new: str) -> list[Edit]:
@@ -137,32 +134,41 @@ class Roster:
                 )
         return []
 
+    def refuse_undo(self, edits: Sequence[Edit]) -> None:
+        """A task may not go while its examples or feedback stay behind."""
+        edited = {(edit.kind, edit.key) for edit in edits}
+        for edit in edits:
+            if edit.kind == self.records.definitions.kind and edit.body is None:
+                pupil = self.pupils[edit.key]
+                left = {each[:2] for each in self._belongings(pupil)} - edited
+                if any(kind not in self._archive.autosaved for kind, _ in left):
+                    raise TuteeError(
+                        "conflict",
+                        f"{pupil.name} has been taught since. Undo that first, or remove the task.",
+                    )
+
     async def serve(self) -> None:
-        """Learns the stored examples, a task at a time, and keeps saving progress."""
-        loading = asyncio.create_task(self._load_all())
-        try:
-            while True:
-                await asyncio.sleep(SAVE_EVERY)
-                await self._save([pupil for pupil in self.pupils.values() if pupil.unsaved])
-        finally:
-            loading.cancel()
-
-    async def close(self) -> None:
-        await self._save(list(self.pupils.values()), for_good=True)
-
-    async def _load_all(self) -> None:
+        """Learns the stored examples, a task at a time."""
         pupils = list(self.pupils.values())
-        await self._save(pupils)  # reserves ids
+        for pupil in pupils:
+            pupil.autosave.mark()  # to reserve ids
+            await pupil.autosave.try_flush()
         await asyncio.sleep(HEAD_START)
         for pupil in pupils:
             await pupil.load()
+        await asyncio.Future()  # the daemon ends when a chore returns
 
-    async def _save(self, pupils: list[Pupil], for_good: bool = False) -> None:
-        for pupil in pupils:
-            try:
-                await pupil.save(for_good)
-            except TuteeError as error:
-                log.warning("The progress of %s was not stored: %s", pupil.name, error)
+    async def close(self) -> None:
+        for pupil in list(self.pupils.values()):
+            await pupil.close()
+
+    def _belongings(self, pupil: Pupil) -> list[Edit]:
+        """The edits that remove all that is stored under a task's key."""
+        return [
+            *(self.records.lessons.edit(key, None) for key in pupil.lesson_keys),
+            *(edit for belongings in self.on_remove for edit in belongings(pupil)),
+            self.records.notebooks.edit(pupil.definition.key, None),
+        ]
 
     def _check(self, definition: Definition) -> None:
         make_arbiter(definition, Progress())
