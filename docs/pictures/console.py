@@ -45,7 +45,7 @@ def teach_task(daemon):
 
 def shot(page):
     page.mouse.move(0, 0)
-    page.wait_for_timeout(500)
+    page.wait_for_timeout(1200)  # until no button is dimmed
     return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 

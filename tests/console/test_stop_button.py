@@ -62,7 +62,7 @@ def test_stop_is_hit_while_a_list_is_open(page, robot):
     page.set_viewport_size({"width": 320, "height": 480})
     open_tab(page, "Tasks")
     page.get_by_label("Task", exact=True).click()
-    expect(page.locator("select:open")).to_be_visible()
+    expect(page.get_by_role("option", name="task 0")).to_be_visible()  # so it is inside the page
     assert_a_press_stops(page, robot, page.mouse.click, centre(page.locator("#stop")))
 
 

@@ -46,7 +46,7 @@ function cardFor({ question, text, reason, options, confidence, task }) {
     el(
       "div.row.spread",
       el("span.eyebrow", task ? `Question · ${task}` : "Question"),
-      confidence !== null && el("span.muted", `${percent(confidence)} sure`),
+      confidence !== null && el("span.muted.fixed", `${percent(confidence)} sure`),
     ),
     el("h2", text),
     !text.includes(reason) && el("p.muted", sentence(reason)),
