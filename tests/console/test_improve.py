@@ -10,7 +10,7 @@ def test_advises_compares_undoes_and_practises(page, robot):
     page.get_by_label("Skill to improve").select_option("wipe")
     page.get_by_label("Where", exact=True).select_option("middle")
     press(page, "Higher")
-    expect(page.get_by_text("making wipe 2 centimetres higher in the middle")).to_be_visible()
+    expect(page.get_by_text("came from making wipe 2 centimetres higher")).to_be_visible()
     press(page, "Undo the last change")
     expect(page.get_by_text("no earlier version")).to_be_visible()
 

@@ -101,3 +101,33 @@ def test_run_runs_the_chosen_plan(page, robot):
     page.get_by_label("Plan", exact=True).select_option("second")
     press(page, "Run")
     assert wait_for(lambda: robot("plan.progress"))["what"] == "second"
+
+
+def skills(robot):
+    return {each["skill"] for each in robot("skill.list")}
+
+
+def test_each_undo_takes_back_the_change_beside_it(page, robot):
+    for skill in ("bow", "wave"):
+        robot("demo.add", skill=skill, **sweep())
+    page.get_by_text("bow", exact=True).click()
+    press(page, "Remove")
+    robot("demo.add", skill="nod", **sweep())
+    press(page.locator("#notice"), "Undo")
+    assert skills(robot) == {"bow", "nod", "wave"}
+
+    robot("skill.advise", skill="wave", change="slower")
+    robot("demo.add", skill="point", **sweep())
+    open_tab(page, "Improve")
+    page.get_by_label("Skill to improve").select_option("wave")
+    press(page, "Undo the last change")
+    assert (
+        robot("skill.get", skill="wave")["duration"] == robot("skill.get", skill="bow")["duration"]
+    )
+    assert "point" in skills(robot)
+
+    open_tab(page, "Skills")
+    press(page.locator(".row", has_text="point"), "Undo")
+    assert skills(robot) == {"bow", "nod", "wave"}
+    press(page.locator(".row", has_text="point"), "Redo")
+    assert "point" in skills(robot)

@@ -14,7 +14,8 @@ from tutee.errors import TuteeError
 # Whole areas, and single methods. Whatever administers the daemon is left out.
 OFFERED = {
     *("demo", "feedback", "macro", "place", "plan", "question", "record", "robot", "run", "sim"),
-    *("practice", "skill", "task", "world", "history.undo", "history.redo", "speech.say"),
+    *("practice", "skill", "task", "world", "speech.say"),
+    *("history.list", "history.undo", "history.redo"),
 }
 MAX_AGE = 5.0  # seconds after which a command is no longer what its sender wants
 

@@ -1,6 +1,7 @@
 // Improving a skill without showing it again: practice, advice, and what the last change did.
 
 import { command, on, query } from "../connection.js";
+import { changeRow, latestChanges, undoButton } from "../history.js";
 import { mountPicker } from "../picker.js";
 import { viewer } from "../viewer/viewer.js";
 import * as ui from "../ui.js";
@@ -38,7 +39,7 @@ function mount(root) {
 function view(skill, node) {
   const judge = choice("How to judge a trial", JUDGES);
   const where = choice("Where", PLACES);
-  const [practice, versions] = [el("div"), el("div.stack")];
+  const [practice, versions, undo] = [el("div"), el("div.stack"), el("div")];
   const advise = (change) =>
     say(command("skill.advise", { skill, change, where: where.value || null }));
   const start = () => command("practice.start", { skill, judge: judge.value });
@@ -55,13 +56,19 @@ function view(skill, node) {
     ),
     el("h3", "Versions"),
     versions,
+    undo,
   );
   return async () => {
-    const [facts, progress] = await Promise.all([
+    const [facts, progress, { toUndo }] = await Promise.all([
       query("skill.get", { skill }),
       query("practice.get"),
+      latestChanges(skill),
     ]);
     render(practice, [progress, facts.version], () => progressOf(progress, facts));
+    const change = facts.versions[0] !== facts.version && toUndo;
+    render(undo, change, () =>
+      change ? changeRow(change, undoButton(change, "Undo the last change")) : [],
+    );
     await compare(versions, facts);
   };
 }
@@ -96,12 +103,11 @@ async function compare(root, facts, against = null) {
         el("option", { value, selected: value === before.version }, `Against ${value}`),
       ),
   );
-  const undo = async () => notify(`Undid: ${(await command("history.undo")).change}.`);
   const teacher = after.teacher && `, with ${after.teacher}`;
   fill(
     root,
     el("p", `Version ${version} came from ${after.change}${teacher}.`),
-    el("div.row", other, button("Undo the last change", undo)),
+    el("div.row", other),
     ui.facts({
       Apart: `${Math.round(1000 * apart)} mm`,
       "Most at": apart < 0.001 ? "–" : ui.percent(phase),

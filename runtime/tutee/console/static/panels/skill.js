@@ -1,6 +1,7 @@
 // One skill: what was learned and from what, and the ways to change that.
 
 import { command, query, request } from "../connection.js";
+import { undoButton } from "../history.js";
 import { length, sub } from "../viewer/geometry.js";
 import { viewer } from "../viewer/viewer.js";
 import { play } from "../toolbar.js";
@@ -31,8 +32,9 @@ export async function showSkill(root, skill, open, isWanted) {
   };
   const remove = async () => {
     await command("skill.forget", { skill });
-    const undo = async () => notify(`Undid: ${(await command("history.undo")).change}.`);
-    notify(`Removed ${skill}.`, { action: button("Undo", undo) });
+    const changes = await query("history.list", { subject: skill });
+    const removal = changes.find(({ kind }) => kind === "remove");
+    notify(`Removed ${skill}.`, { action: undoButton(removal) });
   };
   const rename = () => {
     const name = ui.input("New name", { required: true, maxlength: 100, value: skill });

@@ -1,6 +1,7 @@
 // The list of skills, with search, import, undo and redo.
 
-import { command, emit, on, query, request } from "../connection.js";
+import { emit, on, query, request } from "../connection.js";
+import { changeRow, latestChanges, redoButton, undoButton } from "../history.js";
 import { viewer } from "../viewer/viewer.js";
 import { play } from "../toolbar.js";
 import * as ui from "../ui.js";
@@ -19,19 +20,17 @@ function mount(root) {
   const search = ui.input("Search", { type: "search", oninput: () => list(PAGE) });
   const picker = el("input", { type: "file", multiple: true, hidden: true, onchange: askForName });
   const [importing, rows, detail] = [el("div"), el("div"), el("div.stack")];
-  const replay = (verb, did) => async () =>
-    notify(`${did}: ${(await command(`history.${verb}`)).change}.`);
+  const changes = el("div.stack");
   const overview = el(
     "div.stack",
     el(
       "div.row",
       search,
       button("Import", () => picker.click()),
-      button("Undo", replay("undo", "Undid")),
-      button("Redo", replay("redo", "Redid")),
     ),
     picker,
     importing,
+    changes,
     rows,
   );
   fill(root, overview, detail);
@@ -103,7 +102,15 @@ function mount(root) {
     name.select();
   }
 
+  const refreshChanges = ui.refresher(async () =>
+    ui.render(changes, await latestChanges(), ({ toUndo, toRedo }) => [
+      toUndo && changeRow(toUndo, undoButton(toUndo)),
+      toRedo && changeRow(toRedo, redoButton(toRedo)),
+    ]),
+  );
+
   on("connected change", refresh);
+  on("connected change", refreshChanges);
   on("skill.open", open);
   root.addEventListener("shown", () => open(opened)); // another panel may have drawn its paths
 }
