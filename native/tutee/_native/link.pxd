@@ -8,9 +8,11 @@ cdef extern from "<stdatomic.h>" nogil:
     #define tutee_acquire(p) atomic_load_explicit((_Atomic int64_t*)(p), memory_order_acquire)
     #define tutee_release(p, value) \\
         atomic_store_explicit((_Atomic int64_t*)(p), value, memory_order_release)
+    #define tutee_increment(p) (atomic_fetch_add((_Atomic int64_t*)(p), 1) + 1)
     """
     int64_t acquire "tutee_acquire"(const int64_t* counter)
     void release "tutee_release"(int64_t* counter, int64_t value)
+    int64_t increment "tutee_increment"(int64_t* counter)
 
 
 cpdef enum:
@@ -41,7 +43,7 @@ cpdef enum Opcode:
 cdef struct Order:
     Opcode opcode
     int slot
-    int64_t stops  # the stop counter when it was given: a later stop voids it
+    int64_t stops  # the stops that its giver knew of: any other voids it
     double value
     double values[MAX_JOINTS]
 
@@ -103,6 +105,7 @@ cdef class Link:
     cdef unsigned char[::1] buffer
     cdef Memory* memory
     cdef int64_t samples_read
+    cdef int64_t stops_acknowledged  # the API's watchers add stops that Python learns of later
     cdef object ring  # `memory.samples`, as an array
     # Within control, from the Clock to the Watchdog.
     cdef bint clock_is_real, clock_restarted

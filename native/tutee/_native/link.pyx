@@ -52,8 +52,12 @@ cdef class Link:
 
     def stop(self):
         """Has a counter of its own, so it cannot queue behind anything. Returns the count."""
-        release(&self.memory.stops, self.memory.stops + 1)
-        return self.memory.stops
+        self.acknowledge_stop()
+        return increment(&self.memory.stops)
+
+    def acknowledge_stop(self):
+        """Control takes no order for motion until every stop has been acknowledged."""
+        self.stops_acknowledged += 1
 
     def beat(self):
         release(&self.memory.heartbeat, self.memory.heartbeat + 1)
@@ -64,7 +68,7 @@ cdef class Link:
             raise OverflowError("the queue of orders is full")
         cdef Order* order = &self.memory.orders[self.memory.orders_given % ORDER_SLOTS]
         order.opcode, order.slot, order.value = opcode, range(MOTION_SLOTS)[slot], value
-        order.stops = self.memory.stops
+        order.stops = self.stops_acknowledged
         fill(order.values, values, len(values))
         release(&self.memory.orders_given, self.memory.orders_given + 1)
         return self.memory.orders_given

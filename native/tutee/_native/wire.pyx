@@ -1,8 +1,8 @@
-"""Reads large MessagePack without the GIL, and without making a Python object of each number."""
+"""Reads MessagePack without the GIL, and without making a Python object of each number."""
 
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy, strlen
 
 import numpy as np
 
@@ -83,6 +83,46 @@ cdef Kind read(Reader* reader) noexcept nogil:
     if not take(reader, 1 << (tag - 0xD9 if tag >= 0xD9 else (tag - 0xC4) % 3), &size):
         return BROKEN
     return skip(reader, size + (0xC7 <= tag <= 0xC9))
+
+
+cdef bint skip_value(Reader* reader) noexcept nogil:
+    """Moves past one value, with all that it holds."""
+    cdef uint64_t left = 1
+    cdef Kind kind
+    while left:
+        kind = read(reader)
+        if kind == BROKEN:
+            return False
+        left += (reader.length if kind == ARRAY else 2 * reader.length if kind == MAP else 0) - 1
+    return True
+
+
+cdef bint is_text(Reader reader, const char* text) noexcept nogil:
+    """Whether the next value is this text, under any of the four headers that text may have."""
+    cdef const uint8_t* start = reader.at
+    cdef Py_ssize_t size = strlen(text)
+    if read(&reader) != OTHER or not (0xA0 <= start[0] < 0xC0 or 0xD9 <= start[0] <= 0xDB):
+        return False
+    start += 1 if start[0] < 0xC0 else 1 + (1 << (start[0] - 0xD9))
+    return reader.at - start == size and memcmp(start, text, size) == 0
+
+
+cdef bint is_stop(const uint8_t* message, size_t size) noexcept nogil:
+    """Whether a message is one whole map, whose method is `robot.stop`."""
+    cdef Reader reader = Reader(message, message + size, NAN, 0)
+    cdef bint is_method, found = False
+    if read(&reader) != MAP:
+        return False
+    cdef uint64_t entries = reader.length
+    for _ in range(entries):
+        is_method = is_text(reader, b"method")
+        if not skip_value(&reader):
+            return False
+        if is_method:
+            found = is_text(reader, b"robot.stop")
+        if not skip_value(&reader):
+            return False
+    return found and reader.at == reader.end
 
 
 cdef Reader reader_of(const uint8_t[::1] message) noexcept:

@@ -7,16 +7,17 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Container
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from inspect import iscoroutinefunction
 from typing import Any, NamedTuple
 
 from msgspec import Raw
 
+from tutee.api.connections import Connection
 from tutee.api.keys import Key
 from tutee.api.outcomes import Body, Outcome, PendingRequests, ReplyCache, busy
 from tutee.api.requests import LARGE, NIL, Parameters, RefusedError, Request, parse
+from tutee.api.workers import Source, source
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
 from tutee.protocol.methods import Access, Method, asked_at, asked_once
@@ -26,8 +27,10 @@ log = logging.getLogger(__name__)
 
 class Caller(NamedTuple):
     key: Key | None  # None on the local socket
-    connection: object
+    connection: Connection
     reply: Callable[[Raw, Body], None]  # takes the request's id
+    asked_at: float  # these two as in Message
+    began_at: float
 
 
 class Dispatcher:
@@ -42,30 +45,38 @@ class Dispatcher:
         }
         # Each key, and each kind of work, has its own limits, so that none can crowd out another.
         self._caches: defaultdict[object, ReplyCache] = defaultdict(ReplyCache)
-        self._pending: dict[object, PendingRequests] = {}
-        self._decoder = ThreadPoolExecutor(1, "decode")
+        self._pending: dict[tuple[Key | None, Access | None], PendingRequests] = {}
 
-    def close(self) -> None:
-        self._decoder.shutdown(cancel_futures=True)
+    def abandon(self, connection: Connection) -> None:
+        """Drops the work of a client that has gone, where that would have changed nothing."""
+        for (_, access), pending in self._pending.items():
+            if access == Access.VIEW:
+                pending.cancel(connection)
 
-    def handle(self, message: memoryview, caller: Caller) -> None:
-        """Replies once: at once if the method never waits, and otherwise when it is done."""
-        asked_at.set(time.monotonic())
+    def handle(self, message: memoryview, caller: Caller) -> bool:
+        """Replies once: at once if the method never waits, and otherwise when it is done.
+
+        Returns whether it has started a task.
+        """
         asked_once.set("")
         if len(message) < LARGE:
-            self._serve(partial(self._decode, message, caller.key), len(message), caller)
-            return
+            return self._serve(partial(self._decode, message, caller.key), len(message), caller)
         pending = self._pending_of(caller.key, None)
         try:
             pending.make_room(caller.connection, len(message))
         except TuteeError as error:
             caller.reply(NIL, failure(error))
-            return
-        decoding = asyncio.wrap_future(self._decoder.submit(self._decode, message, caller.key))
+            return False
+        is_operator = not caller.key or caller.key.role == "operator"
+        source.set(Source(caller.key, caller.connection, "", only_views=not is_operator))
+        decoding = asyncio.get_running_loop().run_in_executor(
+            None, self._decode, message, caller.key
+        )
         pending.add(decoding, caller.connection, size := len(message))
         decoding.add_done_callback(
             lambda done: None if done.cancelled() else self._serve(done.result, size, caller)
         )
+        return False
 
     def _decode(
         self, message: memoryview, key: Key | None
@@ -88,11 +99,15 @@ class Dispatcher:
         decoded: Callable[[], tuple[Request, Method, dict[str, Any]]],
         size: int,
         caller: Caller,
-    ) -> None:
+    ) -> bool:
         request_id = NIL
         try:
             request, method, arguments = decoded()
             request_id = request.id
+            asked_at.set(self._asked_at(request, caller))
+            source.set(
+                Source(caller.key, caller.connection, method.name, method.access == Access.VIEW)
+            )
             outcome = self._outcome(request, method, arguments, size, caller)
         except RefusedError as error:
             request_id, outcome = error.request_id, failure(error)
@@ -100,14 +115,24 @@ class Dispatcher:
             outcome = failure(error)
         if isinstance(outcome, tuple):
             caller.reply(request_id, outcome)
-        else:
-            outcome.add_done_callback(lambda done: caller.reply(request_id, _body_of(done)))
+            return False
+        outcome.add_done_callback(lambda done: caller.reply(request_id, _body_of(done)))
+        return True
+
+    def _asked_at(self, request: Request, caller: Caller) -> float:
+        """A time that is earlier than every stop that the request may have been sent before."""
+        expires = request.expires
+        if expires and expires.sent_at is not None and expires.boot_id == self._boot_id:
+            return min(caller.asked_at, expires.sent_at)
+        return caller.began_at
 
     def _outcome(
         self, request: Request, method: Method, arguments: dict[str, Any], size: int, caller: Caller
     ) -> Outcome:
         if method.access == Access.STOP:
             return self._call(method, arguments, size, caller)
+        if caller.connection.is_closed and method.access == Access.VIEW:
+            raise busy()
         once = request.once if method.access != Access.VIEW else None  # looking again is harmless
         replies = self._caches[caller.key and caller.key.public, method.access]
         if once and (outcome := replies.get(once)):

@@ -46,7 +46,7 @@ class Key(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Keyring:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._secret_file, self._list_file = folder / "server.secret", folder / "admitted.json"
+        self._secret_file, self.list_file = folder / "server.secret", folder / "admitted.json"
         self._stamp: tuple[int, ...] | None = None
         self._admitted: dict[str, Key] = {}
 
@@ -96,7 +96,7 @@ class Keyring:
     def admitted(self) -> dict[str, Key]:
         """By public key, as the file stands now. The same object for as long as it is unchanged."""
         try:
-            facts = self._list_file.stat()
+            facts = self.list_file.stat()
             stamp: tuple[int, ...] = (facts.st_ino, facts.st_ctime_ns, facts.st_size)
         except OSError:
             stamp = ()
@@ -110,16 +110,16 @@ class Keyring:
 
     def _read(self) -> list[Key]:
         try:
-            return msgspec.json.decode(self._list_file.read_bytes(), type=list[Key])
+            return msgspec.json.decode(self.list_file.read_bytes(), type=list[Key])
         except FileNotFoundError:
             return []
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise TuteeError(
-                "bad_key", f"{self._list_file} is damaged: {error}. Remove it, and admit anew."
+                "bad_key", f"{self.list_file} is damaged: {error}. Remove it, and admit anew."
             ) from None
 
     def _write(self, keys: list[Key]) -> None:
-        replace_file(self._list_file, msgspec.json.format(msgspec.json.encode(keys)))
+        replace_file(self.list_file, msgspec.json.format(msgspec.json.encode(keys)))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -50,8 +50,8 @@ class ReplyCache:
 class PendingRequests:
     """Requests that are still being worked on.
 
-    With `evicts`, the oldest gives way when there are too many. Clients that went away in the
-    middle of a long wait then cannot use up the room.
+    With `evicts`, the oldest gives way when there are too many. Long waits that nobody
+    collects then cannot use up the room.
     """
 
     def __init__(self, evicts: bool) -> None:
@@ -77,6 +77,12 @@ class PendingRequests:
         self._counts[connection] += 1
         self._bytes += size
         task.add_done_callback(self._remove)
+
+    def cancel(self, connection: object) -> None:
+        if connection in self._counts:
+            for task, (owner, _) in self._tasks.items():
+                if owner is connection:
+                    task.cancel()
 
     def _remove(self, task: asyncio.Future[Any]) -> None:
         if task in self._tasks:

@@ -3,81 +3,106 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 import numpy as np
-import zmq
 from msgspec import Raw
 
+from tutee._native.router import Outgoing, Router
+from tutee.api.barrier import StopBarrier
+from tutee.api.connections import Connection, Route
 from tutee.api.dispatch import failure
 from tutee.api.outcomes import Body
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
 
-MORE = int(zmq.SNDMORE)  # arithmetic on pyzmq's flag enums is slow
 COUNTED = 2**13  # bytes, from which a reply is counted until its client has read it
 SLOW = 2**19  # bytes in an array, from which its reply is encoded on a thread
 MAX_UNREAD = 16 * 2**20  # bytes for one connection, after which it gets no more large replies
+FREE_AFTER = 0.5  # seconds between looks for large replies that have gone
 UNREAD = failure(
     TuteeError("unread", "The reply was dropped, because too many earlier ones are still unread.")
 )
 
-Route = list[bytes]  # the connection's id, and any frames that the peer put before its request
+
+@dataclass
+class _Large:
+    size: int
+    outgoing: Outgoing | None = None  # None while it is encoded or held
 
 
 class Replies:
-    def __init__(self, socket: zmq.Socket[bytes], on_sent: Callable[[], None]) -> None:
-        self._socket, self._on_sent = socket, on_sent
+    """Owns the large replies that are on their way. It must outlive the socket's context."""
+
+    def __init__(self, router: Router, barrier: StopBarrier, on_sent: Callable[[], None]) -> None:
+        self._router, self._barrier, self._on_sent = router, barrier, on_sent
         self._encoder = ThreadPoolExecutor(1, "encode")
-        self._unread: dict[bytes, list[tuple[Callable[[], bool], int]]] = {}  # is it gone; bytes
+        self._unread: dict[Connection, list[_Large]] = {}
+        self._freeing: asyncio.TimerHandle | None = None
+        self._is_closed = False
 
     def close(self) -> None:
+        self._is_closed = True
         self._encoder.shutdown(cancel_futures=True)
 
-    def send(self, route: Route, request_id: Raw, body: Body) -> None:
+    def send(self, connection: Connection, route: Route, request_id: Raw, body: Body) -> None:
         try:
             reply = _encoded(_encode_quickly, request_id, body)
         except _SlowError as slow:
-            if not self._is_behind(route):
-                self._send_later(route, request_id, body, slow.args[0])
+            if large := self._reserve(connection, slow.args[0]):
+                self._send_later(connection, route, request_id, body, large)
                 return
             reply = _encoded(encode, request_id, UNREAD)
-        if len(reply) >= COUNTED and self._is_behind(route):
+        large = None
+        if len(reply) >= COUNTED and not (large := self._reserve(connection, len(reply))):
             reply = _encoded(encode, request_id, UNREAD)
-        self._send(route, reply)
+        self._barrier.reply(connection, partial(self._send, connection, route, reply, large))
 
-    def _send_later(self, route: Route, request_id: Raw, body: Body, size: int) -> None:
-        encoding = asyncio.wrap_future(self._encoder.submit(_encoded, encode, request_id, body))
-        sent = asyncio.Event()
-        self._unread.setdefault(route[0], []).append((sent.is_set, size))
-
+    def _send_later(
+        self, connection: Connection, route: Route, request_id: Raw, body: Body, large: _Large
+    ) -> None:
         def send(done: asyncio.Future[bytes]) -> None:
-            sent.set()
             if not done.cancelled():
-                self._send(route, done.result())
+                large.size = len(reply := done.result())
+                self._barrier.reply(
+                    connection, partial(self._send, connection, route, reply, large)
+                )
 
-        encoding.add_done_callback(send)
+        encoding = self._encoder.submit(_encoded, encode, request_id, body)
+        asyncio.wrap_future(encoding).add_done_callback(send)
 
-    def _send(self, route: Route, reply: bytes) -> None:
-        if self._socket.closed:
+    def _send(
+        self, connection: Connection, route: Route, reply: bytes, large: _Large | None
+    ) -> None:
+        if self._is_closed:
             return
-        for frame in route:
-            self._socket.send(frame, MORE)
-        if len(reply) < COUNTED:
-            self._socket.send(reply)
+        if large:
+            large.outgoing = self._router.send(route, reply, copy=False)
         else:
-            whole = zmq.Frame(reply, track=True, copy=False)
-            tracker = zmq.MessageTracker(whole)
-            self._socket.send(whole, copy=False)
-            self._unread.setdefault(route[0], []).append((lambda: tracker.done, len(reply)))
+            self._router.send(route, reply)
+        connection.unanswered -= 1
         self._on_sent()
 
-    def _is_behind(self, route: Route) -> bool:
-        for connection, replies in list(self._unread.items()):
-            replies[:] = [(is_gone, size) for is_gone, size in replies if not is_gone()]
-            if not replies:
-                del self._unread[connection]
-        return sum(size for _, size in self._unread.get(route[0], ())) > MAX_UNREAD
+    def _reserve(self, connection: Connection, size: int) -> _Large | None:
+        """None if the client has too much unread."""
+        unread = self._unread[connection] = _unsent(self._unread.get(connection, []))
+        if sum(each.size for each in unread) > MAX_UNREAD:
+            return None
+        unread.append(_Large(size))
+        if not self._freeing:
+            self._freeing = asyncio.get_running_loop().call_later(FREE_AFTER, self._free)
+        return unread[-1]
+
+    def _free(self) -> None:
+        self._unread = {key: left for key, each in self._unread.items() if (left := _unsent(each))}
+        loop = asyncio.get_running_loop()
+        self._freeing = loop.call_later(FREE_AFTER, self._free) if self._unread else None
+
+
+def _unsent(replies: list[_Large]) -> list[_Large]:
+    return [each for each in replies if not (each.outgoing and each.outgoing.is_sent())]
 
 
 class _SlowError(Exception):

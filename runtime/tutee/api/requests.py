@@ -22,10 +22,13 @@ UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 BOUND = re.compile(r"Expected `(int|float)` ([<>]=?) ([-+.e\d]+) - at `\$\.(.+)`")
 BOUNDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 
+Moment = Annotated[float, Meta(ge=-1e18, le=1e18)]  # on the daemon's clock
+
 
 class Expiry(Struct, forbid_unknown_fields=True):
     boot_id: Name
-    at: Annotated[float, Meta(ge=-1e18, le=1e18)]
+    at: Moment
+    sent_at: Moment | None = None
 
 
 class RequestId(Struct):
@@ -59,7 +62,7 @@ def parse(message: memoryview) -> Request:
         raise RefusedError(
             "bad_request",
             f"A request is one MessagePack map with id, method and params: {error!s:.200}.",
-            _id_of(message),
+            id_of(message),
         ) from None
     if len(request.id) > MAX_ID_BYTES:
         raise RefusedError("too_large", f"An id may take {MAX_ID_BYTES} bytes.")
@@ -114,11 +117,11 @@ def _check_size(message: memoryview) -> None:
             "too_large",
             f"A request may hold {MAX_REQUEST_BYTES >> 20} MiB, and {MAX_VALUES} values, of which "
             f"{MAX_OTHER_VALUES} other than numbers and lists. Send less at a time.",
-            _id_of(message),
+            id_of(message),
         )
 
 
-def _id_of(message: memoryview) -> Raw:
+def id_of(message: memoryview) -> Raw:
     try:
         request_id = msgspec.msgpack.decode(message, type=RequestId).id
     except UNREADABLE:

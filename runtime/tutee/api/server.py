@@ -7,14 +7,14 @@ from contextlib import ExitStack
 from functools import partial
 
 import zmq
-from msgspec import Raw
 
-from tutee.api.dispatch import Caller, Dispatcher, failure
-from tutee.api.keys import Key, Keyring
-from tutee.api.outcomes import Body
-from tutee.api.replies import Replies, Route
-from tutee.api.requests import NIL
-from tutee.api.sockets import Listener, Reader
+from tutee._native.link import Link
+from tutee.api.barrier import StopBarrier
+from tutee.api.dispatch import Dispatcher
+from tutee.api.endpoint import Endpoint
+from tutee.api.keys import Keyring
+from tutee.api.sockets import Listener
+from tutee.api.workers import FairExecutor
 from tutee.config.places import SYSTEM, Places, tcp_addresses
 from tutee.errors import TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
@@ -24,79 +24,62 @@ log = logging.getLogger(__name__)
 
 LONGEST_REQUEST = 2 * MAX_REQUEST_BYTES  # so that one that is too large can still be told so
 LONGEST_SUBSCRIPTION = 1024
-LONGEST_ROUTE = 8  # frames before a request, of at most 255 bytes each
 RECONNECTING = 0.5  # seconds in which subscribers come back
-REVOKED = failure(
-    TuteeError("forbidden", "This key has been revoked. Have it admitted on the robot's computer.")
-)
 
 
 class Server:
-    def __init__(self, places: Places, listen: str | None, dispatcher: Dispatcher) -> None:
+    """Owns the sockets. Call `note_stop` as soon as anything has stopped the robot."""
+
+    def __init__(
+        self, places: Places, listen: str | None, dispatcher: Dispatcher, link: Link
+    ) -> None:
         self._remote: RemoteEvents | None = None
+        self._barrier = barrier = StopBarrier()
+        self._endpoints: list[Endpoint] = []  # ZeroMQ reads their replies until it has closed
+        self.note_stop = barrier.note_stop
+        asyncio.get_running_loop().set_default_executor(FairExecutor())
         with ExitStack() as cleanup:
-            cleanup.callback(dispatcher.close)
 
             def listener(kind: int, longest_message: int) -> Listener:
                 cleanup.callback((made := Listener(kind, longest_message)).close)
                 return made
 
+            def endpoint(router: Listener, keyring: Keyring | None) -> Endpoint:
+                self._endpoints.append(Endpoint(router.socket, dispatcher, barrier, link, keyring))
+                cleanup.callback(self._endpoints[-1].close)
+                return self._endpoints[-1]
+
+            mode = 0o660 if places == SYSTEM else 0o600
+            self._events = listener(zmq.PUB, LONGEST_SUBSCRIPTION)
+            self._events.bind_file(places.events_socket, mode)
             if listen:
                 requests_address, events_address = tcp_addresses(listen)
                 keyring = Keyring(places.keys)
                 secret = keyring.server_secret()
-                remote = listener(zmq.ROUTER, LONGEST_REQUEST)
-                remote.bind_tcp(requests_address, secret, lambda key: key in keyring.admitted())
-                cleanup.callback(Requests(remote.socket, dispatcher, keyring).close)
                 self._remote = RemoteEvents(events_address, secret, keyring)
                 cleanup.callback(self._remote.close)
-            mode = 0o660 if places == SYSTEM else 0o600
-            self._events = listener(zmq.PUB, LONGEST_SUBSCRIPTION)
-            self._events.bind_file(places.events_socket, mode)
-            local = listener(zmq.ROUTER, LONGEST_REQUEST)
-            local.bind_file(places.api_socket, mode)
-            cleanup.callback(Requests(local.socket, dispatcher, None).close)
+                remote = endpoint(tcp := listener(zmq.ROUTER, LONGEST_REQUEST), keyring)
+                tcp.bind_tcp(requests_address, secret, lambda key: key in keyring.admitted())
+                remote.start(places.sockets / "tcp.probe")
+            local = endpoint(ipc := listener(zmq.ROUTER, LONGEST_REQUEST), None)
+            ipc.bind_file(places.api_socket, mode)
+            local.start(places.sockets / "api.probe")
+            cleanup.callback(barrier.close)
             self.close = cleanup.pop_all().close
 
+    def set_link(self, link: Link) -> None:
+        """Where stops go, once control has been replaced."""
+        for endpoint in self._endpoints:
+            endpoint.set_link(link)
+
     def publish(self, topic: str, event: object) -> None:
+        self._barrier.announce(partial(self._publish, (topic.encode(), encode(event))))
+
+    def _publish(self, message: tuple[bytes, bytes]) -> None:
         if not self._events.socket.closed:
-            message = topic.encode(), encode(event)
             self._events.socket.send_multipart(message)
             if self._remote:
                 self._remote.publish(message)
-
-
-class Requests:
-    """Serves one ROUTER, which takes a request from each of its peers in turn."""
-
-    def __init__(
-        self, socket: zmq.Socket[bytes], dispatcher: Dispatcher, keyring: Keyring | None
-    ) -> None:
-        self._socket, self._dispatcher, self._keyring = socket, dispatcher, keyring
-        self._reader = Reader(socket, self._take)
-        self._replies = Replies(socket, self._reader.poll_soon)
-
-    def close(self) -> None:
-        self._reader.close()
-        self._replies.close()
-
-    def _take(self) -> None:
-        route: Route = []
-        while (frame := self._socket.recv(copy=False)).more:
-            if len(route) < LONGEST_ROUTE and len(frame) < 256:
-                route.append(frame.bytes)
-        key = self._keyring.admitted().get(str(frame.get("User-Id"))) if self._keyring else None
-        if self._keyring and not key:
-            self._replies.send(route, NIL, REVOKED)
-        else:
-            caller = Caller(key, route[0], partial(self._reply, route, key))
-            self._dispatcher.handle(frame.buffer, caller)
-
-    def _reply(self, route: Route, key: Key | None, request_id: Raw, body: Body) -> None:
-        if self._keyring and key and self._keyring.admitted().get(key.public) != key:
-            body = REVOKED
-        if not self._socket.closed:
-            self._replies.send(route, request_id, body)
 
 
 class RemoteEvents:

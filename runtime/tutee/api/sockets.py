@@ -11,9 +11,8 @@ from tutee.errors import TuteeError
 
 log = logging.getLogger(__name__)
 
-TIME_SLICE = (
-    0.001  # seconds for which one socket is served before the rest of the service gets a turn
-)
+TIME_SLICE = 0.001  # seconds for which a socket is served before the rest of the service runs
+HANDSHAKE_LIMIT = 5.0  # seconds
 
 
 class Listener:
@@ -25,6 +24,7 @@ class Listener:
         self._authenticator: Reader | None = None
         self.socket: zmq.Socket[bytes] = self._context.socket(kind)
         self.socket.maxmsgsize = longest_message  # past this ZeroMQ hangs up
+        self.socket.handshake_ivl = round(HANDSHAKE_LIMIT * 1000)
         # For each peer, in messages. One that sends faster waits; one that reads slower loses some.
         self.socket.rcvhwm, self.socket.sndhwm = 4, 1000
 
@@ -44,7 +44,6 @@ class Listener:
         self._authenticator = Reader(zap, lambda: _authenticate(zap, admits))
         socket = self.socket
         socket.curve_server, socket.curve_secretkey, socket.zap_domain = True, secret, b"tutee"
-        socket.handshake_ivl = 5000
         socket.ipv6 = "[" in address
         socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 10, 2
         self._bind(
@@ -78,15 +77,9 @@ class Reader:
         self._socket, self._take = socket, take
         socket.rcvtimeo = 0
         self._loop = asyncio.get_running_loop()
-        self._is_due = False
+        self._is_due = True
         self._loop.add_reader(socket.fileno(), self._signalled)
-        self.poll_soon()
-
-    def poll_soon(self) -> None:
-        """ZeroMQ's descriptor signals edges only, and sending can swallow one."""
-        if not self._is_due:
-            self._is_due = True
-            self._loop.call_soon(self._drain)
+        self._loop.call_soon(self._drain)  # the descriptor signals edges only
 
     def close(self) -> None:
         self._loop.remove_reader(self._socket.fileno())

@@ -1,10 +1,11 @@
 """Requests that run at most once, and a subscription to events."""
 
+import math
 import os
 import time
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgpack
 import zmq
@@ -19,6 +20,24 @@ PING = "daemon.ping"
 CLOCK_METHODS = (PING, "daemon.status")  # these tell the daemon's boot id and time
 NEVER_EXPIRE = (*CLOCK_METHODS, "robot.stop")  # sent without first asking for the daemon's clock
 PING_ID = 0
+CLOCK_LIFE = 60.0  # seconds after which the daemon's clock is read again
+DRIFT = 5e-4  # the most by which two machines' clocks part, in seconds a second
+
+
+class _ClockReading(NamedTuple):
+    """The daemon's clock showed `now` at some time between these two of ours."""
+
+    now: float
+    asked_at: float
+    answered_at: float
+
+    def earliest(self, ours: float) -> float:
+        """For a deadline, so that no request runs after its caller has given up."""
+        return self.now + ours - self.answered_at
+
+    def latest(self, ours: float) -> float:
+        """For the time of sending, so that what follows a stop is never dated before it."""
+        return self.now + ours - self.asked_at + DRIFT * abs(ours - self.asked_at)
 
 
 class Client:
@@ -39,7 +58,7 @@ class Client:
         self.timeout = timeout
         self.boot_id: str | None = None  # changes when the daemon restarts
         self._key = Credentials.load(key) if self.address.startswith("tcp://") else None
-        self._clock_offset = 0.0
+        self._clock = _ClockReading(0.0, -math.inf, -math.inf)
         self._ids = count(PING_ID + 1)
         self._connection: MonitoredSocket | None = None
 
@@ -58,9 +77,10 @@ class Client:
     def call(self, method: str, params: dict[str, Any] | None = None, /, **more: Any) -> Any:
         """The method's result, however long it takes. A refusal raises TuteeError."""
         request = {"method": method, "params": {**(params or {}), **more}}
-        if self.boot_id is None and method not in NEVER_EXPIRE:
+        called_at = time.monotonic()
+        if called_at > self._clock.asked_at + CLOCK_LIFE and method not in NEVER_EXPIRE:
             self.call(PING)
-        reply, was_resent = self._exchange(request)
+        reply, was_resent = self._exchange(request, called_at)
         if reply.get("error", {}).get("code") == "expired":
             before = self.boot_id
             if self.call(PING)["boot_id"] != before:
@@ -70,12 +90,13 @@ class Client:
                         "The daemon restarted before it replied. The request may or may not have "
                         "been carried out, and the robot is disabled.",
                     )
-                reply, _ = self._exchange(request)  # it reached only the new daemon, and never ran
+                # It reached only the new daemon, and never ran.
+                reply, _ = self._exchange(request, time.monotonic())
         if "error" in reply:
             raise TuteeError(reply["error"]["code"], reply["error"]["message"])
         if method in CLOCK_METHODS:
             self.boot_id = reply["result"]["boot_id"]
-            self._clock_offset = reply["result"]["now"] - time.monotonic()
+            self._clock = _ClockReading(reply["result"]["now"], called_at, time.monotonic())
         return reply["result"]
 
     def events(self, *topics: str) -> "Events":
@@ -86,7 +107,7 @@ class Client:
         self.call(PING)  # lets the subscription arrive before whatever the caller asks next
         return Events(connection)
 
-    def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    def _exchange(self, request: dict[str, Any], called_at: float) -> tuple[dict[str, Any], bool]:
         """The reply, and whether the request had to be sent more than once."""
         connection = self._connection = self._connection or MonitoredSocket(
             zmq.DEALER, self.address, self._key, self.timeout
@@ -94,9 +115,12 @@ class Client:
         number = next(self._ids)
         request = {"id": number, **request}
         if request["method"] not in NEVER_EXPIRE:
-            deadline = time.monotonic() + self._clock_offset + self.timeout
             request["once"] = os.urandom(12).hex()
-            request["expires"] = {"boot_id": self.boot_id, "at": deadline}
+            request["expires"] = {
+                "boot_id": self.boot_id,
+                "at": self._clock.earliest(time.monotonic()) + self.timeout,
+                "sent_at": self._clock.latest(called_at),
+            }
         message = _pack(request)
         try:
             return self._send_and_wait(connection, number, message)

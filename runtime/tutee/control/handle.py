@@ -52,6 +52,7 @@ class Control:
         self._spawn = partial(Child, settings, lock_fd)
         self.child = self._spawn()
         self.on_change: list[Callable[[Condition], None]] = []
+        self.on_stop: list[Callable[[], None]] = []
         self.on_ticks: list[Callable[[Ticks], None]] = []
         self._feeds: list[asyncio.Queue[Ticks | None]] = []
         self._newest: dict[Opcode, tuple[float, Sequence[float]]] = {}
@@ -80,6 +81,8 @@ class Control:
     def void_requests(self) -> None:
         """Nothing that was asked for before now will move the robot."""
         self._stopped_at = time.monotonic()
+        for listener in self.on_stop:
+            listener()
 
     def check_not_stopped(self) -> None:
         if asked_at.get() <= self._stopped_at:
@@ -146,7 +149,8 @@ class Control:
     def explain(self, tick: Any) -> str:
         """Why the robot is in the state that it has in this tick."""
         if (cause := Event(tick["cause"])) == Event.STOPPED:
-            return self._braked_because
+            # The API may have braked for a stop that is yet to be handled.
+            return self._braked_because if tick["stops"] <= self._stops else TOLD_TO_STOP
         detail = self.child.last_fault if cause == Event.DRIVER_FAILED else ""
         return EVENTS[cause][1] + (f": {detail}" if detail else "")
 

@@ -69,7 +69,9 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
         methods = about.methods
         methods |= methods_of([Ping(about.boot_id)])
         dispatcher = Dispatcher(methods, about.boot_id, archive.requests)
-        server = Server(places, settings.api.listen, dispatcher)
+        server = Server(places, settings.api.listen, dispatcher, control.child.link)
+        control.on_change.append(lambda _: server.set_link(control.child.link))
+        control.on_stop.append(server.note_stop)
         cleanup.callback(server.close)
         events.listeners.append(server.publish)
         control.on_change.append(_report)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from itertools import cycle
 
 import msgpack
 import zmq
@@ -34,11 +35,13 @@ def ask(socket, method, **params):
 
 
 @contextmanager
-def elsewhere(kind, address, seconds, key=None):
-    """A peer in a process of its own, once it has begun."""
+def elsewhere(kind, address, seconds, key=None, given=None):
+    """A peer in a process of its own, once it has begun. `given` is for its standard input."""
     command = [sys.executable, "-m", __name__, kind, address, str(seconds), str(key or "")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
+            with process.stdin:
+                process.stdin.write(msgpack.packb(given))
             process.stdout.readline()
             yield process
         finally:
@@ -78,9 +81,21 @@ def crowd(address, key):
         yield replies
 
 
+def repeat(address, key):
+    """Sends the given messages over and over, with so many of them unanswered at a time."""
+    messages, window = msgpack.unpackb(sys.stdin.buffer.read())
+    socket = dealer(address, key)
+    for sent, message in enumerate(cycle(messages), 1):
+        socket.send(message, copy=False)
+        yield 1
+        if sent >= window:
+            reply = socket.recv()
+            assert len(reply) > 1000 or "result" in msgpack.unpackb(reply), reply
+
+
 if __name__ == "__main__":
     kind, address, seconds, key = sys.argv[1:]
-    steps = {"echo": echo, "crowd": crowd}[kind](address, key)
+    steps = {"echo": echo, "crowd": crowd, "repeat": repeat}[kind](address, key)
     next(steps)
     print("begun", flush=True)
     until, total = time.monotonic() + float(seconds), 0

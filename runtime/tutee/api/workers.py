@@ -1,0 +1,93 @@
+"""The threads behind `asyncio.to_thread`, shared so that a flood slows only its sender."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Threads share the GIL, so each that runs slows the others. These are limits on jobs at one time.
+MAX_VIEWING = 2  # for requests that only look
+MAX_ACTING = 6  # for other requests
+MAX_OWN = 4  # for the service's own work
+
+
+class Source(NamedTuple):
+    """Whose job it is. The jobs of one source run one at a time, in order."""
+
+    key: object
+    connection: object
+    method: str
+    only_views: bool
+
+
+source: ContextVar[Source | None] = ContextVar("source", default=None)
+
+_Job = tuple[Future[Any], Callable[[], Any]]
+
+
+class FairExecutor(ThreadPoolExecutor):
+    """Owns the waiting jobs. Keys take turns, and so do the sources of each key."""
+
+    def __init__(self) -> None:
+        super().__init__(MAX_VIEWING + MAX_ACTING + MAX_OWN, "work")
+        self._lock = threading.Lock()
+        self._groups = {True: _Group(MAX_VIEWING), False: _Group(MAX_ACTING)}
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        if not (sender := source.get()):
+            return super().submit(fn, *args, **kwargs)
+        future: Future[T] = Future()
+        group = self._groups[sender.only_views]
+        with self._lock:
+            group.add(sender, (future, partial(fn, *args, **kwargs)))
+            if first := group.take():
+                super().submit(self._work, group, first)
+        return future
+
+    def _work(self, group: "_Group", taken: tuple[Source, _Job] | None) -> None:
+        while taken:
+            sender, (future, job) = taken
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
+            with self._lock:
+                group.finish(sender)
+                taken = group.take()
+
+
+class _Group:
+    """Owns the queues of the sources that share some threads. Dictionaries keep the turns."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._running: set[Source] = set()
+        self._waiting: dict[object, dict[Source, deque[_Job]]] = {}
+
+    def add(self, sender: Source, job: _Job) -> None:
+        self._waiting.setdefault(sender.key, {}).setdefault(sender, deque()).append(job)
+
+    def take(self) -> tuple[Source, _Job] | None:
+        if len(self._running) == self._threads:
+            return None
+        for key, sources in self._waiting.items():
+            if sender := next((each for each in sources if each not in self._running), None):
+                del self._waiting[key]
+                jobs = sources.pop(sender)
+                if len(jobs) > 1:
+                    sources[sender] = jobs
+                if sources:
+                    self._waiting[key] = sources
+                self._running.add(sender)
+                return sender, jobs.popleft()
+        return None
+
+    def finish(self, sender: Source) -> None:
+        self._running.remove(sender)
