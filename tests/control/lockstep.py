@@ -8,6 +8,7 @@ from tutee._native.clock import Clock
 from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
 from tutee._native.machine import Event, State
+from tutee._native.simulator import Simulator
 from tutee.config.settings import LimitSettings
 from tutee.planning import Planner
 from tutee.robots import make_driver
@@ -15,29 +16,32 @@ from tutee.world import Scene
 
 FAR = HOME_POSE + np.array([2.0, 0.5, -0.5, 1, 0, 0])
 BACK = 2 * HOME_POSE - FAR
+BUILTIN = make_driver({"driver": "builtin"}).robot
 J0 = np.eye(6)[0]
 
 
 class Lockstep:
-    def __init__(self, start=None, floats=True, booted=True, **limits):
-        self.driver = make_driver({"driver": "builtin"} | ({"start": start} if start else {}))
-        self.robot = self.driver.robot.tightened(LimitSettings(**limits))
-        self.robot = structs.replace(self.robot, floats=floats)
+    def __init__(self, start=None, floats=True, booted=True, rate_hz=1000, **limits):
+        self.robot = BUILTIN.tightened(LimitSettings(**limits))
+        self.robot = structs.replace(self.robot, floats=floats, rate_hz=rate_hz)
+        self.dt = 1 / rate_hz
+        self.simulator = Simulator(start or HOME_POSE, self.dt, self.robot.lag)
         self.limits = structs.asdict(self.robot.limits)
         self.planner = Planner(self.robot)
         self.link = Link(bytearray(SIZE))
         self.loop = Loop(self.link, self.robot, self.planner.kinematics.chain, 0.5)
-        self.clock = Clock(self.link, 0.001, is_real=False)
+        self.clock = Clock(self.link, self.dt, is_real=False)
         self.history = []
         if booted:
             self.run(1)
 
     def run(self, ticks, heartbeat=True):
         """Returns the last of them."""
-        for done in range(0, ticks, 100):
+        batch = round(0.1 / self.dt)
+        for done in range(0, ticks, batch):
             if heartbeat:
                 self.link.beat()
-            self.driver.simulator.run(self.loop, self.clock, min(100, ticks - done))
+            self.simulator.run(self.loop, self.clock, min(batch, ticks - done))
             self.history.append(self.link.samples())
         return self.last
 
@@ -53,7 +57,7 @@ class Lockstep:
 
     def freeze(self, seconds):
         """Time passes with no tick."""
-        for _ in range(round(seconds * 1000)):
+        for _ in range(round(seconds / self.dt)):
             self.clock.wait()
 
     def order(self, opcode, *arguments, **named):
@@ -89,7 +93,7 @@ class Lockstep:
     def assert_within_limits(self):
         states = np.concatenate(self.history)["state"]
         driven = (states != State.DISABLED) & (states != State.FAULT)
-        assert_within_limits(self.commanded[driven], self.limits)
+        assert_within_limits(self.commanded[driven], self.limits, self.dt)
 
     @property
     def last(self):
@@ -110,7 +114,7 @@ class Lockstep:
     @property
     def speeds(self):
         """Of the fastest joint's command, at each tick."""
-        return np.abs(np.diff(self.commanded, axis=0)).max(axis=1) / 0.001
+        return np.abs(np.diff(self.commanded, axis=0)).max(axis=1) / self.dt
 
     @property
     def measured(self):

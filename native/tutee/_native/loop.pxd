@@ -1,6 +1,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from tutee._native.braking cimport PathBrake
 from tutee._native.contact cimport ContactMonitor
 from tutee._native.gripper cimport GripperControl
 from tutee._native.link cimport MOTION_SLOTS, Link, Order
@@ -25,6 +26,7 @@ cdef class Loop:
     cdef Link link
     cdef Watchdog watchdog
     cdef SafetyFilter filter
+    cdef PathBrake path_brake
     cdef ContactMonitor contact
     cdef GripperControl gripper
     cdef SimulatorChannel simulator_channel  # None on a real robot

@@ -46,6 +46,7 @@ cdef class Loop:
         self.reading, self.command = Reading(self.joints), Command(self.joints)
         self.watchdog = Watchdog(link, self.dt, watchdog)
         self.filter = SafetyFilter(robot.limits, self.dt)
+        self.path_brake = PathBrake(self.filter)
         self.contact = ContactMonitor(robot)
         self.gripper = GripperControl()
         self.simulator_channel = SimulatorChannel(link) if robot.simulated else None
@@ -97,7 +98,10 @@ cdef class Loop:
             self.retreating = self.has_retreated = False
             if self.contact.is_held:
                 self._retreat()
+            elif not (self.off_path or event in (Event.BAD_TARGET, Event.LEFT_PATH)):
+                self.path_brake.begin()
         elif self.state == State.HOLDING:
+            self.path_brake.reset()
             self.contact.reset(&self.filter.state, self.watchdog.time)
             self.retreating, self.has_retreated = False, True
         elif self.state in (State.DISABLED, State.GUIDING, State.FAULT):
@@ -124,6 +128,7 @@ cdef class Loop:
             self._interrupt(Event.CONTROL_FROZE)
             # The arm has stood at the last command ever since. To brake would be to set off again.
             self.filter.rest_at(self.filter.state.q)
+            self.path_brake.reset()
             self.retreating, self.has_retreated = False, True
         if self.watchdog.driver_silent:
             self._raise(Event.DRIVER_SILENT)
@@ -211,6 +216,7 @@ cdef class Loop:
     cdef void _move(self, Player player) noexcept nogil:
         cdef double pace = 0 if self.off_path or self.pausing else self.pace
         player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
+        self.path_brake.record(player)
         if self.off_path:
             self._rejoin(player)
         if not self.filter.follow(&self.detour if self.off_path else &player.target):
@@ -266,6 +272,8 @@ cdef class Loop:
         self.retreating &= self.is_fresh and self._distance_to(&self.detour) > TUNING.settled
         if self.retreating:
             self.filter.follow(&self.detour)
+            return
+        if self.path_brake.step(<Player>self.player):
             return
         self.filter.brake()
         if not self.filter.at_rest():

@@ -40,6 +40,7 @@ cdef class Player:
 
     cdef void load(self, const double* motion) noexcept nogil
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil
+    cdef void step(self, double dt, double pace) noexcept nogil
     cdef void retarget(self, const double* goal) noexcept nogil
     cdef void _begin_leg(self) noexcept nogil
     cdef void _advance_leg(self, Leg* leg, double dt, double* step) noexcept nogil

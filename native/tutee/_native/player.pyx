@@ -59,22 +59,25 @@ cdef class Player:
 
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil:
         """One tick, easing towards `pace` at `urgency` times the motion's agility."""
-        cdef int j
-        cdef double step[MAX_JOINTS]
         cdef double slope = self.agility * urgency
         cdef double bend = slope / EASE
-        cdef Leg* lead = &self.active[self.leg % 2]
-        cdef Leg* fading = &self.active[1 - self.leg % 2]
-
         self.pace_slope = clamp(
             clamp(approach(pace - self.pace, bend, dt), -slope, slope),
             self.pace_slope - bend * dt,
             self.pace_slope + bend * dt,
         )
-        self.pace += self.pace_slope * dt
-        if self.pace < 1e-12:
-            self.pace = self.pace_slope = 0
+        pace = self.pace + self.pace_slope * dt
+        if pace < 1e-12:
+            pace = self.pace_slope = 0
+        self.step(dt, pace)
 
+    cdef void step(self, double dt, double pace) noexcept nogil:
+        """One tick at exactly this pace."""
+        cdef int j
+        cdef double step[MAX_JOINTS]
+        cdef Leg* lead = &self.active[self.leg % 2]
+        cdef Leg* fading = &self.active[1 - self.leg % 2]
+        self.pace = pace
         self.clock += self.pace * dt
         memset(step, 0, sizeof(step))
         self.pose_error = 0

@@ -45,7 +45,7 @@ def run_batches(arm, ticks):
     for batch in range(len(times)):
         arm.link.beat()
         began = time.perf_counter()
-        arm.driver.simulator.run(arm.loop, arm.clock, ticks)
+        arm.simulator.run(arm.loop, arm.clock, ticks)
         times[batch] = (time.perf_counter() - began) / ticks * 1e6
     assert arm.loop.state == State.MOVING
     return times
