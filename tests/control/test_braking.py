@@ -45,7 +45,9 @@ def fuzz_braking(seed):
     assert arm.order(Opcode.PLAY, values=[10 ** rng.uniform(-1.5, 0.5)])
     for _ in range(rng.integers(1, 8)):
         if is_stream or rng.random() < 0.3:
-            arm.order(Opcode.RETARGET, values=HOME_POSE + rng.normal(0, 10 ** rng.uniform(-3, 0), 6))
+            arm.order(
+                Opcode.RETARGET, values=HOME_POSE + rng.normal(0, 10 ** rng.uniform(-3, 0), 6)
+            )
         else:
             arm.order(Opcode.PACE, rng.choice([0, 1e-9, 0.3, 1, 5]))
         arm.run(int(10 ** rng.uniform(0, 2.5)))

@@ -1,4 +1,8 @@
-"""Stops at random moments of simulated motions, beside braking each joint alone."""
+"""Stops at random moments of simulated motions, beside braking each joint alone.
+
+The arm has the built-in arm's links, and the limits and rate of each of four drivers. Distances are
+those of the command.
+"""
 
 import numpy as np
 
