@@ -37,6 +37,40 @@ CRANE = """
 </mujoco>
 """
 
+# As on robosuite's Panda: an actuator for each finger, with mirrored ranges, and a prefixed site.
+# The block is off the middle of the fingers, on a slide; the conveyor is no part of the arm.
+TWO_FINGERS = """
+<mujoco>
+  <default><geom type="box" size="0.01 0.005 0.01" contype="0" conaffinity="0"/></default>
+  <worldbody>
+    <body pos="0 0 0.5">
+      <joint name="reach" type="slide" axis="1 0 0" range="-0.5 0.5" frictionloss="2"/>
+      <geom mass="1"/>
+      <site name="gripper0_right_grip_site" pos="0 0 -0.05"/>
+      <body pos="0 0.005 -0.05">
+        <joint name="left" type="slide" axis="0 1 0" range="0 0.04" damping="100" armature="1"/>
+        <geom contype="1"/>
+      </body>
+      <body pos="0 -0.005 -0.05">
+        <joint name="right" type="slide" axis="0 1 0" range="-0.04 0" damping="100" armature="1"/>
+        <geom contype="1"/>
+      </body>
+    </body>
+    <body pos="0.2 0.01 0.45">
+      <joint name="block" type="slide" axis="0 1 0" damping="10" armature="1"/>
+      <geom size="0.03 0.02 0.02" conaffinity="1"/>
+    </body>
+    <body><joint name="conveyor" type="slide" range="0 1"/><geom/></body>
+  </worldbody>
+  <actuator>
+    <motor joint="reach" ctrlrange="-80 80"/>
+    <position name="left" joint="left" kp="1000" ctrlrange="0 0.04" forcerange="-20 20"/>
+    <position name="right" joint="right" kp="1000" ctrlrange="-0.04 0" forcerange="-20 20"/>
+    <motor name="conveyor" joint="conveyor"/>
+  </actuator>
+</mujoco>
+"""
+
 
 def fr3_assets():
     return Path(find_spec("franky_sim").origin).with_name("assets")

@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
-from tests.robots.models import CRANE, write_fr3
+from tests.robots.models import CRANE, TWO_FINGERS, write_fr3
 from tests.robots.stepper import Stepper
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
@@ -66,6 +68,38 @@ def test_an_inverted_gripper_opens_towards_its_low_end(tmp_path):
     arm.order(Opcode.GRIP, 0)
     assert arm.run(300)["grip"] == Grip.EMPTY
     assert arm.driver.data.joint("jaw").qpos == pytest.approx(0.04, abs=0.001)
+
+
+@pytest.mark.parametrize("settings", [{}, {"gripper": ["left", "right"]}])
+def test_fingers_with_an_actuator_each_open_and_centre_what_they_grasp(settings, tmp_path):
+    arm = enabled(crane(tmp_path, TWO_FINGERS), **settings)
+    arm.order(Opcode.GRIP, 1)
+    arm.run(600)
+    data = arm.driver.data
+    assert data.qpos[1:3] == pytest.approx([0.04, -0.04], abs=0.001)
+    arm.move([0.2], speed=4)
+    assert arm.run_to_rest() == (State.HOLDING, Event.ARRIVED)
+    arm.order(Opcode.GRIP, 0)
+    last = arm.run(800)
+    assert (last["grip"], last["gripper"]) == (Grip.GRASPED, pytest.approx(0.5, abs=0.03))
+    assert data.joint("block").qpos == pytest.approx(-0.01, abs=0.002)
+
+
+def test_an_actuator_that_is_not_on_the_hand_is_no_gripper_and_is_named(tmp_path, caplog):
+    text = re.sub("<position .*", "", TWO_FINGERS)
+    assert not enabled(crane(tmp_path, text)).robot.has_gripper
+    assert "no gripper, though the model has the actuators conveyor" in caplog.text
+
+
+def test_effort_is_the_outside_force_and_not_the_joints_own_friction(tmp_path):
+    arm = enabled(crane(tmp_path, TWO_FINGERS))
+    arm.driver.data.xfrc_applied[1, 0] = 7
+    assert arm.run(50)["effort"][0] == pytest.approx(7)
+    arm.driver.data.xfrc_applied[1, 0] = 0
+    arm.move([0.2])  # the closed fingers meet the block's side
+    assert arm.run(100)["effort"][0] == pytest.approx(0, abs=1e-9)
+    arm.run_to_rest()
+    assert arm.ticks["effort"][:, 0].min() < -20
 
 
 def test_a_simulation_that_blows_up_is_a_fault(tmp_path):

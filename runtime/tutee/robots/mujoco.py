@@ -15,8 +15,8 @@ from tutee.config.settings import Metres, Positive, Section
 from tutee.errors import InputError
 from tutee.robots.description import Limits, Robot, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, locate, ordinary_priority
-from tutee.robots.grasp import GraspSense
-from tutee.robots.mjcf import Mjcf
+from tutee.robots.mjcf import Mjcf, make_force_actuator
+from tutee.robots.mujoco_gripper import Gripper
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +24,15 @@ RATE = 500
 FRAME_TICKS = 10
 BANDWIDTH = 40.0  # rad/s, that a servo has at least
 STICTION = 0.002  # radians of error at which a servo overcomes its joint's friction
-SOFTEST = 0.5  # of full stiffness
+MIN_STIFFNESS = 0.5  # of full stiffness
 GUIDE_DAMPING = 0.05  # of the servo's
 HAND_LAG, HAND_SPEED = 0.03, 2.0  # seconds, rad/s
-GRIPPER_SPEED = 3.0  # strokes a second
-GRIPPER_GIVE = 0.03  # of the stroke, over which the force builds up
 
 
 class MujocoArm(PolledDriver):
-    """Position and torque actuators both become a force with a damper, within their own limits.
+    """Owns the model, its simulation, and the goal of each servo.
 
+    Position and torque actuators both become a force with a damper, within their own limits.
     The spring and the arm's weight are worked out here, each tick. The damper stays in the model,
     where the integrator treats it implicitly, and so is stable however light a link is.
     """
@@ -45,7 +44,7 @@ class MujocoArm(PolledDriver):
         model: str
         tool: str | None = None
         start: list[Metres] | None = None
-        gripper: str | None = None
+        gripper: str | list[str] | None = None
         gripper_inverted: bool = False
         grip_force: Positive = 20.0
         viewer: bool = False
@@ -59,18 +58,17 @@ class MujocoArm(PolledDriver):
         self.model, self.data = arm.model, mujoco.MjData(arm.model)
         self._slots, self._dofs = np.array(arm.slots), np.array(arm.dofs)
         self._actuators = np.array(arm.actuators)
-        self._gripper = arm.gripper(settings.gripper)
+        fingers = arm.fingers(settings.gripper, settings.gripper_inverted)
         self._viewer: Any = None
         self._ticks = 0
         self._velocity = np.zeros(len(arm.dofs))  # as last commanded
-        self._sense = GraspSense(1 / RATE)
 
         self._substeps = math.ceil(1 / RATE / self.model.opt.timestep)
         self.model.opt.timestep = 1 / RATE / self._substeps
         self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         self._fit_servos()
-        if self._gripper is not None:
-            self._fit_gripper(self._gripper)
+        force = settings.grip_force
+        self._gripper = Gripper(self.model, fingers, force, 1 / RATE) if fingers else None
         self._reset()
 
         count, urdf = len(arm.names), arm.urdf()
@@ -101,15 +99,15 @@ class MujocoArm(PolledDriver):
 
     def read(self, reading: Reading) -> bool:
         mujoco.mj_step(self.model, self.data, self._substeps)
-        if self.data.warning.number[_BLOW_UPS].any():
+        if self.data.warning.number[_DIVERGENCE_WARNINGS].any():
             self._reset()
             raise DriverError(
                 "the simulation blew up and is back at its start. Look for overlapping bodies"
             )
         reading.positions = self.data.qpos[self._slots].tolist()
-        if self._gripper is not None:
-            reading.gripper = min(max(self._opening(), 0), 1)
-            reading.grip = self._sense(reading.gripper, self._grip_asked)
+        reading.effort = self._external_torque().tolist()
+        if self._gripper:
+            self._gripper.read(self.data, reading)
         self._ticks += 1
         if self._viewer and self._ticks % FRAME_TICKS == 0 and self._viewer.is_running():
             self._viewer.sync()
@@ -124,9 +122,9 @@ class MujocoArm(PolledDriver):
             self._goal, damping = self.data.qpos[self._slots], GUIDE_DAMPING
         elif command.mode != Mode.OFF:
             self._goal, velocity = np.array(command.positions), np.array(command.velocities)
-            stiffness = SOFTEST + (1 - SOFTEST) * command.stiffness
-        if command.mode != Mode.OFF and not math.isnan(command.gripper):
-            self._grip_goal = self._grip_asked = command.gripper
+            stiffness = MIN_STIFFNESS + (1 - MIN_STIFFNESS) * command.stiffness
+        if self._gripper and command.mode != Mode.OFF and not math.isnan(command.gripper):
+            self._gripper.request(command.gripper)
         self._actuate(stiffness, damping, velocity)
         if command.mode == Mode.TRACK and not hand:
             self._accelerate((velocity - self._velocity) * RATE)
@@ -146,9 +144,8 @@ class MujocoArm(PolledDriver):
         torque += (dampers + self._drag) * velocity
         data.ctrl[self._actuators] = torque / self._gears
         self.model.actuator_biasprm[self._actuators, 2] = -dampers / self._gears**2
-        if self._gripper is not None:
-            push = min(max((self._grip_goal - self._opening()) / GRIPPER_GIVE, -1), 1)
-            data.ctrl[self._gripper] = math.copysign(self._grip_force, self._stroke) * push
+        if self._gripper:
+            self._gripper.actuate(data)
 
     def _accelerate(self, acceleration: Array) -> None:
         """Adds the torque that the arm's inertia needs, so that it never trails as if held."""
@@ -157,8 +154,16 @@ class MujocoArm(PolledDriver):
         mujoco.mj_mulM(self.model, self.data, torque, wanted)
         self.data.ctrl[self._actuators] += torque[self._dofs] / self._gears
 
-    def _opening(self) -> float:
-        return float(self.data.actuator_length[self._gripper] - self._shut) / self._stroke
+    def _external_torque(self) -> Array:
+        """Of contacts and applied forces. The joints' own friction and end stops are left out."""
+        data = self.data
+        torque = data.qfrc_smooth - data.qfrc_passive + data.qfrc_bias - data.qfrc_actuator
+        if data.nefc > (first_contact := data.ne + data.nf + data.nl):
+            forces, of_contacts = data.efc_force.copy(), np.empty(self.model.nv)
+            forces[:first_contact] = 0
+            mujoco.mj_mulJacTVec(self.model, data, of_contacts, forces)
+            torque += of_contacts
+        return np.asarray(torque[self._dofs])
 
     def _fit_servos(self) -> None:
         """Keeps the gains of a position actuator, unless they are too weak to track."""
@@ -171,14 +176,7 @@ class MujocoArm(PolledDriver):
         critical = 2 * np.sqrt(self._springs * inertias)
         self._dampers = np.max([dampers, critical, 2 * self._springs / RATE], axis=0)
         for actuator in self._arm.actuators:
-            _take_over(model, actuator)
-
-    def _fit_gripper(self, actuator: int) -> None:
-        shut, wide = self._arm.stroke(actuator)[:: -1 if self._settings.gripper_inverted else 1]
-        self._shut, self._stroke = float(shut), float(wide - shut)
-        self._grip_force = min(self._settings.grip_force, _take_over(self.model, actuator))
-        damper = self._grip_force / (GRIPPER_SPEED * abs(self._stroke))
-        self.model.actuator_biasprm[actuator, 2] = -damper
+            make_force_actuator(model, actuator)
 
     def _reset(self) -> None:
         model, data, start = self.model, self.data, self._settings.start
@@ -194,29 +192,11 @@ class MujocoArm(PolledDriver):
         self._goal = np.clip(start or data.qpos[self._slots], *self._arm.ranges.T)
         data.qpos[self._slots] = self._goal
         mujoco.mj_forward(model, data)
-        self._grip_asked = math.nan
-        self._grip_goal = math.nan if self._gripper is None else self._opening()
+        if self._gripper:
+            self._gripper.reset(data)
         self._actuate(1.0, 1.0, np.zeros(len(self._dofs)))
 
 
-_BLOW_UPS = [
+_DIVERGENCE_WARNINGS = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{what}")) for what in ("QPOS", "QVEL", "QACC")
 ]
-
-
-def _take_over(model: Any, actuator: int) -> float:
-    """Makes the actuator's control its force. Returns the most that it can give."""
-    is_motor = not model.actuator_biasprm[actuator, :3].any()
-    ends = np.array([-np.inf, np.inf])
-    if model.actuator_forcelimited[actuator]:
-        ends = model.actuator_forcerange[actuator].copy()
-    if is_motor and model.actuator_ctrllimited[actuator]:
-        reach = model.actuator_gainprm[actuator, 0] * model.actuator_ctrlrange[actuator]
-        ends = np.clip(np.sort(reach), *ends)
-    model.actuator_forcerange[actuator] = ends
-    model.actuator_forcelimited[actuator] = np.isfinite(ends).all()
-    model.actuator_ctrllimited[actuator] = False
-    model.actuator_gainprm[actuator, 0] = 1
-    model.actuator_biastype[actuator] = mujoco.mjtBias.mjBIAS_AFFINE
-    model.actuator_biasprm[actuator] = 0
-    return float(np.abs(ends).min())
