@@ -1,6 +1,7 @@
 """Finds, in a URDF, the joints between the base and the tool."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
@@ -13,6 +14,9 @@ from tutee.errors import InputError
 from tutee.world import poses
 
 TOOL_NAMES = ("tool", "tcp", "tool0")  # links that say by their name that they are the tool
+TOOL_NAME_ENDING = re.compile(r"_(tool|tcp|tool0)$")  # as with a robot's prefix
+FINGER = re.compile("finger|jaw|claw|knuckle", re.IGNORECASE)
+WRIST = re.compile("wrist|roll|pitch|yaw|rot|twist|turn|tilt|lift", re.IGNORECASE)
 MAX_JOINTS = 500  # of the whole robot, fixed ones included
 LARGEST = 1e9  # metres or radians; some URDFs write the largest float for "no limit"
 
@@ -65,14 +69,18 @@ def _path(above: dict[str, Element], link: str) -> list[Element]:
 
 def _find_tool(above: dict[str, Element], names: Sequence[str]) -> str:
     """The one link that can be meant: one that is called a tool, or the arm's only end."""
-    links = list(above)
-    if names:
-        links = [link for link in links if _moving(_path(above, link)) == set(names)]
+    paths = {link: _path(above, link) for link in above}
+    links = [link for link, path in paths.items() if not names or _moving(path) == set(names)]
     for name in TOOL_NAMES:
         if name in links:
             return name
+    if not names:  # leave out the gripper's fingers, and frames on the base
+        on_arm = [k for k in links if _moving(paths[k]) and not any(map(_is_finger, paths[k]))]
+        links = on_arm or links
     parents = {_link(above[link], "parent") for link in links}
     ends = [link for link in links if link not in parents]
+    if len(named := [end for end in ends if TOOL_NAME_ENDING.search(end)]) == 1:
+        return named[0]
     if len(ends) > 1:
         raise InputError(f"The URDF ends in {', '.join(ends)}. Name the one that is the tool.")
     if not ends:
@@ -81,6 +89,13 @@ def _find_tool(above: dict[str, Element], names: Sequence[str]) -> str:
             f"Its moving joints are {sorted(_moving(list(above.values())))}."
         )
     return ends[0]
+
+
+def _is_finger(joint: Element) -> bool:
+    """A link called "gripper" is often the whole hand, so only a joint of that name counts."""
+    name = joint.get("name", "")
+    is_named = "gripper" in name.lower() or FINGER.search(f"{name} {_link(joint, 'child')}")
+    return joint.get("type") != "fixed" and bool(is_named) and not WRIST.search(name)
 
 
 def _moving(joints: list[Element]) -> set[str]:
