@@ -13,7 +13,7 @@ demo: .venv/microphone.stamp .venv/compiled
 	-$(BIN)/tutee voice install --if-needed
 	$(BIN)/tutee demo
 
-test: lint
+test: lint .venv/ros/installed
 	$(BIN)/pytest -m alone
 	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist worksteal
 
@@ -25,7 +25,7 @@ lint: .venv/test.stamp .venv/compiled
 	$(BIN)/mypy
 	$(BIN)/stubtest tutee._native --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt
 
-bench: .venv/bench.stamp .venv/compiled
+bench: .venv/bench.stamp .venv/compiled .venv/ros/installed
 	$(BIN)/python -m tests.benchmarks $(AREA)
 
 docs: .venv/test.stamp .venv/compiled
@@ -43,6 +43,11 @@ clean:
 	$(BIN)/pip install --quiet --editable '.[$*]' Cython 'setuptools>=77'
 	$(BIN)/python -m compileall -q runtime
 	touch $@ .venv/compiled
+
+.venv/ros/installed: tests/robots/ros2-requirements.txt | .venv/test.stamp
+	rm -rf $(@D) && mkdir $(@D)
+	$(BIN)/pip install --quiet --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
+	touch $@
 
 .venv/compiled: setup.py $(wildcard native/tutee/_native/*)
 	$(BIN)/python setup.py --quiet build_ext --inplace

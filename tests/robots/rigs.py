@@ -202,23 +202,41 @@ class Bridged(Hardware):
                     grip = closed if command["gripper"] < 0.1 else "unknown"
 
 
-class Franka(Hardware):
-    driver, accuracy = "franka", 0.01
+class Served(Hardware):
+    """A robot that is simulated by a program of its own, in a network namespace."""
 
-    def settings(self):
+    def start_server(self):
         assert namespace.IS_INSIDE
         self.server = subprocess.Popen(
-            [sys.executable, "-m", "tests.robots.franka_server"],
+            [sys.executable, "-m", f"tests.robots.{self.driver}_server"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=os.environ | {"ROS_LOG_DIR": str(self.folder)},
             text=True,
         )
         self.cut()
-        return {"host": "127.0.0.1", "payload": 0.02, "collision_force": 33, "grip_force": 15}
 
     def ask(self, *words):
         print(json.dumps(words), file=self.server.stdin, flush=True)
         return json.loads(self.server.stdout.readline())
+
+    def switch_on(self):
+        self.ask("plug", True)
+
+    def cut(self):
+        self.ask("plug", False)
+
+    def close(self):
+        self.server.kill()
+        self.server.communicate()
+
+
+class Franka(Served):
+    driver, accuracy = "franka", 0.01
+
+    def settings(self):
+        self.start_server()
+        return {"host": "127.0.0.1", "payload": 0.02, "collision_force": 33, "grip_force": 15}
 
     def push(self, positions):
         self.ask("push", list(positions))
@@ -232,15 +250,30 @@ class Franka(Hardware):
     def obstruct(self, has_object):
         self.ask("obstruct", 0.05 * has_object)
 
-    def switch_on(self):
-        self.ask("plug", True)
-
-    def cut(self):
-        self.ask("plug", False)
-
-    def close(self):
-        self.server.kill()
-        self.server.communicate()
+    def slow_fingers(self, slowly):
+        self.ask("slow_fingers", 0.01 if slowly else 0.1)
 
 
-RIGS = [Franka] if namespace.IS_INSIDE else [Rig, MujocoFr3, So101, Bridged]
+class Ros2(Served):
+    driver = "ros2"
+
+    def settings(self):
+        self.start_server()
+        gripper = {"gripper_joint": "finger", "gripper_range": [0.8, 0]}
+        return gripper | {"gripper_controller": "gripper_controller"}
+
+    def push(self, positions):
+        self.ask("set", "hand", list(positions))
+
+    def let_go(self):
+        self.ask("set", "hand", None)
+
+    def obstruct(self, has_object):
+        self.ask("set", "finger_stop", 0.5 if has_object else 0.8)
+
+    def slow_fingers(self, slowly):
+        self.ask("set", "finger_speed", 0.15 if slowly else 2.0)
+
+
+SERVED = {"franka": Franka, "ros2": Ros2}
+RIGS = [SERVED[namespace.DRIVER]] if namespace.IS_INSIDE else [Rig, MujocoFr3, So101, Bridged]

@@ -1,6 +1,7 @@
 """What every driver must do, through the real daemon. Each test leaves the arm for the next."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -89,6 +90,24 @@ def test_the_gripper_tells_grasped_from_empty_and_keeps_its_grip(rig):
         assert shut["gripper"] < 0.05
         assert shut["grip"] == ("empty" if rig.senses_grip else "unknown")
         assert rig.grip(1)["gripper"] > 0.95
+
+
+def test_a_stop_halts_closing_fingers(rig):
+    if not hasattr(rig, "slow_fingers"):
+        pytest.skip("these fingers are too quick to be caught in mid-stroke")
+    daemon = rig.daemon
+    rig.grip(1)
+    rig.slow_fingers(True)
+    with daemon.remote("operator") as other, ThreadPoolExecutor() as thread:
+        thread.submit(other.call, "robot.gripper", {"opening": 0})
+        wait_for(lambda: daemon.status["robot"]["gripper"] < 0.9)
+        daemon("robot.stop")
+    wait_for(lambda: daemon.status["robot"]["grip"] != "moving")
+    rig.slow_fingers(False)
+    rig.assert_still()
+    assert 0.1 < daemon.status["robot"]["gripper"] < 0.9
+    assert rig.grip(0)["grip"] == "empty"
+    assert rig.grip(1)["gripper"] > 0.95
 
 
 def test_a_skill_from_elsewhere_asks_first_and_a_missed_grasp_fails_it(rig):

@@ -40,10 +40,4 @@ def test_another_tool_is_another_identity():
 
 @pytest.mark.timeout(600)
 def test_against_franky_sim_in_a_network_of_its_own():
-    words, problem = namespace.launcher()
-    if not words:
-        pytest.skip(f"no network namespace can be made here: {problem}")
-    done = namespace.run_inside(
-        words, "-q", "-p", "no:cacheprovider", "tests/robots/franka_cases.py"
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    namespace.run_cases("franka")

@@ -16,7 +16,8 @@ app.add_typer(service, name="service")
 
 @app.command()
 def configure(
-    driver: Literal["builtin", "mujoco", "franka", "so101", "bridge"], as_json: Json = False
+    driver: Literal["builtin", "mujoco", "franka", "so101", "ros2", "bridge"],
+    as_json: Json = False,
 ) -> None:
     """Write a commented tutee.toml for a robot, where `tutee run` looks for it."""
     from importlib.resources import files

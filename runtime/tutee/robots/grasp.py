@@ -16,11 +16,14 @@ class GraspSense:
         self._dt = dt
         self._stalled_at = self._stalled_for = 0.0
 
-    def __call__(self, opening: float, goal: float) -> Grip:
-        """Call it once a tick. `goal` is NaN until the gripper has been commanded."""
+    def __call__(self, opening: float, goal: float, elapsed: float | None = None) -> Grip:
+        """Call it once a tick, or else give the seconds `elapsed` since the last call.
+
+        `goal` is NaN until the gripper has been commanded.
+        """
         pressing = opening > goal + CLOSED
         if pressing and abs(opening - self._stalled_at) < STALL_TRAVEL:
-            self._stalled_for += self._dt
+            self._stalled_for += min(elapsed or self._dt, STALL_TIME)  # one sample is no stall
         else:
             self._stalled_at, self._stalled_for = opening, 0.0
         if pressing:

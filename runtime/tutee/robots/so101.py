@@ -98,6 +98,8 @@ class So101(PolledDriver):
         self._servos = servos = Servos(self._settings.port, self._motors)
         servos.check_calibration()
         servos.use_one_turn()
+        if servos.ids[-1] not in servos.powered():  # the power was off, so it grips nothing
+            self._grip_goal = math.nan
         for ids, settings in ((servos.ids, SERVO_SETTINGS), (servos.ids[-1:], GRIPPER_SETTINGS)):
             for address, value in settings.items():
                 servos.configure(address, dict.fromkeys(ids, value))

@@ -64,7 +64,7 @@ class Servos:
         counting = [servo for servo, (phase,) in phases.items() if phase & feetech.MULTI_TURN]
         if not counting:
             return
-        if any(self._read(feetech.TORQUE_ENABLE, 1)[servo] != b"\0" for servo in counting):
+        if self.powered().intersection(counting):
             self.wait_for_states()  # if a powered servo's position changed, it would chase its goal
         self.configure(
             feetech.PHASE, {s: bytes([phases[s][0] & ~feetech.MULTI_TURN]) for s in counting}
@@ -85,6 +85,10 @@ class Servos:
     def offsets(self) -> list[int]:
         """What each servo subtracts from its encoder's count."""
         return [offset for offset, _ in self._offsets_and_modes()]
+
+    def powered(self) -> set[int]:
+        """The servos whose torque is on."""
+        return {servo for servo, on in self._read(feetech.TORQUE_ENABLE, 1).items() if any(on)}
 
     def release(self, ids: list[int]) -> None:
         self.bus.write(feetech.TORQUE_ENABLE, dict.fromkeys(ids, b"\0"))

@@ -1,0 +1,116 @@
+"""Conformance, and what only the ROS 2 driver does. test_ros2.py runs this in a namespace."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.daemon import wait_for
+from tests.robots.ros2_server import CLOSED, JOINTS
+from tests.robots.stepper import Stepper
+from tests.robots.test_conformance import *  # noqa: F403
+from tests.robots.test_conformance import nearby
+from tests.robots.test_driver import CONFIG
+from tutee._native.link import Opcode
+from tutee.config.settings import load_settings
+from tutee.errors import InputError
+from tutee.robots import DriverError, make_driver
+
+GRIPPER = {"gripper_joint": "finger", "gripper_range": [CLOSED, 0]}
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For what is never going to come."""
+    monkeypatch.setattr("tutee.robots.ros2_node.TIMEOUT", 1.0)
+
+
+def refusal(**settings):
+    with closing(make_driver({"driver": "ros2", **settings})) as driver:  # noqa: SIM117
+        with pytest.raises(DriverError) as raised:
+            driver.connect()
+    return str(raised.value)
+
+
+def test_the_example_file_needs_no_editing(started):
+    settings = load_settings(CONFIG / "ros2.toml", required=True)
+    driver = make_driver(settings.robot)
+    assert (driver.robot.joints, driver.robot.simulated) == (JOINTS, False)
+    text = (CONFIG / "ros2.toml").read_text()
+    assert all(f"{key} = " in text for key in driver.Settings.__struct_fields__)
+
+
+def test_each_joint_gets_its_own_command_and_none_is_sent_while_disabled(rig):
+    goal = nearby(rig, 0.1)
+    rig.daemon.run("robot.move", positions=goal, speed=4)
+    rig.daemon("robot.disable")
+    rig.assert_still()
+    assert [rig.ask("get", "goals")[joint] for joint in JOINTS] == pytest.approx(goal, abs=1e-3)
+    before = rig.ask("get", "commands")
+    rig.assert_still()
+    assert rig.ask("get", "commands") == before
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "usual"),
+    [("stamp", [7, 0], None), ("silent", ["j3"], []), ("silent", ["finger"], [])],
+    ids=["repeated", "one joint", "gripper"],
+)
+def test_a_stale_state_is_a_fault(rig, name, value, usual):
+    rig.ask("set", name, value)
+    wait_for(lambda: rig.daemon.state == "fault")
+    assert any(words in rig.daemon.status["reason"] for words in ("stale", "stopped reporting"))
+    rig.ask("set", name, usual)
+
+
+def test_an_arm_that_another_controller_moves_is_a_fault(rig):
+    rig.ask("set", "active", False)
+    rig.push(nearby(rig, 0.3))
+    wait_for(lambda: rig.daemon.state == "fault")
+    assert "list_controllers" in rig.daemon.status["reason"]
+    rig.ask("set", "active", True)
+
+
+def test_a_gripper_in_the_arms_controller_stays_until_it_is_commanded(rig):
+    rig.grip(0.5)
+    rig.daemon("robot.disable")
+    rig.ask("add_controller", "whole_arm", ["finger", *JOINTS], "position")
+    arm = Stepper(driver="ros2", controller="whole_arm", **GRIPPER)
+    with closing(arm.driver):
+        wait_for(lambda: arm.order(Opcode.ENABLE))
+        before = rig.ask("get", "commands")
+        wait_for(lambda: arm.run(1) is not None and rig.ask("get", "commands") > before)
+        assert rig.ask("get", "goals")["finger"] == pytest.approx(CLOSED / 2, abs=0.01)
+        wait_for(lambda: arm.order(Opcode.GRIP, 1))
+        wait_for(lambda: arm.run(1)["gripper"] > 0.99)
+
+
+@pytest.mark.parametrize(
+    ("joints", "interface", "message"),
+    [
+        (JOINTS, "velocity", "is not a forward position controller"),
+        (JOINTS[:5], "position", "Check [robot] joints"),
+    ],
+)
+def test_a_controller_that_would_misread_the_commands_is_refused(rig, joints, interface, message):
+    rig.ask("add_controller", name := f"{interface}_{len(joints)}", joints, interface)
+    assert message in refusal(controller=name)
+
+
+def test_with_no_description_it_says_what_to_start(started, impatient):
+    with pytest.raises(InputError, match=r"Nothing publishes /left/robot_description"):
+        make_driver({"driver": "ros2", "namespace": "/left"})
+
+
+def test_half_a_gripper_is_refused():
+    with pytest.raises(InputError, match="gripper_range"):
+        make_driver({"driver": "ros2", "gripper_joint": "finger"})
+
+
+def test_another_arms_description_is_refused(rig):
+    rig.ask("describe", "0 0 0.18", "0 0 0.28")
+    rig.cut()
+    wait_for(lambda: rig.daemon.state == "fault")
+    rig.switch_on()
+    assert "description has changed" in str(rig.daemon.refusal("robot.enable"))
+    rig.ask("describe", "", "")
+    assert rig.daemon("robot.enable")["state"] == "holding"
