@@ -151,7 +151,8 @@ class Control:
         if (cause := Event(tick["cause"])) == Event.STOPPED:
             # The API may have braked for a stop that is yet to be handled.
             return self._braked_because if tick["stops"] <= self._stops else TOLD_TO_STOP
-        detail = self.child.last_fault if cause == Event.DRIVER_FAILED else ""
+        present = self.child.fault if tick["state"] == State.FAULT else ""  # as on reconnecting
+        detail = self.child.last_fault if cause == Event.DRIVER_FAILED else present
         return EVENTS[cause][1] + (f": {detail}" if detail else "")
 
     async def start(self) -> None:
