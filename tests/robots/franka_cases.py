@@ -31,6 +31,11 @@ def test_the_loop_runs_on_through_a_grasp_of_bounded_force(rig):
     assert rig.ask("facts")["force"] == 15
 
 
+def test_a_stop_halts_a_grasp_that_has_passed_its_target(rig):
+    rig.grip(1)
+    assert 0.1 < rig.stop_in_mid_stroke(goal=0.49, below=0.46) < 0.46
+
+
 def test_enable_recovers_from_a_reflex_in_which_the_robot_rejects_a_stop(rig):
     control = rig.daemon.status["processes"]["control"]
     started = swing(rig.daemon)

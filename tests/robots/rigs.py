@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
@@ -220,6 +221,19 @@ class Served(Hardware):
         print(json.dumps(words), file=self.server.stdin, flush=True)
         return json.loads(self.server.stdout.readline())
 
+    def stop_in_mid_stroke(self, goal, below):
+        """Stops slowly closing fingers once they are under `below`. Returns where they end."""
+        daemon = self.daemon
+        self.slow_fingers(True)
+        with daemon.remote("operator") as other, ThreadPoolExecutor() as thread:
+            thread.submit(other.call, "robot.gripper", {"opening": goal})
+            wait_for(lambda: daemon.status["robot"]["gripper"] < below)
+            daemon("robot.stop")
+        wait_for(lambda: daemon.status["robot"]["grip"] != "moving")
+        self.slow_fingers(False)
+        self.assert_still()
+        return daemon.status["robot"]["gripper"]
+
     def switch_on(self):
         self.ask("plug", True)
 
@@ -251,7 +265,7 @@ class Franka(Served):
         self.ask("obstruct", 0.05 * has_object)
 
     def slow_fingers(self, slowly):
-        self.ask("slow_fingers", 0.01 if slowly else 0.1)
+        self.ask("slow_fingers", 0.02 if slowly else 0.1)
 
 
 class Ros2(Served):

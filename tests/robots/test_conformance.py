@@ -1,13 +1,12 @@
 """What every driver must do, through the real daemon. Each test leaves the arm for the next."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from tests.daemon import assert_within_limits, smooth, wait_for
-from tests.robots.rigs import Hardware
+from tests.robots.rigs import Hardware, Served
 
 
 def nearby(rig, size):
@@ -93,19 +92,10 @@ def test_the_gripper_tells_grasped_from_empty_and_keeps_its_grip(rig):
 
 
 def test_a_stop_halts_closing_fingers(rig):
-    if not hasattr(rig, "slow_fingers"):
+    if not isinstance(rig, Served):
         pytest.skip("these fingers are too quick to be caught in mid-stroke")
-    daemon = rig.daemon
     rig.grip(1)
-    rig.slow_fingers(True)
-    with daemon.remote("operator") as other, ThreadPoolExecutor() as thread:
-        thread.submit(other.call, "robot.gripper", {"opening": 0})
-        wait_for(lambda: daemon.status["robot"]["gripper"] < 0.9)
-        daemon("robot.stop")
-    wait_for(lambda: daemon.status["robot"]["grip"] != "moving")
-    rig.slow_fingers(False)
-    rig.assert_still()
-    assert 0.1 < daemon.status["robot"]["gripper"] < 0.9
+    assert 0.1 < rig.stop_in_mid_stroke(goal=0, below=0.9) < 0.9
     assert rig.grip(0)["grip"] == "empty"
     assert rig.grip(1)["gripper"] > 0.95
 

@@ -84,7 +84,7 @@ cdef class GripperControl:
         self.last_opening = opening
         cdef double travel = opening - self.halt_opening
         if self.command > opening:
-            if grip != Grip.MOVING or travel > TUNING.travel:
+            if grip != Grip.MOVING or fabs(travel) > TUNING.travel:
                 self.command, self.halt_pending = opening, False
         elif travel < -TUNING.travel:
             self.command = max(self.command, min(opening, self.grip_command))
