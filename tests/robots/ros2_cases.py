@@ -25,9 +25,9 @@ def impatient(monkeypatch):
 
 
 def refusal(**settings):
-    with closing(make_driver({"driver": "ros2", **settings})) as driver:  # noqa: SIM117
-        with pytest.raises(DriverError) as raised:
-            driver.connect()
+    driver = make_driver({"driver": "ros2", **settings})
+    with closing(driver), pytest.raises(DriverError) as raised:
+        driver.connect()
     return str(raised.value)
 
 
@@ -57,8 +57,8 @@ def test_each_joint_gets_its_own_command_and_none_is_sent_while_disabled(rig):
 )
 def test_a_stale_state_is_a_fault(rig, name, value, usual):
     rig.ask("set", name, value)
-    wait_for(lambda: rig.daemon.state == "fault")
-    assert any(words in rig.daemon.status["reason"] for words in ("stale", "stopped reporting"))
+    wait_for(lambda: "is stale" in rig.daemon.status["reason"])
+    assert rig.daemon.state == "fault"
     rig.ask("set", name, usual)
 
 
@@ -109,7 +109,7 @@ def test_half_a_gripper_is_refused():
 def test_another_arms_description_is_refused(rig):
     rig.ask("describe", "0 0 0.18", "0 0 0.28")
     rig.cut()
-    wait_for(lambda: rig.daemon.state == "fault")
+    wait_for(lambda: "is stale" in rig.daemon.status["reason"])
     rig.switch_on()
     assert "description has changed" in str(rig.daemon.refusal("robot.enable"))
     rig.ask("describe", "", "")

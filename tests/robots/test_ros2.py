@@ -13,7 +13,7 @@ def test_without_ros_the_doctor_says_to_source_it():
     (daemon.home / "tutee.toml").unlink()
     try:
         assert daemon.cli("configure", "ros2").returncode == 0
-        assert "setup.bash" in " ".join(daemon.cli("doctor", "--only", "robot").stdout.split())
+        assert "setup.bash" in " ".join(daemon.cli("doctor", "--only", "driver").stdout.split())
     finally:
         daemon.__exit__()
 

@@ -15,7 +15,7 @@ from tutee.robots.grasp import CLOSED, GraspSense
 from tutee.robots.ros2_node import Node
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
 
-GRIPPER_TIMEOUT = 1.0  # seconds without its state; a gripper often reports slowly
+ARM_TIMEOUT, GRIPPER_TIMEOUT = 0.1, 1.0  # seconds without a state; grippers often report slowly
 # An arm that stays this many tolerances from its held pose, for this long, is not following.
 DRIFT, DRIFT_TIME = 2.0, 0.5
 
@@ -72,7 +72,7 @@ class Ros2Arm(PolledDriver):
         self._positions: dict[str, float] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
         self._updated: set[str] = set()  # joints with a position that the loop has not been given
-        self._gripper_age = self._drift_time = 0.0
+        self._arm_age = self._gripper_age = self._drift_time = 0.0
         node.listen(settings.joint_states)
         self._wait_for_states(node)
         if not settings.urdf:
@@ -95,8 +95,12 @@ class Ros2Arm(PolledDriver):
         self._take_states(self._node)
         if self._gripper:
             self._read_gripper(self._gripper, reading)
-        if not self._updated.issuperset(self.robot.joints):
+        if stale := [joint for joint in self.robot.joints if joint not in self._updated]:
+            self._arm_age += 1 / self.robot.rate_hz
+            if self._arm_age > ARM_TIMEOUT:  # it may come back as another robot, so connect anew
+                raise DriverError(f"the state of {', '.join(stale)} is stale. Check its driver")
             return False
+        self._arm_age = 0.0
         self._updated.clear()
         reading.positions = [self._positions[joint] for joint in self.robot.joints]
         return True
