@@ -96,7 +96,7 @@ class Bench:
 def bench(tmp_path):
     made = Bench(tmp_path)
     yield made
-    made.archive.close()
+    asyncio.run(made.archive.close())
 
 
 def demos(count, seed=0):

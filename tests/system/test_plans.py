@@ -48,6 +48,12 @@ def test_tidy_up_from_two_demonstrations_and_one_spoken_correction(table):
     assert table.is_on("red cup", "tray")
     assert table("affordance.predict", at="red cup")["pick"]["held"] > 0.9
 
+    learned = table("affordance.predict", at="red cup")["pick"]
+    table("skill.rename", skill="pick", to="take")
+    assert table("affordance.predict", at="red cup")["take"] == learned
+    table("history.undo")
+    assert table("affordance.predict", at="red cup")["pick"] == learned
+
 
 def test_a_goal_is_inferred_asked_about_and_recovered_with_what_is_shown(table):
     block, cup = item("red block", 0.5, -0.02), item("blue cup", 0.42, -0.1)

@@ -17,7 +17,7 @@ from tutee.teaching.tasks.roster import Roster
 def roster(tmp_path):
     archive = Archive(Store(tmp_path / "store"), events := Events())
     yield Roster(archive, None, events)
-    archive.close()
+    asyncio.run(archive.close())
 
 
 async def new_pupil(roster):

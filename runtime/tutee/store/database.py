@@ -18,6 +18,7 @@ from tutee.store.journal import Journal, Reversal
 from tutee.store.records import Blob, Blobs, Change, Edit, Label
 
 RESERVE = 2**19  # bytes of disk that new data leaves, so that forgetting and purging still work
+MOST_FORMATS = 64  # a higher number in the header is damage, and no newer format
 SMALL = 2**12  # bytes of an entry that may use the reserve
 
 
@@ -197,7 +198,7 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
     ((owner, version, page),) = db.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_size"
     )
-    if owner != schema.APPLICATION_ID or version < 1:
+    if owner != schema.APPLICATION_ID or not 0 < version < MOST_FORMATS:
         raise DamageError("it is not a tutee store")
     if path.stat().st_size % page:
         raise DamageError("it was cut short")
@@ -205,7 +206,7 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
         raise TuteeError(
             "bad_store",
             f"{path} has format {version}, and this tutee reads up to {schema.FORMAT}. "
-            "Upgrade tutee. If no newer one has used it, run `tutee restore BACKUP`.",
+            "Upgrade tutee. If no newer one used it, it is damaged: run `tutee restore BACKUP`.",
         )
     return int(version)
 

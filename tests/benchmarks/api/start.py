@@ -9,7 +9,7 @@ import psutil
 
 from tests.benchmarks.harness import Figure, median_seconds
 from tests.daemon import Daemon, sweep
-from tutee.store import Edit, Store
+from tutee.store import Blob, Edit, Label, Store
 from tutee.teaching.lessons import Recipe, Use
 from tutee.teaching.repertoire import Entry
 
@@ -59,7 +59,10 @@ def fill(daemon, skills):
     with closing(Store(daemon.home / "store.sqlite")) as store:
         demo, fit = store.blob("demos", taught["demo"]), store.blob("versions", taught["version"])
         for number in range(skills):
-            uses = tuple(Use(store.add_blob("demos", demo)) for _ in range(DEMOS_EACH))
-            entry = Entry(Recipe(uses), (store.add_blob("versions", fit),), None, "dmp", 3.0)
+            first = store.next_blob("demos")
+            demos = [Blob("demos", first + each, [demo]) for each in range(DEMOS_EACH)]
+            version = Blob("versions", store.next_blob("versions"), [fit])
+            recipe = Recipe(tuple(Use(each.number) for each in demos))
+            entry = Entry(recipe, (version.number,), None, "dmp", 3.0)
             edit = Edit("skill", f"skill {number}", msgspec.msgpack.encode(entry))
-            store.commit("teaching", [edit])
+            store.commit([edit], Label("teaching", "teach"), [*demos, version])
