@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tutee.plans import steps as s
 from tutee.plans.affordances import Affordances, trial_of
-from tutee.plans.execution import Executor, FailedError
+from tutee.plans.execution import FailedError, Interpreter
 from tutee.plans.situation import Event, Situation
 from tutee.plans.table import Table
 
@@ -71,7 +71,7 @@ class Bench:
         return self.events[first:]
 
     def run(self, steps, **knowledge):
-        asyncio.run(Executor(self, **knowledge).run(steps))
+        asyncio.run(Interpreter(self, **knowledge).run(steps))
         return self
 
     @property

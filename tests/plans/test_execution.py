@@ -9,7 +9,7 @@ from tests.plans.test_learning import carry, row
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.editing import Correction, corrected, edited, unsaid
-from tutee.plans.execution import Bookmark, Executor
+from tutee.plans.execution import Bookmark, Interpreter
 from tutee.plans.graph import graph_of
 from tutee.plans.learning import learn
 from tutee.plans.recovery import recovery_from
@@ -136,7 +136,7 @@ def test_a_bookmark_goes_on_from_any_step_and_repeats_nothing_unasked(stop_at):
     steps, bookmark = [A, *TIDY, tap, B], Bookmark()
     bench = Stopped(row("red block", "blue block", "bin"))
     with pytest.raises(asyncio.CancelledError):
-        asyncio.run(Executor(bench, bookmark=bookmark).run(steps))
+        asyncio.run(Interpreter(bench, bookmark=bookmark).run(steps))
     bench.answers = [True, True]
     whole = Bench(row("red block", "blue block", "bin")).run(steps).done
     assert bench.run(steps, bookmark=bookmark).done == whole

@@ -16,9 +16,9 @@ from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
 from tutee._native.machine import State
 from tutee.config.settings import Settings, load_settings
-from tutee.control.handle import Control
 from tutee.errors import InputError
 from tutee.robots import PolledDriver, make_driver
+from tutee.service.arm.control import Control
 
 CONFIG = Path(__file__).parents[2] / "config"
 

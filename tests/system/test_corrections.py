@@ -1,7 +1,6 @@
 """A person takes the arm during a skill, and what they show becomes a part of it."""
 
 import asyncio
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,15 +10,18 @@ from tutee.formats.packed import pack, unpack
 from tutee.motion import Trajectory
 from tutee.planning import Planner
 from tutee.robots import make_driver
+from tutee.service.arm.execution import TakenError
+from tutee.service.arm.state import Ticks
+from tutee.service.core.background import Background
+from tutee.service.core.events import Events
+from tutee.service.core.questions import Question, Questions
+from tutee.service.core.storage import Storage
+from tutee.service.core.teachers import Teachers
+from tutee.service.skills.corrections import Corrections
+from tutee.service.skills.fitting import Demo
+from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.playback import SkillTaken
 from tutee.store import Store
-from tutee.teaching.archive import Archive
-from tutee.teaching.corrections import Corrections
-from tutee.teaching.events import Events
-from tutee.teaching.lessons import Demo
-from tutee.teaching.performance import TakenError
-from tutee.teaching.questions import Questions
-from tutee.teaching.repertoire import Repertoire
-from tutee.teaching.teachers import Teachers
 
 CHANGE = np.array([0.9, 0.2, -0.2, 0.1, 0, 0.3])
 LIFT = np.array([0, -0.3, 0, 0, 0, 0])
@@ -62,41 +64,37 @@ class Bench:
 
     def __init__(self, folder):
         self.planner, events = Planner(make_driver({"driver": "builtin"}).robot), Events()
-        self.archive = Archive(Store(folder / "store"), events)
-        self.repertoire = Repertoire(self.archive, self.planner, events)
-        self.questions, self.playing = Questions(events), SimpleNamespace(on_taken=[])
-        self.corrections = Corrections(
-            self.planner, self.playing, self.repertoire, self.questions, Teachers(events), events
+        self.storage = Storage(Store(folder / "store"), events)
+        self.library = SkillLibrary(self.storage, self.planner, events, (), {})
+        self.events, background = events, Background()
+        self.questions = Questions(events, background)
+        Corrections(
+            self.planner, self.library, self.questions, Teachers(events), events, background
         )
-        self.heard = asyncio.Queue()
-        events.listeners.append(lambda *event: self.heard.put_nowait(event))
+        self.asked = asyncio.Queue()
+        events.subscribe(Question, self.asked.put_nowait)
 
     async def teach(self, demos, **recipe):
-        await self.repertoire.add("s", [Demo(trajectory=pack(d), at=0) for d in demos], **recipe)
-        return await self.repertoire.version("s")
+        await self.library.add("s", [Demo(trajectory=pack(d), at=0) for d in demos], **recipe)
+        return await self.library.version("s")
 
     async def correct(self, joints, phase, objects=None):
         ticks = np.zeros(len(joints), [("measured", float, 6), ("gripper_command", float)])
         ticks["measured"] = joints
-        version = await self.repertoire.version("s")
-        self.playing.on_taken[0](version, TakenError(ticks, 0, phase), objects or {})
-        question = await self.next("question.asked")
-        self.questions.answer(question.question, "yes")
-        corrected = await self.next("skill.corrected")
-        assert corrected.version, corrected.notes
-        return await self.repertoire.version("s")
-
-    async def next(self, topic):
-        while (event := await asyncio.wait_for(self.heard.get(), 30))[0] != topic:
-            pass
-        return event[1]
+        version = await self.library.version("s")
+        self.events.publish(
+            SkillTaken(version, TakenError(Ticks(ticks, 6), 0, phase), objects or {})
+        )
+        question = await asyncio.wait_for(self.asked.get(), 30)
+        await self.questions.answer(question.question, "yes")
+        return await self.library.version("s")
 
 
 @pytest.fixture
 def bench(tmp_path):
     made = Bench(tmp_path)
     yield made
-    asyncio.run(made.archive.close())
+    asyncio.run(made.storage.close())
 
 
 def demos(count, seed=0):
@@ -157,7 +155,7 @@ def test_a_second_correction_replaces_the_copies_and_keeps_the_originals(bench):
         last = await bench.correct(
             detour() + np.sin(np.linspace(0, np.pi, 1500))[:, None] * LIFT, 0.3
         )
-        return first, last, await bench.repertoire.demo(first.fit.demos[0])
+        return first, last, await bench.library.demo(first.fit.demos[0])
 
     first, last, original = asyncio.run(story())
     assert [use.demo for use in last.fit.recipe.uses if use.left_out] == first.fit.demos

@@ -6,18 +6,18 @@ from types import SimpleNamespace
 import pytest
 
 from tutee.errors import TuteeError
+from tutee.service.core.events import Events
+from tutee.service.core.storage import Storage
+from tutee.service.tasks import pupil as pupil_module
+from tutee.service.tasks.roster import Roster
 from tutee.store import Store
-from tutee.teaching.archive import Archive
-from tutee.teaching.events import Events
-from tutee.teaching.tasks import pupil as pupil_module
-from tutee.teaching.tasks.roster import Roster
 
 
 @pytest.fixture
 def roster(tmp_path):
-    archive = Archive(Store(tmp_path / "store"), events := Events())
-    yield Roster(archive, None, events)
-    asyncio.run(archive.close())
+    storage = Storage(Store(tmp_path / "store"), events := Events())
+    yield Roster(storage, None, events)
+    asyncio.run(storage.close())
 
 
 async def new_pupil(roster):

@@ -20,7 +20,7 @@ from tutee.api.requests import LARGE, NIL, Parameters, RefusedError, Request, pa
 from tutee.api.workers import Source, source
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
-from tutee.protocol.methods import Access, Method, asked_at, asked_once
+from tutee.protocol.methods import Access, Method, MotionToken, asked_once
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,8 @@ class Dispatcher:
         try:
             request, method, arguments = decoded()
             request_id = request.id
-            asked_at.set(self._asked_at(request, caller))
+            if method.takes_token:
+                arguments["token"] = MotionToken(self._asked_at(request, caller), caller.connection)
             source.set(
                 Source(caller.key, caller.connection, method.name, method.access == Access.VIEW)
             )

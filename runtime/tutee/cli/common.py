@@ -19,6 +19,7 @@ from tutee.client import Client
 from tutee.config.files import replace_file
 from tutee.config.places import Places, places_at
 from tutee.errors import InputError, TuteeError
+from tutee.text import escaped, escaped_lines
 
 # The modules that hold verbs, under their headings in `tutee --help`.
 TOPICS = {
@@ -141,8 +142,23 @@ def given(**params: Any) -> dict[str, Any]:
 
 def show(result: Any, as_json: bool, words: str | Callable[[Any], str]) -> None:
     if as_json:
-        words = json.dumps
-    print(words if isinstance(words, str) else words(result), flush=True)
+        text = json.dumps(result)
+    else:
+        text = escaped_lines(words if isinstance(words, str) else words(_escaped_within(result)))
+    print(text, flush=True)
+
+
+def tell(message: object) -> None:
+    """On stderr. Further lines are indented, so that no name can pass for a message."""
+    print(escaped_lines(str(message)).replace("\n", "\n  "), file=sys.stderr)
+
+
+def _escaped_within(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_escaped_within(key): _escaped_within(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_escaped_within(each) for each in value]
+    return escaped(value) if isinstance(value, str) else value
 
 
 @contextmanager
@@ -154,17 +170,17 @@ def telling_of_warnings() -> Iterator[None]:
         warnings.simplefilter("always", RecordingWarning)
         yield
     for warning in caught:
-        print(f"tutee: {warning.message}", file=sys.stderr)
+        tell(f"tutee: {warning.message}")
 
 
 def report(error: TuteeError) -> None:
-    print(f"tutee: {error}", file=sys.stderr)
+    tell(f"tutee: {error}")
     if "--json" in sys.argv:
         print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
-    cells = [[str(cell) for cell in row] for row in rows]
+    cells = [[escaped(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -193,7 +209,7 @@ def follow(daemon: Client, started: dict[str, Any], as_json: bool, wait: bool = 
         daemon.call("robot.stop")
         run = daemon.call("run.wait", run=started["run"])
     words = [*run["notes"], f"{run['outcome'].capitalize()}.", run["reason"]]
-    show(run, as_json, " ".join(words).strip())
+    show(run, as_json, escaped(" ".join(words).strip()))
     if run["outcome"] != "done":
         raise typer.Exit(1)
 
@@ -214,15 +230,15 @@ def _attend(daemon: Client, run_id: str) -> dict[str, Any]:
 
 def _put(daemon: Client, question: dict[str, Any]) -> None:
     options = question["options"]
-    text = f"{question['text']} ({'/'.join(options)})"
+    text = escaped(f"{question['text']} ({'/'.join(options)})")
     if not sys.stdin.isatty():
-        print(f"{text} Reply with `tutee answer`.", file=sys.stderr)
+        tell(f"{text} Reply with `tutee answer ANSWER --question {question['question']}`.")
         return
     if options == ["yes", "no"]:
-        answer = typer.confirm(question["text"], err=True)
+        answer = typer.confirm(escaped(question["text"]), err=True)
     else:
         answer = typer.prompt(text, err=True)
     try:
         daemon.call("question.answer", question=question["question"], answer=answer)
     except TuteeError as error:  # it lapsed, or another answered first; the run goes on as it must
-        print(error, file=sys.stderr)
+        tell(error)

@@ -38,7 +38,7 @@ def start(
         unattended=unattended,
         delay=None if delay is None else numbers(delay),
     )
-    print(_described(call(connect, "feedback.show", task=task)))
+    show(call(connect, "feedback.show", task=task), False, _described)
 
 
 @feedback.command()

@@ -8,7 +8,19 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tutee.cli.common import Connect, Json, NoWait, app, call, client, given, numbers, show, table
+from tutee.cli.common import (
+    Connect,
+    Json,
+    NoWait,
+    app,
+    call,
+    client,
+    given,
+    numbers,
+    show,
+    table,
+    tell,
+)
 from tutee.client import Client
 from tutee.errors import InputError, TuteeError
 
@@ -122,7 +134,7 @@ def _attend(daemon: Client, run: str) -> None:
             shown, options = question["question"], ", ".join(question["options"]) or "a number"
             if sys.stdin.isatty():  # what was typed while the arm moved answers nothing
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            print(f"{question['text']} [{options}]", file=sys.stderr)
+            tell(f"{question['text']} [{options}]")
         if select.select([sys.stdin] if question and typing else [], [], [], 0.05)[0] and question:
             line = _read_line()
             typing = bool(line)
@@ -143,4 +155,4 @@ def _answer(daemon: Client, question: dict[str, Any], typed: str) -> None:
     try:
         daemon.call("question.answer", question=question["question"], answer=answer)
     except TuteeError as error:
-        print(error, file=sys.stderr)
+        tell(error)

@@ -1,5 +1,6 @@
 """Verbs that command the arm, or answer it."""
 
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +21,7 @@ from tutee.cli.common import (
     table,
 )
 from tutee.errors import TuteeError
+from tutee.text import escaped
 
 GRIPS = {
     "grasped": "It holds something.",
@@ -120,7 +122,7 @@ def questions(as_json: Json = False, connect: Connect = None) -> None:
 @app.command(context_settings=NEGATIVE_NUMBERS)
 def answer(
     reply: Annotated[str, typer.Argument(help="yes, no, an option, or numbers.")],
-    question: Annotated[str | None, typer.Option(help="Its id, if several are open.")] = None,
+    question: Annotated[str | None, typer.Option(help="Its id, from `tutee questions`.")] = None,
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
@@ -130,9 +132,20 @@ def answer(
         if len(found) != 1:
             choose = "Choose with --question:\n" if found else ""
             raise TuteeError("unknown_question", choose + _questions_text(found))
+        if question is None and found[0]["replaces"]:
+            _confirm_meant(found[0], reply)
         value = reply if found[0]["options"] else numbers(reply)
         result = daemon.call("question.answer", question=found[0]["question"], answer=value)
     show(result, as_json, f"{found[0]['text']} {reply}")
+
+
+def _confirm_meant(question: dict[str, Any], reply: str) -> None:
+    """The answer may be meant for the question that this one replaced."""
+    notice = f"The question has changed. It is now: {escaped(question['text'])}"
+    if not sys.stdin.isatty():
+        way_out = f"To answer that, add --question {question['question']}."
+        raise TuteeError("question_changed", f"{notice} {way_out}")
+    typer.confirm(f"{notice}\nAnswer {reply} to that?", abort=True, err=True)
 
 
 def _state_text(result: dict[str, Any]) -> str:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutee.cli.common import Connect, Json, app, call, show
+from tutee.cli.common import Connect, Json, app, call, show, tell
 from tutee.config.places import own_places
 from tutee.errors import InputError, TuteeError
+from tutee.text import escaped
 
 if TYPE_CHECKING:
     from tutee.config.settings import SpeechSettings
@@ -22,7 +23,9 @@ app.add_typer(voice, name="voice")
 def say(text: list[str], as_json: Json = False, connect: Connect = None) -> None:
     """Give a typed instruction, as if it were spoken. It needs no wake word."""
     turn = call(connect, "speech.say", text=" ".join(text))
-    show(turn, as_json, turn["reply"])
+    show(turn, as_json, escaped(turn["reply"]))
+    if turn.get("refused") == "question_changed":
+        tell(f"Reply with `tutee answer ANSWER --question {turn['question']}`.")
     if turn.get("refused"):
         raise typer.Exit(1)
 
@@ -129,9 +132,9 @@ def _settings() -> "SpeechSettings":
 
 def _hearing(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
     """What listening needs when there is no daemon."""
+    from tutee.service.dialogue.vocabulary import stored_vocabulary
     from tutee.speech.language import Language, Vocabulary
     from tutee.store import Store
-    from tutee.teaching.dialogue.vocabulary import stored_vocabulary
 
     places, vocabulary = own_places(), Vocabulary()
     if places.store.exists():

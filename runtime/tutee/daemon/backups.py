@@ -9,11 +9,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tutee.control.handle import INERT
-from tutee.daemon.wiring import Parts
 from tutee.errors import InputError, TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
+from tutee.service.wiring import Service
 from tutee.store.backup_file import back_up
 from tutee.store.errors import store_errors
 from tutee.store.restoring import stage
@@ -69,8 +68,8 @@ class Transfer:
 
 
 class Backups:
-    def __init__(self, parts: Parts, own_store: Path, restart: Callable[[], None]) -> None:
-        self._parts, self._store, self._restart = parts, own_store, restart
+    def __init__(self, service: Service, own_store: Path, restart: Callable[[], None]) -> None:
+        self._service, self._store, self._restart = service, own_store, restart
         self._out = Transfer(self._store.with_name("backup.part"))
         self._in = Transfer(self._store.with_name("restore.part"))
 
@@ -123,7 +122,7 @@ class Backups:
             self._in.renew(transfer)
             self._check_idle()
             try:
-                check = self._parts.archive.check
+                check = self._service.core.storage.check
                 kept = await asyncio.to_thread(stage, self._in.file, self._store, check)
             finally:
                 self._in.end()
@@ -131,11 +130,11 @@ class Backups:
         return Restored(str(kept.relative_to(self._store.parent)))
 
     def _check_idle(self) -> None:
-        if self._parts.archive.store.path != self._store:
+        if self._service.core.storage.store.path != self._store:
             raise TuteeError("in_trial", "A trial is under way. End it with `tutee study end`.")
-        if self._parts.control.condition.state not in INERT:
+        if self._service.arm.control.condition.is_enabled:
             raise TuteeError("enabled", "Restoring restarts the daemon. Run `tutee disable` first.")
-        if self._parts.recorder.progress.state != "none":
+        if self._service.skills.recorder.progress.state != "none":
             raise TuteeError("recording", "There is a recording. Finish it, or cancel it, first.")
 
     def _read(self, offset: int) -> bytes:

@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec import msgpack
 
+from tutee.service import teaching_log
 from tutee.store import Edit, Store
-from tutee.teaching import logbook
 
 BY_NAME = "teacher"  # calibrations and notes, whose key is the name
 OPINIONS = ("feedback signal", "feedback choice")  # deleted
 SIGNED = ("task notebook", "practice", "demos")  # the robot's skills rest on these: the name goes
-KINDS = (logbook.KIND, BY_NAME, *OPINIONS, *SIGNED)
+KINDS = (teaching_log.KIND, BY_NAME, *OPINIONS, *SIGNED)
 
 
 class Erasure:
@@ -43,8 +43,8 @@ class Erasure:
 
     def _rewritten(self, kind: str, key: str, body: bytes) -> bytes | None:
         record, kept = msgpack.decode(body), None
-        if kind == logbook.KIND:
-            notes = msgpack.decode(body, type=list[logbook.Note])
+        if kind == teaching_log.KIND:
+            notes = msgpack.decode(body, type=list[teaching_log.Note])
             others = [note for note in notes if not self.concerns(note.teacher)]
             kept = msgpack.encode(others) if len(others) < len(notes) else body
         elif kind in SIGNED:

@@ -15,10 +15,13 @@ from msgspec import Struct
 
 from tutee._native.machine import State
 from tutee.config.files import replace_file
-from tutee.control.handle import Condition, Control, Ticks
 from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
+from tutee.service.arm.control import Control
+from tutee.service.arm.state import Condition, Ticks
+from tutee.service.core.background import Background
+from tutee.service.core.events import Events
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +36,25 @@ class Fault(Struct):
     reason: str
 
 
-class Table(Struct):
+class FaultTicks(Struct):
     csv: bytes
 
 
 class Faults:
     """Each fault is NAME.csv, its ticks, and NAME.json, its `Fault`."""
 
-    def __init__(self, control: Control, folder: Path) -> None:
+    def __init__(
+        self, control: Control, events: Events, background: Background, folder: Path
+    ) -> None:
         self._control, self._folder = control, folder
         self._recent: deque[Ticks] = deque()
         self._was_faulty = False
         # Names are numbered, since the wall clock can go back.
         self._count = max((int(f.name[:6]) for f in folder.glob("[0-9]" * 6 + "-*")), default=0)
         self._unsaved: asyncio.Queue[tuple[Fault, list[Ticks]]] = asyncio.Queue(KEPT)
-        control.on_ticks.append(self._keep)
-        control.on_change.append(self._follow)
+        events.subscribe(Ticks, self._keep)
+        events.subscribe(Condition, self._follow)
+        background.start("Saving faults", self._save_all())
 
     @method("fault.list", Access.VIEW)
     async def list_saved(self) -> list[Fault]:
@@ -56,11 +62,11 @@ class Faults:
         return await asyncio.to_thread(self._saved)
 
     @method("fault.get", Access.VIEW)
-    async def get(self, fault: Name) -> Table:
+    async def get(self, fault: Name) -> FaultTicks:
         """The ticks of the seconds before a fault, as CSV. The last is at time 0."""
-        return Table(await asyncio.to_thread(self._read, fault))
+        return FaultTicks(await asyncio.to_thread(self._read, fault))
 
-    async def serve(self) -> None:
+    async def _save_all(self) -> None:
         while True:
             fault, batches = await self._unsaved.get()
             try:
@@ -71,8 +77,8 @@ class Faults:
 
     def _keep(self, ticks: Ticks) -> None:
         self._recent.append(ticks)
-        oldest = ticks[-1]["time"] - SECONDS
-        while self._recent[0][-1]["time"] < oldest:
+        oldest = ticks.time[-1] - SECONDS
+        while self._recent[0].time[-1] < oldest:
             self._recent.popleft()
 
     def _follow(self, condition: Condition) -> None:
@@ -99,18 +105,17 @@ class Faults:
         for older in sorted(self._folder.glob("*.csv"))[: 1 - KEPT]:
             older.with_suffix(".json").unlink(missing_ok=True)
             older.unlink()
-        table = as_csv(np.concatenate(batches), self._control.robot.joints)
+        table = as_csv(Ticks.joined(batches), self._control.robot.joints)
         replace_file(self._folder / f"{fault.fault}.csv", table)
         replace_file(self._folder / f"{fault.fault}.json", msgspec.json.encode(fault))
 
 
 def as_csv(ticks: Ticks, joints: list[str]) -> bytes:
     singles = ("gripper", "gripper_command", "healthy", "held")
-    columns = [ticks["time"] - ticks[-1]["time"], *(ticks[name] for name in singles)]
-    columns += [ticks[name][:, : len(joints)] for name in PER_JOINT]
+    columns = [ticks.time - ticks.time[-1], *(getattr(ticks, name) for name in singles + PER_JOINT)]
     per_joint = [f"{name} {joint}" for name in PER_JOINT for joint in joints]
     writer = csv.writer(text := io.StringIO())
     writer.writerow(["state", "time", *singles, *per_joint])
-    for state, row in zip(ticks["state"], np.column_stack(columns), strict=True):
+    for state, row in zip(ticks.state, np.column_stack(columns), strict=True):
         writer.writerow([State(state).name.lower(), *row.tolist()])
     return text.getvalue().encode()

@@ -4,11 +4,15 @@ import logging
 import os
 import queue
 import sys
+import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from logging.handlers import QueueHandler
+from typing import Any
+
+from tutee.text import escaped, escaped_lines
 
 BURST = 20  # records from one line of the source
 PERIOD = 10.0  # seconds
@@ -16,7 +20,7 @@ PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging
 
 
 @dataclass
-class Spell:
+class Burst:
     began: float
     records: int = 0
 
@@ -24,20 +28,30 @@ class Spell:
 class RateLimit(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
-        self._spells: dict[tuple[str, int], Spell] = {}
+        self._bursts: dict[tuple[str, int], Burst] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         source = record.pathname, record.lineno
-        spell = self._spells.get(source)
-        if spell is None or not 0 <= record.created - spell.began < PERIOD:
-            if spell and spell.records > BURST:
-                record.msg = f"{record.msg} ({spell.records - BURST} like this were left out)"
-            spell = self._spells[source] = Spell(record.created)
-        spell.records += 1
-        return spell.records <= BURST
+        burst = self._bursts.get(source)
+        if burst is None or not 0 <= record.created - burst.began < PERIOD:
+            if burst and burst.records > BURST:
+                record.msg = f"{record.msg} ({burst.records - BURST} like this were left out)"
+            burst = self._bursts[source] = Burst(record.created)
+        burst.records += 1
+        return burst.records <= BURST
 
 
-class JournalFormat(logging.Formatter):
+class PlainFormat(logging.Formatter):
+    """A message holds users' text, so it is one line with no control characters."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        return escaped(super().formatMessage(record))
+
+    def formatException(self, ei: Any) -> str:  # noqa: N802
+        return textwrap.indent(escaped_lines(super().formatException(ei)), "  ")
+
+
+class JournalFormat(PlainFormat):
     """journald adds the time, and takes each line's priority from its prefix."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -56,7 +70,7 @@ def logging_to_stderr() -> Iterator[None]:
     lines: queue.Queue[str | None] = queue.Queue(1000)
     handler = _Dropping(lines)
     handler.addFilter(RateLimit())
-    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%X")
+    plain = PlainFormat("%(asctime)s %(levelname)s %(message)s", "%X")
     handler.setFormatter(JournalFormat() if _is_journal() else plain)
     logging.basicConfig(level=logging.INFO, handlers=[handler])
 

@@ -14,7 +14,6 @@ from tutee.api.server import Server
 from tutee.config.places import Places
 from tutee.config.settings import Settings
 from tutee.control.child import LONGEST_EXIT
-from tutee.control.handle import Condition, Control
 from tutee.daemon import home
 from tutee.daemon.backups import Backups
 from tutee.daemon.disk import Disk
@@ -23,13 +22,17 @@ from tutee.daemon.logs import logging_to_stderr
 from tutee.daemon.notify import allow_for_connecting, feed_watchdog, notify
 from tutee.daemon.status import Introspection
 from tutee.daemon.studies import Studies
-from tutee.daemon.wiring import Parts
 from tutee.errors import TuteeError
-from tutee.protocol.methods import methods_of
+from tutee.service import wiring
+from tutee.service.arm.control import Control, TokensRevoked
+from tutee.service.arm.state import Condition
+from tutee.service.arm.wiring import Arm
+from tutee.service.core import wiring as core_layer
+from tutee.service.core.events import Broadcast, Events
+from tutee.service.core.storage import Storage
 from tutee.store.restoring import open_stores
 from tutee.store.trials import Trials
-from tutee.teaching.archive import Archive
-from tutee.teaching.events import Events
+from tutee.text import escaped
 
 log = logging.getLogger(__name__)
 
@@ -52,31 +55,30 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
 
     async with AsyncExitStack() as cleanup:
         trials = Trials(places.store)
-        archive = Archive.of(*open_stores(trials), events := Events())
-        cleanup.push_async_callback(archive.close)
-        control = Control(settings, lock)
+        storage = Storage.of(*open_stores(trials), events := Events())
+        cleanup.push_async_callback(storage.close)
+        control = Control(settings, lock, events)
         cleanup.push_async_callback(control.close)
-        faults, disk = Faults(control, places.faults), Disk(places.data)
+        core = core_layer.build(settings, places, events, storage)
+        cleanup.push_async_callback(core.background.close)
         await control.start()
-        parts = Parts(settings, control, archive, events, places=places)
-        cleanup.push_async_callback(parts.close)
-        await parts.start()
-        parts.warnings.append(lambda: disk.warning)
+        service = await wiring.build(core, control, in_trial=trials.active is not None)
 
-        backups = Backups(parts, places.store, restarting.set)
+        faults, disk = Faults(control, events, core.background, places.faults), Disk(places.data)
+        backups = Backups(service, places.store, restarting.set)
         cleanup.callback(backups.close)
-        about = Introspection(parts, backups, faults, Studies(parts, trials, restarting.set))
-        methods = about.methods
-        methods |= methods_of([Ping(about.boot_id)])
-        dispatcher = Dispatcher(methods, about.boot_id, archive.requests)
+        studies = Studies(service, trials, restarting.set)
+        about = Introspection(service, [lambda: disk.warning, studies.warning])
+        core.expose(faults, backups, studies, about, Ping(about.boot_id))
+        dispatcher = Dispatcher(core.methods, about.boot_id, storage.requests)
         server = Server(places, settings.api.listen, dispatcher, control.child.link)
-        control.on_change.append(lambda _: server.set_link(control.child.link))
-        control.on_stop.append(server.note_stop)
         cleanup.callback(server.close)
-        events.listeners.append(server.publish)
-        control.on_change.append(_report)
+        events.subscribe(Broadcast, lambda event: server.publish(event.topic, event))
+        events.subscribe(TokensRevoked, lambda _: server.note_stop())
+        events.subscribe(Condition, lambda _: server.set_link(control.child.link))
+        events.subscribe(Condition, _report)
 
-        chores = (faults.serve(), disk.serve(), feed_watchdog(control), *parts.background())
+        chores = (control.serve(), disk.serve(), feed_watchdog(control))
         tasks = [asyncio.create_task(work) for work in (ending.wait(), restarting.wait(), *chores)]
         gc.collect()
         gc.freeze()  # later collections pass over what start-up made, and so stay short
@@ -89,7 +91,7 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
             if ending.is_set():
                 notify("STOPPING=1")
             with suppress(TuteeError, TimeoutError):  # control ends by itself in any case
-                await asyncio.wait_for(_come_to_rest(parts), LONGEST_EXIT)
+                await asyncio.wait_for(_come_to_rest(service.arm), LONGEST_EXIT)
         finally:
             for task in tasks:
                 task.cancel()
@@ -101,18 +103,18 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
 
 
 def _report(condition: Condition) -> None:
-    state, reason = condition
+    state, reason = condition.state, condition.reason
     if state == "fault":
         log.error("The robot has a fault: %s", reason)
     else:
         log.info("The robot is %s: %s", state, reason)
-    notify(f"STATUS={state}: {' '.join(reason.split())}")
+    notify(f"STATUS={state}: {escaped(reason)}")
 
 
-async def _come_to_rest(parts: Parts) -> None:
+async def _come_to_rest(arm: Arm) -> None:
     """Brakes while the service is still there to tell clients how their runs ended."""
-    run = parts.runs.current
-    await parts.arm.disable()
+    run = arm.executor.current
+    await arm.control.disable()
     if run:
         await run.ended.wait()
     await asyncio.sleep(0.01)  # for those replies to go out

@@ -5,7 +5,7 @@ import os
 import socket
 from contextlib import suppress
 
-from tutee.control.handle import LONGEST_CONNECT, Control
+from tutee.service.arm.control import LONGEST_CONNECT, Control
 
 FEEDS = 10  # in each period of the watchdog
 
@@ -28,8 +28,8 @@ async def feed_watchdog(control: Control) -> None:
         await asyncio.Event().wait()
     fed_at, is_lengthened = None, False
     while True:
-        if control.latest["time"] != fed_at:
-            fed_at, is_lengthened = control.latest["time"], False
+        if control.latest.time != fed_at:
+            fed_at, is_lengthened = control.latest.time, False
             notify(f"WATCHDOG_USEC={period}", "WATCHDOG=1")
         elif control.child.fault is None and not is_lengthened:
             is_lengthened = True

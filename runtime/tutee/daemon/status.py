@@ -4,20 +4,18 @@ import math
 import os
 import time
 import uuid
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from tutee import __version__
-from tutee._native.signals import Grip
-from tutee.daemon.wiring import Parts
-from tutee.protocol.methods import Access, method, methods_of
+from tutee.protocol.methods import Access, method
 from tutee.robots import Limits
-from tutee.teaching.dialogue.voice import SpeechStatus
-from tutee.teaching.recording import Progress
-from tutee.teaching.run import Summary
-
-GRIPS = {grip.value: grip.name.lower() for grip in Grip}
+from tutee.service.arm.run import RunSummary
+from tutee.service.dialogue.voice import SpeechStatus
+from tutee.service.skills.recording import RecordingStatus
+from tutee.service.wiring import Service
 
 
 class Spread(Struct):
@@ -64,8 +62,8 @@ class Status(Struct, kw_only=True):
     robot: RobotStatus
     loop: LoopStatus
     speech: SpeechStatus
-    run: Summary | None
-    recording: Progress
+    run: RunSummary | None
+    recording: RecordingStatus
     teacher: str
     questions: int
     skills: int
@@ -82,32 +80,31 @@ class Shape(Struct):
 
 
 class Introspection:
-    def __init__(self, parts: Parts, *more: object) -> None:
-        self._parts = parts
+    def __init__(self, service: Service, warnings: Sequence[Callable[[], str | None]]) -> None:
+        self._service, self._warnings = service, warnings
         self.boot_id = uuid.uuid4().hex
-        self.methods = methods_of([self, *more, *parts.all])
 
     @method("daemon.status", Access.VIEW)
     def status(self) -> Status:
         """The robot's state and the reason for it, and the health of each part."""
-        parts, control = self._parts, self._parts.control
+        service, control = self._service, self._service.arm.control
+        executor, voice = service.arm.executor, service.dialogue.voice
         robot, started, tick = control.robot, control.started, control.latest
         ticks, missed, late, compute = control.child.link.timing()
-        gripper = float(tick["gripper"])
-        run = parts.runs.current or parts.runs.paused
+        run = executor.current or executor.paused
         return Status(
             state=control.condition.state,
             reason=control.condition.reason,
             boot_id=self.boot_id,
             now=time.monotonic(),
-            processes=Processes(os.getpid(), control.child.process.pid, parts.voice.ears.pid),
+            processes=Processes(os.getpid(), control.child.process.pid, voice.ears.pid),
             robot=RobotStatus(
                 robot.model,
                 robot.simulated,
                 robot.joints,
-                tick["measured"].tolist()[: len(robot.joints)],
-                None if math.isnan(gripper) else gripper,
-                GRIPS[tick["grip"]],
+                tick.measured.tolist(),
+                None if math.isnan(tick.gripper) else tick.gripper,
+                tick.grip.name.lower(),
                 robot.limits,
                 control.child.vitals,
             ),
@@ -121,29 +118,29 @@ class Introspection:
                 Spread(*late),
                 Spread(*compute),
             ),
-            speech=parts.voice.status,
+            speech=voice.status,
             run=run.summary if run else None,
-            recording=parts.recorder.progress,
-            teacher=parts.teachers.current,
-            questions=len(parts.questions.list_open()),
-            skills=len(parts.repertoire.shelf),
-            warnings=[warning for check in parts.warnings if (warning := check())],
+            recording=service.skills.recorder.progress,
+            teacher=service.core.teachers.current,
+            questions=len(service.core.questions.list_open()),
+            skills=len(service.skills.library.entries),
+            warnings=[warning for check in self._warnings if (warning := check())],
         )
 
     @method("daemon.describe", Access.VIEW)
     def describe(self) -> dict[str, dict[str, Any]]:
         """Every method, with JSON Schemas of its parameters and its result."""
-        return {name: each.description for name, each in sorted(self.methods.items())}
+        return {name: each.description for name, each in sorted(self._service.core.methods.items())}
 
     @method("robot.describe", Access.VIEW)
     def shape(self) -> Shape:
         """The arm's kinematics, and the pose of its tool now."""
-        control, kinematics = self._parts.control, self._parts.planner.kinematics
+        control, kinematics = self._service.arm.control, self._service.arm.planner.kinematics
         return Shape(
             control.robot.identity,
             kinematics.describe(),
             kinematics.reach,
-            kinematics.forward(control.positions).tolist(),
+            kinematics.forward(control.latest.measured).tolist(),
             control.robot.tool_speed,
             control.robot.floats,
         )

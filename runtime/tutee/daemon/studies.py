@@ -10,15 +10,15 @@ from msgspec import Struct, structs
 
 from tutee.daemon.backups import CHUNK, Chunk, Offset
 from tutee.daemon.erasure import Erasure
-from tutee.daemon.wiring import Parts
 from tutee.errors import TuteeError
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
+from tutee.service import teaching_log
+from tutee.service.core.names import spelled
+from tutee.service.study_report import Tally, tallies, tally
+from tutee.service.wiring import Service
 from tutee.store import Store
 from tutee.store.trials import Trial, Trials
-from tutee.teaching import logbook
-from tutee.teaching.names import spelled
-from tutee.teaching.tally import Tally, tallies, tally
 
 
 class Listing(Struct):
@@ -28,7 +28,7 @@ class Listing(Struct):
 
 class Exported(Struct):
     trials: list[Trial]
-    log: dict[str, list[logbook.Note]]  # by trial; "" for what they taught outside any
+    log: dict[str, list[teaching_log.Note]]  # by trial; "" for what they taught outside any
     records: dict[str, list[Any]]  # their feedback, calibrations and notes from outside any
 
 
@@ -37,14 +37,15 @@ class Erased(Struct):
 
 
 class Studies:
-    def __init__(self, parts: Parts, trials: Trials, restart: Callable[[], None]) -> None:
-        self._parts, self._trials, self._restart = parts, trials, restart
+    def __init__(self, service: Service, trials: Trials, restart: Callable[[], None]) -> None:
+        self._service, self._trials, self._restart = service, trials, restart
         self._active = trials.active
         self._changing = False
         if self._active:
-            parts.teachers.take_over(self._active.participant)
-            parts.logbook.rotates = False
-            parts.warnings.append(lambda: "A study trial is under way, on a store of its own.")
+            service.core.teachers.take_over(self._active.participant)
+
+    def warning(self) -> str | None:
+        return "A study trial is under way, on a store of its own." if self._active else None
 
     @method("study.begin")
     async def begin(self, study: Name, participant: Name, condition: Name) -> Trial:
@@ -61,7 +62,7 @@ class Studies:
                 spelled(study, {each.study for each in known}),
                 spelled(participant, {each.participant for each in known}),
                 spelled(condition, {each.condition for each in known}),
-                logbook.KIND,
+                teaching_log.KIND,
             )
         except BaseException:
             self._changing = False
@@ -88,7 +89,7 @@ class Studies:
     @method("study.report")
     async def report(self, study: Name | None = None) -> list[Tally]:
         """The figures of each trial of a study; by default of all, and of each other teacher."""
-        await self._parts.logbook.flush()
+        await self._service.log.flush()
 
         def count() -> list[Tally]:
             trials = self._trials.all()
@@ -112,7 +113,7 @@ class Studies:
     @method("study.export")
     async def export(self, participant: Name) -> Exported:
         """One participant's trials, log and records. `study.read` gives each trial's store."""
-        await self._parts.logbook.flush()
+        await self._service.log.flush()
         person = Erasure(participant)
 
         def gather() -> Exported:
@@ -144,16 +145,16 @@ class Studies:
         if self._active:
             raise TuteeError("in_trial", "End the trial that is under way first.")
         self._check_idle()
-        parts, archive, erasure = self._parts, self._parts.archive, Erasure(participant)
-        if erasure.concerns(parts.teachers.current):
-            parts.teachers.take_over(None)
-        for pupil in list(parts.roster.pupils.values()):
+        service, storage, erasure = self._service, self._service.core.storage, Erasure(participant)
+        if erasure.concerns(service.core.teachers.current):
+            service.core.teachers.take_over(None)
+        for pupil in list(service.tasks.roster.pupils.values()):
             if erasure.concerns(pupil.teacher):
                 pupil.meet("")
             await pupil.flush()
-        await parts.logbook.flush()
-        async with archive.lock:
-            archive.apply(await archive.on_disk(erasure.erase_from, archive.store))
+        await service.log.flush()
+        async with storage.lock:
+            storage.apply(await storage.on_disk(erasure.erase_from, storage.store))
         trials = await asyncio.to_thread(self._erase_from_copies, erasure)
         if not (trials or erasure.found):
             raise _unknown(participant)
@@ -173,17 +174,19 @@ class Studies:
             raise TuteeError("in_trial", "That trial is under way. End it first.")
         return trial
 
-    def _log(self, trial: Trial | None) -> list[logbook.Note]:
+    def _log(self, trial: Trial | None) -> list[teaching_log.Note]:
         path = self._trials.store_of(trial) if trial else self._trials.own_store
         with closing(Store(path, keep_old=False)) as db:
-            return logbook.read_log(db)
+            return teaching_log.read_log(db)
 
     def _check_idle(self) -> None:
-        parts = self._parts
+        service = self._service
         is_active = (
-            parts.runs.current or parts.runs.paused or parts.control.condition.state == "guiding"
+            service.arm.executor.current
+            or service.arm.executor.paused
+            or service.arm.control.condition.state == "guiding"
         )
-        if self._changing or is_active or parts.recorder.progress.state != "none":
+        if self._changing or is_active or service.skills.recorder.progress.state != "none":
             raise TuteeError(
                 "busy", "The robot is at work. Stop it, and finish any recording, first."
             )

@@ -89,7 +89,7 @@ class _TroubleError(Exception):
 
 
 @dataclass
-class Executor:
+class Interpreter:
     body: Body
     recoveries: Sequence[Recovery] = ()
     affordances: Affordances = field(default_factory=Affordances)

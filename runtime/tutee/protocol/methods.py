@@ -1,22 +1,26 @@
 """Turns a use case into an API method. Its signature is the schema; its docstring, the manual."""
 
 import inspect
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextvars import ContextVar
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
-# When the request that is being served arrived, on the daemon's clock. Tasks inherit it, so
-# whatever a request sets going, however much later, can tell that a stop has come in between.
-asked_at: ContextVar[float] = ContextVar("asked_at", default=math.inf)
-# Its `once`, if a retry could outlive this daemon. It is stored with whatever the request teaches.
+# The request's `once`, if a retry could outlive this daemon. It is stored with what it teaches.
 asked_once: ContextVar[str] = ContextVar("asked_once", default="")
+
+
+class MotionToken(NamedTuple):
+    """Permission to move the robot, which any later stop revokes. A method that has the keyword
+    parameter `token` gets its request's, and passes it on to whatever it sets going."""
+
+    asked_at: float  # on the daemon's clock: the request was sent no earlier
+    sender: Hashable  # its connection, or the microphone
 
 
 class Access(StrEnum):
@@ -42,6 +46,7 @@ class Method:
         self.name: str
         self.access: Access
         self.name, self.access = handler.__dict__["api"]
+        self.takes_token = "token" in handler.__annotations__
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:

@@ -25,6 +25,8 @@ class Heard(Struct, frozen=True, tag=True):
     # A stop that came while the robot was itself saying something like it ("Stopped."). It halts
     # whatever moves, since it may be a person's, and calls for nothing else: above all no reply.
     may_be_echo: bool = False
+    began: float = 0.0  # seconds of audio consumed when the sentence began
+    said_at: float = 0.0  # the same on the daemon's clock, for the microphone
 
     @property
     def moves(self) -> bool:

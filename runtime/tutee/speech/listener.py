@@ -118,7 +118,7 @@ class Listener:
         echo = any(said.startswith(self._language.stop_words) for said in own)
         self._work, self._done = None, now
         self._onsets.clear()
-        return Heard(round(now, 2), word.text, intents.Stop(), may_be_echo=echo)
+        return Heard(round(now, 2), word.text, intents.Stop(), may_be_echo=echo, began=word.start)
 
     def _rising(self) -> bool:
         tape, now = self._tape, self.now
@@ -133,8 +133,9 @@ class Listener:
         self._done = sentence.end
         if self._may_be_own(sentence):
             return None
-        _, _, text, intent, addressed, open_vocabulary, sounds_like = sentence
-        return Heard(round(self.now, 2), text, intent, addressed, open_vocabulary, sounds_like)
+        start, _, text, intent, addressed, open_vocabulary, sounds_like = sentence
+        at = round(self.now, 2)
+        return Heard(at, text, intent, addressed, open_vocabulary, sounds_like, began=start)
 
     def _may_be_own(self, sentence: Sentence) -> bool:
         """A person may talk over the robot, with the wake word and in words of their own."""

@@ -7,7 +7,7 @@ import os
 import shutil
 import signal
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tutee.speech.ears import Ears
 from tutee.speech.heard import ANSWERS
@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 4  # replies; an older one is no longer worth saying
 _MOST_CHARACTERS = 1000
+
+OnSpoken = Callable[[], object] | None  # called once all of a reply has been said aloud
 
 
 def default_command() -> list[str]:
@@ -29,15 +31,15 @@ class Speaker:
         """`command` is a program and its arguments: espeak-ng by default, and [] for silence."""
         self._ears = ears
         self._command = default_command() if command is None else list(command)
-        self._waiting: deque[tuple[str, bool]] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[tuple[str, bool, OnSpoken]] = deque(maxlen=_MOST_WAITING)
         self._task: asyncio.Task[None] | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._interruptions = 0
         self.problem: str | None = None  # why the last reply could not be spoken
 
-    def say(self, text: str, *, question: bool = False) -> None:
+    def say(self, text: str, *, question: bool = False, on_spoken: OnSpoken = None) -> None:
         """Returns at once. A question may be answered without the wake word, once it is spoken."""
-        self._waiting.append((text[:_MOST_CHARACTERS], question))
+        self._waiting.append((text[:_MOST_CHARACTERS], question, on_spoken))
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
 
@@ -58,20 +60,21 @@ class Speaker:
 
     async def _work(self) -> None:
         while self._waiting:
-            text, question = self._waiting.popleft()
+            text, question, on_spoken = self._waiting.popleft()
             interruptions = self._interruptions
             if self._command:
                 self._ears.set_speaking(text)
                 if question:  # a sound file may answer already; the microphone is deaf to that
                     self._ears.open_window(ANSWERS)
                 try:
-                    await self._speak(text, interruptions)
+                    if await self._speak(text, interruptions) and on_spoken:
+                        on_spoken()
                 finally:
                     self._ears.set_speaking(None)
             if question and interruptions == self._interruptions:
                 self._ears.open_window(ANSWERS)
 
-    async def _speak(self, text: str, interruptions: int) -> None:
+    async def _speak(self, text: str, interruptions: int) -> bool:
         try:
             self._process = await asyncio.create_subprocess_exec(
                 *self._command,
@@ -82,7 +85,7 @@ class Speaker:
             )
         except OSError as fault:
             self._complain(f"cannot be run ({fault.strerror})")
-            return
+            return False
         try:
             if interruptions == self._interruptions:
                 async with asyncio.timeout(5 + len(text) / 5):
@@ -96,6 +99,7 @@ class Speaker:
             self._complain(f"failed with status {status}")
         elif status == 0:
             self.problem = None
+        return status == 0
 
     def _kill(self) -> None:
         if self._process and self._process.returncode is None:

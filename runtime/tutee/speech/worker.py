@@ -6,12 +6,13 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from tutee.errors import TuteeError
 from tutee.speech import messages
@@ -46,6 +47,7 @@ class Worker:
         self._live: Listener | None = None
         self._microphone: Microphone | None = None
         self._flowing = False
+        self._clocks: deque[tuple[float, float]] = deque(maxlen=2000)  # the audio's; the daemon's
         self._file: _File | None = None
         self._fault = TuteeError("no_model", "")
         self._windows: dict[str, float] = {}  # a kind of intent: when its window closes
@@ -87,6 +89,7 @@ class Worker:
 
     def _start_afresh(self) -> None:
         self._live = self._new_listener()
+        self._clocks.clear()
         self._live.set_speaking(self._speaking)
 
     def _new_listener(self) -> Listener:
@@ -138,8 +141,15 @@ class Worker:
             self._start_afresh()  # half a sentence must not be finished when the device returns
             return
         self._flowing |= bool(audio.size)
-        for heard in self._live.feed(audio):
-            self._send(heard)
+        results = self._live.feed(audio)
+        self._clocks.append((self._live.now, time.monotonic()))
+        for heard in results:
+            self._send(structs.replace(heard, said_at=self._clock_at(heard.began)))
+
+    def _clock_at(self, seconds: float) -> float:
+        """When the microphone took in that moment of sound. Sound is only ever read late, so the
+        least delay since just before then is the truest."""
+        return seconds + min(clock - audio for audio, clock in self._clocks if audio > seconds - 1)
 
     def _begin(self, order: messages.Play) -> None:
         try:

@@ -9,9 +9,9 @@ import psutil
 
 from tests.benchmarks.harness import Figure, median_seconds
 from tests.daemon import Daemon, sweep
+from tutee.service.skills.fitting import Recipe, Use
+from tutee.service.skills.library import Entry
 from tutee.store import Blob, Edit, Label, Store
-from tutee.teaching.lessons import Recipe, Use
-from tutee.teaching.repertoire import Entry
 
 SKILLS, DEMOS_EACH = 2000, 5
 

@@ -17,7 +17,7 @@ from tutee.feedback.search import BASES, Search
 from tutee.motion import Trajectory, fit
 from tutee.planning import Planner, Step
 from tutee.robots.builtin import BuiltinArm
-from tutee.teaching.practice.sessions import MARGIN
+from tutee.service.skills.practice.sessions import MARGIN
 from tutee.world import Scene
 
 RADIUS = 0.08  # metres

@@ -16,7 +16,7 @@ from tutee._native.link import Opcode
 from tutee._native.machine import State
 from tutee.motion import MODELS, Trajectory, fit
 from tutee.planning import Step
-from tutee.teaching.lessons import as_pose
+from tutee.service.skills.fitting import as_pose
 
 BATCH = 100  # ticks between looks at the clock
 

@@ -1,0 +1,308 @@
+"""The service's side of the control process: orders go down, and ticks come up."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple, cast
+
+from tutee._native.link import ORDER_SLOTS, Opcode
+from tutee._native.machine import EVENTS, Event, State
+from tutee.arrays import Array
+from tutee.config.settings import Settings
+from tutee.control.child import Child
+from tutee.control.notices import Started
+from tutee.errors import TuteeError
+from tutee.protocol.methods import MotionToken
+from tutee.robots import Robot
+from tutee.service.arm.state import Activity, Condition, Mask, RobotState, Ticks, is_braking
+from tutee.service.core.events import Events
+
+log = logging.getLogger(__name__)
+
+POLL = 0.005  # seconds
+FROZEN_AFTER = 1.5  # seconds without a tick; an SDK can take a second to miss its robot
+LONGEST_CONNECT = 30.0
+TOLD_TO_STOP = EVENTS[Event.STOPPED][1]
+
+NOT_READY = {
+    "disabled": "The robot is disabled. Run `tutee enable` first.",
+    "fault": "The robot has a fault: {reason}. Mend that, then run `tutee enable`.",
+    "guiding": "The arm is being guided. Let go and say stop, or run `tutee stop`; then ask again.",
+    "moving": "The robot is moving. Wait for it, or stop it first.",
+}
+
+
+class TokensRevoked:
+    """An event that comes before Stopped: no request made until now may move the robot."""
+
+
+class Stopped(NamedTuple):
+    """An event: whatever might still lead to motion must end. Control has been told already."""
+
+    reason: str
+
+
+class Control:
+    """Owns the link to the control process, the robot's latest state, and the last stop's time.
+
+    Every order that can move the robot takes a token, and is refused if a stop has revoked it.
+    """
+
+    started: Started
+    robot: Robot
+    latest: RobotState
+
+    def __init__(self, settings: Settings, lock_fd: int, events: Events) -> None:
+        self._spawn = partial(Child, settings, lock_fd)
+        self.child = self._spawn()
+        self.condition = Condition("disabled", EVENTS[Event.BOOTED][1])
+        self._events, self._watchdog = events, settings.control.watchdog
+        self._feeds: list[asyncio.Queue[Ticks | None]] = []
+        self._newest: dict[Opcode, tuple[float, Sequence[float]]] = {}
+        self._lost = False
+        self._stops = 0
+        self._stopped_at, self._stopped_because = -math.inf, TOLD_TO_STOP
+        self._braked_because = TOLD_TO_STOP
+        self._awake_at = math.inf  # when the service was last seen to run
+
+    def stop(self, reason: str = TOLD_TO_STOP) -> None:
+        """Brakes, and revokes every token that has been given out."""
+        self.brake(reason)
+        self._revoke(reason)
+        self._events.publish(Stopped(reason))
+
+    def brake(self, reason: str) -> None:
+        """Ends the present motion, or the guiding, and no more. The status gives this reason."""
+        self._stops, self._braked_because = self.child.link.stop(), reason
+        self._newest.clear()
+
+    async def disable(self) -> None:
+        self._revoke(reason := EVENTS[Event.DISABLE_ASKED][1])
+        self._events.publish(Stopped(reason))
+        await self._outcome(self._queue(Opcode.DISABLE))
+        await self.settle()
+
+    def pause(self) -> None:
+        self._queue(Opcode.PAUSE)
+
+    def hold_gripper(self) -> None:
+        self._queue(Opcode.HOLD_GRIPPER)
+
+    def has_revoked(self, token: MotionToken) -> bool:
+        self._notice_freeze()
+        return token.asked_at <= self._stopped_at
+
+    def check(self, token: MotionToken) -> None:
+        if self.has_revoked(token):
+            why = "" if self._stopped_because == TOLD_TO_STOP else f": {self._stopped_because}"
+            raise TuteeError(
+                "stopped", f"The robot was stopped after this was asked{why}. Ask again."
+            )
+
+    def require(self, *states: Activity) -> None:
+        if self.condition.state not in states:
+            raise self.refusal(self.condition.state)
+
+    def refusal(self, state: Activity) -> TuteeError:
+        message = NOT_READY[state].format(reason=self.condition.reason)
+        return TuteeError("busy" if state == "moving" else state, message)
+
+    def load(self, slot: int, motion: Array) -> None:
+        self.child.link.put_motion(slot, motion)
+
+    def send(
+        self,
+        token: MotionToken,
+        opcode: Opcode,
+        value: float = 0,
+        values: Sequence[float] = (),
+        slot: int = 0,
+    ) -> int:
+        """Queues an order, and returns its number."""
+        self._check_alive()
+        self.check(token)
+        return self._queue(opcode, value, values, slot)
+
+    def send_latest(
+        self, token: MotionToken, opcode: Opcode, value: float = 0, values: Sequence[float] = ()
+    ) -> None:
+        """Sends an order of which only the newest counts, so that a flood never queues."""
+        self.check(token)
+        if self.child.link.backlog:
+            self._newest[opcode] = value, values
+        else:
+            self._newest.pop(opcode, None)
+            self._queue(opcode, value, values)
+
+    async def order(self, token: MotionToken, opcode: Opcode, value: float = 0) -> bool:
+        """Sends an order, and waits to hear whether it was carried out."""
+        return await self._outcome(self.send(token, opcode, value))
+
+    async def settle(self) -> None:
+        """Waits until every stop has been seen, and any braking is over."""
+        if not self._lost and (self.latest.stops < self._stops or is_braking(self.latest.state)):
+            await self.until(lambda ticks: (ticks.stops >= self._stops) & ~ticks.braking)
+
+    async def until(self, wanted: Callable[[Ticks], Mask]) -> RobotState:
+        """The first tick from now on that is wanted."""
+        with self.feed() as next_ticks:
+            while not len(found := (ticks := await next_ticks())[wanted(ticks)]):
+                pass
+            return found.at(0)
+
+    @contextmanager
+    def feed(self) -> Iterator[Callable[[], Awaitable[Ticks]]]:
+        """A function to await for the next batch of ticks, which misses none."""
+        self._check_alive()
+        queue: asyncio.Queue[Ticks | None] = asyncio.Queue()
+
+        async def next_ticks() -> Ticks:
+            if (ticks := await queue.get()) is None:
+                raise _control_lost()
+            return ticks
+
+        self._feeds.append(queue)
+        try:
+            yield next_ticks
+        finally:
+            self._feeds.remove(queue)
+
+    def explain(self, state: RobotState) -> str:
+        """Why the robot came to be in this state."""
+        if state.cause == Event.STOPPED:
+            # The API may have braked for a stop that is yet to be handled.
+            return self._braked_because if state.stops <= self._stops else TOLD_TO_STOP
+        present = self.child.fault if state.state == State.FAULT else ""  # as on reconnecting
+        detail = self.child.last_fault if state.cause == Event.DRIVER_FAILED else present
+        return EVENTS[state.cause][1] + (f": {detail}" if detail else "")
+
+    async def start(self) -> None:
+        self.started = await self.child.meet()
+        self.robot = self.started.robot
+        while not len(ticks := self._new_ticks()):
+            if self.child.process.poll() is not None:
+                raise _control_lost()
+            await asyncio.sleep(POLL)
+        await asyncio.sleep(POLL)  # lets the driver's reason for a fault, sent earlier, be read
+        self._lost, self._stops = False, 0
+        self._take(ticks)
+
+    async def serve(self) -> None:
+        """Runs for the daemon's life."""
+        while True:
+            reason = await self._pump()
+            log.error("%s; starting it again", reason)
+            self._lost, self._awake_at = True, math.inf
+            self._newest.clear()
+            for queue in self._feeds:
+                queue.put_nowait(None)
+            self._announce(Condition("fault", reason))
+            while self._lost:
+                await self.child.end(gently=False)
+                self.child = self._spawn()
+                try:
+                    await self.start()
+                except TuteeError as error:
+                    self._announce(Condition("fault", f"control cannot start: {error}"))
+                    await asyncio.sleep(1)
+
+    async def close(self) -> None:
+        await self.child.end(gently=True)
+
+    async def _pump(self) -> str:
+        """Moves ticks and orders until the child is lost, and says how that happened."""
+        link, heard = self.child.link, time.monotonic()
+        while self.child.process.poll() is None:
+            now = time.monotonic()
+            if self._notice_freeze():
+                heard = now  # control may have been frozen with the service, and be about to tick
+            self._awake_at = _uptime()
+            link.beat()
+            if len(ticks := self._new_ticks()):
+                if ticks.at(-1).cause == Event.DRIVER_FAILED != self.latest.cause:
+                    await asyncio.sleep(POLL)  # as in `start`
+                heard = now
+                self._take(ticks)
+            elif now - heard > (LONGEST_CONNECT if self.child.fault is None else FROZEN_AFTER):
+                return "the control process froze"
+            while self._newest and link.backlog < 2:
+                opcode = next(iter(self._newest))
+                self._queue(opcode, *self._newest.pop(opcode))
+            await asyncio.sleep(POLL)
+        return f"the control process ended with status {self.child.process.returncode}"
+
+    def _notice_freeze(self) -> bool:
+        """What was asked for, or seen, before the service froze is too old to act on."""
+        if (seconds := _uptime() - self._awake_at) <= self._watchdog:
+            return False
+        self._awake_at = _uptime()
+        log.warning("The service was frozen for %.1f s", seconds)
+        self.stop(f"the service was frozen for {seconds:.1f} s")
+        return True
+
+    def _revoke(self, reason: str) -> None:
+        self._stopped_at, self._stopped_because = time.monotonic(), reason
+        self._newest.clear()
+        self._events.publish(TokensRevoked())
+
+    def _queue(
+        self, opcode: Opcode, value: float = 0, values: Sequence[float] = (), slot: int = 0
+    ) -> int:
+        self._check_alive()
+        if self.child.link.backlog >= ORDER_SLOTS:
+            raise TuteeError("busy", "Orders are coming faster than the robot ticks. Slow down.")
+        return self.child.link.order(opcode, value, values, slot)
+
+    async def _outcome(self, order: int) -> bool:
+        return (await self.until(lambda ticks: ticks.orders >= order)).accepted
+
+    def _new_ticks(self) -> Ticks:
+        return Ticks(self.child.link.samples(), len(self.robot.joints))
+
+    def _take(self, ticks: Ticks) -> None:
+        self.latest = ticks.at(-1)
+        for queue in self._feeds:
+            queue.put_nowait(ticks)
+        if not self._events.publish(ticks):
+            self.stop("a part of tutee that follows the arm failed; the daemon's log says how")
+        states = ticks.state.tolist()
+        for row, state in enumerate(states[:-1]):
+            if states[row + 1] != state:
+                self._announce_state(ticks.at(row))
+        self._announce_state(self.latest)
+
+    def _announce_state(self, now: RobotState) -> None:
+        if now.state == State.STOPPING and now.cause == Event.ARRIVED:
+            return  # the tick of braking that follows an arrival is no news
+        name = "moving" if is_braking(now.state) else now.state.name.lower()
+        self._announce(Condition(cast(Activity, name), self.explain(now)))
+
+    def _announce(self, condition: Condition) -> None:
+        if condition == self.condition:
+            return
+        if self.condition.is_enabled and not condition.is_enabled:
+            self._revoke(condition.reason)
+        self.condition = condition
+        if not condition.is_enabled:
+            self._events.publish(Stopped(condition.reason))
+        self._events.publish(condition)
+
+    def _check_alive(self) -> None:
+        if self._lost:
+            raise _control_lost()
+
+
+def _uptime() -> float:
+    """Unlike the monotonic clock, this goes on while the computer is suspended."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def _control_lost() -> TuteeError:
+    return TuteeError(
+        "control_lost",
+        "The control process was lost and is being replaced. Enable the robot again.",
+    )

@@ -1,0 +1,209 @@
+"""One planned motion on the arm: sent, watched tick by tick, and steered."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tutee._native.link import Opcode
+from tutee._native.machine import Event, State
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.planning import Plan, Planner
+from tutee.planning.planner import STEP
+from tutee.service.arm.control import Control
+from tutee.service.arm.run import MotionFailedError, Run
+from tutee.service.arm.state import RobotState, Ticks
+from tutee.service.arm.surroundings import Surroundings
+
+MOVED = 0.01  # radians that make a pose another one
+LET_GO = 1.0  # seconds of stillness after which a person who took the arm has finished
+ESCAPE_PACE, ESCAPE_SPEED = 0.25, 0.05  # at most, on the way out of an obstacle; the tool's, m/s
+
+Watcher = Callable[[RobotState], object]  # may raise a TuteeError, which stops the motion
+
+
+class TakenError(MotionFailedError):
+    """A person took the arm. `ticks` are what they showed, from `phase` of `leg`."""
+
+    def __init__(self, ticks: Ticks, leg: int, phase: float) -> None:
+        super().__init__("stopped", "Someone took the arm.")
+        self.ticks, self.leg, self.phase = ticks, leg, phase
+
+
+class Execution:
+    """Owns a plan's slot in shared memory, its clock and its pace. The executor plays it.
+
+    `timeout` is how many seconds a stream may go without a new goal; 0 for a plain motion.
+    """
+
+    def __init__(
+        self,
+        control: Control,
+        planner: Planner,
+        surroundings: Surroundings,
+        run: Run,
+        plan: Plan,
+        timeout: float,
+        can_pause: bool,
+    ) -> None:
+        self.run, self.plan = run, plan
+        self.slot = 0
+        self.caution = 1.0  # a share of the speed, for watchers to lower
+        self._control, self._planner, self._surroundings = control, planner, surroundings
+        self._timeout, self._can_pause = timeout, can_pause
+        self._has_begun = self.is_playing = False
+        self._clock = self._pace = 0.0
+        self._failure: TuteeError | None = None
+        self._at_rest: Callable[[], Awaitable[None]] | None = None
+        self._escaping: set[str] = set()  # the obstacles that it has been allowed to leave
+        self._escape_pace = ESCAPE_PACE
+
+    @property
+    def on_last_leg(self) -> bool:
+        return self.is_playing and self._control.latest.leg == self.plan.legs - 1
+
+    def load(self, slot: int) -> None:
+        self.slot = slot
+        self._control.load(slot, self.plan.motion)
+
+    async def play(self, watchers: Sequence[Watcher], on_begin: Callable[[], None]) -> bool:
+        """Starts or resumes it. True once it has arrived, and False once it has paused. Every
+        other ending raises."""
+        ending = await self._follow(watchers, on_begin)
+        self._clock = ending.clock
+        if ending.cause == Event.TAKEN:
+            raise TakenError(await self._record_guiding(), ending.leg, ending.phase)
+        if self._failure or ending.cause not in (Event.ARRIVED, Event.PAUSED):
+            code = "fault" if ending.state == State.FAULT else "stopped"
+            failed = ending.cause in (Event.HELD, Event.LEFT_PATH)
+            reason = f"It ended: {self._control.explain(ending)}."
+            raise self._failure or (MotionFailedError if failed else TuteeError)(code, reason)
+        if ending.cause == Event.ARRIVED:
+            return True
+        self._control.check(self.run.token)
+        if at_rest := self._at_rest:
+            self._at_rest = None
+            await at_rest()
+        return False
+
+    def pause(self, at_rest: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Slows to rest on the path. `at_rest` is awaited there, before the motion goes on."""
+        if self._can_pause:
+            self._control.pause()
+            self._at_rest = at_rest or self._at_rest
+        else:
+            self.fail(TuteeError("stopped", "It cannot pause here, so it stopped."))
+
+    def fail(self, error: TuteeError) -> None:
+        """Brakes. `play` then raises this error."""
+        self._failure, sentence = error, str(error)
+        self._control.brake(sentence[0].lower() + sentence[1:].removesuffix("."))
+
+    async def retarget(self, goal: Array) -> None:
+        """Moves the last leg's goal, if the path from here to it passes the checks."""
+        plan = replace(self.plan, retargets=(*self.plan.retargets, (self._clock, goal)))
+        plan = await asyncio.to_thread(self._planner.recheck, plan, self._clock)
+        if self.is_playing:
+            self.plan = plan
+            self._control.send_latest(self.run.token, Opcode.RETARGET, values=goal.tolist())
+
+    def obstacles_on_arm(self) -> list[str]:
+        """Those that the arm is inside, and has not been allowed to leave."""
+        scene = self._surroundings.scene
+        touching = self._planner.obstacles_touching(self._control.latest.commanded, scene)
+        self._escaping.intersection_update(touching)
+        return [name for name in touching if name not in self._escaping]
+
+    def allow_escape(self, obstacles: Sequence[str]) -> None:
+        """It then moves slowly until it is out of them. The planner lets it go no deeper."""
+        self._escaping.update(obstacles)
+        tool = self._planner.kinematics.forward(self.plan.path)[:, :3]
+        tool_speed = np.linalg.norm(np.diff(tool, axis=0), axis=1).max(initial=0) / STEP
+        self._escape_pace = ESCAPE_SPEED / max(tool_speed, ESCAPE_SPEED / ESCAPE_PACE)
+
+    async def _follow(
+        self, watchers: Sequence[Watcher], on_begin: Callable[[], None]
+    ) -> RobotState:
+        """Sets the arm going, and returns the first tick at which it no longer moves."""
+        control, run = self._control, self.run
+        self._check_scene()
+        with control.feed() as next_ticks:
+            opcode, self._pace = (
+                Opcode.RESUME if self._has_begun else Opcode.PLAY,
+                self._wanted_pace,
+            )
+            order = control.send(run.token, opcode, self._timeout, [self._pace], self.slot)
+            run.has_arm = self._has_begun = self.is_playing = True
+            try:
+                if run.wants_pause:
+                    self.pause()
+                while not len(ticks := (ticks := await next_ticks())[ticks.orders >= order]):
+                    pass
+                if not (first := ticks.at(0)).accepted:
+                    reason = f"The motion did not begin: {control.explain(first)}. Ask again."
+                    raise self._failure or TuteeError("stopped", reason)
+                on_begin()
+                while (moving := ticks.moving).all():
+                    run.observe(ticks)
+                    self._supervise(ticks.at(-1), watchers)
+                    ticks = await next_ticks()
+                run.observe(ticks[: (resting := int(moving.argmin())) + 1])
+                return ticks.at(resting)
+            except BaseException:
+                control.brake("its run was given up")
+                raise
+            finally:
+                run.has_arm = self.is_playing = False
+
+    @property
+    def _wanted_pace(self) -> float:
+        pace = min(self.run.speed * self.caution, self.plan.fastest)
+        return min(pace, self._escape_pace) if self._escaping else pace
+
+    def _supervise(self, now: RobotState, watchers: Sequence[Watcher]) -> None:
+        if now.state != State.MOVING or self._failure:
+            return
+        self._clock = now.clock
+        self.run.summary.phase = now.phase if self.on_last_leg else 0.0
+        try:
+            self._check_scene()
+            for watcher in watchers:
+                watcher(now)
+            if abs(self._wanted_pace - self._pace) > 1e-3 * self._pace:
+                self._pace = self._wanted_pace
+                self._control.send_latest(self.run.token, Opcode.PACE, self._pace)
+        except MotionFailedError as error:
+            self.fail(error)
+        except TuteeError as error:
+            self.fail(TuteeError("stopped", str(error)))
+
+    def _check_scene(self) -> None:
+        has_changed = self.plan.scene is not (scene := self._surroundings.scene)
+        if (has_changed or self._escaping) and (obstacles := self.obstacles_on_arm()):
+            raise TuteeError(
+                "collision",
+                f"The obstacle {obstacles[0]} is where the arm is. Remove it, or ask for a move "
+                "that leads out of it.",
+            )
+        if has_changed:
+            self.plan = replace(self.plan, scene=scene)
+            self._planner.check(self.plan.rest(self._clock), scene)
+
+    async def _record_guiding(self) -> Ticks:
+        """What the person who took the arm does with it, until they let go or say stop."""
+        control, still = self._control, self._control.latest
+        self.run.has_arm = True
+        try:
+            with control.feed() as next_ticks:
+                batches = [await next_ticks()]
+                while control.condition.state == "guiding":
+                    if np.abs(control.latest.measured - still.measured).max() > MOVED:
+                        still = control.latest
+                    elif control.latest.time - still.time > LET_GO:
+                        control.brake("someone took the arm, and then let go")
+                    batches.append(await next_ticks())
+        finally:
+            self.run.has_arm = False
+        return Ticks.joined(batches)

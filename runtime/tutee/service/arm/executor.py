@@ -1,0 +1,334 @@
+"""Owns every run. One at a time has the arm, and one more may be paused.
+
+A run is a script: a coroutine that calls `execute`, `grip` and `ask`. Its outcome changes so:
+
+    waiting  -> running     a motion begins
+    running  -> waiting     it asks a question
+    running  -> (paused)    it has come to rest after `pause`; `resume` lets it go on
+    any      -> done        the script returns
+    any      -> declined    the answer was no, the question lapsed, or a request took its place
+    any      -> stopped     a stop, a hand on the arm, or a change to what it began with
+    any      -> fault       the robot has one, or the script raises anything else
+"""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.planning import Plan, Planner, Step
+from tutee.protocol.methods import MotionToken, method
+from tutee.protocol.types import Speed
+from tutee.service.arm.control import POLL, Control, Stopped
+from tutee.service.arm.execution import MOVED, Execution, Watcher
+from tutee.service.arm.gripper import Gripper
+from tutee.service.arm.recent_runs import RecentRuns
+from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started
+from tutee.service.arm.surroundings import Surroundings
+from tutee.service.core.events import Events
+from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
+
+log = logging.getLogger(__name__)
+
+WINDING_UP = 0.5  # seconds that a request waits for a run that has come to rest
+GRIP_CHANGE = 0.05  # of the gripper's stroke
+ENDINGS: dict[str, Outcome] = {"stopped": "stopped", "declined": "declined"}  # by error code
+
+T = TypeVar("T")
+Script = Callable[[Run], Coroutine[None, None, None]]
+Steps = Callable[[Array], Sequence[Step]]  # from the joints at which they start
+
+
+class Executor:
+    """Owns the current run and the paused one, and the motion that each has loaded."""
+
+    def __init__(
+        self,
+        control: Control,
+        gripper: Gripper,
+        planner: Planner,
+        surroundings: Surroundings,
+        questions: Questions,
+        events: Events,
+    ) -> None:
+        self.current: Run | None = None
+        self.paused: Run | None = None
+        self.recent = RecentRuns(control.robot.rate_hz)
+        self._control, self._gripper, self._planner = control, gripper, planner
+        self._surroundings, self._questions, self._events = surroundings, questions, events
+        self._executions: dict[Run, Execution] = {}
+        self._resumed = asyncio.Event()
+        events.subscribe(Stopped, self._end_all)
+
+    # Starting and ending.
+
+    async def start(self, token: MotionToken, what: str, script: Script) -> Started:
+        """Returns once the script has moved or asked. An error before that is the caller's."""
+        await self.claim_arm(token)
+        run = self.current = Run(token, what, len(self._control.robot.joints))
+        run.task = asyncio.create_task(script(run))
+        run.task.add_done_callback(lambda _: self._conclude(run))
+        await asyncio.shield(run.accepted)
+        summary = run.summary
+        return Started(summary.run, summary.outcome, summary.question, summary.notes)
+
+    async def claim_arm(self, token: MotionToken) -> None:
+        """Waits out any braking, and raises unless the arm is then free to move."""
+        await self._control.settle()
+        self._control.check(token)  # a void request must not displace a later one's question
+        if self.current and (question := self.current.summary.question):
+            self._questions.withdraw(question, "another request took its place", displaced=True)
+            self._cancel(self.current, "declined", "Another request took its place.")
+        elif self.current and self._control.condition.state != "moving":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.current.ended.wait(), WINDING_UP)
+        self._control.check(token)
+        self._control.require("holding")
+        if self.current:
+            raise self._control.refusal("moving")
+
+    def abort(self, run: Run, reason: str) -> None:
+        """Stops this run, and no other."""
+        if run.has_arm:
+            self._executions[run].fail(TuteeError("stopped", reason))
+        elif not run.ended.is_set():
+            if run is self.current:
+                self._gripper.hold()
+            self._cancel(run, "stopped", reason)
+
+    def _end_all(self, stop: Stopped) -> None:
+        self._questions.withdraw_about_motion(stop.reason)
+        for run in (self.current, self.paused):
+            if run and not run.has_arm:
+                self._cancel(run, "stopped", f"{stop.reason[0].upper()}{stop.reason[1:]}.")
+
+    def _cancel(self, run: Run, outcome: Outcome, reason: str) -> None:
+        run.task.cancel()
+        self._end(run, outcome, reason)
+
+    def _conclude(self, run: Run) -> None:
+        error = None if run.task.cancelled() else run.task.exception()
+        if run.ended.is_set():
+            return
+        if error and not run.accepted.done():
+            self._release(run)
+            run.accepted.set_exception(error)
+        elif isinstance(error, TuteeError):
+            run.summary.went_wrong = (
+                isinstance(error, MotionFailedError) or error.code not in ENDINGS
+            )
+            self._end(run, ENDINGS.get(error.code, "fault"), str(error))
+        elif error:
+            log.error("A run failed", exc_info=error)
+            self._end(run, "fault", f"A fault in tutee: {error!r}.")
+        elif run.task.cancelled():
+            self._end(run, "stopped", "It was ended early.")
+        else:
+            self._end(run, "done", "")
+        if error:  # a remembered run would keep, in these frames, its plan and its skills
+            traceback.clear_frames(error.__traceback__)
+
+    def _end(self, run: Run, outcome: Outcome, reason: str) -> None:
+        self._release(run)
+        run.summary.question = None
+        self._announce(run, outcome, reason)
+        run.trace.compact()
+        run.ended.set()
+
+    def _release(self, run: Run) -> None:
+        self.current = None if self.current is run else self.current
+        self.paused = None if self.paused is run else self.paused
+
+    def _announce(self, run: Run, outcome: Outcome, reason: str = "") -> None:
+        run.summary.outcome, run.summary.reason = outcome, reason
+        run.summary.paused = run is self.paused
+        if not run.accepted.done():
+            run.accepted.set_result(None)
+            self.recent.add(run)
+        self._events.publish(run.summary)
+
+    # What a script calls.
+
+    async def plan(self, steps: Steps) -> Plan:
+        """Plans from where the arm is, off the event loop. Nothing moves."""
+        here, scene = self._control.latest.commanded, self._surroundings.scene
+        return await asyncio.to_thread(lambda: self._planner.plan(here, steps(here), scene))
+
+    def prepare(
+        self, run: Run, plan: Plan, timeout: float = 0.0, can_pause: bool = True
+    ) -> Execution:
+        parts = self._control, self._planner, self._surroundings
+        return Execution(*parts, run, plan, timeout, can_pause)
+
+    async def move(self, run: Run, steps: Steps, can_pause: bool = True) -> None:
+        await self.execute(self.prepare(run, await self.plan(steps), can_pause=can_pause))
+
+    async def execute(self, execution: Execution, *watchers: Watcher) -> None:
+        """Returns when the arm has arrived. Every other ending raises."""
+        run = execution.run
+        await self._wait_for_turn(run)
+        loaded = [self._executions.get(each) for each in (run, self.paused) if each]
+        execution.load(min({0, 1} - {each.slot for each in loaded if each}))
+        outer, self._executions[run] = loaded[0], execution  # this may be its way back to `outer`
+        try:
+            while True:
+                await self._ask_to_leave_obstacles(execution)
+                if await execution.play(watchers, partial(self._announce, run, "running")):
+                    return
+                await self._wait_for_turn(run)
+        finally:
+            del self._executions[run]
+            if outer:
+                self._executions[run] = outer
+
+    async def grip(self, run: Run, opening: float) -> None:
+        """Returns when the gripper has come to rest."""
+        while True:
+            await self._wait_for_turn(run)
+            if run.summary.outcome != "running" or run.summary.paused:
+                self._announce(run, "running")
+            if await self._gripper.move(run.token, opening):
+                return
+
+    async def ask(
+        self,
+        run: Run,
+        question: Question,
+        premise: Premise = lambda: None,
+        on_answer: OnAnswer[Any] = as_given,
+    ) -> Any:
+        """An answer that was given for the arm as it still stands. A no ends the run."""
+
+        async def take(answer: T) -> T:
+            run.summary.question = None
+            await on_answer(answer)
+            return answer
+
+        self._control.check(run.token)  # a run that arrived as the stop came is still going
+        question.run, run.summary.question = run.summary.run, question.question
+        arm_changed = self.arm_unchanged()
+        self._announce(run, "waiting", question.reason)
+        answer = await self._questions.ask(
+            question,
+            take,
+            lambda: arm_changed() or run.what_changed() or premise(),
+            may_move=True,
+            shown_to=run.token.sender,
+        )
+        if answer == "no":
+            raise TuteeError("declined", "The answer was no.")
+        return answer
+
+    def arm_unchanged(self) -> Premise:
+        """A premise: the arm stays in the state and the pose that it is in now."""
+        control = self._control
+        state, pose = control.condition.state, control.latest.measured
+
+        def changed() -> str | None:
+            if control.condition.state != state:
+                return f"the robot is now {control.condition.state}"
+            has_moved = np.abs(control.latest.measured - pose).max() > MOVED
+            return "the arm has moved" if has_moved else None
+
+        return changed
+
+    async def _ask_to_leave_obstacles(self, execution: Execution) -> None:
+        run = execution.run
+        while obstacles := execution.obstacles_on_arm():
+            reason = f"The arm is inside the obstacle {' and '.join(obstacles)}."
+            text = f"{reason} Go slowly out of it, for {run.summary.what}?"
+            await self.ask(run, Question(text=text, reason=reason))
+            execution.allow_escape(obstacles)
+
+    # Pausing and steering.
+
+    @method("run.pause")
+    def pause(self) -> None:
+        """Slows to rest on the path, and holds the gripper. The arm is then free for guiding and
+        for other moves."""
+        run = self.current
+        if run and not run.summary.question:
+            run.wants_pause = True
+        if run and run.has_arm:
+            self._executions[run].pause()
+        elif not (self._gripper.hold() or (run and run.wants_pause)):
+            raise _not_moving()
+
+    @method("run.resume")
+    async def resume(self, *, token: MotionToken) -> None:
+        """Goes on with the paused run. If the pose, grip or scene has changed, it asks first."""
+        while (run := self.current) and run.wants_pause and not run.summary.question:
+            await asyncio.sleep(POLL)  # it is still slowing down
+        if self.paused:
+            self.end_guiding(token, "the paused run was resumed")
+            await self.claim_arm(token)
+        if not (run := self.paused):
+            raise TuteeError("not_paused", "No run is paused. A stop ends a paused run.")
+        if change := run.what_changed():
+            reason = f"Since the pause, {change}. Ask for it again."
+            self._cancel(run, "stopped", reason)
+            raise TuteeError("changed", reason)
+        self.current, self.paused, run.token = run, None, token
+        self._resumed.set()
+
+    @method("run.speed")
+    def set_speed(self, speed: Speed) -> float:
+        """Changes the speed of the run; 1 is as planned. Gives the speed that the limits allow."""
+        execution = self.moving()
+        execution.run.speed = min(speed, execution.plan.fastest)
+        return execution.run.speed
+
+    def moving(self) -> Execution:
+        if not (self.current and self.current.has_arm):
+            raise _not_moving()
+        return self._executions[self.current]
+
+    def end_guiding(self, token: MotionToken, reason: str) -> None:
+        """Unlike a stop, this leaves the paused run and the token good."""
+        if self._control.condition.state == "guiding":
+            self._control.check(token)
+            self._control.brake(reason)
+
+    async def _wait_for_turn(self, run: Run) -> None:
+        """Sits out a pause, and raises unless the run may then go on."""
+        while run.wants_pause:
+            await self._sit_out_pause(run)
+        self._control.check(run.token)
+        if change := run.what_changed():
+            raise TuteeError("stopped", f"Since it began, {change}. Ask for it again.")
+
+    async def _sit_out_pause(self, run: Run) -> None:
+        """Frees the arm, and returns when the run is resumed and the arm is back where it was."""
+        control = self._control
+        control.check(run.token)
+        then, surroundings = control.latest, self._surroundings.snapshot()
+        if self.paused:
+            self._cancel(self.paused, "stopped", "Another run was paused after it.")
+        self.current, self.paused, run.wants_pause = None, run, False
+        self._resumed = asyncio.Event()
+        self._announce(run, "running", "It is paused.")
+        await self._resumed.wait()
+
+        distance = np.abs(control.latest.commanded - then.commanded).max()
+        changes = {
+            "the arm has been moved": distance > MOVED,
+            "the grip has changed": abs(control.latest.gripper - then.gripper) > GRIP_CHANGE,
+            "the scene has changed": self._surroundings.differs_from(surroundings),
+        }
+        if changed := [what for what, has_changed in changes.items() if has_changed]:
+            reason = f"Since the pause, {' and '.join(changed)}."
+            text = f"{reason} Go back and continue {run.summary.what}?"
+            await self.ask(run, Question(text=text, reason=reason))
+        if distance > 1e-9:
+            await self.move(run, lambda here: [self._planner.move(here, then.commanded)], False)
+
+
+def _not_moving() -> TuteeError:
+    return TuteeError("not_moving", "No run is moving the arm.")

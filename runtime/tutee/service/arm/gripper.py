@@ -1,0 +1,84 @@
+"""Moves the gripper, and is the one place that detects a grasp."""
+
+import asyncio
+import math
+import time
+from typing import Literal, NamedTuple
+
+from tutee._native.link import Opcode
+from tutee._native.signals import Grip
+from tutee.errors import TuteeError
+from tutee.protocol.methods import MotionToken
+from tutee.service.arm.control import Control
+from tutee.service.arm.state import RobotState, Ticks
+from tutee.service.core.events import Events
+
+STILL_FOR = 0.15  # seconds without movement after which the gripper has finished
+STILL_WITHIN = 0.005  # of its stroke
+LONGEST_STROKE = 5.0  # seconds
+
+Stage = Literal["closed", "grasped", "empty", "released"]
+SENSED: dict[Grip, Stage] = {Grip.GRASPED: "grasped", Grip.EMPTY: "empty"}
+
+
+class Grasp(NamedTuple):
+    """An event. The fingers close; if they can sense it, they find something or nothing; and
+    they release."""
+
+    stage: Stage
+    state: RobotState
+
+
+class Gripper:
+    """Owns the stage that the present grasp has reached."""
+
+    def __init__(self, control: Control, events: Events) -> None:
+        self.stage: Stage = "closed" if control.latest.is_closed else "released"
+        self._control, self._events = control, events
+        self._moves = self._holds = 0  # how many are under way; how many there have been
+        events.subscribe(Ticks, self._detect)
+
+    async def move(self, token: MotionToken, opening: float) -> bool:
+        """Returns when the fingers are at rest: False if `hold` cut the movement short."""
+        control, holds = self._control, self._holds
+        if not control.robot.has_gripper:
+            raise TuteeError("unsupported", f"The {control.robot.model} has no gripper.")
+        self._moves += 1
+        try:
+            await control.settle()
+            control.require("holding", "guiding")
+            if holds == self._holds and not await control.order(token, Opcode.GRIP, opening):
+                reason = control.condition.reason
+                raise TuteeError("stopped", f"The gripper did not move: {reason}.")
+            await self._come_to_rest()
+        finally:
+            self._moves -= 1
+        control.check(token)
+        return holds == self._holds
+
+    def hold(self) -> bool:
+        """Halts a `move`, unless the fingers grip already. False if there is none."""
+        if self._moves:
+            self._holds += 1
+            self._control.hold_gripper()
+        return bool(self._moves)
+
+    async def _come_to_rest(self) -> None:
+        deadline, before = time.monotonic() + LONGEST_STROKE, math.inf
+        while time.monotonic() < deadline:
+            now = self._control.latest
+            if now.grip != Grip.MOVING and not abs(now.gripper - before) > STILL_WITHIN:
+                return
+            before = now.gripper
+            await asyncio.sleep(STILL_FOR)
+
+    def _detect(self, _ticks: Ticks) -> None:
+        now = self._control.latest
+        if now.is_closed == (self.stage == "released"):
+            self._reach("closed" if now.is_closed else "released")
+        if now.is_closed and (sensed := SENSED.get(now.grip, self.stage)) != self.stage:
+            self._reach(sensed)
+
+    def _reach(self, stage: Stage) -> None:
+        self.stage = stage
+        self._events.publish(Grasp(stage, self._control.latest))

@@ -1,0 +1,44 @@
+"""Builds the arm's layer."""
+
+from dataclasses import dataclass
+
+from tutee.planning import Planner
+from tutee.service.arm.commands import ArmCommands
+from tutee.service.arm.control import Control
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.gripper import Gripper
+from tutee.service.arm.moves import Moves
+from tutee.service.arm.places import NamedPlaces
+from tutee.service.arm.simulation import Simulation
+from tutee.service.arm.streaming import Streaming
+from tutee.service.arm.surroundings import Surroundings
+from tutee.service.core.wiring import Core
+
+
+@dataclass(frozen=True)
+class Arm:
+    control: Control
+    planner: Planner
+    surroundings: Surroundings
+    gripper: Gripper
+    executor: Executor
+    commands: ArmCommands
+    places: NamedPlaces
+    moves: Moves
+
+
+def build(core: Core, control: Control) -> Arm:
+    events, planner = core.events, Planner(control.robot)
+    workspace = core.settings.workspace.for_robot(control.robot.simulated)
+    surroundings = Surroundings(workspace, core.storage, events)
+    # The first listener to the ticks, so that the others see each tick's world.
+    simulation = Simulation(control, planner.kinematics, surroundings, events)
+    gripper = Gripper(control, events)
+    executor = Executor(control, gripper, planner, surroundings, core.questions, events)
+    commands, places = ArmCommands(control, gripper, executor), NamedPlaces(control, core.storage)
+    moves = Moves(executor, planner, places, events)
+    streaming = Streaming(control, executor, planner, surroundings, events)
+    core.expose(
+        surroundings, simulation, executor, executor.recent, commands, places, moves, streaming
+    )
+    return Arm(control, planner, surroundings, gripper, executor, commands, places, moves)

@@ -1,0 +1,1 @@
+"""What every feature is built on: events, storage, questions, names and background work."""

@@ -1,0 +1,38 @@
+"""Builds the service's lowest layer."""
+
+from dataclasses import dataclass, field
+
+from tutee.config.places import Places
+from tutee.config.settings import Settings
+from tutee.protocol.methods import Method, methods_of
+from tutee.service.core.background import Background
+from tutee.service.core.events import Events
+from tutee.service.core.questions import Questions
+from tutee.service.core.storage import Storage
+from tutee.service.core.teachers import Teachers
+
+
+@dataclass(frozen=True)
+class Core:
+    """For each layer's `build`, which hands its classes only the parts that they need."""
+
+    settings: Settings
+    places: Places
+    events: Events
+    background: Background
+    storage: Storage
+    questions: Questions
+    teachers: Teachers
+    methods: dict[str, Method] = field(default_factory=dict)
+
+    def expose(self, *owners: object) -> None:
+        """Puts every `@method` of these objects on the wire."""
+        self.methods.update(methods_of(owners))
+
+
+def build(settings: Settings, places: Places, events: Events, storage: Storage) -> Core:
+    background = Background()
+    questions, teachers = Questions(events, background), Teachers(events)
+    core = Core(settings, places, events, background, storage, questions, teachers)
+    core.expose(questions, teachers)
+    return core

@@ -1,0 +1,1 @@
+"""Skills: recording, fitting, playing, aiming at objects, correcting and practising them."""

@@ -1,0 +1,216 @@
+"""Listing, refitting, renaming, locking and forgetting skills."""
+
+from typing import Any
+
+from msgspec import Struct, msgpack, structs
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Id, Name
+from tutee.service.core.storage import Storage
+from tutee.service.skills.fitting import Options, Recipe, Space
+from tutee.service.skills.library import MAX_DEMOS, Entry, SkillLibrary, Version
+
+BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
+
+
+class Listed(Struct):
+    skill: str
+    model: str
+    demos: int
+    duration: float
+    version: int
+
+
+class DemoFacts(Struct):
+    demo: int
+    left_out: bool
+    span: tuple[float, float] | None
+    set_aside: str | None  # why the fit did not use it
+    failed: bool
+
+
+class Facts(Struct, kw_only=True):
+    skill: str
+    version: int
+    versions: tuple[int, ...]
+    locked: bool
+    model: str
+    asked_for: dict[str, Any]  # the model, options and space
+    names: list[str]
+    frames: list[str]
+    duration: float
+    start: Array
+    goal: Array
+    size: float
+    error: float
+    spread: float
+    demos: list[DemoFacts]
+    notes: list[str]
+
+
+class PastVersion(Struct):
+    version: int
+    change: str  # that made it
+    plays: bool
+    undone: bool
+
+
+class Freed(Struct):
+    freed_bytes: int
+
+
+class SkillCommands:
+    def __init__(self, library: SkillLibrary, storage: Storage) -> None:
+        self._library, self._entries = library, library.entries
+        self._storage = storage
+
+    @method("skill.list", Access.VIEW)
+    def list_all(self) -> list[Listed]:
+        """Every skill, by name."""
+        return [
+            Listed(name, entry.model, len(entry.recipe.uses), entry.duration, entry.version)
+            for name, entry in sorted(self._entries.items())
+        ]
+
+    @method("skill.get", Access.VIEW)
+    async def get(self, skill: Name, version: Id | None = None) -> Facts:
+        """A skill's model, fit error, spread and demonstrations."""
+        found = await self._library.version(skill, version)
+        return facts_of(found, self._library.find(skill)[1])
+
+    @method("skill.fit")
+    async def fit(
+        self,
+        skill: Name,
+        model: Name | None = None,
+        options: Options | None = None,
+        space: Space | None = None,
+    ) -> Facts:
+        """Fits a new version. The model, options and space hold for later demonstrations too."""
+        async with self._storage.lock:
+            name, entry = self._library.find(skill)
+            recipe: Recipe = structs.replace(entry.recipe, **recipe_changes(model, options, space))
+            version = await self._library.refit(name, recipe, f"fitting {name}")
+        return facts_of(version, self._entries[name])
+
+    @method("skill.lock")
+    async def lock(self, skill: Name, version: Id | None) -> None:
+        """Plays this version whatever is taught later; nil goes back to the newest."""
+        await self._library.version(skill, version)  # one that is damaged cannot be locked to
+        async with self._storage.lock:
+            name, entry = self._library.find(skill, version)
+            edit = self._entries.edit(name, structs.replace(entry, locked=version))
+            await self._storage.commit(f"{'locking' if version else 'unlocking'} {name}", edit)
+
+    @method("skill.versions", Access.VIEW)
+    async def list_versions(self, skill: Name) -> list[PastVersion]:
+        """Every version that this name has had since the last purge, oldest first."""
+        name, entry = self._library.find(skill)
+        listed = []
+        for number in await self._every_version(name):
+            try:
+                change = (await self._library.load(name, number)).fit.change
+            except TuteeError as error:
+                change = str(error)
+            undone = number not in entry.versions
+            listed.append(PastVersion(number, change, number == entry.version, undone))
+        return listed
+
+    @method("skill.revert")
+    async def revert(self, skill: Name, version: Id) -> Facts:
+        """Returns a skill to any of its versions, as a new version, and unlocks it. Demonstrations
+        that this version did not have stay in the skill, left out."""
+        async with self._storage.lock:
+            name, entry = self._library.find(skill)
+            if version not in (numbers := await self._every_version(name)):
+                raise TuteeError(
+                    "unknown_version", f"{name} has the versions {numbers}, not {version}."
+                )
+            _, _, fit, model = await self._library.load(name, version)
+            own = {use.demo for use in fit.recipe.uses}
+            later = [
+                structs.replace(u, left_out=True) for u in entry.recipe.uses if u.demo not in own
+            ]
+            recipe = structs.replace(fit.recipe, uses=(*fit.recipe.uses, *later)[:MAX_DEMOS])
+            reverted = await self._library.save(
+                name,
+                structs.replace(entry, locked=None),
+                structs.replace(fit, recipe=recipe),
+                model,
+                f"returning {name} to version {version}",
+            )
+        return facts_of(reverted, self._entries[name])
+
+    @method("skill.forget")
+    async def forget(self, skill: Name) -> None:
+        """Removes a skill. `history.undo` brings it back, until `history.purge`."""
+        async with self._storage.lock:
+            name, _ = self._library.find(skill)
+            edit = self._entries.edit(name, None)
+            await self._storage.commit(f"forgetting {name}", edit, kind="remove")
+
+    @method("history.purge")
+    async def purge(self) -> Freed:
+        """Deletes, for good, all that was removed, and every version that does not play."""
+        storage = self._storage
+        async with storage.lock:
+            edits, demos, versions = [], set[int](), set[int]()
+            for name, entry in list(self._entries.items()):
+                kept = tuple(sorted({entry.version, entry.versions[-1]}))
+                if kept != entry.versions:
+                    trimmed = structs.replace(entry, versions=kept)
+                    edits.append(self._entries.edit(name, trimmed, undoable=False))
+                versions.update(kept)
+                demos.update(use.demo for use in entry.recipe.uses)
+                if entry.locked:
+                    locked = await self._library.load(name, entry.locked)
+                    demos.update(use.demo for use in locked.fit.recipe.uses)
+            for entries in (storage.kinds[kind] for kind in BY_VERSION):
+                gone = entries.keys() - set(map(str, versions))
+                edits += [entries.edit(key, None, undoable=False) for key in gone]
+            keep = {"demos": demos, "versions": versions}
+            freed = await storage.on_disk(storage.store.purge, keep, edits)
+            storage.apply(edits)
+            storage.last_change = None
+        return Freed(freed)
+
+    async def _every_version(self, name: str) -> list[int]:
+        """With those that only the history still has."""
+        numbers = set(self._entries[name].versions)
+        for body in await self._storage.on_disk(self._storage.store.past_values, "skill", name):
+            numbers.update(msgpack.decode(body, type=Entry).versions)
+        return sorted(numbers)
+
+
+def recipe_changes(model: str | None, options: Options | None, space: str | None) -> dict[str, Any]:
+    """Options belong to a model, so naming a model drops the old ones."""
+    changes = {"model": model, "options": options or ({} if model else options), "space": space}
+    return {key: value for key, value in changes.items() if value is not None}
+
+
+def facts_of(version: Version, entry: Entry) -> Facts:
+    skill, fit, report = version.skill, version.fit, version.skill.report
+    set_aside = {fit.demos[each.index]: each.reason for each in report.set_aside}
+    return Facts(
+        skill=version.name,
+        version=version.number,
+        versions=entry.versions,
+        locked=entry.locked is not None,
+        model=skill.model,
+        asked_for={key: getattr(fit.recipe, key) for key in ("model", "options", "space")},
+        names=skill.names,
+        frames=skill.frames,
+        duration=skill.duration,
+        start=skill.start,
+        goal=skill.goal,
+        size=report.size,
+        error=report.error,
+        spread=report.spread,
+        demos=[
+            DemoFacts(use.demo, use.left_out, use.span, set_aside.get(use.demo), use.failed)
+            for use in entry.recipe.uses
+        ],
+        notes=fit.notes,
+    )

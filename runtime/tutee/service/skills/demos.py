@@ -1,0 +1,219 @@
+"""Adding, reading and editing demonstrations."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
+
+from tutee.arrays import Array
+from tutee.errors import InputError, TuteeError
+from tutee.formats.packed import pack_view, unpack
+from tutee.formats.skill_file import Exported
+from tutee.motion import Trajectory
+from tutee.protocol import MAX_SAMPLES
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Id, Name, Pose, Text
+from tutee.service.arm.control import Control
+from tutee.service.core.names import check_plain
+from tutee.service.core.storage import Storage
+from tutee.service.core.teachers import Teachers
+from tutee.service.skills.commands import Facts, facts_of, recipe_changes
+from tutee.service.skills.export import details_of, exported_from
+from tutee.service.skills.fitting import (
+    Demo,
+    Options,
+    Space,
+    Span,
+    Use,
+    is_position,
+    thinned,
+    within,
+)
+from tutee.service.skills.library import MAX_DEMOS, SkillLibrary, Taught
+from tutee.world import Kinematics
+from tutee.world.poses import as_pose
+
+Objects = Annotated[dict[Name, Pose], Meta(max_length=100)]
+Marks = Annotated[list[float], Meta(max_length=1000)]
+
+KEEPS_ORIENTATION = (
+    "Only x y z were given, so the tool keeps the orientation that it had when this skill was "
+    "first taught. For another, turn the tool and import with --replace."
+)
+
+
+class Given(Struct):
+    demo: int
+    names: list[str]
+    time: Array
+    positions: Array
+    gripper: Array | None
+    effort: Array | None
+    objects: dict[str, Array]
+    keyframes: list[float]
+    teacher: str
+    robot: str
+    at: float
+
+
+class Packed(Struct):
+    trajectory: memoryview
+    robot: str
+
+
+class Export(Struct):
+    skill: str
+    model: str
+    options: Options
+    space: Space
+    demos: list[Use]
+    exported: Exported
+
+
+class Demos:
+    def __init__(
+        self,
+        control: Control,
+        kinematics: Kinematics,
+        library: SkillLibrary,
+        storage: Storage,
+        teachers: Teachers,
+    ) -> None:
+        self._control, self._kinematics = control, kinematics
+        self._library = library
+        self._storage = storage
+        self._teachers = teachers
+
+    @method("demo.add")
+    async def add(
+        self,
+        skill: Name,
+        names: Annotated[list[Name], Meta(max_length=64)],
+        time: Array,
+        positions: Array,
+        gripper: Array | None = None,
+        effort: Array | None = None,
+        objects: Objects | None = None,
+        keyframes: Marks | None = None,
+        teacher: Text = "",
+    ) -> Taught:
+        """Stores a demonstration as given, and refits the skill. Replies when both are done."""
+
+        def packed() -> memoryview:
+            poses = {name: as_pose(pose, name) for name, pose in (objects or {}).items()}
+            given = Trajectory(time, positions, names, gripper=gripper, effort=effort)
+            return pack_view(given.replace(objects=poses, keyframes=keyframes or ()))
+
+        return await self.add_packed(skill, [await asyncio.to_thread(packed)], teacher=teacher)
+
+    @method("demo.import")
+    async def add_packed(
+        self,
+        skill: Name,
+        trajectories: Annotated[list[memoryview], Meta(min_length=1, max_length=MAX_DEMOS)],
+        model: Name | None = None,
+        options: Options | None = None,
+        space: Space | None = None,
+        replace: bool = False,
+        teacher: Text = "",
+        robot: Text = "",
+        exported: Exported | None = None,
+    ) -> Taught:
+        """Adds several demonstrations in the packed form, with one fit: all of them, or none.
+        `exported` is what `skill.export` gave for them."""
+        if exported and len(exported.demos) != len(trajectories):
+            raise InputError("`exported` must describe each of the trajectories.")
+        check_plain(teacher, robot)
+        teacher, demos, notes = teacher or self._teachers.current, [], []
+        for index, trajectory in enumerate(trajectories):
+            if len(given := await asyncio.to_thread(unpack, trajectory)) > MAX_SAMPLES:
+                raise InputError(
+                    f"A demonstration may have {MAX_SAMPLES} samples. Cut it, or thin it.",
+                    "too_large",
+                )
+            demo = Demo(trajectory=trajectory, robot=robot, teacher=teacher, at=time.time())
+            if exported:
+                details = exported.demos[index]
+                demo.robot, demo.grasped = details.robot, details.grasped
+                demo.orientation = details.orientation
+            is_bare = is_position(given) and set(given.names) != set(self._kinematics.joints)
+            if is_bare and not demo.orientation:
+                notes = [KEEPS_ORIENTATION]
+                demo.orientation = await self._orientation(None if replace else skill)
+            demos.append(demo)
+        changes = recipe_changes(model, options, space)
+        taught = await self._library.add(
+            skill, demos, replace=replace, exported=exported, **changes
+        )
+        taught.notes += notes
+        return taught
+
+    @method("demo.get", Access.VIEW)
+    async def get(self, demo: Id, samples: Annotated[int, Meta(ge=2)] | None = None) -> Given:
+        """A demonstration, exactly as it was given; or at most `samples` of its rows."""
+        found = await self._library.demo(demo)
+        given = await asyncio.to_thread(unpack, found.trajectory)
+        given = thinned(given, samples) if samples else given
+        return Given(
+            demo,
+            given.names,
+            given.time,
+            given.positions,
+            given.gripper,
+            given.effort,
+            given.objects,
+            list(given.keyframes),
+            found.teacher,
+            found.robot,
+            found.at,
+        )
+
+    @method("demo.export", Access.VIEW)
+    async def get_packed(self, demo: Id, span: Span | None = None) -> Packed:
+        """A demonstration, or a span of its seconds, in the packed form."""
+        found = await self._library.demo(demo)
+        part = await asyncio.to_thread(lambda: pack_view(within(unpack(found.trajectory), span)))
+        return Packed(part, found.robot)
+
+    @method("skill.export", Access.VIEW)
+    async def export(self, skill: Name) -> Export:
+        """All that shapes the version that plays, for `demo.import` on another robot.
+        `demo.export` gives each of its `demos`."""
+        name, _, fit, _ = await self._library.version(skill)
+        locked, recipe = self._library.find(name)[1].locked is not None, fit.recipe
+        uses = [use for use in recipe.uses if not use.left_out]
+        details = [details_of(use, await self._library.demo(use.demo)) for use in uses]
+        exported = exported_from(fit, details, locked, self._control.robot.identity)
+        return Export(name, recipe.model, recipe.options, recipe.space, uses, exported)
+
+    @method("demo.edit")
+    async def edit(
+        self,
+        skill: Name,
+        demo: Id,
+        left_out: bool = False,
+        span: Span | None = None,
+        failed: bool = False,
+    ) -> Facts:
+        """Leaves a demonstration out, uses only a span of its seconds, or marks it as `failed`,
+        and refits. With none of these, all of it is used again."""
+        async with self._storage.lock:
+            name, entry = self._library.find(skill)
+            if demo not in [use.demo for use in entry.recipe.uses]:
+                raise TuteeError("unknown_demo", f"Demonstration {demo} is not one of {name}'s.")
+            uses = tuple(
+                Use(demo, left_out, span, failed) if use.demo == demo else use
+                for use in entry.recipe.uses
+            )
+            recipe = structs.replace(entry.recipe, uses=uses)
+            version = await self._library.refit(name, recipe, f"editing {name}")
+        return facts_of(version, self._library.entries[name])
+
+    async def _orientation(self, skill: str | None) -> list[float]:
+        """The tool's as the skill begins or, for a new skill, as it is now."""
+        if skill and self._library.names.find(skill) in self._library.entries:
+            known = (await self._library.version(skill)).skill
+            if known.is_pose:
+                return list(map(float, known.start[3:]))
+        return list(map(float, self._kinematics.forward(self._control.latest.measured)[3:]))

@@ -1,0 +1,110 @@
+"""Turns a request for a skill into a program for the world as it is now."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from tutee.arrays import Array
+from tutee.errors import InputError
+from tutee.planning import Planner, Step
+from tutee.protocol.types import Fraction, Name, Seconds, Speed, Vector
+from tutee.service.arm.goals import check_joint_count, tool_goal
+from tutee.service.skills.library import Version
+
+Vias = Annotated[list[tuple[Fraction, Vector]], Meta(max_length=100)]
+StandIns = Annotated[dict[Name, Name], Meta(max_length=100)]
+
+
+class SkillRequest(Struct, forbid_unknown_fields=True, frozen=True):
+    """As the parameters of `skill.play`."""
+
+    skill: Name
+    goal: Vector | None = None
+    speed: Speed = 1.0
+    duration: Seconds | None = None
+    via: Vias | None = None
+    at: Name | None = None
+    objects: StandIns | None = None
+
+
+@dataclass
+class Aim:
+    """Where one run of a skill differs from what was taught."""
+
+    goal: Array | None = None
+    objects: dict[str, Array] = field(default_factory=dict)  # by the skill's name for the frame
+    detours: list[Array] = field(default_factory=list)  # of the via-points, from the taught path
+
+
+@dataclass
+class SkillInvocation:
+    """A request, with the version of the skill that it plays."""
+
+    request: SkillRequest
+    version: Version
+    planner: Planner
+
+    def __post_init__(self) -> None:
+        skill, name = self.version.skill, self.version.name
+        self.version.check_joints(self.planner.robot.joints)
+        if unknown := set(self.request.objects or ()) - set(skill.frames):
+            raise InputError(
+                f"{name} depends on {', '.join(skill.frames) or 'no object'}, and not on "
+                f"{', '.join(sorted(unknown))}."
+            )
+        if self.request.at and self.request.goal is not None:
+            raise InputError("Give `goal` or `at`, not both.", "bad_params")
+
+    @property
+    def targets(self) -> dict[str, str]:
+        """The object that fills each of the skill's frames. The key "" stands for the goal."""
+        frames, at = self.version.skill.frames, self.request.at
+        targets = {frame: frame for frame in frames} | (self.request.objects or {})
+        if at and at not in targets.values():
+            targets[frames[0] if frames else ""] = at
+        return targets
+
+    def aim(self, places: dict[str, Array]) -> Aim:
+        """`places` holds the pose of each of the targets, by the object's name."""
+        poses = {frame: places[name] for frame, name in self.targets.items()}
+        if "" in poses:
+            aim = Aim(self._goal_at(poses[""][:3]))
+        else:
+            aim = Aim(
+                None if self.request.goal is None else self.position(self.request.goal), poses
+            )
+        for phase, values in self.request.via or ():
+            direct = self.version.skill.controller(goal=aim.goal, objects=aim.objects)
+            direct.step(phase * direct.duration)
+            aim.detours.append(self.position(values) - direct.position)
+        return aim
+
+    def step(self, aim: Aim) -> Step:
+        request, skill, posture = self.request, self.version.skill, self.version.fit.posture
+        if aim.goal is not None and not skill.is_pose:
+            self.planner.check_range(np.array([skill.goal, aim.goal]))
+        program = skill.program(
+            goal=aim.goal,
+            duration=request.duration,
+            via=[(phase, self.position(values)) for phase, values in request.via or ()],
+            objects=aim.objects,
+        )
+        fits = posture is not None and len(posture) == len(self.planner.robot.joints)
+        return Step(program, skill.is_pose, request.speed, np.array(posture) if fits else None)
+
+    def position(self, values: list[float]) -> Array:
+        skill = self.version.skill
+        if skill.is_pose:
+            return tool_goal(values, skill.goal)
+        check_joint_count(values, skill.names)
+        return np.array(values)
+
+    def _goal_at(self, place: Array) -> Array:
+        """The skill's goal, with the tool at that place and turned as it was taught."""
+        skill, kinematics = self.version.skill, self.planner.kinematics
+        if skill.is_pose:
+            return np.concatenate([place, skill.goal[3:]])
+        pose = np.concatenate([place, kinematics.forward(skill.goal)[3:]])
+        return np.asarray(kinematics.solutions(pose, skill.goal)[0])

@@ -1,0 +1,298 @@
+"""The skills that the robot has: their demonstrations and versions, on disk and in memory."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct, structs
+
+from tutee.errors import InputError, TuteeError
+from tutee.formats.packed import encode_in_parts
+from tutee.formats.skill_file import Exported
+from tutee.motion import Skill
+from tutee.planning import Planner
+from tutee.service.core.events import Broadcast, Events
+from tutee.service.core.names import Namespace, look_up
+from tutee.service.core.storage import Storage
+from tutee.service.skills.export import as_exported
+from tutee.service.skills.fitting import Demo, Fit, Recipe, Use, learn
+from tutee.store import Blob, Blobs, ChangeKind, Edit
+from tutee.store.errors import DamagedStoreError
+
+log = logging.getLogger(__name__)
+
+MAX_DEMOS = 200  # of one skill
+CACHED = 16  # versions
+
+
+class Entry(Struct, frozen=True):
+    recipe: Recipe = Recipe()
+    versions: tuple[int, ...] = ()  # oldest first
+    locked: int | None = None
+    model: str = ""  # of the newest version, like the duration
+    duration: float = 0.0
+
+    @property
+    def version(self) -> int:
+        return self.locked or self.versions[-1]
+
+
+class Version(NamedTuple):
+    name: str
+    number: int
+    fit: Fit
+    skill: Skill
+
+    def check_joints(self, joints: list[str]) -> None:
+        if not self.skill.is_pose and self.skill.names != joints:
+            raise InputError(
+                f"{self.name} was fitted for the joints {', '.join(self.skill.names)}, which this "
+                "robot does not have. Fit it again, or teach it here.",
+                "joint_mismatch",
+            )
+
+
+class Taught(Broadcast):
+    topic = "taught"
+    skill: str
+    demo: int  # the last of them
+    demos: list[int]
+    version: int
+    model: str
+    notes: list[str]
+    revised: bool  # the demonstrations are edited copies, and not new
+
+
+@dataclass
+class _Pending:
+    """New demonstrations and versions, numbered under the storage's lock, for one commit."""
+
+    next_number: dict[Blobs, int]
+    blobs: list[Blob] = field(default_factory=list)
+    versions: list[tuple[Version, Entry]] = field(default_factory=list)
+
+    def add(self, table: Blobs, value: Struct) -> int:
+        number = self.next_number[table]
+        self.next_number[table] += 1
+        self.blobs.append(Blob(table, number, encode_in_parts(value)))
+        return number
+
+    def add_version(
+        self, name: str, old: Entry, fit: Fit, skill: Skill, lock: bool = False
+    ) -> Version:
+        version = Version(name, number := self.add("versions", fit), fit, skill)
+        locked = number if lock else old.locked
+        entry = Entry(fit.recipe, (*old.versions, number), locked, skill.model, skill.duration)
+        self.versions.append((version, entry))
+        return version
+
+
+class SkillLibrary:
+    def __init__(
+        self,
+        storage: Storage,
+        planner: Planner,
+        events: Events,
+        stop_words: Collection[str],
+        other_names: Mapping[str, Collection[str]],
+    ) -> None:
+        self.entries = storage.entries("skill", Entry)
+        self.names = Namespace({"skill": self.entries, **other_names}, stop_words)
+        self._storage, self._store = storage, storage.store
+        self._planner, self._events = planner, events
+        self._cache: OrderedDict[int, tuple[Fit, Skill]] = OrderedDict()
+
+    def find(self, name: str, version: int | None = None) -> tuple[str, Entry]:
+        name = look_up(name, self.entries, "skill")
+        entry = self.entries[name]
+        if version is not None and version not in entry.versions:
+            raise TuteeError(
+                "unknown_version", f"{name} has the versions {list(entry.versions)}, not {version}."
+            )
+        return name, entry
+
+    def name_of(self, version: int) -> str | None:
+        """The skill that plays this version."""
+        return next(
+            (name for name, entry in self.entries.items() if entry.version == version), None
+        )
+
+    def outdated(self, *versions: Version) -> str | None:
+        """A premise: these are still what their names play."""
+        for version in versions:
+            entry = self.entries.get(version.name)
+            if not entry or entry.version != version.number:
+                return f"{version.name} has changed"
+        return None
+
+    async def demo(self, number: int) -> Demo:
+        try:
+            body = await self._storage.on_disk(self._store.blob, "demos", number)
+            if body is None:
+                raise TuteeError(
+                    "unknown_demo",
+                    f"There is no demonstration {number}. skill.get lists a skill's.",
+                )
+            return msgspec.msgpack.decode(body, type=Demo)
+        except (DamagedStoreError, msgspec.DecodeError) as error:
+            raise TuteeError(
+                "bad_store",
+                f"Demonstration {number} is damaged. Leave it out, or restore a backup.",
+            ) from error
+
+    async def version(self, name: str, number: int | None = None) -> Version:
+        """By default, the one that plays. If that cannot be loaded, it is fitted again."""
+        name, entry = self.find(name, number)
+        number = number or entry.version
+        try:
+            return await self.load(name, number)
+        except TuteeError as error:
+            if error.code != "bad_store" or number != entry.versions[-1] or entry.locked:
+                raise
+        log.warning("Version %d of %s is damaged; fitting it again", number, name)
+        async with self._storage.lock:
+            return await self.refit(name, self.find(name)[1].recipe, f"mending {name}")
+
+    async def load(self, name: str, number: int) -> Version:
+        if number in self._cache:
+            return Version(name, number, *self._cache[number])
+        try:
+            body = await self._storage.on_disk(self._store.blob, "versions", number)
+            fit = msgspec.msgpack.decode(body or b"", type=Fit)
+            version = Version(name, number, fit, Skill.from_bytes(fit.skill))
+        except (DamagedStoreError, msgspec.DecodeError, InputError) as error:
+            raise TuteeError(
+                "bad_store", f"Version {number} of {name} is damaged. Use another."
+            ) from error
+        self._remember(version)
+        return version
+
+    async def add(
+        self,
+        name: str,
+        demos: Sequence[Demo],
+        *also: Edit,
+        replace: bool = False,
+        revises: tuple[int, str] | None = None,
+        exported: Exported | None = None,
+        **changes: object,
+    ) -> Taught:
+        """Stores demonstrations and refits, with any `changes` to the recipe; or does nothing.
+
+        `revises` is the version that they were made from, and what was changed ("raising pour").
+        `exported` is what a skill file says of them.
+        """
+        async with self._storage.lock:
+            name = self.names.claim(name, "skill")
+            if revises and self.find(name)[1].versions[-1] != revises[0]:
+                raise TuteeError("changed", f"{name} has changed meanwhile. Try again.")
+            old = self.entries.get(name, Entry())
+            recipe = structs.replace(old.recipe, **changes)
+            if replace:
+                recipe = structs.replace(recipe, uses=())
+            pending = await self._begin()
+            fit, skill = await self._fit_with(recipe, demos, pending, exported)
+            is_copy = exported is not None and not recipe.uses
+            if exported and is_copy:
+                fit, skill = await asyncio.to_thread(
+                    as_exported, exported, fit, skill, self._planner
+                )
+                old = structs.replace(old, locked=None)
+            fit.change = revises[1] if revises else f"teaching {name}"
+            lock = bool(exported and is_copy and exported.locked)
+            version = pending.add_version(name, old, fit, skill, lock)
+            kind: ChangeKind = "edit" if revises else "teach"
+            await self._commit(pending, fit.change, *also, kind=kind, teacher=demos[-1].teacher)
+        return self._announce(version, len(demos), bool(revises))
+
+    async def add_several(self, what: str, demos: Mapping[str, Sequence[Demo]]) -> None:
+        """Teaches several skills as one change."""
+        async with self._storage.lock:
+            pending = await self._begin()
+            for wanted, shown in demos.items():
+                old = self.entries.get(name := self.names.claim(wanted, "skill"), Entry())
+                fit, skill = await self._fit_with(old.recipe, shown, pending)
+                fit.change = f"teaching {name}"
+                pending.add_version(name, old, fit, skill)
+            await self._commit(pending, f"teaching the parts of {what}", kind="teach")
+        for (version, _), shown in zip(pending.versions, demos.values(), strict=True):
+            self._announce(version, len(shown), False)
+
+    async def refit(self, name: str, recipe: Recipe, summary: str) -> Version:
+        """The caller holds the storage's lock."""
+        fit, skill = await self._learn(recipe, {})
+        return await self.save(name, self.entries[name], fit, skill, summary)
+
+    async def save(self, name: str, old: Entry, fit: Fit, skill: Skill, summary: str) -> Version:
+        """Stores a fit as the version that follows `old`'s. The caller holds the storage's lock."""
+        pending = await self._begin()
+        version = pending.add_version(name, old, structs.replace(fit, change=summary), skill)
+        await self._commit(pending, summary)
+        return version
+
+    async def _begin(self) -> _Pending:
+        tables: tuple[Blobs, ...] = ("demos", "versions")
+        return _Pending(
+            await self._storage.on_disk(lambda: {t: self._store.next_blob(t) for t in tables})
+        )
+
+    async def _fit_with(
+        self,
+        recipe: Recipe,
+        demos: Sequence[Demo],
+        pending: _Pending,
+        exported: Exported | None = None,
+    ) -> tuple[Fit, Skill]:
+        if len(recipe.uses) + len(demos) > MAX_DEMOS:
+            raise InputError(
+                f"A skill takes {MAX_DEMOS} demonstrations. Teach another skill.", "too_large"
+            )
+        new = {pending.add("demos", demo): demo for demo in demos}
+        failed = [each.failed for each in exported.demos] if exported else [False] * len(new)
+        uses = (Use(number, failed=has) for number, has in zip(new, failed, strict=True))
+        return await self._learn(structs.replace(recipe, uses=(*recipe.uses, *uses)), new)
+
+    async def _learn(self, recipe: Recipe, new: dict[int, Demo]) -> tuple[Fit, Skill]:
+        wanted = [use.demo for use in recipe.uses if not use.left_out and use.demo not in new]
+        demos = {number: await self.demo(number) for number in wanted} | new
+        return await asyncio.to_thread(learn, recipe, demos, self._planner)
+
+    async def _commit(
+        self,
+        pending: _Pending,
+        summary: str,
+        *also: Edit,
+        kind: ChangeKind = "edit",
+        teacher: str = "",
+    ) -> None:
+        edits = [self.entries.edit(version.name, entry) for version, entry in pending.versions]
+        await self._storage.commit(
+            summary, *edits, *also, kind=kind, teacher=teacher, blobs=pending.blobs
+        )
+        for version, _ in pending.versions:
+            self._remember(version)
+
+    def _announce(self, version: Version, count: int, revised: bool) -> Taught:
+        """The version's last `count` demonstrations are the new ones."""
+        name, number, fit, skill = version
+        new = [use.demo for use in fit.recipe.uses[-count:]]
+        notes = [*fit.notes, *set_aside_notes(version)]
+        taught = Taught(name, new[-1], new, number, skill.model, notes, revised)
+        self._events.publish(taught)
+        return taught
+
+    def _remember(self, version: Version) -> None:
+        self._cache[version.number] = version.fit, version.skill
+        if len(self._cache) > CACHED:
+            self._cache.popitem(last=False)
+
+
+def set_aside_notes(version: Version) -> list[str]:
+    return [
+        f"Demonstration {each.index + 1} was set aside: {each.reason}"
+        for each in version.skill.report.set_aside
+    ]

@@ -1,0 +1,87 @@
+"""From requests for skills to the motion that will play. Playback and preview share it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.motion import start_controller
+from tutee.planning import Plan, Planner, Step
+from tutee.service.arm.executor import Executor
+from tutee.service.core.questions import Question
+from tutee.service.skills.anchoring import Anchoring
+from tutee.service.skills.familiarity import Familiarity
+from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
+from tutee.service.skills.library import SkillLibrary
+from tutee.tasks.familiarity import ASK_BELOW, pace
+
+FIRST_RUN_PACE = 0.25
+PHASES = np.linspace(0, 1, 50)
+
+
+class SkillMotion(NamedTuple):
+    plan: Plan
+    aims: list[Aim]
+    last_step: Step
+    paces: Array  # to keep at each of PHASES of the last skill; before it, the first
+    confidence: float  # of the last skill
+    questions: list[Question]  # that need a yes before it plays
+
+    def pace_at(self, phase: float) -> float:
+        return float(np.interp(phase, PHASES, self.paces))
+
+    @property
+    def seconds(self) -> float:
+        step, whole = self.last_step, self.plan.seconds
+        last = min(whole, start_controller(step.program).duration * self.plan.slowed / step.speed)
+        return float((whole - last) / self.paces[0] + last * np.mean(1 / self.paces))
+
+
+class SkillPlanner:
+    def __init__(
+        self,
+        library: SkillLibrary,
+        anchoring: Anchoring,
+        familiarity: Familiarity,
+        planner: Planner,
+        executor: Executor,
+    ) -> None:
+        self._library, self._anchoring, self._familiarity = library, anchoring, familiarity
+        self._planner, self._executor = planner, executor
+
+    async def invocation(self, request: SkillRequest) -> SkillInvocation:
+        version = await self._library.version(request.skill)
+        return await self._anchoring.anchored(SkillInvocation(request, version, self._planner))
+
+    async def motion(
+        self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
+    ) -> SkillMotion:
+        """From where the arm is. `places` holds the pose of each target, by its name."""
+        aims: list[Aim] = []
+        steps: list[Step] = []
+
+        def make_steps(_here: Array) -> list[Step]:
+            aims.extend(each.aim(places) for each in invocations)
+            steps.extend(each.step(aim) for each, aim in zip(invocations, aims, strict=True))
+            return steps
+
+        plan = await self._executor.plan(make_steps)
+        paces, confidences, questions = zip(*map(self._judge, invocations, aims), strict=True)
+        asked = [question for question in questions if question]
+        return SkillMotion(plan, aims, steps[-1], np.min(paces, axis=0), confidences[-1], asked)
+
+    def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
+        version, skill, request = invocation.version, invocation.version.skill, invocation.request
+        decision = self._familiarity.judge(version, aim)
+        untried = self._familiarity.untried_because(version)
+        question = None
+        if reason := " ".join(filter(None, (untried, decision.reason if decision.ask else None))):
+            text = f"{reason} Run {version.name}{' slowly' if untried else ' anyway'}?"
+            question = Question(text=text, reason=reason, confidence=decision.confidence)
+        spread = np.linalg.norm(skill.spread(PHASES), axis=1)
+        paces = pace(max(decision.confidence, ASK_BELOW), spread, skill.report.size)
+        if untried:
+            haste = request.speed * skill.duration / (request.duration or skill.duration)
+            paces = np.minimum(paces, FIRST_RUN_PACE / max(1, haste))
+        return paces, decision.confidence, question

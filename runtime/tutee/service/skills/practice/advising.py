@@ -1,0 +1,116 @@
+"""Advice on a stretch of a skill, such as "higher there" or "slower at the end"."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tutee.errors import InputError, TuteeError
+from tutee.feedback.advice import Change, Part, advised, worded
+from tutee.planning import Planner
+from tutee.protocol.methods import method
+from tutee.protocol.types import Fraction, Name
+from tutee.service.arm.control import Control
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.run import RunSummary
+from tutee.service.arm.surroundings import Surroundings
+from tutee.service.core.teachers import Teachers
+from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
+from tutee.service.skills.library import SkillLibrary, Version
+from tutee.service.skills.practice.bending import Bender, taught_objects
+from tutee.service.skills.practice.practising import Practice
+from tutee.service.skills.revisions import Revision
+
+REACTION = 0.4  # seconds between seeing a place and saying "there", or stopping the arm
+
+# Not a tuple: in a union with a bounded number, that makes msgspec crash in the garbage collector.
+Between = Annotated[list[Fraction], Meta(min_length=2, max_length=2)]
+Where = Literal[Part, "there"] | Fraction | Between
+
+
+class Advised(Struct):
+    skill: str
+    version: int
+    text: str
+
+
+class Advice:
+    def __init__(
+        self,
+        control: Control,
+        executor: Executor,
+        planner: Planner,
+        surroundings: Surroundings,
+        library: SkillLibrary,
+        teachers: Teachers,
+        practice: Practice,
+    ) -> None:
+        self._control, self._recent, self._planner = control, executor.recent, planner
+        self._surroundings, self._library = surroundings, library
+        self._teachers, self._practice = teachers, practice
+        self._turn = asyncio.Lock()  # "higher, higher" adds up
+
+    @method("skill.advise")
+    async def advise(
+        self,
+        change: Change,
+        where: Where | None = None,
+        amount: Annotated[float, Meta(gt=0, le=1e9)] | None = None,
+        skill: Name | None = None,
+        degree: Annotated[float, Meta(ge=0.1, le=4)] = 1.0,
+    ) -> Advised:
+        """Changes a skill, by default the last that ran, as a new version. Nothing moves.
+
+        `where` is start, middle or end; a phase, or two; or "there", where its run is or was
+        stopped. `amount` is metres, or a factor for the pace; `degree` scales the usual amount.
+        """
+        last, teacher = self._last_run(skill), self._teachers.current
+        if not (name := skill or (last and last.skill)):
+            raise TuteeError("no_run", "No skill has run yet. Play one, or say which you mean.")
+        if where == "there":
+            where = self._there(last)
+        async with self._turn:
+            original = await self._library.version(name)
+            if self._practice.practising == original.name:
+                raise TuteeError("busy", f"{original.name} is being practised. Finish that first.")
+            revision = await Revision.of(original, self._library, self._planner)
+            bender = await asyncio.to_thread(Bender, revision)
+            bend = advised(bender.path, change, where, amount, degree)
+            draft = await asyncio.to_thread(bender.draft, bend, teacher)
+            refusal = await self._refusal(draft.version)
+            if refusal and not await self._refusal(original):
+                raise InputError(f"{original.name} was not changed. {refusal}", refusal.code)
+            words = worded(change, where, amount, degree)
+            taught = await revision.keep(draft, f"making {original.name} {words}")
+        text = " ".join([f"{taught.skill} is now {words}.", *taught.notes])
+        return Advised(taught.skill, taught.version, text)
+
+    def _last_run(self, skill: str | None) -> RunSummary | None:
+        name = self._library.find(skill)[0] if skill else None
+        runs = reversed(self._recent.list_all())
+        return next((run for run in runs if run.skill and name in (None, run.skill)), None)
+
+    def _there(self, run: RunSummary | None) -> float:
+        if not run or not run.skill or not run.phase or run.outcome == "done":
+            raise InputError(
+                "I cannot tell where you mean. Say it as the arm passes the place, or stop the arm "
+                "there; or say at the start, in the middle or at the end.",
+                "no_place",
+            )
+        return max(run.phase - REACTION / self._library.find(run.skill)[1].duration, 0)
+
+    async def _refusal(self, version: Version) -> InputError | None:
+        """Why the planner would not play it, from its own start."""
+        planner = self._planner
+        invocation = SkillInvocation(SkillRequest(version.name), version, planner)
+        scene, here = self._surroundings.scene, self._control.latest.commanded
+
+        def rehearse() -> None:
+            step = invocation.step(Aim(None, taught_objects(version)))
+            planner.plan(here if step.is_pose else version.skill.start, [step], scene)
+
+        try:
+            await asyncio.to_thread(rehearse)
+        except InputError as error:
+            return error
+        return None

@@ -1,0 +1,88 @@
+"""Bends a stored skill, and checks that the fit did as it was asked. For worker threads."""
+
+import math
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import InputError
+from tutee.feedback.bends import PHASES, Bend, Space, distances, moments, places
+from tutee.motion import Skill, Trajectory
+from tutee.motion.chart import interpolate, size_of, to_chart
+from tutee.service.skills.library import Version
+from tutee.service.skills.revisions import Draft, Revision
+
+SAMPLES = 1000  # of a rollout
+MISSED = 0.3  # the share of a change by which a fit may miss it
+SLACK = 0.02  # and the share of the path's size and duration, since no two fits are quite alike
+
+
+def taught_objects(version: Version) -> dict[str, Array]:
+    return {name: np.array(pose) for name, pose in version.fit.taught[0].objects.items()}
+
+
+def path_of(skill: Skill, objects: dict[str, Array]) -> Trajectory:
+    """What a skill plays, in the chart."""
+    return to_chart([skill.rollout(dt=skill.duration / SAMPLES, objects=objects)])[0]
+
+
+class Bender:
+    def __init__(self, revision: Revision, space: Space = "tool") -> None:
+        name, _, _, skill = self.original = revision.original
+        if skill.model == "rhythmic":
+            raise InputError(
+                f"{name} repeats, so it has no stretch to change. Record it again, or play it at "
+                "another speed.",
+                "unsuitable_model",
+            )
+        if space == "joints" and skill.is_pose:
+            raise InputError(f"{name} is a motion of the tool, so only the tool can vary.")
+        self.revision, self.space = revision, space
+        self._kinematics = revision.planner.kinematics
+        self._objects = taught_objects(self.original)
+        self.path = path_of(skill, self._objects)
+        self.places = self._places(self.path)
+        self.size = size_of(self.places)
+
+    def draft(self, bend: Bend, teacher: str, radius: float = math.inf) -> Draft:
+        """Refused unless the result follows the bend, and stays within `radius` of the skill."""
+        original, wanted = self.original.skill, self.places + bend.offsets
+        allowed = MISSED * np.linalg.norm(bend.offsets, axis=1).max() + SLACK * self.size + 1e-3
+        longer = bend.slowness.mean()
+
+        def follows(skill: Skill) -> bool:
+            if (skill.is_pose, set(skill.frames)) != (original.is_pose, set(original.frames)):
+                return False
+            path = path_of(skill, self._objects)
+            got, late = self._places(path), path.duration / self.path.duration - longer
+            return bool(
+                distances(wanted, got).max() <= allowed
+                and distances(got, wanted).max() <= allowed
+                and distances(got, self.places).max() <= radius
+                and abs(late) <= MISSED * np.abs(bend.slowness - 1).mean() + 3 * SLACK
+            )
+
+        return self.revision.draft(
+            lambda demo, guide: bend.apply(demo, guide, self._kinematics), follows, teacher
+        )
+
+    def lever(self) -> float:
+        """The most metres that the tool moves for an offset of 1, anywhere along the path."""
+        if self.space == "tool":
+            return 1.0
+        count = self.places.shape[1]
+        tool = self._kinematics.forward(self.places[:, None] + 1e-6 * np.eye(count + 1, count, -1))
+        slopes = (tool[:, 1:, :3] - tool[:, :1, :3]) / 1e-6
+        return max(float(np.linalg.norm(slopes, 2, axis=(1, 2)).max()), 0.2)  # a wrist has little
+
+    def failures(self) -> list[Array]:
+        """How each demonstration that is marked as failed differs from the skill, as offsets."""
+        failed = (use for use in self.original.fit.recipe.uses if use.failed)
+        offsets = []
+        for demo, guide in (self.revision.beside_skill(self.revision.given(u)) for u in failed):
+            when = moments(demo, guide) / demo.duration
+            offsets.append(interpolate(when, PHASES, self._places(demo)) - self._places(guide))
+        return offsets
+
+    def _places(self, path: Trajectory) -> Array:
+        return places(path, self.space, self._kinematics)

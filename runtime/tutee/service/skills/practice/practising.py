@@ -1,0 +1,331 @@
+"""Practice: one run that plays variations of a skill, asks how each went, and keeps the best."""
+
+import asyncio
+import secrets
+import time
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct, structs
+
+from tutee.arrays import Array
+from tutee.errors import InputError, TuteeError
+from tutee.feedback.bends import Space
+from tutee.feedback.surrogate import Judge
+from tutee.planning import Planner
+from tutee.protocol.methods import Access, MotionToken, method
+from tutee.protocol.types import Name, Speed
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.run import Run, Started
+from tutee.service.core.events import Broadcast, Events
+from tutee.service.core.questions import YES_NO, OnAnswer, Question, as_given
+from tutee.service.core.storage import Storage
+from tutee.service.core.teachers import Teachers
+from tutee.service.skills.invocation import SkillInvocation, SkillRequest
+from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.playback import Playback
+from tutee.service.skills.practice.bending import Bender
+from tutee.service.skills.practice.sessions import Rehearsal, Session
+from tutee.service.skills.revisions import Revision
+
+MOST_TRIALS = 200  # in a session
+SESSIONS_KEPT = 100
+TRIALS = {"cost": 60, "rating": 25, "comparison": 25}  # by default
+SAMPLES = 1000  # of a trial's path, at most
+POLL = 0.005  # seconds
+
+Asking = Literal["ready", Judge]
+SCORES: dict[Judge, dict[str, float | None]] = {
+    "cost": {},
+    "rating": {**{str(stars): stars for stars in range(1, 6)}, "skip": None},
+    "comparison": {"first": -1, "second": 1, "same": 0, "skip": None},
+}
+QUESTIONS: dict[Asking, str] = {
+    "ready": "Ready for trial {}?",
+    "cost": "What did trial {} cost?",
+    "rating": "How good was trial {}, from 1 to 5?",
+    "comparison": "Which of the last two was better, the first or the second?",
+}
+
+
+class Played(Struct):
+    """A trial as it was measured, without the way to its start."""
+
+    time: Array
+    positions: Array
+    tool: Array  # x y z
+
+
+class TrialJudged(Broadcast):
+    topic = "practice.trial"
+    skill: str
+    trial: int
+
+
+class Practised(Broadcast):
+    topic = "practice.finished"
+    skill: str
+    version: int | None  # the new one; nil if no trial was clearly better
+    trials: int
+    best: int  # counting from 1, which is the skill as it was
+    text: str
+
+
+class Progress(Struct, kw_only=True):
+    session: Session | None  # its trials have no weights here
+    running: bool
+    run: str | None
+    asking: Asking | None
+    question: str | None
+    played: Played | None
+    result: Practised | None
+
+
+class Practice:
+    def __init__(
+        self,
+        executor: Executor,
+        planner: Planner,
+        library: SkillLibrary,
+        playback: Playback,
+        storage: Storage,
+        teachers: Teachers,
+        events: Events,
+    ) -> None:
+        self.asking: Asking | None = None
+        self._executor, self._planner = executor, planner
+        self._library, self._playback = library, playback
+        self._storage, self._teachers, self._events = storage, teachers, events
+        self._entries = storage.entries("practice", Session)
+        self._run: Run | None = None
+        self._session: Session | None = None
+        self._played: Played | None = None
+        self._result: Practised | None = None
+
+    @property
+    def practising(self) -> str | None:
+        """The skill, while its trials go on."""
+        run = self._run
+        is_live = run and not run.task.done()
+        return self._session.skill if is_live and self._session else None
+
+    @method("practice.start")
+    async def start(
+        self,
+        skill: Name,
+        judge: Judge = "comparison",
+        trials: Annotated[int, Meta(ge=2, le=MOST_TRIALS)] | None = None,
+        vary: Space = "tool",
+        pace: bool = False,
+        radius: Annotated[float, Meta(ge=0.002, le=0.5)] | None = None,
+        reset: Name | bool | None = None,
+        speed: Speed = 1.0,
+        *,
+        token: MotionToken,
+    ) -> Started:
+        """Plays variations of a skill within `radius` of it, asks about each, and keeps the best.
+
+        On hardware each trial waits for a yes, unless `reset` names a skill that puts things
+        back, or is true because nothing needs to be. False makes a simulated arm wait too.
+        """
+        version = await self._library.version(skill)
+        session = Session(
+            skill=version.name,
+            version=version.number,
+            at=time.time(),
+            judge=judge,
+            vary=vary,
+            pace=pace,
+            radius=radius,
+        )
+        return await self._begin(token, secrets.token_hex(4), session, trials, reset, speed)
+
+    @method("practice.resume")
+    async def resume(
+        self,
+        trials: Annotated[int, Meta(ge=2, le=MOST_TRIALS)] | None = None,
+        reset: Name | bool | None = None,
+        speed: Speed = 1.0,
+        *,
+        token: MotionToken,
+    ) -> Started:
+        """Adds trials to the last practice, if it was cut short or found nothing better."""
+        return await self._begin(token, *self._latest(), trials, reset, speed)
+
+    @method("practice.finish")
+    async def finish(self) -> Practised:
+        """Ends practice now, or after a stop, and keeps the best trial so far."""
+        if self.practising and self._run:
+            self._run.task.cancel()
+            await self._run.ended.wait()
+        if result := self._result:  # unless it has been undone since
+            entry = self._library.entries.get(result.skill)
+            if entry and result.version in (None, entry.version):
+                return result
+        return await self._keep(await self._rehearsal(self._latest()[1]))
+
+    @method("practice.get", Access.VIEW)
+    async def get(self, wait: bool = False) -> Progress:
+        """How practice stands, with the last trial's path. With `wait`, it replies once there is
+        a question for `question.answer`, or practice has ended."""
+        while wait and self.practising and self._run and not self._run.summary.question:
+            await asyncio.sleep(POLL)
+        session = self._session
+        if not session or (session.trials and not self.practising):  # the store has the last word
+            session = max(self._entries.values(), key=lambda s: s.at, default=None)
+        if session:
+            trials = [structs.replace(trial, weights=b"") for trial in session.trials]
+            session = structs.replace(session, trials=trials)
+        summary = self._run.summary if self._run else None
+        return Progress(
+            session=session,
+            running=bool(self.practising),
+            run=summary.run if summary else None,
+            asking=self.asking,
+            question=summary.question if summary else None,
+            played=self._played,
+            result=self._result,
+        )
+
+    async def _begin(
+        self,
+        token: MotionToken,
+        key: str,
+        session: Session,
+        trials: int | None,
+        reset: str | bool | None,
+        speed: float,
+    ) -> Started:
+        count = min(trials or TRIALS[session.judge], MOST_TRIALS - len(session.trials))
+        if count < 1:
+            raise InputError(
+                f"It has had {MOST_TRIALS} trials. Start practice afresh.", "too_large"
+            )
+        if isinstance(reset, str):
+            reset = self._library.find(reset)[0]
+        elif reset is None:
+            reset = self._planner.robot.simulated
+        script = partial(self._practise, key, await self._rehearsal(session), count, reset, speed)
+        return await self._executor.start(token, f"practising {session.skill}", script)
+
+    async def _practise(
+        self, key: str, rehearsal: Rehearsal, count: int, reset: str | bool, speed: float, run: Run
+    ) -> None:
+        session = rehearsal.session
+        if self._run and self._run is self._executor.paused:
+            self._executor.abort(self._run, "Another practice took its place.")
+        self._run, self._session, self._played, self._result = run, session, None, None
+        reset_skill = [await self._library.version(reset)] if isinstance(reset, str) else []
+        with run.assuming(partial(self._library.outdated, rehearsal.bender.original, *reset_skill)):
+            for done in range(count):
+                candidates = await asyncio.to_thread(rehearsal.candidates, count - done)
+                if not reset:
+                    await self._ask(run, "ready")
+                elif isinstance(reset, str) and session.trials:
+                    await self._playback.play(run, [SkillRequest(reset)])
+                weights = await self._play_one(run, rehearsal, candidates, speed)
+                record = partial(self._record, key, rehearsal, weights)
+                if done or session.judge != "comparison":
+                    await self._ask(run, session.judge, record)
+                else:
+                    await record("skip")  # there is nothing yet to compare it with
+        run.summary.notes.append((await self._keep(rehearsal)).text)
+
+    async def _play_one(
+        self, run: Run, rehearsal: Rehearsal, candidates: list[Array], speed: float
+    ) -> Array:
+        """Plays the first of the candidates that the fit and the planner accept."""
+        original, planner = rehearsal.bender.original, self._planner
+        self._check_unchanged(rehearsal.session)
+        run.trace.clear()  # the run shows one trial at a time
+        run.summary.notes.clear()
+        for weights in candidates:
+            try:
+                version = original
+                if weights.any():
+                    draft = await asyncio.to_thread(rehearsal.draft, weights, "")
+                    version = original._replace(skill=draft.version.skill)
+                invocation = SkillInvocation(
+                    SkillRequest(original.name, speed=speed), version, planner
+                )
+                await self._playback.play_blended(run, [invocation])
+                break
+            except InputError:
+                if run.trace.length or weights is candidates[-1]:
+                    raise
+        measured = run.trace.columns()[1][-run.trace.of_last_leg :]
+        rows = np.linspace(0, len(measured) - 1, min(len(measured), SAMPLES)).round().astype(int)
+        tool = planner.kinematics.forward(measured[rows])[:, :3]
+        self._played = Played(rows / planner.robot.rate_hz, measured[rows], tool)
+        return weights
+
+    async def _ask(self, run: Run, asking: Asking, on_answer: OnAnswer[object] = as_given) -> None:
+        assert self._session
+        question = Question(
+            text=QUESTIONS[asking].format(len(self._session.trials) + 1),
+            reason=f"I am practising {self._session.skill}.",
+            options=YES_NO if asking == "ready" else tuple(SCORES[asking]),
+        )
+        self.asking = asking
+        try:
+            await self._executor.ask(run, question, on_answer=on_answer)
+        finally:
+            self.asking = None
+
+    async def _record(self, key: str, rehearsal: Rehearsal, weights: Array, answer: Any) -> None:
+        rehearsal.tell(weights, _score(rehearsal.session.judge, answer), self._teachers.current)
+        await self._save(key, rehearsal.session)
+
+    async def _save(self, key: str, session: Session) -> None:
+        others = sorted(self._entries.keys() - {key}, key=lambda each: -self._entries[each].at)
+        changes = {key: session} | dict.fromkeys(others[SESSIONS_KEPT - 1 :])
+        edits = (self._entries.edit(*change, undoable=False) for change in changes.items())
+        await self._storage.note(*edits)
+        self._events.publish(TrialJudged(session.skill, len(session.trials)))
+
+    async def _keep(self, rehearsal: Rehearsal) -> Practised:
+        name, trials = rehearsal.session.skill, rehearsal.session.trials
+        best, version = await asyncio.to_thread(rehearsal.search.best), None
+        text = f"No trial was clearly better, so {name} stays as it was."
+        if (weights := rehearsal.search.trials[best]).any():
+            draft = await asyncio.to_thread(rehearsal.draft, weights, trials[best].teacher)
+            taught = await rehearsal.bender.revision.keep(draft, f"practising {name}")
+            text = " ".join([f"{name} now plays as in trial {best + 1}.", *taught.notes])
+            version = taught.version
+        self._result = Practised(name, version, len(trials), best + 1, text)
+        self._events.publish(self._result)
+        return self._result
+
+    def _latest(self) -> tuple[str, Session]:
+        key = max(self._entries, key=lambda each: self._entries[each].at, default=None)
+        if key is None or (self._session and not self._session.trials):
+            raise TuteeError("no_practice", "No trial has been judged yet. Start practice first.")
+        session = self._entries[key]
+        skill = self._library.name_of(session.version) or session.skill  # it may be renamed
+        return key, structs.replace(session, skill=skill, trials=list(session.trials))
+
+    async def _rehearsal(self, session: Session) -> Rehearsal:
+        self._check_unchanged(session)
+        version = await self._library.version(session.skill)
+        revision = await Revision.of(version, self._library, self._planner)
+        return await asyncio.to_thread(lambda: Rehearsal(session, Bender(revision, session.vary)))
+
+    def _check_unchanged(self, session: Session) -> None:
+        entry = self._library.entries.get(session.skill)
+        if not entry or entry.version != session.version:
+            raise TuteeError(
+                "declined", f"{session.skill} has changed since practice began. Start afresh."
+            )
+
+
+def _score(judge: Judge, answer: Any) -> float | None:
+    if judge != "cost":
+        return SCORES[judge][answer]
+    if isinstance(answer, list) and len(answer) == 1:
+        (answer,) = answer
+    if answer != "skip" and not isinstance(answer, float):
+        raise TuteeError(
+            "declined", f"A cost is one number, not {answer!r}. Resume practice to go on."
+        )
+    return None if answer == "skip" else float(answer)

@@ -1,0 +1,124 @@
+"""Looking at skills and recordings without moving the arm."""
+
+import asyncio
+
+import numpy as np
+from msgspec import Struct
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.motion import Trajectory, roll_out, start_controller
+from tutee.planning import Planner
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name, Seconds, Speed, Vector
+from tutee.service.arm.surroundings import Surroundings
+from tutee.service.skills.fitting import as_pose, evenly, prepared, thinned
+from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
+from tutee.service.skills.library import SkillLibrary, Version
+from tutee.service.skills.planning import SkillPlanner
+
+STEP = 0.01  # seconds between the samples of a preview
+MOST_SAMPLES = 3000
+DEMO_SAMPLES = 400
+
+
+class Curve(Struct):
+    demo: int
+    time: Array
+    positions: Array
+    tool: Array  # x y z
+
+
+class Preview(Struct, kw_only=True):
+    version: int
+    names: list[str]
+    time: Array
+    positions: Array
+    spread: Array
+    gripper: Array | None
+    tool: Array  # x y z
+    joints: Array | None  # from where the arm is, with the way to the start; nil if it is refused
+    seconds: float | None  # that all of it would take
+    refusal: str | None
+    demos: list[Curve]
+
+
+class Previews:
+    def __init__(
+        self,
+        library: SkillLibrary,
+        skill_planner: SkillPlanner,
+        planner: Planner,
+        surroundings: Surroundings,
+    ) -> None:
+        self._library, self._skill_planner = library, skill_planner
+        self._planner, self._surroundings = planner, surroundings
+
+    @method("skill.preview", Access.VIEW)
+    async def preview(
+        self,
+        skill: Name,
+        goal: Vector | None = None,
+        duration: Seconds | None = None,
+        via: Vias | None = None,
+        at: Name | None = None,
+        objects: StandIns | None = None,
+        demos: bool = False,
+        speed: Speed = 1.0,
+    ) -> Preview:
+        """The path that `skill.play` would take, or why it would be refused. Nothing moves.
+
+        With `demos`, also the demonstrations as they were fitted.
+        """
+        request = SkillRequest(skill, goal, speed, duration, via, at, objects)
+        version = await self._library.version(skill)
+        invocation = await self._skill_planner.invocation(request)
+        joints = seconds = refusal = None
+        try:
+            places = {name: self._surroundings.locate(name) for name in invocation.targets.values()}
+        except TuteeError as error:  # without its objects, it is shown as it was taught
+            invocation, refusal = SkillInvocation(request, version, self._planner), str(error)
+            aim = Aim(
+                None, {n: np.array(pose) for n, pose in version.fit.taught[0].objects.items()}
+            )
+        else:
+            aim = await asyncio.to_thread(invocation.aim, places)
+        step = await asyncio.to_thread(invocation.step, aim)
+        try:
+            if not refusal:
+                motion = await self._skill_planner.motion([invocation], places)
+                joints = motion.plan.path[evenly(MOST_SAMPLES, len(motion.plan.path))]
+                seconds = motion.seconds
+        except TuteeError as error:
+            refusal = str(error)
+        shown = invocation.version.skill
+        dt = max(STEP, start_controller(step.program).duration / MOST_SAMPLES)
+        path = await asyncio.to_thread(roll_out, step.program, shown.names, dt)
+        return Preview(
+            version=version.number,
+            names=path.names,
+            time=path.time,
+            positions=path.positions,
+            spread=shown.spread(np.linspace(0, 1, len(path))),
+            gripper=path.gripper,
+            tool=self._tool(path),
+            joints=joints,
+            seconds=seconds,
+            refusal=refusal,
+            demos=[
+                await self._curve(version, demo, shown.is_pose)
+                for demo in version.fit.demos
+                if demos
+            ],
+        )
+
+    async def _curve(self, version: Version, number: int, is_pose: bool) -> Curve:
+        span = next(use.span for use in version.fit.recipe.uses if use.demo == number)
+        stored = await self._library.demo(number)
+        demo = await asyncio.to_thread(prepared, stored, self._planner, span)
+        demo = thinned(demo, DEMO_SAMPLES)
+        shown = as_pose(demo, self._planner) if is_pose else demo
+        return Curve(number, shown.time, shown.positions, self._tool(demo))
+
+    def _tool(self, path: Trajectory) -> Array:
+        return as_pose(path, self._planner).positions[:, :3]

@@ -1,0 +1,126 @@
+"""The one way to change a skill without teaching it again: for corrections, advice and practice.
+
+Each demonstration gets an edited copy, so that none outvotes the change, and the copies are fitted
+like any others. The result is an ordinary version. The originals stay in the skill, left out.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from msgspec import structs
+
+from tutee.errors import InputError
+from tutee.formats.packed import pack_view
+from tutee.motion import Skill, Trajectory, clean
+from tutee.motion.chart import to_chart
+from tutee.motion.waypoints import filled_in
+from tutee.planning import Planner
+from tutee.service.skills.fitting import Demo, Use, as_pose, learn, prepared
+from tutee.service.skills.library import SkillLibrary, Taught, Version
+from tutee.store import Edit
+
+STEP = 0.01  # seconds between the samples of what a skill would play
+REACHED = 1e-3  # metres, by inverse kinematics
+
+# Edits a demonstration, given what the skill would play for its ends or objects. Both are in the
+# skill's chart.
+Editor = Callable[[Trajectory, Trajectory], Trajectory]
+
+
+class Draft(NamedTuple):
+    """A changed skill that can be played, under its original's number, but is not stored."""
+
+    copies: list[Demo]
+    version: Version
+
+
+@dataclass
+class Revision:
+    original: Version
+    demos: dict[int, Demo]  # every one of the skill's
+    library: SkillLibrary
+    planner: Planner
+
+    @classmethod
+    async def of(cls, version: Version, library: SkillLibrary, planner: Planner) -> Self:
+        version.check_joints(planner.robot.joints)
+        if library.find(version.name)[1].locked:
+            raise InputError(
+                f"{version.name} is locked to one version. Unlock it to change it.", "locked"
+            )
+        demos = {use.demo: await library.demo(use.demo) for use in version.fit.recipe.uses}
+        return cls(version, demos, library, planner)
+
+    def draft(self, edit: Editor, follows: Callable[[Skill], bool], teacher: str) -> Draft:
+        """For a worker thread. If the skill's model does not follow the edit, it tries others."""
+        name, number, fit, skill = self.original
+        fitted = set(fit.demos) - {fit.demos[each.index] for each in skill.report.set_aside}
+        uses = [use for use in fit.recipe.uses if use.demo in fitted]
+        copies = [self._copy(use, edit, teacher) for use in uses]
+        own = structs.replace(fit.recipe, uses=tuple(map(Use, range(len(copies)))))
+        for recipe in (own, structs.replace(own, model="auto", options={})):
+            with suppress(InputError):
+                changed = Version(
+                    name, number, *learn(recipe, dict(enumerate(copies)), self.planner)
+                )
+                if follows(changed.skill):
+                    return Draft(copies, changed)
+        raise InputError(
+            f"No model could follow that change to {name} within the arm's range. Make a smaller "
+            "one, or record the skill again.",
+            "cannot_follow",
+        )
+
+    async def keep(self, draft: Draft, change: str, *also: Edit) -> Taught:
+        """Stores a draft as the next version. `change` completes "Undid: ..."."""
+        before, after = self.original.fit.recipe, draft.version.fit.recipe
+        originals = tuple(
+            structs.replace(use, left_out=True)
+            for use in before.uses
+            if not self.demos[use.demo].derived
+        )
+        taught = await self.library.add(
+            self.original.name,
+            draft.copies,
+            *also,
+            revises=(self.original.number, change),
+            uses=originals,
+            model=after.model,
+            options=after.options,
+        )
+        if (after.model, after.options) != (before.model, before.options):
+            taught.notes.append(f"Its model could not follow that, so it is now {taught.model}.")
+        return taught
+
+    def given(self, use: Use) -> Trajectory:
+        return prepared(self.demos[use.demo], self.planner, use.span)
+
+    def beside_skill(self, given: Trajectory) -> tuple[Trajectory, Trajectory]:
+        """An editor's arguments for this demonstration."""
+        skill = self.original.skill
+        (demo,) = to_chart([clean(as_pose(given, self.planner) if skill.is_pose else given)])
+        demo = filled_in(demo)
+        if skill.frames:
+            expected = skill.rollout(dt=STEP, objects=demo.objects)
+        else:
+            start, goal = demo.positions[[0, -1]][:, [demo.names.index(n) for n in skill.names]]
+            expected = skill.rollout(start, goal, dt=STEP)
+        return demo, to_chart([expected])[0]
+
+    def _copy(self, use: Use, edit: Editor, teacher: str) -> Demo:
+        given = self.given(use)
+        edited = edit(*self.beside_skill(given))
+        if edited.is_pose and not given.is_pose:  # back to joints, which hold the arm's posture
+            joints, errors = self.planner.kinematics.follow(edited.positions, given.positions[0])
+            if errors.max() < REACHED:
+                edited = edited.replace(positions=joints, names=given.names)
+        return structs.replace(
+            self.demos[use.demo],
+            trajectory=pack_view(edited),
+            teacher=teacher,
+            at=time.time(),
+            derived=True,
+        )

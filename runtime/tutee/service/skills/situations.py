@@ -1,0 +1,93 @@
+"""The world model and the gripper, as the situation that plans look at."""
+
+import asyncio
+import math
+import time
+
+import numpy as np
+
+from tutee._native.signals import Grip
+from tutee.plans.handling import TOUCH
+from tutee.plans.situation import Situation, Thing
+from tutee.service.arm.control import Control
+from tutee.service.arm.gripper import Grasp
+from tutee.service.core.events import Events
+from tutee.world import Kinematics, World
+
+JITTER = 0.001  # metres
+CATCH_UP = 0.5  # seconds for which a camera is given to see what has just been done
+
+
+class Situations:
+    """Owns what the gripper last closed at."""
+
+    def __init__(
+        self, control: Control, kinematics: Kinematics, world: World, events: Events
+    ) -> None:
+        self._control, self._kinematics, self._world = control, kinematics, world
+        self._things: dict[str, Thing] = {}
+        self._taken: tuple[str, Thing] | None = None  # what the gripper last closed at
+        self._scene = Situation({})
+        events.subscribe(Grasp, self._note_grasp)
+
+    def look(self) -> Situation:
+        """What is stale is left out, but for a thing that the gripper hides by holding it."""
+        now, world = time.monotonic(), self._world
+        self._things = things = {
+            name: self._thing(name, pose[:3].tolist()) for name, pose in world.visible(now).items()
+        }
+        features = {
+            name: reading.value
+            for name, reading in world.features.items()
+            if reading.fixed or now - reading.at <= world.max_age
+        }
+        held = self._held()
+        if held and held not in things and self._taken:
+            things = things | {held: self._taken[1]}
+        is_blind = min(self._ages(), default=0) > world.max_age
+        if (scene := Situation(things, held, features, is_blind)) != self._scene:
+            self._scene = scene  # otherwise the old one, which has worked out what is on what
+        return self._scene
+
+    def _held(self) -> str | None:
+        now = self._control.latest
+        if not now.is_closed or now.grip == Grip.EMPTY:
+            return None
+        # A camera may lag, or lose sight of it. The fingers know better, where they can tell.
+        name = self._taken[0] if self._taken else None
+        if name in self._world.objects and (now.grip == Grip.GRASPED or name not in self._things):
+            return name
+        return self._at_tool()
+
+    async def catch_up(self) -> None:
+        """Waits a little, until what is in view has been seen again."""
+        since = time.monotonic()
+        while (waited := time.monotonic() - since) < CATCH_UP and any(
+            waited <= age <= self._world.max_age for age in self._ages()
+        ):
+            await asyncio.sleep(0.01)
+
+    def _ages(self) -> list[float]:
+        now = time.monotonic()
+        return [now - seen.at for seen in self._world.objects.values() if not seen.fixed]
+
+    def _thing(self, name: str, place: list[float]) -> Thing:
+        """The same record for as long as it stays put, which keeps a long recording small."""
+        old, attributes = self._things.get(name), self._world.objects[name].attributes
+        if old and old.attributes == attributes and math.dist(old.place, place) < JITTER:
+            return old
+        return Thing((place[0], place[1], place[2]), attributes)
+
+    def _at_tool(self) -> str | None:
+        if not self._things:
+            return None
+        tool = self._kinematics.forward(self._control.latest.measured)[:3]
+        away = np.linalg.norm([thing.place for thing in self._things.values()] - tool, axis=1)
+        return list(self._things)[away.argmin()] if away.min() <= TOUCH else None
+
+    def _note_grasp(self, grasp: Grasp) -> None:
+        if grasp.stage in ("closed", "released"):
+            self._taken = None
+            scene = self.look()
+            if grasp.stage == "closed" and (name := self._at_tool()):
+                self._taken = name, scene.things[name]

@@ -1,0 +1,50 @@
+"""Builds the service, from its lowest layer up."""
+
+from dataclasses import dataclass
+
+from tutee.service.arm import wiring as arm_layer
+from tutee.service.arm.control import Control
+from tutee.service.core.history import History
+from tutee.service.core.wiring import Core
+from tutee.service.dialogue import wiring as dialogue_layer
+from tutee.service.plans import wiring as plans_layer
+from tutee.service.plans.library import PlanLibrary
+from tutee.service.skills import wiring as skills_layer
+from tutee.service.skills.renaming import Renaming
+from tutee.service.tasks import wiring as tasks_layer
+from tutee.service.teaching_log import TeachingLog
+from tutee.speech.language import Language
+
+
+@dataclass(frozen=True)
+class Service:
+    core: Core
+    arm: arm_layer.Arm
+    skills: skills_layer.Skills
+    tasks: tasks_layer.Tasks
+    dialogue: dialogue_layer.Dialogue
+    log: TeachingLog
+
+
+async def build(core: Core, control: Control, in_trial: bool) -> Service:
+    speech, storage = core.settings.speech, core.storage
+    language = Language(speech.sentences_file(core.places), speech.wake_word)
+    log = TeachingLog(storage, core.teachers, core.events, core.background, rotates=not in_trial)
+    plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
+
+    arm = arm_layer.build(core, control)
+    skills = await skills_layer.build(
+        core, arm, language.stop_words, {"macro": plan_library.steps}, plan_library.taught_areas
+    )
+    plans = plans_layer.build(core, arm, skills, plan_library, language)
+    tasks = tasks_layer.build(core, arm, skills, plans)
+    history = History(storage, tasks.roster.refuse_undo)
+    dialogue = await dialogue_layer.build(core, arm, skills, plans, tasks, history, language)
+
+    followers = (
+        plan_library.follow_rename,
+        tasks.roster.refuse_rename,
+        dialogue.phrasings.follow_rename,
+    )
+    core.expose(log, history, Renaming(skills.library, storage, followers))
+    return Service(core, arm, skills, tasks, dialogue, log)

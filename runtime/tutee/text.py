@@ -1,0 +1,19 @@
+"""Users' text stays text, in a log and on a terminal."""
+
+import re
+
+# Control characters, line and paragraph separators, and overrides of the writing direction.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def is_plain(text: str) -> bool:
+    return not _CONTROL.search(text)
+
+
+def escaped(text: str) -> str:
+    """One line, in which each control character is spelt out as Python would."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def escaped_lines(text: str) -> str:
+    return "\n".join(map(escaped, text.split("\n")))

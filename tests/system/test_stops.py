@@ -1,0 +1,157 @@
+"""A stop wins, however late a request comes to be served; and a pause holds everything."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
+from tests.plans.tabletop import ARM
+from tests.speech.support import join, model_folder, wav_bytes
+from tutee import Client
+
+FAR = HOME_POSE + np.array([2.5, 0, 0, 0, 0, 0])
+CLOSE, OPEN = ({"kind": "gripper", "opening": opening} for opening in (0, 1))
+UP = {"kind": "move", "direction": "up", "distance": 0.05}
+WATCHFUL = "[control]\nwatchdog = 1.0"
+
+
+def gripper(daemon):
+    return daemon.status["robot"]["gripper"]
+
+
+def freeze(pid, seconds):
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(seconds)
+    os.kill(pid, signal.SIGCONT)
+
+
+def tool_speeds(run):
+    return np.linalg.norm(np.diff(ARM.forward(run["commanded"])[:, :3], axis=0), axis=1) * 1000
+
+
+@pytest.fixture
+def listener():
+    config = "[speech]\ncommand = []\nmicrophone = false"
+    with Daemon(config, TUTEE_VOSK_MODEL=str(model_folder())) as daemon:
+        daemon("demo.add", skill="wave", **sweep())
+        daemon("robot.enable")
+        yield daemon
+
+
+def test_an_order_that_is_still_being_decoded_is_void_after_a_stop(listener):
+    order = wav_bytes(join(0.3, "robot, do wave", 1))
+    wait_for(lambda: listener.status["speech"]["model"])
+    speech = listener.status["processes"]["speech"]
+    with ThreadPoolExecutor() as pool, Client(listener.home, timeout=20) as other:
+        other.call("daemon.ping")
+        os.kill(speech, signal.SIGSTOP)
+        hearing = pool.submit(other.call, "speech.hear", wav=order)
+        wait_for(lambda: hearing.running())
+        time.sleep(0.5)
+        listener("robot.stop")
+        os.kill(speech, signal.SIGCONT)
+        (turn,) = hearing.result()
+    assert (turn["refused"], listener("run.list")) == ("stopped", [])
+
+
+def test_an_order_that_follows_a_stop_in_the_same_file_is_obeyed(listener):
+    turns = listener("speech.hear", wav=wav_bytes(join(0.3, "stop", 1.5, "robot, do wave", 1)))
+    assert [turn["intent"]["kind"] for turn in turns] == ["stop", "run"]
+    assert listener.finish(turns[1])["outcome"] == "done"
+
+
+def test_a_service_that_froze_between_two_steps_does_not_go_on():
+    with Daemon(WATCHFUL) as robot:
+        robot("robot.enable")
+        started = robot("macro.do", steps=[CLOSE, OPEN] * 10 + [UP])
+        freeze(robot.process.pid, 1.5)
+        run = robot.finish(started)
+        assert (run["outcome"], "frozen" in run["reason"]) == ("stopped", True)
+        assert (robot.positions == HOME_POSE).all()
+        robot.run("robot.nudge", offset=[0, 0, 0.01])
+
+
+def test_a_service_that_froze_suspends_its_tasks():
+    with Daemon(WATCHFUL) as robot:
+        robot("robot.enable")
+        robot("demo.add", skill="wave", **sweep())
+        robot("task.create", task="t", features=["x"], actions=["wave", "rest"], motions=["wave"])
+        robot("task.start", task="t")
+        with robot.client.events("task.activity") as events:
+            freeze(robot.process.pid, 1.5)
+            _, activity = events.get(10)
+        assert (activity["running"], "frozen" in activity["reason"]) == (False, True)
+
+
+def test_a_pause_holds_the_gripper_and_resuming_finishes_its_step(robot):
+    started = robot("macro.do", steps=[CLOSE, OPEN] * 3 + [CLOSE, UP])
+    robot("run.pause")
+    wait_for(lambda: robot.status["run"]["paused"])
+    opening = gripper(robot)
+    time.sleep(0.8)
+    assert gripper(robot) == pytest.approx(opening, abs=1e-3)
+    assert (robot.positions == HOME_POSE).all()
+    robot("run.resume")
+    assert (robot.finish(started)["outcome"], gripper(robot)) == ("done", 0)
+
+
+def test_an_obstacle_that_appears_on_the_arm_stops_it_and_the_way_out_is_asked_and_slow(robot):
+    behind = robot.tool[:3] - [0, 0.05, 0]
+    started = robot.under_way("robot.move", positions=FAR, speed=0.1)
+    robot("world.obstacle", name="person", centre=behind, radius=0.5)
+    run = robot.finish(started)
+    assert (run["outcome"], "person" in run["reason"]) == ("stopped", True)
+
+    assert robot.refusal("robot.nudge", offset=[0, -0.03, 0]).code == "collision"
+    for method, params in (("stream.start", {}), ("robot.nudge", {"offset": [0, 0.03, 0]})):
+        started = robot(method, **params)
+        assert "inside the obstacle person" in robot.question()["text"]
+        robot.assert_still()
+    robot.answer("yes")
+    run = robot.finish(started)
+    assert run["outcome"] == "done"
+    assert tool_speeds(run).max() < 0.051
+
+
+def test_an_obstacle_that_appears_on_a_paused_arm_is_asked_about(robot):
+    behind = robot.tool[:3] - [0, 0.05, 0]
+    robot.under_way("robot.move", positions=FAR, speed=0.1)
+    robot("run.pause")
+    wait_for(lambda: robot.status["run"]["paused"])
+    robot("world.obstacle", name="person", centre=behind, radius=0.5)
+    robot("run.resume")
+    robot.answer("yes")  # to the changed scene
+    assert "inside the obstacle" in robot.question()["text"]
+    robot.assert_still()
+
+
+FAILING_LISTENER = """
+import sys
+if sys.orig_argv[-1] == "--sim":
+    import numpy as np
+    column_stack = np.column_stack
+    def failing(columns):
+        if sys._getframe(1).f_code.co_name == "rows_of":  # the recorder's, for each batch of ticks
+            raise RuntimeError("a planted fault")
+        return column_stack(columns)
+    np.column_stack = failing
+"""
+
+
+def test_a_fault_in_what_follows_the_ticks_stops_the_run_and_not_the_daemon(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FAILING_LISTENER)
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    with Daemon(PYTHONPATH=path) as robot:
+        robot("robot.enable")
+        started = robot.under_way("robot.move", positions=FAR, speed=0.2)
+        robot("record.start")
+        assert robot.finish(started)["outcome"] == "stopped"
+        robot("record.cancel")
+        robot.run("robot.nudge", offset=[0, 0, 0.01])
+        assert "a planted fault" in robot.log
+        robot.end()
+        (robot.home / "log").write_text("")
