@@ -34,7 +34,7 @@ def robot(shared):
     return shared
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     assert CHROMIUM, "The console's tests need Chromium on PATH."
     with chromium() as running:

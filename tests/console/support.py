@@ -1,10 +1,13 @@
 """The real console and a headless Chromium, for tests, benchmarks and pictures."""
 
+import asyncio
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import aiohttp
 import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
@@ -64,6 +67,17 @@ class Console:
         assert self.process.returncode == 0, log
         assert "Traceback" not in log, log
         assert self.token not in log
+
+
+def in_session(work):
+    """In a thread, because Playwright has an event loop running in this one."""
+
+    async def run():
+        async with aiohttp.ClientSession() as session:
+            return await work(session)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, run()).result()
 
 
 @contextmanager

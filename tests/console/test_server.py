@@ -1,19 +1,14 @@
 """The console's server, as a browser and as another site would reach it."""
 
-import asyncio
 import http.client
 import ssl
 import subprocess
-import threading
-import time
 
 import aiohttp
 import pytest
 
-from tests.console.support import Console
+from tests.console.support import Console, in_session
 from tests.daemon import sweep
-from tutee import Client, TuteeError
-from tutee.console.relay import MAX_AGE, Relay
 from tutee.protocol import MAX_REQUEST_BYTES
 
 ROUTES = [
@@ -32,14 +27,6 @@ def fetch(console, verb, path, **headers):
         response.read()
     connection.close()
     return response
-
-
-def in_session(work):
-    async def run():
-        async with aiohttp.ClientSession() as session:
-            return await work(session)
-
-    return asyncio.run(run())
 
 
 def ask(console, method, **params):
@@ -108,37 +95,6 @@ def test_an_upload_is_bounded_and_its_name_is_only_a_name(console, robot):
     assert upload(console, "metadata.yaml", b"a: 1", skill="bag")["error"]["code"] == "bad_input"
     large = upload(console, "large.csv", bytes(MAX_REQUEST_BYTES + 1), skill="large")
     assert large["error"]["code"] == "too_large"
-
-
-def test_stop_overtakes_waiting_commands_and_voids_them(robot):
-    held = threading.Event()
-
-    class SlowClient(Client):
-        def call(self, method, params=None):
-            if method == "robot.nudge":
-                held.wait(60)
-            return super().call(method, params)
-
-    async def work():
-        relay, asked_at = Relay(lambda: SlowClient(robot.home, timeout=20)), time.monotonic()
-        nudge = {"offset": [0, 0, 0.1], "speed": 0.05}
-        nudges = [asyncio.create_task(relay.call("robot.nudge", nudge, asked_at)) for _ in range(8)]
-        await asyncio.sleep(0.2)
-        await relay.stop()
-        held.set()
-        outcomes = await asyncio.gather(*nudges, return_exceptions=True)
-        relay.close()
-        return outcomes
-
-    assert [error.code for error in asyncio.run(work())[4:]] == ["stopped"] * 4
-    assert robot.finish(robot("run.list")[-1])["outcome"] == "stopped"
-
-
-def test_a_command_that_was_held_up_is_dropped(robot):
-    relay = Relay(lambda: Client(robot.home))
-    with pytest.raises(TuteeError, match="held up"):
-        asyncio.run(relay.call("robot.guide", {}, time.monotonic() - MAX_AGE - 1))
-    assert robot.state != "guiding"
 
 
 def test_another_host_needs_tls(shared, tmp_path):

@@ -11,8 +11,7 @@ from typing import Any
 
 import msgspec
 
-from tutee.client import Client
-from tutee.console.relay import ClientPool
+from tutee.console.relay import ClientPool, RelayClient
 from tutee.errors import TuteeError
 
 FRAME = 1 / 33  # seconds
@@ -25,7 +24,7 @@ REMEMBERED = 100  # of those, for a page that opens later
 
 
 class Outbox:
-    """A slow page skips frames, and never falls behind."""
+    """Owns one page's unsent messages. A slow page skips frames, and never falls behind."""
 
     def __init__(self) -> None:
         self._events: deque[bytes] = deque(maxlen=BACKLOG)
@@ -49,9 +48,9 @@ class Outbox:
 
 
 class Broadcaster:
-    """The daemon is asked once for all pages, and not at all while none is open."""
+    """Owns the pages' outboxes and the recent conversation. It polls only while a page is open."""
 
-    def __init__(self, connect: Callable[[], Client]) -> None:
+    def __init__(self, connect: Callable[[], RelayClient]) -> None:
         self._connect = connect
         self._outboxes: set[Outbox] = set()
         self._opened = asyncio.Event()
@@ -109,7 +108,7 @@ class Broadcaster:
             closing.wait(RETRY)
 
     def _frame(self, status: dict[str, Any] | None, problem: str = "") -> None:
-        self._publish("frame", {"at": time.monotonic(), "status": status, "problem": problem})
+        self._publish("frame", {"status": status, "problem": problem})
 
     def _publish(self, topic: str, event: object) -> None:
         if topic in SPEECH_TOPICS:

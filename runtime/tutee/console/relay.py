@@ -1,45 +1,61 @@
-"""Passes the page's requests to the daemon. A stop has a thread and a connection to itself."""
+"""Passes the page's requests to the daemon, dated by when the person asked for them."""
 
 import asyncio
-import math
+import os
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import msgpack
+
 from tutee.client import Client
+from tutee.client.transport import MonitoredSocket
 from tutee.errors import TuteeError
 
 # Whole areas, and single methods. Whatever administers the daemon is left out.
 OFFERED = {
     *("demo", "feedback", "macro", "place", "plan", "question", "record", "robot", "run", "sim"),
-    *("practice", "skill", "task", "world", "speech.say"),
+    *("practice", "skill", "task", "world", "daemon.ping", "speech.say"),
     *("history.list", "history.undo", "history.redo"),
 }
+STOPS = {"robot.stop", "robot.disable", "task.stop"}
+MAX_PENDING = 64  # requests of one page, apart from its stops
 MAX_AGE = 5.0  # seconds after which a command is no longer what its sender wants
 
 
-class ClientPool:
-    """Threads with a client each, since a client carries one request at a time."""
+class RelayClient(Client):
+    """A client that can date a request by when a page asked for it, not by when it is sent.
 
-    def __init__(self, connect: Callable[[], Client], width: int = 1) -> None:
+    The daemon then voids it after a stop from anywhere, and lets it expire after `MAX_AGE`.
+    """
+
+    asked_at: float | None = None  # on the daemon's clock
+
+    def _send_and_wait(
+        self, connection: MonitoredSocket, number: int, message: bytes
+    ) -> tuple[dict[str, Any], bool]:
+        if self.asked_at is not None and "expires" in (request := msgpack.unpackb(message)):
+            request["expires"] |= {"sent_at": self.asked_at, "at": self.asked_at + MAX_AGE}
+            message = msgpack.packb(request)
+        return super()._send_and_wait(connection, number, message)
+
+
+class ClientPool:
+    """Owns threads with a client each, since a client carries one request at a time."""
+
+    def __init__(self, connect: Callable[[], RelayClient], size: int = 1) -> None:
         self._connect = connect
-        self._threads = ThreadPoolExecutor(width)
-        self._clients: dict[int, Client] = {}
+        self._threads = ThreadPoolExecutor(size)  # which starts one only when the rest are busy
+        self._clients: dict[int, RelayClient] = {}
 
     async def call(
-        self,
-        method: str,
-        params: dict[str, Any] | None = None,
-        check: Callable[[], None] = lambda: None,
+        self, method: str, params: dict[str, Any] | None = None, asked_at: float | None = None
     ) -> Any:
-        """`check` can refuse the request when its turn has come."""
-
         def work() -> Any:
-            check()
             if (thread := threading.get_ident()) not in self._clients:
                 self._clients[thread] = self._connect()
+            self._clients[thread].asked_at = asked_at
             return self._clients[thread].call(method, params)
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
@@ -51,36 +67,24 @@ class ClientPool:
 
 
 class Relay:
-    def __init__(self, connect: Callable[[], Client]) -> None:
-        self._queries, self._commands = ClientPool(connect, 4), ClientPool(connect, 4)
-        self._stops = ClientPool(connect)
-        self._stopped_at = -math.inf
+    """Owns a pool each for queries, commands and stops, so that none waits behind another kind."""
 
-    async def stop(self) -> None:
-        self._stopped_at = time.monotonic()
-        await self._stops.call("robot.stop")
+    def __init__(self, connect: Callable[[], RelayClient]) -> None:
+        self._queries = ClientPool(connect, 4)
+        self._commands = ClientPool(connect, MAX_PENDING)  # a typed sentence may be a stop too
+        self._stops = ClientPool(connect, MAX_PENDING)
 
-    async def call(self, method: str, params: dict[str, Any], asked_at: float | None) -> Any:
-        """A command has `asked_at`: the time of the last frame that its sender had seen."""
-        if method == "robot.stop":
-            return await self.stop()
+    async def call(
+        self, method: str, params: dict[str, Any] | None = None, asked_at: float | None = None
+    ) -> Any:
+        """A command has `asked_at`: the daemon's time in the last status that its sender saw."""
+        if method in STOPS:
+            return await self._stops.call(method, params)
         if not OFFERED & {method, method.partition(".")[0]}:
             raise TuteeError("forbidden", f"The console does not offer {method}. Use `tutee`.")
-        if asked_at is None:
-            return await self._queries.call(method, params)
-        self._check_wanted(asked_at)
-        try:
-            return await self._commands.call(method, params, lambda: self._check_wanted(asked_at))
-        finally:
-            if self._stopped_at > asked_at:  # the stop may have overtaken it on the way
-                await self._stops.call("robot.stop")
+        pool = self._queries if asked_at is None else self._commands
+        return await pool.call(method, params, asked_at)
 
     def close(self) -> None:
         for pool in (self._queries, self._commands, self._stops):
             pool.close()
-
-    def _check_wanted(self, asked_at: float) -> None:
-        if self._stopped_at > asked_at:
-            raise TuteeError("stopped", "Stop was pressed, so that was not done.")
-        if time.monotonic() - asked_at > MAX_AGE:
-            raise TuteeError("expired", "That was held up on the way, and not done. Try again.")

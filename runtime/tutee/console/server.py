@@ -13,18 +13,16 @@ import msgspec
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from tutee.client import Client
 from tutee.console.access import AccessControl, add_headers
 from tutee.console.broadcast import Broadcaster, Outbox
-from tutee.console.relay import Relay
+from tutee.console.relay import MAX_PENDING, STOPS, Relay, RelayClient
 from tutee.console.transfer import Transfer
 from tutee.errors import InputError, TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-MOST_MESSAGE_BYTES = 2**16
-MOST_PENDING = 64  # requests of one page
+MAX_MESSAGE_BYTES = 2**16
 
 
 class Request(msgspec.Struct):
@@ -35,8 +33,10 @@ class Request(msgspec.Struct):
 
 
 class Console:
+    """Owns the web server, and the relay and broadcaster that its pages share."""
+
     def __init__(
-        self, access: AccessControl, connect: Callable[[], Client], key: Path | None
+        self, access: AccessControl, connect: Callable[[], RelayClient], key: Path | None
     ) -> None:
         self._access = access
         self._relay, self._broadcaster = Relay(connect), Broadcaster(connect)
@@ -96,7 +96,7 @@ class Console:
         return web.Response(body=body, content_type=kind, charset="utf-8")
 
     async def _stop(self, _: web.Request) -> web.Response:
-        await self._relay.stop()
+        await self._relay.call("robot.stop")
         return web.json_response({})
 
     async def _import(self, request: web.Request) -> web.Response:
@@ -118,18 +118,20 @@ class Console:
         return web.Response(body=await self._transfer.export(skill, suffix))
 
     async def _live(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(
-            heartbeat=20, compress=False, max_msg_size=MOST_MESSAGE_BYTES
-        )
+        socket = web.WebSocketResponse(heartbeat=20, compress=False, max_msg_size=MAX_MESSAGE_BYTES)
         await socket.prepare(request)
         with self._broadcaster.subscribe() as outbox:
             sending = asyncio.create_task(_keep_sending(socket, outbox))
             pending: set[asyncio.Task[None]] = set()
             try:
                 async for message in socket:
-                    if message.type != WSMsgType.TEXT or len(pending) >= MOST_PENDING:
+                    if message.type != WSMsgType.TEXT:
                         break
                     asked = msgspec.json.decode(message.data, type=Request)
+                    if len(pending) >= MAX_PENDING and asked.method not in STOPS:
+                        busy = TuteeError("busy", "The console is still busy. Try again.")
+                        await _reply(socket, asked, _refusal(busy))
+                        continue
                     pending.add(task := asyncio.create_task(self._answer(socket, asked)))
                     task.add_done_callback(pending.discard)
             except (msgspec.DecodeError, RecursionError):
@@ -143,8 +145,7 @@ class Console:
             reply = {"result": await self._relay.call(asked.method, asked.params, asked.asked_at)}
         except TuteeError as error:
             reply = _refusal(error)
-        with suppress(ConnectionError):
-            await socket.send_frame(msgspec.json.encode({"id": asked.id, **reply}), WSMsgType.TEXT)
+        await _reply(socket, asked, reply)
 
 
 def serve(
@@ -159,9 +160,14 @@ def serve(
 ) -> None:
     """Serves until Ctrl-C or SIGTERM. `announce` is given the link."""
     console = Console(
-        AccessControl(host, certificate, private_key), partial(Client, connect, key=key), key
+        AccessControl(host, certificate, private_key), partial(RelayClient, connect, key=key), key
     )
     asyncio.run(console.serve(port, announce))
+
+
+async def _reply(socket: web.WebSocketResponse, asked: Request, reply: dict[str, Any]) -> None:
+    with suppress(ConnectionError):
+        await socket.send_frame(msgspec.json.encode({"id": asked.id, **reply}), WSMsgType.TEXT)
 
 
 async def _keep_sending(socket: web.WebSocketResponse, outbox: Outbox) -> None:

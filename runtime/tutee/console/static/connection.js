@@ -1,7 +1,8 @@
-// The page's line to the daemon, through the console's server.
+// The page's connection to the daemon, through the console's server.
 
 const SILENCE = 3000; // milliseconds without a message, after which the link counts as lost
 const RETRY = 1000;
+const MAX_READINGS = 200;
 const LOST = "The console is not answering. If it was restarted, open its new link.";
 
 /** The latest of each. `status` stays as it last was while there is a `problem`. */
@@ -9,9 +10,11 @@ export const live = { status: null, world: null, problem: "" };
 
 const listeners = new Map();
 const pending = new Map();
-const awaitingFrame = [];
-let socket, silence, seenAt, bootId;
+const clockReadings = []; // the daemon's time in recent frames, and ours when each came
+let socket, silence, bootId;
+let askedAt = 0; // the daemon's time, as the page knew it at the person's latest input
 let nextId = 1;
+let stops = 0;
 
 const lost = () => Object.assign(new Error(LOST), { code: "unreachable" });
 const address = (route) => new URL(`../${route}`, import.meta.url);
@@ -22,10 +25,6 @@ export function on(topics, listener) {
     listeners.set(topic, [...(listeners.get(topic) ?? []), listener]);
   }
 }
-
-/** Resolves at the next frame, which a command must wait for if it is meant to follow a stop. */
-export const nextFrame = () =>
-  new Promise((resolve, reject) => awaitingFrame.push({ resolve, reject }));
 
 export function emit(topic, event) {
   for (const listener of listeners.get(topic) ?? []) listener(event);
@@ -44,11 +43,29 @@ export function watch(choose, listener) {
 /** A request that is never wrong to carry out, however late. */
 export const query = (method, params) => send({ method, params });
 
-/** A request that is dropped if it arrives late, or after a stop. */
-export const command = (method, params) => send({ method, params, asked_at: seenAt ?? 0 });
+/** A request that expires, and that any stop since the person asked for it makes void. */
+export const command = (method, params) => send({ method, params, asked_at: askedAt });
+
+// An input is dated by when it happened, since a busy browser may hand it over much later.
+for (const type of ["click", "keydown", "pointermove"]) {
+  const date = ({ timeStamp, buttons }) => {
+    if (type === "pointermove" && !buttons) return;
+    askedAt = clockReadings.findLast(({ ours }) => ours <= timeStamp)?.daemons ?? 0;
+  };
+  addEventListener(type, date, true);
+}
+
+/** Ends guiding by a stop, and then sends a command, unless Stop is pressed meanwhile. */
+export async function commandAfterHold(method, params) {
+  const before = stops;
+  await query("robot.stop");
+  const { now } = await query("daemon.ping");
+  if (stops === before) await send({ method, params, asked_at: now });
+}
 
 /** Goes by two ways at once, so that it waits for neither a busy socket nor a new connection. */
 export function stop() {
+  stops++;
   const ways = [request("stop", {}, { method: "POST" }), query("robot.stop")];
   emit("stop");
   return Promise.any(ways);
@@ -84,8 +101,8 @@ function receive({ id, result, error, topic, event }) {
   }
   if (topic === "world") live.world = event;
   if (topic === "frame") {
-    seenAt = event.at;
-    for (const { resolve } of awaitingFrame.splice(0)) resolve();
+    if (event.status) clockReadings.push({ daemons: event.status.now, ours: performance.now() });
+    if (clockReadings.length > MAX_READINGS) clockReadings.shift();
     live.problem = event.problem;
     live.status = event.status ?? live.status;
     if (bootId !== (bootId = event.status?.boot_id) && bootId) emit("connected");
@@ -102,7 +119,7 @@ function lose() {
   clearTimeout(silence);
   socket.onmessage = socket.onclose = null;
   socket.close();
-  for (const { reject } of [...pending.values(), ...awaitingFrame.splice(0)]) reject(lost());
+  for (const { reject } of pending.values()) reject(lost());
   pending.clear();
   bootId = undefined;
   live.problem = LOST;

@@ -1,6 +1,6 @@
 // The bar under the arm: guide, record, name.
 
-import { command, emit, live, nextFrame, on, query, stop, watch } from "./connection.js";
+import { command, commandAfterHold, emit, live, on, stop, watch } from "./connection.js";
 import { isOff } from "./state.js";
 import { $, button, el, fill, form, input, notify } from "./ui.js";
 
@@ -55,12 +55,9 @@ export async function guide() {
 }
 
 /** A simulated hand that is pressing Play has let go. Nobody can know that of a real one. */
-export async function play(skill) {
-  if (live.status.robot.simulated && live.status.state === "guiding") {
-    await query("robot.stop");
-    await nextFrame();
-  }
-  await command("skill.play", { skill });
+export function play(skill) {
+  const isHeld = live.status.robot.simulated && live.status.state === "guiding";
+  return (isHeld ? commandAfterHold : command)("skill.play", { skill });
 }
 
 async function record() {
