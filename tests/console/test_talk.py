@@ -1,0 +1,44 @@
+"""A typed yes is for the question that the page showed."""
+
+import numpy as np
+import pytest
+
+from tests.console.support import expect, open_tab, within_half_a_second
+from tests.daemon import sweep, wait_for
+
+
+def ask_to_play(page, robot, skill):
+    """Another client asks for an unfamiliar motion."""
+    robot("demo.add", skill=skill, **sweep())
+    goal = np.add(robot("skill.get", skill=skill)["goal"], [1.0, 0, 0, 0, 0, 0])
+    started = robot("skill.play", skill=skill, goal=goal, duration=120)
+    expect(page.locator(".question", has_text=skill)).to_be_visible()
+    return started
+
+
+@pytest.mark.parametrize("typed", ["before", "just after"])
+def test_a_yes_does_not_approve_the_question_that_took_its_place(page, robot, typed):
+    open_tab(page, "Talk")
+    box = page.get_by_label("Tell the robot")
+    ask_to_play(page, robot, "bow")
+    said = page.locator(".said").count()
+    with within_half_a_second(page):
+        box.fill("yes" if typed == "before" else "")
+        second = ask_to_play(page, robot, "wave")
+        box.fill("yes")
+        box.press("Enter")
+        expect(page.locator(".said")).to_have_count(said + 1)
+    assert [each["question"] for each in robot("question.list")] == [second["question"]]
+
+
+def test_a_yes_approves_the_question_shown_and_a_typed_stop_stops(page, robot):
+    open_tab(page, "Talk")
+    box = page.get_by_label("Tell the robot")
+    started = ask_to_play(page, robot, "nod")
+    with within_half_a_second(page):
+        box.fill("yes")
+        box.press("Enter")
+        wait_for(lambda: robot.state == "moving")
+        box.fill("stop")
+        box.press("Enter")
+        assert robot.finish(started)["outcome"] == "stopped"
