@@ -1,7 +1,6 @@
 """Passes the page's requests to the daemon, dated by when the person asked for them."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
