@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -64,7 +65,11 @@ class Transfer:
         if self._expiry:
             self._expiry.cancel()
         self._token = None
-        self.file.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            # Freeing a large file takes long, and happens when its last descriptor closes.
+            descriptor = os.open(self.file, os.O_RDONLY)
+            self.file.unlink()
+            asyncio.get_running_loop().run_in_executor(None, os.close, descriptor)
 
 
 class Backups:

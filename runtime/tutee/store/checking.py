@@ -31,7 +31,7 @@ def damage_in(store: Path) -> str | None:
                 entries.of_kind(kind)
             for source in NOUNS:
                 for number in blobs.numbers(source):
-                    blobs.read(source, number)
+                    blobs.check(source, number)
             journal = Journal(db, entries)
             for row in journal.all():
                 journal.differences(row)

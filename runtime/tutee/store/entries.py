@@ -44,7 +44,7 @@ class Entries:
                 new = 0
                 self._db.execute("DELETE FROM entries WHERE kind = ? AND key = ?", (kind, key))
             else:
-                new = checksum(f"{kind}\0{key}", body)
+                new = checksum(f"{kind}\0{key}", [body])
                 self._db.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", (kind, key, new, body))
             totals[kind] += new - old
         self._db.executemany(
@@ -59,7 +59,7 @@ class Entries:
 
 
 def is_sound(kind: object, key: object, body: object, stored: object) -> bool:
-    return isinstance(body, bytes) and checksum(f"{kind}\0{key}", body) == stored
+    return isinstance(body, bytes) and checksum(f"{kind}\0{key}", [body]) == stored
 
 
 def _checked(kind: str, key: str, body: bytes, stored: int) -> bytes:

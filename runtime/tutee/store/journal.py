@@ -276,7 +276,8 @@ def _row_checksum(row: Row) -> int:
 def _contents(differences: Iterable[Difference]) -> int:
     return sum(
         checksum(
-            f"{kind}\0{key}\0{before and len(before)}\0{after is None}", before or b"", after or b""
+            f"{kind}\0{key}\0{before and len(before)}\0{after is None}",
+            [before or b"", after or b""],
         )
         for kind, key, before, after in differences
     )

@@ -1,7 +1,7 @@
 """What goes into a store and comes out of it, and the checksum that each stored row carries."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -49,7 +49,7 @@ class Change(Struct, frozen=True):
     undone: bool = False
 
 
-def checksum(name: str, *parts: bytes | memoryview) -> int:
+def checksum(name: str, parts: Iterable[bytes | memoryview] = ()) -> int:
     """CRC-32 of a row's name and contents. zlib releases the GIL for large parts."""
     value = zlib.crc32(name.encode())
     for part in parts:
