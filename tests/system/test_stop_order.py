@@ -18,6 +18,7 @@ from tutee import Client, TuteeError
 from tutee.client.credentials import Credentials
 
 PUBLISH = msgpack.packb({"method": "world.publish", "params": {"name": "cup", "pose": [1, 1, 1]}})
+PING = msgpack.packb({"id": "ping", "method": "daemon.ping"})
 STOP = msgpack.packb({"id": "stop", "method": "robot.stop"})
 GOALS = cycle([HOME_POSE + 0.01, HOME_POSE - 0.01])
 # In the service, SIGUSR1 then holds the GIL until a byte is written to the FIFO.
@@ -54,7 +55,7 @@ def connect(robot):
                 peer.curve_publickey, peer.curve_secretkey, peer.curve_serverkey = keys
             peer.connect(robot.tcp_address if over == "tcp" else f"ipc://{robot.home}/api.sock")
             if greet:
-                peer.send(msgpack.packb({"id": "ping", "method": "daemon.ping"}))
+                peer.send(PING)
                 reply_to(peer, "ping")
             return peer
 
@@ -116,7 +117,7 @@ def test_a_move_behind_its_own_messages_is_void_and_the_next_one_works(
     mover, stopper = connect(mover), connect(stopper)
     with frozen(daemon):
         for _ in range(queued):
-            mover.send(PUBLISH)
+            mover.send(PUBLISH if queued < 1000 else PING)  # a ping takes less time
         mover.send(LONG_MOVE)
         stopper.send(STOP)
     assert outcome(daemon, mover) == "stopped"

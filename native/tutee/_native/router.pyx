@@ -5,6 +5,7 @@ place whenever the loop is late. Whichever of them meets a `robot.stop` tells co
 """
 
 import ctypes
+import mmap
 import os
 
 import zmq
@@ -17,7 +18,7 @@ from cpython.pythread cimport (
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdio cimport FILE, fclose, fopen, getline
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset, strstr
 from posix.unistd cimport close, usleep
 
@@ -152,6 +153,7 @@ cdef class Router:
     cdef void* socket
     cdef bytes keys_file
     cdef const char* keys_path
+    cdef uint8_t[::1] pages  # of both batches
     cdef Batch collected
     cdef PyThread_type_lock lock  # for the socket, and for all below
     cdef Batch batch
@@ -169,16 +171,16 @@ cdef class Router:
         self.ready_fd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self.wake_fd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self.lock = PyThread_allocate_lock()
-        self.batch.frames = <Frame*>calloc(MAX_FRAMES, sizeof(Frame))
-        self.collected.frames = <Frame*>calloc(MAX_FRAMES, sizeof(Frame))
-        if not (self.lock and self.batch.frames and self.collected.frames):
+        # Not malloc, which may hand out pages that are resident: these are seldom touched.
+        self.pages = mmap.mmap(-1, 2 * MAX_FRAMES * sizeof(Frame), mmap.MAP_PRIVATE)
+        self.batch.frames = <Frame*>&self.pages[0]
+        self.collected.frames = self.batch.frames + MAX_FRAMES
+        if not self.lock:
             raise MemoryError
 
     def __dealloc__(self):
         for i in range(self.batch.count):
             lib.msg_close(&self.batch.frames[i].message)
-        free(self.batch.frames)
-        free(self.collected.frames)
         if self.lock:
             PyThread_free_lock(self.lock)
             close(self.ready_fd)

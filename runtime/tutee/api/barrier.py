@@ -109,9 +109,9 @@ class StopBarrier:
 class Probe:
     """Finds out which of a ROUTER's connections have caught up. Owns a pair of sockets.
 
-    An empty ROUTER proves nothing, since ZeroMQ's thread may be late to refill it. So the pair
-    passes a message through the kernel and that same thread. When it is back, the thread has read
-    whatever had reached this machine before, up to each connection's high-water mark.
+    An empty ROUTER proves nothing, since ZeroMQ's threads may be late to refill it. So the pair
+    passes a message through the kernel and each of those threads. When it is back, the thread has
+    read whatever had reached this machine before, up to each connection's high-water mark.
     """
 
     def __init__(
@@ -124,22 +124,25 @@ class Probe:
     ) -> None:
         self.caught_up_at = 0.0  # of the connections that are worth waiting for
         self._barrier, self.connections, self._receive = barrier, connections, receive
-        self._file = file
+        self._files = [Path(f"{file}{thread}") for thread in range(int(context.get(zmq.IO_THREADS)))]
+        self._threads, self._awaited = len(self._files), 0
         self._sent_at: float | None = None
         self._retry: asyncio.TimerHandle | None = None
-        self._out, self._in = context.socket(zmq.PAIR), context.socket(zmq.PAIR)
+        self._out, self._in = context.socket(zmq.PUSH), context.socket(zmq.PULL)
         self._out.linger = 0
-        self._in.bind(f"ipc://{file}")
-        file.chmod(0o600)
-        self._out.connect(f"ipc://{file}")
+        for thread, each in enumerate(self._files):
+            self._out.affinity = self._in.affinity = 1 << thread
+            self._in.bind(f"ipc://{each}")
+            self._out.connect(f"ipc://{each}")
         self._reader = Reader(self._in, self._returned)
         barrier.probes.append(self)
+        self.start()
 
     def close(self) -> None:
         self._reader.close()
         if self._retry:
             self._retry.cancel()
-        self._file.unlink(missing_ok=True)
+        self._remove_files()
 
     def start(self) -> None:
         if self._retry:
@@ -148,10 +151,23 @@ class Probe:
             for connection in self.connections:
                 connection.received = 0
             self._sent_at = time.monotonic()
-            self._out.send(b"")
+            self._awaited = self._threads
+            for _ in range(self._threads):  # a PUSH takes its peers in turn
+                self._out.send(b"")
+
+    def _remove_files(self) -> None:
+        """They are needed only until the pair has connected."""
+        while self._files:
+            self._files.pop().unlink(missing_ok=True)
 
     def _returned(self) -> None:
         self._in.recv()
+        self._awaited -= 1
+        if not self._awaited:
+            self._remove_files()
+            self._update()
+
+    def _update(self) -> None:
         barrier, connections, sent_at = self._barrier, self.connections, self._sent_at
         assert sent_at is not None
         connections.update()

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 LONGEST_REQUEST = 2 * MAX_REQUEST_BYTES  # so that one that is too large can still be told so
 LONGEST_SUBSCRIPTION = 1024
+# A thread decrypts a request in one go, while a stop from another of its connections waits.
+TCP_THREADS = 8
 RECONNECTING = 0.5  # seconds in which subscribers come back
 
 
@@ -40,8 +42,8 @@ class Server:
         asyncio.get_running_loop().set_default_executor(FairExecutor())
         with ExitStack() as cleanup:
 
-            def listener(kind: int, longest_message: int) -> Listener:
-                cleanup.callback((made := Listener(kind, longest_message)).close)
+            def listener(kind: int, longest_message: int, threads: int = 1) -> Listener:
+                cleanup.callback((made := Listener(kind, longest_message, threads)).close)
                 return made
 
             def endpoint(router: Listener, keyring: Keyring | None) -> Endpoint:
@@ -58,7 +60,7 @@ class Server:
                 secret = keyring.server_secret()
                 self._remote = RemoteEvents(events_address, secret, keyring)
                 cleanup.callback(self._remote.close)
-                remote = endpoint(tcp := listener(zmq.ROUTER, LONGEST_REQUEST), keyring)
+                remote = endpoint(tcp := listener(zmq.ROUTER, LONGEST_REQUEST, TCP_THREADS), keyring)
                 tcp.bind_tcp(requests_address, secret, lambda key: key in keyring.admitted())
                 remote.start(places.sockets / "tcp.probe")
             local = endpoint(ipc := listener(zmq.ROUTER, LONGEST_REQUEST), None)

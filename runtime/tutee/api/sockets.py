@@ -16,10 +16,10 @@ HANDSHAKE_LIMIT = 5.0  # seconds
 
 
 class Listener:
-    """A socket with a ZeroMQ thread to itself, so that decrypting for one never delays another."""
+    """Owns a socket and its ZeroMQ threads, so that decrypting for one never delays another."""
 
-    def __init__(self, kind: int, longest_message: int) -> None:
-        self._context = zmq.Context()
+    def __init__(self, kind: int, longest_message: int, threads: int = 1) -> None:
+        self._context = zmq.Context(threads)
         self._file: Path | None = None
         self._authenticator: Reader | None = None
         self.socket: zmq.Socket[bytes] = self._context.socket(kind)

@@ -1,0 +1,28 @@
+import threading
+
+from tutee.api.workers import MAX_VIEWING, FairExecutor, Source, source
+
+
+def test_keys_take_turns_and_an_operator_waits_for_no_viewer():
+    order, gates = [], [threading.Event() for _ in range(MAX_VIEWING)]
+
+    def submit(key, connection, job, *arguments, only_views=True):
+        token = source.set(Source(key, connection, "method", only_views))
+        try:
+            return executor.submit(job, *arguments)
+        finally:
+            source.reset(token)
+
+    with FairExecutor() as executor:
+        for connection, gate in enumerate(gates):
+            submit("many", connection, gate.wait, 30)
+        jobs = [submit("many", 10 + i, order.append, "many") for i in range(4)]
+        jobs += [submit("one", 0, order.append, "one") for _ in range(2)]
+        assert submit("gone", 0, order.append, "gone").cancel()
+        submit("operator", 0, order.append, "operator", only_views=False).result(30)
+        gates[0].set()
+        for job in jobs:
+            job.result(30)
+        for gate in gates:
+            gate.set()
+    assert order == ["operator", "many", "one", "many", "one", "many", "many"]
