@@ -13,8 +13,8 @@ from tests.formats.test_lerobot import DEGREES, MOTORS, data_set
 from tests.world.arms import BUILTIN
 from tutee.errors import InputError
 from tutee.formats import RecordingWarning, SkillFile, read_skill, read_trajectories, write_skill
+from tutee.formats.example_table import read_examples
 from tutee.formats.packed import pack, unpack
-from tutee.formats.table import read_table
 from tutee.motion import Trajectory
 from tutee.world import Kinematics
 
@@ -84,7 +84,7 @@ def test_labelled_tables(tmp_path):
     (path := tmp_path / "a.csv").write_text(
         "near;lit;action\n" + "0,5;yes;left\n1,5;no;right\n" * 4
     )
-    fuzz(path.read_bytes(), read_table, path)
+    fuzz(path.read_bytes(), read_examples, path)
 
 
 def test_packed_demonstrations():

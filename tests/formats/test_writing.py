@@ -78,8 +78,8 @@ def test_a_skill_file_keeps_everything(skill_file):
 def test_a_newer_or_damaged_skill_file_is_refused(skill_file):
     path, _ = skill_file
     whole = path.read_bytes()
-    path.write_bytes(msgspec.msgpack.encode(msgspec.msgpack.decode(whole) | {"version": 2, "x": 1}))
-    with pytest.raises(InputError, match="version 2"):
+    path.write_bytes(msgspec.msgpack.encode(msgspec.msgpack.decode(whole) | {"version": 3, "x": 1}))
+    with pytest.raises(InputError, match="version 3"):
         read_skill(path)
     path.write_bytes(whole[:-9])
     with pytest.raises(InputError, match="damaged"):
@@ -89,4 +89,4 @@ def test_a_newer_or_damaged_skill_file_is_refused(skill_file):
 def test_importing_the_package_loads_no_reader_library():
     code = "import sys, tutee.formats; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"pyarrow", "rosbags", "scipy", "charset_normalizer"}.isdisjoint(loaded)
+    assert {"pyarrow", "rosbags", "scipy", "bs4", "h5py", "yaml"}.isdisjoint(loaded)

@@ -89,6 +89,8 @@ def test_a_jump_that_stays_is_refused():
     time, positions = motion()
     with pytest.raises(InputError, match=r"j[05] jumps .* at 3.05 s"):
         repaired(np.append(time, time + 3.05), np.vstack([positions, positions]))
+    with pytest.raises(InputError, match="jumps"):
+        repaired(np.arange(3000) / 20, np.tile(positions, (50, 1)))
     positions[25:, 2] += 0.4
     with pytest.raises(InputError, match="j2 jumps"):
         repaired(time, positions)

@@ -110,7 +110,7 @@ def report(
     connect: Connect = None,
 ) -> None:
     """Report on teaching: demonstrations, corrections, questions, time, success and ratings."""
-    from tutee.formats import report as forms
+    from tutee.formats import study_report as forms
 
     def printed(rows: list[dict[str, Any]]) -> str:
         return table([*map(forms.as_text, line)] for line in forms.summary(rows))

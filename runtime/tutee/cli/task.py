@@ -104,22 +104,22 @@ def import_table(
     name: str,
     file: Annotated[Path, typer.Argument(help="A CSV with a header, and a row per example.")],
     label: Annotated[str | None, typer.Option(help="The column that holds the action.")] = None,
+    features: Annotated[str | None, typer.Option(help="A new task's columns: size,colour.")] = None,
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
     """Add a table's examples to a task. A new task is defined by the table."""
-    from tutee.formats.table import read_table
+    from tutee.formats.example_table import read_examples
 
     with client(connect) as daemon:
         known = {each["task"].casefold(): each for each in daemon.call("task.list")}
         task = known.get(" ".join(name.casefold().split()), {})
         outputs = task["actions"] if task.get("continuous") else None
         with telling_of_warnings():
-            features, states, actions = read_table(
-                file, task.get("features"), label=label, outputs=outputs
-            )
+            wanted = task.get("features") or (_names(features) if features else None)
+            columns, states, actions = read_examples(file, wanted, label=label, outputs=outputs)
         if not task:
-            daemon.call("task.create", task=name, features=features, actions=_named(actions))
+            daemon.call("task.create", task=name, features=columns, actions=_named(actions))
         try:
             added = daemon.call("task.teach", task=name, states=states, actions=actions)
         except TuteeError:

@@ -43,12 +43,12 @@ def calibrate(
     """Learn a teacher's style from a run in which the right answers were known."""
     import numpy as np
 
-    from tutee.formats.table import read_table
+    from tutee.formats.example_table import read_examples
 
     with client(connect) as daemon:
         outputs = daemon.call("task.show", task=task)["actions"]
         columns = ["time", *outputs, *(f"right_{output}" for output in outputs)]
-        rows = np.array(read_table(file, [], outputs=columns).actions)
+        rows = np.array(read_examples(file, [], outputs=columns).actions)
         labels, right = np.hsplit(rows[:, 1:], 2)
         params = given(task=task, time=rows[:, 0], right=right, given=labels, teacher=teacher)
         show(daemon.call("teacher.calibrate", params | {"replace": replace}), as_json, _style_text)

@@ -9,6 +9,7 @@ from tutee.cli.common import (
     Connect,
     Force,
     Json,
+    answers,
     app,
     call,
     check_free,
@@ -24,10 +25,10 @@ from tutee.client import Client
 from tutee.errors import InputError
 
 if TYPE_CHECKING:
-    from tutee.formats import SkillFile
-    from tutee.motion import Trajectory
+    from tutee.formats import Arm, SkillFile
 
 SKILL_SUFFIX = ".tutee"
+MOST_DEMONSTRATIONS = 200  # as `demo.import` takes
 
 Units = Annotated[str | None, typer.Option(help="If the file names none: deg, cm,ms.")]
 
@@ -36,11 +37,18 @@ Units = Annotated[str | None, typer.Option(help="If the file names none: deg, cm
 def import_files(
     name: str,
     files: Annotated[list[Path], typer.Argument(help="Recordings, or a .tutee skill file.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how they are read.")] = False,
     units: Units = None,
     columns: Annotated[str | None, typer.Option(help="Their names; _ skips: t,_,j0,j1.")] = None,
+    joints: Annotated[str | None, typer.Option(help="Which columns they are: 'left_*'.")] = None,
     rate: Annotated[float | None, typer.Option(help="Hz, if there is no time column.")] = None,
     gripper: Annotated[str | None, typer.Option(help="Its values as CLOSED,OPEN.")] = None,
+    rotation: Annotated[str | None, typer.Option(help="rotvec, rpy, ZYX, wxyz, xyzw.")] = None,
+    wrench_frame: Annotated[str | None, typer.Option(help="base or tool.")] = None,
     topic: Annotated[str | None, typer.Option(help="Of a bag, or a LeRobot feature.")] = None,
+    task: Annotated[str | None, typer.Option(help="Of a data set: a number, or words.")] = None,
+    episodes: Annotated[str | None, typer.Option(help="Of a data set: 0,3-5.")] = None,
+    span: Annotated[str | None, typer.Option(help="The seconds to keep, as FROM,TO.")] = None,
     calibration: Annotated[Path | None, typer.Option(help="LeRobot's file for the arm.")] = None,
     model: Model = None,
     replace: Replace = False,
@@ -49,34 +57,53 @@ def import_files(
     connect: Connect = None,
 ) -> None:
     """Add demonstrations from files to a skill: all of them, or none."""
-    from tutee.formats import read_skill, read_trajectories
+    from tutee.formats import Recording, read_recordings, read_skill
     from tutee.formats.packed import pack
+    from tutee.formats.summary import summarise, summary_text
 
-    stroke = None if gripper is None else _pair(gripper)
-    trajectories: list[Trajectory] = []
-    recipe, skills = {}, []
-    with telling_of_warnings():
-        for file in files:
-            if file.suffix.lower() == SKILL_SUFFIX:
-                skills.append((len(trajectories), skill := read_skill(file)))
-                trajectories += skill.demonstrations
-                origin = given(robot=skill.robot.get("identity"), space=skill.robot.get("space"))
-                recipe = {"model": skill.model, "options": skill.options, **origin}
-            else:
-                trajectories += read_trajectories(
-                    file,
-                    units,
-                    columns=columns,
-                    rate=rate,
-                    gripper=stroke,
-                    topic=topic,
-                    calibration=calibration,
-                )
-    params = recipe | given(model=model, options=model and {}, teacher=teacher)
-    if any(skill.exported for _, skill in skills):
-        params["exported"] = _exported(skills, len(trajectories), keeps_model=model is None)
+    options = given(
+        columns=columns,
+        joints=joints,
+        rate=rate,
+        gripper=_pair(gripper, "--gripper the value when closed and the value when open: 0,0.08"),
+        rotation=rotation,
+        wrench_frame=wrench_frame,
+        topic=topic,
+        task=task,
+        episodes=episodes,
+        span=_pair(span, "--span the first second to keep and the last: 0,2.5"),
+        calibration=calibration,
+    )
     with client(connect) as daemon:
-        packed = [pack(trajectory) for trajectory in trajectories]
+        arm = None if dry_run and not answers(daemon) else _arm(daemon)
+        found: list[tuple[Path, Recording]] = []
+        recipe, skills = {}, []
+        with telling_of_warnings():
+            for file in files:
+                if file.suffix.lower() == SKILL_SUFFIX:
+                    skills.append((len(found), skill := read_skill(file)))
+                    recordings = [Recording(demo, i) for i, demo in enumerate(skill.demonstrations)]
+                    origin = given(
+                        robot=skill.robot.get("identity"), space=skill.robot.get("space")
+                    )
+                    recipe = {"model": skill.model, "options": skill.options, **origin}
+                else:
+                    recordings = read_recordings(file, units, arm=arm, **options)
+                found += [(file, recording) for recording in recordings]
+        if dry_run:
+            summaries = [summarise(str(file), recording, arm) for file, recording in found]
+            show({"recordings": summaries}, as_json, summary_text(summaries))
+            return
+        if len(found) > MOST_DEMONSTRATIONS:
+            raise InputError(
+                f"These are {len(found)} demonstrations, and a skill takes {MOST_DEMONSTRATIONS}. "
+                "Choose some, as in --episodes 0-49.",
+                "too_large",
+            )
+        params = recipe | given(model=model, options=model and {}, teacher=teacher)
+        if any(skill.exported for _, skill in skills):
+            params["exported"] = _exported(skills, len(found), keeps_model=model is None)
+        packed = [pack(recording.trajectory) for _, recording in found]
         taught = daemon.call(
             "demo.import", params, skill=name, trajectories=packed, replace=replace
         )
@@ -166,7 +193,17 @@ def _exported(skills: list[tuple[int, "SkillFile"]], count: int, keeps_model: bo
     return msgspec.to_builtins(exported, builtin_types=[bytes])
 
 
-def _pair(text: str) -> tuple[float, float]:
+def _arm(daemon: Client) -> "Arm":
+    from tutee.formats import Arm
+
+    robot, geometry = daemon.call("daemon.status")["robot"], daemon.call("robot.describe")
+    limits = robot["limits"]
+    return Arm(robot["joints"], limits["lower"], limits["upper"], geometry["kinematics"])
+
+
+def _pair(text: str | None, wanted: str) -> tuple[float, float] | None:
+    if text is None:
+        return None
     if len(values := numbers(text)) != 2:
-        raise InputError("Give --gripper the value when closed and the value when open: 0,0.08.")
+        raise InputError(f"Give {wanted}.")
     return values[0], values[1]

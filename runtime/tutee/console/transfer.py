@@ -17,7 +17,10 @@ from aiohttp.web import FileField
 from tutee.errors import InputError, TuteeError
 
 # Files that stand alone. A bag's folder or a data set can name other files on this computer.
-IMPORTS = (".tutee", ".csv", ".tsv", ".txt", ".dat", ".npy", ".npz", ".mcap", ".bag", ".db3")
+IMPORTS = (
+    *(".tutee", ".csv", ".tsv", ".txt", ".dat", ".log", ".traj", ".npy", ".npz", ".mat", ".h5"),
+    *(".hdf5", ".yaml", ".yml", ".json", ".jsonl", ".mcap", ".bag", ".db3"),
+)
 EXPORTS = (".tutee", ".csv", ".mcap")
 MOST_FILES = 200
 LONGEST_TEXT = 100

@@ -1,17 +1,26 @@
-"""What every reader shares: the user's options, the units known, limits and warnings."""
+"""What every reader shares: the user's options, the limits of size, warnings and errors."""
 
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
 
 from tutee.errors import InputError
+from tutee.formats.units import Unit
 
 MAX_BYTES = 1 << 30  # of what is read whole
 MAX_COLUMNS = 1000
+ROTATION = re.compile(r"rotvec|rpy|wxyz|xyzw|(?!.*(.)\1)([xyz]{3}|[XYZ]{3})")
+ROTATIONS = (
+    "rotvec for a rotation vector, rpy for roll, pitch and yaw, axes such as ZYX for other Euler "
+    "angles, or wxyz or xyzw for a quaternion"
+)
 
 
 class RecordingWarning(UserWarning):
@@ -39,64 +48,73 @@ def check_size(size: int) -> None:
         raise InputError("It holds over 1 GiB. Cut out the part that shows the motion.")
 
 
-@dataclass(frozen=True)
-class Unit:
-    kind: str
-    size: float  # in seconds, radians or metres
-
-
-UNITS = {
-    spelling: Unit(kind, size)
-    for kind, size, spellings in (
-        ("time", 60.0, "min minutes"),
-        ("time", 1.0, "s sec secs second seconds"),
-        ("time", 1e-3, "ms msec millis millisecond milliseconds"),
-        ("time", 1e-6, "us µs μs usec micros microsecond microseconds"),
-        ("time", 1e-9, "ns nsec nsecs nanos nanosec nanosecond nanoseconds"),
-        ("angle", 1.0, "rad rads radian radians"),
-        ("angle", math.pi / 180, "deg degs degree degrees ° º"),
-        ("length", 1.0, "m metre metres meter meters"),
-        ("length", 1e-2, "cm centimetres centimeters"),
-        ("length", 1e-3, "mm millimetres millimeters"),
-        ("length", 0.0254, "inch inches"),
-        ("share", 1e-2, "% percent pct"),
-    )
-    for spelling in spellings.split()
-}
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """For a message: the first few, and how many more there are."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + f" and {len(texts) - most} more" * (len(texts) > most)
 
 
 @dataclass(frozen=True)
-class Options:
-    """The arguments of `read_trajectories`, checked. `units` has at most one of each kind."""
+class Arm:
+    """The arm that a recording is read for.
+
+    joints        its joints' names. A column with such a name is a joint
+    lower, upper  (joints,) its limits
+    geometry      what `Kinematics.describe` gives. With it, a wrench becomes the joints' effort
+    """
+
+    joints: Sequence[str]
+    lower: ArrayLike = -2 * math.pi
+    upper: ArrayLike = 2 * math.pi
+    geometry: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The arguments of `read_recordings`, parsed and checked."""
 
     units: dict[str, Unit]
     columns: list[str] | None
+    joints: list[str] | None
     rate: float | None
     gripper: tuple[float, float] | None
+    rotation: str | None
+    wrench_frame: str | None
     topic: str | None
+    task: str | None
+    episodes: list[range] | None
+    span: tuple[float, float] | None
     calibration: Path | None
+    arm: Arm | None
 
     def __post_init__(self) -> None:
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InputError(f"The rate is {self.rate}. Give the samples per second, such as 100.")
         if self.gripper and not 0 < abs(self.gripper[1] - self.gripper[0]) < math.inf:
             raise InputError("Give the gripper's value when closed, and another when open.")
+        if self.rotation and not ROTATION.fullmatch(self.rotation):
+            raise InputError(f"The rotation {self.rotation!r} is not known. Give {ROTATIONS}.")
+        if self.wrench_frame not in (None, "base", "tool"):
+            raise InputError(f"The wrench's frame is {self.wrench_frame!r}. Give base or tool.")
+        if self.span and not self.span[0] < self.span[1]:
+            raise InputError("Give the span's first second and then its last, as in --span 0,2.5.")
 
 
-def parse_units(text: str | None) -> dict[str, Unit]:
-    """The unit of each kind in a text such as "deg,ms"."""
-    units: dict[str, Unit] = {}
-    for spelling in re.findall(r"[^\s,]+", (text or "").lower()):
-        unit = UNITS.get(spelling)
-        if unit is None or unit.kind == "share" or units.setdefault(unit.kind, unit) != unit:
-            raise InputError(
-                f"The units {text!r} are not understood. Give at most one each of rad or deg; "
-                "m, cm or mm; and s, ms, us or ns, as in --units deg,ms."
-            )
-    return units
-
-
-def parse_columns(columns: str | Sequence[str] | None) -> list[str] | None:
-    if columns is None:
+def parse_names(names: str | Sequence[str] | None) -> list[str] | None:
+    if names is None:
         return None
-    return [name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns)]
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+
+
+def parse_episodes(episodes: str | Iterable[int] | None) -> list[range] | None:
+    """From a text such as "0,3-5", or from the numbers themselves."""
+    if episodes is None:
+        return None
+    if not isinstance(episodes, str):
+        return [range(number, number + 1) for number in episodes]
+    spans = []
+    for part in episodes.split(","):
+        if not (found := re.fullmatch(r"\s*(\d{1,9})(?:\s*-\s*(\d{1,9}))?\s*", part)):
+            raise InputError(f"The episodes {episodes!r} are not understood. Write them as 0,3-5.")
+        spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return spans

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +10,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tutee.errors import InputError
-from tutee.formats.columns import EFFORT_SUFFIX, GRIPPER_FRACTION, reads_as_itself
-from tutee.motion.trajectory import Trajectory
+from tutee.formats.columns import EFFORT_SUFFIX
+from tutee.formats.gripper_column import GRIPPER_FRACTION
+from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 ROWS_AT_ONCE = 10_000
+NUMBERED_JOINT = re.compile(r"(?:j|q|joint_?|(?:panda|fer|fr3)_joint)\d+")
 
 
 def write_trajectory(path: str | os.PathLike[str], trajectory: Trajectory) -> None:
@@ -23,9 +26,9 @@ def write_trajectory(path: str | os.PathLike[str], trajectory: Trajectory) -> No
     if path.suffix.lower() == ".csv":
         save(path, lambda folder: _write_csv(folder / "new.csv", trajectory))
     elif path.suffix.lower() == ".mcap":
-        from tutee.formats import ros
+        from tutee.formats import ros_bags
 
-        save(path, lambda folder: ros.write(folder, trajectory))
+        save(path, lambda folder: ros_bags.write(folder, trajectory))
     else:
         raise InputError(f"The format of {path} is not known. End its name in .csv or .mcap.")
 
@@ -43,7 +46,7 @@ def save(path: Path, write: Callable[[Path], Path]) -> None:
 
 
 def _write_csv(path: Path, trajectory: Trajectory) -> Path:
-    names = [_as_text(name) for name in trajectory.names]
+    names = _labels(trajectory.names)
     labels, columns = ["time (s)", *names], [trajectory.time, trajectory.positions]
     if trajectory.gripper is not None:
         labels.append(GRIPPER_FRACTION)
@@ -60,6 +63,9 @@ def _write_csv(path: Path, trajectory: Trajectory) -> Path:
     return path
 
 
-def _as_text(name: str) -> str:
+def _labels(names: list[str]) -> list[str]:
     """A leading ' stops a spreadsheet from running a name, and our reader from interpreting it."""
-    return name if name[:1].isalpha() and reads_as_itself(name) else f"'{name}"
+    stems = {name.rstrip("0123456789") for name in names}
+    are_joints = len(stems) == 1 and all(map(NUMBERED_JOINT.fullmatch, names))
+    are_pose = set(names) in ({"x", "y"}, {"x", "y", "z"}, set(POSE_NAMES))
+    return names if are_joints or are_pose else [f"'{name}" for name in names]

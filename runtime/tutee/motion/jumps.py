@@ -1,5 +1,7 @@
 """Finds the jumps in a recording that no arm could make, and repairs those whose cause is clear."""
 
+from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -20,7 +22,9 @@ NEIGHBOURS = 5  # steps on each side
 RADIANS_PER_METRE = 3  # makes the tool's travel comparable with a joint's
 FEWEST_SAMPLES = 10  # fewer are waypoints, which may lie any distance apart
 BRIEF = 0.05  # of the samples: so few at an end, cut off by a jump, are not part of the motion
-LIMIT_SLACK = 0.05  # rad
+MOST_LOST = 0.25  # of the samples: more that stray and move are no dropout
+STILL, LIMIT_SLACK = 1e-3, 0.05  # rad
+BLOCK = 4096  # rows
 
 Rows = NDArray[np.intp]
 
@@ -37,194 +41,235 @@ def repair_jumps(
     cartesian = {name.lower() for name in trajectory.names} <= set(POSE_NAMES)
     notes: list[str] = []
     if _has_large_steps(trajectory.positions, cartesian):
-        rows = _usable_rows(trajectory)
-        values = _comparable(trajectory, rows) if cartesian else trajectory.positions[rows]
+        samples = _Samples(trajectory, cartesian)
         limit = np.nan_to_num(np.maximum(np.abs(lower), np.abs(upper)), posinf=4 * TURN)
         largest = 5 * RADIANS_PER_METRE if cartesian else 1.25 * np.maximum(limit, TURN)
-        if len(rows) < 2 or ((np.abs(values) > largest).mean(axis=0) > 0.2).any():
+        some = samples.at(slice(None, None, len(samples) // 1000 + 1))
+        if len(samples) < 2 or ((np.abs(some) > largest).mean(axis=0) > 0.2).any():
             return trajectory, notes
-        if missing := len(trajectory) - len(rows):
-            notes.append(f"{_samples(missing)} left out for missing values.")
-        trajectory = _repair(trajectory, rows, values, cartesian, notes)
+        trajectory = _repair(trajectory, samples, cartesian, notes)
     if not cartesian:
         trajectory = _within_limits(trajectory, lower, upper, notes)
     return trajectory, notes
 
 
 def _has_large_steps(positions: Array, cartesian: bool) -> bool:
-    """A quick test that most recordings pass. It works in blocks that stay in the cache."""
+    """A quick test that most recordings pass. NaN counts as large."""
     smallest = SMALLEST_JUMP / (RADIANS_PER_METRE if cartesian else 1)
     with np.errstate(all="ignore"):
-        steps = (np.diff(positions[i : i + 4097], axis=0) for i in range(0, len(positions), 4096))
-        return not all(np.abs(block).max(initial=0) <= smallest for block in steps)
+        return not all(steps.max(initial=0) <= smallest for steps in _steps(positions))
 
 
-def _usable_rows(trajectory: Trajectory) -> Rows:
-    """Those without NaN, in the order of their times."""
-    known = (np.abs(trajectory.time) < 1e30) & (np.abs(trajectory.positions) < 1e30).all(axis=1)
-    rows = np.flatnonzero(known)
-    return rows[np.argsort(trajectory.time[rows], kind="stable")]
+def _steps(values: Array) -> Iterator[Array]:
+    """How far each column moves from row to row, in blocks that stay in the cache."""
+    for first in range(0, len(values), BLOCK):
+        yield np.abs(np.diff(values[first : first + BLOCK + 1], axis=0))
 
 
-def _comparable(pose: Trajectory, rows: Rows) -> Array:
-    """Coordinates in which a step of the tool counts like a joint's step in radians."""
-    values = pose.positions[rows]
-    turning = np.array([name.lower().startswith("q") for name in pose.names])
-    if turning.sum() == 4:
-        values[:, turning] = continuous(values[:, turning])
-    return np.asarray(values * np.where(turning, 2, RADIANS_PER_METRE))
+class _Samples:
+    """Owns the choice of a recording's rows that are still trusted, in the order of their times.
+
+    rows   their indices in the recording
+    time   (samples,) seconds from the first
+    sizes  (samples - 1,) of each step: the most that a joint moves, or the like for a pose
+    """
+
+    def __init__(self, trajectory: Trajectory, cartesian: bool) -> None:
+        values, time = trajectory.positions, trajectory.time
+        with np.errstate(all="ignore"):
+            known = np.einsum("ij,ij->i", values, values) + time * time < 1e60
+        self.rows = np.flatnonzero(known)
+        self.time = time[self.rows]
+        is_whole = len(self.rows) == len(time)
+        if (self.time[1:] < self.time[:-1]).any():
+            order, is_whole = np.argsort(self.time, kind="stable"), False
+            self.rows, self.time = self.rows[order], self.time[order]
+        self.time -= self.time[:1]
+        if cartesian:
+            values = values.copy()
+            turning = np.array([name.lower().startswith("q") for name in trajectory.names])
+            cells = np.ix_(self.rows, turning)
+            values[cells] = continuous(values[cells])
+            values[self.rows] *= np.where(turning, 2, RADIANS_PER_METRE)
+        self._values = values
+        self.sizes = self._sizes(values if is_whole else values[self.rows])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def at(self, index: int | slice | range | Rows) -> Array:
+        return self._values[self.rows[index]]
+
+    def are_zero(self, columns: list[int]) -> NDArray[np.bool_]:
+        zero = self._values[:, columns[0]][self.rows] == 0
+        zero[zero] = ~self._values[np.ix_(self.rows[zero], columns)].any(axis=1)
+        return np.asarray(zero)
+
+    def distrust(self, bad: NDArray[np.bool_]) -> None:
+        kept = np.flatnonzero(~bad)
+        self.rows, self.time, self.sizes = self.rows[kept], self.time[kept], self.sizes[kept[:-1]]
+        gaps = np.flatnonzero(np.diff(kept) > 1)
+        self.sizes[gaps] = np.abs(self.at(gaps + 1) - self.at(gaps)).max(axis=1)
+
+    def use_values(self, values: Array) -> None:
+        self._values, self.sizes = values, self._sizes(values[self.rows])
+
+    @staticmethod
+    def _sizes(values: Array) -> Array:
+        return np.concatenate([[], *(reduce(np.maximum, steps.T) for steps in _steps(values))])
+
+    def seconds(self, steps: Rows) -> Array:
+        """Of these steps. Messages that arrive in a burst were not measured in one."""
+        usual = np.median(np.diff(self.time[:BLOCK])) if len(self) > 1 else 0
+        return np.asarray(np.maximum(self.time[steps + 1] - self.time[steps], usual))
+
+    def jumps(self, ignored: NDArray[np.bool_] | None = None) -> Rows:
+        """The samples that a jump follows. Steps that are `ignored` set no standard for others."""
+        large = np.flatnonzero(self.sizes > SMALLEST_JUMP)
+        seconds = self.seconds(large)
+        allowed = np.minimum(TOP_ACCELERATION * seconds**2 / 4, TOP_SPEED * seconds)
+        large = large[self.sizes[large] > SMALLEST_JUMP + allowed]
+        normal = np.arange(len(self.sizes)) if ignored is None else np.flatnonzero(~ignored)
+        if not len(large) or not len(normal):
+            return large[:0]
+        width = min(2 * NEIGHBOURS + 1, len(normal))
+        first = np.clip(np.searchsorted(normal, large) - NEIGHBOURS, 0, len(normal) - width)
+        around = normal[first[:, None] + np.arange(width)]
+        longer = self.seconds(large) / np.maximum(np.median(self.seconds(around), axis=1), 1e-9)
+        usual = np.median(self.sizes[around], axis=1) * np.maximum(longer, 1)
+        return np.compress(self.sizes[large] > STANDS_OUT * usual, large)
 
 
 def _repair(
-    trajectory: Trajectory, rows: Rows, values: Array, cartesian: bool, notes: list[str]
+    trajectory: Trajectory, samples: _Samples, cartesian: bool, notes: list[str]
 ) -> Trajectory:
-    time = trajectory.time[rows] - trajectory.time[rows[0]]
     keep = np.ones(len(trajectory), bool)
+    if missing := len(trajectory) - len(samples):
+        notes.append(f"{_counted(missing)} left out for missing values.")
 
     def leave_out(bad: NDArray[np.bool_], what: str) -> None:
-        nonlocal rows, time, values
         if count := int(bad.sum()):
-            notes.append(f"{_samples(count)} left out, the first at {time[bad][0]:.3g} s: {what}.")
-            keep[rows[bad]] = False
-            rows, time, values = rows[~bad], time[~bad], values[~bad]
+            first = samples.time[bad.argmax()]
+            notes.append(f"{_counted(count)} left out, the first at {first:.3g} s: {what}.")
+            keep[samples.rows[bad]] = False
+            samples.distrust(bad)
 
-    places = [not (cartesian and name.lower().startswith("q")) for name in trajectory.names]
-    zeros = _zero_dropouts(time, values, np.count_nonzero(values[:, places], axis=1) == 0)
+    places = [i for i, name in enumerate(trajectory.names) if not cartesian or name[0] not in "qQ"]
+    zeros = _zero_dropouts(samples, samples.are_zero(places or [0]))
     leave_out(zeros, "the positions jump to or from zero, as when a driver has no reading")
-    if not cartesian and (turns := _wraps(time, values)).any():
-        values = values - TURN * turns
-        positions = trajectory.positions.copy()
-        positions[rows] = values
-        trajectory = trajectory.replace(positions=positions)
-        notes += [
-            f"{name} wraps round by a whole turn at {time[own.nonzero()[0][0]]:.3g} s, and was "
-            "unwound."
-            for name, own in zip(trajectory.names, turns.T, strict=True)
-            if own.any()
-        ]
-    if len(rows) >= FEWEST_SAMPLES:
-        leave_out(_stale_rows(time, values), "the reading freezes, and then jumps to catch up")
-        stray, unexplained = _stray_rows(time, values)
-        if unexplained is not None:
-            raise _refusal(trajectory, rows[unexplained : unexplained + 2], values, unexplained)
-        leave_out(stray, "the reading jumps away from the motion, as no arm could")
+    if not cartesian:
+        trajectory = _unwound(trajectory, samples, notes)
+    if len(samples) >= FEWEST_SAMPLES:
+        leave_out(_stale_rows(samples), "the reading freezes, and then jumps to catch up")
+        leave_out(_stray_rows(trajectory, samples), "the reading jumps away from the motion")
     return trajectory if keep.all() else trajectory[keep]
 
 
-def _samples(count: int) -> str:
-    return "1 sample was" if count == 1 else f"{count} samples were"
+def _counted(samples: int) -> str:
+    return "1 sample was" if samples == 1 else f"{samples} samples were"
 
 
-def _intervals(time: Array) -> Array:
-    """Seconds for each step. Messages that arrive in a burst were not measured in one."""
-    intervals = np.diff(time)
-    return np.maximum(intervals, np.median(intervals) if len(intervals) else 0)
-
-
-def _reachable(seconds: Array) -> Array:
-    """Radians that an arm could add to its course in this time."""
-    return SMALLEST_JUMP + np.minimum(TOP_ACCELERATION * seconds**2 / 4, TOP_SPEED * seconds)
-
-
-def _jumps(time: Array, values: Array, ignored: NDArray[np.bool_] | None = None) -> Rows:
-    """The rows that a jump follows. Steps that are `ignored` set no standard for the others."""
-    sizes = np.abs(np.diff(values, axis=0)).max(axis=1)
-    intervals = _intervals(time)
-    large = np.flatnonzero(sizes > _reachable(intervals))
-    normal = np.arange(len(sizes)) if ignored is None else np.flatnonzero(~ignored)
-    if not len(large) or not len(normal):
-        return large[:0]
-    width = min(2 * NEIGHBOURS + 1, len(normal))
-    first = np.clip(np.searchsorted(normal, large) - NEIGHBOURS, 0, len(normal) - width)
-    around = normal[first[:, None] + np.arange(width)]
-    longer = intervals[large] / np.maximum(np.median(intervals[around], axis=1), 1e-9)
-    usual = np.median(sizes[around], axis=1) * np.maximum(longer, 1)
-    return np.compress(sizes[large] > STANDS_OUT * usual, large)
-
-
-def _zero_dropouts(time: Array, values: Array, zero: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _zero_dropouts(samples: _Samples, zero: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Runs of zeros that a jump leads into or out of. An arm may also truly rest at zero."""
-    if not zero.any():
-        return zero
-    run = np.concatenate([[0], np.cumsum(zero[1:] != zero[:-1])])
-    jumps = _jumps(time, values, ignored=zero[1:] | zero[:-1])
-    return zero & np.isin(run, run[np.concatenate([jumps, jumps + 1])])
+    if zero.any():
+        jumps = samples.jumps(ignored=zero[1:] | zero[:-1])
+        rows = np.flatnonzero(zero)
+        run = np.cumsum(np.diff(rows, prepend=-2) > 1)
+        zero[rows] = np.isin(run, run[np.isin(rows, [jumps, jumps + 1])])
+    return zero
 
 
-def _wraps(time: Array, values: Array) -> Array:
-    """(samples, joints): the whole turns that wrapping has added to each value."""
-    steps = np.diff(values, axis=0)
+def _unwound(trajectory: Trajectory, samples: _Samples, notes: list[str]) -> Trajectory:
+    """Without the whole turns that wrapping added."""
+    large = np.flatnonzero(samples.sizes > np.pi)
+    steps = samples.at(large + 1) - samples.at(large)
     turns = np.rint(steps / TURN)
-    too_fast = np.abs(steps) > TOP_SPEED * _intervals(time)[:, None]
-    wraps = too_fast & (np.abs(turns) <= 2) & (np.abs(steps - TURN * turns) < TURN / 4)
-    return np.cumsum(np.vstack([np.zeros(values.shape[1]), turns * wraps]), axis=0)
+    too_fast = np.abs(steps) > TOP_SPEED * samples.seconds(large)[:, None]
+    turns *= too_fast & (np.abs(turns) <= 2) & (np.abs(steps - TURN * turns) < TURN / 4)
+    if not turns.any():
+        return trajectory
+    positions = trajectory.positions.copy()
+    for joint in np.flatnonzero(turns.any(axis=0)):
+        added = np.zeros(len(samples))
+        added[large + 1] = TURN * turns[:, joint]
+        positions[samples.rows, joint] -= np.cumsum(added)
+        notes.append(
+            f"{trajectory.names[joint]} wraps round by a whole turn at "
+            f"{samples.time[added.nonzero()[0][0]]:.3g} s, and was unwound."
+        )
+    samples.use_values(positions)
+    return trajectory.replace(positions=positions)
 
 
-def _stale_rows(time: Array, values: Array) -> NDArray[np.bool_]:
+def _stale_rows(samples: _Samples) -> NDArray[np.bool_]:
     """Repeats of one reading, after which the recording goes on as if the arm had kept moving."""
-    stale = np.zeros(len(time), bool)
-    fresh = np.flatnonzero(np.concatenate([[True], np.diff(values, axis=0).any(axis=1)]))
-    sizes = np.abs(np.diff(values[fresh], axis=0)).max(axis=1)
-    speeds = np.append(sizes / np.maximum(np.diff(time[fresh]), 1e-9), 0)
-    for step in np.searchsorted(fresh, _jumps(time, values) + 1) - 1:
+    stale = np.zeros(len(samples), bool)
+    if samples.sizes.all():
+        return stale
+    fresh = np.flatnonzero(np.concatenate([[True], samples.sizes > 0]))
+    seconds = np.maximum(np.diff(samples.time[fresh]), 1e-9)
+    speeds = np.append(samples.sizes[fresh[1:] - 1] / seconds, 0)
+    for step in np.searchsorted(fresh, samples.jumps() + 1) - 1:
         if step and speeds[step] <= min(STANDS_OUT * speeds[[step - 1, step + 1]].max(), TOP_SPEED):
             stale[fresh[step] + 1 : fresh[step + 1]] = True
     return stale
 
 
-def _stray_rows(time: Array, values: Array) -> tuple[NDArray[np.bool_], int | None]:
-    """The rows that jumps cut off from the motion; and the row before a jump that stays, if any.
+def _stray_rows(trajectory: Trajectory, samples: _Samples) -> NDArray[np.bool_]:
+    """The samples that jumps cut off from the motion. Raises for a jump that stays.
 
     Jumps divide the recording into pieces. The longest piece that moves is trusted, and the search
     goes outwards from it for pieces that continue it.
     """
-    stray = np.zeros(len(time), bool)
-    jumps = _jumps(time, values)
-    if not len(jumps):
-        return stray, None
-    pieces = [range(*ends) for ends in pairwise([0, *(jumps + 1).tolist(), len(time)])]
+    stray, jumps = np.zeros(len(samples), bool), samples.jumps()
+    pieces = [range(*ends) for ends in pairwise([0, *(jumps + 1).tolist(), len(samples)])]
+    if len(pieces) == 1:
+        return stray
 
     def distance(first: int, second: int) -> float:
-        return float(np.abs(values[first] - values[second]).max())
+        return float(np.abs(samples.at(first) - samples.at(second)).max())
 
-    def is_still(piece: range) -> bool:
-        return bool(np.ptp(values[piece], axis=0).max() < 1e-3)
+    def is_stuck(piece: range, neighbour: int) -> bool:
+        """It stands still, or the joint that jumped reads zero throughout."""
+        some = samples.at(piece[:: len(piece) // 100 + 1])
+        joint = np.abs(some[0] - samples.at(neighbour)).argmax()
+        return np.ptp(some, axis=0).max() < STILL or (
+            neighbour not in piece and not some[:, joint].any()
+        )
 
-    def is_no_motion(piece: range, neighbour: int) -> bool:
-        """It is brief or still, or the joint that jumped reads zero throughout."""
-        joint = np.abs(values[piece[0]] - values[neighbour]).argmax()
-        brief = len(piece) <= max(3, BRIEF * len(time))
-        return brief or is_still(piece) or not values[piece, joint].any()
-
-    main = max(range(len(pieces)), key=lambda i: (not is_still(pieces[i]), len(pieces[i])))
-    if is_still(pieces[main]):
-        return stray, int(jumps[0])
-    backwards = [piece[::-1] for piece in pieces[main::-1]]
-    for trusted, *others in (pieces[main:], backwards):
-        last, explained = trusted[-1], True  # whether a dropout explains all that follows `last`
+    longest_first = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
+    main = next((i for i in longest_first if not is_stuck(pieces[i], pieces[i][0])), None)
+    if main is None:
+        raise _refusal(trajectory, samples, int(jumps[0]))
+    brief, lost = max(3, BRIEF * len(samples)), 0  # lost samples move, and are left out
+    for trusted, *others in (pieces[main:], [piece[::-1] for piece in pieces[main::-1]]):
+        last, lost_before = trusted[-1], lost
         for piece in others:
             first, previous = piece[0], piece[0] - piece.step
-            gap, no_motion = distance(last, first), is_no_motion(piece, last)
+            gap, stuck = distance(last, first), is_stuck(piece, last)
             returns = 2 * gap < min(distance(last, last + piece.step), distance(previous, first))
-            in_reach = gap < TOP_SPEED / 2 * abs(time[first] - time[last])
-            if previous != last and (returns or (in_reach and explained and not no_motion)):
-                last, explained = piece[-1], True
-            else:
-                stray[piece] = True
-                explained = explained and no_motion
-        if not explained:
-            return stray, min(last, last + trusted.step)
-    return stray, None
+            in_reach = gap < TOP_SPEED / 2 * abs(samples.time[first] - samples.time[last])
+            resumes = in_reach and lost - lost_before <= brief < len(piece) and not stuck
+            if previous != last and (returns or resumes):
+                last, lost_before = piece[-1], lost
+                continue
+            stray[min(first, piece[-1]) : max(first, piece[-1]) + 1] = True
+            lost += 0 if stuck else len(piece)
+            if lost > MOST_LOST * len(samples):
+                break
+        if lost - lost_before > brief or lost > MOST_LOST * len(samples):
+            raise _refusal(trajectory, samples, min(last, last + trusted.step))
+    return stray
 
 
-def _refusal(trajectory: Trajectory, rows: Rows, values: Array, step: int) -> InputError:
-    joint = np.abs(values[step + 1] - values[step]).argmax()
-    before, after = trajectory.positions[rows, joint]
-    at = trajectory.time[rows[1]] - np.nanmin(trajectory.time)
+def _refusal(trajectory: Trajectory, samples: _Samples, step: int) -> InputError:
+    joint = np.abs(samples.at(step + 1) - samples.at(step)).argmax()
+    before, after = trajectory.positions[samples.rows[step : step + 2], joint]
     return InputError(
-        f"{trajectory.names[joint]} jumps from {before:.3g} to {after:.3g} at {at:.3g} s, which no "
-        "arm could do. A sensor may have slipped, or two takes may have been joined. Keep only "
-        "the part on one side of the jump, or record again.",
+        f"{trajectory.names[joint]} jumps from {before:.3g} to {after:.3g} at "
+        f"{samples.time[step + 1]:.3g} s, which no arm could do. A sensor may have slipped, or two "
+        "takes may have been joined. Keep only one side of the jump (--span FROM,TO on import), "
+        "or record again.",
         "jump",
     )
 

@@ -4,7 +4,6 @@ import re
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,38 +12,73 @@ from numpy.typing import NDArray
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.formats.columns import Column, chosen_labels, default_labels, interpret, is_gripper
-from tutee.formats.layout import CLOCK, COMMENT, MISSING, find_layout, grouped, kind_of
-from tutee.formats.options import Options, warn
-from tutee.motion.trajectory import Trajectory
+from tutee.formats.columns import (
+    Column,
+    Episode,
+    chosen_labels,
+    labelled_columns,
+    text_column,
+    unnamed_columns,
+)
+from tutee.formats.decoding import read_text
+from tutee.formats.episodes import split_episodes
+from tutee.formats.options import ReadOptions, warn
+from tutee.formats.text_flattening import flattened
+from tutee.formats.text_layout import (
+    CLOCK,
+    COMMENT,
+    HEAD_LINES,
+    LONGEST_LINE,
+    MISSING,
+    find_layout,
+    kind_of_cell,
+    thousands_pattern,
+)
 
-HEAD = 200  # lines from which the layout is worked out
-LONGEST_LINE, MAX_LINES = 20_000, 10_000_000
+MAX_LINES = 10_000_000
 BLOCK = 1 << 18  # bytes that stay in the processor's cache
 NEWLINE = ord("\n")
-RESPELLINGS = {",": ".", "−": "-", "open": "1", "closed": "0"} | dict.fromkeys("'\xa0\u202f", "")
+RESPELLINGS = {",": ".", "−": "-"} | dict.fromkeys("'\xa0\u202f", "")
+XARM_RATE = re.compile(r"# frequency=(\d{1,6}(?:\.\d*)?)\s*$", re.MULTILINE)  # a .traj's first line
 
 
-def read(path: Path, options: Options) -> list[Trajectory]:
-    table = Table(_lines(as_utf8(path)))
-    layout = table.layout
-    labels = chosen_labels(layout.labels or table.default_labels(options), options)
-    columns = []
-    for index, (label, kind) in enumerate(zip(labels, layout.kinds, strict=True)):
-        if kind == "clock" and label != "_":
-            columns.append(Column("time", partial(table.clock, index), "s"))
-        elif kind != "text" or is_gripper(label):
-            columns.append(Column.labelled(label, cache(partial(table.numbers, index))))
-    if "field.name0" in labels:
-        columns = [c for c in columns if not c.name.startswith("field.position")]
-        columns += _joint_states(table, labels)
-    if "field.header.stamp" in labels and not table.numbers(labels.index("field.header.stamp"))[-1]:
-        columns = [column for column in columns if column.name != "field.header.stamp"]  # never set
-    return [interpret(columns, options)]
+def read(path: Path, options: ReadOptions) -> list[Episode]:
+    text = flattened(read_text(path))
+    xarm = XARM_RATE.match(text)
+    cells = DelimitedText(_lines(text.encode()))
+    layout = cells.layout
+    loads = [cache(partial(cells.numbers, index)) for index in range(len(layout.kinds))]
+    rate = float(xarm[1]) if xarm else None
+    if layout.labels or options.columns:
+        columns = labelled_columns(chosen_labels(layout.labels or layout.kinds, options), loads)
+    else:
+        filled = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "clock")]
+        if rate and options.arm:  # an xArm writes seven joints, whatever it has
+            count = len(options.arm.joints)
+            filled = filled[:count] + [i for i in filled[count:] if loads[i]().any()]
+        has_clock = "clock" in layout.kinds or not (rate or options.rate)
+        unnamed = iter(unnamed_columns([loads[i] for i in filled], has_clock))
+        columns = [
+            next(unnamed) if i in filled else Column("_", load) for i, load in enumerate(loads)
+        ]
+    columns = [_by_kind(column, cells, index) for index, column in enumerate(columns)]
+    return split_episodes(Episode(columns, rate=rate))
 
 
-class Table:
-    """The cells of a text, which become numbers column by column when asked for."""
+def _by_kind(column: Column, cells: "DelimitedText", index: int) -> Column:
+    """The column, made to load times of day, a gripper's words or other text if it holds those."""
+    kind = cells.layout.kinds[index]
+    if kind == "clock" and column.name != "_":
+        return Column("time", cache(partial(cells.clock, index)), "s")
+    if kind != "text" and not (kind == "empty" and "name" in column.words):
+        return column
+    encoded = cache(lambda: cells.words(index).dictionary_encode())
+    codes = cache(lambda: np.asarray(encoded().indices, float))
+    return text_column(column, codes, lambda: list(encoded().dictionary.to_pylist()))
+
+
+class DelimitedText:
+    """Owns the cells of a text, which become numbers column by column when asked for."""
 
     def __init__(self, lines: pa.Array) -> None:
         unsure = np.flatnonzero(~_begin_with_a_digit(lines))
@@ -53,7 +87,7 @@ class Table:
         wanted[unsure] = _matches(odd, r'^[\s,;|"]*[^\s,;|"]')
         if pc.max(pc.binary_length(lines)).as_py() > LONGEST_LINE:
             raise InputError(f"A line has over {LONGEST_LINE} characters. Give each sample a row.")
-        head = np.flatnonzero(wanted)[:HEAD]
+        head = np.flatnonzero(wanted)[:HEAD_LINES]
         self.layout = find_layout(lines.take(head).to_pylist())
         wanted[head[: self.layout.first]] = wanted[unsure[_matches(odd, COMMENT)]] = False
         rows = np.flatnonzero(wanted)
@@ -67,30 +101,25 @@ class Table:
         self._line_numbers = rows + 1
         unbroken = rows[-1] - rows[0] + 1 == len(rows)
         self._lines = lines[rows[0] : rows[-1] + 1] if unbroken else lines.take(rows)
-        self._parsed = self._parse(plain=self.layout.grouping != ".")
+        self._parsed = self._parse(plain=self.layout.thousands != ".")
 
     @cached_property
     def _cells(self) -> pa.Table:
         is_text = set(self._parsed.schema.types) == {pa.string()}
         return self._parsed if is_text else self._parse(plain=False)
 
-    def default_labels(self, options: Options) -> list[str]:
-        holds = [kind in ("number", "clock") for kind in self.layout.kinds]
-        labels = iter(default_labels(sum(holds), options))
-        return [next(labels) if values else "_" for values in holds]
-
     def words(self, index: int) -> pa.Array:
         return pc.utf8_trim(self._cells[index], ' \t\xa0"').combine_chunks()
 
     def numbers(self, index: int) -> Array:
-        if self.layout.grouping != "." and (values := _floats(self._parsed[index])) is not None:
+        if self.layout.thousands != "." and (values := _floats(self._parsed[index])) is not None:
             return values
         cells = pc.ascii_lower(self.words(index))
         cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
         present = cells.buffers()[2].to_pybytes()
-        grouping = self.layout.grouping
-        if grouping and grouping.encode() in present and _matches(cells, grouped(grouping)).all():
-            cells = pc.replace_substring(cells, grouping, "")
+        mark = self.layout.thousands
+        if mark and mark.encode() in present and _matches(cells, thousands_pattern(mark)).all():
+            cells = pc.replace_substring(cells, mark, "")
         if b" " in present:
             cells = pc.replace_substring_regex(cells, r"(\d) (\d{3})\b", r"\1\2")
         for old, new in RESPELLINGS.items():
@@ -127,14 +156,14 @@ class Table:
         *before, last = map(self.layout.split, lines)
         if not before or len(last) != len(self.layout.kinds):
             return bool(before) and len(last) < len(self.layout.kinds)
-        if not at_end or any(kind_of(row[-1]) != "number" for row in before):
+        if not at_end or any(kind_of_cell(row[-1]) != "number" for row in before):
             return False
         decimals = {_decimals(row[-1]) for row in before}
         fewer = len(decimals) == 1 and _decimals(last[-1]) < min(decimals)
         # A spreadsheet drops trailing zeros in every cell; a cut shortens only the last.
         shortened = fewer and len(before[-1]) == len(last)
         shortened = shortened and _decimals(last[-2]) >= _decimals(before[-1][-2])
-        return shortened or kind_of(last[-1]) != "number"
+        return shortened or kind_of_cell(last[-1]) != "number"
 
     def _parse(self, plain: bool) -> pa.Table:
         """Cells as text; or, which is faster, with numbers converted if all are `plain`."""
@@ -157,8 +186,10 @@ class Table:
         try:
             table = pyarrow.csv.read_csv(
                 lines.buffers()[2][begin:end],
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-                pyarrow.csv.ParseOptions(delimiter=self.layout.separator, invalid_row_handler=note),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=plain),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.layout.separator, invalid_row_handler=None if plain else note
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict(zip(names, types, strict=True)), null_values=MISSING
                 ),
@@ -182,14 +213,6 @@ class Table:
             f"Line {self._line_numbers[row]} has {self._cells[index][row].as_py()[:40]!r} in "
             f"column {index + 1}, which is not {wanted}. Mend that line, or remove it."
         )
-
-
-def as_utf8(path: Path) -> bytes:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
-    if text is None:
-        raise InputError("It is not text, or its encoding is unusual. Save it as UTF-8 CSV.")
-    return str(text).encode()
 
 
 def _lines(data: bytes) -> pa.Array:
@@ -218,22 +241,6 @@ def _begin_with_a_digit(lines: pa.Array) -> NDArray[np.bool_]:
     first = np.zeros(len(lines), np.uint8)
     first[:-1] = codes[begins[:-1]]  # only the last line can be without a byte
     return (first >= ord("0")) & (first <= ord("9"))
-
-
-def _joint_states(table: Table, labels: list[str]) -> list[Column]:
-    """From `rostopic echo -p`, where each row says which joint is in which column."""
-    joints: dict[str, Array] = {}
-    for index, label in enumerate(labels):
-        partner = label.replace("field.name", "field.position")
-        if partner == label or partner not in labels:
-            continue
-        names, values = table.words(index), table.numbers(labels.index(partner))
-        for name in names.unique().to_pylist():
-            here = pc.equal(names, name).to_numpy(zero_copy_only=False)
-            joints.setdefault(name, np.full(len(values), np.nan))[here] = values[here]
-            if len(joints) > len(labels):
-                raise InputError("The joints' names change from row to row. Check the columns.")
-    return [Column(name, values.view) for name, values in joints.items()]
 
 
 def _matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tutee.errors import InputError
 from tutee.formats import RecordingWarning
-from tutee.formats.table import read_table
+from tutee.formats.example_table import read_examples
 
 CLEAN = "size,colour,wet,bin\n1.5,red,true,keep\n1200.25,dark blue,false,scrap\n-3,red,true,keep\n"
 EXPECTED = (
@@ -20,7 +20,7 @@ def read(tmp_path_factory):
 
     def read(text, *features, encoding="utf-8", **options):
         path.write_bytes(text.encode(encoding))
-        return read_table(path, *features, **options)
+        return read_examples(path, *features, **options)
 
     return read
 
@@ -90,3 +90,25 @@ def test_what_cannot_be_read_is_named(read, text, words):
 def test_numbers_come_back_exactly(read, states, mark):
     rows = [("a", "b", "do"), *((*map(repr, state), "go") for state in states)]
     assert read("\n".join(map(mark.join, rows))).states == states
+
+
+@pytest.mark.parametrize("action", ["A→B", "±", "µ", "€", "✓", "é", "5°", "×", "拿", "Ω"])
+def test_valid_utf8_is_utf8(read, action):
+    assert read(f"a,action\n1,{action}\n2,keep\n").actions == [action, "keep"]
+
+
+def test_other_bytes_are_windows_1252(read):
+    assert read("a,action\n1,prüfen\n2,€\n", encoding="cp1252").actions == ["prüfen", "€"]
+
+
+@pytest.mark.parametrize("name", ["remarks", "what the operator saw"])
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_free_text_is_left_out_aloud(read, name, place):
+    remarks = [name, '"bent, and\r\n""badly"" so"', "", "looks fine to me"]
+    rows = [line.split(",") for line in CLEAN.splitlines()]
+    lines = (",".join([*r[:place], x, *r[place:]]) for r, x in zip(rows, remarks, strict=True))
+    text = "\n".join(lines) + "\n"
+    with pytest.warns(RecordingWarning, match=f"{name}: left out.*--features"):
+        assert read(text) == EXPECTED
+    with pytest.raises(InputError, match="Line 6 has 2 values"):
+        read(text + "4,red\n")

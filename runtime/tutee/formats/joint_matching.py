@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tutee.errors import InputError
-from tutee.formats.columns import NAME_THE_COLUMNS, words
+from tutee.formats.columns import NAME_THE_COLUMNS
+from tutee.formats.vocabulary import YASKAWA_AXES, words
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 FILLERS = {"joint", "pos", "position", "angle"}  # words that tell no joint from another
@@ -23,8 +24,7 @@ def match_joints(trajectory: Trajectory, joints: Sequence[str]) -> Trajectory:
     names = trajectory.names
     if trajectory.is_pose:
         joints = POSE_NAMES
-    order = _by_name(names, joints) or _by_number(names, joints)
-    if not order:
+    if not (order := joint_order(names, joints)):
         raise InputError(_why_not(names, joints), code="joint_mismatch")
     return Trajectory(
         trajectory.time,
@@ -35,6 +35,11 @@ def match_joints(trajectory: Trajectory, joints: Sequence[str]) -> Trajectory:
         objects=trajectory.objects,
         keyframes=trajectory.keyframes,
     )
+
+
+def joint_order(names: Sequence[str], joints: Sequence[str]) -> list[int] | None:
+    """For each of the arm's joints, the index of the name that means it."""
+    return _by_name(names, joints) or _by_number(names, joints)
 
 
 def check_units(trajectory: Trajectory, lower: ArrayLike = 0, upper: ArrayLike = 0) -> None:
@@ -85,11 +90,17 @@ def _by_number(names: Sequence[str], joints: Sequence[str]) -> list[int] | None:
 
 
 def _numbers(names: Sequence[str]) -> list[int] | None:
-    """The numbers of names that differ in one number and nothing else."""
+    """The numbers of names that differ in one number, or the places of Yaskawa's axis letters."""
     parts = [words(name) for name in names]
     if len({len(part) for part in parts}) != 1:
         return None
     varying = [column for column in zip(*parts, strict=True) if len(set(column)) > 1]
+    if varying and len(names) > 5 and set(varying[-1]) <= set(YASKAWA_AXES):
+        if len(varying) == 1:
+            return [sorted(varying[0], key=YASKAWA_AXES.index).index(axis) for axis in varying[0]]
+        varying.pop()
+    elif len(varying) == 2 and all(word.isalpha() and len(word) <= 2 for word in varying[1]):
+        varying.pop()  # the letters of joint_1_a, joint_2_b
     if len(varying) != 1 or not all(word.isdecimal() for word in varying[0]):
         return None
     return [int(word) for word in varying[0]]

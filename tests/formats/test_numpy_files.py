@@ -50,7 +50,7 @@ def test_a_stack_is_several_demonstrations(tmp_path):
     [
         (np.array([{"time": 1}]), "pickled"),
         (TIME, r"shape \(60,\)"),
-        (np.zeros((0, 7)), "No column"),
+        (np.zeros((0, 7)), "no array of numbers"),
         (np.column_stack([np.tanh(8 * TIME - 5), TIME]), "moves like a joint"),
     ],
 )

@@ -76,3 +76,30 @@ def test_an_empty_or_cut_off_bag_says_so(tmp_path):
     path.write_bytes(path.read_bytes()[:6000])
     with pytest.raises(InputError, match="reindex"):
         read_trajectory(path)
+
+
+def test_names_and_positions_that_differ_in_number(tmp_path):
+    path = record(tmp_path / "take.bag", [(topic, t, JOINTS[:5], q) for topic, t, _, q in ARM])
+    with pytest.raises(InputError, match="differ in number: 5 names for 6 positions"):
+        read_trajectory(path)
+    assert_same(read_trajectory(path, columns=JOINTS))
+
+
+def test_a_wrench_topic_is_kept(recordings, tmp_path):
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    types, kind = store.types, "geometry_msgs/msg/WrenchStamped"
+    with rosbag2.Writer(tmp_path / "take", version=8) as bag:
+        links = [bag.add_connection(*x, typestore=store) for x in [("/q", KIND), ("/ft", kind)]]
+        for t, q in zip(TIME, POSITIONS, strict=True):
+            header = types["std_msgs/msg/Header"](
+                types["builtin_interfaces/msg/Time"](0, 0), "tool0"
+            )
+            parts = (types["geometry_msgs/msg/Vector3"](*part) for part in (q[:3], q[3:]))
+            wrench = types[kind](header, types["geometry_msgs/msg/Wrench"](*parts))
+            state = types[KIND](header, JOINTS, q, np.zeros(0), np.zeros(0))
+            for link, message in zip(links, (state, wrench), strict=True):
+                bag.write(link, round(t * 1e9), store.serialize_cdr(message, link.msgtype))
+    (found,) = recordings(tmp_path / "take")
+    assert_same(found.trajectory)
+    assert_allclose(found.wrench.values, POSITIONS)
+    assert found.wrench.frame == "tool"

@@ -6,9 +6,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tutee.errors import InputError
-from tutee.formats.columns import NAME_THE_COLUMNS, TIME, words
-from tutee.formats.options import MAX_COLUMNS, UNITS
+from tutee.formats.columns import NAME_THE_COLUMNS
+from tutee.formats.options import MAX_COLUMNS
+from tutee.formats.units import UNITS
+from tutee.formats.vocabulary import TIME, words
 
+HEAD_LINES = 200  # from which the layout is worked out
+LONGEST_LINE = 20_000
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the first
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "?")
 COMMENT = r"^\s*#(?:[^A-Z]|[A-Z][a-z]|$)"  # but not a spreadsheet's #N/A or #REF!
@@ -26,18 +30,18 @@ SPACED_LABEL = re.compile(r'"([^"]*)"|(\S+(?: \d+(?!\S))?(?: +[(\[][^)\]]*[)\]])
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     separator: str  # " " stands for any run of spaces and tabs
     first: int  # the index of the first line of data
     labels: list[str] | None
     kinds: list[str]  # of each column: number, clock, text or empty
-    grouping: str  # the mark that is not the decimal one, and may set thousands apart; or none
+    thousands: str  # the mark that is not the decimal one, and may set thousands apart; or none
 
     def split(self, line: str) -> list[str]:
         return split_line(line, self.separator)
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str]) -> TextLayout:
     """`lines` are the first of a file, blank ones aside."""
     tables = {mark: [split_line(line, mark) for line in lines] for mark in SEPARATORS}
     widths = [max(map(len, cells)) for cells in zip(*tables.values(), strict=True)]
@@ -57,12 +61,12 @@ def find_layout(lines: list[str]) -> Layout:
     full = [row for row in full if len(row) == width]
     kinds = [_column_kind(cells) for cells in zip(*full, strict=True)]
     first = next((i for i, row in enumerate(rows) if _is_data(row, kinds)), rows.index(full[0]))
-    numbers = [cell for row in rows[first:] for cell in row if kind_of(cell) == "number"]
+    numbers = [cell for row in rows[first:] for cell in row if kind_of_cell(cell) == "number"]
     labels = _labels(lines[:first], separator, kinds)
-    return Layout(separator, first, labels, kinds, grouping_of(numbers))
+    return TextLayout(separator, first, labels, kinds, thousands_mark(numbers))
 
 
-def kind_of(cell: str) -> str:
+def kind_of_cell(cell: str) -> str:
     if cell.lower() in MISSING:
         return "empty"
     if len(cell) > 64:
@@ -70,7 +74,7 @@ def kind_of(cell: str) -> str:
     return "number" if NUMBER.fullmatch(cell) else "clock" if re.match(CLOCK, cell) else "text"
 
 
-def grouped(mark: str) -> str:
+def thousands_pattern(mark: str) -> str:
     """A pattern for numbers in which `mark` can only be setting thousands apart."""
     return rf"^[-+]?(0|[1-9]\d{{0,2}}([{mark}]\d{{3}})*)([^{mark}\d]\d*)?$"
 
@@ -84,28 +88,30 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def _count_values(row: list[str]) -> int:
     """The numbers and times in a row of data, which has at least two. Otherwise 0."""
-    count = sum(kind_of(cell) in ("number", "clock") for cell in row)
+    count = sum(kind_of_cell(cell) in ("number", "clock") for cell in row)
     return count if count > 1 and not re.match(COMMENT, row[0]) else 0
 
 
 def _is_data(row: list[str], kinds: list[str]) -> bool:
     """Not so a title that has numbers in it, or a header such as t,0,1,2."""
-    if not _count_values(row) or (kind_of(row[0]) == "text" and TIME & set(words(row[0]))):
+    if not _count_values(row) or (kind_of_cell(row[0]) == "text" and TIME & set(words(row[0]))):
         return False
     if len(row) != len(kinds):
-        return 2 * len(row) > len(kinds) and kind_of(row[0]) != "text"
-    pairs = zip(map(kind_of, row), kinds, strict=True)
+        return 2 * len(row) > len(kinds) and kind_of_cell(row[0]) != "text"
+    pairs = zip(map(kind_of_cell, row), kinds, strict=True)
     return sum(found == "text" != usual for found, usual in pairs) <= 1
 
 
 def _column_kind(cells: tuple[str, ...]) -> str:
-    kinds = ("number" if GARBLED.fullmatch(cell) else kind_of(cell) for cell in reversed(cells))
+    kinds = (
+        "number" if GARBLED.fullmatch(cell) else kind_of_cell(cell) for cell in reversed(cells)
+    )
     filled = Counter(kind for kind in kinds if kind != "empty")
     return filled.most_common(1)[0][0] if filled else "empty"
 
 
-def grouping_of(numbers: list[str]) -> str:
-    if any("," in cell and not re.match(grouped(","), cell) for cell in numbers):
+def thousands_mark(numbers: list[str]) -> str:
+    if any("," in cell and not re.match(thousands_pattern(","), cell) for cell in numbers):
         return "."
     return "," if any("." in cell for cell in numbers) else ""
 

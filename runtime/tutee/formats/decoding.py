@@ -1,0 +1,14 @@
+"""Reads a file as text."""
+
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from tutee.formats.options import check_size
+
+
+def read_text(path: Path) -> str:
+    """By its byte order mark if it has one, else as UTF-8 if that is valid, else Windows-1252."""
+    check_size(path.stat().st_size)
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    return decoded.unicode_markup or ""
