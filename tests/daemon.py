@@ -1,6 +1,7 @@
 """The real daemon, in a home of its own, for tests and benchmarks."""
 
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,26 @@ def assert_within_limits(commanded, limits, dt=0.001):
     assert (commanded <= limits["upper"]).all()
     for order, name in enumerate(("velocity", "acceleration", "jerk"), 1):
         assert (np.abs(np.diff(commanded, order, axis=0)) / dt**order <= limits[name]).all(), name
+
+
+@contextmanager
+def frozen(pid, seconds):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+        time.sleep(seconds)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+@contextmanager
+def full_disk(daemon):
+    limit, unlimited = resource.RLIMIT_FSIZE, resource.RLIM_INFINITY
+    resource.prlimit(daemon.process.pid, limit, (1000, unlimited))
+    try:
+        yield
+    finally:
+        resource.prlimit(daemon.process.pid, limit, (unlimited, unlimited))
 
 
 def free_tcp_address():

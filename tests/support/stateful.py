@@ -7,17 +7,16 @@ so a stop that a loaded machine causes by itself is no failure.
 
 import os
 import random
-import resource
 import signal
 import time
 from collections import Counter, deque
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, nullcontext
 
 import msgpack
 import numpy as np
 import zmq
 
-from tests.daemon import HOME_POSE, Daemon, assert_within_limits, sweep, wait_for
+from tests.daemon import HOME_POSE, Daemon, assert_within_limits, frozen, full_disk, sweep, wait_for
 from tests.plans.tabletop import ARM
 from tests.speech.support import join, model_folder, wav_bytes
 from tutee import Client, TuteeError
@@ -117,8 +116,8 @@ class Trial:
             result = client.call(method, params)
         except TuteeError as error:
             result, self.refusal = None, error.code
-            assert error.code != "internal", error
         self.story.append(f"{method} {params!s:.100} -> {self.refusal or result!s:.200}")
+        assert self.refusal != "internal"
         return result
 
     def send(self, *requests):
@@ -206,7 +205,7 @@ class Trial:
     def change(self, method, /, **params):
         """A write, which is sometimes to a full disk. If it is refused, nothing has changed."""
         before = self.stored()
-        with full_disk(self.daemon) if self.rng.random() < 0.1 else suppress():
+        with full_disk(self.daemon) if self.rng.random() < 0.1 else nullcontext():
             result = self.call(method, **params)
         assert not self.refusal or self.stored() == before, "a refused request changed something"
         return result
@@ -333,7 +332,7 @@ class Trial:
         requests = [filler] * self.rng.choice([0, 3, 300]) + [
             {"id": 1, "method": method, "params": params}
         ]
-        with frozen(self.daemon.process.pid, 0.02) if self.rng.random() < 0.3 else suppress():
+        with frozen(self.daemon.process.pid, 0.02) if self.rng.random() < 0.3 else nullcontext():
             self.send(*requests)
         asked_at, self.still = time.monotonic(), None
         self.stop()
@@ -524,23 +523,3 @@ class Trial:
 
 def pose_of(status):
     return np.array([*status["robot"]["positions"], status["robot"]["gripper"]])
-
-
-@contextmanager
-def frozen(pid, seconds):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-        time.sleep(seconds)
-    finally:
-        os.kill(pid, signal.SIGCONT)
-
-
-@contextmanager
-def full_disk(daemon):
-    limit, unlimited = resource.RLIMIT_FSIZE, resource.RLIM_INFINITY
-    resource.prlimit(daemon.process.pid, limit, (1000, unlimited))
-    try:
-        yield
-    finally:
-        resource.prlimit(daemon.process.pid, limit, (unlimited, unlimited))

@@ -1,13 +1,11 @@
 """Nothing is lost to a restore, a trial, a full disk, damage or an export, on the real daemon."""
 
-import resource
 import signal
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
-from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
+from tests.daemon import HOME_POSE, Daemon, full_disk, sweep, wait_for
 
 CAMERA = [1.0, 0.0, 0.8, 1.0, 0.0, 0.0, 0.0]
 CORNERS = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
@@ -50,16 +48,6 @@ WRITES = [
 ]
 
 
-@contextmanager
-def full_disk(daemon):
-    limit, unlimited = resource.RLIMIT_FSIZE, resource.RLIM_INFINITY
-    resource.prlimit(daemon.process.pid, limit, (1000, unlimited))
-    try:
-        yield
-    finally:
-        resource.prlimit(daemon.process.pid, limit, (unlimited, unlimited))
-
-
 def tutee(daemon, *words):
     done = daemon.cli(*words)
     assert done.returncode == 0, done.stderr
@@ -89,6 +77,7 @@ def test_a_request_that_a_full_disk_refuses_changes_nothing(daemon):
         )
 
     obstacle(daemon, "lamp")
+    daemon("world.obstacle", name="person", centre=[2, 2, 2], radius=0.3, keep=False)
     daemon("world.frame", frame="camera", pose=CAMERA)
     daemon("demo.add", skill="pour", teacher="night shift", **sweep(0.3))
     daemon("place.remember", place="home")
@@ -136,6 +125,7 @@ def test_the_surroundings_stay_through_a_restore_and_a_trial(daemon, tmp_path):
     tutee(daemon, "study", "end")
     assert surroundings(daemon) == today
 
+    del today[0]["person"]
     daemon.end()
     store = daemon.home / "store.sqlite"
     store.write_bytes(b"damaged!" + store.read_bytes()[8:])

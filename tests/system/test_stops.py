@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
+from tests.daemon import HOME_POSE, Daemon, frozen, sweep, wait_for
 from tests.plans.tabletop import ARM
 from tests.speech.support import join, model_folder, wav_bytes
 from tutee import Client
@@ -21,12 +21,6 @@ WATCHFUL = "[control]\nwatchdog = 1.0"
 
 def gripper(daemon):
     return daemon.status["robot"]["gripper"]
-
-
-def freeze(pid, seconds):
-    os.kill(pid, signal.SIGSTOP)
-    time.sleep(seconds)
-    os.kill(pid, signal.SIGCONT)
 
 
 def tool_speeds(run):
@@ -68,7 +62,8 @@ def test_a_service_that_froze_between_two_steps_does_not_go_on():
     with Daemon(WATCHFUL) as robot:
         robot("robot.enable")
         started = robot("macro.do", steps=[CLOSE, OPEN] * 10 + [UP])
-        freeze(robot.process.pid, 1.5)
+        with frozen(robot.process.pid, 1.5):
+            pass
         run = robot.finish(started)
         assert (run["outcome"], "frozen" in run["reason"]) == ("stopped", True)
         assert (robot.positions == HOME_POSE).all()
@@ -82,7 +77,8 @@ def test_a_service_that_froze_suspends_its_tasks():
         robot("task.create", task="t", features=["x"], actions=["wave", "rest"], motions=["wave"])
         robot("task.start", task="t")
         with robot.client.events("task.activity") as events:
-            freeze(robot.process.pid, 1.5)
+            with frozen(robot.process.pid, 1.5):
+                pass
             _, activity = events.get(10)
         assert (activity["running"], "frozen" in activity["reason"]) == (False, True)
 

@@ -124,7 +124,9 @@ class Probe:
     ) -> None:
         self.caught_up_at = 0.0  # of the connections that are worth waiting for
         self._barrier, self.connections, self._receive = barrier, connections, receive
-        self._files = [Path(f"{file}{thread}") for thread in range(int(context.get(zmq.IO_THREADS)))]
+        self._files = [
+            Path(f"{file}{thread}") for thread in range(int(context.get(zmq.IO_THREADS)))
+        ]
         self._threads, self._awaited = len(self._files), 0
         self._sent_at: float | None = None
         self._retry: asyncio.TimerHandle | None = None

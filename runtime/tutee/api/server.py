@@ -60,7 +60,9 @@ class Server:
                 secret = keyring.server_secret()
                 self._remote = RemoteEvents(events_address, secret, keyring)
                 cleanup.callback(self._remote.close)
-                remote = endpoint(tcp := listener(zmq.ROUTER, LONGEST_REQUEST, TCP_THREADS), keyring)
+                remote = endpoint(
+                    tcp := listener(zmq.ROUTER, LONGEST_REQUEST, TCP_THREADS), keyring
+                )
                 tcp.bind_tcp(requests_address, secret, lambda key: key in keyring.admitted())
                 remote.start(places.sockets / "tcp.probe")
             local = endpoint(ipc := listener(zmq.ROUTER, LONGEST_REQUEST), None)

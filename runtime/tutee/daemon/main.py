@@ -26,6 +26,7 @@ from tutee.errors import TuteeError
 from tutee.service import wiring
 from tutee.service.arm.control import Control, TokensRevoked
 from tutee.service.arm.state import Condition
+from tutee.service.arm.surroundings import Sphere
 from tutee.service.arm.wiring import Arm
 from tutee.service.core import wiring as core_layer
 from tutee.service.core.events import Broadcast, Events
@@ -42,12 +43,15 @@ def run(places: Places, settings: Settings) -> None:
     # A worker's Python would otherwise hold the GIL for 5 ms each time that a request needs it.
     sys.setswitchinterval(1e-4)
     lock = home.claim(places)
+    unstored_obstacles: dict[str, Sphere] = {}
     with logging_to_stderr():
-        while asyncio.run(_serve(places, settings, lock)):
+        while asyncio.run(_serve(places, settings, lock, unstored_obstacles)):
             gc.unfreeze()
 
 
-async def _serve(places: Places, settings: Settings, lock: int) -> bool:
+async def _serve(
+    places: Places, settings: Settings, lock: int, unstored_obstacles: dict[str, Sphere]
+) -> bool:
     """Whether to start again, on a restored store or a study trial's."""
     ending, restarting = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -62,7 +66,9 @@ async def _serve(places: Places, settings: Settings, lock: int) -> bool:
         core = core_layer.build(settings, places, events, storage)
         cleanup.push_async_callback(core.background.close)
         await control.start()
-        service = await wiring.build(core, control, in_trial=trials.active is not None)
+        service = await wiring.build(
+            core, control, unstored_obstacles, in_trial=trials.active is not None
+        )
 
         faults, disk = Faults(control, events, core.background, places.faults), Disk(places.data)
         backups = Backups(service, places.store, restarting.set)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tutee.service.arm import wiring as arm_layer
 from tutee.service.arm.control import Control
+from tutee.service.arm.surroundings import Sphere
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue import wiring as dialogue_layer
@@ -26,13 +27,15 @@ class Service:
     log: TeachingLog
 
 
-async def build(core: Core, control: Control, in_trial: bool) -> Service:
+async def build(
+    core: Core, control: Control, unstored_obstacles: dict[str, Sphere], in_trial: bool
+) -> Service:
     speech, storage = core.settings.speech, core.storage
     language = Language(speech.sentences_file(core.places), speech.wake_word)
     log = TeachingLog(storage, core.teachers, core.events, core.background, rotates=not in_trial)
     plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
 
-    arm = arm_layer.build(core, control)
+    arm = arm_layer.build(core, control, unstored_obstacles)
     skills = await skills_layer.build(
         core, arm, language.stop_words, {"macro": plan_library.steps}, plan_library.taught_areas
     )

@@ -56,9 +56,17 @@ def _worded(value: bool | float | str) -> str:
 
 
 class Surroundings:
-    """`scene` is replaced whenever it changes, so a plan can tell whether it is still good."""
+    """Owns the world and the scene. `scene` is replaced whenever it changes, so a plan can tell
+    whether it is still good. `unstored` holds the obstacles that are not on disk; the daemon keeps
+    it through a restore or a study trial."""
 
-    def __init__(self, workspace: WorkspaceSettings, storage: Storage, events: Events) -> None:
+    def __init__(
+        self,
+        workspace: WorkspaceSettings,
+        unstored: dict[str, Sphere],
+        storage: Storage,
+        events: Events,
+    ) -> None:
         self.world = World()
         x, y = workspace.x or (None, None), workspace.y or (None, None)
         self.scene = Scene((x[0], y[0], workspace.floor), (x[1], y[1], workspace.ceiling))
@@ -66,12 +74,14 @@ class Surroundings:
         self._storage = storage = storage.own  # a study trial is in the same room
         self._obstacles = storage.entries("obstacle", Sphere)
         self._frames = storage.entries("frame", list[float])
-        self._unstored: dict[str, Sphere] = {}  # obstacles that are not kept, or not yet
+        self._unstored = unstored
         self._writing = asyncio.Lock()
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
             entries.watch(follow)
             for name in entries:
                 follow(name)
+        for name in unstored:
+            self._place(name)
 
     def locate(self, name: str, steady_since: float = math.inf) -> Array:
         return self.world.locate(name, time.monotonic(), steady_since=steady_since)

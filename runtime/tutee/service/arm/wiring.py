@@ -11,7 +11,7 @@ from tutee.service.arm.moves import Moves
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.arm.simulation import Simulation
 from tutee.service.arm.streaming import Streaming
-from tutee.service.arm.surroundings import Surroundings
+from tutee.service.arm.surroundings import Sphere, Surroundings
 from tutee.service.core.wiring import Core
 
 
@@ -27,10 +27,10 @@ class Arm:
     moves: Moves
 
 
-def build(core: Core, control: Control) -> Arm:
+def build(core: Core, control: Control, unstored_obstacles: dict[str, Sphere]) -> Arm:
     events, planner = core.events, Planner(control.robot)
     workspace = core.settings.workspace.for_robot(control.robot.simulated)
-    surroundings = Surroundings(workspace, core.storage, events)
+    surroundings = Surroundings(workspace, unstored_obstacles, core.storage, events)
     # The first listener to the ticks, so that the others see each tick's world.
     simulation = Simulation(control, planner.kinematics, surroundings, events)
     gripper = Gripper(control, events)
