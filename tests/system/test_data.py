@@ -77,7 +77,6 @@ def test_a_request_that_a_full_disk_refuses_changes_nothing(daemon):
         )
 
     obstacle(daemon, "lamp")
-    daemon("world.obstacle", name="person", centre=[2, 2, 2], radius=0.3, keep=False)
     daemon("world.frame", frame="camera", pose=CAMERA)
     daemon("demo.add", skill="pour", teacher="night shift", **sweep(0.3))
     daemon("place.remember", place="home")
@@ -112,6 +111,7 @@ def test_the_surroundings_stay_through_a_restore_and_a_trial(daemon, tmp_path):
     tutee(daemon, "backup", tmp_path / "saved")
     daemon("world.clear", name="gone")
     obstacle(daemon, "lamp")
+    daemon("world.obstacle", name="person", centre=[2, 2, 2], radius=0.3, keep=False)
     daemon("world.frame", frame="camera", pose=CAMERA)
     today = surroundings(daemon)
     tutee(daemon, "restore", tmp_path / "saved")
