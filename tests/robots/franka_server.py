@@ -14,6 +14,7 @@ from franky_sim import franka_robot_protocol as protocol
 from franky_sim.franka_robot_server import FrankaRobotServer
 
 from tests.robots.models import drop_looks
+from tests.robots.namespace import claim_processor
 
 HAND_SPRINGS = np.array([800, 800, 800, 800, 150, 150, 100])
 STOP_REJECTED = 1  # StopMove's kCommandNotPossibleRejected, as in a reflex
@@ -96,7 +97,7 @@ class Bench:
         if self.link.current_motion_id and self._controlled:
             self.torque_step = max(self.torque_step, np.abs(torque - self._torque).max())
         self._torque, self._controlled = torque, bool(self.link.current_motion_id)
-        time.sleep(max(0, began + 0.00095 - time.monotonic()))
+        time.sleep(max(0.0001, began + 0.00095 - time.monotonic()))  # others must run too
 
     def _pull(self, sim):
         if self.hand:
@@ -128,6 +129,7 @@ def main():
         drop_looks(sim.scene)
         with SimulationServer(sim, ["127.0.0.1"]) as server:
             bench = Bench(sim, robot, server)
+            claim_processor()
             while True:
                 if select.select([sys.stdin], [], [], 0 if bench.plugged else None)[0]:
                     if not (line := sys.stdin.readline()):

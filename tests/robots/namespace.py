@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,12 @@ def run_inside(driver, module, *arguments):
 
 def run_cases(driver):
     run_inside(driver, "pytest", "-q", "-p", "no:cacheprovider", f"tests/robots/{driver}_cases.py")
+
+
+def claim_processor():
+    """For a simulator. A real robot has a processor of its own, and is never starved by tests."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
 
 
 def _launcher():

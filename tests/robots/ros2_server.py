@@ -18,6 +18,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 import tutee.robots
+from tests.robots.namespace import claim_processor
 
 PERIOD, LAG = 0.005, 0.03  # seconds
 JOINTS = [f"j{i}" for i in range(6)]
@@ -90,7 +91,7 @@ class Bench:
         self._publish(self.states[0], JOINTS[::-1])
         if self._steps % 4 == 0:
             self._publish(self.states[1], ["finger"])
-        time.sleep(max(0, now + PERIOD - time.monotonic()))
+        time.sleep(max(0.001, now + PERIOD - time.monotonic()))
 
     def _publish(self, publisher, joints):
         joints = [joint for joint in joints if joint not in self.silent]
@@ -102,6 +103,7 @@ class Bench:
 
 
 def main():
+    claim_processor()  # first, so that DDS's threads have it too
     rclpy.init()
     bench = Bench()
     while True:
