@@ -27,7 +27,7 @@ class Stepper(Lockstep):
     def run(self, ticks):
         for _ in range(ticks):
             self.link.beat()
-            self.driver.tick(self.loop, self.clock, self.check)
+            self.driver.run_tick(self.loop, self.clock, self.check)
         self.history.append(self.link.samples())
         return self.last
 

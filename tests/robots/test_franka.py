@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from tests.robots import namespace
 from tutee.errors import InputError
-from tutee.robots import make_driver
+from tutee.robots import Reading, make_driver
 
 pytest.importorskip("pylibfranka")
 
@@ -30,6 +32,14 @@ def test_braking_keeps_under_the_speed_that_the_robot_allows_near_its_stops():
     braking = speeds**2 / (2 * np.array(limits.acceleration))
     for margin in (high_stop - limits.upper, limits.lower - low_stop):
         assert (speeds < np.sqrt(slope * (margin + braking)) - offset).all()
+
+
+def test_effort_is_the_torque_on_the_arm_where_libfranka_gives_the_opposite():
+    driver, reading = make_driver({"driver": "franka", "host": "127.0.0.1"}), Reading(7)
+    state = SimpleNamespace(robot_mode=None, q=[0.0] * 7, tau_ext_hat_filtered=[2.0] * 7)
+    driver._arm = SimpleNamespace(read_once=lambda: state)
+    assert driver.read(reading)
+    assert reading.effort == [-2.0] * 7
 
 
 def test_another_tool_is_another_identity():

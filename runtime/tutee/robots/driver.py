@@ -98,7 +98,7 @@ class PolledDriver(Driver):
             while not (loop.finished or loop.wants_recovery):
                 loop.tick(clock.wait(), False)
 
-    def tick(self, loop: Loop, clock: Clock, check: ReadingCheck) -> float:
+    def run_tick(self, loop: Loop, clock: Clock, check: ReadingCheck) -> float:
         """Reads the robot, steps the loop and writes its command. Returns the tick's time."""
         reading, command = loop.reading, loop.command
         if self.keeps_time:
@@ -130,7 +130,7 @@ class PolledDriver(Driver):
     def _drive(self, loop: Loop, clock: Clock, report: Report, check: ReadingCheck) -> None:
         vitals_due = 0.0
         while not (loop.finished or loop.wants_recovery):
-            now = self.tick(loop, clock, check)
+            now = self.run_tick(loop, clock, check)
             if now > vitals_due:
                 vitals_due = now + 1
                 if vitals := self.vitals():

@@ -85,7 +85,7 @@ def cycle_of_ticks(arm):
     arm.order(Opcode.GRIP, 1)
     seconds = 2 * CYCLE * CYCLES / arm.robot.rate_hz
     assert arm.move(arm.commanded[-1] + 0.005, speed=0.2 / seconds)
-    tick, loop, clock, check = arm.driver.tick, arm.loop, arm.clock, arm.check
+    tick, loop, clock, check = arm.driver.run_tick, arm.loop, arm.clock, arm.check
     times = np.zeros((CYCLES, CYCLE))
     for row in times:
         arm.link.beat()
