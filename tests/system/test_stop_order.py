@@ -205,6 +205,19 @@ def test_a_client_that_is_never_quiet_may_move_after_a_stop(daemon, connect, sty
     assert outcome(daemon, peer) == "done"
 
 
+def test_others_may_move_while_a_flood_from_before_the_stop_drains(daemon, connect):
+    flooder, other = connect(), connect()
+    with frozen(daemon):
+        for _ in range(20_000):
+            flooder.send(PING)
+        flooder.send(LONG_MOVE)
+        other.send(STOP)
+    reply_to(other, "stop")
+    other.send(move())
+    assert outcome(daemon, other) == "done"
+    assert outcome(daemon, flooder) == "stopped"
+
+
 def test_the_python_client_dates_a_request_that_the_network_delays(robot):
     flowing, delayed = threading.Event(), threading.Event()
     flowing.set()

@@ -15,13 +15,15 @@ from pathlib import Path
 
 import zmq
 
-from tutee.api.connections import FLOOD, LONG_BURST, Connection, Connections
+from tutee.api.connections import Connection, Connections
 from tutee.api.sockets import Reader
 
 LONGEST_HOLD = 0.25  # seconds
 FEW = 2  # messages, too few to have filled ZeroMQ's queue for their connection
-QUIET = 0.1  # seconds after a long burst in which a client would have sent the rest
-GAP, GAPS = 0.005, 8  # or so many pauses of so many seconds, for one that always sends in bursts
+MAX_HELD = 256  # replies for one connection
+LONG_BURST = 32  # messages, after which a client may have more queued than the kernel shows
+GAP, GAPS = 0.005, 8  # so many pauses of so many seconds show that it has not
+FLOOD_BYTES = 2048  # unread in the kernel
 RETRY, SLOW_RETRY = 0.001, 0.01  # seconds between probes: while replies are held, and afterwards
 LARGE = 2**13  # bytes, from which a message takes ZeroMQ several reads
 SLOWEST_START, SLOWEST_RATE = 0.01, 1e7  # of such a message: seconds, and bytes a second
@@ -74,6 +76,7 @@ class StopBarrier:
             earliest = max(now - SLOWEST_START - size / SLOWEST_RATE, connection.stopped_at)
             if earliest <= self.stopped_at:
                 began_at = connection.caught_up_at = min(asked_at, earliest)
+                connection.is_flooding = True
                 for probe in self.probes:
                     probe.start()
         return asked_at, began_at
@@ -86,7 +89,8 @@ class StopBarrier:
         if not connection.held:
             connection.held_since = time.monotonic()
         connection.held.append(send)
-        if len(connection.held) >= FLOOD:
+        if len(connection.held) >= MAX_HELD:
+            connection.is_flooding = True
             self.release(connection)
 
     def announce(self, send: Callable[[], None]) -> None:
@@ -183,7 +187,9 @@ class Probe:
         self.caught_up_at = earliest = connections.caught_up_at
         for connection in connections:
             if connection.caught_up_at < sent_at and self._has_caught_up(connection, sent_at):
-                connection.caught_up_at, connection.gaps = sent_at, 0
+                connection.caught_up_at, connection.gaps, connection.is_flooding = sent_at, 0, False
+            elif connection.caught_up_at <= barrier.stopped_at and not connection.is_flooding:
+                connection.is_flooding = connection.unread_bytes() >= FLOOD_BYTES
             if connection.held and (
                 connection.caught_up_at > barrier.stopped_at
                 or connection.held_since < sent_at - LONGEST_HOLD
@@ -206,4 +212,4 @@ class Probe:
         quiet_for = at - connection.received_at
         if quiet_for >= GAP and connection.gap_began_at != connection.received_at:
             connection.gaps, connection.gap_began_at = connection.gaps + 1, connection.received_at
-        return connection.burst < LONG_BURST or quiet_for >= QUIET or connection.gaps >= GAPS
+        return connection.burst_at(at) < LONG_BURST or connection.gaps >= GAPS

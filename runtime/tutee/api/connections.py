@@ -1,8 +1,10 @@
 """What is known of each client's connection to a ROUTER."""
 
+import fcntl
 import math
 import os
 import sys
+import termios
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,8 +18,8 @@ from tutee.api.sockets import HANDSHAKE_LIMIT, Reader
 
 Route = tuple[bytes, ...]  # the connection's id, and any frames put before the request
 
-LONG_BURST = 32  # from which the client may have more queued than the kernel shows
-FLOOD = 256
+MAX_BURST = 256  # messages
+BURST_DECAY = 2000  # messages a second. A slower reader leaves a client time to refill the kernel.
 MESSAGE_BYTES = 2048  # a message counts as one more for each of these in it
 
 
@@ -35,34 +37,39 @@ class Message:
 class Connection:
     """Owns a connection's unserved requests and held replies, and how far it may lag."""
 
+    fd: int
     caught_up_at: float  # what has yet to be received was sent after every stop up to this time
     routing_id: bytes = b""
     queue: deque[Message] = field(default_factory=deque)
     queued_bytes: int = 0
     held: list[Callable[[], None]] = field(default_factory=list)  # each sends a reply
     held_since: float = 0.0
-    unanswered: int = 0
     received: int = 0  # messages since the latest probe set out
     received_at: float = -math.inf
-    burst: int = 0  # grows with messages that come together, and halves with one that comes alone
+    burst: float = 0  # how many messages have lately come close behind others, as of then
     gaps: int = 0  # pauses between bursts, since it fell behind
     gap_began_at: float = -math.inf
     stopped_at: float = -math.inf  # its own last stop, which all that follows was sent after
+    is_flooding: bool = False  # it is far behind, and not waited for
     is_starting: bool = False  # its latest request has not yet run up to its first wait
     is_closed: bool = False
 
     def count(self, size: int, now: float) -> None:
         """Notes a message that is about to join the queue."""
         weight = 1 + size // MESSAGE_BYTES
+        is_alone = weight == 1 and not self.queue
+        self.burst = min(self.burst_at(now) + (0 if is_alone else weight), MAX_BURST)
         self.received += weight
         self.received_at = now
-        self.unanswered += 1
-        is_alone = weight == 1 and not self.queue
-        self.burst = self.burst // 2 if is_alone else min(self.burst + weight, FLOOD)
 
-    @property
-    def is_flooding(self) -> bool:
-        return self.burst == FLOOD and self.unanswered > 0
+    def burst_at(self, now: float) -> float:
+        return max(0, self.burst - BURST_DECAY * max(0, now - self.received_at))
+
+    def unread_bytes(self) -> int:
+        """In the kernel. The descriptor is ZeroMQ's, which may just have closed it."""
+        with suppress(OSError):
+            return int.from_bytes(fcntl.ioctl(self.fd, termios.FIONREAD, bytes(4)), sys.byteorder)
+        return 0
 
     def release(self) -> list[Callable[[], None]]:
         held, self.held = self.held, []
@@ -106,7 +113,7 @@ class Connections:
         if not connection or connection.routing_id != routing_id:
             self.update()
             connection = self._by_fd[fd]
-            connection.routing_id = routing_id
+            connection.routing_id, connection.burst = routing_id, 0
             self._in_handshake.pop(connection, None)
         return connection
 
@@ -119,7 +126,7 @@ class Connections:
         now = time.monotonic()
         if event == zmq.EVENT_ACCEPTED:
             before = self._by_fd.get(fd, self)
-            connection = Connection(min(self.caught_up_at, before.caught_up_at))
+            connection = Connection(fd, min(self.caught_up_at, before.caught_up_at))
             self._by_fd[fd] = connection
             self._in_handshake[connection] = self.accepted_at = now
         elif event == zmq.EVENT_DISCONNECTED:
@@ -131,4 +138,4 @@ class Connections:
             connection = next(iter(self._in_handshake))
             del self._in_handshake[connection]
             # The client now sends whatever it queued while it connected.
-            connection.burst, connection.received_at = LONG_BURST, now
+            connection.burst, connection.received_at = MAX_BURST, now

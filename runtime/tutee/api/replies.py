@@ -58,7 +58,7 @@ class Replies:
         large = None
         if len(reply) >= COUNTED and not (large := self._reserve(connection, len(reply))):
             reply = _encoded(encode, request_id, UNREAD)
-        self._barrier.reply(connection, partial(self._send, connection, route, reply, large))
+        self._barrier.reply(connection, partial(self._send, route, reply, large))
 
     def _send_later(
         self, connection: Connection, route: Route, request_id: Raw, body: Body, large: _Large
@@ -66,23 +66,18 @@ class Replies:
         def send(done: asyncio.Future[bytes]) -> None:
             if not done.cancelled():
                 large.size = len(reply := done.result())
-                self._barrier.reply(
-                    connection, partial(self._send, connection, route, reply, large)
-                )
+                self._barrier.reply(connection, partial(self._send, route, reply, large))
 
         encoding = self._encoder.submit(_encoded, encode, request_id, body)
         asyncio.wrap_future(encoding).add_done_callback(send)
 
-    def _send(
-        self, connection: Connection, route: Route, reply: bytes, large: _Large | None
-    ) -> None:
+    def _send(self, route: Route, reply: bytes, large: _Large | None) -> None:
         if self._is_closed:
             return
         if large:
             large.outgoing = self._router.send(route, reply, copy=False)
         else:
             self._router.send(route, reply)
-        connection.unanswered -= 1
         self._on_sent()
 
     def _reserve(self, connection: Connection, size: int) -> _Large | None:
