@@ -10,6 +10,7 @@ from tests.control.test_safety_filter import random_limits
 from tests.daemon import HOME_POSE, JOINTS, smooth
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
+from tutee.errors import TuteeError
 from tutee.motion import Trajectory, fit
 from tutee.planning import Step
 
@@ -114,9 +115,12 @@ def test_a_level_wipe_never_dips_when_it_is_stopped():
         assert kinematics.forward(arm.commanded[1:])[:, 2].min() > lowest - 1e-4
 
 
-def test_a_stopped_motion_cannot_be_resumed():
+def test_a_stopped_motion_cannot_be_overwritten_while_it_brakes_or_resumed_afterwards():
     arm = dashing()
     arm.link.stop()
+    arm.run(10)
+    with pytest.raises(TuteeError, match="still moving"):
+        arm.move(HOME_POSE)
     assert arm.run_to_rest() == (State.HOLDING, Event.STOPPED)
     assert not arm.order(Opcode.RESUME, values=[1])
 

@@ -1,9 +1,5 @@
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from tests.world.refusals import refused
 from tutee.world import Scene
@@ -16,72 +12,14 @@ def scene():
     return scene
 
 
-def test_an_obstacle_between_two_points_is_named_and_placed(scene):
-    with refused("collision", r"vase at \(0.500, 0.050, 0.300\)"):
-        scene.check([[0, 0.05, 0.3], [0.9, 0.05, 0.3]])
-    scene.check([[0, 0.11, 0.3], [0.9, 0.11, 0.3], [0.9, 0.11, 0.3]])
-
-
-def test_the_workspace_holds_only_on_the_sides_it_has(scene):
-    scene.check([[0, 0, 0], [-9, 9, 9]])
-    with refused("outside_workspace", "below the floor"):
-        scene.check([[0, 0, 0.1], [0, 0, -0.01], [0, 0, 0.1]])
-    with refused("outside_workspace", "x = 1 m"):
-        scene.check([[0, 0, 1], [1.1, 0, 1]])
-
-
-@pytest.mark.parametrize(
-    ("heights", "allowed"),
-    [
-        ([-0.1, -0.1, -0.05, 0.2], True),
-        ([-0.1, -0.11, 0.2], False),
-        ([-0.1, 0.2, -0.05], False),
-        (np.linspace(-0.1, -0.2, 100_000), False),  # each step alone is within the slack
-    ],
-)
-def test_a_tool_below_the_floor_may_only_rise(scene, heights, allowed):
-    with nullcontext() if allowed else refused("outside_workspace"):
-        scene.check(np.outer(heights, [0, 0, 1]))
-
-
-def test_a_tool_inside_an_obstacle_may_back_out_but_not_push_through(scene):
-    scene.check([[0.45, 0, 0.3], [0.2, 0, 0.3]])
-    with refused("collision"):
-        scene.check([[0.45, 0, 0.3], [0.8, 0, 0.3]])
-
-
-@pytest.mark.parametrize(
-    ("place", "code"), [((0, 0, -0.01), "outside_workspace"), ((0.5, 0.01, 0.37), "collision")]
-)
-def test_with_no_slack_a_tool_cannot_creep_deeper(scene, place, code):
-    up = np.array([0, 0, 1e-9])
-    scene.check([place, place, place + up], slack=0)
-    with refused(code):
-        scene.check([place, place - up], slack=0)
-
-
-@given(st.integers(0, 2**32 - 1))
-def test_the_check_agrees_with_dense_sampling(seed):
-    points = np.random.default_rng(seed).uniform(-1, 1, (4, 3))
-    nearest = np.linalg.norm(np.linspace(points[:-1], points[1:], 2000), axis=2).min()
-    assume(np.linalg.norm(points[0]) > 0.5 and abs(nearest - 0.5) > 0.001)
-    scene = Scene()
-    scene.add_obstacle("ball", (0, 0, 0), 0.5)
-    with nullcontext() if nearest > 0.5 else refused("collision"):
-        scene.check(points)
-
-
 def test_a_removed_obstacle_is_gone(scene):
     scene.remove_obstacle("vase")
-    scene.check([[0, 0, 0.3], [0.9, 0, 0.3]])
     assert scene.describe() == {"lower": [None, None, 0], "upper": [1, None, None], "obstacles": {}}
     with refused("unknown_obstacle"):
         scene.remove_obstacle("vase")
 
 
-def test_nan_never_passes(scene):
-    with refused("bad_input"):
-        scene.check([[0, 0, 1], [0, 0, np.nan]])
+def test_nan_is_refused(scene):
     with refused("bad_input"):
         scene.add_obstacle("ghost", (0, 0, 0), np.nan)
     with refused("bad_input"):

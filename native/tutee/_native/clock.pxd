@@ -11,7 +11,7 @@ cdef class Clock:
 
     cpdef double wait(self) noexcept
     cdef double sleep(self) noexcept nogil
-    cdef double _arrive(self, int64_t now) noexcept nogil
+    cdef double _count_lateness(self, int64_t now) noexcept nogil
 
 
 cdef inline int64_t nanoseconds() noexcept nogil:

@@ -3,7 +3,7 @@
 from libc.errno cimport EINTR
 from posix.time cimport TIMER_ABSTIME, clock_nanosleep
 
-from tutee._native.link cimport tally
+from tutee._native.link cimport add_duration
 
 
 cdef class Clock:
@@ -34,7 +34,7 @@ cdef class Clock:
         """Counts a tick that the robot's own clock has just set off."""
         cdef int64_t now = nanoseconds()
         self.due = min(self.due + self.period, now)
-        self._arrive(now)
+        self._count_lateness(now)
         self.due = now
         return now * 1e-9
 
@@ -46,12 +46,12 @@ cdef class Clock:
         until.tv_sec, until.tv_nsec = self.due // 1000000000, self.due % 1000000000
         while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR:
             pass
-        return self._arrive(nanoseconds())
+        return self._count_lateness(nanoseconds())
 
-    cdef double _arrive(self, int64_t now) noexcept nogil:
+    cdef double _count_lateness(self, int64_t now) noexcept nogil:
         # Missed ticks are dropped: a burst that made up for them would speed the arm up.
         cdef int64_t missed = (now - self.due) // self.period
-        tally(&self.link.memory.late, now - self.due)
-        self.link.memory.missed += missed
+        add_duration(&self.link.memory.lateness, now - self.due)
+        self.link.memory.missed_ticks += missed
         self.due += missed * self.period
         return self.due * 1e-9

@@ -3,9 +3,9 @@
 A model says where the taught motion is at a phase. This adds an offset to it, made of three parts
 that are each C2 in time:
 
-shift  from the start's offset to the goal's, in step with the path's own progress
-vias   through the offsets that the via-points need
-glide  towards a goal that was moved during the run
+shift     from the start's offset to the goal's, in step with the path's own progress
+vias      through the offsets that the via-points need
+redirect  towards a goal that was moved during the run
 """
 
 import numpy as np
@@ -23,9 +23,15 @@ from tutee._native.rotation cimport (
 )
 from tutee._native.spline cimport evaluate, minimum_jerk
 
-cdef double SHORTEST_GLIDE = 0.25  # seconds
-cdef double GLIDE_SHARE = 0.8  # of the taught peak acceleration, so that the sum stays under twice
 cdef Py_ssize_t MAX_ROLLOUT = 1 << 27  # numbers: a gigabyte
+
+
+cdef struct RedirectTuning:
+    double shortest  # seconds
+    double acceleration  # of the taught peak, so that the sum stays under twice that
+
+
+cdef RedirectTuning REDIRECT = RedirectTuning(shortest=0.25, acceleration=0.8)  # chosen, not fitted
 
 
 cdef inline double ease_in(double at, double ramp) noexcept nogil:
@@ -47,15 +53,15 @@ cdef class Controller:
     cdef void prepare(self, const double* body) noexcept nogil:
         """Takes the model's part of the program. `dimensions`, `duration` and `is_pose` are set."""
 
-    cdef bint shape(self, double dt) noexcept nogil:
-        """Writes `y`, and `firmness` if it varies, at `phase`, `dt` seconds after the last call.
+    cdef bint update_model(self, double dt) noexcept nogil:
+        """Writes `model`, and `firmness` if it varies, at `phase`, `dt` after the last call.
 
         A model with no clock returns False until it has come to rest.
         """
         return True
 
     cdef void load(self, const double* program) noexcept nogil:
-        cdef const Header* header = <const Header*>program
+        cdef const ProgramHeader* header = <const ProgramHeader*>program
         cdef int n = <int>header.dimensions, d
         cdef const double* columns = <const double*>(header + 1)
         cdef const double* start = columns + n
@@ -65,28 +71,28 @@ cdef class Controller:
         self.end = goal + n
         self.own_limit = self.end + n
         self.progress = self.own_limit + n
-        self.grips = self.progress + <Py_ssize_t>header.knots * (n + 1)
-        self.vias = self.grips + <Py_ssize_t>header.grips
-        self.elapsed = self.phase = self.glide_time = self.glide_duration = 0
+        self.openings = self.progress + <Py_ssize_t>header.knot_count * (n + 1)
+        self.vias = self.openings + <Py_ssize_t>header.gripper_count
+        self.elapsed = self.phase = self.redirect_time = self.redirect_duration = 0
         self.firmness, self.gripper = 1, NAN
         for d in range(n):
             self.column[d] = <int>columns[d]
-            self.y[d] = start[d]
-            self.v[d] = self.glide_goal[d] = 0
-        memset(self.glide, 0, n * sizeof(self.glide[0]))
+            self.model[d] = start[d]
+            self.output_rate[d] = self.redirect_goal[d] = 0
+        memset(self.redirect, 0, n * sizeof(self.redirect[0]))
 
-        self.prepare(self.vias + <Py_ssize_t>header.vias * (n + 1))
-        self.shape(0)
-        self.between(self.y, start, NULL, self.start_offset)
-        self.spread_goal(goal)
-        self.sign = 1
+        self.prepare(self.vias + <Py_ssize_t>header.via_count * (n + 1))
+        self.update_model(0)
+        self.find_offset(self.model, start, NULL, self.start_offset)
+        self.plan_shift(goal)
+        self.quaternion_sign = 1
         cdef double point[MAX_DIMENSIONS]
-        self.place(point)
+        self.write_position(point)
         if self.is_pose and quaternion_dot(point + 3, start + 3) < 0:
-            self.sign = -1  # the same orientation, spelled as the caller spells it
-            self.place(point)
+            self.quaternion_sign = -1  # the same orientation, spelled as the caller spells it
+            self.write_position(point)
         for d in range(n):
-            self.x[self.column[d]] = point[d]
+            self.output[self.column[d]] = point[d]
         self.done = False
 
     cdef void advance(self, double dt) noexcept nogil:
@@ -94,18 +100,18 @@ cdef class Controller:
             return
         cdef double point[MAX_DIMENSIONS]
         cdef int d
-        self.move_on(dt)
-        self.place(point)
+        self.advance_model(dt)
+        self.write_position(point)
         cdef double rate = 0 if self.done else 1 / dt
         for d in range(self.dimensions):
-            self.v[self.column[d]] = (point[d] - self.x[self.column[d]]) * rate
-            self.x[self.column[d]] = point[d]
+            self.output_rate[self.column[d]] = (point[d] - self.output[self.column[d]]) * rate
+            self.output[self.column[d]] = point[d]
 
-    cdef inline void move_on(self, double dt) noexcept nogil:
+    cdef inline void advance_model(self, double dt) noexcept nogil:
         """Runs the clock and the model."""
         cdef double ramp = self.header.ramp
         self.elapsed += dt
-        self.glide_time += dt
+        self.redirect_time += dt
         cdef double at = self.elapsed / self.duration
         if at >= 1 - 1e-9:  # steps that should add up to the duration fall short by rounding
             self.phase = 1
@@ -115,7 +121,8 @@ cdef class Controller:
             self.phase = 1 - ease_in(1 - at, ramp)
         else:
             self.phase = at
-        self.done = self.shape(dt) and at >= 1 - 1e-9 and self.glide_time >= self.glide_duration
+        cdef bint at_rest = self.update_model(dt)
+        self.done = at_rest and at >= 1 - 1e-9 and self.redirect_time >= self.redirect_duration
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         cdef double chart[MAX_DIMENSIONS]
@@ -125,14 +132,14 @@ cdef class Controller:
         if not self.read_goal(goal, chart):
             return
         if self.elapsed == 0:
-            self.spread_goal(chart)
+            self.plan_shift(chart)
             return
-        self.between(self.end, chart, self.goal_offset, target)
+        self.find_offset(self.end, chart, self.goal_offset, target)
         for d in range(self.dimensions):
             target[d] -= self.goal_offset[d]
-            change += fabs(target[d] - self.glide_goal[d])
+            change += fabs(target[d] - self.redirect_goal[d])
         if change > 1e-12:  # a goal that is only repeated must not put off the arrival
-            self.plan_glide(target)
+            self.plan_redirect(target)
             self.done = False
 
     cdef bint read_goal(self, const double* goal, double* chart) noexcept nogil:
@@ -148,7 +155,7 @@ cdef class Controller:
             normalise(chart + 3, 1)
         return True
 
-    cdef void between(
+    cdef void find_offset(
         self, const double* a, const double* b, const double* near, double* offset
     ) noexcept nogil:
         """The offset from `a` to `b`. It turns the way nearest to the offset `near`, or shortest.
@@ -170,7 +177,7 @@ cdef class Controller:
             quaternion_log(turn, offset + 3)
             offset[6] = 0
 
-    cdef void displace(self, double* point, const double* offset) noexcept nogil:
+    cdef void apply_offset(self, double* point, const double* offset) noexcept nogil:
         cdef double turn[4]
         cdef int d
         for d in range(3 if self.is_pose else self.dimensions):
@@ -179,13 +186,13 @@ cdef class Controller:
             quaternion_exp(offset + 3, turn)
             quaternion_multiply(turn, point + 3, point + 3)
 
-    cdef void spread_goal(self, const double* goal) noexcept nogil:
+    cdef void plan_shift(self, const double* goal) noexcept nogil:
         # A column takes up a change in step with its own travel, so that a joint taught from 0 to
         # 1 and sent to 0.3 is scaled. Whatever exceeds its net travel would magnify its shape (a
         # nearly closed arc, or mere noise), and follows the progress of the whole path instead.
         cdef double change
         cdef int d
-        self.between(self.end, goal, self.start_offset, self.goal_offset)
+        self.find_offset(self.end, goal, self.start_offset, self.goal_offset)
         self.shifted = False
         for d in range(self.dimensions):
             change = self.goal_offset[d] - self.start_offset[d]
@@ -193,16 +200,16 @@ cdef class Controller:
             self.common_shift[d] = change - self.own_shift[d]
             self.shifted |= fabs(self.goal_offset[d]) + fabs(self.start_offset[d]) > 1e-13
 
-    cdef void plan_glide(self, const double* target) noexcept nogil:
-        """A quintic from the glide's present position, velocity and acceleration to rest."""
-        cdef bint moving = self.glide_time < self.glide_duration
-        cdef double u = self.glide_time / self.glide_duration if moving else 1
-        cdef double rate = 1 / self.glide_duration if moving else 0
+    cdef void plan_redirect(self, const double* target) noexcept nogil:
+        """A quintic from the redirect's present position, velocity and acceleration to rest."""
+        cdef bint moving = self.redirect_time < self.redirect_duration
+        cdef double u = self.redirect_time / self.redirect_duration if moving else 1
+        cdef double rate = 1 / self.redirect_duration if moving else 0
         cdef double distance = 0, speed = 0, weight, p, v, a
         cdef double* c
         cdef int d
         for d in range(self.dimensions):
-            c = self.glide[d]
+            c = self.redirect[d]
             p = c[0] + u * (c[1] + u * (c[2] + u * (c[3] + u * (c[4] + u * c[5]))))
             v = c[1] + u * (2 * c[2] + u * (3 * c[3] + u * (4 * c[4] + u * 5 * c[5])))
             a = 2 * c[2] + u * (6 * c[3] + u * (12 * c[4] + u * 20 * c[5]))
@@ -211,22 +218,22 @@ cdef class Controller:
             distance += weight * (target[d] - p) * (target[d] - p)
             speed += weight * c[1] * c[1]
         # Over time T, a quintic's acceleration peaks below 5.78 distance / T² + 3.94 speed / T.
-        cdef double budget = GLIDE_SHARE * self.header.acceleration
+        cdef double budget = REDIRECT.acceleration * self.header.acceleration
         cdef double braking = 1.97 * sqrt(speed) / budget
         cdef double seconds = braking + sqrt(braking * braking + 5.78 * sqrt(distance) / budget)
-        seconds = fmax(fmax(seconds, self.duration - self.elapsed), SHORTEST_GLIDE)
+        seconds = fmax(fmax(seconds, self.duration - self.elapsed), REDIRECT.shortest)
         for d in range(self.dimensions):
-            c = self.glide[d]
+            c = self.redirect[d]
             p, v, a = target[d] - c[0], c[1] * seconds, c[2] * seconds * seconds / 2
             c[1], c[2] = v, a
             c[3], c[4], c[5] = 10 * p - 6 * v - 3 * a, -15 * p + 8 * v + 3 * a, 6 * p - 3 * v - a
-            self.glide_goal[d] = target[d]
-        self.glide_time, self.glide_duration = 0, seconds
+            self.redirect_goal[d] = target[d]
+        self.redirect_time, self.redirect_duration = 0, seconds
 
     cdef void add_shift(self, double* offset) noexcept nogil:
         cdef double progress[MAX_DIMENSIONS + 1]  # each column's, then the whole path's
         cdef int n = self.dimensions, d
-        evaluate(self.progress, <Py_ssize_t>self.header.knots, n + 1, self.phase, progress)
+        evaluate(self.progress, <Py_ssize_t>self.header.knot_count, n + 1, self.phase, progress)
         for d in range(n):
             offset[d] += (
                 self.start_offset[d]
@@ -238,7 +245,7 @@ cdef class Controller:
         # Rows of (phase, offset), from phase 0 to phase 1.
         cdef int width = self.dimensions + 1, d
         cdef const double* before = self.vias
-        cdef const double* last = self.vias + (<Py_ssize_t>self.header.vias - 2) * width
+        cdef const double* last = self.vias + (<Py_ssize_t>self.header.via_count - 2) * width
         while before < last and before[width] < self.phase:
             before += width
         cdef const double* after = before + width
@@ -246,42 +253,42 @@ cdef class Controller:
         for d in range(1, width):
             offset[d - 1] += before[d] + share * (after[d] - before[d])
 
-    cdef void add_glide(self, double* offset) noexcept nogil:
-        cdef double u = fmin(self.glide_time / self.glide_duration, 1)
+    cdef void add_redirect(self, double* offset) noexcept nogil:
+        cdef double u = fmin(self.redirect_time / self.redirect_duration, 1)
         cdef const double* c
         cdef int d
         for d in range(self.dimensions):
-            c = self.glide[d]
+            c = self.redirect[d]
             offset[d] += c[0] + u * (c[1] + u * (c[2] + u * (c[3] + u * (c[4] + u * c[5]))))
 
-    cdef inline void place(self, double* point) noexcept nogil:
+    cdef inline void write_position(self, double* point) noexcept nogil:
         """The model's position with every offset, in the chart's order; and the gripper."""
         cdef double offset[MAX_DIMENSIONS]
         cdef int d
         cdef double scale
         if self.is_pose:
-            scale = self.sign / sqrt(quaternion_dot(self.y + 3, self.y + 3))
+            scale = self.quaternion_sign / sqrt(quaternion_dot(self.model + 3, self.model + 3))
             for d in range(7):
-                point[d] = self.y[d] * (scale if d >= 3 else 1)
+                point[d] = self.model[d] * (scale if d >= 3 else 1)
         else:
-            memcpy(point, self.y, self.dimensions * sizeof(double))
-        if self.shifted or self.header.vias > 0 or self.glide_duration > 0:
+            memcpy(point, self.model, self.dimensions * sizeof(double))
+        if self.shifted or self.header.via_count > 0 or self.redirect_duration > 0:
             memset(offset, 0, self.dimensions * sizeof(double))
             if self.shifted:
                 self.add_shift(offset)
-            if self.header.vias > 0:
+            if self.header.via_count > 0:
                 self.add_vias(offset)
-            if self.glide_duration > 0:
-                self.add_glide(offset)
-            self.displace(point, offset)
+            if self.redirect_duration > 0:
+                self.add_redirect(offset)
+            self.apply_offset(point, offset)
 
-        cdef double at = self.phase * (self.header.grips - 1)
+        cdef double at = self.phase * (self.header.gripper_count - 1)
         cdef Py_ssize_t i
-        if self.header.grips > 0:
-            i = min(<Py_ssize_t>at, <Py_ssize_t>self.header.grips - 2)
-            self.gripper = self.grips[i] + (at - i) * (self.grips[i + 1] - self.grips[i])
+        if self.header.gripper_count > 0:
+            i = min(<Py_ssize_t>at, <Py_ssize_t>self.header.gripper_count - 2)
+            self.gripper = self.openings[i] + (at - i) * (self.openings[i + 1] - self.openings[i])
 
-    cdef const double[::1] checked(self, position):
+    cdef const double[::1] read_position(self, position):
         cdef double chart[MAX_DIMENSIONS]
         cdef const double[::1] values
         try:
@@ -301,8 +308,9 @@ cdef class Controller:
 
     def begin(self, const double[::1] program):
         """Loads a program that `tutee.motion` made for this kind of controller."""
-        cdef const Header* header = <const Header*>&program[0]
-        if program.shape[0] * sizeof(double) < sizeof(Header) or header.length != program.shape[0]:
+        cdef const ProgramHeader* header = <const ProgramHeader*>&program[0]
+        cdef Py_ssize_t length = program.shape[0]
+        if length * sizeof(double) < sizeof(ProgramHeader) or header.length != length:
             raise InputError("This is not a whole program. Make one with `Skill.program`.")
         self.program = program
         self.load(&program[0])
@@ -315,26 +323,26 @@ cdef class Controller:
 
     def set_goal(self, goal):
         """Moves the goal, at any time. Position, velocity and acceleration stay continuous."""
-        self.retarget(&self.checked(goal)[0])
+        self.retarget(&self.read_position(goal)[0])
 
     @property
     def position(self):
-        return copy_of(self.x, self.dimensions)
+        return copy_of(self.output, self.dimensions)
 
     @property
     def velocity(self):
         """The mean over the last step; zero before the first and after the last."""
-        return copy_of(self.v, self.dimensions)
+        return copy_of(self.output_rate, self.dimensions)
 
     def offset_to(self, position):
         """The offset that would put the motion at `position` now."""
         cdef double there[MAX_DIMENSIONS]
         cdef double offset[MAX_DIMENSIONS]
         cdef double shift[MAX_DIMENSIONS]
-        self.read_goal(&self.checked(position)[0], there)
+        self.read_goal(&self.read_position(position)[0], there)
         memset(shift, 0, sizeof(shift))
         self.add_shift(shift)
-        self.between(self.y, there, shift, offset)
+        self.find_offset(self.model, there, shift, offset)
         for d in range(self.dimensions):
             offset[d] -= shift[d]
         return copy_of(offset, self.dimensions)
@@ -345,7 +353,7 @@ cdef class Controller:
         cdef double wanted = ceil((self.duration - self.elapsed) / dt) + 2 if dt > 0 else NAN
         cdef Py_ssize_t count = 0, room
         cdef double[:, ::1] rows
-        cdef double[::1] grips
+        cdef double[::1] openings
         cdef double point[MAX_DIMENSIONS]
         positions = gripper = None
         while not (count and self.done):
@@ -357,20 +365,20 @@ cdef class Controller:
             room = max(<Py_ssize_t>fmax(wanted, 0), 2)
             positions = np.resize(positions, (room, n)) if count else np.empty((room, n))
             gripper = np.resize(gripper, room) if count else np.empty(room)
-            rows, grips = positions, gripper
+            rows, openings = positions, gripper
             if not count:
-                memcpy(&rows[0, 0], self.x, n * sizeof(double))
-                grips[0], count = self.gripper, 1
+                memcpy(&rows[0, 0], self.output, n * sizeof(double))
+                openings[0], count = self.gripper, 1
             with nogil:
                 while count < room and not self.done:
-                    self.move_on(dt)
-                    self.place(point)
+                    self.advance_model(dt)
+                    self.write_position(point)
                     for d in range(n):
                         rows[count, self.column[d]] = point[d]
-                    grips[count] = self.gripper
+                    openings[count] = self.gripper
                     count += 1
                 for d in range(n):
-                    self.x[d], self.v[d] = rows[count - 1, d], 0
+                    self.output[d], self.output_rate[d] = rows[count - 1, d], 0
             wanted = 2 * room
         return positions[:count], gripper[:count]
 

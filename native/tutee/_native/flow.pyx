@@ -71,22 +71,22 @@ cdef class Flow(Controller):
     bends, and s as a spline of the phase.
     """
 
-    cdef Py_ssize_t count, knots
-    cdef const double* vectors
-    cdef const double* bends
+    cdef Py_ssize_t count, knots  # how many bends, and control points of s
+    cdef const double* vectors  # (4, dimensions) along, across, scale and shift
+    cdef const double* bends  # (count, 1 + 2 dimensions), and then the spline of s
 
     cdef void prepare(self, const double* body) noexcept nogil:
         self.count, self.knots = <Py_ssize_t>body[0], <Py_ssize_t>body[1]
         self.vectors = body + 2
         self.bends = self.vectors + 4 * self.dimensions
 
-    cdef bint shape(self, double dt) noexcept nogil:
+    cdef bint update_model(self, double dt) noexcept nogil:
         cdef Py_ssize_t n = self.dimensions, d
         cdef double left
         evaluate(self.bends + self.count * (1 + 2 * n), self.knots, 1, self.phase, &left)
         for d in range(n):
-            self.y[d] = left * (self.vectors[d] + left * self.vectors[n + d])
-        bend_point(self.bends, self.count, n, self.y)
+            self.model[d] = left * (self.vectors[d] + left * self.vectors[n + d])
+        bend_point(self.bends, self.count, n, self.model)
         for d in range(n):
-            self.y[d] = self.vectors[3 * n + d] + self.vectors[2 * n + d] * self.y[d]
+            self.model[d] = self.vectors[3 * n + d] + self.vectors[2 * n + d] * self.model[d]
         return True

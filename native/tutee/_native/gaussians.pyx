@@ -29,11 +29,11 @@ cdef class Gaussians:
     cdef double[::1] weights
     cdef double[:, ::1] means
     cdef double[:, :, ::1] covariances
-    cdef Py_ssize_t k, d, pairs
+    cdef Py_ssize_t k, d, pairs  # how many Gaussians, dimensions, and products of two parts of z
     cdef double[:, ::1] coefficients  # (k, pairs) of each log density
     cdef double[:, :, ::1] sums  # (k, pairs, LANES) weighted products, a partial sum in each lane
     cdef double[:, ::1] z, products, shares  # one block: (1 + d | pairs | k, BLOCK)
-    cdef double[:, ::1] square
+    cdef double[:, ::1] square  # (1 + d, 1 + d) room for one Gaussian's moments, or its W
 
     def __init__(self, weights, means, covariances):
         self.weights, self.means, self.covariances = weights, means, covariances

@@ -4,8 +4,8 @@ cdef enum:
 
 cdef struct ChainJoint:
     double origin[7]  # pose in the frame of the joint before, with fixed joints folded in
-    double axis[3]
-    bint slides
+    double axis[3]  # a unit vector, in the joint's own frame
+    bint slides  # prismatic, and not revolute
     int column  # its place in q
 
 
@@ -14,8 +14,8 @@ cdef class Chain:
     cdef readonly double lever  # the metres of error that one radian counts as
     cdef double length  # metres: the scale of the damping
     cdef ChainJoint joints[MAX_CHAIN_JOINTS]  # from the base outwards
-    cdef double tool[7]
-    cdef double lower[MAX_CHAIN_JOINTS]
+    cdef double tool[7]  # pose in the frame of the last joint
+    cdef double lower[MAX_CHAIN_JOINTS]  # (joints,) the range, in the order of q
     cdef double upper[MAX_CHAIN_JOINTS]
 
     # Poses are x y z qw qx qy qz in the base frame. Neither call allocates or changes the chain,

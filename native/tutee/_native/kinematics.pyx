@@ -17,8 +17,12 @@ cdef enum:
     NEWTON_STEPS = 3
     SETTLING_TICKS = 300
 
-cdef double DAMPING = 0.005  # of the chain's length: directions that move the tool less are damped
-cdef double CUSHION = 0.05  # of a joint's range: where it begins to hand its work to the others
+cdef struct Tuning:
+    double damping  # of the chain's length: directions that move the tool less are damped
+    double limit_margin  # of a joint's range: where it begins to hand its work to the others
+
+# tests/world/test_kinematics.py holds them to smooth paths at the edge of reach and at limits.
+cdef Tuning TUNING = Tuning(damping=0.005, limit_margin=0.05)
 
 ctypedef double[MAX_CHAIN_JOINTS] Row  # one number for each joint
 
@@ -41,24 +45,24 @@ cdef class Chain:
             self.lower[i], self.upper[i] = lower[i], upper[i]
 
     cdef void forward(self, const double* q, double* pose) noexcept nogil:
-        walk(self, q, pose, NULL)
+        forward_pass(self, q, pose, NULL)
 
     cdef double track(self, const double* pose, double* q) noexcept nogil:
         cdef Row jacobian[6]
-        cdef Row freedom, step
+        cdef Row mobility, step
         cdef double error[6]
         cdef int _, i
         for _ in range(NEWTON_STEPS):
-            if not isfinite(compare(self, pose, q, error, jacobian)):
+            if not isfinite(pose_error(self, pose, q, error, jacobian)):
                 return INFINITY
             for i in range(self.size):
-                freedom[i] = 1
-            newton_step(self, jacobian, freedom, error, step)
-            if cushion(self, q, step, freedom):
-                newton_step(self, jacobian, freedom, error, step)
+                mobility[i] = 1
+            newton_step(self, jacobian, mobility, error, step)
+            if avoid_limits(self, q, step, mobility):
+                newton_step(self, jacobian, mobility, error, step)
             for i in range(self.size):  # a joint that rests outside its range may only move inward
                 q[i] = min(max(q[i] + step[i], min(q[i], self.lower[i])), max(q[i], self.upper[i]))
-        return compare(self, pose, q, error, NULL)
+        return pose_error(self, pose, q, error, NULL)
 
     def forward_all(self, const double[:, ::1] q, double[:, ::1] poses):
         """Fill poses (samples, 7) from q (samples, joints)."""
@@ -103,7 +107,7 @@ cdef require(bint shapes_fit):
         raise ValueError("the arrays' shapes do not fit the chain")
 
 
-cdef inline void append(double* pose, const double* relative) noexcept nogil:
+cdef inline void compose(double* pose, const double* relative) noexcept nogil:
     cdef double offset[3]
     cdef int k
     quaternion_rotate(pose + 3, relative, offset)
@@ -112,7 +116,7 @@ cdef inline void append(double* pose, const double* relative) noexcept nogil:
         pose[k] += offset[k]
 
 
-cdef void walk(Chain chain, const double* q, double* pose, Row* jacobian) noexcept nogil:
+cdef void forward_pass(Chain chain, const double* q, double* pose, Row* jacobian) noexcept nogil:
     """The tool's pose and, unless it is NULL, the Jacobian: linear rows, then angular × lever."""
     cdef double here[7]
     cdef double turn[4]
@@ -124,7 +128,7 @@ cdef void walk(Chain chain, const double* q, double* pose, Row* jacobian) noexce
     here[:] = [0, 0, 0, 1, 0, 0, 0]
     for i in range(chain.size):
         joint = &chain.joints[i]
-        append(here, joint.origin)
+        compose(here, joint.origin)
         quaternion_rotate(here + 3, joint.axis, axes[i])
         if joint.slides:
             for k in range(3):
@@ -135,7 +139,7 @@ cdef void walk(Chain chain, const double* q, double* pose, Row* jacobian) noexce
                 turn[k + 1] = sine * joint.axis[k]
                 pivots[i][k] = here[k]
             quaternion_multiply(here + 3, turn, here + 3)
-    append(here, chain.tool)
+    compose(here, chain.tool)
     memcpy(pose, here, sizeof(here))
     if jacobian == NULL:
         return
@@ -153,14 +157,14 @@ cdef void walk(Chain chain, const double* q, double* pose, Row* jacobian) noexce
                 jacobian[k + 3][joint.column] = chain.lever * axes[i][k]
 
 
-cdef double compare(
+cdef double pose_error(
     Chain chain, const double* target, const double* q, double* error, Row* jacobian
 ) noexcept nogil:
     """Fill the six errors, in metres, of the tool at q. Returns the size of those that count."""
     cdef double pose[7]
     cdef double turn[4]
     cdef int k
-    walk(chain, q, pose, jacobian)
+    forward_pass(chain, q, pose, jacobian)
     quaternion_conjugate(pose + 3, turn)
     quaternion_multiply(target + 3, turn, turn)
     if turn[0] < 0:  # the short way round
@@ -175,22 +179,24 @@ cdef double compare(
     return sqrt(dot(error, error, 6 if chain.size >= 6 else 3))
 
 
-cdef bint cushion(Chain chain, const double* q, const double* step, double* freedom) noexcept nogil:
-    """Take freedom smoothly from joints that head for a near limit. True if there are any."""
+cdef bint avoid_limits(
+    Chain chain, const double* q, const double* step, double* mobility
+) noexcept nogil:
+    """Take mobility smoothly from joints that head for a near limit. True if there are any."""
     cdef bint near = False
     cdef double room, depth
     cdef int i
     for i in range(chain.size):
         room = chain.upper[i] - q[i] if step[i] > 0 else q[i] - chain.lower[i]
-        depth = 1 - max(room, 0) / (CUSHION * (chain.upper[i] - chain.lower[i]))
+        depth = 1 - max(room, 0) / (TUNING.limit_margin * (chain.upper[i] - chain.lower[i]))
         if depth > 0:  # NaN, and so false, for a joint with no limits
-            freedom[i] = 1 - depth * depth * depth
+            mobility[i] = 1 - depth * depth * depth
             near = True
     return near
 
 
 cdef void newton_step(
-    Chain chain, Row* jacobian, const double* freedom, const double* error, double* step
+    Chain chain, Row* jacobian, const double* mobility, const double* error, double* step
 ) noexcept nogil:
     cdef Row spare[3]
     cdef double damping
@@ -198,36 +204,39 @@ cdef void newton_step(
     for i in range(chain.size):
         step[i] = 0
     if chain.size >= 6:
-        correct(jacobian, 6, chain.size, freedom, damp(error, 6, chain.length), error, step)
+        damping = damping_for(error, 6, chain.length)
+        correct(jacobian, 6, chain.size, mobility, damping, error, step)
         return
     # Turn the tool with only those motions that leave it in place, and then place it.
-    damping = damp(error, 3, chain.length)
+    damping = damping_for(error, 3, chain.length)
     cdef double still[3]
     still[:] = [0, 0, 0]
     for k in range(3):
         for i in range(chain.size):
-            spare[k][i] = freedom[i] * jacobian[k + 3][i]
-        correct(jacobian, 3, chain.size, freedom, damping, still, spare[k])
-    correct(spare, 3, chain.size, freedom, damp(error + 3, 3, chain.length), error + 3, step)
-    correct(jacobian, 3, chain.size, freedom, damping, error, step)
+            spare[k][i] = mobility[i] * jacobian[k + 3][i]
+        correct(jacobian, 3, chain.size, mobility, damping, still, spare[k])
+    cdef double turn_damping = damping_for(error + 3, 3, chain.length)
+    correct(spare, 3, chain.size, mobility, turn_damping, error + 3, step)
+    correct(jacobian, 3, chain.size, mobility, damping, error, step)
 
 
-cdef inline double damp(const double* error, int rows, double length) noexcept nogil:
+cdef inline double damping_for(const double* error, int rows, double length) noexcept nogil:
     """λ² in m². It grows with the error as the neglected curvature does, so that an arm
     stretching for a pose out of reach comes to rest and does not shake."""
-    return length * hypot(length * DAMPING * DAMPING, sqrt(dot(error, error, rows)))
+    cdef double least = length * TUNING.damping * TUNING.damping
+    return length * hypot(least, sqrt(dot(error, error, rows)))
 
 
 cdef inline void correct(
     Row* jacobian,
     int rows,
     int size,
-    const double* freedom,
+    const double* mobility,
     double damping,
     const double* wanted,
     double* step,
 ) noexcept nogil:
-    """step += F Jᵀ (J F Jᵀ + λ² I)⁻¹ (wanted − J step), by Cholesky. F is diag(freedom)."""
+    """step += F Jᵀ (J F Jᵀ + λ² I)⁻¹ (wanted − J step), by Cholesky. F is diag(mobility)."""
     cdef Row weighted[6]
     cdef double factor[6][6]  # its diagonal holds reciprocals
     cdef double y[6]
@@ -235,7 +244,7 @@ cdef inline void correct(
     cdef int r, c, i
     for r in range(rows):
         for i in range(size):
-            weighted[r][i] = freedom[i] * jacobian[r][i]
+            weighted[r][i] = mobility[i] * jacobian[r][i]
         for c in range(r + 1):
             rest = dot(weighted[r], jacobian[c], size) - dot(factor[r], factor[c], c)
             factor[r][c] = rest * factor[c][c] if c < r else 1 / sqrt(rest + damping)

@@ -18,21 +18,26 @@ cdef enum:
     SPARE = 8  # rows past the last, which a removal near the end reads
     TABLES = 7 + 2 * BAND  # numbers for each row of a Spline
 
-cdef double DOOMED = -1  # in place of a cost: this knot is to go
-cdef double EXCESS_SHARE = 0.3, CANDIDATE_SHARE = 0.7  # the most of each that one round removes
-cdef double RIVALS = 0.6  # for each knot, in a search
+cdef double MARKED = -1  # in place of a cost: this knot is to go
+
+cdef struct Tuning:
+    double excess_share, candidate_share  # the most of each that one round removes
+    double alternatives  # for each knot, in a search
+
+# The motion benchmarks measure their trade of error against time, on hand-guided recordings.
+cdef Tuning TUNING = Tuning(excess_share=0.3, candidate_share=0.7, alternatives=0.6)
 
 cdef struct Spline:
     Py_ssize_t count  # of bases
     double explained  # the more, the less error is left
-    double* knots
-    double* band  # with `sums`, the normal equations
-    double* sums
-    double* lower
-    double* points  # their solution
-    double* costs  # of removing each knot
-    double* ranked
-    double* best_knots
+    double* knots  # (count + 4,) in units of the fine knots' spacing
+    double* band  # (count, BAND) with `sums`, the normal equations
+    double* sums  # (count,)
+    double* lower  # (count, BAND) the factor of `band`
+    double* points  # (count,) the solution
+    double* costs  # (count,) of removing each knot
+    double* ranked  # (count,) room in which to rank the costs
+    double* best_knots  # these two are of the best fit so far
     double* best_points
 
 
@@ -41,7 +46,7 @@ cdef class Pruner:
 
     def __init__(self, Py_ssize_t full, Py_ssize_t keep):
         self.full, self.keep = full, keep
-        self.space = np.zeros(TABLES * (full + SPARE))
+        self.workspace = np.zeros(TABLES * (full + SPARE))
 
     cdef void fit(self, const double* band, double* sums, Py_ssize_t searches) noexcept nogil:
         """Prunes, then tries `searches` times to do better.
@@ -49,7 +54,7 @@ cdef class Pruner:
         `sums` becomes the control points of the best curve on the fine, uniform knots.
         """
         cdef Py_ssize_t rows = self.full + SPARE, search, knot
-        cdef double* at = &self.space[0]
+        cdef double* at = &self.workspace[0]
         cdef Spline s = Spline(
             count=0, explained=0, knots=at, sums=at + rows, points=at + 2 * rows,
             costs=at + 3 * rows, ranked=at + 4 * rows, best_knots=at + 5 * rows,
@@ -64,7 +69,7 @@ cdef class Pruner:
             for knot in range(s.count + 4):
                 s.knots[knot] = knot
             if search:
-                doom_most(&s, self.keep, &seed)
+                mark_all_but_best(&s, self.keep, &seed)
             prune(&s, self.keep, search > 0)
             if not s.explained <= best:
                 best = s.explained
@@ -73,40 +78,40 @@ cdef class Pruner:
         refine(s.best_knots, s.best_points, self.full, sums)
 
 
-cdef inline double chance(uint32_t* seed) noexcept nogil:
+cdef inline double uniform(uint32_t* seed) noexcept nogil:
     seed[0] = seed[0] * 1664525 + 1013904223
     return seed[0] / 4294967296.0
 
 
-cdef void doom_most(Spline* s, Py_ssize_t keep, uint32_t* seed) noexcept nogil:
-    """Spares the best knots so far, and some rivals for them at random."""
+cdef void mark_all_but_best(Spline* s, Py_ssize_t keep, uint32_t* seed) noexcept nogil:
+    """Keeps the best knots so far, and some alternatives to them at random."""
     cdef const double* t = s.best_knots
     cdef Py_ssize_t knot
     cdef double u
     for knot in range(4, s.count):
-        s.costs[knot] = DOOMED
+        s.costs[knot] = MARKED
     for knot in range(3, keep):
         s.costs[<Py_ssize_t>t[knot]] = 0
-        if chance(seed) < RIVALS:
-            u = chance(seed)
+        if uniform(seed) < TUNING.alternatives:
+            u = uniform(seed)
             u *= u * (3 - 2 * u)  # more often near a knot, which lets that slide
             s.costs[<Py_ssize_t>(t[knot] + 1 + u * (t[knot + 1] - t[knot] - 1))] = 0
 
 
-cdef vectorised prune(Spline* s, Py_ssize_t keep, bint any_doomed) noexcept nogil:
+cdef vectorised prune(Spline* s, Py_ssize_t keep, bint any_marked) noexcept nogil:
     """Removes the cheapest knots, round by round, and solves with those that are left."""
-    if any_doomed:
-        remove_doomed(s)
+    if any_marked:
+        remove_marked(s)
     while True:
         s.explained = solve(s.band, s.count, s.lower, s.sums, s.points)
         if s.count <= keep:
             return
-        price(s.knots, s.points, s.lower, s.count, s.costs)
-        doom_cheapest(s, s.count - keep)
-        remove_doomed(s)
+        removal_costs(s.knots, s.points, s.lower, s.count, s.costs)
+        mark_cheapest(s, s.count - keep)
+        remove_marked(s)
 
 
-cdef inline void price(
+cdef inline void removal_costs(
     const double* t, const double* points, const double* lower, Py_ssize_t count, double* costs
 ) noexcept nogil:
     """How much the squared error would grow without each knot.
@@ -129,38 +134,38 @@ cdef inline void price(
         costs[knot] = jump * jump / norm
 
 
-cdef inline void doom_cheapest(Spline* s, Py_ssize_t excess) noexcept nogil:
-    """Of knots that are cheaper than their neighbours, since those change each other's price."""
+cdef inline void mark_cheapest(Spline* s, Py_ssize_t excess) noexcept nogil:
+    """Of knots that are cheaper than their neighbours, since those change each other's cost."""
     cdef double* costs = s.costs
     cdef Py_ssize_t knot, found = 0
     costs[3] = costs[s.count] = INFINITY
     for knot in range(4, s.count):
         s.ranked[found] = costs[knot]
-        found += is_dip(costs, knot, INFINITY)
-    cdef Py_ssize_t rank = <Py_ssize_t>min(excess * EXCESS_SHARE, found * CANDIDATE_SHARE)
-    cdef double dearest = smallest(s.ranked, found, rank)
+        found += is_minimum(costs, knot, INFINITY)
+    cdef double rank = min(excess * TUNING.excess_share, found * TUNING.candidate_share)
+    cdef double threshold = smallest(s.ranked, found, <Py_ssize_t>rank)
     knot = 4
     while knot < s.count and excess:
-        if is_dip(costs, knot, dearest):
-            costs[knot], costs[knot + 1] = DOOMED, INFINITY
+        if is_minimum(costs, knot, threshold):
+            costs[knot], costs[knot + 1] = MARKED, INFINITY
             excess -= 1
             knot += 1
         knot += 1
 
 
-cdef inline bint is_dip(const double* costs, Py_ssize_t knot, double most) noexcept nogil:
+cdef inline bint is_minimum(const double* costs, Py_ssize_t knot, double most) noexcept nogil:
     """A NaN is one, so that it cannot stall the pruning."""
     cdef double cost = costs[knot]
     return not ((cost > most) | (cost > costs[knot - 1]) | (cost > costs[knot + 1]))
 
 
-cdef inline void remove_doomed(Spline* s) noexcept nogil:
+cdef inline void remove_marked(Spline* s) noexcept nogil:
     """In one sweep: rows move up to close the gap just before a removal reaches them."""
     cdef Py_ssize_t knot, gap = 0
     memset(s.band + s.count * BAND, 0, 4 * BAND * sizeof(double))
     for knot in range(4, s.count):
         move_row(s, knot + 4, knot + 4 - gap)
-        if s.costs[knot] == DOOMED:
+        if s.costs[knot] == MARKED:
             remove(s, knot - gap)
             gap += 1
     s.count -= gap

@@ -57,48 +57,49 @@ cdef struct SimulatorInputs:  # only the newest of each counts
     Grip grip
 
 
-cdef struct Sample:
+cdef struct Sample:  # one tick, as the service sees it
     double time  # CLOCK_MONOTONIC
-    double commanded[MAX_JOINTS]
-    double measured[MAX_JOINTS]
-    double effort[MAX_JOINTS]
-    double gripper
-    double gripper_command
+    double commanded[MAX_JOINTS]  # (joints,) positions
+    double measured[MAX_JOINTS]  # (joints,) positions
+    double effort[MAX_JOINTS]  # (joints,) external torques or forces; NaN if not sensed
+    double gripper  # its opening, 0 closed to 1 open; NaN if not sensed
+    double gripper_command  # NaN if there is none
     double phase  # of the leg
     double clock  # seconds into the motion
     int64_t orders  # how many have been taken
     int64_t stops  # how many have been seen
     int32_t accepted  # whether the last order was carried out
-    int32_t state
+    int32_t state  # a State
     int32_t cause  # the event that led to the state
-    int32_t leg
-    int32_t grip
+    int32_t leg  # the index of the motion's newest leg
+    int32_t grip  # a Grip
     int32_t healthy  # whether the driver has no fault, and a recent reading
-    int32_t held
+    int32_t held  # from when a hand catches the arm until it is back on its path
 
 
 cdef struct Histogram:
     int64_t counts[BUCKETS]
-    int64_t total
-    int64_t most
+    int64_t total  # of the counts
+    int64_t longest  # nanoseconds
 
 
 cdef struct Memory:
     # Written by the service alone.
-    int64_t stops
-    int64_t heartbeat
+    int64_t stops  # how many have been given
+    int64_t heartbeat  # goes up while the service runs
     int64_t orders_given
-    Order orders[ORDER_SLOTS]
-    double motions[MOTION_SLOTS][MOTION_SIZE]
+    Order orders[ORDER_SLOTS]  # a ring
+    double motions[MOTION_SLOTS][MOTION_SIZE]  # see motion_buffer.pxd
     SimulatorInputs simulator
     # Written by control alone.
     int64_t orders_taken
+    int64_t busy_slots  # a bit for the slot that is being played, or braked along
     int64_t ticks
     int64_t samples_written
-    int64_t missed
-    Histogram late
-    Histogram compute
-    Sample samples[SAMPLE_SLOTS]
+    int64_t missed_ticks
+    Histogram lateness  # of each tick's start
+    Histogram compute_time
+    Sample samples[SAMPLE_SLOTS]  # a ring, with one for each tick
 
 
 cdef class Link:
@@ -111,4 +112,4 @@ cdef class Link:
     cdef bint clock_is_real, clock_restarted
 
 
-cdef void tally(Histogram* histogram, int64_t nanoseconds) noexcept nogil
+cdef void add_duration(Histogram* histogram, int64_t nanoseconds) noexcept nogil

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tutee.errors import TuteeError
+
 from libc.math cimport frexp, ldexp
 from libc.string cimport memset
 
@@ -11,12 +13,12 @@ SIZE = sizeof(Memory)
 cdef int USUAL_MOTION = 65536  # values
 
 
-cdef void tally(Histogram* histogram, int64_t nanoseconds) noexcept nogil:
+cdef void add_duration(Histogram* histogram, int64_t nanoseconds) noexcept nogil:
     cdef int doublings
     cdef double fraction = frexp(max(nanoseconds, 1), &doublings)  # 0.5 to 1
     histogram.counts[min(16 * doublings + <int>(32 * fraction) - 16, BUCKETS - 1)] += 1
     histogram.total += 1
-    histogram.most = max(histogram.most, nanoseconds)
+    histogram.longest = max(histogram.longest, nanoseconds)
 
 
 cdef double quantile(const Histogram* histogram, double share) noexcept nogil:
@@ -27,11 +29,11 @@ cdef double quantile(const Histogram* histogram, double share) noexcept nogil:
         remaining -= histogram.counts[bucket]
         if remaining <= 0:
             break
-    return min(ldexp((bucket % 16 + 16.5) / 32, bucket // 16), histogram.most) / 1000
+    return min(ldexp((bucket % 16 + 16.5) / 32, bucket // 16), histogram.longest) / 1000
 
 
 cdef tuple summary(const Histogram* histogram):
-    return quantile(histogram, 0.5), quantile(histogram, 0.99), histogram.most / 1000.0
+    return quantile(histogram, 0.5), quantile(histogram, 0.99), histogram.longest / 1000.0
 
 
 cdef class Link:
@@ -80,6 +82,8 @@ cdef class Link:
     def put_motion(self, int slot, const double[::1] motion):
         """Fills a slot that is not playing. The order that plays it publishes it."""
         cdef double* start = self.memory.motions[range(MOTION_SLOTS)[slot]]
+        if acquire(&self.memory.busy_slots) >> slot & 1:
+            raise TuteeError("busy", "The arm is still moving. Ask again once it is at rest.")
         cdef double[::1] buffer = <double[:MOTION_SIZE]>start
         buffer[:motion.shape[0]] = motion
 
@@ -105,5 +109,5 @@ cdef class Link:
 
     def timing(self):
         """Ticks, missed ticks, and (median, p99, most) µs of lateness and of computing."""
-        late, compute = summary(&self.memory.late), summary(&self.memory.compute)
-        return acquire(&self.memory.ticks), self.memory.missed, late, compute
+        durations = summary(&self.memory.lateness), summary(&self.memory.compute_time)
+        return acquire(&self.memory.ticks), self.memory.missed_ticks, *durations

@@ -32,7 +32,7 @@ cdef class Loop:
     cdef SimulatorChannel simulator_channel  # None on a real robot
     cdef list players  # one for each slot
     cdef PyObject* player_of_slot[MOTION_SLOTS]  # the same, in a form that needs no GIL
-    cdef PyObject* player  # of the present or last motion
+    cdef int slot  # of the present or last motion
     cdef int joints
     cdef double dt  # seconds between ticks
     cdef bint floats  # whether the arm carries its own weight

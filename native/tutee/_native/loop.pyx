@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from tutee._native.clock cimport nanoseconds_since_boot
 from tutee._native.link cimport (
-    MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, release, tally
+    MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, add_duration, release
 )
 from tutee._native.machine cimport after
 from tutee._native.safety cimport JointLimits
@@ -53,7 +53,6 @@ cdef class Loop:
         self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
         for slot, player in enumerate(self.players):
             self.player_of_slot[slot] = <PyObject*>player
-        self.player = self.player_of_slot[0]
 
     def tick(self, double now, bint fresh):
         """`fresh` says whether `reading` is new. Afterwards, `command` is ready to be written."""
@@ -75,12 +74,12 @@ cdef class Loop:
             self.accepted = self._execute(&memory.orders[memory.orders_taken % ORDER_SLOTS])
             release(&memory.orders_taken, memory.orders_taken + 1)
         if self.state == State.MOVING:
-            self._move(<Player>self.player)
+            self._move(<Player>self.player_of_slot[self.slot])
         elif State.STOPPING <= self.state <= State.FAILING:
             self._brake()
-        self._command(<Player>self.player)
-        self._publish(<Player>self.player, now)
-        tally(&memory.compute, nanoseconds_since_boot() - began)
+        self._command(<Player>self.player_of_slot[self.slot])
+        self._publish(<Player>self.player_of_slot[self.slot], now)
+        add_duration(&memory.compute_time, nanoseconds_since_boot() - began)
 
     cdef bint _raise(self, Event event) noexcept nogil:
         """Tells the state machine of an event. Returns whether the state changed."""
@@ -191,7 +190,7 @@ cdef class Loop:
         elif order.opcode == Opcode.PACE:
             self.pace = order.value
         elif order.opcode == Opcode.RETARGET:
-            (<Player>self.player).retarget(order.values)
+            (<Player>self.player_of_slot[self.slot]).retarget(order.values)
             self.goal_time = self.watchdog.time
         return True
 
@@ -199,7 +198,7 @@ cdef class Loop:
         cdef bint resumes = order.opcode == Opcode.RESUME
         if self.state != State.HOLDING or (resumes and not player.is_paused):
             return False
-        self.player = <PyObject*>player
+        self.slot = order.slot
         if not resumes:
             player.load(self.link.memory.motions[order.slot])
         # A motion that was planned from another pose was checked for another path.
@@ -273,7 +272,7 @@ cdef class Loop:
         if self.retreating:
             self.filter.follow(&self.detour)
             return
-        if self.path_brake.step(<Player>self.player):
+        if self.path_brake.step(<Player>self.player_of_slot[self.slot]):
             return
         self.filter.brake()
         if not self.filter.at_rest():
@@ -287,9 +286,10 @@ cdef class Loop:
     cdef void _retreat(self) noexcept nogil:
         """A held arm would lunge to the command when let go, so the command comes back to it."""
         cdef int j
-        cdef JointLimits* limits = self.filter.limits
+        cdef JointLimits* limit
         for j in range(self.joints):
-            self.detour.q[j] = clamp(self.measured[j], limits[j].low, limits[j].high)
+            limit = &self.filter.limits[j]
+            self.detour.q[j] = clamp(self.measured[j], limit.allowed_lower, limit.allowed_upper)
         self.retreating = self.has_retreated = True
 
     cdef void _command(self, Player player) noexcept nogil:
@@ -331,6 +331,7 @@ cdef class Loop:
         sample.stops, sample.healthy = self.stops, self._is_healthy()
         sample.held = self.off_path
         sample.state, sample.cause = self.state, self.cause
+        release(&memory.busy_slots, (State.MOVING <= self.state <= State.FAILING) << self.slot)
         release(&memory.ticks, memory.ticks + 1)
         # A frozen service must find the braking still there when it wakes.
         if not (is_same_fault and self.watchdog.service_silent):

@@ -1,6 +1,7 @@
 from cpython.object cimport PyObject
 
 from tutee._native.kinematics cimport Chain
+from tutee._native.motion_buffer cimport LegHeader, MotionHeader
 from tutee._native.safety cimport JointState
 from tutee._native.signals cimport MAX_JOINTS
 
@@ -9,38 +10,41 @@ cdef enum:
     MAX_KINDS = 32
 
 
-cdef struct LegHeader:  # followed in the motion by the joints' start, and then by the program
-    double size  # values, this head included
-    double is_pose
-    double rate  # seconds of the program to a second of the motion
-    double handover  # the next leg joins in this long after this one began, or when it is done
-
-
-cdef struct Leg:
-    PyObject* controllers[MAX_KINDS]
-    PyObject* controller  # NULL once it has ended
+cdef struct ActiveLeg:
+    PyObject* controllers[MAX_KINDS]  # one of each kind, so that starting a leg allocates nothing
+    PyObject* controller  # the one that plays it; NULL once it has ended
     const LegHeader* header
-    double elapsed
-    double q[MAX_JOINTS]
+    double elapsed  # seconds of the motion's clock
+    double q[MAX_JOINTS]  # (joints,) where this leg alone would have the arm
 
 
 cdef class Player:
     cdef int joints
     cdef Chain chain
-    cdef list keep_alive
-    cdef object motion
-    cdef Leg active[2]
+    cdef list controllers  # keeps alive what `active` points to
+    cdef object rehearsed  # keeps alive a motion buffer that Python loaded
+
+    cdef double max_pace_rate  # these two are from the MotionHeader
+    cdef int leg_count
+    cdef int leg  # the index of the newest leg to have begun
     cdef const LegHeader* next_leg
-    cdef int legs, leg
-    cdef double agility, pace, pace_slope, clock
-    cdef JointState target
-    cdef double gripper, firmness, phase, pose_error
-    cdef bint done
+    cdef ActiveLeg active[2]  # leg i is at i % 2, beside the one that it takes over from
+
+    cdef double clock  # seconds into the motion, at a pace of 1
+    cdef double pace  # seconds of `clock` to a second
+    cdef double pace_rate  # its change in a second
     cdef bint is_paused  # whether RESUME may go on with it
+
+    # The last tick's outputs.
+    cdef JointState target
+    cdef double gripper, firmness, phase  # as in Controller
+    cdef double pose_error  # metres by which inverse kinematics missed
+    cdef bint done
 
     cdef void load(self, const double* motion) noexcept nogil
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil
     cdef void step(self, double dt, double pace) noexcept nogil
     cdef void retarget(self, const double* goal) noexcept nogil
     cdef void _begin_leg(self) noexcept nogil
-    cdef void _advance_leg(self, Leg* leg, double dt, double* step) noexcept nogil
+    cdef void _advance_leg(self, ActiveLeg* leg, double dt, double* step) noexcept nogil
+    cdef void _write_row(self, double* row) noexcept nogil

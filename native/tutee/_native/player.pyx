@@ -1,7 +1,6 @@
-"""Turns a motion into joint targets. The loop and the rehearsal before it both play this way.
+"""Turns a motion buffer into joint targets. The loop and the rehearsal before it both use this.
 
-A motion is [agility, number of legs, leg, leg, ...], and a leg is one controller's program (see
-LegHeader). Legs add up their movements, so two that overlap blend, and the target never jumps.
+Legs add up their movements, so two that overlap blend, and the target never jumps.
 """
 
 import numpy as np
@@ -9,93 +8,93 @@ import numpy as np
 from libc.math cimport NAN, isnan
 from libc.string cimport memcpy, memset
 
-from tutee._native.controller cimport Controller
+from tutee._native.controller cimport Controller, ProgramHeader
+from tutee._native.motion_buffer cimport first_leg, leg_after, program_of, start_of
 from tutee._native.safety cimport approach
 from tutee._native.signals cimport clamp, fill
 
 from tutee._native import kinds
 
-cdef double EASE = 0.05  # seconds in which a change of pace builds up
+cdef double PACE_RAMP = 0.05  # seconds in which a change of pace builds up
 
 
 cdef class Player:
     def __init__(self, int joints, Chain chain):
         self.joints = joints
         self.chain = chain
-        self.keep_alive = [[kind() for kind in kinds.KINDS] for _ in range(2)]
-        for leg, controllers in enumerate(self.keep_alive):
+        self.controllers = [[kind() for kind in kinds.KINDS] for _ in range(2)]
+        for leg, controllers in enumerate(self.controllers):
             for kind, controller in enumerate(controllers):
                 self.active[leg].controllers[kind] = <PyObject*>controller
         self.done = True
 
     cdef void load(self, const double* motion) noexcept nogil:
-        self.agility = motion[0]  # how quickly the pace may change, 1/s
-        self.legs = <int>motion[1]
-        self.next_leg = <const LegHeader*>(motion + 2)
+        cdef const MotionHeader* header = <const MotionHeader*>motion
+        self.max_pace_rate, self.leg_count = header.max_pace_rate, <int>header.leg_count
+        self.next_leg = first_leg(header)
         self.leg, self.clock = -1, 0
-        self.pace, self.pace_slope, self.gripper = 1, 0, NAN
+        self.pace, self.pace_rate, self.gripper, self.pose_error = 1, 0, NAN, 0
         self.done = self.is_paused = False
         self.active[0].controller = self.active[1].controller = NULL
         memset(&self.target, 0, sizeof(JointState))
-        memcpy(self.target.q, self.next_leg + 1, self.joints * sizeof(double))
+        memcpy(self.target.q, start_of(self.next_leg), self.joints * sizeof(double))
         self._begin_leg()
 
     cdef void _begin_leg(self) noexcept nogil:
-        cdef const double* start = <const double*>(self.next_leg + 1)
-        cdef const double* program = start + self.joints
+        cdef const double* program = program_of(self.next_leg, self.joints)
         self.leg += 1
-        cdef Leg* leg = &self.active[self.leg % 2]
+        cdef ActiveLeg* leg = &self.active[self.leg % 2]
         leg.header, leg.elapsed = self.next_leg, 0
-        leg.controller = leg.controllers[<int>program[0]]
+        leg.controller = leg.controllers[<int>(<const ProgramHeader*>program).kind]
         (<Controller>leg.controller).load(program)
-        memcpy(leg.q, start, self.joints * sizeof(double))
-        self.next_leg = <const LegHeader*>(<const double*>self.next_leg + <int>self.next_leg.size)
+        memcpy(leg.q, start_of(leg.header), self.joints * sizeof(double))
+        self.next_leg = leg_after(leg.header)
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         """Moves the goal of the last leg, once that is playing."""
-        cdef Leg* leg = &self.active[self.leg % 2]
-        if self.leg == self.legs - 1 and leg.controller:
+        cdef ActiveLeg* leg = &self.active[self.leg % 2]
+        if self.leg == self.leg_count - 1 and leg.controller:
             (<Controller>leg.controller).retarget(goal)
 
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil:
-        """One tick, easing towards `pace` at `urgency` times the motion's agility."""
-        cdef double slope = self.agility * urgency
-        cdef double bend = slope / EASE
-        self.pace_slope = clamp(
-            clamp(approach(pace - self.pace, bend, dt), -slope, slope),
-            self.pace_slope - bend * dt,
-            self.pace_slope + bend * dt,
+        """One tick, easing towards `pace` at `urgency` times the motion's `max_pace_rate`."""
+        cdef double most_rate = self.max_pace_rate * urgency
+        cdef double easing = most_rate / PACE_RAMP
+        self.pace_rate = clamp(
+            clamp(approach(pace - self.pace, easing, dt), -most_rate, most_rate),
+            self.pace_rate - easing * dt,
+            self.pace_rate + easing * dt,
         )
-        pace = self.pace + self.pace_slope * dt
+        pace = self.pace + self.pace_rate * dt
         if pace < 1e-12:
-            pace = self.pace_slope = 0
+            pace = self.pace_rate = 0
         self.step(dt, pace)
 
     cdef void step(self, double dt, double pace) noexcept nogil:
         """One tick at exactly this pace."""
         cdef int j
         cdef double step[MAX_JOINTS]
-        cdef Leg* lead = &self.active[self.leg % 2]
-        cdef Leg* fading = &self.active[1 - self.leg % 2]
+        cdef ActiveLeg* newest = &self.active[self.leg % 2]
+        cdef ActiveLeg* previous = &self.active[1 - self.leg % 2]
         self.pace = pace
         self.clock += self.pace * dt
         memset(step, 0, sizeof(step))
         self.pose_error = 0
-        self._advance_leg(fading, self.pace * dt, step)
-        self._advance_leg(lead, self.pace * dt, step)
+        self._advance_leg(previous, self.pace * dt, step)
+        self._advance_leg(newest, self.pace * dt, step)
         for j in range(self.joints):
             self.target.q[j] += step[j]
             self.target.a[j] = (step[j] / dt - self.target.v[j]) / dt
             self.target.v[j] = step[j] / dt
 
-        if fading.controller:
+        if previous.controller:
             return
-        if self.leg == self.legs - 1:
-            self.done = not lead.controller
-        elif not lead.controller or lead.elapsed >= lead.header.handover:
+        if self.leg == self.leg_count - 1:
+            self.done = not newest.controller
+        elif not newest.controller or newest.elapsed >= newest.header.handover:
             self._begin_leg()
 
-    cdef void _advance_leg(self, Leg* leg, double dt, double* step) noexcept nogil:
+    cdef void _advance_leg(self, ActiveLeg* leg, double dt, double* step) noexcept nogil:
         """Advances a leg, and adds how far that moved each joint to `step`."""
         cdef int j
         cdef double before[MAX_JOINTS]
@@ -104,11 +103,11 @@ cdef class Player:
             return
         memcpy(before, leg.q, sizeof(before))
         leg.elapsed += dt
-        (<Controller>controller).advance(dt * leg.header.rate)
+        (<Controller>controller).advance(dt * leg.header.speed)
         if leg.header.is_pose:
-            self.pose_error += self.chain.track((<Controller>controller).x, leg.q)
+            self.pose_error += self.chain.track((<Controller>controller).output, leg.q)
         else:
-            memcpy(leg.q, (<Controller>controller).x, self.joints * sizeof(double))
+            memcpy(leg.q, (<Controller>controller).output, self.joints * sizeof(double))
         for j in range(self.joints):
             step[j] += leg.q[j] - before[j]
         self.phase = (<Controller>controller).phase
@@ -119,9 +118,13 @@ cdef class Player:
             leg.controller = NULL
 
     def load_for_rehearsal(self, const double[::1] motion):
-        """Gets ready to rehearse a motion."""
-        self.motion = motion
+        """Returns its start, as one row like those of `rehearse`."""
+        self.rehearsed = motion
         self.load(&motion[0])
+        start = np.empty((1, self.joints + 2))
+        cdef double[:, ::1] rows = start
+        self._write_row(&rows[0, 0])
+        return start
 
     def set_goal(self, goal):
         cdef double values[MAX_JOINTS]
@@ -139,10 +142,12 @@ cdef class Player:
             with nogil:
                 while row < rows.shape[0] and not self.done:
                     self.advance(dt, 1, 1)
-                    memcpy(&rows[row, 0], self.target.q, self.joints * sizeof(double))
-                    rows[row, self.joints] = self.gripper
-                    rows[row, self.joints + 1] = self.pose_error
+                    self._write_row(&rows[row, 0])
                     row += 1
             blocks.append(block[:row])
             most -= row
         return np.concatenate(blocks)
+
+    cdef void _write_row(self, double* row) noexcept nogil:
+        memcpy(row, self.target.q, self.joints * sizeof(double))
+        row[self.joints], row[self.joints + 1] = self.gripper, self.pose_error

@@ -20,8 +20,8 @@ cdef class Dmp(Controller):
     cdef void prepare(self, const double* body) noexcept nogil:
         self.bases, self.weights = <Py_ssize_t>body[0], body + 1
 
-    cdef bint shape(self, double dt) noexcept nogil:
-        evaluate(self.weights, self.bases, self.dimensions, self.phase, self.y)
+    cdef bint update_model(self, double dt) noexcept nogil:
+        evaluate(self.weights, self.bases, self.dimensions, self.phase, self.model)
         return True
 
 
@@ -35,32 +35,32 @@ cdef class Rhythmic(Dmp):
         self.cycles, self.drift = body[0], body + 1
         Dmp.prepare(self, body + 1 + self.dimensions)
 
-    cdef bint shape(self, double dt) noexcept nogil:
+    cdef bint update_model(self, double dt) noexcept nogil:
         cdef double turns = self.phase * self.cycles
         cdef int d
-        evaluate(self.weights, self.bases, self.dimensions, turns - floor(turns), self.y)
+        evaluate(self.weights, self.bases, self.dimensions, turns - floor(turns), self.model)
         for d in range(self.dimensions):
-            self.y[d] += self.phase * self.drift[d]
+            self.model[d] += self.phase * self.drift[d]
         return True
 
 
 cdef class Reach(Controller):
     """A straight line and the shortest turn, with minimum jerk. No body."""
 
-    cdef double origin[MAX_DIMENSIONS]
-    cdef double way[MAX_DIMENSIONS]
+    cdef double origin[MAX_DIMENSIONS]  # (dimensions,)
+    cdef double offset[MAX_DIMENSIONS]  # (dimensions,) from there to the end
 
     cdef void prepare(self, const double* body) noexcept nogil:
-        self.origin = self.y
-        self.between(self.origin, self.end, NULL, self.way)
+        self.origin = self.model
+        self.find_offset(self.origin, self.end, NULL, self.offset)
 
-    cdef bint shape(self, double dt) noexcept nogil:
+    cdef bint update_model(self, double dt) noexcept nogil:
         cdef double offset[MAX_DIMENSIONS]
         cdef double share = minimum_jerk(self.phase)
         cdef int d
         for d in range(self.dimensions):
-            self.y[d], offset[d] = self.origin[d], share * self.way[d]
-        self.displace(self.y, offset)
+            self.model[d], offset[d] = self.origin[d], share * self.offset[d]
+        self.apply_offset(self.model, offset)
         return True
 
 
@@ -68,15 +68,15 @@ cdef class Follow(Controller):
     """Trails the latest goal through equal first-order lags, which cannot overshoot. No body."""
 
     cdef double goal[MAX_DIMENSIONS]
-    cdef double lags[STAGES][MAX_DIMENSIONS]
+    cdef double lags[STAGES][MAX_DIMENSIONS]  # (stages, dimensions) each stage's output
 
     cdef void prepare(self, const double* body) noexcept nogil:
         cdef int stage
-        self.goal = self.y
+        self.goal = self.model
         for stage in range(STAGES):
-            self.lags[stage] = self.y
+            self.lags[stage] = self.model
 
-    cdef bint shape(self, double dt) noexcept nogil:
+    cdef bint update_model(self, double dt) noexcept nogil:
         # The exact solution, so any dt is stable: stage k passes exp(-h) h^j / j! to stage k + j.
         cdef double h = min(SETTLING * dt / self.duration, 1e3), total
         cdef double passed[STAGES]
@@ -91,7 +91,7 @@ cdef class Follow(Controller):
                     total += passed[j] * (self.lags[stage - j][d] - self.goal[d])
                 # Settling on a goal of 0 would otherwise end among the slow subnormal numbers.
                 self.lags[stage][d] = self.goal[d] + (total if abs(total) > 1e-100 else 0)
-            self.y[d] = self.lags[STAGES - 1][d]
+            self.model[d] = self.lags[STAGES - 1][d]
         return False
 
     cdef void retarget(self, const double* goal) noexcept nogil:
@@ -99,6 +99,6 @@ cdef class Follow(Controller):
         cdef int d
         if not self.read_goal(goal, chart):
             return
-        cdef bint flip = self.is_pose and quaternion_dot(chart + 3, self.y + 3) < 0
+        cdef bint flip = self.is_pose and quaternion_dot(chart + 3, self.model + 3) < 0
         for d in range(self.dimensions):
             self.goal[d] = -chart[d] if flip and d >= 3 else chart[d]

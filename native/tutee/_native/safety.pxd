@@ -4,24 +4,24 @@ from tutee._native.signals cimport MAX_JOINTS
 
 
 cdef struct JointState:
-    # Velocity and acceleration are backward differences of the position, tick to tick.
+    # Each is (joints,). Velocity and acceleration are backward differences, tick to tick.
     double q[MAX_JOINTS]
     double v[MAX_JOINTS]
     double a[MAX_JOINTS]
 
 
 cdef struct JointLimits:
-    double lower, upper, velocity, acceleration, jerk
-    double low, high  # the range, widened to take in an arm that rests outside it
+    double lower, upper, velocity, acceleration, jerk  # in radians, or metres, and seconds
+    double allowed_lower, allowed_upper  # the range, widened for an arm that rests outside it
     double gain  # 1/s, on the position error
-    double longest_stop  # from any state
+    double max_stop_distance  # from any state
 
 
 cdef class SafetyFilter:
     cdef int joints
-    cdef double dt
-    cdef JointLimits limits[MAX_JOINTS]
-    cdef JointState state
+    cdef double dt  # seconds between ticks
+    cdef JointLimits limits[MAX_JOINTS]  # (joints,)
+    cdef JointState state  # the last command
 
     cdef void rest_at(self, const double* q) noexcept nogil
     cdef bint follow(self, const JointState* target) noexcept nogil

@@ -16,18 +16,20 @@ cdef double ROUNDING = 1 - 1e-6  # differencing a rounded position must not cros
 cdef double STILL = 1e-12  # rad/s
 
 
-cdef inline double drift(double v, double a, double jerk) noexcept nogil:
+cdef inline double coast_velocity(double v, double a, double jerk) noexcept nogil:
     """The velocity that is left once the acceleration has eased off."""
     return v + a * fabs(a) / (2 * jerk)
 
 
-cdef inline double overrun(double v, double a, const JointLimits* b, double dt) noexcept nogil:
+cdef inline double stop_distance(
+    double v, double a, const JointLimits* limit, double dt
+) noexcept nogil:
     """How much room a joint needs ahead of it, if it is to brake now."""
-    cdef double t, peak, v_held, v_eased, distance, jerk = b.jerk
-    if drift(v, a, jerk) <= 0:  # it slows harder than braking would, so the last check still holds
+    cdef double t, peak, v_held, v_eased, distance, jerk = limit.jerk
+    if coast_velocity(v, a, jerk) <= 0:  # it slows harder than braking, so the last check holds
         return 0
     # Build up the deceleration, hold it, ease off.
-    peak = min(b.acceleration, sqrt(jerk * v + a * a / 2))
+    peak = min(limit.acceleration, sqrt(jerk * v + a * a / 2))
     t = (a + peak) / jerk
     v_held = v + t * (a - t * jerk / 2)
     v_eased = peak * peak / (2 * jerk)
@@ -41,26 +43,26 @@ cdef class SafetyFilter:
     """Keeps positions finite, and within the position, velocity, acceleration and jerk limits."""
 
     def __init__(self, limits, double dt):
-        cdef JointLimits* b
+        cdef JointLimits* limit
         self.joints = len(limits.lower)
         self.dt = dt
         fill(self.state.q, limits.lower, self.joints)  # refuses too many joints
         for j in range(self.joints):
-            b = &self.limits[j]
-            b.lower, b.upper = limits.lower[j], limits.upper[j]
-            b.velocity = limits.velocity[j] * ROUNDING
-            b.acceleration = limits.acceleration[j] * ROUNDING
-            b.jerk = limits.jerk[j] * ROUNDING
+            limit = &self.limits[j]
+            limit.lower, limit.upper = limits.lower[j], limits.upper[j]
+            limit.velocity = limits.velocity[j] * ROUNDING
+            limit.acceleration = limits.acceleration[j] * ROUNDING
+            limit.jerk = limits.jerk[j] * ROUNDING
             # Slow enough that the acceleration can reverse within the time constant.
-            b.gain = min(b.jerk / (2 * b.acceleration), 0.2 / dt)
-            b.longest_stop = overrun(b.velocity, b.acceleration, b, dt)
+            limit.gain = min(limit.jerk / (2 * limit.acceleration), 0.2 / dt)
+            limit.max_stop_distance = stop_distance(limit.velocity, limit.acceleration, limit, dt)
 
     cdef void rest_at(self, const double* q) noexcept nogil:
         cdef int j
         for j in range(self.joints):
             self.state.q[j], self.state.v[j], self.state.a[j] = q[j], 0, 0
-            self.limits[j].low = min(self.limits[j].lower, q[j])
-            self.limits[j].high = max(self.limits[j].upper, q[j])
+            self.limits[j].allowed_lower = min(self.limits[j].lower, q[j])
+            self.limits[j].allowed_upper = max(self.limits[j].upper, q[j])
 
     cdef bint at_rest(self) noexcept nogil:
         cdef int j
@@ -82,56 +84,60 @@ cdef class SafetyFilter:
         """
         cdef int j
         cdef double q, v, a, error, knee, dt = self.dt
-        cdef JointLimits* b
+        cdef JointLimits* limit
         for j in range(self.joints):
             if not isfinite(target.q[j] + target.v[j] + target.a[j]):
                 self.brake()
                 return False
         for j in range(self.joints):
-            b = &self.limits[j]
-            q = clamp(target.q[j], b.low, b.high)
-            v = clamp(target.v[j], -b.velocity, b.velocity) if q == target.q[j] else 0
-            a = clamp(target.a[j], -b.acceleration, b.acceleration) if q == target.q[j] else 0
+            limit = &self.limits[j]
+            q = clamp(target.q[j], limit.allowed_lower, limit.allowed_upper)
+            v = a = 0
+            if q == target.q[j]:
+                v = clamp(target.v[j], -limit.velocity, limit.velocity)
+                a = clamp(target.a[j], -limit.acceleration, limit.acceleration)
             # Close a small error exponentially, and a large one so that half the acceleration
             # limit is enough to stop on the target.
             error = q - v * dt - self.state.q[j]
-            knee = b.acceleration / (2 * b.gain)
-            v += copysign(sqrt(b.acceleration * fabs(error) + knee * knee) - knee, error)
-            self._step(j, a + approach(v - a * dt - self.state.v[j], b.jerk, dt))
+            knee = limit.acceleration / (2 * limit.gain)
+            v += copysign(sqrt(limit.acceleration * fabs(error) + knee * knee) - knee, error)
+            self._step(j, a + approach(v - a * dt - self.state.v[j], limit.jerk, dt))
         return True
 
     cdef void _step(self, int j, double wanted) noexcept nogil:
         """Moves joint j on by a tick, with the safe acceleration that is nearest the wanted."""
-        cdef JointLimits* b = &self.limits[j]
-        cdef double q, v, a, dt = self.dt
-        cdef double least = max(self.state.a[j] - b.jerk * dt, -b.acceleration)
-        cdef double most = min(self.state.a[j] + b.jerk * dt, b.acceleration)
+        cdef JointLimits* limit = &self.limits[j]
+        cdef double q, v, a, dt = self.dt, lower = limit.allowed_lower, upper = limit.allowed_upper
+        cdef double reach = limit.max_stop_distance
+        cdef double least = max(self.state.a[j] - limit.jerk * dt, -limit.acceleration)
+        cdef double most = min(self.state.a[j] + limit.jerk * dt, limit.acceleration)
 
         v = self.state.v[j]
         if wanted > 0:
-            wanted = min(wanted, approach(b.velocity - v, b.jerk, dt))
+            wanted = min(wanted, approach(limit.velocity - v, limit.jerk, dt))
         else:
-            wanted = max(wanted, approach(-b.velocity - v, b.jerk, dt))
+            wanted = max(wanted, approach(-limit.velocity - v, limit.jerk, dt))
         a = clamp(wanted, least, most)
         v += a * dt
         q = self.state.q[j] + v * dt
 
         if (
-            (q + b.longest_stop > b.high and q + overrun(v, a, b, dt) > b.high)
-            or (q - b.longest_stop < b.low and q - overrun(-v, -a, b, dt) < b.low)
-            or (q > b.upper and drift(v, a, b.jerk) > 0)
-            or (q < b.lower and drift(v, a, b.jerk) < 0)
+            (q + reach > upper and q + stop_distance(v, a, limit, dt) > upper)
+            or (q - reach < lower and q - stop_distance(-v, -a, limit, dt) < lower)
+            or (q > limit.upper and coast_velocity(v, a, limit.jerk) > 0)
+            or (q < limit.lower and coast_velocity(v, a, limit.jerk) < 0)
         ):
-            a = clamp(approach(-self.state.v[j], b.jerk, dt), least, most)
+            a = clamp(approach(-self.state.v[j], limit.jerk, dt), least, most)
             v = self.state.v[j] + a * dt
-            q = clamp(self.state.q[j] + v * dt, b.low, b.high)  # against rounding alone
+            q = clamp(self.state.q[j] + v * dt, lower, upper)  # against rounding alone
 
-        self.state.q[j], self.state.v[j], self.state.a[j] = q, (v if fabs(v) > STILL else 0), a
-        # Outside the range, ground that has been won is not given back.
-        if b.high > b.upper:
-            b.high = clamp(q + overrun(v, a, b, dt), b.upper, b.high)
-        if b.low < b.lower:
-            b.low = clamp(q - overrun(-v, -a, b, dt), b.low, b.lower)
+        self.state.q[j], self.state.a[j] = q, a
+        self.state.v[j] = v if fabs(v) > STILL else 0
+        # A joint outside its range may not go back to where it has come in from.
+        if upper > limit.upper:
+            limit.allowed_upper = clamp(q + stop_distance(v, a, limit, dt), limit.upper, upper)
+        if lower < limit.lower:
+            limit.allowed_lower = clamp(q - stop_distance(-v, -a, limit, dt), lower, limit.lower)
 
     def replay(self, start, const double[:, :, ::1] targets):
         """The commands (ticks, joints) that targets (ticks, 3, joints) give, from rest at start.

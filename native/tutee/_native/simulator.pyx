@@ -17,8 +17,9 @@ cdef double ON_OBJECT = 0.4  # the opening at which that stops them
 
 cdef class Simulator:
     cdef int joints
-    cdef double dt, lag, gripper
-    cdef double q[MAX_JOINTS]
+    cdef double dt, lag  # seconds between ticks, and by which the servos trail the command
+    cdef double gripper  # its opening
+    cdef double q[MAX_JOINTS]  # (joints,) positions
 
     def __init__(self, start, double dt, double lag):
         self.joints = len(start)

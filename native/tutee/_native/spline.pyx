@@ -14,23 +14,34 @@ cdef double DERIVATIVES[2][BAND + 1]  # first and second: from 1 at the start, f
 DERIVATIVES[0][:] = [0, -1, 0, 1, 0]
 DERIVATIVES[1][:] = [0, 1, -2, 1, 0]
 cdef double PIN = 1e6  # the weight of an end, in multiples of everything else in its row
-cdef double STILL = 1e-3  # of the sum of squares: a column that moves less is worth no search
-cdef double PAST_BEST = 0.5  # of deviance for each basis: no better smoothing lies beyond this
+
+cdef struct Tuning:
+    double still  # of the sum of squares: a column that moves less is worth no search
+    double past_best  # of deviance for each basis: no better smoothing lies beyond this
+
+# The motion benchmarks measure their trade of error against time, on hand-guided recordings.
+cdef Tuning TUNING = Tuning(still=1e-3, past_best=0.5)
 
 
 cdef class Regression:
     """The normal equations of one recording, measured from its first sample."""
 
-    cdef Py_ssize_t samples, count, width
-    cdef double[:, ::1] gram, penalty, band, lower, sums
-    cdef double[::1] squares, smoothing, best, work
+    cdef Py_ssize_t samples, count, width  # how many samples, bases and columns
+    cdef double[:, ::1] gram  # (count, BAND) BᵀB, for the bases B at the samples
+    cdef double[:, ::1] penalty  # (count, BAND) on jerk
+    cdef double[:, ::1] band, lower  # (count, BAND) their weighted sum, and its factor
+    cdef double[:, ::1] sums  # (width, count) Bᵀy for each column y
+    cdef double[::1] squares  # (width,) yᵀy
+    cdef double[::1] smoothing, best_cost  # (width,) the best weight on jerk so far, and its cost
+    cdef double[::1] work  # (count,)
 
     def __init__(self, const double[::1] phases, const double[:, ::1] values, Py_ssize_t count):
         self.samples, self.count, self.width = values.shape[0], count, values.shape[1]
         cdef double[:, :, ::1] bands = np.zeros((4, count, BAND))
         cdef double[:, ::1] rows = np.zeros((self.width + 4, max(count, self.width)))
         self.gram, self.penalty, self.band, self.lower = bands[0], bands[1], bands[2], bands[3]
-        self.squares, self.smoothing, self.best, self.work = rows[0], rows[1], rows[2], rows[3]
+        self.squares, self.smoothing = rows[0], rows[1]
+        self.best_cost, self.work = rows[2], rows[3]
         self.sums = rows[4:]
         cdef double w[BAND]
         cdef double value
@@ -59,23 +70,24 @@ cdef class Regression:
     cdef void choose_smoothing(self) noexcept nogil:
         """For each column, the weight on jerk with the highest restricted likelihood."""
         cdef double density = <double>self.samples / self.count
-        cdef double smoothing = 1e-6 * density, occam, left, cost
+        cdef double smoothing = 1e-6 * density, complexity, residual, cost
         cdef Py_ssize_t d, searching = self.width
         cdef double* lower = &self.lower[0, 0]
-        self.best[:] = INFINITY
+        self.best_cost[:] = INFINITY
         while searching and smoothing < 1e9 * density:
             self.penalise(smoothing)
             factor(&self.band[0, 0], self.count, lower, &self.sums[0, 0], &self.work[0])
-            occam = log_determinant(lower, self.count) - (self.count - 3) * log(smoothing)
+            complexity = log_determinant(lower, self.count) - (self.count - 3) * log(smoothing)
             for d in range(self.width):
-                if self.best[d] == -INFINITY:
+                if self.best_cost[d] == -INFINITY:
                     continue
-                left = self.squares[d] - explained(lower, self.count, &self.sums[d, 0])
-                cost = (self.samples - 3) * log(max(left, 1e-13 * self.squares[d] + 1e-300)) + occam
-                if cost < self.best[d]:
-                    self.best[d], self.smoothing[d] = cost, smoothing
-                elif cost > self.best[d] + PAST_BEST * self.count:
-                    self.best[d], searching = -INFINITY, searching - 1
+                residual = self.squares[d] - explained(lower, self.count, &self.sums[d, 0])
+                residual = max(residual, 1e-13 * self.squares[d] + 1e-300)
+                cost = (self.samples - 3) * log(residual) + complexity
+                if cost < self.best_cost[d]:
+                    self.best_cost[d], self.smoothing[d] = cost, smoothing
+                elif cost > self.best_cost[d] + TUNING.past_best * self.count:
+                    self.best_cost[d], searching = -INFINITY, searching - 1
             smoothing *= 5
 
     cdef void pin_ends(self, Py_ssize_t d, double last, double slack) noexcept nogil:
@@ -151,7 +163,9 @@ def fit_spline(
                 regression.rest_ends(d, slack[d])
             regression.pin_ends(d, values[samples - 1, d] - values[0, d], slack[d])
             share = regression.squares[d] / total if total else 0
-            pruner.fit(&regression.band[0, 0], &regression.sums[d, 0], searches * (share > STILL))
+            pruner.fit(
+                &regression.band[0, 0], &regression.sums[d, 0], searches * (share > TUNING.still)
+            )
             for i in range(count):
                 points[i, d] = values[0, d] + regression.sums[d, i]
     return result

@@ -9,13 +9,13 @@ cdef class Tracker(Controller):
 
     cdef Py_ssize_t knots
     cdef const double* mean
-    cdef const double* agreement
+    cdef const double* firmness_spline
 
     cdef void prepare(self, const double* body) noexcept nogil:
         self.knots, self.mean = <Py_ssize_t>body[0], body + 1
-        self.agreement = self.mean + self.knots * self.dimensions
+        self.firmness_spline = self.mean + self.knots * self.dimensions
 
-    cdef bint shape(self, double dt) noexcept nogil:
-        evaluate(self.mean, self.knots, self.dimensions, self.phase, self.y)
-        evaluate(self.agreement, self.knots, 1, self.phase, &self.firmness)
+    cdef bint update_model(self, double dt) noexcept nogil:
+        evaluate(self.mean, self.knots, self.dimensions, self.phase, self.model)
+        evaluate(self.firmness_spline, self.knots, 1, self.phase, &self.firmness)
         return True

@@ -1,6 +1,6 @@
 """Programs: whole motions as flat arrays, which a native controller plays without allocating.
 
-header     the fields of `Header` in controller.pxd
+header     the fields of `ProgramHeader` in controller.pxd
 columns    (dimensions,) where each of the chart's coordinates goes in the output
 start      (dimensions,) in the chart
 goal       (dimensions,)

@@ -10,8 +10,7 @@ from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.planning import Plan, Planner
-from tutee.planning.planner import STEP
+from tutee.planning import STEP, Plan, Planner
 from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run
 from tutee.service.arm.state import RobotState, Ticks

@@ -1,0 +1,31 @@
+# The layout of a motion buffer, in which every field is a float64:
+#
+#     MotionHeader
+#     for each leg: LegHeader, the joints' start (joints,), and one controller's program
+
+cdef struct MotionHeader:
+    double max_pace_rate  # by how much the pace may change in a second
+    double leg_count
+
+
+cdef struct LegHeader:
+    double size  # values in the leg, with this header
+    double is_pose  # whether the program gives poses of the tool, and not joints
+    double speed  # seconds of the program to a second of the motion
+    double handover  # seconds after which the next leg joins in, unless this one ends first
+
+
+cdef inline const LegHeader* first_leg(const MotionHeader* motion) noexcept nogil:
+    return <const LegHeader*>(motion + 1)
+
+
+cdef inline const LegHeader* leg_after(const LegHeader* leg) noexcept nogil:
+    return <const LegHeader*>(<const double*>leg + <Py_ssize_t>leg.size)
+
+
+cdef inline const double* start_of(const LegHeader* leg) noexcept nogil:
+    return <const double*>(leg + 1)
+
+
+cdef inline const double* program_of(const LegHeader* leg, int joints) noexcept nogil:
+    return start_of(leg) + joints

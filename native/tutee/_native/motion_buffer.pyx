@@ -1,0 +1,19 @@
+"""Writes the parts of a motion buffer, which are then concatenated. The layout is in the .pxd."""
+
+import numpy as np
+
+
+def header(double max_pace_rate, int leg_count):
+    values = np.empty(sizeof(MotionHeader) // sizeof(double))
+    cdef double[::1] view = values
+    (<MotionHeader*>&view[0])[0] = MotionHeader(max_pace_rate=max_pace_rate, leg_count=leg_count)
+    return values
+
+
+def leg(start, program, bint is_pose, double speed, double handover):
+    values = np.concatenate([np.empty(sizeof(LegHeader) // sizeof(double)), start, program])
+    cdef double[::1] view = values
+    (<LegHeader*>&view[0])[0] = LegHeader(
+        size=len(values), is_pose=is_pose, speed=speed, handover=handover
+    )
+    return values

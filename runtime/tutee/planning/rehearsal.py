@@ -1,0 +1,70 @@
+"""Packs legs into a motion buffer, and plays that through control's own player, with no arm."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tutee._native import motion_buffer
+from tutee._native.link import MOTION_SIZE
+from tutee._native.player import Player
+from tutee.arrays import Array
+from tutee.errors import InputError
+from tutee.planning.plan import STEP, Leg
+from tutee.world import Kinematics
+
+LONGEST = 1800.0  # seconds
+POSE_ERROR = 2e-3  # metres by which the tool may miss a pose on its path
+
+
+class Rehearsal(NamedTuple):
+    path: Array  # (samples, joints), one each STEP, from the start
+    gripper: Array  # (samples - 1,) after each step; NaN until a leg commands it
+
+
+def encode(legs: Sequence[Leg], max_pace_rate: float = 5.0) -> Array:
+    """The legs' motion buffer. Its pace may change by `max_pace_rate` in a second."""
+    parts = [motion_buffer.header(max_pace_rate, len(legs))]
+    for leg, following in zip(legs, [*legs[1:], None], strict=True):
+        blend = min(leg.blend, following.blend) if following else 0
+        handover = leg.seconds - blend if blend else math.inf
+        step = leg.step
+        parts.append(motion_buffer.leg(leg.start, step.program, step.is_pose, step.speed, handover))
+    motion = np.concatenate(parts)
+    if len(motion) > MOTION_SIZE:
+        raise InputError(
+            "This motion is too large to load. Play it in parts, or fit it with fewer bases.",
+            "too_large",
+        )
+    return motion
+
+
+def rehearse(
+    motion: Array, kinematics: Kinematics, retargets: Sequence[tuple[float, Array]] = ()
+) -> Rehearsal:
+    """Refuses a motion that is too long, or whose poses the arm cannot follow."""
+    player = Player(kinematics.chain.size, kinematics.chain)
+    blocks, played = [player.load_for_rehearsal(motion)], 0
+    for clock, goal in retargets:
+        blocks.append(player.rehearse(STEP, round(clock / STEP) - played))
+        played += len(blocks[-1])
+        player.set_goal(goal)
+    most = int(LONGEST / STEP)
+    rows = np.concatenate([*blocks, player.rehearse(STEP, most - played)])
+    if len(rows) > most:
+        raise InputError(
+            f"This motion would take over {LONGEST / 60:g} minutes within the robot's limits. "
+            "Ask for a higher speed, or play it in parts.",
+            "too_long",
+        )
+    path, gripper, pose_error = rows[:, :-2], rows[:, -2], rows[:, -1]
+    lost = ~(pose_error < POSE_ERROR) | ~np.isfinite(path).all(axis=1)
+    if lost.any():
+        raise InputError(
+            f"The tool cannot follow this path past {lost.argmax() / len(rows):.0%} of the way:"
+            " it leaves the arm's reach or its joints' range there. Move the goal, or check "
+            "that lengths are in metres.",
+            "unreachable",
+        )
+    return Rehearsal(path, gripper[1:])
