@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tutee.feedback.rewards import Posterior
-from tutee.feedback.signals import Share, Signal, Step, share_out
-from tutee.feedback.trainee import Settings, Trainee
+from tutee.feedback.agent import AgentSettings, FeedbackAgent
+from tutee.feedback.reward_learning import RewardPosterior
+from tutee.feedback.signals import Credit, Signal, TimedAction, assign_credit
 
 DELAY = (0.2, 0.8)
 
 
 def credits(times, at, lasts=0.0):
-    steps = [Step((), index, time, lasts=lasts) for index, time in enumerate(times)]
-    return {share.action: share.credit for share in share_out(steps, at, DELAY)}
+    steps = [TimedAction((), index, time, lasts=lasts) for index, time in enumerate(times)]
+    return {share.action: share.credit for share in assign_credit(steps, at, DELAY)}
 
 
 def test_credit_goes_to_the_actions_of_a_reaction_time_ago():
@@ -42,38 +42,40 @@ def test_a_verdict_reaches_back_past_a_flood_of_later_steps():
 
 @pytest.mark.parametrize("consistency", [0.65, 0.9])
 def test_advise_estimates_the_teachers_consistency(consistency):
-    dice, trainee = random.Random(0), Trainee(["place"], 2, Settings(method="advise"))
+    dice, agent = random.Random(0), FeedbackAgent(["place"], 2, AgentSettings(method="advise"))
     for _ in range(800):
         action = dice.randrange(2)
         good = (action == 0) == (dice.random() < consistency)
-        trainee.learn(Signal("verdict", (Share((dice.choice("abc"),), action),), 2 * good - 1))
-    assert trainee.tuition.table.consistency == pytest.approx(consistency, abs=0.05)
+        agent.learn(Signal("verdict", (Credit((dice.choice("abc"),), action),), 2 * good - 1))
+    assert agent.feedback_model.table.consistency == pytest.approx(consistency, abs=0.05)
 
 
 @pytest.mark.parametrize(
     "method", ["belief", "reward-shaping", "value-shaping", "action-biasing", "control-sharing"]
 )
 def test_a_wrong_teacher_leads_at_first_and_the_reward_wins_in_the_end(method):
-    trainee = Trainee(["place"], 2, Settings(method=method, weight=10, decay=0.9, randomness=0.3))
+    agent = FeedbackAgent(
+        ["place"], 2, AgentSettings(method=method, weight=10, decay=0.9, randomness=0.3)
+    )
     for action, value in [(0, 1), (1, -1)] * 5:
-        trainee.learn(Signal("verdict", (Share(("a",), action),), value))
+        agent.learn(Signal("verdict", (Credit(("a",), action),), value))
     greedy = []
     for _ in range(150):
-        trainee.did(("a",), action := trainee.choose(("a",)))
-        trainee.reward(1 if action else -1)
-        trainee.end()
-        greedy.append(trainee.choose(("a",), explore=False))
+        agent.record_action(("a",), action := agent.choose(("a",)))
+        agent.reward(1 if action else -1)
+        agent.end_episode()
+        greedy.append(agent.choose(("a",), explore=False))
     assert (greedy[3], greedy[-1]) == (0, 1)
 
 
 def test_it_is_never_sure_at_a_value_that_it_has_not_met():
     names, dice = [f"f{i}" for i in range(30)], np.random.default_rng(0)
-    trainee = Trainee(names, 2, Settings(ranges=dict.fromkeys(names, (0, 1))))
+    agent = FeedbackAgent(names, 2, AgentSettings(ranges=dict.fromkeys(names, (0, 1))))
     for turn in range(60):
         state = tuple(dice.normal(0.5, 0.005, 30).tolist())
-        trainee.learn(Signal("verdict", (Share(state, turn % 2),), -1 if turn % 2 else 1))
-    assert trainee.chance_right(state, 0) > 0.98
-    assert trainee.chance_right((3.0, *state[1:]), 0) <= 0.5
+        agent.learn(Signal("verdict", (Credit(state, turn % 2),), -1 if turn % 2 else 1))
+    assert agent.chance_right(state, 0) > 0.98
+    assert agent.chance_right((3.0, *state[1:]), 0) <= 0.5
 
 
 def test_demonstrations_give_the_reward_whatever_the_units():
@@ -82,14 +84,14 @@ def test_demonstrations_give_the_reward_whatever_the_units():
     for _ in range(60):
         options = dice.normal(size=(20, 3))
         choices.append(options[np.argsort(-options @ truth - dice.gumbel(size=20))])
-    plain = Posterior.fit(choices, np.ones(3))
+    plain = RewardPosterior.fit(choices, np.ones(3))
     assert np.all(np.abs(plain.mean - truth) < 3 * np.sqrt(np.diag(plain.covariance)))
     units = np.array([1e6, 1e-4, 1.0])
-    scaled = Posterior.fit([choice * units for choice in choices], units)
+    scaled = RewardPosterior.fit([choice * units for choice in choices], units)
     assert scaled.mean * units == pytest.approx(plain.mean)
 
 
 def test_it_asks_about_what_it_does_not_know():
     episodes = np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]])
-    posterior = Posterior.fit([episodes[:2]] * 20, np.ones(2))
+    posterior = RewardPosterior.fit([episodes[:2]] * 20, np.ones(2))
     assert posterior.best_question(episodes, np.random.default_rng(0)) == (2, 3)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.benchmarks.feedback.teachers_simulated import delayed, driving
-from tutee.feedback.population import Known, carry
-from tutee.feedback.styles import ANYONE, Run, Style, Traits, calibrate
+from tutee.feedback.style_transfer import PairedCalibration, transfer
+from tutee.feedback.styles import DEFAULT_PRIOR, Run, Style, Traits, calibrate
 
 
 @settings(max_examples=8)
@@ -58,12 +58,12 @@ def test_carrying_uses_only_what_the_lab_has_shown(through):
     there = 0.3 * there + (through == "style") * here
     there[:, 0] += (through == "covariate") * facts[:, 0]
     sources, targets = (
-        [Style(Traits(*ANYONE.mean + ANYONE.spread * row), []) for row in rows]
+        [Style(Traits(*DEFAULT_PRIOR.mean + DEFAULT_PRIOR.spread * row), []) for row in rows]
         for rows in (here, there)
     )
-    lab = [Known(*each, []) for each in zip(sources, facts, targets, strict=True)][1:]
-    delay = carry(sources[0], facts[0], lab, targets[1]).embedding.delay
-    shift = (delay - ANYONE.mean[0]) / ANYONE.spread[0]
+    lab = [PairedCalibration(*each, []) for each in zip(sources, facts, targets, strict=True)][1:]
+    delay = transfer(sources[0], facts[0], lab, targets[1]).embedding.delay
+    shift = (delay - DEFAULT_PRIOR.mean[0]) / DEFAULT_PRIOR.spread[0]
     if through == "nothing":
         assert shift == pytest.approx(there[1:, 0].mean())
     else:

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tutee.tasks.calibration import Calibration
-from tutee.tasks.gates import BudgetGate, Gate2009, GateState, Review, Ruling
-from tutee.tasks.knowledge import Assessment, Survey
+from tutee.tasks.fitted_policy import Assessment, ExampleStatistics
+from tutee.tasks.gates import BudgetGate, Gate2009, GateResult, GateState, Review
+from tutee.tasks.risk_calibration import RiskCalibration
 
 PLAIN = Assessment("left", "right", 1.0, 0.0, 0.0, (), 0, (), None, False)
 NO_CHECK = math.inf  # as the dice
@@ -20,29 +20,29 @@ def seen(doubt=0.0, **changes):
 
 
 def known(examples=10**9, complete=True):
-    survey = Survey(0, None, spacing=0.5, reach=2.0)
-    return SimpleNamespace(table=range(examples), complete=complete, survey=survey)
+    statistics = ExampleStatistics(0, None, spacing=0.5, novel_distance=2.0)
+    return SimpleNamespace(table=range(examples), complete=complete, statistics=statistics)
 
 
 def gate(max_error=0.02, slips=0.04, **state):
-    return BudgetGate(max_error, GateState(calibration=Calibration(slips=slips), **state))
+    return BudgetGate(max_error, GateState(calibration=RiskCalibration(slips=slips), **state))
 
 
 def cause(gate, assessment, watched=False):
-    return gate.judge(assessment, known(), watched, NO_CHECK).cause
+    return gate.decide(assessment, known(), watched, NO_CHECK).cause
 
 
 def review(gate, cause, agreed, risk=0.0, noise=0.0, decision=7):
-    return gate.review(Review(decision, seen(risk), Ruling(cause, risk), agreed, noise))
+    return gate.review(Review(decision, seen(risk), GateResult(cause, risk), agreed, noise))
 
 
 def share_checked(assessment=PLAIN, watched=False, complete=True, **state):
     """The dice at which a spot check gives way to acting."""
     low, high = 0.0, 64.0
     for _ in range(40):
-        dice = (low + high) / 2
-        ruling = gate(**state).judge(assessment, known(complete=complete), watched, dice)
-        low, high = (dice, high) if ruling.cause == "check" else (low, dice)
+        draw = (low + high) / 2
+        result = gate(**state).decide(assessment, known(complete=complete), watched, draw)
+        low, high = (draw, high) if result.cause == "check" else (low, draw)
     return low
 
 
@@ -69,21 +69,21 @@ def test_the_risk_taken_follows_the_budget_and_the_balance(watched, credit, max_
 def test_a_far_or_stray_state_is_novel_however_sure_the_learner():
     assert cause(gate(), seen(distance=2.0)) == "sure"
     assert cause(gate(), seen(distance=2.01)) == "novel"
-    assert cause(gate(), seen(stray=0)) == "novel"
+    assert cause(gate(), seen(out_of_range=0)) == "novel"
 
 
 @pytest.mark.parametrize(("complete", "risk"), [(True, 0.145), (False, 0.28)])
 def test_few_examples_and_unshown_actions_add_risk(complete, risk):
-    assert gate().judge(seen(0.1), known(3, complete), True, NO_CHECK).risk == near(risk)
+    assert gate().decide(seen(0.1), known(3, complete), True, NO_CHECK).risk == near(risk)
 
 
 @pytest.mark.parametrize(
     ("watched", "slips", "needed"), [(False, 0.07, 1), (False, 0.071, 2), (True, 0.0, 2)]
 )
 def test_answers_nearby_that_the_model_goes_against_make_it_ask(watched, slips, needed):
-    assert cause(gate(slips=slips), seen(dissent=needed - 1), watched) == "sure"
-    ruling = gate(slips=slips).judge(seen(dissent=needed), known(), watched, NO_CHECK)
-    assert ruling == ("unsure", 0.5)
+    assert cause(gate(slips=slips), seen(nearby_errors=needed - 1), watched) == "sure"
+    result = gate(slips=slips).decide(seen(nearby_errors=needed), known(), watched, NO_CHECK)
+    assert result == ("unsure", 0.5)
 
 
 def test_a_free_choice_is_asked_about_again_after_corrections():
@@ -96,7 +96,7 @@ def test_an_unwatched_action_is_charged_its_risk_at_once():
     alone, watched, checked = gate(), gate(), gate()
     cause(alone, seen(0.1))
     cause(watched, seen(0.1), watched=True)
-    checked.judge(seen(0.1), known(), False, 0.0)
+    checked.decide(seen(0.1), known(), False, 0.0)
     assert [each.state.credit for each in (alone, watched, checked)] == [near(-0.086), 0, 0]
 
 
@@ -110,8 +110,8 @@ def test_spot_checks_thin_out_as_they_are_passed_and_never_end():
 def test_spot_checks_go_where_an_error_could_hide():
     state = {"passes": 69, "slips": 0.1}
     assert share_checked(seen(0.08), **state) == near(0.17)
-    assert share_checked(seen(overlooked=0.02), **state) == near(0.27)
-    assert share_checked(seen(dissent=1), **state) == near(0.17)
+    assert share_checked(seen(rare_action_risk=0.02), **state) == near(0.27)
+    assert share_checked(seen(nearby_errors=1), **state) == near(0.17)
     assert share_checked(complete=False, **state) == near(0.105)
     assert share_checked(seen(at_edge=True), complete=False, **state) == near(0.35)
     assert share_checked(seen(at_edge=True), **state) == near(0.07)
@@ -181,12 +181,12 @@ def test_a_teachers_record_is_kept_only_while_nothing_seems_to_have_changed():
         review(judge, cause, agreed, 0.05)
         return judge.state.watched_actions, judge.state.objections, judge.state.calibration
 
-    heard = Calibration()
-    heard.hear(1 - 0.95, False)
-    assert after("sure", True) == (near(100.7), near(9.97), Calibration())
-    assert after("sure", False) == (near(100.7), near(10.97), Calibration())
+    heard = RiskCalibration()
+    heard.update(1 - 0.95, False)
+    assert after("sure", True) == (near(100.7), near(9.97), RiskCalibration())
+    assert after("sure", False) == (near(100.7), near(10.97), RiskCalibration())
     assert after("check", False) == (100, 10, heard)
-    assert after("check", False, 4.5) == after("sure", False, 4.5) == (100, 10, Calibration())
+    assert after("check", False, 4.5) == after("sure", False, 4.5) == (100, 10, RiskCalibration())
 
 
 def test_suspicion_weighs_each_answer_by_its_surprise():
@@ -218,10 +218,10 @@ def test_a_run_of_corrections_is_a_change_and_dates_from_the_first(credit, left)
 )
 def test_no_history_makes_it_act_on_a_toss_up(history, max_error):
     judge = gate(max_error)
-    for number, (doubt, watched, agreed, dice) in enumerate(history):
-        ruling = judge.judge(seen(doubt), known(number), watched, dice)
-        assert 0 <= ruling.risk <= (0.45 if ruling.cause == "sure" else 1)
-        judge.review(Review(number, seen(doubt), ruling, agreed, dice))
+    for number, (doubt, watched, agreed, draw) in enumerate(history):
+        result = judge.decide(seen(doubt), known(number), watched, draw)
+        assert 0 <= result.risk <= (0.45 if result.cause == "sure" else 1)
+        judge.review(Review(number, seen(doubt), result, agreed, draw))
 
 
 def test_the_2009_gate_asks_below_the_mean_confidence_of_errors_at_that_boundary():
@@ -230,12 +230,16 @@ def test_the_2009_gate_asks_below_the_mean_confidence_of_errors_at_that_boundary
     for doubt, agreed in [(0.125, False), (0.375, False), (0.01, True), (0.0, False)]:
         assert not review(judge, "sure", agreed, doubt)
     assert [cause(judge, seen(doubt)) for doubt in (0.249, 0.25)] == ["sure", "unsure"]
-    assert cause(judge, seen(0.3, rival="up")) == cause(judge, seen(0.3, rival=None)) == "sure"
+    assert (
+        cause(judge, seen(0.3, runner_up="up")) == cause(judge, seen(0.3, runner_up=None)) == "sure"
+    )
     assert cause(judge, seen(distance=1.5)) == "sure"
-    assert judge.judge(seen(0.25, distance=1.51), known(), False, 0) == ("novel", 0.25)
+    assert judge.decide(seen(0.25, distance=1.51), known(), False, 0) == ("novel", 0.25)
 
 
 def test_continuous_actions_share_one_2009_threshold():
     judge = Gate2009(0.02, GateState())
-    judge.review(Review(1, seen(0.25, action=0.1, rival=None), Ruling("sure", 0.25), False, 0))
-    assert cause(judge, seen(0.3, action=0.7, rival=None)) == "unsure"
+    judge.review(
+        Review(1, seen(0.25, action=0.1, runner_up=None), GateResult("sure", 0.25), False, 0)
+    )
+    assert cause(judge, seen(0.3, action=0.7, runner_up=None)) == "unsure"

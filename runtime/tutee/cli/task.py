@@ -218,9 +218,9 @@ def _names(text: str) -> list[str]:
 
 
 def _named(actions: list[Any]) -> list[str]:
-    from tutee.tasks.actions import MOST_ACTIONS
+    from tutee.tasks.actions import MAX_ACTIONS
 
-    if len(distinct := sorted(set(actions))) > MOST_ACTIONS:
+    if len(distinct := sorted(set(actions))) > MAX_ACTIONS:
         raise InputError(
             f"The actions' column has {len(distinct)} different values. Name the right one with "
             "--label or, if they are continuous, first create the task with --tolerance."

@@ -44,7 +44,7 @@ class Erasure:
     def _rewritten(self, kind: str, key: str, body: bytes) -> bytes | None:
         record, kept = msgpack.decode(body), None
         if kind == teaching_log.KIND:
-            notes = msgpack.decode(body, type=list[teaching_log.Note])
+            notes = msgpack.decode(body, type=list[teaching_log.LogEntry])
             others = [note for note in notes if not self.concerns(note.teacher)]
             kept = msgpack.encode(others) if len(others) < len(notes) else body
         elif kind in SIGNED:

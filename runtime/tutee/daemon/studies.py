@@ -15,7 +15,7 @@ from tutee.protocol.methods import method
 from tutee.protocol.types import Name
 from tutee.service import teaching_log
 from tutee.service.core.names import spelled
-from tutee.service.study_report import Tally, tallies, tally
+from tutee.service.study_report import TeachingSummary, summarise, summarise_by_teacher
 from tutee.service.wiring import Service
 from tutee.store import Store
 from tutee.store.trials import Trial, Trials
@@ -28,7 +28,7 @@ class Listing(Struct):
 
 class Exported(Struct):
     trials: list[Trial]
-    log: dict[str, list[teaching_log.Note]]  # by trial; "" for what they taught outside any
+    log: dict[str, list[teaching_log.LogEntry]]  # by trial; "" for what they taught outside any
     records: dict[str, list[Any]]  # their feedback, calibrations and notes from outside any
 
 
@@ -87,16 +87,16 @@ class Studies:
         return Listing(self._active, await asyncio.to_thread(self._trials.all))
 
     @method("study.report")
-    async def report(self, study: Name | None = None) -> list[Tally]:
+    async def report(self, study: Name | None = None) -> list[TeachingSummary]:
         """The figures of each trial of a study; by default of all, and of each other teacher."""
         await self._service.log.flush()
 
-        def count() -> list[Tally]:
+        def count() -> list[TeachingSummary]:
             trials = self._trials.all()
             chosen = study and spelled(study, {trial.study for trial in trials})
             rows = [
                 structs.replace(
-                    tally(trial.participant, self._log(trial)),
+                    summarise(trial.participant, self._log(trial)),
                     study=trial.study,
                     condition=trial.condition,
                     trial=trial.trial,
@@ -106,7 +106,7 @@ class Studies:
             ]
             if study and not rows:
                 raise TuteeError("unknown_study", f"No trial belongs to a study called {study}.")
-            return rows if study else rows + tallies(self._log(None))
+            return rows if study else rows + summarise_by_teacher(self._log(None))
 
         return await asyncio.to_thread(count)
 
@@ -148,10 +148,7 @@ class Studies:
         service, storage, erasure = self._service, self._service.core.storage, Erasure(participant)
         if erasure.concerns(service.core.teachers.current):
             service.core.teachers.take_over(None)
-        for pupil in list(service.tasks.roster.pupils.values()):
-            if erasure.concerns(pupil.teacher):
-                pupil.meet("")
-            await pupil.flush()
+        await service.tasks.registry.erase_teacher(erasure.concerns)
         await service.log.flush()
         async with storage.lock:
             storage.apply(await storage.on_disk(erasure.erase_from, storage.store))
@@ -174,7 +171,7 @@ class Studies:
             raise TuteeError("in_trial", "That trial is under way. End it first.")
         return trial
 
-    def _log(self, trial: Trial | None) -> list[teaching_log.Note]:
+    def _log(self, trial: Trial | None) -> list[teaching_log.LogEntry]:
         path = self._trials.store_of(trial) if trial else self._trials.own_store
         with closing(Store(path, keep_old=False)) as db:
             return teaching_log.read_log(db)

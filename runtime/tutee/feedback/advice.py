@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from tutee.errors import InputError
-from tutee.feedback.bends import PHASES, Bend, freedom, stretch
+from tutee.feedback.deformation import PHASES, Deformation, free_share, phase_window
 from tutee.motion import Trajectory
 
-Change = Literal["higher", "lower", "left", "right", "forward", "back", "slower", "faster"]
+AdviceChange = Literal["higher", "lower", "left", "right", "forward", "back", "slower", "faster"]
 Part = Literal["start", "middle", "end"]
 Where = Part | float | list[float] | None  # phases; None is all of it
 
@@ -21,25 +21,31 @@ DIRECTIONS = {
     "lower": (0, 0, -1),
 }
 PARTS = {"start": (0.0, 0.2), "middle": (0.4, 0.6), "end": (0.8, 1.0)}
-SHIFT, LONGEST_SHIFT = 0.02, 0.25  # metres
-PACE, MOST_PACE = 1.3, 4.0
+SHIFT, MAX_SHIFT = 0.02, 0.25  # metres
+PACE, MAX_PACE = 1.3, 4.0
 
 
-def advised(
-    path: Trajectory, change: Change, where: Where, amount: float | None = None, degree: float = 1
-) -> Bend:
+def deformation_for(
+    path: Trajectory,
+    change: AdviceChange,
+    where: Where,
+    amount: float | None = None,
+    degree: float = 1,
+) -> Deformation:
     """A shift of the whole path leaves its ends and its grasps in place; one of a part does not."""
-    amount, still = _amount(change, amount, degree), np.ones(len(PHASES))
-    share = still if where is None else stretch(*_phases(where))
+    amount, ones = _amount(change, amount, degree), np.ones(len(PHASES))
+    share = ones if where is None else phase_window(*_phases(where))
     if change not in DIRECTIONS:
         factor = amount if change == "slower" else 1 / amount
-        return Bend(np.zeros((len(PHASES), 3)), factor**share)
-    if where is None and (share := freedom(path)).max() < 0.9:
+        return Deformation(np.zeros((len(PHASES), 3)), factor**share)
+    if where is None and (share := free_share(path)).max() < 0.9:
         raise InputError("The gripper works all along it, so say where: the start, middle or end.")
-    return Bend(amount * np.outer(share, DIRECTIONS[change]), still)
+    return Deformation(amount * np.outer(share, DIRECTIONS[change]), ones)
 
 
-def worded(change: Change, where: Where, amount: float | None = None, degree: float = 1) -> str:
+def describe_advice(
+    change: AdviceChange, where: Where, amount: float | None = None, degree: float = 1
+) -> str:
     """Such as "2 centimetres higher at the end"."""
     amount = _amount(change, amount, degree)
     if change in DIRECTIONS:
@@ -60,14 +66,14 @@ def _phases(where: Part | float | list[float]) -> tuple[float, float]:
     return float(np.min(where)), float(np.max(where))
 
 
-def _amount(change: Change, amount: float | None, degree: float) -> float:
+def _amount(change: AdviceChange, amount: float | None, degree: float) -> float:
     if change in DIRECTIONS:
-        if amount is not None and not 0 < amount <= LONGEST_SHIFT:
+        if amount is not None and not 0 < amount <= MAX_SHIFT:
             raise InputError(
                 f"{amount:g} m is too far for advice, which moves a path by up to "
-                f"{LONGEST_SHIFT:g} m. Give metres, or record the skill again."
+                f"{MAX_SHIFT:g} m. Give metres, or record the skill again."
             )
         return amount or SHIFT * degree
-    if amount is not None and not 1 < amount <= MOST_PACE:
-        raise InputError(f"Say how many times {change}, above 1 and up to {MOST_PACE:g}.")
+    if amount is not None and not 1 < amount <= MAX_PACE:
+        raise InputError(f"Say how many times {change}, above 1 and up to {MAX_PACE:g}.")
     return amount or float(PACE**degree)

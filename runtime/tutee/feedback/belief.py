@@ -10,8 +10,8 @@ import numpy as np
 
 from tutee.arrays import Array
 
-MOST_WEIGHTS = 512  # landmarks times actions; an update costs its square
-KINDNESSES = 8  # teachers who are told apart
+MAX_WEIGHTS = 512  # landmarks times actions; an update costs its square
+BIASES = 8  # teachers who are told apart
 NOISE = 0.15  # the variance of what a teacher perceives
 SLIPS = 0.12
 HINT_SLIPS = 0.03
@@ -20,51 +20,53 @@ DRIFT = 2e-4  # doubt that returns with each signal, so that a teacher can chang
 
 class Belief:
     def __init__(self, landmarks: int, actions: int) -> None:
-        size = KINDNESSES + landmarks * actions
+        size = BIASES + landmarks * actions
         self._mean = np.zeros(size)
-        self._covariance = np.diag(np.where(np.arange(size) < KINDNESSES, 0.1, 1.0))
-        self._weights = self._mean[KINDNESSES:].reshape(landmarks, actions)
-        self._against = (actions * np.eye(actions) - 1) / (actions - 1)  # each, less the others
+        self._covariance = np.diag(np.where(np.arange(size) < BIASES, 0.1, 1.0))
+        self._weights = self._mean[BIASES:].reshape(landmarks, actions)
+        self._contrasts = (actions * np.eye(actions) - 1) / (actions - 1)  # each, less the others
         self._teachers: dict[str, int] = {}
-        self._used = KINDNESSES
+        self._used = BIASES
 
-    def values(self, place: Array) -> Array:
+    def values(self, embedding: Array) -> Array:
         """(actions,); above zero is better than the rest."""
-        return place @ self._weights
+        return embedding @ self._weights
 
-    def judge(
-        self, places: Array, actions: list[int], credits: Array, value: float, teacher: str
+    def add_verdict(
+        self, embeddings: Array, actions: list[int], credits: Array, value: float, teacher: str
     ) -> None:
-        """A verdict on one of several actions; `places` is (len(actions), landmarks)."""
+        """A verdict on one of several actions; `embeddings` is (len(actions), landmarks)."""
         row = np.zeros(len(self._mean))
-        row[self._teachers.setdefault(teacher, len(self._teachers) % KINDNESSES)] = 1.0
+        row[self._teachers.setdefault(teacher, len(self._teachers) % BIASES)] = 1.0
         # Of the actions that it could be about, it is more likely about those that deserve it.
-        expected = (places @ self._weights)[range(len(actions)), actions]
+        expected = (embeddings @ self._weights)[range(len(actions)), actions]
         credits = credits * (1 + 0.5 * value * np.tanh(2 * expected))
         credits /= credits.sum()
-        row[KINDNESSES:] = ((places.T * credits) @ self._against[actions]).ravel()
+        row[BIASES:] = ((embeddings.T * credits) @ self._contrasts[actions]).ravel()
         self._observe(row, value * (1 - 2 * SLIPS))
 
-    def favour(self, place: Array, actions: list[int]) -> None:
+    def add_hint(self, embedding: Array, actions: list[int]) -> None:
         """A hint: these actions are better than the others."""
-        allowed = np.zeros(len(self._against))
+        allowed = np.zeros(len(self._contrasts))
         allowed[actions] = 1.0
         if allowed.all():
             return
-        rivals = np.exp(3 * self.values(place)) * (1 - allowed)  # the likeliest count most
+        others = np.exp(3 * self.values(embedding)) * (1 - allowed)  # the likeliest count most
         row = np.zeros(len(self._mean))
-        row[KINDNESSES:] = np.outer(place, allowed / len(actions) - rivals / rivals.sum()).ravel()
+        row[BIASES:] = np.outer(embedding, allowed / len(actions) - others / others.sum()).ravel()
         self._observe(row, 1 - 2 * HINT_SLIPS)
 
-    def chance_right(self, place: Array, action: int) -> float:
+    def chance_right(self, embedding: Array, action: int) -> float:
         """That the teacher approves of the action there, kindness aside."""
-        against = self._against[action]
-        row = np.outer(place, against).ravel()
-        unseen = max(1 - float(place @ place), 1e-9) * (against @ against)  # by the landmarks
-        variance = row @ self._covariance[KINDNESSES:, KINDNESSES:] @ row + unseen
-        return 0.5 * math.erfc(-(row @ self._mean[KINDNESSES:]) / math.sqrt(2 * variance))
+        contrast = self._contrasts[action]
+        row = np.outer(embedding, contrast).ravel()
+        unseen = max(1 - float(embedding @ embedding), 1e-9) * (
+            contrast @ contrast
+        )  # by the landmarks
+        variance = row @ self._covariance[BIASES:, BIASES:] @ row + unseen
+        return 0.5 * math.erfc(-(row @ self._mean[BIASES:]) / math.sqrt(2 * variance))
 
-    def _observe(self, row: Array, trust: float) -> None:
+    def _observe(self, row: Array, reliability: float) -> None:
         """Its likelihood is 1 + trust (2 Φ(row·weights / √NOISE) - 1)."""
         used = self._used = max(self._used, int(np.flatnonzero(row).max(initial=0)) + 1)
         row, covariance = row[:used], self._covariance[:used, :used]
@@ -72,8 +74,8 @@ class Belief:
         deviation = math.sqrt(row @ gain + NOISE)
         z = row @ self._mean[:used] / deviation
         density = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-        pull = 2 * trust * density / (1 + trust * math.erf(z / math.sqrt(2)))
-        self._mean[:used] += gain * (pull / deviation)
-        covariance -= np.einsum("i,j->ij", gain * (pull * (pull + z) / deviation**2), gain)
+        step = 2 * reliability * density / (1 + reliability * math.erf(z / math.sqrt(2)))
+        self._mean[:used] += gain * (step / deviation)
+        covariance -= np.einsum("i,j->ij", gain * (step * (step + z) / deviation**2), gain)
         diagonal = np.einsum("ii->i", covariance)
         diagonal += DRIFT * (1 - diagonal)

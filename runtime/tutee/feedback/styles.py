@@ -19,15 +19,15 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 
 RATE = 20  # samples a second
-SHORTEST = 20.0  # seconds of calibration
-LATEST = 1.5  # seconds that a label may come after what it is about
+MIN_SECONDS = 20.0  # seconds of calibration
+MAX_DELAY = 1.5  # seconds that a label may come after what it is about
 WINDOW = np.arange(-9, 28, 3)  # the samples around a label that its touch-up looks at
 NEAR = np.isin(WINDOW, (-3, 0, 3))  # those of which it may be a curved function
-RELUCTANCES = (1, 10, 100, 1e3, 1e4, 1e6)  # samples' worth of belief that no touch-up is needed
+RIDGES = (1, 10, 100, 1e3, 1e4, 1e6)  # samples' worth of belief that no touch-up is needed
 ORDER = 16  # samples from which the next right answer is expected
-HELPS = 0.9  # the most of the raw labels' squared error that a useful correction leaves
-RELATED = 0.5  # and the most of the right answers' variance
-OUTLIER = 4.0  # the degrees of freedom of the labels' noise
+MAX_ERROR_LEFT = 0.9  # the most of the raw labels' squared error that a useful correction leaves
+MAX_VARIANCE_LEFT = 0.5  # and the most of the right answers' variance
+STUDENT_DOF = 4.0  # the degrees of freedom of the labels' noise
 
 
 class Traits(NamedTuple):
@@ -51,7 +51,7 @@ class Prior(NamedTuple):
     spread: Array
 
 
-ANYONE = Prior(
+DEFAULT_PRIOR = Prior(
     np.array(Traits(0.3, -2.3, 0, 0, 0, 0.1, 1.2, 0, 1.6, 0, -2)),
     np.array(Traits(0.4, 0.7, 0.6, 0.15, 0.15, 0.2, 0.6, 0.15, 0.6, 0.3, 1)),
 )
@@ -62,7 +62,7 @@ class Run(NamedTuple):
     given: Array
 
 
-class Answers(Struct, frozen=True):
+class AnswerStatistics(Struct, frozen=True):
     """What the right answers for one output of a task are like."""
 
     size: float  # the unit of the others
@@ -74,8 +74,8 @@ class Answers(Struct, frozen=True):
 
 class Style(Struct, frozen=True):
     embedding: Traits
-    answers: list[Answers]
-    touch_ups: list[list[float]] = []  # for each output, the weights of `_clues`
+    answers: list[AnswerStatistics]
+    touch_ups: list[list[float]] = []  # for each output, the weights of `_regressors`
     error_left: list[float] = []  # the share of the squared error, on labels that were held back
     helps: list[bool] = []
     doubt: float = 0.0  # further noise to allow for, where the embedding is only a guess
@@ -98,13 +98,13 @@ class Style(Struct, frozen=True):
         corrected, inferred = given.astype(np.float64), self.infer(given)
         for i in np.flatnonzero(self.helps):
             answers = self.answers[i]
-            touch_up = _clues(inferred[:, i], given[:, i], answers.size) @ self.touch_ups[i]
+            residual = _regressors(inferred[:, i], given[:, i], answers.size) @ self.touch_ups[i]
             span = np.append(given[:, i], answers.size * np.array([answers.low, answers.high]))
-            corrected[:, i] = (inferred[:, i] + touch_up).clip(span.min(), span.max())
+            corrected[:, i] = (inferred[:, i] + residual).clip(span.min(), span.max())
         return corrected
 
-    def judged(
-        self, runs: Sequence[Run], inferred: Sequence[Array], reluctances: Sequence[float]
+    def with_residual_fit(
+        self, runs: Sequence[Run], inferred: Sequence[Array], ridges: Sequence[float]
     ) -> "Style":
         """Given what was inferred without knowing these runs' answers, learns what the model
         misses, and whether the whole correction helps."""
@@ -112,19 +112,23 @@ class Style(Struct, frozen=True):
         missed, touch_ups, left = right - np.vstack(inferred), [], np.empty(len(self.answers))
         for i, answers in enumerate(self.answers):
             pairs = zip(inferred, runs, strict=True)
-            clues = np.vstack([_clues(x[:, i], run.given[:, i], answers.size) for x, run in pairs])
-            fits = (_ridge(clues, missed[:, i], each * answers.size**2) for each in reluctances)
+            regressors = np.vstack(
+                [_regressors(x[:, i], run.given[:, i], answers.size) for x, run in pairs]
+            )
+            fits = (_ridge(regressors, missed[:, i], each * answers.size**2) for each in ridges)
             weights, left[i] = min(fits, key=lambda fit: fit[1])
             touch_ups.append(weights.tolist())
         raw = np.square(given - right).mean(axis=0) + 1e-18
         floor = 1e-3 * right.var(axis=0)  # an error that is not worth mending
-        helps = (left + floor < HELPS * raw) & (left < RELATED * right.var(axis=0))
+        helps = (left + floor < MAX_ERROR_LEFT * raw) & (
+            left < MAX_VARIANCE_LEFT * right.var(axis=0)
+        )
         shares = (left / raw).tolist()
         return structs.replace(self, touch_ups=touch_ups, error_left=shares, helps=helps.tolist())
 
     def describe(self) -> list[str]:
         traits, unit = self.embedding, "of a typical command"
-        ends = _respond(np.array([-1.0, 1.0]), traits)
+        ends = _response(np.array([-1.0, 1.0]), traits)
         excess, stop, noise = np.ptp(ends) / 2 - 1, np.exp(traits.end_stop), np.exp(traits.noise)
         side, lean = (
             "positive" if x > 0 else "negative" for x in (traits.lopsidedness, traits.bias)
@@ -144,13 +148,13 @@ class Style(Struct, frozen=True):
 
 
 def calibrate(
-    runs: Sequence[Run], prior: Prior = ANYONE, sizes: Sequence[float] | None = None
+    runs: Sequence[Run], prior: Prior = DEFAULT_PRIOR, sizes: Sequence[float] | None = None
 ) -> Style:
     """Fits one teacher's embedding. Give the `sizes` of a task's other styles, if there are any."""
     right = np.vstack([run.right for run in runs])
-    if len(right) < SHORTEST * RATE or not np.ptp(right, axis=0).any():
+    if len(right) < MIN_SECONDS * RATE or not np.ptp(right, axis=0).any():
         raise InputError(
-            f"A calibration needs {SHORTEST:g} s in which the right answer varies, and this has "
+            f"A calibration needs {MIN_SECONDS:g} s in which the right answer varies, and this has "
             f"{len(right) / RATE * np.ptp(right, axis=0).any():.3g} s. Record a longer run.",
             "too_short",
         )
@@ -163,19 +167,21 @@ def calibrate(
     for known, held_back in ((late, early), (early, late)):
         trial = _fit(known, prior, sizes)
         inferred += [trial.infer(run.given) for run in held_back]
-    return _fit(runs, prior, sizes).judged(early + late, inferred, RELUCTANCES)
+    return _fit(runs, prior, sizes).with_residual_fit(early + late, inferred, RIDGES)
 
 
-def answers_in(runs: Sequence[Run], sizes: Sequence[float]) -> list[Answers]:
+def answer_statistics(runs: Sequence[Run], sizes: Sequence[float]) -> list[AnswerStatistics]:
     return [
-        _answers([run.right[:, i] / size for run in runs], size) for i, size in enumerate(sizes)
+        _statistics([run.right[:, i] / size for run in runs], size) for i, size in enumerate(sizes)
     ]
 
 
-def straightened(traits: Traits) -> tuple[float, float]:
+def linearised(traits: Traits) -> tuple[float, float]:
     """The log gain and the bias of the line that best fits a teacher's response."""
-    seen = np.linspace(-2.5, 2.5, 41)
-    slope, bias = np.polyfit(seen, _respond(seen, traits), 1, w=np.exp(-np.square(seen) / 4))
+    perceived = np.linspace(-2.5, 2.5, 41)
+    slope, bias = np.polyfit(
+        perceived, _response(perceived, traits), 1, w=np.exp(-np.square(perceived) / 4)
+    )
     return float(np.log(max(slope, 1e-3))), float(bias)
 
 
@@ -191,23 +197,23 @@ def _fit(runs: Sequence[Run], prior: Prior, sizes: Sequence[float]) -> Style:
     def misses(embedding: Array) -> Array:
         traits = Traits(*embedding)
         return np.vstack(
-            [_respond(_seen(r, traits), traits) - given for r, given in scaled]
+            [_response(_perceived(r, traits), traits) - given for r, given in scaled]
         ).T.ravel()
 
     def residuals(embedding: Array, weights: Array) -> Array:
         return np.append(weights * misses(embedding), (embedding - prior.mean) / prior.spread)
 
     starts = np.tile(prior.mean, (11, 1))
-    starts[:, 0] = np.linspace(-0.5, LATEST, len(starts))
+    starts[:, 0] = np.linspace(-0.5, MAX_DELAY, len(starts))
     embedding = min(starts, key=lambda start: float(misses(start).var()))
     for _ in range(2):
         noise = _noise_of(missed := misses(embedding))
         # Neighbouring samples share their errors, so each counts for a part of one.
-        weights = np.sqrt(_trust(missed, noise) / 4) / noise
+        weights = np.sqrt(_robust_weights(missed, noise) / 4) / noise
         embedding = _least_squares(partial(residuals, weights=weights), embedding)
-    embedding[0] = np.clip(embedding[0], -LATEST, LATEST)
+    embedding[0] = np.clip(embedding[0], -MAX_DELAY, MAX_DELAY)
     embedding[-1] = np.log(_noise_of(misses(embedding)))
-    return Style(Traits(*embedding.tolist()), answers_in(runs, sizes))
+    return Style(Traits(*embedding.tolist()), answer_statistics(runs, sizes))
 
 
 def _least_squares(residuals: Callable[[Array], Array], point: Array) -> Array:
@@ -232,39 +238,43 @@ def _noise_of(misses: Array) -> float:
     return max(1.25 * float(np.abs(slow).mean()), 0.01)
 
 
-def _trust(misses: Array, noise: float) -> Array:
-    return np.asarray((OUTLIER + 1) / (OUTLIER + np.square(misses / noise)))
+def _robust_weights(misses: Array, noise: float) -> Array:
+    return np.asarray((STUDENT_DOF + 1) / (STUDENT_DOF + np.square(misses / noise)))
 
 
 def _timing(traits: Traits) -> tuple[float, float]:
     """How much of its last value the sluggish hand keeps, and the samples of pure delay."""
-    keep = float(np.exp(-1 / (RATE * np.exp(np.clip(traits.sluggishness, -5, 0)))))
-    return keep, traits.delay * RATE - keep / (1 - keep)
+    pole = float(np.exp(-1 / (RATE * np.exp(np.clip(traits.sluggishness, -5, 0)))))
+    return pole, traits.delay * RATE - pole / (1 - pole)
 
 
-def _seen(right: Array, traits: Traits) -> Array:
+def _perceived(right: Array, traits: Traits) -> Array:
     from scipy.linalg import solve_banded
 
-    keep, delay = _timing(traits)
+    pole, delay = _timing(traits)
     samples = np.arange(len(right))
     drive = np.column_stack([np.interp(samples - delay, samples, column) for column in right.T])
-    drive[1:] *= 1 - keep
-    return np.asarray(solve_banded((1, 0), np.outer([1, -keep], np.ones(len(right))), drive))
+    drive[1:] *= 1 - pole
+    return np.asarray(solve_banded((1, 0), np.outer([1, -pole], np.ones(len(right))), drive))
 
 
-def _respond(seen: Array, traits: Traits) -> Array:
+def _response(perceived: Array, traits: Traits) -> Array:
     """The label for what the teacher has seen, without noise."""
-    past = np.abs(seen) - traits.dead_zone
-    felt = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(seen)  # no part of it is quite flat
-    side = np.sign(seen)
-    hand = side * np.exp(traits.gain + side * traits.lopsidedness) * felt ** np.exp(traits.curve)
-    hand += traits.bias
-    reached = np.abs(hand) / np.exp(traits.end_stop + side * traits.uneven_stops)
+    past = np.abs(perceived) - traits.dead_zone
+    effective = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(
+        perceived
+    )  # no part of it is quite flat
+    side = np.sign(perceived)
+    response = (
+        side * np.exp(traits.gain + side * traits.lopsidedness) * effective ** np.exp(traits.curve)
+    )
+    response += traits.bias
+    reached = np.abs(response) / np.exp(traits.end_stop + side * traits.uneven_stops)
     knee = np.exp(np.clip(traits.knee, 0, 3))
-    return np.asarray(hand * (0.02 + 0.98 * (1 + reached**knee) ** (-1 / knee)))
+    return np.asarray(response * (0.02 + 0.98 * (1 + reached**knee) ** (-1 / knee)))
 
 
-def _answers(runs: Sequence[Array], size: float) -> Answers:
+def _statistics(runs: Sequence[Array], size: float) -> AnswerStatistics:
     """An autoregression, by least squares, as if the answers held a trace of noise."""
     every = np.concatenate(runs)
     rows = np.vstack([np.lib.stride_tricks.sliding_window_view(r, ORDER + 1) for r in runs])
@@ -272,46 +282,50 @@ def _answers(runs: Sequence[Array], size: float) -> Answers:
     row = np.linalg.inv(rows.T @ rows / len(rows) + 4e-4 * np.eye(ORDER + 1))[0]
     # A short run seldom holds the extremes. Answers that dwell at a bound are given no more room.
     low, high = (2 * np.quantile(every, [0, 1]) - np.quantile(every, [0.03, 0.97])).tolist()
-    return Answers(size, float(every.mean()), low, high, (row / np.sqrt(row[0])).tolist())
+    return AnswerStatistics(size, float(every.mean()), low, high, (row / np.sqrt(row[0])).tolist())
 
 
-def _infer(given: Array, traits: Traits, noise: float, answers: Answers) -> Array:
+def _infer(given: Array, traits: Traits, noise: float, answers: AnswerStatistics) -> Array:
     """Finds what the teacher must have seen, by Gauss-Newton steps, and then undoes its timing."""
     from scipy.linalg import solveh_banded
 
     labels, mean = given / answers.size, answers.mean
-    keep, delay = _timing(traits)
-    taps = np.convolve(answers.whitening, [1, -keep])[::-1] / (1 - keep)
+    pole, delay = _timing(traits)
+    taps = np.convolve(answers.whitening, [1, -pole])[::-1] / (1 - pole)
     count, width = len(labels), len(taps)
-    calm = np.ones(count - width + 1)  # how smooth the answers are at each moment
+    smoothness = np.ones(count - width + 1)  # how smooth the answers are at each moment
 
     grid = np.linspace(-1, 1, 801) * (2 + 2 * max(-answers.low, answers.high))
-    curve = _respond(grid, traits)
-    seen = np.interp(labels, np.maximum.accumulate(curve), grid).clip(answers.low, answers.high)
-    for turn, blur in enumerate(np.geomspace(0.5, 0.1, 6)):
+    curve = _response(grid, traits)
+    perceived = np.interp(labels, np.maximum.accumulate(curve), grid).clip(
+        answers.low, answers.high
+    )
+    for iteration, span in enumerate(np.geomspace(0.5, 0.1, 6)):
         # Slopes are taken over a span, so that a step can leave a dead zone or an end stop.
-        below, at, above = np.interp(seen + np.array([[-blur], [0], [blur]]), grid, curve)
-        slopes, misses = (above - below) / (2 * blur), labels - at
-        weights = slopes * (_trust(misses, noise) if turn > 1 else 1) / noise**2
+        below, at, above = np.interp(perceived + np.array([[-span], [0], [span]]), grid, curve)
+        slopes, misses = (above - below) / (2 * span), labels - at
+        weights = slopes * (_robust_weights(misses, noise) if iteration > 1 else 1) / noise**2
         system = np.zeros((width, count))
         for lag in range(width):
-            system[lag, : count - lag] = np.convolve(calm, taps[: width - lag] * taps[lag:])
+            system[lag, : count - lag] = np.convolve(smoothness, taps[: width - lag] * taps[lag:])
         # Past an end stop the labels say nothing, so draw it back to the range that is known.
-        inside = seen.clip(answers.low, answers.high)
-        fence = 0.5 * (seen != inside)
-        system[0] += weights * slopes + fence + 1e-3
-        pull = weights * (misses + slopes * (seen - mean)) + fence * (inside - mean)
-        seen = mean + solveh_banded(system, pull, lower=True)
-        surprise = np.square(np.correlate(seen - mean, taps)) + 1e-12
-        surprise = np.convolve(surprise, np.hanning(2 * RATE + 1))[RATE:-RATE]
-        calm = 1.1 / (0.1 + surprise / surprise.mean())
+        inside = perceived.clip(answers.low, answers.high)
+        bound_weights = 0.5 * (perceived != inside)
+        system[0] += weights * slopes + bound_weights + 1e-3
+        rhs = weights * (misses + slopes * (perceived - mean)) + bound_weights * (inside - mean)
+        perceived = mean + solveh_banded(system, rhs, lower=True)
+        innovation = np.square(np.correlate(perceived - mean, taps)) + 1e-12
+        innovation = np.convolve(innovation, np.hanning(2 * RATE + 1))[RATE:-RATE]
+        smoothness = 1.1 / (0.1 + innovation / innovation.mean())
 
     samples = np.arange(count)
-    right = np.interp(samples + delay, samples[1:], (seen[1:] - keep * seen[:-1]) / (1 - keep))
+    right = np.interp(
+        samples + delay, samples[1:], (perceived[1:] - pole * perceived[:-1]) / (1 - pole)
+    )
     return np.asarray(answers.size * right)
 
 
-def _clues(inferred: Array, given: Array, size: float) -> Array:
+def _regressors(inferred: Array, given: Array, size: float) -> Array:
     """(samples, clues) the inferred answers and the labels around each sample, and a constant."""
     around = (np.arange(len(given))[:, None] + WINDOW).clip(0, len(given) - 1)
     blurred = np.convolve(np.pad(given, 1, "edge"), np.ones(3) / 3, "valid")
@@ -320,11 +334,11 @@ def _clues(inferred: Array, given: Array, size: float) -> Array:
     return np.column_stack([inferred[around], blurred[around], *curves, np.full(len(given), size)])
 
 
-def _ridge(clues: Array, wanted: Array, penalty: float) -> tuple[Array, float]:
+def _ridge(regressors: Array, wanted: Array, penalty: float) -> tuple[Array, float]:
     """Weights, and their mean squared error on quarters that were held back."""
-    quarters = list(zip(np.array_split(clues, 4), np.array_split(wanted, 4), strict=True))
+    quarters = list(zip(np.array_split(regressors, 4), np.array_split(wanted, 4), strict=True))
     grams, sums = np.array([x.T @ x for x, _ in quarters]), np.array([y @ x for x, y in quarters])
-    gram, total = grams.sum(axis=0) + penalty * np.eye(clues.shape[1]), sums.sum(axis=0)
+    gram, total = grams.sum(axis=0) + penalty * np.eye(regressors.shape[1]), sums.sum(axis=0)
     others = np.linalg.solve(gram - grams, (total - sums)[..., None])[..., 0]
     missed = np.concatenate([x @ w - y for (x, y), w in zip(quarters, others, strict=True)])
     return np.linalg.solve(gram, total), float(np.square(missed).mean())

@@ -6,20 +6,20 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from tutee.service.teaching_log import Note
+from tutee.service.teaching_log import LogEntry
 
 POINTS = 20  # of a learning curve, at most
 
 
-class Point(Struct):
-    """The stretch of teaching that ended at `minutes`."""
+class CurvePoint(Struct):
+    """The period of teaching that ended at `minutes`."""
 
     minutes: float
     success_rate: float | None  # runs that were done, and own actions that were not corrected
     autonomy: float | None  # own actions and runs, among those and the questions
 
 
-class Tally(Struct, kw_only=True):
+class TeachingSummary(Struct, kw_only=True):
     study: str = ""
     condition: str = ""
     trial: str = ""
@@ -33,23 +33,23 @@ class Tally(Struct, kw_only=True):
     actions: int
     success_rate: float | None
     ratings: dict[str, float]  # the mean on each scale
-    curve: list[Point]
+    curve: list[CurvePoint]
 
 
-def tallies(notes: Sequence[Note]) -> list[Tally]:
+def summarise_by_teacher(entries: Sequence[LogEntry]) -> list[TeachingSummary]:
     """One for each teacher."""
     by_teacher = defaultdict(list)
-    for note in notes:
-        by_teacher[note.teacher].append(note)
-    return [tally(teacher, theirs) for teacher, theirs in by_teacher.items()]
+    for entry in entries:
+        by_teacher[entry.teacher].append(entry)
+    return [summarise(teacher, theirs) for teacher, theirs in by_teacher.items()]
 
 
-def tally(teacher: str, notes: Sequence[Note]) -> Tally:
-    totals, ratings = _totals(notes), defaultdict(list)
-    for note in notes:
-        if note.kind == "rating":
-            ratings[note.subject].append(note.value)
-    return Tally(
+def summarise(teacher: str, entries: Sequence[LogEntry]) -> TeachingSummary:
+    totals, ratings = _totals(entries), defaultdict(list)
+    for entry in entries:
+        if entry.kind == "rating":
+            ratings[entry.subject].append(entry.value)
+    return TeachingSummary(
         teacher=teacher,
         demonstrations=round(totals["demonstration"]),
         corrections=round(totals["correction"]),
@@ -58,34 +58,36 @@ def tally(teacher: str, notes: Sequence[Note]) -> Tally:
         teaching_seconds=totals["teaching"],
         runs=round(totals["tried"]),
         actions=round(totals["action"]),
-        success_rate=_point(0, notes).success_rate,
+        success_rate=_point(0, entries).success_rate,
         ratings={scale: fmean(values) for scale, values in ratings.items()},
-        curve=_curve(notes),
+        curve=_curve(entries),
     )
 
 
-def _totals(notes: Sequence[Note]) -> dict[str, float]:
+def _totals(entries: Sequence[LogEntry]) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float)
-    for note in notes:
-        totals[note.kind] += note.value
-        totals["tried"] += note.kind == "run"
+    for entry in entries:
+        totals[entry.kind] += entry.value
+        totals["tried"] += entry.kind == "run"
     return totals
 
 
-def _curve(notes: Sequence[Note]) -> list[Point]:
-    deeds = [note for note in notes if note.kind in ("run", "action", "question", "correction")]
-    size = max(3, -(-len(deeds) // POINTS))
-    stretches = [deeds[first : first + size] for first in range(0, len(deeds), size)]
-    return [_point((each[-1].at - notes[0].at) / 60, each) for each in stretches]
+def _curve(entries: Sequence[LogEntry]) -> list[CurvePoint]:
+    events = [
+        entry for entry in entries if entry.kind in ("run", "action", "question", "correction")
+    ]
+    size = max(3, -(-len(events) // POINTS))
+    periods = [events[first : first + size] for first in range(0, len(events), size)]
+    return [_point((each[-1].at - entries[0].at) / 60, each) for each in periods]
 
 
-def _point(minutes: float, notes: Sequence[Note]) -> Point:
-    totals = _totals(notes)
-    tasks = {note.subject for note in notes if note.kind == "action"}
-    wrong = sum(n.value for n in notes if n.kind == "correction" and n.subject in tasks)
+def _point(minutes: float, entries: Sequence[LogEntry]) -> CurvePoint:
+    totals = _totals(entries)
+    tasks = {entry.subject for entry in entries if entry.kind == "action"}
+    wrong = sum(n.value for n in entries if n.kind == "correction" and n.subject in tasks)
     done, good = (
         totals["tried"] + totals["action"],
         totals["run"] + max(totals["action"] - wrong, 0),
     )
     chances = done + totals["question"]
-    return Point(minutes, good / done if done else None, done / chances if chances else None)
+    return CurvePoint(minutes, good / done if done else None, done / chances if chances else None)

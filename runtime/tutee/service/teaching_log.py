@@ -17,16 +17,16 @@ from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.library import Taught
 from tutee.service.skills.recording import RecordingStatus
-from tutee.service.tasks.asking import DecisionCorrected
-from tutee.service.tasks.deciding import Decided
-from tutee.service.tasks.feedback.trainer import FeedbackGiven
+from tutee.service.tasks.decisions import Decided
+from tutee.service.tasks.feedback.session import FeedbackGiven
+from tutee.service.tasks.questions import DecisionCorrected
 from tutee.store import Edit, Store
 
-KIND = "log"  # of the store's entries; each is a page of notes
+KIND = "log"  # of the store's entries; each is a page of the log
 WRITE_EVERY = 2.0  # seconds
 PAGES_KEPT = 5000  # outside a trial
 
-Kind = Literal[
+EntryKind = Literal[
     "demonstration",  # value: how many
     "correction",
     "feedback",
@@ -38,17 +38,17 @@ Kind = Literal[
 ]
 
 
-class Note(Struct, array_like=True):
+class LogEntry(Struct, array_like=True):
     at: float  # Unix time
     teacher: str
-    kind: Kind
+    kind: EntryKind
     subject: str
     value: float
 
 
-def read_log(store: Store) -> list[Note]:
-    decode = msgspec.msgpack.Decoder(list[Note]).decode
-    return [note for _, page in sorted(store.entries(KIND).items()) for note in decode(page)]
+def read_log(store: Store) -> list[LogEntry]:
+    decode = msgspec.msgpack.Decoder(list[LogEntry]).decode
+    return [entry for _, page in sorted(store.entries(KIND).items()) for entry in decode(page)]
 
 
 def _uptime() -> float:
@@ -56,6 +56,9 @@ def _uptime() -> float:
 
 
 class TeachingLog:
+    """Owns the log entries that are not yet written, and the start times of open questions and of
+    the recording. If it `rotates`, only the latest pages are kept."""
+
     def __init__(
         self,
         storage: Storage,
@@ -67,27 +70,29 @@ class TeachingLog:
         self._rotates = rotates
         self._storage, self._teachers = storage, teachers
         self._pages = storage.entries("log pages", int)
-        self._notes = WriteBuffer("The log of teaching", WRITE_EVERY, self._write_page)
+        self._entries = WriteBuffer("The log of teaching", WRITE_EVERY, self._write_page)
         self._since: dict[str, float] = {}  # when each open question, and the recording, began
-        self._booted = time.time() - _uptime()  # so that setting the clock bends no learning curve
-        teachers.known.update(note.teacher for note in read_log(storage.store))
+        self._booted = (
+            time.time() - _uptime()
+        )  # so that setting the clock distorts no learning curve
+        teachers.known.update(entry.teacher for entry in read_log(storage.store))
         events.subscribe(Broadcast, self._follow)
-        background.on_close(self._notes.close)
+        background.on_close(self._entries.close)
 
     @method("study.rate")
     async def rate(self, scale: Name, value: Number) -> None:
         """Logs the present teacher's rating on a scale, such as workload or trust."""
         rating = self._stamped("rating", scale, value)
-        await self._notes.flush()
-        async with self._notes.lock:  # not through the buffer, which would keep a refused rating
+        await self._entries.flush()
+        async with self._entries.lock:  # not through the buffer, which would keep a refused rating
             await self._write_page([rating])
 
     async def flush(self) -> None:
-        await self._notes.flush()
+        await self._entries.flush()
 
-    async def _write_page(self, notes: list[Note]) -> None:
+    async def _write_page(self, entries: list[LogEntry]) -> None:
         page = self._pages.get("count", 0) + 1
-        edits = [Edit(KIND, f"{page:012}", msgspec.msgpack.encode(notes), undoable=False)]
+        edits = [Edit(KIND, f"{page:012}", msgspec.msgpack.encode(entries), undoable=False)]
         if self._rotates:
             edits.append(Edit(KIND, f"{page - PAGES_KEPT:012}", None, undoable=False))
         await self._storage.commit("", self._pages.edit("count", page, undoable=False), *edits)
@@ -95,9 +100,9 @@ class TeachingLog:
     def _follow(self, event: Broadcast) -> None:
         match event:
             case Taught() if event.revised:
-                self._note("correction", event.skill)
+                self._add("correction", event.skill)
             case Taught():
-                self._note("demonstration", event.skill, len(event.demos))
+                self._add("demonstration", event.skill, len(event.demos))
             case DecisionCorrected():
                 self._count("correction", event.task)
             case FeedbackGiven():
@@ -114,22 +119,28 @@ class TeachingLog:
             case QuestionClosed():
                 self._spent(event.question, counts=event.lapsed is None)
             case RunSummary() if event.outcome in ("done", "stopped", "fault") and event.began_at:
-                self._note("run", event.what, event.outcome == "done")
+                self._add("run", event.what, event.outcome == "done")
 
     def _spent(self, key: str, counts: bool) -> None:
         if (since := self._since.pop(key, None)) and counts:
             self._count("teaching", "", time.monotonic() - since)
 
-    def _note(self, kind: Kind, subject: str, value: float = 1) -> None:
-        self._notes.add(self._stamped(kind, subject, value))
+    def _add(self, kind: EntryKind, subject: str, value: float = 1) -> None:
+        self._entries.add(self._stamped(kind, subject, value))
 
-    def _stamped(self, kind: Kind, subject: str, value: float) -> Note:
-        return Note(self._booted + _uptime(), self._teachers.current, kind, subject, float(value))
+    def _stamped(self, kind: EntryKind, subject: str, value: float) -> LogEntry:
+        return LogEntry(
+            self._booted + _uptime(), self._teachers.current, kind, subject, float(value)
+        )
 
-    def _count(self, kind: Kind, subject: str, value: float = 1) -> None:
-        """Adds to this page's note of the same, since a task can decide thousands of times."""
-        for note in self._notes.waiting:
-            if (note.teacher, note.kind, note.subject) == (self._teachers.current, kind, subject):
-                note.value += value
+    def _count(self, kind: EntryKind, subject: str, value: float = 1) -> None:
+        """Adds to a waiting entry of the same kind and subject, since a task decides very often."""
+        for entry in self._entries.waiting:
+            if (entry.teacher, entry.kind, entry.subject) == (
+                self._teachers.current,
+                kind,
+                subject,
+            ):
+                entry.value += value
                 return
-        self._note(kind, subject, value)
+        self._add(kind, subject, value)

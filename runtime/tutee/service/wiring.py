@@ -41,12 +41,12 @@ async def build(
     )
     plans = plans_layer.build(core, arm, skills, plan_library, language)
     tasks = tasks_layer.build(core, arm, skills, plans)
-    history = History(storage, tasks.roster.refuse_undo)
+    history = History(storage, tasks.registry.refuse_undo)
     dialogue = await dialogue_layer.build(core, arm, skills, plans, tasks, history, language)
 
     followers = (
         plan_library.follow_rename,
-        tasks.roster.refuse_rename,
+        tasks.registry.refuse_rename,
         dialogue.phrasings.follow_rename,
     )
     core.expose(log, history, Renaming(skills.library, storage, followers))

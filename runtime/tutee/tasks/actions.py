@@ -13,19 +13,19 @@ from tutee.errors import InputError
 from tutee.tasks.decision import Action
 from tutee.tasks.features import Points, distinct_names
 
-MOST_ACTIONS = 64
+MAX_ACTIONS = 64
 
 
-class Choices:
+class NamedActions:
     """Named actions. A target is (1,) an index; a prediction is a probability for each."""
 
     tolerance = None
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names = distinct_names("actions", names, MOST_ACTIONS)
+        self.names = distinct_names("actions", names, MAX_ACTIONS)
         self._index = {name: index for index, name in enumerate(self.names)}
         self._counts = [5.0] * len(self.names)  # of recent guesses
-        self._favour = [1.0] * len(self.names)
+        self._rarity_weights = [1.0] * len(self.names)
 
     def read(self, action: Any) -> Action:
         try:
@@ -43,16 +43,16 @@ class Choices:
         A close call goes to the rarer action. It is then too doubtful to act on, so the
         questions gather where examples are hardest to come by.
         """
-        scores = list(map(operator.mul, prediction, self._favour))
+        scores = list(map(operator.mul, prediction, self._rarity_weights))
         best = scores.index(max(scores))
         return self.names[best], min(prediction[best], 1.0)
 
-    def note(self, action: Any) -> None:
+    def count_guess(self, action: Any) -> None:
         """Counts a guess, to know which actions are rare."""
         self._counts = [0.999 * count for count in self._counts]
         self._counts[self._index[action]] += 1
         least = 0.03 * sum(self._counts)
-        self._favour = [(count + least) ** -0.7 for count in self._counts]
+        self._rarity_weights = [(count + least) ** -0.7 for count in self._counts]
 
     def agree(self, one: Action, other: Action) -> bool:
         return one == other
@@ -66,11 +66,11 @@ class Choices:
         return np.asarray(0.5 * np.abs(after - before).sum(axis=-1), np.float64)
 
 
-class Outputs:
+class ContinuousActions:
     """Continuous actions. A prediction is the outputs' means, then their deviations."""
 
     def __init__(self, names: Sequence[str], tolerance: ArrayLike) -> None:
-        self.names = distinct_names("outputs", names, MOST_ACTIONS)
+        self.names = distinct_names("outputs", names, MAX_ACTIONS)
         self.tolerance = self._vector("The tolerance", tolerance, broadcast=True)
         if not np.all(self.tolerance > 0):
             raise InputError(f"The tolerance is {tolerance!r}. Give one above zero.")
@@ -121,4 +121,4 @@ class Outputs:
         return vector
 
 
-Actions = Choices | Outputs
+Actions = NamedActions | ContinuousActions

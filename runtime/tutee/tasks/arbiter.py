@@ -13,19 +13,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tutee.errors import InputError
-from tutee.tasks.actions import Actions, Choices, Outputs
+from tutee.tasks.actions import Actions, ContinuousActions, NamedActions
 from tutee.tasks.committee import Committee
 from tutee.tasks.decision import Action, Decision, Example, Value
+from tutee.tasks.example_table import MAX_APPROVALS
 from tutee.tasks.features import Features, State
-from tutee.tasks.gates import GATES, GateState, Review, Ruling
-from tutee.tasks.history import History
-from tutee.tasks.knowledge import Assessment, Knowledge
-from tutee.tasks.learners import CLASSICAL, Classical, Learner
-from tutee.tasks.memory import MOST_APPROVALS
-from tutee.tasks.reasons import explain, explain_gap
-from tutee.tasks.study import Homework, Study
+from tutee.tasks.fitted_policy import Assessment, FittedPolicy
+from tutee.tasks.gates import GATES, GateResult, GateState, Review
+from tutee.tasks.history import DecisionHistory
+from tutee.tasks.learners import SKLEARN_LEARNERS, Learner, SklearnLearner
+from tutee.tasks.reasons import explain, explain_no_guess
+from tutee.tasks.training import PendingChanges, PolicyTrainer
 
-_MOST_RECENT = 1024  # decisions that are remembered in full
+_MAX_RECENT = 1024  # decisions that are remembered in full
 
 
 class Progress(msgspec.Struct):
@@ -35,18 +35,18 @@ class Progress(msgspec.Struct):
     first_id: int = 0  # older examples were set aside when the teacher or the world changed
     noticed_id: int = 0  # the answer that showed the change
     gate: GateState = msgspec.field(default_factory=GateState)
-    history: History = msgspec.field(default_factory=History)
+    history: DecisionHistory = msgspec.field(default_factory=DecisionHistory)
     matters: dict[str, bool] = {}  # as the teacher said
     approvals: list[Example] = []  # the latest doubtful actions that a watching teacher let pass
 
 
 @dataclass(slots=True)
-class _Case:
+class _DecisionRecord:
     """A recent decision, and what has become of it."""
 
     decision: Decision
-    seen: Assessment | None = None
-    ruling: Ruling | None = None
+    assessment: Assessment | None = None
+    result: GateResult | None = None
     answer: Example | None = None
     watched: bool = False
     approved: bool = False
@@ -86,19 +86,21 @@ class Arbiter:
             raise InputError(f"There is no gate {gate!r}. Use one of {', '.join(GATES)}.")
         self._features = Features(features)
         self._actions: Actions = (
-            Choices(actions) if tolerance is None else Outputs(actions, tolerance)
+            NamedActions(actions) if tolerance is None else ContinuousActions(actions, tolerance)
         )
         self.features, self.actions = self._features.names, self._actions.names
         self._progress = copy.deepcopy(progress) if progress else Progress()
         self._gate = GATES[gate](max_error, self._progress.gate)
-        self._study = Study(self._actions, self._choose_learner(learner, seed), seed)
-        self._dice = random.Random(f"{seed} {self._progress.next_id}")
+        self._trainer = PolicyTrainer(self._actions, self._choose_learner(learner, seed), seed)
+        self._random = random.Random(f"{seed} {self._progress.next_id}")
         self._watched = watched
         self._examples: dict[int, Example] = {}
-        self._homework = Homework()
-        self._known: Knowledge | None = None
-        self._recent: dict[int, _Case] = {}
-        self._on_show: _Case | None = None  # the action that a watching teacher is looking at
+        self._pending = PendingChanges()
+        self._policy: FittedPolicy | None = None
+        self._recent: dict[int, _DecisionRecord] = {}
+        self._awaiting_approval: _DecisionRecord | None = (
+            None  # the action that a watching teacher is looking at
+        )
         self._lock, self._learning = threading.RLock(), threading.Lock()
 
     # Deciding
@@ -113,20 +115,20 @@ class Arbiter:
         values = self._features.read(state)
         with self._lock:
             self._take_silence_as_approval()
-            case = self._judge(values, self._new_id())
-            if revise and (revised := revise(case.decision)) is not case.decision:
-                case = _Case(revised)
-            decision = case.decision
-            self._recent[decision.id] = case
-            if len(self._recent) > _MOST_RECENT:
+            record = self._evaluate(values, self._new_id())
+            if revise and (revised := revise(record.decision)) is not record.decision:
+                record = _DecisionRecord(revised)
+            decision = record.decision
+            self._recent[decision.id] = record
+            if len(self._recent) > _MAX_RECENT:
                 del self._recent[next(iter(self._recent))]
             period = self._progress.history.count_decision()
             period.questions += decision.ask
             period.checks += decision.cause == "check"
-            if case.ruling and not decision.ask:
-                case.watched = self._watched
-                period.expected_errors += 0 if case.watched else case.ruling.risk
-                self._on_show = case if case.watched else None
+            if record.result and not decision.ask:
+                record.watched = self._watched
+                period.expected_errors += 0 if record.watched else record.result.risk
+                self._awaiting_approval = record if record.watched else None
         return decision
 
     def predict(self, states: Iterable[State]) -> list[Action | None]:
@@ -135,12 +137,12 @@ class Arbiter:
 
     def estimate(self, states: Iterable[State]) -> list[tuple[Action | None, float]]:
         """As `predict`, with each guess's confidence."""
-        rows, known = [self._features.read(state) for state in states], self._known
-        if not known or not rows:
+        rows, policy = [self._features.read(state) for state in states], self._policy
+        if not policy or not rows:
             return [(None, 0.0)] * len(rows)
-        table = np.array([known.features.encode(values) for values in rows], np.float64)
+        table = np.array([policy.features.encode(values) for values in rows], np.float64)
         whole = ~np.isnan(table.sum(axis=1))
-        guesses = iter(known.predict(table[whole]) if whole.any() else ())
+        guesses = iter(policy.predict(table[whole]) if whole.any() else ())
         return [next(guesses) if usable else (None, 0.0) for usable in whole.tolist()]
 
     def read(self, state: State) -> tuple[Value | None, ...]:
@@ -156,7 +158,7 @@ class Arbiter:
         with self._lock:
             self._watched = watched
             if not watched:
-                self._on_show = None
+                self._awaiting_approval = None
 
     # Teaching. Each method learns before it returns, unless it is told `learn=False`.
 
@@ -169,31 +171,31 @@ class Arbiter:
         values = self._features.read(decision.state)
         example = None
         with self._lock:
-            case = self._recent.get(decision.id)
-            if case is None or case.decision != decision:
-                case = _Case(decision)
+            record = self._recent.get(decision.id)
+            if record is None or record.decision != decision:
+                record = _DecisionRecord(decision)
             if None not in values:
-                self._features.admit([cast(tuple[Value, ...], values)])
+                self._features.add_categories([cast(tuple[Value, ...], values)])
                 example = Example(self._new_id(), cast(tuple[Value, ...], values), action)
             agreed = (decision.ask and action in decision.options) or (
                 decision.action is not None and self._actions.agree(action, decision.action)
             )
-            if case is self._on_show:
-                self._on_show = None
-            if case.approved:
-                self._homework.withdrawn.add(decision.id)
-            if case.answer:
-                self._withdraw(case.answer.id)
+            if record is self._awaiting_approval:
+                self._awaiting_approval = None
+            if record.approved:
+                self._pending.withdrawn.add(decision.id)
+            if record.answer:
+                self._withdraw(record.answer.id)
             else:
                 period = self._progress.history.periods[-1]
                 period.answers += 1
                 period.corrections += not (decision.ask or agreed)
-                period.expected_errors += case.watched and not agreed
-                self._review(case, agreed)
+                period.expected_errors += record.watched and not agreed
+                self._review(record, agreed)
             if example:
-                case.answer = example
-                self._keep([example], expected=agreed and decision.confidence > 0.98)
-        self._learn_if(learn)
+                record.answer = example
+                self._add([example], expected=agreed and decision.confidence > 0.98)
+        self._maybe_learn(learn)
         return example
 
     def teach(
@@ -214,10 +216,10 @@ class Arbiter:
         whole = cast(list[tuple[Value, ...]], values)
         labels = [self._actions.read(label) for label in labels]
         with self._lock:
-            self._features.admit(whole)
+            self._features.add_categories(whole)
             examples = [Example(self._new_id(), *row) for row in zip(whole, labels, strict=True)]
-            self._keep(examples)
-        self._learn_if(learn)
+            self._add(examples)
+        self._maybe_learn(learn)
         return examples
 
     def undo(self, example: int | None = None, *, learn: bool = True) -> Example:
@@ -230,7 +232,7 @@ class Arbiter:
             self._withdraw(example)
             if self._progress.first_id <= example <= self._progress.noticed_id:
                 self.reinstate(learn=False)  # the change was a mistake
-        self._learn_if(learn)
+        self._maybe_learn(learn)
         return withdrawn
 
     def set_matters(self, feature: str, matters: bool, *, learn: bool = True) -> None:
@@ -240,18 +242,18 @@ class Arbiter:
                 f"{feature!r} is not a feature. Use one of {', '.join(self.features)}."
             )
         with self._lock:
-            told = self._progress.matters | {feature: bool(matters)}
-            if len(told) == len(self.features) and not any(told.values()):
+            declared = self._progress.matters | {feature: bool(matters)}
+            if len(declared) == len(self.features) and not any(declared.values()):
                 raise InputError(f"{feature} is the only feature left. At least one must matter.")
-            self._progress.matters, self._homework.urgent = told, True
-        self._learn_if(learn)
+            self._progress.matters, self._pending.urgent = declared, True
+        self._maybe_learn(learn)
 
     def reinstate(self, *, learn: bool = True) -> None:
         """Takes back the examples that were set aside when it noticed a change."""
         with self._lock:
             self._progress.noticed_id = 0
             self._start_from(0)
-        self._learn_if(learn)
+        self._maybe_learn(learn)
 
     def change_teacher(self) -> None:
         """Someone else is teaching now: nobody is watching, and trust has to be earned again."""
@@ -261,19 +263,19 @@ class Arbiter:
 
     @property
     def needs_learning(self) -> bool:
-        return self._homework.urgent
+        return self._pending.urgent
 
     def learn(self) -> None:
         """Learns all that is new, mostly without the GIL, and then swaps the model in."""
         with self._learning:
             with self._lock:
-                homework, self._homework = self._homework, Homework()
+                pending, self._pending = self._pending, PendingChanges()
                 features = copy.copy(self._features)
-                told = {self.features.index(f): it for f, it in self._progress.matters.items()}
-            known = self._study.learn(homework, features, told)
+                declared = {self.features.index(f): it for f, it in self._progress.matters.items()}
+            policy = self._trainer.learn(pending, features, declared)
             with self._lock:
-                if not self._homework.afresh:
-                    self._known = known
+                if not self._pending.from_scratch:
+                    self._policy = policy
 
     # Looking in, and surviving a restart
 
@@ -289,35 +291,37 @@ class Arbiter:
             return sum(number < self._progress.first_id for number in self._examples)
 
     @property
-    def history(self) -> History:
+    def history(self) -> DecisionHistory:
         with self._lock:
             return copy.deepcopy(self._progress.history)
 
     @property
     def relevance(self) -> dict[str, float]:
         """How much each feature sways the action: 1 for the most, and 0 for one that is ignored."""
-        known = self._known
-        sway = known.relevance.tolist() if known else [1.0] * len(self.features)
+        policy = self._policy
+        sway = policy.relevance.tolist() if policy else [1.0] * len(self.features)
         return dict(zip(self.features, sway, strict=True))
 
     @property
     def unreviewed(self) -> list[Decision]:
         """Recent decisions with a guess that nobody has answered or approved, oldest first."""
         with self._lock:
-            cases = self._recent.values()
+            records = self._recent.values()
             return [
-                case.decision for case in cases if case.seen and not (case.answer or case.approved)
+                record.decision
+                for record in records
+                if record.assessment and not (record.answer or record.approved)
             ]
 
     def progress(self) -> Progress:
         with self._lock:
-            table = self._known.table if self._known else None
+            table = self._policy.table if self._policy else None
             approvals = table.examples[~table.answered].tolist() if table else []
-            approvals.extend(self._homework.approvals.values())
-            approvals = [each for each in approvals if each.id not in self._homework.withdrawn]
+            approvals.extend(self._pending.approvals.values())
+            approvals = [each for each in approvals if each.id not in self._pending.withdrawn]
             current = msgspec.structs.replace(self._progress, gate=self._gate.state, approvals=[])
             return msgspec.structs.replace(
-                copy.deepcopy(current), approvals=approvals[-MOST_APPROVALS:]
+                copy.deepcopy(current), approvals=approvals[-MAX_APPROVALS:]
             )
 
     def replay(self, examples: Iterable[Example], *, learn: bool = True) -> None:
@@ -325,89 +329,97 @@ class Arbiter:
         with self._lock:
             fresh = sorted((e for e in examples if e.id not in self._examples), key=lambda e: e.id)
             approvals, self._progress.approvals = self._progress.approvals, []
-            self._features.admit([example.state for example in fresh + approvals])
+            self._features.add_categories([example.state for example in fresh + approvals])
             self._progress.next_id = max([self._progress.next_id] + [e.id + 1 for e in fresh])
-            self._homework.approvals |= {example.id: example for example in approvals}
-            self._keep(fresh)
-        self._learn_if(learn)
+            self._pending.approvals |= {example.id: example for example in approvals}
+            self._add(fresh)
+        self._maybe_learn(learn)
 
     def _choose_learner(self, learner: str | Learner, seed: int) -> Learner:
         if not isinstance(learner, str):
             return learner
         if learner == "committee":
             return Committee(seed)
-        if learner not in CLASSICAL:
-            known = ", ".join(("committee", *CLASSICAL))
-            raise InputError(f"There is no learner {learner!r}. Use one of {known}.")
-        if isinstance(self._actions, Outputs):
+        if learner not in SKLEARN_LEARNERS:
+            policy = ", ".join(("committee", *SKLEARN_LEARNERS))
+            raise InputError(f"There is no learner {learner!r}. Use one of {policy}.")
+        if isinstance(self._actions, ContinuousActions):
             raise InputError(f'{learner!r} learns named actions only. Use "committee".')
-        return Classical(learner, seed)
+        return SklearnLearner(learner, seed)
 
-    def _judge(self, values: tuple[Value | None, ...], number: int) -> _Case:
-        known = self._known
-        row = known.features.encode(values) if known else []
-        if known is None or math.isnan(sum(row)):
-            cause, reason = explain_gap(self.features, values, row, taught=known is not None)
-            return _Case(Decision(None, 0.0, True, reason, cause, state=values, id=number))
-        seen = known.assess(row)
-        if isinstance(self._actions, Choices):
-            self._actions.note(seen.action)
-        ruling = self._gate.judge(seen, known, self._watched, self._dice.random())
+    def _evaluate(self, values: tuple[Value | None, ...], number: int) -> _DecisionRecord:
+        policy = self._policy
+        row = policy.features.encode(values) if policy else []
+        if policy is None or math.isnan(sum(row)):
+            cause, reason = explain_no_guess(self.features, values, row, taught=policy is not None)
+            return _DecisionRecord(
+                Decision(None, 0.0, True, reason, cause, state=values, id=number)
+            )
+        assessment = policy.assess(row)
+        if isinstance(self._actions, NamedActions):
+            self._actions.count_guess(assessment.action)
+        result = self._gate.decide(assessment, policy, self._watched, self._random.random())
         decision = Decision(
-            seen.action,
-            1 - ruling.risk,
-            ruling.cause != "sure",
-            explain(ruling, seen, known, self.features, values),
-            ruling.cause,
-            seen.nearest,
-            seen.options,
+            assessment.action,
+            1 - result.risk,
+            result.cause != "sure",
+            explain(result, assessment, policy, self.features, values),
+            result.cause,
+            assessment.nearest,
+            assessment.options,
             values,
             number,
         )
-        return _Case(decision, seen, ruling)
+        return _DecisionRecord(decision, assessment, result)
 
     def _take_silence_as_approval(self) -> None:
-        case, self._on_show = self._on_show, None
-        if case is None or case.seen is None:
+        record, self._awaiting_approval = self._awaiting_approval, None
+        if record is None or record.assessment is None:
             return
-        case.approved = True
-        self._review(case, agreed=True)
-        decision, approvals = case.decision, self._homework.approvals
+        record.approved = True
+        self._review(record, agreed=True)
+        decision, approvals = record.decision, self._pending.approvals
         # An approval does not say which option was best, nor where in the tolerance the truth lay.
-        if decision.options or isinstance(self._actions, Outputs):
+        if decision.options or isinstance(self._actions, ContinuousActions):
             return
-        if case.seen.confidence < 0.997 or self._dice.random() < 0.05:
+        if record.assessment.confidence < 0.997 or self._random.random() < 0.05:
             state = cast(tuple[Value, ...], decision.state)
-            approvals[decision.id] = Example(decision.id, state, case.seen.action)
-            if len(approvals) > MOST_APPROVALS:
+            approvals[decision.id] = Example(decision.id, state, record.assessment.action)
+            if len(approvals) > MAX_APPROVALS:
                 del approvals[next(iter(approvals))]
 
-    def _review(self, case: _Case, agreed: bool) -> None:
-        if not (case.seen and case.ruling and self._known):
+    def _review(self, record: _DecisionRecord, agreed: bool) -> None:
+        if not (record.assessment and record.result and self._policy):
             return
         if self._gate.review(
-            Review(case.decision.id, case.seen, case.ruling, agreed, self._known.misfits.share)
+            Review(
+                record.decision.id,
+                record.assessment,
+                record.result,
+                agreed,
+                self._policy.training_errors.share,
+            )
         ):
             self._progress.noticed_id = self._progress.next_id - 1
             self._start_from(self._gate.state.suspect_from)
 
     def _start_from(self, first_id: int) -> None:
-        self._progress.first_id, self._known = first_id, None
-        holding = [example for example in self._examples.values() if example.id >= first_id]
-        self._homework = Homework(holding, afresh=True, urgent=True)
+        self._progress.first_id, self._policy = first_id, None
+        valid = [example for example in self._examples.values() if example.id >= first_id]
+        self._pending = PendingChanges(valid, from_scratch=True, urgent=True)
 
-    def _keep(self, examples: list[Example], expected: bool = False) -> None:
+    def _add(self, examples: list[Example], expected: bool = False) -> None:
         self._examples |= {example.id: example for example in examples}
-        homework = self._homework
-        homework.answers += [each for each in examples if each.id >= self._progress.first_id]
-        homework.urgent |= not expected or len(homework.answers) > 0.03 * len(self._examples)
+        pending = self._pending
+        pending.answers += [each for each in examples if each.id >= self._progress.first_id]
+        pending.urgent |= not expected or len(pending.answers) > 0.03 * len(self._examples)
 
     def _withdraw(self, example: int) -> None:
         self._examples.pop(example, None)
-        self._homework.withdrawn.add(example)
-        self._homework.urgent = True
+        self._pending.withdrawn.add(example)
+        self._pending.urgent = True
 
-    def _learn_if(self, wanted: bool) -> None:
+    def _maybe_learn(self, wanted: bool) -> None:
         if wanted and self.needs_learning:
             self.learn()
 

@@ -9,15 +9,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tutee.arrays import Array
+from tutee.tasks.committee_members import (
+    BayesianNetworks,
+    Classifier,
+    NetworkSamples,
+    ObliqueForest,
+    SupportVectorMachines,
+)
 from tutee.tasks.features import Indices, Points
 from tutee.tasks.learners import Lessons, Model
-from tutee.tasks.members import Forest, Margins, Networks, Opinion, Sampled
 
 WORKING_SET = 512  # the examples that a step of learning looks at
 
 # For the networks, the forest, and the margins at each scale:
-_PRIOR_SHARES = np.array([0.4, 0.4] + [0.2 / Margins.SCALES] * Margins.SCALES)
-_LEAST_SHARES = np.array([0.1, 0.07] + [0.0] * Margins.SCALES)
+_PRIOR_SHARES = np.array(
+    [0.4, 0.4] + [0.2 / SupportVectorMachines.SCALES] * SupportVectorMachines.SCALES
+)
+_LEAST_SHARES = np.array([0.1, 0.07] + [0.0] * SupportVectorMachines.SCALES)
 
 _NOISE_LEVELS = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.2])  # shares of wrong labels
 _NOISE_PRIOR = np.array([0.35, 0.15, 0.15, 0.15, 0.15, 0.05])
@@ -27,14 +35,14 @@ _NOISE_PRIOR = np.array([0.35, 0.15, 0.15, 0.15, 0.15, 0.05])
 class _Vote:
     """A `Model` of named actions."""
 
-    opinions: list[Opinion]
+    classifiers: list[Classifier]
     shares: list[float]
 
     def __call__(self, points: Points) -> Points:
-        chances = self.shares[0] * self.opinions[0](points)
-        for opinion, share in zip(self.opinions[1:], self.shares[1:], strict=True):
+        chances = self.shares[0] * self.classifiers[0](points)
+        for classifier, share in zip(self.classifiers[1:], self.shares[1:], strict=True):
             if share:
-                chances += share * opinion(points)
+                chances += share * classifier(points)
         return chances
 
 
@@ -42,7 +50,7 @@ class _Vote:
 class _Estimate:
     """A `Model` of continuous actions. The networks work in units of `scale` about `centre`."""
 
-    networks: Sampled
+    networks: NetworkSamples
     centre: Array
     scale: Array
     noise: float  # the deviation of what they leave unfitted
@@ -87,9 +95,9 @@ class Committee:
 
     def _begin(self, lessons: Lessons) -> None:
         self._columns = lessons.points.shape[1]
-        self._networks = Networks(self._columns, lessons.outputs, self._random)
-        self._forest = Forest(self._random)
-        self._margins = Margins(lessons.outputs)
+        self._networks = BayesianNetworks(self._columns, lessons.outputs, self._random)
+        self._forest = ObliqueForest(self._random)
+        self._margins = SupportVectorMachines(lessons.outputs)
         self._working = lessons.serials[:0]
         self._last = -1
         self._model: _Vote | _Estimate | None = None
@@ -128,7 +136,7 @@ class Committee:
         shares = np.maximum(shares / shares.sum(), _LEAST_SHARES)
         shares[shares < 0.04] = 0
         shares /= shares.sum()
-        opinions: list[Opinion] = [
+        classifiers: list[Classifier] = [
             self._networks.fit(batch, fresh, self._noise, effort * (0.4 + shares[0])),
             self._forest.fit(batch, fresh, self._noise, effort * (0.4 + shares[1])),
             *self._margins.fit(batch, fresh, self._noise),
@@ -138,17 +146,17 @@ class Committee:
         # once slips have been fitted, and answers that were not foreseen, which is slow to settle.
         recent = batch.only(np.flatnonzero(batch.answered)[-128:])
         slips = min(
-            np.count_nonzero(opinion(recent.points).argmax(axis=1) != recent.labels)
-            for opinion in opinions[:2]
+            np.count_nonzero(classifier(recent.points).argmax(axis=1) != recent.labels)
+            for classifier in classifiers[:2]
         )
         odds = _NOISE_PRIOR * np.exp(self._noise_evidence - self._noise_evidence.max())
         unforeseen = float(odds @ _NOISE_LEVELS / odds.sum())
         self._noise = 0.35 * min(slips / (len(recent.points) + 10), 0.25) + 0.65 * unforeseen
-        return _Vote(opinions, shares.tolist())
+        return _Vote(classifiers, shares.tolist())
 
     def _score(self, vote: _Vote, new: Lessons) -> None:
         """Weighs how well new labels were foretold, before they are learnt."""
-        foretold = np.array([opinion(new.points) for opinion in vote.opinions])
+        foretold = np.array([classifier(new.points) for classifier in vote.classifiers])
         foretold = foretold[:, np.arange(len(new.points)), new.labels]
         answers = np.count_nonzero(new.answered)
         evidence = 0.99**answers * self._member_evidence

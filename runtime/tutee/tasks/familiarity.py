@@ -12,12 +12,12 @@ from tutee.errors import InputError
 from tutee.tasks.decision import Cause, Decision
 
 FAMILIAR_SHARE = 0.15  # of the path's size
-FAMILIAR_TURN = 0.25  # rad
+FAMILIAR_ANGLE = 0.25  # rad
 ASK_BELOW = 0.5
 SLOWEST_PACE = 0.25
 
-_TRUST = 1.25  # a skill starts with the credit of this many good runs
-_MEMORY = 0.5  # each run counts for this much of the one after it
+_PRIOR_RUNS = 1.25  # a skill starts with the credit of this many good runs
+_DECAY = 0.5  # each run counts for this much of the one after it
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class _Gap:
+class _Distance:
     what: str
     distance: float
     allowed: float
@@ -64,39 +64,42 @@ def judge_motion(
     size: float,
     spread: float = 0.0,
     unit: str = "rad",
+    goal_name: str = "The goal",
 ) -> Decision:
     """Whether to run `request` or to ask first. The decision's action is "run".
 
-    taught    one situation for each demonstration
-    outcomes  oldest first
-    size      the extent of the taught path, in `unit`
-    spread    how far the demonstrations typically lie from their mean, in `unit`
+    taught     one situation for each demonstration
+    outcomes   oldest first
+    size       the extent of the taught path, in `unit`
+    spread     how far the demonstrations typically lie from their mean, in `unit`
+    goal_name  what the reason calls the goal, such as "A via-point"
     """
     allowed = max(FAMILIAR_SHARE * size + min(spread, FAMILIAR_SHARE * size), 1e-6)
     proven = [outcome.situation for outcome in outcomes if outcome.succeeded]
-    gaps = _gaps(request, taught, proven, allowed, unit)
-    gap = min(gaps, key=lambda gap: gap.confidence, default=None)
+    distances = _distances(request, taught, proven, allowed, unit, goal_name)
+    worst = min(distances, key=lambda each: each.confidence, default=None)
     reliability = _reliability(outcomes)
-    confidence = min(reliability, gap.confidence if gap else 1.0)
+    confidence = min(reliability, worst.confidence if worst else 1.0)
 
-    doubts = []
-    if gap and gap.confidence < ASK_BELOW:
-        doubts.append(
-            f"{gap.what} is {gap.distance:.3g} {gap.unit} from anything taught or approved; "
-            f"up to {gap.allowed:.3g} {gap.unit} is familiar."
-            if np.isfinite(gap.distance)
-            else f"{gap.what} is unknown, or was not part of any demonstration."
+    reasons = []
+    if worst and worst.confidence < ASK_BELOW:
+        reasons.append(
+            f"{worst.what} is {worst.distance:.3g} {worst.unit} from anything taught or approved; "
+            f"up to {worst.allowed:.3g} {worst.unit} is familiar."
+            if np.isfinite(worst.distance)
+            else f"{worst.what} is unknown, or was not part of any demonstration."
         )
-    cause: Cause = "novel" if doubts else "unsure"
+    cause: Cause = "novel" if reasons else "unsure"
     if reliability < ASK_BELOW:
         recent = outcomes[-5:]
         failures = sum(not outcome.succeeded for outcome in recent)
-        doubts.append(f"{failures} of the last {len(recent)} runs failed.")
-    if doubts:
-        return Decision("run", confidence, True, " ".join(doubts), cause)
+        reasons.append(f"{failures} of the last {len(recent)} runs failed.")
+    if reasons:
+        return Decision("run", confidence, True, " ".join(reasons), cause)
     reason = "This is the motion as it was taught."
-    if gap and gap.distance > 1e-3 * gap.allowed:
-        reason = f"{gap.what} is within {gap.distance:.3g} {gap.unit} of one taught or approved."
+    if worst and worst.distance > 1e-3 * worst.allowed:
+        within = f"{worst.distance:.3g} {worst.unit}"
+        reason = f"{worst.what} is within {within} of one taught or approved."
     return Decision("run", confidence, False, reason, "sure")
 
 
@@ -107,64 +110,68 @@ def pace(confidence: float, spread: ArrayLike = 0.0, size: float = 1.0) -> Array
             units of `size`. Where they disagree the robot knows least what is wanted.
     """
     disagreement = np.asarray(spread, dtype=np.float64) / max(FAMILIAR_SHARE * size, 1e-12)
-    sureness = confidence / np.sqrt(np.maximum(disagreement, 1.0))
+    certainty = confidence / np.sqrt(np.maximum(disagreement, 1.0))
     # Full speed from 0.9 up, so that a skill as taught keeps its taught duration.
-    share = np.clip(np.nan_to_num(sureness / 0.9), 0.0, 1.0)
+    share = np.clip(np.nan_to_num(certainty / 0.9), 0.0, 1.0)
     return np.asarray(SLOWEST_PACE + (1.0 - SLOWEST_PACE) * share)
 
 
 def _reliability(outcomes: Sequence[Outcome]) -> float:
     good = runs = 0.0
     for outcome in outcomes:
-        good = _MEMORY * good + outcome.succeeded
-        runs = _MEMORY * runs + 1.0
-    return (_TRUST + good) / (_TRUST + runs)
+        good = _DECAY * good + outcome.succeeded
+        runs = _DECAY * runs + 1.0
+    return (_PRIOR_RUNS + good) / (_PRIOR_RUNS + runs)
 
 
-def _gaps(
+def _distances(
     request: Situation,
     taught: Sequence[Situation],
     proven: Sequence[Situation],
     allowed: float,
     unit: str,
-) -> Iterator[_Gap]:
-    taught_places = [_places(situation) for situation in taught]
-    proven_places = [_places(situation) for situation in proven]
-    for what, place in _places(request).items():
-        corners = [places[what] for places in taught_places if what in places]
-        visited = [places[what] for places in proven_places if what in places]
-        if any(known.shape != place.shape for known in corners):
+    goal_name: str,
+) -> Iterator[_Distance]:
+    taught_positions = [_positions(situation) for situation in taught]
+    proven_positions = [_positions(situation) for situation in proven]
+    for key, position in _positions(request).items():
+        part, name = key
+        what = {"goal": goal_name, "start": "The start", "object": f"The position of {name}"}[part]
+        corners = [positions[key] for positions in taught_positions if key in positions]
+        visited = [positions[key] for positions in proven_positions if key in positions]
+        if any(known.shape != position.shape for known in corners):
             raise InputError(
-                f"{what} has {place.size} values, and the skill was taught with "
+                f"{what} has {position.size} values, and the skill was taught with "
                 f"{corners[0].size}. Give one value for each dimension."
             )
-        distances = [math.dist(known, place) for known in visited if known.size == place.size]
-        if corners and np.isfinite(place).all():
-            distances.append(_distance_to_hull(np.array(corners) - place))
+        distances = [math.dist(known, position) for known in visited if known.size == position.size]
+        if corners and np.isfinite(position).all():
+            distances.append(_distance_to_hull(np.array(corners) - position))
         distance = float(np.fmin.reduce(distances, initial=np.inf))
-        if what in ("The goal", "The start") or unit == "m":
-            yield _Gap(what, distance, allowed, unit)
+        if part != "object" or unit == "m":
+            yield _Distance(what, distance, allowed, unit)
         else:  # an object beside a joint-space skill: a radian sweeps about half a metre
-            yield _Gap(what, distance, 0.5 * allowed, "m")
+            yield _Distance(what, distance, 0.5 * allowed, "m")
 
     if request.orientation is not None:
         known = [each.orientation for each in (*taught, *proven) if each.orientation is not None]
-        turns = [_turn(request.orientation, orientation) for orientation in known]
-        turn = float(np.fmin.reduce(turns, initial=np.inf))
-        yield _Gap("The goal's orientation", turn, FAMILIAR_TURN, "rad")
+        angles = [_angle(request.orientation, orientation) for orientation in known]
+        angle = float(np.fmin.reduce(angles, initial=np.inf))
+        yield _Distance(f"{goal_name}'s orientation", angle, FAMILIAR_ANGLE, "rad")
 
 
-def _places(situation: Situation) -> dict[str, Array]:
-    places = {"The goal": situation.goal, "The start": situation.start}
-    places |= {f"The position of {name}": place for name, place in situation.objects.items()}
+def _positions(situation: Situation) -> dict[tuple[str, str], Array]:
+    """By the part of the situation and, for an object, its name."""
+    positions = {("goal", ""): situation.goal, ("start", ""): situation.start}
+    positions |= {("object", name): position for name, position in situation.objects.items()}
     return {
-        what: np.ravel(np.asarray(place, dtype=np.float64))
-        for what, place in places.items()
-        if place is not None
+        key: np.ravel(np.asarray(position, dtype=np.float64))
+        for key, position in positions.items()
+        if position is not None
     }
 
 
-def _turn(one: ArrayLike, other: ArrayLike) -> float:
+def _angle(one: ArrayLike, other: ArrayLike) -> float:
     cosine = abs(np.dot(one, other)) / (np.linalg.norm(one) * np.linalg.norm(other))
     return float(2.0 * np.arccos(np.minimum(cosine, 1.0)))
 

@@ -19,17 +19,17 @@ State = Sequence[Value | None] | Mapping[str, Value | None] | NDArray[Any]
 Points = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-MOST_FEATURES = 256
-MOST_CATEGORIES = 256  # over all features
+MAX_FEATURES = 256
+MAX_CATEGORIES = 256  # over all features
 _LARGEST = 1e100  # squares of anything larger could overflow
 _FARTHEST = 8.0  # standard deviations
 
 
-def distinct_names(what: str, names: Sequence[str], most: int) -> tuple[str, ...]:
+def distinct_names(what: str, names: Sequence[str], limit: int) -> tuple[str, ...]:
     listed = () if isinstance(names, str) else tuple(names)
-    if not 0 < len(listed) <= most or len(set(listed)) != len(listed):
+    if not 0 < len(listed) <= limit or len(set(listed)) != len(listed):
         raise InputError(
-            f"The {what} are {names!r:.200}. Give a list of 1 to {most} distinct names."
+            f"The {what} are {names!r:.200}. Give a list of 1 to {limit} distinct names."
         )
     return listed
 
@@ -38,9 +38,9 @@ class Features:
     """The features' names and kinds. The first example settles which are categories."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names = distinct_names("features", names, MOST_FEATURES)
+        self.names = distinct_names("features", names, MAX_FEATURES)
         self.categories: dict[int, dict[Value, int]] = {}  # feature -> category -> its code
-        self._settled = False
+        self._kinds_known = False
 
     def read(self, state: State) -> tuple[Value | None, ...]:
         """One plain value for each feature; None where it is missing or not finite."""
@@ -70,12 +70,12 @@ class Features:
             row[feature] = None if value is None else codes.get(value)
         return [math.nan if value is None or isinstance(value, str) else value for value in row]
 
-    def admit(self, states: Sequence[Sequence[Value]]) -> None:
+    def add_categories(self, states: Sequence[Sequence[Value]]) -> None:
         """Takes note of the categories in examples, or refuses them all."""
         if not states:
             return
         categories = {feature: dict(codes) for feature, codes in self.categories.items()}
-        if not self._settled:
+        if not self._kinds_known:
             categories = {i: {} for i, value in enumerate(states[0]) if isinstance(value, str)}
         for feature, column in enumerate(zip(*states, strict=True)):
             codes = categories.get(feature)
@@ -87,15 +87,15 @@ class Features:
                     )
                 if codes is not None:
                     codes.setdefault(value, len(codes))
-        if sum(map(len, categories.values())) > MOST_CATEGORIES:
+        if sum(map(len, categories.values())) > MAX_CATEGORIES:
             name = self.names[max(categories, key=lambda feature: len(categories[feature]))]
             raise InputError(
-                f"There are over {MOST_CATEGORIES} categories, most of them in {name}. "
+                f"There are over {MAX_CATEGORIES} categories, most of them in {name}. "
                 "If it is a measurement, give it as a number; if an identifier, leave it out."
             )
-        self.categories, self._settled = categories, True
+        self.categories, self._kinds_known = categories, True
 
-    def met_in(self, rows: Array) -> "Features":
+    def restricted_to(self, rows: Array) -> "Features":
         """A copy that knows only the categories in these encoded rows."""
         met = copy.copy(self)
         met.categories = {}
@@ -152,7 +152,7 @@ class Scaling:
         policy.standardise(rows, self.source, self.code, self.centre, self.gain, _FARTHEST, points)
         return points
 
-    def is_like(self, other: "Scaling") -> bool:
+    def is_close_to(self, other: "Scaling") -> bool:
         """Whether a model fitted under this scaling may as well keep it."""
         return (
             np.array_equal(self.source, other.source)

@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from tutee.tasks.calibration import Calibration
 from tutee.tasks.decision import Cause
-from tutee.tasks.knowledge import Assessment, Knowledge
+from tutee.tasks.fitted_policy import Assessment, FittedPolicy
+from tutee.tasks.risk_calibration import RiskCalibration
 
 
 class GateState(msgspec.Struct):
@@ -18,13 +18,13 @@ class GateState(msgspec.Struct):
     passes: float = 0.0  # confident guesses confirmed since the last surprise
     suspicion: float = 0.0  # the log odds that the teacher or the world has changed
     suspect_from: int = 0  # the decision at which suspicion last began to rise
-    calibration: Calibration = msgspec.field(default_factory=Calibration)
+    calibration: RiskCalibration = msgspec.field(default_factory=RiskCalibration)
     watched_actions: float = 0.0  # recent confident ones
     objections: float = 0.0  # to those
     doubted: dict[str, tuple[float, int]] = {}  # by boundary: wrong guesses' confidence, and count
 
 
-class Ruling(NamedTuple):
+class GateResult(NamedTuple):
     cause: Cause
     risk: float  # the chance that the guess is wrong
 
@@ -34,7 +34,7 @@ class Review(NamedTuple):
 
     decision: int
     assessment: Assessment
-    ruling: Ruling
+    result: GateResult
     agreed: bool
     noise: float  # the share of the teacher's answers that are slips
 
@@ -42,8 +42,10 @@ class Review(NamedTuple):
 class Gate(Protocol):
     state: GateState
 
-    def judge(self, seen: Assessment, known: Knowledge, watched: bool, dice: float) -> Ruling:
-        """`dice` is uniform from 0 to 1."""
+    def decide(
+        self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
+    ) -> GateResult:
+        """`draw` is uniform from 0 to 1."""
 
     def review(self, review: Review) -> bool:
         """Takes in an answer or an approval. True if older examples no longer hold."""
@@ -72,26 +74,31 @@ class BudgetGate:
     def __init__(self, max_error: float, state: GateState) -> None:
         self.max_error, self.state = max_error, state
 
-    def judge(self, seen: Assessment, known: Knowledge, watched: bool, dice: float) -> Ruling:
-        risk = self._risk(seen, known, watched)
-        if seen.stray is not None or seen.distance > known.survey.reach:
-            return Ruling("novel", risk)
+    def decide(
+        self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
+    ) -> GateResult:
+        risk = self._risk(assessment, policy, watched)
+        if (
+            assessment.out_of_range is not None
+            or assessment.distance > policy.statistics.novel_distance
+        ):
+            return GateResult("novel", risk)
         if risk > self._bearable_risk(watched):
-            return Ruling("unsure", risk)
-        if dice < self._chance_of_check(seen, known, watched, risk):
-            return Ruling("check", risk)
+            return GateResult("unsure", risk)
+        if draw < self._chance_of_check(assessment, policy, watched, risk):
+            return GateResult("check", risk)
         if not watched:
             self._earn(self._AIM * self.max_error - risk)
-        return Ruling("sure", risk)
+        return GateResult("sure", risk)
 
     def review(self, review: Review) -> bool:
-        state, (cause, risk) = self.state, review.ruling
+        state, (cause, risk) = self.state, review.result
         slips = self._slips(review)
         blame = 0.0 if review.agreed else (risk + 0.01) / (risk + 0.01 + slips)
         self._settle(review, blame, slips)
         is_calm = state.suspicion < self._WARY  # or else the answers may be about another task
         if cause != "sure" and is_calm:
-            state.calibration.hear(1 - review.assessment.confidence, review.agreed)
+            state.calibration.update(1 - review.assessment.confidence, review.agreed)
         if risk >= self._CONFIDENT or cause == "novel":
             return False
         state.passes = min(state.passes + review.agreed, 6 / self.max_error) * (1 - 0.4 * blame)
@@ -104,13 +111,13 @@ class BudgetGate:
         self.state = GateState(suspect_from=state.suspect_from, credit=min(state.credit, 0.0) / 2)
         return True
 
-    def _risk(self, seen: Assessment, known: Knowledge, watched: bool) -> float:
+    def _risk(self, assessment: Assessment, policy: FittedPolicy, watched: bool) -> float:
         calibration = self.state.calibration
         # No model foresees what it has never met, least of all an action that it was never shown.
-        unforeseen = (0.2 if known.complete else 0.8) / (len(known.table) + 1)
-        risk = 1 - (1 - calibration.risk(1 - seen.confidence)) * (1 - unforeseen)
-        is_disputed = seen.dissent >= (2 if watched or calibration.slips > 0.07 else 1)
-        is_not_free = seen.options and self.state.credit < -1  # as corrections have shown
+        unforeseen = (0.2 if policy.complete else 0.8) / (len(policy.table) + 1)
+        risk = 1 - (1 - calibration.risk(1 - assessment.confidence)) * (1 - unforeseen)
+        is_disputed = assessment.nearby_errors >= (2 if watched or calibration.slips > 0.07 else 1)
+        is_not_free = assessment.options and self.state.credit < -1  # as corrections have shown
         return max(risk, 0.5) if is_disputed or is_not_free else risk
 
     def _bearable_risk(self, watched: bool) -> float:
@@ -119,7 +126,7 @@ class BudgetGate:
         return min(self.max_error * budgets, self._GREATEST_RISK)
 
     def _chance_of_check(
-        self, seen: Assessment, known: Knowledge, watched: bool, risk: float
+        self, assessment: Assessment, policy: FittedPolicy, watched: bool, risk: float
     ) -> float:
         state, budget = self.state, self.max_error
         # With nobody watching, one objection from a careful teacher is reason to look closely.
@@ -129,16 +136,20 @@ class BudgetGate:
         if watched:
             return of_change
         routine = max(self._CHECKS / budget / (state.passes + 1), 0.0005 / budget)
-        if not known.complete:
-            routine = max(1.5 * routine, 0.5 * seen.at_edge)
+        if not policy.complete:
+            routine = max(1.5 * routine, 0.5 * assessment.at_edge)
         # A model draws a seldom-shown action's region too small, so checks go to its fringe.
-        interest = 0.7 + (0.25 * risk + 2 * seen.overlooked) / budget + seen.dissent
+        interest = (
+            0.7
+            + (0.25 * risk + 2 * assessment.rare_action_risk) / budget
+            + assessment.nearby_errors
+        )
         return max(of_change, routine * interest)
 
     def _slips(self, review: Review) -> float:
         """The chance that this answer is the teacher's own mistake."""
         state = self.state
-        if review.ruling.cause != "sure":
+        if review.result.cause != "sure":
             return state.calibration.slips
         # An objection to an action may be a slip only if this teacher's objections are common,
         # and their answers are such that no model fits them.
@@ -147,7 +158,7 @@ class BudgetGate:
         return slips if slips > self._CARELESS else 0.0
 
     def _settle(self, review: Review, blame: float, slips: float) -> None:
-        cause, risk = review.ruling
+        cause, risk = review.result
         if cause == "sure":
             self._earn(self._AIM * self.max_error - blame)
         elif cause == "check":
@@ -159,7 +170,7 @@ class BudgetGate:
     def _suspect(self, review: Review, slips: float) -> None:
         """Page's test: have objections to confident guesses become more common than they were?"""
         state = self.state
-        before = slips + review.ruling.risk + 0.02
+        before = slips + review.result.risk + 0.02
         after = before + self._CHANGE
         if state.suspicion == 0:
             state.suspect_from = review.decision
@@ -177,12 +188,14 @@ class Gate2009:
     def __init__(self, max_error: float, state: GateState) -> None:
         self.state = state
 
-    def judge(self, seen: Assessment, known: Knowledge, watched: bool, dice: float) -> Ruling:
-        summed, count = self.state.doubted.get(self._boundary(seen), (0.5, 1))
-        risk = 1 - seen.confidence
-        if seen.distance > 3 * known.survey.spacing:
-            return Ruling("novel", risk)
-        return Ruling("sure" if seen.confidence > summed / count else "unsure", risk)
+    def decide(
+        self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
+    ) -> GateResult:
+        summed, count = self.state.doubted.get(self._boundary(assessment), (0.5, 1))
+        risk = 1 - assessment.confidence
+        if assessment.distance > 3 * policy.statistics.spacing:
+            return GateResult("novel", risk)
+        return GateResult("sure" if assessment.confidence > summed / count else "unsure", risk)
 
     def review(self, review: Review) -> bool:
         if not review.agreed and review.assessment.confidence < 1:
@@ -192,8 +205,8 @@ class Gate2009:
         return False
 
     @staticmethod
-    def _boundary(seen: Assessment) -> str:
-        return "" if seen.rival is None else f"{seen.action}/{seen.rival}"
+    def _boundary(assessment: Assessment) -> str:
+        return "" if assessment.runner_up is None else f"{assessment.action}/{assessment.runner_up}"
 
 
 GATES: dict[str, Callable[[float, GateState], Gate]] = {"budget": BudgetGate, "2009": Gate2009}

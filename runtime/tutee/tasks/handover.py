@@ -26,7 +26,7 @@ class Handover:
             raise InputError("A hand-over needs a finite rest command and a time above zero.")
         self._seconds = seconds
         self._command = self._origin = self._rest
-        self._progress = 1.0
+        self._blend = 1.0
         self.source: Source = "rest"
 
     def step(self, dt: float, decision: Decision | None, teacher: ArrayLike | None = None) -> Array:
@@ -36,19 +36,19 @@ class Handover:
         source: Source = "rest"
         target = self._rest
         policy = None if decision is None or decision.ask else decision.action
-        offers: dict[Source, ArrayLike | None] = {"policy": policy, "teacher": teacher}
-        for leader, offer in offers.items():
-            if offer is not None and np.isfinite(command := self._read(offer)).all():
+        commands: dict[Source, ArrayLike | None] = {"policy": policy, "teacher": teacher}
+        for leader, given in commands.items():
+            if given is not None and np.isfinite(command := self._read(given)).all():
                 source, target = leader, command
         if source != self.source:
-            self.source, self._origin, self._progress = source, self._command, 0.0
-        self._progress = min(self._progress + dt / self._seconds, 1.0)
-        eased = self._progress**2 * (3 - 2 * self._progress)
+            self.source, self._origin, self._blend = source, self._command, 0.0
+        self._blend = min(self._blend + dt / self._seconds, 1.0)
+        eased = self._blend**2 * (3 - 2 * self._blend)
         self._command = (1 - eased) * self._origin + eased * target
         return self._command.copy()
 
-    def _read(self, offer: ArrayLike) -> Array:
-        command = np.array(offer, np.float64, ndmin=1)
+    def _read(self, given: ArrayLike) -> Array:
+        command = np.array(given, np.float64, ndmin=1)
         if command.shape != self._rest.shape:
             raise InputError(f"The command has shape {command.shape}; it needs {self._rest.shape}.")
         return command

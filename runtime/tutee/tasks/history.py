@@ -2,7 +2,7 @@
 
 import msgspec
 
-_MOST_PERIODS = 128
+_MAX_PERIODS = 128
 
 
 class Period(msgspec.Struct):
@@ -30,7 +30,7 @@ class Period(msgspec.Struct):
         return Period(*(mine + theirs for mine, theirs in pairs))
 
 
-class History(msgspec.Struct):
+class DecisionHistory(msgspec.Struct):
     """Periods of `span` decisions, oldest first. When there are too many, pairs are merged."""
 
     span: int = 25
@@ -43,7 +43,7 @@ class History(msgspec.Struct):
     def count_decision(self) -> Period:
         """Returns the period that it falls in."""
         if self.periods[-1].decisions >= self.span:
-            if len(self.periods) == _MOST_PERIODS:
+            if len(self.periods) == _MAX_PERIODS:
                 pairs = zip(self.periods[::2], self.periods[1::2], strict=True)
                 self.periods, self.span = [one + other for one, other in pairs], 2 * self.span
             self.periods.append(Period())

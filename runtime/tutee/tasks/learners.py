@@ -55,12 +55,12 @@ Model = Callable[[Points], NDArray[np.floating[Any]]]
 Learner = Callable[[Lessons], Model]
 """Called on one thread at a time. It may keep state between calls."""
 
-CLASSICAL = ("gmm", "neighbours", "tree", "svm")
+SKLEARN_LEARNERS = ("gmm", "neighbours", "tree", "svm")
 
 
 @dataclass(frozen=True)
-class Classical:
-    """One of CLASSICAL, refitted from nothing each time."""
+class SklearnLearner:
+    """One of SKLEARN_LEARNERS, refitted from nothing each time."""
 
     kind: str
     seed: int

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tutee.tasks.arbiter import Arbiter
 from tutee.tasks.decision import Decision, Example, Value
 from tutee.tasks.features import State
-from tutee.tasks.reasons import say
+from tutee.tasks.reasons import format_value
 
 _ENOUGH_EXAMPLES = 10  # before that, every feature is in doubt alike
 _CLEARLY_MATTERS = 0.3  # relevance
@@ -15,8 +15,12 @@ _CLEARLY_MATTERS = 0.3  # relevance
 class LabelQuery(NamedTuple):
     """Answer with `arbiter.answer(query.decision, action)`."""
 
-    text: str
+    statement: str  # what was decided, in words
     decision: Decision
+
+    @property
+    def text(self) -> str:
+        return f"{self.statement} Was that right?"
 
 
 class DemonstrationQuery(NamedTuple):
@@ -38,15 +42,15 @@ def label_query(arbiter: Arbiter) -> LabelQuery | None:
     taken = [decision for decision in arbiter.unreviewed if not decision.ask]
     if not taken:
         return None
-    today = arbiter.estimate(decision.state for decision in taken)
+    guesses = arbiter.estimate(decision.state for decision in taken)
     chances = [
         confidence if not isinstance(action, str) or action == decision.action else 1 - confidence
-        for decision, (action, confidence) in zip(taken, today, strict=True)
+        for decision, (action, confidence) in zip(taken, guesses, strict=True)
     ]
     decision = taken[chances.index(min(chances))]
     assert decision.action is not None
     where = _describe(dict(zip(arbiter.features, decision.state, strict=True)), arbiter)
-    return LabelQuery(f"With {where}, I chose {say(decision.action)}. Was that right?", decision)
+    return LabelQuery(f"With {where}, I chose {format_value(decision.action)}.", decision)
 
 
 def demonstration_query(
@@ -70,15 +74,15 @@ def demonstration_query(
 
 def feature_query(arbiter: Arbiter) -> FeatureQuery | None:
     """Of the features that may or may not matter, the one that sways it most."""
-    told = arbiter.progress().matters
-    doubtful = {
+    declared = arbiter.progress().matters
+    uncertain = {
         feature: relevance
         for feature, relevance in arbiter.relevance.items()
-        if relevance < _CLEARLY_MATTERS and feature not in told
+        if relevance < _CLEARLY_MATTERS and feature not in declared
     }
-    if not doubtful or len(arbiter.examples) < _ENOUGH_EXAMPLES:
+    if not uncertain or len(arbiter.examples) < _ENOUGH_EXAMPLES:
         return None
-    feature = max(doubtful, key=doubtful.__getitem__)
+    feature = max(uncertain, key=uncertain.__getitem__)
     return FeatureQuery(f"Does {feature} matter?", feature)
 
 
@@ -97,7 +101,7 @@ def _midway(examples: list[Example]) -> list[tuple[Value, ...]]:
 def _describe(state: dict[str, Value | None], arbiter: Arbiter) -> str:
     relevance = arbiter.relevance
     return ", ".join(
-        f"{name} {say(value)}"
+        f"{name} {format_value(value)}"
         for name, value in state.items()
         if relevance[name] and value is not None
     )

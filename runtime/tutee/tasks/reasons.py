@@ -4,42 +4,45 @@ import math
 from collections.abc import Sequence
 
 from tutee.tasks.decision import Action, Cause, Value
-from tutee.tasks.gates import Ruling
-from tutee.tasks.knowledge import Assessment, Knowledge
+from tutee.tasks.fitted_policy import Assessment, FittedPolicy
+from tutee.tasks.gates import GateResult
 
 
-def say(action: Action) -> str:
+def format_value(action: Action) -> str:
     if isinstance(action, tuple):
-        return f"({', '.join(map(say, action))})"
+        return f"({', '.join(map(format_value, action))})"
     return f"{action:.3g}" if isinstance(action, float) else str(action)
 
 
 def explain(
-    ruling: Ruling,
-    seen: Assessment,
-    known: Knowledge,
+    result: GateResult,
+    assessment: Assessment,
+    policy: FittedPolicy,
     features: Sequence[str],
     values: Sequence[Value | None],
 ) -> str:
-    guess = f"{say(seen.action)} ({int(100 * (1 - ruling.risk))}% sure)"
-    if ruling.cause == "novel" and seen.stray is not None:
-        low, high = known.seen_range(seen.stray)
-        value = values[seen.stray]
+    guess = f"{format_value(assessment.action)} ({int(100 * (1 - result.risk))}% sure)"
+    if result.cause == "novel" and assessment.out_of_range is not None:
+        low, high = policy.value_range(assessment.out_of_range)
+        name, value = features[assessment.out_of_range], values[assessment.out_of_range]
         if isinstance(value, float):
-            return f"{features[seen.stray]} is {value:.4g}; I have seen {low:.4g} to {high:.4g}."
-        return f"I have not seen {features[seen.stray]} be {value} before."
-    if ruling.cause == "novel":
-        return f"This is like no example: the nearest is {seen.distance:.2g} deviations away."
-    if ruling.cause == "unsure":
-        return f"It may be {guess}" + ("." if seen.rival is None else f", or {say(seen.rival)}.")
-    if ruling.cause == "check":
+            return f"{name} is {value:.4g}; I have seen {low:.4g} to {high:.4g}."
+        return f"I have not seen {name} be {value} before."
+    if result.cause == "novel":
+        return f"This is like no example: the nearest is {assessment.distance:.2g} deviations away."
+    if result.cause == "unsure":
+        return f"It may be {guess}" + (
+            "." if assessment.runner_up is None else f", or {format_value(assessment.runner_up)}."
+        )
+    if result.cause == "check":
         return f"A spot check: I would choose {guess}."
-    if seen.options:
-        return f"Any of {', '.join(map(say, seen.options))} is right here; I chose {guess}."
+    if assessment.options:
+        options = ", ".join(map(format_value, assessment.options))
+        return f"Any of {options} is right here; I chose {guess}."
     return f"The examples point to {guess}."
 
 
-def explain_gap(
+def explain_no_guess(
     features: Sequence[str], values: Sequence[Value | None], row: Sequence[float], taught: bool
 ) -> tuple[Cause, str]:
     """Why there is no guess at all. `row` is the encoded state."""

@@ -12,8 +12,8 @@ from tests.benchmarks.feedback.practice_simulated import Critic, Moody
 from tests.benchmarks.harness import Figure, median_seconds
 from tests.daemon import sweep
 from tutee.errors import InputError
-from tutee.feedback.bends import distances, freedom, places
-from tutee.feedback.search import BASES, Search
+from tutee.feedback.deformation import distances_to_path, free_share, path_points
+from tutee.feedback.trial_search import BASES, TrialSearch
 from tutee.motion import Trajectory, fit
 from tutee.planning import Planner, Step
 from tutee.robots.builtin import BuiltinArm
@@ -24,11 +24,11 @@ RADIUS = 0.08  # metres
 SEEDS = range(100, 105)
 PLANNER = Planner(BuiltinArm(BuiltinArm.Settings()).robot)
 TAUGHT = Trajectory(**sweep(2.0, (0.9, 0.2, -0.2, 0.1, 0, 0.3)))
-PATH = places(TAUGHT, "tool", PLANNER.kinematics)
+PATH = path_points(TAUGHT, "tool", PLANNER.kinematics)
 
 
 def new_search(judge):
-    return Search(judge, freedom(TAUGHT), MARGIN * RADIUS)
+    return TrialSearch(judge, free_share(TAUGHT), MARGIN * RADIUS)
 
 
 def via_point(rng):
@@ -44,22 +44,22 @@ def via_point(rng):
     return cost
 
 
-def played(bend):
+def played(deformation):
     """The tool's path, and whether it stays within the arm's limits and the radius."""
-    skill = fit([bend.apply(TAUGHT, TAUGHT, PLANNER.kinematics)])
-    path = places(skill.rollout(dt=0.01), "tool", PLANNER.kinematics)
+    skill = fit([deformation.apply(TAUGHT, TAUGHT, PLANNER.kinematics)])
+    path = path_points(skill.rollout(dt=0.01), "tool", PLANNER.kinematics)
     try:
         plan = PLANNER.plan(skill.start, [Step(skill.program())], Scene())
     except InputError:
         return path, False
-    return path, plan.fastest >= 0.99 and distances(path, PATH).max() <= RADIUS
+    return path, plan.fastest >= 0.99 and distances_to_path(path, PATH).max() <= RADIUS
 
 
 def from_costs(seed, trials=60):
     rng, search, outside = np.random.default_rng(seed), new_search("cost"), 0
     cost = via_point(rng)
     for left in range(trials, 0, -1):
-        path, within = played(search.bend(trial := search.suggest(left, rng)))
+        path, within = played(search.deformation(trial := search.suggest(left, rng)))
         search.tell(trial, cost(path))
         outside += not within
     return search.scores[search.best()], outside, search
@@ -67,16 +67,16 @@ def from_costs(seed, trials=60):
 
 def plain_pi2(seed, spread, batch, decay, trials):
     """On the same bases, reusing its best trials. It is spared the fit, and the radius."""
-    rng, bend = np.random.default_rng(seed), new_search("cost").bend
+    rng, deformation = np.random.default_rng(seed), new_search("cost").deformation
     cost, centre, tried = via_point(rng), np.zeros((BASES, 3)), []
     for update in range(trials // batch):
         news = centre + spread * decay**update * rng.normal(size=(batch, *centre.shape))
         tried = sorted(tried, key=lambda pair: pair[0])[: batch // 2]
-        tried += [(cost(PATH + bend(each).offsets), each) for each in news]
+        tried += [(cost(PATH + deformation(each).offsets), each) for each in news]
         costs, weights = map(np.array, zip(*tried, strict=True))
         shares = np.exp(-10 * (costs - costs.min()) / np.ptp(costs))
         centre = np.tensordot(shares / shares.sum(), weights, 1)
-    return min(costs.min(), cost(PATH + bend(centre).offsets))
+    return min(costs.min(), cost(PATH + deformation(centre).offsets))
 
 
 def tuned_pi2(trials):
@@ -89,7 +89,7 @@ def unfitted(seed, judge, family, trials=25):
     rng, search, costs = np.random.default_rng(seed), new_search(judge), []
     cost, person = via_point(rng), family(rng)
     for left in range(trials, 0, -1):
-        costs.append(cost(PATH + search.bend(trial := search.suggest(left, rng)).offsets))
+        costs.append(cost(PATH + search.deformation(trial := search.suggest(left, rng)).offsets))
         if judge == "cost":
             search.tell(trial, costs[-1])
         elif judge == "rating":

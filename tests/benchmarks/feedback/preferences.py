@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.benchmarks.feedback._critics import FAMILIES
 from tests.benchmarks.harness import Figure
-from tutee.feedback.rewards import Posterior
+from tutee.feedback.reward_learning import RewardPosterior
 
 FEATURES, EPISODES, MOST, SEEDS = 6, 100, 200, range(24)
 
@@ -19,7 +19,7 @@ def comparisons_needed(critic, seed, informative):
     truth /= np.linalg.norm(truth)
     worth = episodes @ truth / (episodes @ truth).std()
     choices, spread = [], np.ones(FEATURES)
-    posterior = Posterior.fit(choices, spread)
+    posterior = RewardPosterior.fit(choices, spread)
     for asked in range(1, MOST + 1):
         if informative:
             one, other = posterior.best_question(episodes, dice)
@@ -28,7 +28,7 @@ def comparisons_needed(critic, seed, informative):
         if (first := critic.prefers_first(worth[one] - worth[other])) is None:
             continue
         choices.append(episodes[[one, other] if first else [other, one]])
-        posterior = Posterior.fit(choices, spread)
+        posterior = RewardPosterior.fit(choices, spread)
         if posterior.mean @ truth >= 0.95 * np.linalg.norm(posterior.mean):
             return asked
     return MOST

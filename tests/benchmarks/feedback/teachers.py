@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tests.benchmarks.feedback import teachers_simulated as simulated
 from tests.benchmarks.feedback.teachers_simulated import SIZES, TRAITS, driving, reaching
 from tests.benchmarks.harness import Figure
-from tutee.feedback.population import Known, carry, rehearse
+from tutee.feedback.style_transfer import PairedCalibration, fit_transfer, transfer
 from tutee.feedback.styles import Run, calibrate
 
 SECONDS = 60
@@ -74,14 +74,16 @@ def calibrated(family, people, domain, runs, styles, rng):
 
 def carried(family, people, sources, facts, runs, styles, rng):
     """The lab is calibrated at driving and on the arm, and the newcomers only at driving."""
-    lab = [Known(sources[i], facts[i], styles[i], [runs[i]]) for i in range(LAB)]
-    rehearsed = rehearse(lab)
+    lab = [PairedCalibration(sources[i], facts[i], styles[i], [runs[i]]) for i in range(LAB)]
+    template = fit_transfer(lab)
     alike = [each._replace(source=sources[0], covariates=facts[0]) for each in lab]
-    average = carry(sources[0], facts[0], alike, rehearse(alike))  # with nothing to tell them by
+    average = transfer(
+        sources[0], facts[0], alike, fit_transfer(alike)
+    )  # with nothing to tell them by
     averages = average.correct, linear_filter(runs)
     for i in range(LAB, len(people)):
         new = record(family, people[i], reaching, rng)
-        methods = carry(sources[i], facts[i], lab, rehearsed).correct, *averages
+        methods = transfer(sources[i], facts[i], lab, template).correct, *averages
         yield [error(method(new.given), new) for method in methods]
 
 

@@ -10,11 +10,11 @@ import time
 import numpy as np
 
 from tests.benchmarks.feedback._critics import FAMILIES
-from tests.benchmarks.feedback._lessons import teach, trainee_for
+from tests.benchmarks.feedback._lessons import agent_for, teach
 from tests.benchmarks.feedback._worlds import MountainCar, Sorting
 from tests.benchmarks.harness import Figure
-from tutee.feedback.signals import Signal, Step, share_out
-from tutee.feedback.tables import QLearner
+from tutee.feedback.signals import Signal, TimedAction, assign_credit
+from tutee.feedback.tabular_learners import QLearner
 
 SEEDS = {MountainCar: range(12), Sorting: range(20)}
 MOST = {MountainCar: 15, Sorting: 400}  # episodes with a teacher; one that fails counts as these
@@ -29,28 +29,29 @@ def alone(kind):
     rate, trace, settings, seeds = Q_LEARNING[kind]
     for seed in seeds:
         world = kind(seed)
-        trainee = trainee_for(world, seed, method="action-biasing", **settings)
-        trainee.q = QLearner(trainee.actions, rate, trace)
-        yield teach(trainee, world, None, 2000).episodes
+        agent = agent_for(world, seed, method="action-biasing", **settings)
+        agent.q = QLearner(agent.actions, rate, trace)
+        yield teach(agent, world, None, 2000).episodes
 
 
 def taught(kind, critic, method="belief", **lesson):
     """The mean of each part of the cost, and the trainees."""
-    costs, trainees = [], []
+    costs, agents = [], []
     for seed in SEEDS[kind]:
         world = kind(seed)
-        trainees.append(trainee := trainee_for(world, seed, method=method))
+        agents.append(agent := agent_for(world, seed, method=method))
         if method == "tamer":
-            trainee.tuition.table.rate = TAMER_RATE
-        costs.append(teach(trainee, world, critic(seed, world.rate), MOST[kind], **lesson))
-    return type(costs[0])(*np.mean(costs, axis=0)), trainees
+            agent.feedback_model.table.rate = TAMER_RATE
+        costs.append(teach(agent, world, critic(seed, world.rate), MOST[kind], **lesson))
+    return type(costs[0])(*np.mean(costs, axis=0)), agents
 
 
-def meanings_right(trainees, critic):
+def meanings_right(agents, critic):
     right = [
-        trainee.tuition.lexicon.meaning(word).argmax() == critic.meanings(trainee.actions)[word[1]]
-        for trainee in trainees
-        for word in trainee.tuition.lexicon.words
+        agent.feedback_model.word_meanings.meaning(word).argmax()
+        == critic.meanings(agent.actions)[word[1]]
+        for agent in agents
+        for word in agent.feedback_model.word_meanings.words
     ]
     return 100 * np.mean(right)
 
@@ -58,15 +59,15 @@ def meanings_right(trainees, critic):
 def seconds_a_signal():
     """Credit and learning, with as many landmarks as there is room for. The disk is left out."""
     dice, world = np.random.default_rng(0), MountainCar(0)
-    trainee, steps, taken = trainee_for(world, 0), [], []
+    agent, steps, taken = agent_for(world, 0), [], []
     for turn in range(600):
         state = (dice.uniform(-8, 8), dice.uniform(-0.5, 0.5))
-        steps.append(Step(state, turn % 3, turn * world.pace))
+        steps.append(TimedAction(state, turn % 3, turn * world.pace))
         began = time.perf_counter()
-        shares = share_out(steps, steps[-1].at, trainee.settings.delay)
-        trainee.learn(Signal("verdict", shares, dice.choice([-1.0, 1.0])))
+        shares = assign_credit(steps, steps[-1].at, agent.settings.delay)
+        agent.learn(Signal("verdict", shares, dice.choice([-1.0, 1.0])))
         taken.append(time.perf_counter() - began)
-    assert trainee.tuition.landmarks.count == trainee.tuition.landmarks.most
+    assert agent.feedback_model.landmarks.count == agent.feedback_model.landmarks.capacity
     return np.median(taken[300:])
 
 
@@ -94,7 +95,7 @@ def figures():
             )
     for family, critic in FAMILIES.items():
         silent, _ = taught(Sorting, critic, rewarded=False)
-        pointed, trainees = taught(Sorting, critic, rewarded=False, pointing=True)
+        pointed, agents = taught(Sorting, critic, rewarded=False, pointing=True)
         yield Figure(
             f"verdicts with unlabelled words, against none; {family}",
             pointed.verdicts / silent.verdicts,
@@ -102,5 +103,5 @@ def figures():
             at_most=0.5,
             detail=f"{pointed.verdicts:.0f} and {pointed.words:.0f} words; {silent.verdicts:.0f}",
         )
-        right = meanings_right(trainees, critic(0, 1.0))
+        right = meanings_right(agents, critic(0, 1.0))
         yield Figure(f"meanings right; {family}", right, "%", at_least=90)

@@ -21,8 +21,8 @@ from tutee.service.core.questions import Question, QuestionClosed
 from tutee.service.dialogue.conversation import Conversation, TurnTaken
 from tutee.service.dialogue.turn import Announcement, Context, Response, Turn
 from tutee.service.skills.practice.practising import Practised
-from tutee.service.tasks.deciding import Decided
-from tutee.service.tasks.feedback.trainer import FeedbackGiven
+from tutee.service.tasks.decisions import Decided
+from tutee.service.tasks.feedback.session import FeedbackGiven
 from tutee.speech.ears import Ears
 from tutee.speech.heard import ANSWERS, FEEDBACK, Heard
 from tutee.speech.language import Vocabulary, intents

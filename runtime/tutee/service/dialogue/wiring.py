@@ -57,7 +57,7 @@ async def build(
     context = Context(language, core.questions, arm.control, skills.recorder, vocabulary, events)
     answers = Answers(context, executor, plans.grounding, skills.commands)
     programs = Programs(context, macros, plans.editor, plans.jobs)
-    work = Work(context, supervision, tasks.feedback, core.teachers)
+    work = Work(context, supervision, tasks.feedback, tasks.preferences, core.teachers)
     improving = Improving(context, executor, skills.practice, skills.advice)
     lesson = Lesson(context, arm.commands, skills.commands, arm.places, macros, phrasings, history)
     commands = Commands(context, executor, arm.commands, macros, plans.editor)
@@ -73,7 +73,7 @@ async def build(
         executor,
         core.background,
         is_autonomous=lambda: supervision.running,
-        is_watched=lambda: any(pupil.watched for pupil in tasks.roster.pupils.values()),
+        is_watched=lambda: supervision.watched,
     )
     await voice.start()
     core.expose(phrasings, conversation, voice)

@@ -2,17 +2,24 @@
 
 from tutee.service.core.teachers import Teachers
 from tutee.service.dialogue.turn import Context, Origin, Response
-from tutee.service.tasks.feedback.coaching import Feedback
+from tutee.service.tasks.feedback.commands import FeedbackCommands
+from tutee.service.tasks.feedback.preferences import Preferences
 from tutee.service.tasks.supervision import Supervision
 from tutee.speech.language import Intent, intents
 
 
 class Work:
     def __init__(
-        self, context: Context, tasks: Supervision, feedback: Feedback, teachers: Teachers
+        self,
+        context: Context,
+        tasks: Supervision,
+        feedback: FeedbackCommands,
+        preferences: Preferences,
+        teachers: Teachers,
     ) -> None:
         self._context, self._reply = context, context.reply
         self._tasks, self._feedback, self._teachers = tasks, feedback, teachers
+        self._preferences = preferences
 
     async def judge(self, intent: Intent, origin: Origin) -> Response | None:
         match intent:
@@ -35,7 +42,7 @@ class Work:
                 await self._tasks.start(task, token=origin.token)
                 return self._reply("running", name=task)
             case intents.Watching(watching):
-                self._tasks.set_watching(watching)
+                self._tasks.watch(watching=watching)
                 return self._reply("watched" if watching else "unwatched")
             case intents.Coach(task):
                 await self._feedback.start(task)
@@ -43,7 +50,7 @@ class Work:
             case intents.Meaning(word):
                 return Response((await self._feedback.meaning(word)).text)
             case intents.Compare():
-                asked = await self._feedback.compare()
+                asked = await self._preferences.compare()
                 return Response(asked.text, question=asked.question)
             case intents.Teacher(name):
                 return self._reply("greeting", name=self._teachers.take_over(name).teacher)

@@ -1,7 +1,7 @@
 """Whether a skill may simply run, or the teacher must be asked first; and how runs have gone."""
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.robots import Robot
@@ -37,13 +37,11 @@ class Familiarity:
         """A via-point counts as a goal that is as far from the taught one."""
         decisions = [self._judge(version, aim)]
         for detour in aim.detours:
-            via = self._judge(version, Aim(version.skill.goal + detour, aim.objects))
-            decisions.append(
-                structs.replace(via, reason=via.reason.replace("The goal", "A via-point"))
-            )
+            via = Aim(version.skill.goal + detour, aim.objects)
+            decisions.append(self._judge(version, via, "A via-point"))
         return min(decisions, key=lambda decision: decision.confidence)
 
-    def _judge(self, version: Version, aim: Aim) -> Decision:
+    def _judge(self, version: Version, aim: Aim, goal_name: str = "The goal") -> Decision:
         skill, report = version.skill, version.skill.report
 
         def situation(
@@ -70,6 +68,7 @@ class Familiarity:
             size=report.size,
             spread=report.spread,
             unit="m" if skill.is_pose else "rad",
+            goal_name=goal_name,
         )
 
     def untried_because(self, version: Version) -> str | None:

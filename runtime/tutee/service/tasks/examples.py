@@ -8,25 +8,26 @@ from msgspec import Meta, Raw, Struct, msgpack
 from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
-from tutee.service.tasks.records import GivenAction, State, unpack_lesson
-from tutee.service.tasks.roster import Roster
+from tutee.service.core.storage import Entries, Storage
+from tutee.service.tasks.records import GivenAction, State, decode_batch, keys_of
+from tutee.service.tasks.registry import TaskRegistry
 from tutee.tasks import Example
 
 MAX_ROWS = 200_000  # in one request
 
 
-class Added(Struct):
+class ExamplesAdded(Struct):
     examples: int
 
 
-class Withdrawn(Struct):
+class ExamplesWithdrawn(Struct):
     examples: int
     last: Example
 
 
-class Examples:
-    def __init__(self, roster: Roster) -> None:
-        self._roster, self._records = roster, roster.records
+class TaskExamples:
+    def __init__(self, tasks: TaskRegistry, batches: Entries[Raw], storage: Storage) -> None:
+        self._tasks, self._batches, self._storage = tasks, batches, storage
 
     @method("task.teach")
     async def teach(
@@ -35,52 +36,52 @@ class Examples:
         states: Annotated[list[State], Meta(min_length=1, max_length=MAX_ROWS)],
         actions: Annotated[list[GivenAction], Meta(max_length=MAX_ROWS)],
         wait: bool = True,
-    ) -> Added:
+    ) -> ExamplesAdded:
         """Adds labelled rows: all of them, or none. It replies once they are stored and, unless
         `wait` is false, learned."""
-        pupil = self._roster.find(task)
-        spelling = {name.casefold(): name for name in pupil.definition.actions}
+        session = self._tasks.find(task)
+        spelling = {name.casefold(): name for name in session.definition.actions}
         actions = [spelling.get(a.casefold(), a) if isinstance(a, str) else a for a in actions]
-        examples = await pupil.teach(states, actions)
+        examples = await session.teach(states, actions)
         if wait:
-            await pupil.learned()
-        return Added(len(examples))
+            await session.learning.wait()
+        return ExamplesAdded(len(examples))
 
     @method("task.examples", Access.VIEW)
     async def list_latest(
         self, task: Name, limit: Annotated[int, Meta(ge=1, le=MAX_ROWS)] = 100
     ) -> list[Example]:
         """A task's latest examples, oldest first."""
-        pupil = self._roster.find(task)
-        async with pupil.attentive():
-            return pupil.arbiter.examples[-limit:]
+        session = self._tasks.find(task)
+        async with session.ready():
+            return session.arbiter.examples[-limit:]
 
     @method("task.undo")
-    async def undo(self, task: Name, example: Id | None = None) -> Withdrawn:
+    async def undo(self, task: Name, example: Id | None = None) -> ExamplesWithdrawn:
         """Takes back one example, or else the task's latest answer or import."""
-        pupil, lessons = self._roster.find(task), self._records.lessons
-        await pupil.led.flush()
-        async with self._records.storage.lock:
-            stored = {key: lessons[key] for key in pupil.lesson_keys}
+        session, batches = self._tasks.find(task), self._batches
+        await session.streamed.flush()
+        async with self._storage.lock:
+            stored = {key: batches[key] for key in keys_of(session.definition, batches)}
             key, gone, kept = await asyncio.to_thread(_split, stored, example)
-            edit = lessons.edit(key, Raw(msgpack.encode(kept)) if kept else None)
-            summary = f"taking back teaching from {pupil.name}"
-            await self._records.storage.commit(summary, edit, kind="remove", subject=pupil.name)
-        return Withdrawn(len(gone), gone[-1])
+            edit = batches.edit(key, Raw(msgpack.encode(kept)) if kept else None)
+            summary = f"taking back teaching from {session.name}"
+            await self._storage.commit(summary, edit, kind="remove", subject=session.name)
+        return ExamplesWithdrawn(len(gone), gone[-1])
 
     @method("task.matters")
     async def set_matters(self, task: Name, feature: Name, matters: bool) -> None:
         """Says whether a feature matters. One that does not is left out of learning."""
-        await self._roster.find(task).set_matters(feature, matters)
+        await self._tasks.find(task).set_matters(feature, matters)
 
 
 def _split(stored: dict[str, Raw], example: int | None) -> tuple[str, list[Example], list[Example]]:
-    """The key of the lesson to change, what goes from it, and what stays."""
-    lessons = {key: unpack_lesson(lesson) for key, lesson in stored.items()}
-    if example is None and lessons:
-        latest = max(lessons, key=lambda key: lessons[key][-1].id)
-        return latest, lessons[latest], []
-    for key, examples in lessons.items():
+    """The key of the batch to change, what goes from it, and what stays."""
+    batches = {key: decode_batch(batch) for key, batch in stored.items()}
+    if example is None and batches:
+        latest = max(batches, key=lambda key: batches[key][-1].id)
+        return latest, batches[latest], []
+    for key, examples in batches.items():
         if gone := [each for each in examples if each.id == example]:
             return key, gone, [each for each in examples if each.id != example]
     raise TuteeError(

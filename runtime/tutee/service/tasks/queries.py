@@ -1,4 +1,4 @@
-"""Questions that a task puts of its own accord, when the teacher has time for one."""
+"""Active learning: a teacher who has time lets a task ask the question that would teach it most."""
 
 import asyncio
 from typing import Annotated, Literal
@@ -9,26 +9,26 @@ from tutee.errors import TuteeError
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
 from tutee.service.core.questions import Question
-from tutee.service.tasks.asking import MOST_OPEN, Asker, Inquiry, question_of
-from tutee.service.tasks.pupil import Pupil
+from tutee.service.tasks.questions import MAX_OPEN, TaskQuestion, TaskQuestions, question_of
 from tutee.service.tasks.records import State
-from tutee.service.tasks.roster import Roster
+from tutee.service.tasks.registry import TaskRegistry
+from tutee.service.tasks.session import TaskSession
 from tutee.tasks.decision import Value
 from tutee.tasks.queries import demonstration_query, feature_query, label_query
 
 Kind = Literal["label", "demonstration", "feature"]
 
 
-class Queried(Struct):
+class QueryOpened(Struct):
     question: str
     text: str
     state: dict[str, Value | None] | None
     feature: str | None
 
 
-class Queries:
-    def __init__(self, roster: Roster, asker: Asker) -> None:
-        self._roster, self._asker = roster, asker
+class TaskQueries:
+    def __init__(self, tasks: TaskRegistry, questions: TaskQuestions) -> None:
+        self._tasks, self._questions = tasks, questions
 
     @method("task.query")
     async def query(
@@ -36,38 +36,43 @@ class Queries:
         task: Name,
         kind: Kind = "demonstration",
         candidates: Annotated[list[State], Meta(max_length=10_000)] | None = None,
-    ) -> Queried:
+    ) -> QueryOpened:
         """Opens the question that would teach the task most: about a past action (`label`), a
         state, perhaps among `candidates` (`demonstration`), or a `feature`. Nothing moves."""
-        pupil = self._roster.find(task)
-        async with pupil.attentive():
-            found = await asyncio.to_thread(_best, pupil, kind, candidates)
+        session = self._tasks.find(task)
+        async with session.ready():
+            found = await asyncio.to_thread(_best, session, kind, candidates)
         if found is None:
             raise TuteeError(
-                "nothing_to_ask", f"{pupil.name} has no {kind} question yet. Let it work some more."
+                "nothing_to_ask",
+                f"{session.name} has no {kind} question yet. Let it work some more.",
             )
-        inquiry, state, feature = found
-        if not self._asker.put(inquiry):
-            raise TuteeError("busy", f"{MOST_OPEN} questions are open. Answer one first.")
-        return Queried(inquiry.question.question, inquiry.question.text, state, feature)
+        asked, state, feature = found
+        if not self._questions.open(asked):
+            raise TuteeError("busy", f"{MAX_OPEN} questions are open. Answer one first.")
+        return QueryOpened(asked.id, asked.question.text, state, feature)
 
 
 def _best(
-    pupil: Pupil, kind: Kind, candidates: list[State] | None
-) -> tuple[Inquiry, dict[str, Value | None] | None, str | None] | None:
-    arbiter = pupil.arbiter
+    session: TaskSession, kind: Kind, candidates: list[State] | None
+) -> tuple[TaskQuestion, dict[str, Value | None] | None, str | None] | None:
+    arbiter = session.arbiter
     if kind == "label" and (label := label_query(arbiter)):
         state = dict(zip(arbiter.features, label.decision.state, strict=True))
-        text = label.text.removesuffix("Was that right?") + "What was right?"
-        return Inquiry.about(pupil, label.decision, text), state, None
+        text = f"{label.statement} What was right?"
+        return TaskQuestion.about(session, label.decision, text), state, None
     if kind == "demonstration" and (wish := demonstration_query(arbiter, candidates)):
-        question = question_of(pupil, wish.text, "This is where I am least sure.")
-        inquiry = Inquiry(pupil, question, lambda action: pupil.teach([wish.state], [action]))
-        return inquiry, wish.state, None
-    if kind == "feature" and (doubt := feature_query(arbiter)):
-        question = Question(text=doubt.text, reason="The examples leave it open.", task=pupil.name)
-        inquiry = Inquiry(
-            pupil, question, lambda said: pupil.set_matters(doubt.feature, said == "yes")
+        question = question_of(session, wish.text, "This is where I am least sure.")
+        asked = TaskQuestion(
+            session, question, lambda action: session.teach([wish.state], [action])
         )
-        return inquiry, None, doubt.feature
+        return asked, wish.state, None
+    if kind == "feature" and (doubt := feature_query(arbiter)):
+        question = Question(
+            text=doubt.text, reason="The examples leave it open.", task=session.name
+        )
+        asked = TaskQuestion(
+            session, question, lambda said: session.set_matters(doubt.feature, said == "yes")
+        )
+        return asked, None, doubt.feature
     return None

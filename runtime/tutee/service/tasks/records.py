@@ -1,5 +1,6 @@
-"""What is stored of a task, and the types in which clients speak of one."""
+"""What is stored of a task, and the types in which clients give states and actions."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Raw, Struct, msgpack
@@ -15,10 +16,10 @@ State = (
 )
 GivenAction = Name | Number | Vector | dict[Name, Number]
 
-unpack_lesson = msgpack.Decoder(list[Example]).decode
+decode_batch = msgpack.Decoder(list[Example]).decode
 
 
-class Definition(Struct, frozen=True, kw_only=True):
+class TaskDefinition(Struct, frozen=True, kw_only=True):
     key: str  # of its other entries, so that a later task of the same name inherits none
     features: list[str]
     actions: list[str]
@@ -31,19 +32,36 @@ class Definition(Struct, frozen=True, kw_only=True):
     seed: int
     matters: dict[str, bool] = {}
 
+    @property
+    def is_continuous(self) -> bool:
+        return self.tolerance is not None
 
-class Notebook(Struct):
+    @property
+    def rest_command(self) -> list[float]:
+        return self.rest or [0.0] * len(self.actions)
+
+
+class SavedProgress(Struct):
     """What changes with every decision. It is saved every few seconds, and never undone."""
 
     progress: Progress
     teacher: str = ""
 
 
-class Records:
-    """A lesson is the examples of one answer or import. It stays packed until it is learned."""
+class TaskRecords:
+    """Owns the tasks' stored entries. A batch is the examples of one answer or import. It stays
+    encoded until it is learned."""
 
     def __init__(self, storage: Storage) -> None:
-        self.storage = storage
-        self.definitions = storage.entries("task", Definition)
-        self.notebooks = storage.entries("task notebook", Notebook, autosaved=True)
-        self.lessons = storage.entries("task lesson", Raw)
+        self.definitions = storage.entries("task", TaskDefinition)
+        self.progress = storage.entries("task notebook", SavedProgress, autosaved=True)
+        self.batches = storage.entries("task lesson", Raw)
+
+
+def task_key(key: str) -> str:
+    """Every entry that belongs to a task has the key "<the task's key>[/<a number>]"."""
+    return key.partition("/")[0]
+
+
+def keys_of(definition: TaskDefinition, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if task_key(key) == definition.key]

@@ -1,56 +1,69 @@
 """Builds the tasks' layer."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.wiring import Core
 from tutee.service.plans.wiring import Plans
 from tutee.service.skills.wiring import Skills
-from tutee.service.tasks.asking import Asker
-from tutee.service.tasks.autopilot import Autopilot
-from tutee.service.tasks.deciding import Deciding
-from tutee.service.tasks.driving import Driving
-from tutee.service.tasks.examples import Examples
-from tutee.service.tasks.feedback.coaching import Feedback
-from tutee.service.tasks.feedback.preferring import Preferences
-from tutee.service.tasks.feedback.trainers import Trainers
-from tutee.service.tasks.insight import Insight
-from tutee.service.tasks.queries import Queries
-from tutee.service.tasks.roster import Roster
-from tutee.service.tasks.styles.calibrating import Calibrating
-from tutee.service.tasks.styles.faculty import Faculty
-from tutee.service.tasks.styles.relabelling import Relabelling
+from tutee.service.tasks.autonomous_tasks import AutonomousTasks
+from tutee.service.tasks.continuous_tasks import ContinuousTasks
+from tutee.service.tasks.decisions import Decisions
+from tutee.service.tasks.examples import TaskExamples
+from tutee.service.tasks.feedback.commands import FeedbackCommands
+from tutee.service.tasks.feedback.preferences import Preferences
+from tutee.service.tasks.feedback.records import FeedbackRecords
+from tutee.service.tasks.feedback.registry import FeedbackRegistry
+from tutee.service.tasks.feedback.session import FeedbackSession
+from tutee.service.tasks.inspection import TaskInspection
+from tutee.service.tasks.queries import TaskQueries
+from tutee.service.tasks.questions import TaskQuestions
+from tutee.service.tasks.records import TaskRecords
+from tutee.service.tasks.registry import TaskRegistry
+from tutee.service.tasks.styles.calibration import TeacherCalibration
+from tutee.service.tasks.styles.label_correction import LabelCorrection
+from tutee.service.tasks.styles.profiles import TeacherProfiles
 from tutee.service.tasks.supervision import Supervision
 
 
 @dataclass(frozen=True)
 class Tasks:
-    roster: Roster
+    registry: TaskRegistry
     supervision: Supervision
-    feedback: Feedback
+    feedback: FeedbackCommands
+    preferences: Preferences
 
 
 def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     events, storage, background = core.events, core.storage, core.background
-    executor, world, macros = arm.executor, arm.surroundings.world, plans.macros
+    teachers, executor, runs = core.teachers, arm.executor, arm.executor.recent
+    world, macros = arm.surroundings.world, plans.macros
 
-    roster = Roster(storage, macros, events)
-    background.start("Loading the tasks", roster.load_all())
-    background.on_close(roster.close)
-    asker = Asker(core.questions, executor, events, [skills.library.entries, macros.entries])
-    deciding = Deciding(roster, asker, executor, macros, world, events, background)
-    autopilot = Autopilot(deciding, arm.control, executor, world, events, background)
-    supervision = Supervision(roster, asker, deciding, autopilot)
-    core.expose(roster, deciding, supervision)
-    core.expose(Examples(roster), Queries(roster, asker), Insight(roster, autopilot))
+    records, feedback_records = TaskRecords(storage), FeedbackRecords(storage)
+    tasks = TaskRegistry(records, feedback_records.all, macros, storage, events, background)
+    background.start("Loading the tasks", tasks.load_all())
+    background.on_close(tasks.close)
 
-    trainers = Trainers(roster, deciding, storage, events, core.teachers, background)
-    preferences = Preferences(trainers, core.questions)
-    feedback = Feedback(trainers, preferences)
-    core.expose(preferences, feedback)
+    make = partial(FeedbackSession, feedback_records, storage, teachers, events, background)
+    feedback = FeedbackRegistry(tasks, records.definitions, feedback_records, make)
+    background.on_close(feedback.close)
+    commands = FeedbackCommands(tasks, feedback, feedback_records.setups, storage, teachers)
+    preferences = Preferences(feedback, core.questions, teachers)
+    core.expose(tasks, commands, preferences)
 
-    faculty = Faculty(storage, core.teachers, roster)
-    relabelling = Relabelling(faculty, background)
-    driving = Driving(roster, world, relabelling.take, events)
-    core.expose(Calibrating(storage, faculty), relabelling, driving)
-    return Tasks(roster, supervision, feedback)
+    motions = skills.library.entries, macros.entries
+    questions = TaskQuestions(core.questions, executor, runs, events, motions)
+    decisions = Decisions(
+        tasks, feedback, questions, executor, runs, macros, world, events, background
+    )
+    autonomous = AutonomousTasks(decisions, arm.control, executor, runs, world, events, background)
+    supervision = Supervision(tasks, feedback, questions, decisions, autonomous)
+    core.expose(decisions, supervision, TaskExamples(tasks, records.batches, storage))
+    core.expose(TaskQueries(tasks, questions), TaskInspection(tasks, autonomous))
+
+    profiles = TeacherProfiles(storage, teachers, background)
+    correction = LabelCorrection(tasks, profiles, background)
+    continuous = ContinuousTasks(tasks, correction, world, events)
+    core.expose(TeacherCalibration(tasks, profiles, storage), correction, continuous)
+    return Tasks(tasks, supervision, commands, preferences)

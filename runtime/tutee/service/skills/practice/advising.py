@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError, TuteeError
-from tutee.feedback.advice import Change, Part, advised, worded
+from tutee.feedback.advice import AdviceChange, Part, deformation_for, describe_advice
 from tutee.planning import Planner
 from tutee.protocol.methods import method
 from tutee.protocol.types import Fraction, Name
@@ -53,7 +53,7 @@ class Advice:
     @method("skill.advise")
     async def advise(
         self,
-        change: Change,
+        change: AdviceChange,
         where: Where | None = None,
         amount: Annotated[float, Meta(gt=0, le=1e9)] | None = None,
         skill: Name | None = None,
@@ -75,12 +75,12 @@ class Advice:
                 raise TuteeError("busy", f"{original.name} is being practised. Finish that first.")
             revision = await Revision.of(original, self._library, self._planner)
             bender = await asyncio.to_thread(Bender, revision)
-            bend = advised(bender.path, change, where, amount, degree)
+            bend = deformation_for(bender.path, change, where, amount, degree)
             draft = await asyncio.to_thread(bender.draft, bend, teacher)
             refusal = await self._refusal(draft.version)
             if refusal and not await self._refusal(original):
                 raise InputError(f"{original.name} was not changed. {refusal}", refusal.code)
-            words = worded(change, where, amount, degree)
+            words = describe_advice(change, where, amount, degree)
             taught = await revision.keep(draft, f"making {original.name} {words}")
         text = " ".join([f"{taught.skill} is now {words}.", *taught.notes])
         return Advised(taught.skill, taught.version, text)

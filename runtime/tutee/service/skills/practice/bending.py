@@ -6,7 +6,14 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.feedback.bends import PHASES, Bend, Space, distances, moments, places
+from tutee.feedback.deformation import (
+    PHASES,
+    Deformation,
+    OffsetSpace,
+    distances_to_path,
+    path_points,
+    phase_times,
+)
 from tutee.motion import Skill, Trajectory
 from tutee.motion.chart import interpolate, size_of, to_chart
 from tutee.service.skills.library import Version
@@ -27,7 +34,7 @@ def path_of(skill: Skill, objects: dict[str, Array]) -> Trajectory:
 
 
 class Bender:
-    def __init__(self, revision: Revision, space: Space = "tool") -> None:
+    def __init__(self, revision: Revision, space: OffsetSpace = "tool") -> None:
         name, _, _, skill = self.original = revision.original
         if skill.model == "rhythmic":
             raise InputError(
@@ -44,7 +51,7 @@ class Bender:
         self.places = self._places(self.path)
         self.size = size_of(self.places)
 
-    def draft(self, bend: Bend, teacher: str, radius: float = math.inf) -> Draft:
+    def draft(self, bend: Deformation, teacher: str, radius: float = math.inf) -> Draft:
         """Refused unless the result follows the bend, and stays within `radius` of the skill."""
         original, wanted = self.original.skill, self.places + bend.offsets
         allowed = MISSED * np.linalg.norm(bend.offsets, axis=1).max() + SLACK * self.size + 1e-3
@@ -56,9 +63,9 @@ class Bender:
             path = path_of(skill, self._objects)
             got, late = self._places(path), path.duration / self.path.duration - longer
             return bool(
-                distances(wanted, got).max() <= allowed
-                and distances(got, wanted).max() <= allowed
-                and distances(got, self.places).max() <= radius
+                distances_to_path(wanted, got).max() <= allowed
+                and distances_to_path(got, wanted).max() <= allowed
+                and distances_to_path(got, self.places).max() <= radius
                 and abs(late) <= MISSED * np.abs(bend.slowness - 1).mean() + 3 * SLACK
             )
 
@@ -80,9 +87,9 @@ class Bender:
         failed = (use for use in self.original.fit.recipe.uses if use.failed)
         offsets = []
         for demo, guide in (self.revision.beside_skill(self.revision.given(u)) for u in failed):
-            when = moments(demo, guide) / demo.duration
+            when = phase_times(demo, guide) / demo.duration
             offsets.append(interpolate(when, PHASES, self._places(demo)) - self._places(guide))
         return offsets
 
     def _places(self, path: Trajectory) -> Array:
-        return places(path, self.space, self._kinematics)
+        return path_points(path, self.space, self._kinematics)

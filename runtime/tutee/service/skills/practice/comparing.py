@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.feedback.bends import PHASES, distances, places
+from tutee.feedback.deformation import PHASES, distances_to_path, path_points
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
@@ -50,8 +50,8 @@ class Comparing:
         first = await self._library.version(skill, before or earlier[-1])
         objects = taught_objects(first) | taught_objects(second)
         old, new = await self._side(first, objects), await self._side(second, objects)
-        gaps = distances(new.tool, old.tool)
-        apart = max(gaps.max(), distances(old.tool, new.tool).max())
+        gaps = distances_to_path(new.tool, old.tool)
+        apart = max(gaps.max(), distances_to_path(old.tool, new.tool).max())
         return Comparison(
             name, entry.versions, old, new, float(apart), float(PHASES[gaps.argmax()])
         )
@@ -64,5 +64,5 @@ class Comparing:
             )
         path = await asyncio.to_thread(path_of, skill, objects)
         teacher = (await self._library.demo(fit.demos[-1])).teacher
-        tool = places(path, "tool", self._kinematics)
+        tool = path_points(path, "tool", self._kinematics)
         return Side(version.number, fit.change, teacher, path.duration, tool)

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.feedback.bends import Space
-from tutee.feedback.surrogate import Judge
+from tutee.feedback.deformation import OffsetSpace
+from tutee.feedback.surrogate import ScoreKind
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed
@@ -35,8 +35,8 @@ TRIALS = {"cost": 60, "rating": 25, "comparison": 25}  # by default
 SAMPLES = 1000  # of a trial's path, at most
 POLL = 0.005  # seconds
 
-Asking = Literal["ready", Judge]
-SCORES: dict[Judge, dict[str, float | None]] = {
+Asking = Literal["ready", ScoreKind]
+SCORES: dict[ScoreKind, dict[str, float | None]] = {
     "cost": {},
     "rating": {**{str(stars): stars for stars in range(1, 6)}, "skip": None},
     "comparison": {"first": -1, "second": 1, "same": 0, "skip": None},
@@ -114,9 +114,9 @@ class Practice:
     async def start(
         self,
         skill: Name,
-        judge: Judge = "comparison",
+        judge: ScoreKind = "comparison",
         trials: Annotated[int, Meta(ge=2, le=MOST_TRIALS)] | None = None,
-        vary: Space = "tool",
+        vary: OffsetSpace = "tool",
         pace: bool = False,
         radius: Annotated[float, Meta(ge=0.002, le=0.5)] | None = None,
         reset: Name | bool | None = None,
@@ -319,7 +319,7 @@ class Practice:
             )
 
 
-def _score(judge: Judge, answer: Any) -> float | None:
+def _score(judge: ScoreKind, answer: Any) -> float | None:
     if judge != "cost":
         return SCORES[judge][answer]
     if isinstance(answer, list) and len(answer) == 1:

@@ -5,9 +5,9 @@ from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.feedback.bends import Space, freedom
-from tutee.feedback.search import BASES, Search
-from tutee.feedback.surrogate import Judge
+from tutee.feedback.deformation import OffsetSpace, free_share
+from tutee.feedback.surrogate import ScoreKind
+from tutee.feedback.trial_search import BASES, TrialSearch
 from tutee.service.skills.practice.bending import Bender
 from tutee.service.skills.revisions import Draft
 
@@ -26,8 +26,8 @@ class Session(Struct, kw_only=True):
     skill: str
     version: int  # that the trials vary
     at: float  # Unix time
-    judge: Judge
-    vary: Space
+    judge: ScoreKind
+    vary: OffsetSpace
     pace: bool
     radius: float | None
     trials: list[Trial] = []
@@ -43,13 +43,13 @@ class Rehearsal:
         lever = bender.lever()
         most /= 1 if bender.revision.planner.robot.simulated else 2
         self.radius = session.radius or min(max(RADIUS * bender.size, least / lever), most / lever)
-        free = freedom(bender.path)
+        free = free_share(bender.path)
         if free.max() < 0.5 and not session.pace:
             raise InputError(
                 f"The gripper works all along {session.skill}, so no part of its path may vary. "
                 "Give advice on a part of it, or practise its pace."
             )
-        self.search = Search(
+        self.search = TrialSearch(
             session.judge,
             free,
             MARGIN * self.radius,
@@ -66,7 +66,7 @@ class Rehearsal:
         self.session.trials.append(Trial(weights.astype("<f8").tobytes(), score, teacher))
 
     def draft(self, weights: Array, teacher: str) -> Draft:
-        return self.bender.draft(self.search.bend(weights), teacher, self.radius)
+        return self.bender.draft(self.search.deformation(weights), teacher, self.radius)
 
     def candidates(self, left: int) -> list[Array]:
         """The next trial, then others ever nearer to the best, in case it cannot be played."""

@@ -1,47 +1,49 @@
-"""What is stored of a task's feedback. Keys begin with the task's own, so they go when it does."""
+"""What is stored of a task's feedback. Each key begins with the task's own key."""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from tutee.feedback.agent import AgentSettings, Transition
 from tutee.feedback.signals import Signal
-from tutee.feedback.trainee import Move, Settings
 from tutee.service.core.storage import Storage
 
-Chosen = Literal["demonstration", "correction", "comparison", "tie"]
+ChoiceKind = Literal["demonstration", "correction", "comparison", "tie"]
 
 
-class Setup(Struct, frozen=True):
-    settings: Settings
+class FeedbackSetup(Struct, frozen=True):
+    settings: AgentSettings
     unattended: bool = False  # it may try things while nobody watches
     on: bool = True
 
 
-class Choice(Struct, frozen=True):
+class EpisodeChoice(Struct, frozen=True):
     """Episodes, each as the sums of its features, with the better one first."""
 
-    kind: Chosen
+    kind: ChoiceKind
     episodes: list[list[float]]
     teacher: str
 
 
-class Experience(Struct):
+class SavedExperience(Struct):
     """What the task found out by itself. It is saved every few seconds, and never undone."""
 
     ranges: dict[str, tuple[float, float]]  # under which the cells were numbered
     cells: bytes  # int32
     values: bytes  # float64, a row for each cell
-    unit: float
-    lived: int
-    silent: int
+    unit: float  # the agent's `return_scale`
+    lived: int  # its `transition_count`
+    silent: int  # its `silent_episodes`
     episodes: list[list[float]]
-    moves: list[Move]
+    moves: list[Transition]
 
 
-class Records:
+class FeedbackRecords:
+    """Owns the stored entries of every task's feedback."""
+
     def __init__(self, storage: Storage) -> None:
-        self.storage = storage
-        self.setups = storage.entries("feedback setup", Setup)
+        self.setups = storage.entries("feedback setup", FeedbackSetup)
         self.signals = storage.entries("feedback signal", Signal)
-        self.choices = storage.entries("feedback choice", Choice)
-        self.experience = storage.entries("feedback experience", Experience, autosaved=True)
+        self.choices = storage.entries("feedback choice", EpisodeChoice)
+        self.experience = storage.entries("feedback experience", SavedExperience, autosaved=True)
+        self.all = (self.setups, self.signals, self.choices, self.experience)

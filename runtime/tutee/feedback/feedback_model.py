@@ -1,0 +1,89 @@
+"""All that follows from a task's signals, so that replaying them makes it again."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.feedback import Method
+from tutee.feedback.belief import MAX_WEIGHTS, Belief
+from tutee.feedback.feature_relevance import fit_irrelevance
+from tutee.feedback.signals import Signal
+from tutee.feedback.state_encoding import Landmarks, StateEncoder
+from tutee.feedback.tabular_learners import Advise, Coach, Tamer
+from tutee.feedback.word_meanings import Word, WordMeanings
+from tutee.tasks.features import Indices
+
+WORD_WEIGHT = 3.0  # beside verdicts
+
+
+class FeedbackModel:
+    def __init__(
+        self, encoder: StateEncoder, actions: int, method: Method, signals: Sequence[Signal]
+    ) -> None:
+        self._encoder = encoder
+        self.signals: list[Signal] = []
+        self._visited: set[tuple[int, int]] = set()  # each feature, with each tenth of its range
+        self._refit_at = 12 + 1.25 * len(signals)
+        irrelevance = fit_irrelevance(encoder, actions, signals)
+        self.landmarks = Landmarks(irrelevance, min(128, MAX_WEIGHTS // actions))
+        states = list(dict.fromkeys(share.state for each in signals for share in each.shares))
+        self.landmarks.cover(np.array([*map(encoder.point, states[:: len(states) // 1000 + 1])]))
+        self.belief = Belief(self.landmarks.capacity, actions)
+        self.word_meanings = WordMeanings(self.landmarks.capacity, actions)
+        self.table: Tamer | Coach | Advise | None = None
+        if method != "belief":
+            kinds: dict[str, type[Coach | Advise]] = {"coach": Coach, "advise": Advise}
+            self.table = kinds.get(method, Tamer)(actions)
+        for signal in signals:
+            self.learn(signal, grow=False)
+
+    @property
+    def needs_refit(self) -> bool:
+        """Whether so much has been said since, that the features should be weighed again."""
+        return len(self.signals) >= self._refit_at
+
+    def values(self, point: Array, cells: Indices, word: Word = ("", "")) -> Array:
+        """(actions,): how the teacher would like each, having just said `word`."""
+        if self.table and not self.word_meanings.words:
+            return self.table.values(cells)
+        embedding = self.landmarks.embed(point)
+        values = self.table.values(cells) if self.table else self.belief.values(embedding)
+        if self.word_meanings.words:
+            values += WORD_WEIGHT * self.word_meanings.advice(word, embedding)
+        return values
+
+    def chance_right(self, point: Array, action: int) -> float:
+        """It is never sure at a value that no verdict was near, however little that may matter."""
+        chance = self.belief.chance_right(self.landmarks.embed(point), action)
+        visited = (any((i, n + d) in self._visited for d in (-1, 0, 1)) for i, n in _tenths(point))
+        return chance if all(visited) else min(chance, 0.5)
+
+    def learn(self, signal: Signal, grow: bool = True) -> None:
+        self.signals.append(signal)
+        shares, teacher = signal.shares, signal.teacher
+        points = [self._encoder.point(share.state) for share in shares]
+        embeddings = np.array([self.landmarks.embed(point, grow) for point in points])
+        actions, credits = [share.action for share in shares], [share.credit for share in shares]
+        if signal.kind == "word":
+            self.word_meanings.add_word(
+                (teacher, shares[0].word), embeddings[0], actions[0], credits[0]
+            )
+            return
+        self._visited.update(*map(_tenths, points))
+        if signal.kind == "hint":
+            self.belief.add_hint(embeddings[0], actions)
+        else:
+            self.belief.add_verdict(embeddings, actions, np.array(credits), signal.value, teacher)
+        for share, embedding in (
+            zip(shares, embeddings, strict=True) if self.word_meanings.words else ()
+        ):
+            value = signal.value * share.credit
+            self.word_meanings.add_verdict((teacher, share.word), embedding, share.action, value)
+        if self.table:
+            cells = map(self._encoder.cells, points)
+            self.table.add_verdict(list(zip(cells, actions, credits, strict=True)), signal.value)
+
+
+def _tenths(point: Array) -> list[tuple[int, int]]:
+    return [(feature, round(10 * value)) for feature, value in enumerate(point.tolist())]

@@ -1,0 +1,148 @@
+"""Tasks that run by themselves, deciding once on each new reading of the world's features."""
+
+import asyncio
+import logging
+import math
+import time
+from dataclasses import dataclass
+
+from tutee.errors import TuteeError
+from tutee.protocol.methods import MotionToken
+from tutee.service.arm.control import Control, Stopped
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.recent_runs import RecentRuns
+from tutee.service.arm.run import RunSummary
+from tutee.service.arm.state import Condition
+from tutee.service.core.background import Background
+from tutee.service.core.events import Broadcast, Events
+from tutee.service.tasks import world_features
+from tutee.service.tasks.decisions import Decisions
+from tutee.service.tasks.session import TaskSession
+from tutee.world import World
+
+log = logging.getLogger(__name__)
+
+POLL = 0.01  # seconds
+ARM_TAKEN = "Another request took the arm."
+
+
+class TaskActivity(Broadcast):
+    topic = "task.activity"
+    task: str
+    running: bool = False
+    reason: str = ""  # what it is waiting for, or why it was suspended
+
+
+@dataclass
+class _Loop:
+    activity: TaskActivity
+    job: asyncio.Task[None] | None = None
+    is_acting: bool = False  # from a decision to the end of its question and its motion
+    used_at: float = -math.inf  # when the last reading that was acted on was taken
+    done_at: float = -math.inf  # when its action ended
+
+
+class AutonomousTasks:
+    """Owns the loop of each task that has been started, whether it is running or suspended."""
+
+    def __init__(
+        self,
+        decisions: Decisions,
+        control: Control,
+        executor: Executor,
+        runs: RecentRuns,
+        world: World,
+        events: Events,
+        background: Background,
+    ) -> None:
+        self._decisions, self._control, self._executor, self._runs = (
+            decisions,
+            control,
+            executor,
+            runs,
+        )
+        self._world, self._events, self._background = world, events, background
+        self._loops: dict[TaskSession, _Loop] = {}
+        events.subscribe(Stopped, self._suspend_all)
+        events.subscribe(Condition, self._yield_to_guiding)
+        events.subscribe(RunSummary, self._yield_to_run)
+
+    @property
+    def running(self) -> bool:
+        return any(loop.activity.running for loop in self._loops.values())
+
+    def activity(self, session: TaskSession) -> TaskActivity:
+        loop = self._loops.get(session)
+        return loop.activity if loop else TaskActivity(session.name)
+
+    async def start(self, session: TaskSession, token: MotionToken) -> TaskActivity:
+        if session.definition.motions and not self.activity(session).running:
+            await self._executor.claim_arm(token)
+        self._control.check(token)
+        self._loops = {each: loop for each, loop in self._loops.items() if not each.removed}
+        loop = self._loops.setdefault(session, _Loop(TaskActivity(session.name)))
+        if not loop.activity.running:
+            loop.activity = TaskActivity(session.name, running=True)
+            loop.job = self._background.start("A task", self._run(session, loop, token))
+            self._events.publish(loop.activity)
+        return loop.activity
+
+    def suspend(self, session: TaskSession, reason: str) -> None:
+        loop = self._loops.get(session)
+        if loop and loop.job and loop.activity.running:
+            loop.job.cancel()
+            loop.activity = TaskActivity(session.name, False, reason)
+            self._events.publish(loop.activity)
+
+    async def _run(self, session: TaskSession, loop: _Loop, token: MotionToken) -> None:
+        try:
+            while True:
+                await self._step(session, loop, token)
+                await asyncio.sleep(POLL)
+        except TuteeError as error:
+            self.suspend(session, str(error))
+        except Exception as error:
+            log.exception("A task failed")
+            self.suspend(session, f"A fault in tutee: {error!r}.")
+
+    async def _step(self, session: TaskSession, loop: _Loop, token: MotionToken) -> None:
+        world, features = self._world, session.definition.features
+        loop.is_acting = False
+        async with self._decisions.ready(session) as decide:
+            self._control.check(token)
+            if session.definition.motions and self._executor.current:
+                raise TuteeError("busy", ARM_TAKEN)
+            loop.activity.reason = world_features.why_not_new(
+                world, features, loop.used_at, loop.done_at
+            )
+            if loop.activity.reason:
+                return
+            read_at, decision = time.monotonic(), decide(world_features.read(world, features))
+        loop.is_acting = True
+        result = await self._decisions.resolve(session, decision, token, wait=True, from_world=True)
+        if result.action is None:
+            return
+        loop.used_at = loop.done_at = time.monotonic() if decision.ask else read_at
+        await self._decisions.act(session, decision, result, token)
+        if result.run:
+            # In a callback, since the motion goes on if this loop is suspended.
+            script = self._runs.find(result.run).task
+            script.add_done_callback(lambda _: setattr(loop, "done_at", time.monotonic()))
+            run = await self._runs.wait(result.run)
+            if run.outcome != "done":
+                raise TuteeError(run.outcome, f"{result.action} did not finish. {run.reason}")
+
+    def _suspend_all(self, stop: Stopped) -> None:
+        for session in self._loops:
+            self.suspend(session, f"{stop.reason.capitalize()}.")
+
+    def _yield_to_guiding(self, condition: Condition) -> None:
+        for session in self._loops:
+            if session.definition.motions and condition.state == "guiding":
+                self.suspend(session, "Someone took the arm.")
+
+    def _yield_to_run(self, run: RunSummary) -> None:
+        """`_step` would miss a run that began and ended while the task was learning."""
+        for session, loop in self._loops.items():
+            if session.definition.motions and not (run.has_ended or loop.is_acting):
+                self.suspend(session, ARM_TAKEN)

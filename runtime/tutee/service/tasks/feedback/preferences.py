@@ -1,0 +1,125 @@
+"""A task's reward, learned from whole episodes: shown, corrected or compared."""
+
+import asyncio
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from tutee.errors import TuteeError
+from tutee.feedback.reward_learning import RewardPosterior, reward_features
+from tutee.protocol.methods import method
+from tutee.protocol.types import Name
+from tutee.service.core.questions import Question, Questions
+from tutee.service.core.teachers import Teachers
+from tutee.service.tasks.feedback.records import ChoiceKind, EpisodeChoice
+from tutee.service.tasks.feedback.registry import FeedbackRegistry
+from tutee.service.tasks.feedback.session import FeedbackSession
+from tutee.service.tasks.records import State
+from tutee.service.tasks.session import FEATURES_SAID
+
+Episode = Annotated[list[State], Meta(min_length=1, max_length=10_000)]
+
+
+class RewardWeight(Struct):
+    feature: str
+    weight: float  # for each of the feature's own units
+    deviation: float
+
+
+class ComparisonOpened(Struct):
+    question: str
+    text: str
+    first: dict[str, float]  # each feature, summed over the episode
+    second: dict[str, float]
+
+
+class Preferences:
+    """Owns each task's open comparison."""
+
+    def __init__(
+        self, registry: FeedbackRegistry, questions: Questions, teachers: Teachers
+    ) -> None:
+        self._registry, self._questions, self._teachers = registry, questions, teachers
+        self._open: dict[FeedbackSession, ComparisonOpened] = {}
+
+    @method("feedback.episode")
+    async def episode(self, task: Name, states: Episode) -> None:
+        """Tells of an episode that is possible, good or bad. The task's own are known already."""
+        feedback = self._registry.find(task)
+        feedback.add_episode(await asyncio.to_thread(_totals, feedback, states))
+        await feedback.flush()
+
+    @method("feedback.demonstrate")
+    async def demonstrate(
+        self, task: Name, states: Episode, instead_of: Episode | None = None
+    ) -> list[RewardWeight]:
+        """An episode as the teacher would have it: the best that they could do or, as a
+        correction, better than the one that it is `instead_of`. Returns the reward as it now is."""
+        feedback = self._registry.find(task)
+        given = [states, instead_of] if instead_of else [states]
+        episodes = [await asyncio.to_thread(_totals, feedback, each) for each in given]
+        await self._store(feedback, "correction" if instead_of else "demonstration", episodes)
+        await feedback.ready()
+        return weights_of(feedback)
+
+    @method("feedback.compare")
+    async def compare(self, task: Name | None = None) -> ComparisonOpened:
+        """Opens the question, about two known episodes, that would tell most about the reward.
+        Its options are first, second and same. Nothing moves."""
+        feedback = self._registry.find(task)
+        await feedback.ready()
+        if len(episodes := np.array(feedback.learner.episodes)) < 2:
+            raise TuteeError(
+                "nothing_to_ask",
+                f"{feedback.name} knows no two episodes that differ. Let it work some more.",
+            )
+        spread = episodes.std(axis=0)
+        posterior = feedback.learner.posterior or RewardPosterior.fit([], spread)
+        pair = await asyncio.to_thread(posterior.best_question, episodes, np.random.default_rng())
+        if feedback in self._open:
+            return self._open[feedback]
+        features, (first, second) = feedback.features, episodes[list(pair)]
+        gaps = np.abs(first - second) / np.maximum(spread, 1e-12)
+        said = [i for i in sorted(np.argsort(-gaps)[:FEATURES_SAID]) if gaps[i]]
+        one, other = (", ".join(f"{features[i]} {e[i]:.3g}" for i in said) for e in (first, second))
+        question = Question(
+            text=f"Which is better: the first, with {one}, or the second, with {other}?",
+            reason="It would tell me most about what you want.",
+            options=("first", "second", "same"),
+            task=feedback.name,
+        )
+        totals = [first.tolist(), second.tolist()]
+        named = (dict(zip(features, each, strict=True)) for each in totals)
+        compared = self._open[feedback] = ComparisonOpened(question.question, question.text, *named)
+
+        async def learn_from(answer: str) -> None:
+            ordered = totals[::-1] if answer == "second" else totals
+            await self._store(feedback, "tie" if answer == "same" else "comparison", ordered)
+
+        def changed() -> str | None:
+            return None if feedback in self._registry.sessions.values() else "the task has changed"
+
+        asking = self._questions.ask(question, learn_from, changed, may_move=False)
+        asking.add_done_callback(lambda _: self._open.pop(feedback))
+        return compared
+
+    async def _store(
+        self, feedback: FeedbackSession, kind: ChoiceKind, episodes: list[list[float]]
+    ) -> None:
+        await feedback.store(EpisodeChoice(kind, episodes, self._teachers.current))
+
+
+def weights_of(feedback: FeedbackSession) -> list[RewardWeight]:
+    if (posterior := feedback.learner.posterior) is None:
+        return []
+    deviations = np.sqrt(np.diag(posterior.covariance)).tolist()
+    rows = zip(feedback.features, posterior.mean.tolist(), deviations, strict=True)
+    return [RewardWeight(*row) for row in rows if row[2]]
+
+
+def _totals(feedback: FeedbackSession, states: list[State]) -> list[float]:
+    totals: list[float] = np.sum(
+        [reward_features(feedback.read(s)) for s in states], axis=0
+    ).tolist()
+    return totals

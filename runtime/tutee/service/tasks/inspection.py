@@ -1,0 +1,204 @@
+"""Looking into a task: how it is doing, what it would do, and where it is unsure."""
+
+import asyncio
+from collections import Counter
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from tutee.errors import InputError
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name
+from tutee.service.core.names import look_up
+from tutee.service.tasks.autonomous_tasks import AutonomousTasks
+from tutee.service.tasks.decisions import Decided
+from tutee.service.tasks.records import Reading, State
+from tutee.service.tasks.registry import TaskRegistry
+from tutee.tasks import Arbiter
+from tutee.tasks.decision import Action, Value
+from tutee.tasks.history import Period
+
+PLOTTED = 500  # examples on a map
+
+
+class TaskSummary(Struct, kw_only=True):
+    task: str
+    features: list[str]
+    actions: list[str]  # or the outputs, if it is continuous
+    motions: list[str]
+    continuous: bool
+    running: bool
+    activity: str  # what it is waiting for, or why it was suspended
+    watched: bool
+
+
+class DecisionCounts(Struct):
+    decisions: int
+    questions: int
+    checks: int
+    answers: int
+    corrections: int
+    autonomy: float
+    error: float  # of autonomous actions: the share corrected or, if more, expected to be wrong
+
+
+class TaskReport(TaskSummary, kw_only=True):
+    max_error: float
+    tolerance: float | list[float] | None
+    learner: str
+    gate: str
+    teacher: str
+    learning: bool
+    examples: int
+    relevance: dict[str, float]
+    matters: dict[str, bool]
+    total: DecisionCounts
+    history: list[DecisionCounts]  # oldest first
+    recent: list[Decided]  # as they were first made, oldest first
+
+
+class Guess(Struct):
+    action: Action | None
+    confidence: float
+
+
+class MapPoint(Struct):
+    x: Value
+    y: Value
+    action: Action
+
+
+class DecisionMap(Struct):
+    x: str
+    y: str
+    xs: list[Value]
+    ys: list[Value]
+    actions: list[list[Action | None]]  # a row for each of ys
+    confidence: list[list[float]]
+    held: dict[str, Value | None]  # the other features
+    examples: list[MapPoint]
+
+
+class TaskInspection:
+    def __init__(self, tasks: TaskRegistry, autonomous: AutonomousTasks) -> None:
+        self._tasks, self._autonomous = tasks, autonomous
+
+    @method("task.list", Access.VIEW)
+    def list_all(self) -> list[TaskSummary]:
+        """Every task, by name."""
+        return [TaskSummary(**self._outline(name)) for name in sorted(self._tasks.sessions)]
+
+    @method("task.show", Access.VIEW)
+    async def show(
+        self, task: Name, recent: Annotated[int, Meta(ge=1, le=1000)] = 10
+    ) -> TaskReport:
+        """Autonomy, error and questions over time, which features matter, and recent decisions."""
+        session = self._tasks.find(task)
+        async with session.ready():
+            arbiter, definition, history = (
+                session.arbiter,
+                session.definition,
+                session.arbiter.history,
+            )
+            return TaskReport(
+                **self._outline(session.name),
+                max_error=definition.max_error,
+                tolerance=definition.tolerance,
+                learner=definition.learner,
+                gate=definition.gate,
+                teacher=session.teacher,
+                learning=session.learning.is_running,
+                examples=len(arbiter.examples),
+                relevance=arbiter.relevance,
+                matters=definition.matters,
+                total=_counts(history.total),
+                history=[_counts(period) for period in history.periods],
+                recent=[
+                    Decided.of(session.name, each)
+                    for each in list(session.recent.values())[-recent:]
+                ],
+            )
+
+    @method("task.predict", Access.VIEW)
+    async def predict(
+        self, task: Name, states: Annotated[list[State], Meta(max_length=100_000)]
+    ) -> list[Guess]:
+        """The best guess in each state. Nothing is asked, done or counted."""
+        arbiter = await self._arbiter(task)
+        return await asyncio.to_thread(lambda: [Guess(*each) for each in arbiter.estimate(states)])
+
+    @method("task.map", Access.VIEW)
+    async def map(
+        self,
+        task: Name,
+        x: Name | None = None,
+        y: Name | None = None,
+        size: Annotated[int, Meta(ge=2, le=100)] = 32,
+        held: dict[Name, Reading] | None = None,
+    ) -> DecisionMap:
+        """The guess and its confidence on a grid over two features, by default those that matter
+        most. The others are `held` at the given values, or else at typical ones."""
+        return await asyncio.to_thread(_map, await self._arbiter(task), x, y, size, held or {})
+
+    async def _arbiter(self, task: str) -> Arbiter:
+        session = self._tasks.find(task)
+        async with session.ready():
+            return session.arbiter
+
+    def _outline(self, name: str) -> dict[str, Any]:
+        session = self._tasks.sessions[name]
+        definition, activity = session.definition, self._autonomous.activity(session)
+        return {
+            "task": name,
+            "features": definition.features,
+            "actions": definition.actions,
+            "motions": definition.motions,
+            "continuous": definition.is_continuous,
+            "running": activity.running,
+            "activity": activity.reason,
+            "watched": session.watched,
+        }
+
+
+def _counts(period: Period) -> DecisionCounts:
+    counts = (period.decisions, period.questions, period.checks, period.answers, period.corrections)
+    return DecisionCounts(*counts, period.autonomy, period.error)
+
+
+def _map(
+    arbiter: Arbiter, x: str | None, y: str | None, size: int, held: dict[str, Reading]
+) -> DecisionMap:
+    features, examples, relevance = arbiter.features, arbiter.examples, arbiter.relevance
+    if len(features) < 2 or not examples:
+        raise InputError("A map needs two features and an example. Teach the task first.", "no_map")
+    x, y = (name and look_up(name, features, "feature") for name in (x, y))
+    held = {look_up(name, features, "feature"): value for name, value in held.items()}
+    spare = (f for f in sorted(features, key=lambda f: -relevance[f]) if f not in (x, y))
+    x, y = x or next(spare), y or next(spare)
+    if x == y:
+        raise InputError(f"x and y are both {x}. Give two different features.")
+
+    examples = examples[:: len(examples) // PLOTTED + 1]
+    columns = dict(zip(features, zip(*(e.state for e in examples), strict=True), strict=True))
+    others = {f: held.get(f, _typical(columns[f])) for f in features if f not in (x, y)}
+    xs, ys = _axis(columns[x], size), _axis(columns[y], size)
+    rows = [arbiter.estimate(others | {x: across, y: up} for across in xs) for up in ys]
+    actions = [[action for action, _ in row] for row in rows]
+    confidence = [[chance for _, chance in row] for row in rows]
+    points = list(map(MapPoint, columns[x], columns[y], (example.action for example in examples)))
+    return DecisionMap(x, y, xs, ys, actions, confidence, others, points)
+
+
+def _axis(values: tuple[Value, ...], size: int) -> list[Value]:
+    if not isinstance(values[0], float):
+        return sorted(set(values))
+    low, high = np.min(values), np.max(values)
+    margin = 0.05 * (high - low) or 0.5
+    return list(np.linspace(low - margin, high + margin, size).tolist())
+
+
+def _typical(values: tuple[Value, ...]) -> Value:
+    if isinstance(values[0], float):
+        return float(np.median(np.array(values)))
+    return Counter(values).most_common(1)[0][0]
