@@ -20,6 +20,7 @@ from tests.formats.motions import (
 from tests.world.arms import BUILTIN
 from tutee.errors import InputError
 from tutee.formats import Arm, match_joints
+from tutee.motion import clean
 from tutee.world import Kinematics
 from tutee.world.poses import conjugate, multiply, to_rotation_vectors
 
@@ -42,7 +43,17 @@ either_way = pytest.mark.parametrize("arm", [None, ARM], ids=["no arm", "arm"])
     "labels",
     [
         *map(numbered, ["q[{}]", "joint_{}_pos", "ur5_q{}", "current_joint_position_{}", "pos{}"]),
-        *map(numbered, ["/joint_states/position.{}", "state_{}", "{}", "col{}", "q{}_meas"]),
+        *map(
+            numbered,
+            [
+                "/joint_states/position.{}",
+                "state_{}",
+                "{}",
+                "col{}",
+                "iiwa_position_{}",
+                "q{}_meas",
+            ],
+        ),
         *(
             numbered(form, first=1)
             for form in ["A{}", "Axis {}", "theta{}", "motor_{}", "J{}[rad]"]
@@ -224,12 +235,26 @@ def test_a_pose_in_any_form(motion, labels, values, options, arm):
         (numbered("ee_pose_{}", 7), XYZW, "--rotation"),
         ("x y z rx ry rz", MM_DEG, "--rotation"),
         ("x y z roll pitch yaw", MM_DEG, "--units deg"),
+        ("x y z phi theta psi", RPY, "--rotation"),
         ("x y z yaw", RPY[:, :4], "part of a pose"),
     ],
 )
 def test_a_pose_in_doubt_is_refused(motion, labels, values, message):
     with pytest.raises(InputError, match=message):
         motion(as_csv(("t" if labels else "", TIME), (labels, values)), arm=ARM)
+
+
+def test_where_a_gripper_is_says_nothing_of_its_opening(motion):
+    assert motion(as_csv(CLOCK, Q, ("gripper_x gripper_y gripper_z", PLACES))).gripper is None
+
+
+@pytest.mark.parametrize("rows", [slice(0, 3), slice(20, 23)])
+def test_rows_of_zeros_may_have_no_stamps_either(motion, rows):
+    table = np.column_stack([1.7e9 + TIME, POSITIONS])
+    table[rows] = 0
+    found = clean(motion(as_csv((["t", *JOINTS], table))))
+    time = np.delete(TIME, rows)
+    assert_same(found, time - time[0], np.delete(POSITIONS, rows, axis=0))
 
 
 def test_the_sense_of_a_gripper_is_known_or_announced(recordings):

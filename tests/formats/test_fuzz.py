@@ -1,5 +1,6 @@
 """Damaged files of every kind that tutee parses itself are read, or refused with a reason."""
 
+import json
 import random
 import re
 import warnings
@@ -7,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import yaml
 
 from tests.formats.motions import JOINTS, OPENING, POSITIONS, TIME
 from tests.formats.test_lerobot import DEGREES, MOTORS, data_set
@@ -36,6 +38,12 @@ TEXTS = [
         ("# no header\n", "  {0:.3e}  {2:.3e} {3:.3e}\n"),
         ("time\tx\ty\tnote\n", "2026-01-02T10:00:{0:06.3f}Z\t{2:.3f}\t{3:.3f}\tok\n"),
         ("%time,field.header.stamp,field.name0,field.position0\n", "{0:.2f},{0:.2f},a,{2:.3f}\n"),
+        (
+            "t,x,y,z,rx,ry,rz,fz,episode\n",
+            "{0:.2f},{2:.2f},{3:.2f},{4:.2f},{5:.2f},1,1,{0:.1f},1\n",
+        ),
+        ("t,name,position\n", "{0:.2f},\"['a', 'b', 'c']\",[{2:.2f}, {3:.2f}, {4:.2f}]\n"),
+        ("", "17,{1:.0f},base,a,b,{2:.3f},{3:.3f},,\n"),
     ]
 ]
 
@@ -78,6 +86,13 @@ def test_text_past_a_limit_is_refused(tmp_path, row, count):
     (path := tmp_path / "take.csv").write_text(row * count)
     with pytest.raises(InputError, match="It has over"):
         read_trajectories(path)
+
+
+@pytest.mark.parametrize(("name", "dump"), [("a.json", json.dumps), ("a.yaml", yaml.safe_dump)])
+def test_yaml_and_json(tmp_path, name, dump):
+    points = [{"positions": [t, 1], "time_from_start": {"sec": t, "nanosec": 0}} for t in range(3)]
+    (path := tmp_path / name).write_text(dump({"joint_names": ["a", "b"], "points": points}))
+    fuzz(path.read_bytes(), read_trajectories, path)
 
 
 def test_labelled_tables(tmp_path):

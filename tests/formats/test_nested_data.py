@@ -138,6 +138,7 @@ def test_named_trajectories_are_tasks_and_listed_ones_are_episodes(recordings):
         ("points: [1, 2", "not valid YAML.*line"),
         ("", "no array"),
         ("colour: red", "no array"),
+        ("[{t: 0, q: [1, 2]}, {t: 1, q: [1, 3]}, {q: [1, 4]}]", "Waypoint 3 lacks"),
         ("- " * 50_000, "nested too deeply|nesting depth"),
         (
             "a0: &a0 [1, 1]\n"
@@ -147,7 +148,7 @@ def test_named_trajectories_are_tasks_and_listed_ones_are_episodes(recordings):
         ("a: &a [*a, *a]", "nested too deeply|not valid"),
         (json.dumps(trajectory() | {"joint_names": JOINTS[:5]}), "5 names for 6 positions"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_says_why(motion, text, message):
     with pytest.raises(InputError, match=message):

@@ -40,7 +40,7 @@ def test_a_joint_that_crosses_pi_is_unwound(samples, noise):
 def test_angles_from_0_to_360_come_into_the_arms_range():
     time, true = motion(start=START - [0.3, 0, 0, 0, 0, 2])
     assert_allclose(repaired(time, true % (2 * np.pi), -3, 3)[0].positions, true)
-    assert_allclose(repaired(time, true % (2 * np.pi))[0].positions[:, 0], true[:, 0])
+    assert_allclose(repaired(time, true % (2 * np.pi))[0].positions, true)
 
 
 @settings(max_examples=150, derandomize=True)

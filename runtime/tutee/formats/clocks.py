@@ -91,16 +91,25 @@ def _reading(clock: Column, clocks: Sequence[Column]) -> tuple[Array, list[Colum
     by_size = {unit.size: column for unit, column in reversed(sized) if unit}
     size = 1e-9 if 1e-9 in by_size else 1e-6
     if 1.0 in by_size and size in by_size and clock in (pair := [by_size[1.0], by_size[size]]):
-        whole, fraction = map(_values, pair)
+        whole, fraction = _values(pair[0]), _values(pair[1])
         if not np.nansum(whole % 1) and not (fraction * size > 1).any():
             return whole - np.fmin.reduce(whole) + fraction * size, pair
-    return _values(clock), [clock]
+    return _without_unset_stamps(_values(clock)), [clock]
 
 
 def _values(clock: Column) -> Array:
     """With NaN for what no clock shows, even in nanoseconds."""
     values = clock.load()
     return np.where(np.abs(values) < 1e20, values, np.nan)
+
+
+def _without_unset_stamps(values: Array) -> Array:
+    """Zeros among stamps that are all far from zero were written before the driver was ready."""
+    unset = values == 0
+    if not unset.any() or np.count_nonzero(~unset) < 3:
+        return values
+    least, most = np.fmin.reduce(values, where=~unset, initial=np.inf), np.nanmax(values)
+    return np.where(unset, np.nan, values) if least > 10 * (most - least) > 0 else values
 
 
 def _runs(values: Array) -> bool:

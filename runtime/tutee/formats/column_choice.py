@@ -50,11 +50,14 @@ def choose_motion(
     arms = [group for group in arms if not (group.is_commanded and measured_pose)]
     if arms:
         return _best_joints(arms, options, notes)
+    unspecific = [g for g in groups if g.evidence is Evidence.UNSPECIFIC and not _is_action(g)]
+    longer = [group for group in unspecific if len(group.columns) > 2]
+    if any(len(group.columns) > 4 for group in longer):  # a bare x y z says less than they do
+        whole = [pose for pose in whole if len(pose.columns) > 3]
     if whole:
         ranks = [(not p.is_commanded, p.is_tool, len(p.columns) > 3) for p in whole]
         return _only(whole, ranks, notes)
-    unspecific = [g for g in groups if g.evidence is Evidence.UNSPECIFIC and not _is_action(g)]
-    if longer := [group for group in unspecific if len(group.columns) > 2]:
+    if longer:
         return _best_joints(longer, options, notes)
     if len(poses) == 1 and set(poses[0].columns) == set(rest):
         return poses[0]
@@ -140,7 +143,13 @@ def _best_joints(groups: list[JointGroup], options: ReadOptions, notes: list[str
     group = _only(groups, [(*_rank(g), len(g.columns) == count) for g in groups], notes)
     if group.evidence < Evidence.NAMED and not options.columns:
         refuse_disguised_pose(group)
-    return [column for column in group.columns if _has_values([column])]
+    joints = [column for column in group.columns if _has_values([column])]
+    if len(joints) == 7 and count in (5, 6) and not any(c.load().any() for c in joints[count:]):
+        notes.append(
+            f"Of seven joints, {count} were read. The rest are zero, as an xArm pads them."
+        )
+        return joints[:count]
+    return joints
 
 
 def _only(groups: list[Group], ranks: Sequence[tuple[int, ...]], notes: list[str]) -> Group:

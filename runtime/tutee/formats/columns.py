@@ -82,7 +82,7 @@ class Episode:
     number: int = 0
     task: str = ""
     rate: float | None = None  # samples per second, if the file says so
-    untimed_waypoints: bool = False  # with no clock, the rows may be given times by distance
+    may_be_waypoints: bool = False  # with no clock, the rows may be given times by distance
     notes: list[str] = field(default_factory=list)
 
 

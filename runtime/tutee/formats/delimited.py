@@ -53,9 +53,6 @@ def read(path: Path, options: ReadOptions) -> list[Episode]:
         columns = labelled_columns(chosen_labels(layout.labels or layout.kinds, options), loads)
     else:
         filled = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "clock")]
-        if rate and options.arm:  # an xArm writes seven joints, whatever it has
-            count = len(options.arm.joints)
-            filled = filled[:count] + [i for i in filled[count:] if loads[i]().any()]
         has_clock = "clock" in layout.kinds or not (rate or options.rate)
         unnamed = iter(unnamed_columns([loads[i] for i in filled], has_clock))
         columns = [

@@ -162,7 +162,7 @@ def _is_remark(name: str, cells: list[str]) -> bool:
     if REMARK_NAME.fullmatch(_folded(name)) or 2 * sum(map(bool, cells)) < len(cells):
         return True
     distinct = set(map(_folded, filled))
-    is_prose = sum(len(cell.split()) for cell in distinct) >= 3 * len(distinct) > 0
+    is_prose = 2 * sum(len(cell.split()) > 2 for cell in distinct) > len(distinct)
     return len(distinct) > 0.5 * len(filled) and (
         is_prose or len(distinct) > max(12, 0.8 * len(filled))
     )

@@ -10,7 +10,13 @@ from tutee.errors import InputError
 from tutee.formats.columns import Column
 from tutee.formats.options import ReadOptions
 from tutee.formats.units import kind_of_unit
-from tutee.formats.vocabulary import SIDES, is_commanded, is_gripper, is_other_quantity
+from tutee.formats.vocabulary import (
+    SIDES,
+    is_commanded,
+    is_gripper,
+    is_other_quantity,
+    is_part_of_pose,
+)
 
 GRIPPER_FRACTION = "gripper_fraction"  # the name that tutee writes
 # Values when closed and when open, from the makers' URDFs and the data sets' recorders.
@@ -33,7 +39,7 @@ def find_gripper(columns: Sequence[Column], arm_column: Column) -> Column | None
         for column in columns
         if is_gripper(column.name)
         and column.may_be_position
-        and not is_other_quantity(column.name)
+        and not (is_other_quantity(column.name) or is_part_of_pose(column.name))
         and not (side and _side(column) and side != _side(column))
     ]
     found.sort(key=lambda column: (is_commanded(column.name), _known_range(column) is None))

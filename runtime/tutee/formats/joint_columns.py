@@ -110,11 +110,19 @@ def _weighed(members: list[Column]) -> JointGroup:
         is_numbered and naming and not qualified
     ):
         evidence = Evidence.PROBABLE
-    elif is_numbered and not unusual and (not stem or not v.UNSPECIFIC.isdisjoint(stem)):
+    elif is_numbered and _is_unspecific(stem, unusual):
         evidence = Evidence.UNSPECIFIC
     else:
         evidence = Evidence.NONE
     return JointGroup(members, evidence, is_numbered, len(unusual))
+
+
+def _is_unspecific(stem: list[str], unusual: list[str]) -> bool:
+    """As state_0 is; and iiwa_position_0, which may begin with a robot's name."""
+    if not unusual:
+        return not stem or not v.UNSPECIFIC.isdisjoint(stem)
+    is_position = not {"pos", "position", "positions"}.isdisjoint(stem)
+    return is_position and unusual == stem[:1] and stem[0] not in v.OTHER_THINGS
 
 
 def refuse_disguised_pose(group: JointGroup) -> None:

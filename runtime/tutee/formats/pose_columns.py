@@ -18,18 +18,8 @@ from tutee.world.poses import continuous, from_rotation_vectors, multiply
 
 # Words that say nothing of whose pose it is.
 GENERAL = v.POSE | v.ORIENTATION | v.UNSPECIFIC | v.MEASURED | {"q", "o", "t", "r", "axis", "angle"}
-NOT_THE_TOOL = {
-    "object",
-    "obj",
-    "camera",
-    "cam",
-    "base",
-    "odom",
-    "linear",
-    "cube",
-    "elbow",
-    "wrist",
-}
+NOT_THE_TOOL = v.OTHER_THINGS - {"marker"} | {"elbow", "wrist"}
+ANGLES = ("roll", "pitch", "yaw", "a", "b", "c", "phi", "theta", "psi", "alpha", "beta", "gamma")
 # Sets of orientation columns, with the rotation that their names settle, if they do.
 ORIENTATIONS = {
     ("qw", "qx", "qy", "qz"): "wxyz",
@@ -37,6 +27,8 @@ ORIENTATIONS = {
     ("a", "b", "c"): "ZYX",  # KUKA
     ("qw", "p", "r"): "rpy",  # FANUC's W, P and R
     ("qx", "qy", "qz"): "",
+    ("phi", "theta", "psi"): "",
+    ("alpha", "beta", "gamma"): "",
     ("0", "1", "2", "3"): "",
     ("0", "1", "2"): "",
 }
@@ -111,9 +103,7 @@ def _part(parts: Sequence[str]) -> tuple[str, list[str]] | None:
     """Which part of a pose a name holds, and its other words."""
     for at in reversed(range(len(parts))):
         word, rest = parts[at], [*parts[:at], *parts[at + 1 :]]
-        if word in ("roll", "pitch", "yaw", "a", "b", "c") or (
-            word in ("p", "r") and at == len(rest)
-        ):
+        if word in ANGLES or (word in ("p", "r") and at == len(rest)):
             return (word, rest) if word != "c" or "ee" not in rest else None
         if found := re.fullmatch(r"([qroptu]?|rot|quat|pos)([wxyz])", word):
             turning = found[1] in ("q", "r", "o", "rot", "quat") or found[2] == "w"

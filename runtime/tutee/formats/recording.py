@@ -23,7 +23,7 @@ from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, read_pose
 from tutee.formats.units import kind_of_unit
 from tutee.formats.vocabulary import is_commanded
-from tutee.motion.jumps import repair_jumps
+from tutee.motion.jumps import FEWEST_SAMPLES, repair_jumps
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 WAYPOINT_SPEED, SHORTEST_MOVE = 0.5, 0.5  # rad/s and s, for waypoints that have no times
@@ -77,7 +77,9 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
     time = _read_time(episode, clocks, first, positions, rows, options, roles, notes)
     positions = _resampled(positions, time, rows)
     trajectory = Trajectory(time[rows], positions, names)
-    if episode.untimed_waypoints and not clocks and not options.rate:
+    if episode.may_be_waypoints and len(trajectory) < FEWEST_SAMPLES:
+        _check_waypoints(trajectory)
+    if episode.may_be_waypoints and not (clocks or options.rate or episode.rate):
         trajectory.keyframes = tuple(trajectory.time.tolist())
 
     if gripper := find_gripper(others, first):
@@ -103,6 +105,16 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
         notes.append(f"Only x, y and z were read, and not {listed(unknown)}. {NAME_THE_COLUMNS}")
     report = [(column.name, roles.get(column) or _why_left_out(column)) for column in columns]
     return Recording(trajectory, episode.number, episode.task, report, notes, wrench)
+
+
+def _check_waypoints(trajectory: Trajectory) -> None:
+    """A missing sample can be bridged, but a missing waypoint changes the path."""
+    known = np.isfinite(np.column_stack([trajectory.time, trajectory.positions]))
+    if not known.all():
+        raise InputError(
+            f"Waypoint {np.argwhere(~known)[0, 0] + 1} lacks a position or its time. Complete it, "
+            "or remove it."
+        )
 
 
 def _with_conventions(columns: list[Column]) -> list[Column]:
@@ -218,7 +230,7 @@ def _read_time(
     if rate := options.rate or (None if clocks else episode.rate):
         everything = np.arange(len(positions))
         return np.interp(everything, everything[rows], np.arange(len(everything[rows])) / rate)
-    if episode.untimed_waypoints and not clocks:
+    if episode.may_be_waypoints and not clocks:
         notes.append(
             f"The waypoints have no times, so they were timed at {WAYPOINT_SPEED:g} rad/s. For "
             "samples at a fixed rate, give --rate."

@@ -40,14 +40,14 @@ def repair_jumps(
     """
     cartesian = {name.lower() for name in trajectory.names} <= set(POSE_NAMES)
     notes: list[str] = []
-    if _has_large_steps(trajectory.positions, cartesian):
+    if _has_large_steps(trajectory.positions, cartesian) or np.isnan(trajectory.time).any():
         samples = _Samples(trajectory, cartesian)
         limit = np.nan_to_num(np.maximum(np.abs(lower), np.abs(upper)), posinf=4 * TURN)
         largest = 5 * RADIANS_PER_METRE if cartesian else 1.25 * np.maximum(limit, TURN)
         some = samples.at(slice(None, None, len(samples) // 1000 + 1))
         if len(samples) < 2 or ((np.abs(some) > largest).mean(axis=0) > 0.2).any():
             return trajectory, notes
-        trajectory = _repair(trajectory, samples, cartesian, notes)
+        trajectory = _repair(trajectory, samples, cartesian, lower, notes)
     if not cartesian:
         trajectory = _within_limits(trajectory, lower, upper, notes)
     return trajectory, notes
@@ -141,7 +141,7 @@ class _Samples:
 
 
 def _repair(
-    trajectory: Trajectory, samples: _Samples, cartesian: bool, notes: list[str]
+    trajectory: Trajectory, samples: _Samples, cartesian: bool, lower: ArrayLike, notes: list[str]
 ) -> Trajectory:
     keep = np.ones(len(trajectory), bool)
     if missing := len(trajectory) - len(samples):
@@ -158,7 +158,7 @@ def _repair(
     zeros = _zero_dropouts(samples, samples.are_zero(places or [0]))
     leave_out(zeros, "the positions jump to or from zero, as when a driver has no reading")
     if not cartesian:
-        trajectory = _unwound(trajectory, samples, notes)
+        trajectory = _unwound(trajectory, samples, lower, notes)
     if len(samples) >= FEWEST_SAMPLES:
         leave_out(_stale_rows(samples), "the reading freezes, and then jumps to catch up")
         leave_out(_stray_rows(trajectory, samples), "the reading jumps away from the motion")
@@ -179,7 +179,9 @@ def _zero_dropouts(samples: _Samples, zero: NDArray[np.bool_]) -> NDArray[np.boo
     return zero
 
 
-def _unwound(trajectory: Trajectory, samples: _Samples, notes: list[str]) -> Trajectory:
+def _unwound(
+    trajectory: Trajectory, samples: _Samples, lower: ArrayLike, notes: list[str]
+) -> Trajectory:
     """Without the whole turns that wrapping added."""
     large = np.flatnonzero(samples.sizes > np.pi)
     steps = samples.at(large + 1) - samples.at(large)
@@ -197,6 +199,9 @@ def _unwound(trajectory: Trajectory, samples: _Samples, notes: list[str]) -> Tra
             f"{trajectory.names[joint]} wraps round by a whole turn at "
             f"{samples.time[added.nonzero()[0][0]]:.3g} s, and was unwound."
         )
+    if samples.at(slice(None)).min() >= 0:  # it counts from 0° to 360°, so its 290° is −70°
+        least = positions[samples.rows].min(axis=0)
+        positions -= TURN * ((least > np.pi) & (least - TURN >= lower))
     samples.use_values(positions)
     return trajectory.replace(positions=positions)
 
