@@ -17,8 +17,10 @@ from tutee._native.loop import Loop
 from tutee._native.machine import State
 from tutee.config.settings import Settings, load_settings
 from tutee.errors import InputError
+from tutee.processes.supervisor import Supervisor
 from tutee.robots import PolledDriver, make_driver
 from tutee.service.arm.control import Control
+from tutee.service.core.events import Events
 
 CONFIG = Path(__file__).parents[2] / "config"
 
@@ -74,18 +76,18 @@ def test_the_first_state_has_the_drivers_reason_however_late_the_service_looks(t
     robot = {"driver": "so101", "port": str(bus.port), "calibration": str(bus.calibration)}
 
     async def first_condition(lock):
-        control = Control(Settings(robot=robot), lock.fileno())
+        control = Control(Settings(robot=robot), lock.fileno(), Events(), Supervisor())
         try:
-            wait_for(lambda: control.child.link.timing()[0])
+            wait_for(lambda: control.timing()[0])
             await control.start()
             return control.condition
         finally:
             await control.close()
 
     with (tmp_path / "lock").open("w") as lock:
-        state, reason = asyncio.run(first_condition(lock))
-    assert state == "fault"
-    assert "Plug the arm in" in reason
+        condition = asyncio.run(first_condition(lock))
+    assert condition.state == "fault"
+    assert "Plug the arm in" in condition.reason
 
 
 def test_the_built_in_arm_cannot_start_outside_its_range():

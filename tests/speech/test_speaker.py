@@ -5,7 +5,7 @@ from tutee.speech.speaker import Speaker, default_command
 
 
 class Told(list):
-    """Stands in for the ears, and keeps what they are told."""
+    """Stands in for the speech process, and keeps what it is told."""
 
     set_speaking = open_window = list.append
 

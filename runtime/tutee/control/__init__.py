@@ -1,1 +1,1 @@
-"""The control process, the service's handle on it, and the planning of what it plays."""
+"""The control process, and the service's side of it."""

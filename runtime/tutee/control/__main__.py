@@ -15,8 +15,9 @@ from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
 from tutee.config.settings import Settings
 from tutee.control import realtime
-from tutee.control.notices import DriverHealth, Notice, Refused, Started
+from tutee.control.messages import DriverHealth, Refused, Report, Started
 from tutee.errors import TuteeError
+from tutee.processes.channel import Channel
 from tutee.robots import make_driver
 
 
@@ -36,21 +37,22 @@ def exit_when_told(loop: Loop, service: socket.socket) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def main(memory_fd: int, service: socket.socket) -> None:
-    def tell(notice: Notice) -> None:
+def main(service: Channel) -> None:
+    def send(report: Report) -> None:
         try:
-            service.sendall(msgspec.json.encode(notice) + b"\n")
+            service.send(report)
         except OSError:
-            print(f"control, with the service gone: {notice}", file=sys.stderr)
+            print(f"control, with the service gone: {report}", file=sys.stderr)
 
-    settings = msgspec.json.decode(service.makefile("rb").readline(), type=Settings)
+    settings = service.receive_settings(Settings)
+    memory_fd, _lock_fd = service.fds
     link = Link(mmap.mmap(memory_fd, SIZE))
     link.prefault()
     try:
         driver = make_driver(settings.robot)
         robot = driver.robot.tightened(settings.limits)
         loop = Loop(link, robot, robot.kinematics().chain, settings.control.watchdog)
-        exit_when_told(loop, service)
+        exit_when_told(loop, service.socket)
         gc.collect()
         gc.freeze()
         control = settings.control
@@ -58,11 +60,11 @@ def main(memory_fd: int, service: socket.socket) -> None:
             control = msgspec.structs.replace(control, priority=0)
         locked, fifo = realtime.lock_memory(), realtime.claim_cpu(control)
     except TuteeError as error:
-        tell(Refused(error.code, str(error)))
+        send(Refused(error.code, str(error)))
         return
     lacks_rights = control.priority and not (fifo and locked)
-    tell(Started(robot, fifo, locked, realtime.ADVICE if lacks_rights else ""))
-    driver.run(loop, Clock(link, 1 / robot.rate_hz), lambda *health: tell(DriverHealth(*health)))
+    send(Started(robot, fifo, locked, realtime.ADVICE if lacks_rights else ""))
+    driver.run(loop, Clock(link, 1 / robot.rate_hz), lambda *health: send(DriverHealth(*health)))
 
 
-main(int(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])))
+main(Channel())

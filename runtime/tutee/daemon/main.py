@@ -13,7 +13,6 @@ from tutee.api.ping import Ping
 from tutee.api.server import Server
 from tutee.config.places import Places
 from tutee.config.settings import Settings
-from tutee.control.child import LONGEST_EXIT
 from tutee.daemon import home
 from tutee.daemon.backups import Backups
 from tutee.daemon.disk import Disk
@@ -23,6 +22,8 @@ from tutee.daemon.notify import allow_for_connecting, feed_watchdog, notify
 from tutee.daemon.status import Introspection
 from tutee.daemon.studies import Studies
 from tutee.errors import TuteeError
+from tutee.processes.supervisor import Supervisor
+from tutee.processes.table import CONTROL
 from tutee.service import wiring
 from tutee.service.arm.control import Control, TokensRevoked
 from tutee.service.arm.state import Condition
@@ -61,9 +62,9 @@ async def _serve(
         trials = Trials(places.store)
         storage = Storage.of(*open_stores(trials), events := Events())
         cleanup.push_async_callback(storage.close)
-        control = Control(settings, lock, events)
+        control = Control(settings, lock, events, supervisor := Supervisor())
         cleanup.push_async_callback(control.close)
-        core = core_layer.build(settings, places, events, storage)
+        core = core_layer.build(settings, places, events, storage, supervisor)
         cleanup.push_async_callback(core.background.close)
         await control.start()
         service = await wiring.build(
@@ -77,11 +78,11 @@ async def _serve(
         about = Introspection(service, [lambda: disk.warning, studies.warning])
         core.expose(faults, backups, studies, about, Ping(about.boot_id))
         dispatcher = Dispatcher(core.methods, about.boot_id, storage.requests)
-        server = Server(places, settings.api.listen, dispatcher, control.child.link)
+        server = Server(places, settings.api.listen, dispatcher, control.link)
         cleanup.callback(server.close)
         events.subscribe(Broadcast, lambda event: server.publish(event.topic, event))
         events.subscribe(TokensRevoked, lambda _: server.note_stop())
-        events.subscribe(Condition, lambda _: server.set_link(control.child.link))
+        events.subscribe(Condition, lambda _: server.set_link(control.link))
         events.subscribe(Condition, _report)
 
         chores = (control.serve(), disk.serve(), feed_watchdog(control))
@@ -97,7 +98,7 @@ async def _serve(
             if ending.is_set():
                 notify("STOPPING=1")
             with suppress(TuteeError, TimeoutError):  # control ends by itself in any case
-                await asyncio.wait_for(_come_to_rest(service.arm), LONGEST_EXIT)
+                await asyncio.wait_for(_come_to_rest(service.arm), CONTROL.exit_timeout)
         finally:
             for task in tasks:
                 task.cancel()

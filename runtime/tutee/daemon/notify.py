@@ -5,7 +5,8 @@ import os
 import socket
 from contextlib import suppress
 
-from tutee.service.arm.control import LONGEST_CONNECT, Control
+from tutee.processes.table import CONTROL
+from tutee.service.arm.control import Control
 
 FEEDS = 10  # in each period of the watchdog
 
@@ -20,7 +21,7 @@ def notify(*facts: str) -> None:
 def allow_for_connecting() -> None:
     """Lengthens the watchdog's period, until it is next fed. No ticks come while connecting."""
     if period := _period():
-        notify(f"WATCHDOG_USEC={period + round(LONGEST_CONNECT * 1e6)}")
+        notify(f"WATCHDOG_USEC={period + round(CONTROL.start_timeout * 1e6)}")
 
 
 async def feed_watchdog(control: Control) -> None:
@@ -31,7 +32,7 @@ async def feed_watchdog(control: Control) -> None:
         if control.latest.time != fed_at:
             fed_at, is_lengthened = control.latest.time, False
             notify(f"WATCHDOG_USEC={period}", "WATCHDOG=1")
-        elif control.child.fault is None and not is_lengthened:
+        elif control.is_connecting and not is_lengthened:
             is_lengthened = True
             allow_for_connecting()
         await asyncio.sleep(period / 1e6 / FEEDS)

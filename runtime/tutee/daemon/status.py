@@ -46,19 +46,13 @@ class RobotStatus(Struct):
     vitals: dict[str, float]
 
 
-class Processes(Struct):
-    service: int
-    control: int
-    speech: int | None
-
-
 class Status(Struct, kw_only=True):
     state: str
     reason: str
     version: str = __version__
     boot_id: str
     now: float
-    processes: Processes
+    processes: dict[str, int | None]  # the id of the service, and of each child that is running
     robot: RobotStatus
     loop: LoopStatus
     speech: SpeechStatus
@@ -90,14 +84,14 @@ class Introspection:
         service, control = self._service, self._service.arm.control
         executor, voice = service.arm.executor, service.dialogue.voice
         robot, started, tick = control.robot, control.started, control.latest
-        ticks, missed, late, compute = control.child.link.timing()
+        ticks, missed, late, compute = control.timing()
         run = executor.current or executor.paused
         return Status(
             state=control.condition.state,
             reason=control.condition.reason,
             boot_id=self.boot_id,
             now=time.monotonic(),
-            processes=Processes(os.getpid(), control.child.process.pid, voice.ears.pid),
+            processes={"service": os.getpid(), **service.core.supervisor.pids()},
             robot=RobotStatus(
                 robot.model,
                 robot.simulated,
@@ -106,7 +100,7 @@ class Introspection:
                 None if math.isnan(tick.gripper) else tick.gripper,
                 tick.grip.name.lower(),
                 robot.limits,
-                control.child.vitals,
+                control.vitals,
             ),
             loop=LoopStatus(
                 robot.rate_hz,

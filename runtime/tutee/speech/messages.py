@@ -1,14 +1,12 @@
-"""What the service and the speech process say to each other, over the child's stdin and stdout."""
+"""What the service and the speech process say to each other."""
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from tutee.speech.heard import Heard
 from tutee.speech.language import Vocabulary
 
-HEADER = 4  # bytes: the length of the message that follows
 
-
-class Settings(Struct, frozen=True, tag=True):
+class Settings(Struct, frozen=True):
     model: str  # a folder
     microphone: str | None  # part of a device's name; "" for the default one; None for none
     wake_word: str
@@ -62,10 +60,5 @@ class Played(Struct, tag=True):
     refusal: tuple[str, str] | None = None  # code and message
 
 
-Order = Settings | Learn | OpenWindow | Speaking | Play | Proceed
+Order = Learn | OpenWindow | Speaking | Play | Proceed
 Report = Status | Heard | Played
-
-
-def encode(message: Order | Report) -> bytes:
-    body = msgpack.encode(message)
-    return len(body).to_bytes(HEADER) + body

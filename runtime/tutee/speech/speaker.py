@@ -9,8 +9,8 @@ import signal
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from tutee.speech.ears import Ears
 from tutee.speech.heard import ANSWERS
+from tutee.speech.process import SpeechProcess
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ def default_command() -> list[str]:
 
 
 class Speaker:
-    """Says one reply at a time, and tells `ears` what it says, so that it is not obeyed."""
+    """Says one reply at a time, and tells `speech` what it says, so that it is not obeyed."""
 
-    def __init__(self, ears: Ears, command: Sequence[str] | None = None) -> None:
+    def __init__(self, speech: SpeechProcess, command: Sequence[str] | None = None) -> None:
         """`command` is a program and its arguments: espeak-ng by default, and [] for silence."""
-        self._ears = ears
+        self._speech = speech
         self._command = default_command() if command is None else list(command)
         self._waiting: deque[tuple[str, bool, OnSpoken]] = deque(maxlen=_MOST_WAITING)
         self._task: asyncio.Task[None] | None = None
@@ -63,16 +63,16 @@ class Speaker:
             text, question, on_spoken = self._waiting.popleft()
             interruptions = self._interruptions
             if self._command:
-                self._ears.set_speaking(text)
+                self._speech.set_speaking(text)
                 if question:  # a sound file may answer already; the microphone is deaf to that
-                    self._ears.open_window(ANSWERS)
+                    self._speech.open_window(ANSWERS)
                 try:
                     if await self._speak(text, interruptions) and on_spoken:
                         on_spoken()
                 finally:
-                    self._ears.set_speaking(None)
+                    self._speech.set_speaking(None)
             if question and interruptions == self._interruptions:
-                self._ears.open_window(ANSWERS)
+                self._speech.open_window(ANSWERS)
 
     async def _speak(self, text: str, interruptions: int) -> bool:
         try:

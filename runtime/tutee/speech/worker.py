@@ -3,24 +3,23 @@
 import os
 import queue
 import signal
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
-from msgspec import msgpack, structs
+from msgspec import structs
 
 from tutee.errors import TuteeError
+from tutee.processes.channel import Channel
 from tutee.speech import messages
 from tutee.speech.audio import FRAME_SECONDS
 from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.listener import Listener
-from tutee.speech.messages import Order, Played, Report, Settings, Status
+from tutee.speech.messages import Order, Played, Settings, Status
 from tutee.speech.microphone import Microphone
 from tutee.speech.model_folder import check_model
 from tutee.speech.recogniser import Model
@@ -39,8 +38,10 @@ class _File:
 
 
 class Worker:
-    def __init__(self, settings: Settings, orders: queue.SimpleQueue[Order], out: BinaryIO) -> None:
-        self._settings, self._orders, self._out = settings, orders, out
+    def __init__(
+        self, settings: Settings, orders: queue.SimpleQueue[Order], service: Channel
+    ) -> None:
+        self._settings, self._orders, self._send = settings, orders, service.send
         self._language = Language(settings.sentences_file, settings.wake_word)
         self._vocabulary = Vocabulary()
         self._model: Model | None = None
@@ -185,28 +186,20 @@ class Worker:
             self._reported, self._next_beat = status, time.monotonic() + _HEARTBEAT
             self._send(status)
 
-    def _send(self, report: Report) -> None:
-        self._out.write(messages.encode(report))
-        self._out.flush()
 
-
-def _read_orders(orders: queue.SimpleQueue[Order]) -> None:
-    """The pipe closes when the service ends, however it ends, and then so does this process."""
-    decoder = msgpack.Decoder(Order)
+def _read_orders(service: Channel, orders: queue.SimpleQueue[Order]) -> None:
     try:
-        while header := sys.stdin.buffer.read(messages.HEADER):
-            orders.put(decoder.decode(sys.stdin.buffer.read(int.from_bytes(header))))
+        while True:
+            orders.put(service.receive(Order))
     finally:
-        os._exit(0)
+        os._exit(0)  # the service has gone
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    out = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not land among the reports
+    service = Channel()
+    settings = service.receive_settings(Settings)
     orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
-    threading.Thread(target=_read_orders, args=[orders], daemon=True).start()
-    settings = orders.get()
-    assert isinstance(settings, Settings)
-    Worker(settings, orders, out).run()
+    threading.Thread(target=_read_orders, args=[service, orders], daemon=True).start()
+    Worker(settings, orders, service).run()

@@ -9,9 +9,11 @@ from tests.benchmarks.endurance._size import SHARE
 from tests.benchmarks.harness import Figure
 from tests.benchmarks.speech.listening import clips
 from tests.speech.support import join, model_folder, wav_bytes
+from tutee.processes.supervisor import Supervisor
 from tutee.speech.audio import RATE
-from tutee.speech.ears import Ears
 from tutee.speech.language import Vocabulary
+from tutee.speech.messages import Settings
+from tutee.speech.process import SpeechProcess
 
 VERBS = """lift push pull turn fetch wash fold press shake slide wipe fill drop hold tilt place sort
 dry pack weigh"""
@@ -30,17 +32,19 @@ async def listen(minutes):
         if sum(map(len, parts)) > minutes * 60 * RATE:
             break
     sound, sizes = join(*parts), []
-    ears = Ears(
-        model_folder(), lambda _: sizes.append(process.memory_info().rss / 1e6), microphone=None
-    )
-    ears.set_vocabulary(Vocabulary(skills=skills))
-    await ears.start()
-    process = psutil.Process(ears.pid)
-    await ears.hear(wav_bytes(join(0.1)))  # start-up is not listening
+
+    async def note_size(_heard):
+        sizes.append(process.memory_info().rss / 1e6)
+
+    speech = SpeechProcess(Supervisor(), Settings(str(model_folder()), None, "robot", None), print)
+    speech.set_vocabulary(Vocabulary(skills=skills))
+    speech.start()
+    process = psutil.Process(speech.pid)
+    await speech.hear(wav_bytes(join(0.1)), note_size)  # start-up is not listening
     wav, began = wav_bytes(sound), sum(process.cpu_times()[:2])
-    await ears.hear(wav)
+    await speech.hear(wav, note_size)
     share = (sum(process.cpu_times()[:2]) - began) / (len(sound) / RATE)
-    await ears.close()
+    await speech.close()
     return [size - len(wav) / 1e6 for size in sizes], share  # a microphone brings no file to hold
 
 

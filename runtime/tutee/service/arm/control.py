@@ -1,4 +1,4 @@
-"""The service's side of the control process: orders go down, and ticks come up."""
+"""Sends orders and stops to the control process, and receives its ticks."""
 
 import asyncio
 import logging
@@ -6,16 +6,17 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple, cast
 
-from tutee._native.link import ORDER_SLOTS, Opcode
+from tutee._native.link import ORDER_SLOTS, Link, Opcode
 from tutee._native.machine import EVENTS, Event, State
+from tutee._native.signals import Grip
 from tutee.arrays import Array
 from tutee.config.settings import Settings
-from tutee.control.child import Child
-from tutee.control.notices import Started
+from tutee.control.messages import Started
+from tutee.control.process import ControlProcess
 from tutee.errors import TuteeError
+from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import MotionToken
 from tutee.robots import Robot
 from tutee.service.arm.state import Activity, Condition, Mask, RobotState, Ticks, is_braking
@@ -24,8 +25,6 @@ from tutee.service.core.events import Events
 log = logging.getLogger(__name__)
 
 POLL = 0.005  # seconds
-FROZEN_AFTER = 1.5  # seconds without a tick; an SDK can take a second to miss its robot
-LONGEST_CONNECT = 30.0
 TOLD_TO_STOP = EVENTS[Event.STOPPED][1]
 
 NOT_READY = {
@@ -47,7 +46,7 @@ class Stopped(NamedTuple):
 
 
 class Control:
-    """Owns the link to the control process, the robot's latest state, and the last stop's time.
+    """Owns the control process's handler, the robot's latest state, and the last stop's time.
 
     Every order that can move the robot takes a token, and is refused if a stop has revoked it.
     """
@@ -56,18 +55,45 @@ class Control:
     robot: Robot
     latest: RobotState
 
-    def __init__(self, settings: Settings, lock_fd: int, events: Events) -> None:
-        self._spawn = partial(Child, settings, lock_fd)
-        self.child = self._spawn()
+    def __init__(
+        self, settings: Settings, lock_fd: int, events: Events, supervisor: Supervisor
+    ) -> None:
+        self._supervisor = supervisor
+        self._process = ControlProcess(settings, lock_fd, self._lose)
         self.condition = Condition("disabled", EVENTS[Event.BOOTED][1])
         self._events, self._watchdog = events, settings.control.watchdog
         self._feeds: list[asyncio.Queue[Ticks | None]] = []
         self._newest: dict[Opcode, tuple[float, Sequence[float]]] = {}
-        self._lost = False
+        self._lost = True  # until a process's first tick
+        self._start_error: TuteeError | None = None
         self._stops = 0
         self._stopped_at, self._stopped_because = -math.inf, TOLD_TO_STOP
         self._braked_because = TOLD_TO_STOP
         self._awake_at = math.inf  # when the service was last seen to run
+        supervisor.start(self._process)
+
+    @property
+    def link(self) -> Link:
+        """For the API's thread, which stops the arm without waiting for the service's loop."""
+        return self._process.link
+
+    @property
+    def is_connecting(self) -> bool:
+        return self._process.fault is None
+
+    @property
+    def vitals(self) -> dict[str, float]:
+        return self._process.vitals
+
+    def timing(self) -> tuple[int, int, tuple[float, float, float], tuple[float, float, float]]:
+        """Ticks; missed ticks; p50, p99 and maximum of their lateness and of their work, in µs."""
+        return self.link.timing()
+
+    def simulate_push(self, positions: Sequence[float], seconds: float) -> None:
+        self.link.push_hand(positions, seconds)
+
+    def simulate_grip(self, grip: Grip) -> None:
+        self.link.simulate_grip(grip)
 
     def stop(self, reason: str = TOLD_TO_STOP) -> None:
         """Brakes, and revokes every token that has been given out."""
@@ -77,7 +103,7 @@ class Control:
 
     def brake(self, reason: str) -> None:
         """Ends the present motion, or the guiding, and no more. The status gives this reason."""
-        self._stops, self._braked_because = self.child.link.stop(), reason
+        self._stops, self._braked_because = self.link.stop(), reason
         self._newest.clear()
 
     async def disable(self) -> None:
@@ -112,7 +138,7 @@ class Control:
         return TuteeError("busy" if state == "moving" else state, message)
 
     def load(self, slot: int, motion: Array) -> None:
-        self.child.link.put_motion(slot, motion)
+        self.link.put_motion(slot, motion)
 
     def send(
         self,
@@ -132,7 +158,7 @@ class Control:
     ) -> None:
         """Sends an order of which only the newest counts, so that a flood never queues."""
         self.check(token)
-        if self.child.link.backlog:
+        if self.link.backlog:
             self._newest[opcode] = value, values
         else:
             self._newest.pop(opcode, None)
@@ -176,73 +202,60 @@ class Control:
         if state.cause == Event.STOPPED:
             # The API may have braked for a stop that is yet to be handled.
             return self._braked_because if state.stops <= self._stops else TOLD_TO_STOP
-        present = self.child.fault if state.state == State.FAULT else ""  # as on reconnecting
-        detail = self.child.last_fault if state.cause == Event.DRIVER_FAILED else present
+        present = self._process.fault if state.state == State.FAULT else ""  # as on reconnecting
+        detail = self._process.last_fault if state.cause == Event.DRIVER_FAILED else present
         return EVENTS[state.cause][1] + (f": {detail}" if detail else "")
 
     async def start(self) -> None:
-        self.started = await self.child.meet()
-        self.robot = self.started.robot
-        while not len(ticks := self._new_ticks()):
-            if self.child.process.poll() is not None:
-                raise _control_lost()
+        """Waits for the first tick."""
+        while self._lost:
+            if self._start_error:
+                raise self._start_error
+            await self._receive_ticks()
             await asyncio.sleep(POLL)
-        await asyncio.sleep(POLL)  # lets the driver's reason for a fault, sent earlier, be read
-        self._lost, self._stops = False, 0
-        self._take(ticks)
 
     async def serve(self) -> None:
         """Runs for the daemon's life."""
         while True:
-            reason = await self._pump()
-            log.error("%s; starting it again", reason)
-            self._lost, self._awake_at = True, math.inf
-            self._newest.clear()
-            for queue in self._feeds:
-                queue.put_nowait(None)
-            self._announce(Condition("fault", reason))
-            while self._lost:
-                await self.child.end(gently=False)
-                self.child = self._spawn()
-                try:
-                    await self.start()
-                except TuteeError as error:
-                    self._announce(Condition("fault", f"control cannot start: {error}"))
-                    await asyncio.sleep(1)
-
-    async def close(self) -> None:
-        await self.child.end(gently=True)
-
-    async def _pump(self) -> str:
-        """Moves ticks and orders until the child is lost, and says how that happened."""
-        link, heard = self.child.link, time.monotonic()
-        while self.child.process.poll() is None:
-            now = time.monotonic()
-            if self._notice_freeze():
-                heard = now  # control may have been frozen with the service, and be about to tick
+            self._notice_freeze()
             self._awake_at = _uptime()
-            link.beat()
-            if len(ticks := self._new_ticks()):
-                if ticks.at(-1).cause == Event.DRIVER_FAILED != self.latest.cause:
-                    await asyncio.sleep(POLL)  # as in `start`
-                heard = now
-                self._take(ticks)
-            elif now - heard > (LONGEST_CONNECT if self.child.fault is None else FROZEN_AFTER):
-                return "the control process froze"
-            while self._newest and link.backlog < 2:
+            self.link.beat()
+            await self._receive_ticks()
+            while self._newest and not self._lost and self.link.backlog < 2:
                 opcode = next(iter(self._newest))
                 self._queue(opcode, *self._newest.pop(opcode))
             await asyncio.sleep(POLL)
-        return f"the control process ended with status {self.child.process.returncode}"
 
-    def _notice_freeze(self) -> bool:
+    async def close(self) -> None:
+        await self._supervisor.stop(self._process)
+
+    async def _receive_ticks(self) -> None:
+        if (started := self._process.started) is None:
+            return
+        if not len(ticks := Ticks(self.link.samples(), len(started.robot.joints))):
+            return
+        if self._lost or ticks.at(-1).cause == Event.DRIVER_FAILED != self.latest.cause:
+            await asyncio.sleep(POLL)  # lets the driver's reason for a fault, sent earlier, be read
+            if self._process.started is not started:
+                return
+        if self._lost:
+            self.started, self.robot = started, started.robot
+            self._lost, self._stops = False, 0
+        self._take(ticks)
+
+    def _lose(self, reason: str, start_error: TuteeError | None) -> None:
+        self._lost, self._start_error = True, start_error or _control_lost()
+        self._newest.clear()
+        for queue in self._feeds:
+            queue.put_nowait(None)
+        self._announce(Condition("fault", reason))
+
+    def _notice_freeze(self) -> None:
         """What was asked for, or seen, before the service froze is too old to act on."""
-        if (seconds := _uptime() - self._awake_at) <= self._watchdog:
-            return False
-        self._awake_at = _uptime()
-        log.warning("The service was frozen for %.1f s", seconds)
-        self.stop(f"the service was frozen for {seconds:.1f} s")
-        return True
+        if (seconds := _uptime() - self._awake_at) > self._watchdog:
+            self._awake_at = _uptime()
+            log.warning("The service was frozen for %.1f s", seconds)
+            self.stop(f"the service was frozen for {seconds:.1f} s")
 
     def _revoke(self, reason: str) -> None:
         self._stopped_at, self._stopped_because = time.monotonic(), reason
@@ -253,15 +266,12 @@ class Control:
         self, opcode: Opcode, value: float = 0, values: Sequence[float] = (), slot: int = 0
     ) -> int:
         self._check_alive()
-        if self.child.link.backlog >= ORDER_SLOTS:
+        if self.link.backlog >= ORDER_SLOTS:
             raise TuteeError("busy", "Orders are coming faster than the robot ticks. Slow down.")
-        return self.child.link.order(opcode, value, values, slot)
+        return self.link.order(opcode, value, values, slot)
 
     async def _outcome(self, order: int) -> bool:
         return (await self.until(lambda ticks: ticks.orders >= order)).accepted
-
-    def _new_ticks(self) -> Ticks:
-        return Ticks(self.child.link.samples(), len(self.robot.joints))
 
     def _take(self, ticks: Ticks) -> None:
         self.latest = ticks.at(-1)

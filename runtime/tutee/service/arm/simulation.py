@@ -43,7 +43,7 @@ class Simulation:
         if not robot.simulated:
             raise TuteeError("unsupported", f"The {robot.model} is real. Use your own hand.")
         check_joint_count(positions, robot.joints)
-        self._control.child.link.push_hand(positions, seconds)
+        self._control.simulate_push(positions, seconds)
 
     @method("sim.table")
     def lay_table(self, items: Annotated[list[Item], Meta(max_length=MAX_ENTRIES)]) -> None:
@@ -56,7 +56,7 @@ class Simulation:
         for name in self._table.items.keys() & world.objects.keys():
             world.forget(name)
         if self._table.items:
-            self._control.child.link.simulate_grip(Grip.UNKNOWN)
+            self._control.simulate_grip(Grip.UNKNOWN)
         self._table, self._closed = table, self._control.latest.gripper <= CLOSED
         for name in table.items:
             self._publish(name)
@@ -79,7 +79,7 @@ class Simulation:
             table.carry(self._tool(ticks.measured[-1]))
             self._publish(table.held)
         if self._closed and self._control.latest.grip == Grip.UNKNOWN:
-            self._control.child.link.simulate_grip(Grip.GRASPED if table.held else Grip.EMPTY)
+            self._control.simulate_grip(Grip.GRASPED if table.held else Grip.EMPTY)
 
     def _tool(self, joints: Array) -> list[float]:
         return [*self._kinematics.forward(joints)[:3].tolist()]

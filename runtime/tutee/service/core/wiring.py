@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tutee.config.places import Places
 from tutee.config.settings import Settings
+from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import Method, methods_of
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
@@ -21,6 +22,7 @@ class Core:
     events: Events
     background: Background
     storage: Storage
+    supervisor: Supervisor
     questions: Questions
     teachers: Teachers
     methods: dict[str, Method] = field(default_factory=dict)
@@ -30,9 +32,11 @@ class Core:
         self.methods.update(methods_of(owners))
 
 
-def build(settings: Settings, places: Places, events: Events, storage: Storage) -> Core:
+def build(
+    settings: Settings, places: Places, events: Events, storage: Storage, supervisor: Supervisor
+) -> Core:
     background = Background()
     questions, teachers = Questions(events, background), Teachers(events)
-    core = Core(settings, places, events, background, storage, questions, teachers)
+    core = Core(settings, places, events, background, storage, supervisor, questions, teachers)
     core.expose(questions, teachers)
     return core

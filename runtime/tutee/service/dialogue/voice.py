@@ -12,6 +12,7 @@ from msgspec import Meta, field, structs
 from tutee.config.places import Places
 from tutee.config.settings import SpeechSettings
 from tutee.errors import TuteeError
+from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import RunSummary
@@ -23,10 +24,10 @@ from tutee.service.dialogue.turn import Announcement, Context, Response, Turn
 from tutee.service.skills.practice.practising import Practised
 from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
-from tutee.speech.ears import Ears
 from tutee.speech.heard import ANSWERS, FEEDBACK, Heard
 from tutee.speech.language import Vocabulary, intents
-from tutee.speech.messages import Status
+from tutee.speech.messages import Settings, Status
+from tutee.speech.process import SpeechProcess
 from tutee.speech.speaker import Speaker
 
 MICROPHONE = "microphone"  # the sender of all that is heard
@@ -57,22 +58,28 @@ class Voice:
         conversation: Conversation,
         executor: Executor,
         background: Background,
+        supervisor: Supervisor,
         is_autonomous: Callable[[], bool],
         is_watched: Callable[[], bool],
     ) -> None:
         self._settings, self._context, self._conversation = settings, context, conversation
         self._executor, self._events, self._background = executor, context.events, background
         self._is_autonomous, self._is_watched = is_autonomous, is_watched
-        self.ears = Ears(
-            settings.model_folder(places),
-            lambda heard: self._heard(heard, MotionToken(heard.said_at, MICROPHONE)),
+        sentences = settings.sentences_file(places)
+        self._speech = SpeechProcess(
+            supervisor,
+            Settings(
+                str(settings.model_folder(places)),
+                settings.microphone_name,
+                settings.wake_word,
+                str(sentences) if sentences else None,
+            ),
+            lambda heard: background.start(
+                "A spoken instruction", self._heard(heard, MotionToken(heard.said_at, MICROPHONE))
+            ),
             self._hearing_changed,
-            microphone=settings.microphone_name,
-            wake_word=settings.wake_word,
-            sentences_file=settings.sentences_file(places),
         )
-        self._speaker = Speaker(self.ears, settings.command if settings.enabled else [])
-        self._vocabulary = Vocabulary()
+        self._speaker = Speaker(self._speech, settings.command if settings.enabled else [])
         self._runs_by_word: set[str] = set()  # whose failures are worth saying
         self._relies_on: tuple[int | None, str | None] | None = None  # the listener, and the run
         self._taught_at = -math.inf
@@ -90,7 +97,7 @@ class Voice:
     def status(self) -> SpeechStatus:
         if not self._settings.enabled:
             return SpeechStatus(problem="Listening is off: [speech] enabled is false.")
-        now = self.ears.status
+        now = self._speech.status
         problem = now.problem or self._speaker.problem
         return SpeechStatus(now.model, now.microphone, problem, now.unknown_names)
 
@@ -112,7 +119,7 @@ class Voice:
                 token = token._replace(asked_at=time.monotonic())
 
         self._refresh()
-        await self.ears.hear(wav, take)
+        await self._speech.hear(wav, take)
         return turns
 
     @method("speech.vocabulary", Access.VIEW)
@@ -122,27 +129,25 @@ class Voice:
 
     async def start(self) -> None:
         self._background.every(REFRESH, "Updating the vocabulary", self._keep_up)
-        self._background.on_close(self.ears.close)
+        self._background.on_close(self._speech.close)
         self._background.on_close(self._speaker.close)
         if self._settings.enabled:
             self._refresh()
-            await self.ears.start()
+            self._speech.start()
 
     def _keep_up(self) -> None:
         self._refresh()
-        if self._relies_on and self._relies_on[0] != self.ears.pid:
+        if self._relies_on and self._relies_on[0] != self._speech.pid:
             self._hearing_lost()
 
     def _refresh(self) -> None:
-        if (vocabulary := self._context.vocabulary()) != self._vocabulary:
-            self._vocabulary = vocabulary
-            self.ears.set_vocabulary(vocabulary)
+        self._speech.set_vocabulary(self._context.vocabulary())
 
     async def _heard(self, heard: Heard, token: MotionToken) -> Turn | None:
         turn = await self._conversation.hear(heard, token)
         run = self._executor.current
         if turn and not turn.refused and (turn.moves or turn.run):
-            self._relies_on = self.ears.pid, run.summary.run if run else None
+            self._relies_on = self._speech.pid, run.summary.run if run else None
         return turn
 
     def _hearing_changed(self, status: Status) -> None:
@@ -196,7 +201,7 @@ class Voice:
             self._note_teaching(closed)
         if closed.question == self._context.put:
             self._speaker.interrupt()
-            self.ears.open_window(ANSWERS, 0)
+            self._speech.open_window(ANSWERS, 0)
 
     def _note_teaching(self, _event: object) -> None:
         self._taught_at = time.monotonic()
@@ -207,7 +212,7 @@ class Voice:
 
     def _listen_for_feedback(self, _acted: Decided) -> None:
         if self._is_lesson_on():
-            self.ears.open_window(FEEDBACK)
+            self._speech.open_window(FEEDBACK)
 
     def _tell_failure(self, run: RunSummary) -> None:
         if run.has_ended:

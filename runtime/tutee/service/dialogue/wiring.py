@@ -72,6 +72,7 @@ async def build(
         conversation,
         executor,
         core.background,
+        core.supervisor,
         is_autonomous=lambda: supervision.running,
         is_watched=lambda: supervision.watched,
     )

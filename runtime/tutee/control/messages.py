@@ -1,4 +1,4 @@
-"""What control tells the service outside the shared memory: one line of JSON each."""
+"""What control tells the service outside the shared memory."""
 
 from msgspec import Struct
 
@@ -22,4 +22,4 @@ class DriverHealth(Struct, tag=True):
     vitals: dict[str, float] = {}  # such as temperatures
 
 
-Notice = Started | Refused | DriverHealth
+Report = Started | Refused | DriverHealth
