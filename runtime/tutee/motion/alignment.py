@@ -18,6 +18,12 @@ from tutee.motion.trajectory import Trajectory
 SKETCH = 48  # samples that are enough to compare whole demonstrations
 LEVER = 0.2  # metres per unit of quaternion, at least: a turn moves a point 10 cm from the tool
 OTHER_UNIT = 100  # times wider than the next column
+# A narrow column is signal, not tremor, if its mean over the demonstrations keeps this share of its
+# spread, and its steps stay under this share.
+REPEATED_SHARE, STEP_SHARE = 0.75, 0.7
+LEVER_SHARE = 0.4  # of the path's size, per unit of quaternion
+GRIPPER_WEIGHT = 0.5  # of the path's size, for the gripper's whole range
+PHASES_PER_SECOND, PHASES_PER_WINDING = 30, 50
 MIN_PHASES, MAX_PHASES = 300, 20_000
 
 
@@ -50,8 +56,8 @@ def column_weights(demos: Sequence[Trajectory]) -> Array:
     order = [i for i in np.argsort(-spread) if spread[i] > 1e-10 * spread.max()]
     for wide, narrow in islice(pairwise(order), len(order) // 2):
         column = sketches[:, :, narrow]
-        repeats = column.mean(axis=0).std() > 0.75 * spread[narrow]
-        flows = np.diff(column).std() < 0.7 * spread[narrow]
+        repeats = column.mean(axis=0).std() > REPEATED_SHARE * spread[narrow]
+        flows = np.diff(column).std() < STEP_SHARE * spread[narrow]
         if spread[wide] > OTHER_UNIT * spread[narrow] and repeats and flows:
             return np.asarray(spread[narrow] / np.maximum(spread, spread[narrow]))
     return np.ones(len(spread))
@@ -59,7 +65,7 @@ def column_weights(demos: Sequence[Trajectory]) -> Array:
 
 def pose_weights(size: float) -> Array:
     """Column weights for a pose whose position covers `size`."""
-    return np.repeat([1, max(0.4 * size, LEVER)], [3, 4])
+    return np.repeat([1, max(LEVER_SHARE * size, LEVER)], [3, 4])
 
 
 def sketch_all(demos: Sequence[Trajectory]) -> list[Array]:
@@ -67,7 +73,7 @@ def sketch_all(demos: Sequence[Trajectory]) -> list[Array]:
     weights, fits = column_weights(demos), [fit_weights(demo, None)[0] for demo in demos]
     seconds = np.mean([demo.duration for demo in demos])
     turns = np.median([winding(points * weights) for points in fits])
-    wanted = max(30 * seconds, 50 * turns, 2 * max(map(len, fits)))
+    wanted = max(PHASES_PER_SECOND * seconds, PHASES_PER_WINDING * turns, 2 * max(map(len, fits)))
     phases = np.linspace(0, 1, int(np.clip(wanted, MIN_PHASES, MAX_PHASES)))
     return [sample_spline(points, phases) for points in fits]
 
@@ -77,7 +83,7 @@ def with_grippers(demos: Sequence[Trajectory], features: list[Array]) -> list[Ar
     grippers = [grip for demo in demos if (grip := gripper_of(demo)) is not None]
     if len(grippers) < len(demos):
         return features
-    weight = 0.5 * size_of(features[0]) or 1.0
+    weight = GRIPPER_WEIGHT * size_of(features[0]) or 1.0
     joined = []
     for demo, grip, each in zip(demos, grippers, features, strict=True):
         at = demo.time / demo.time[-1] if len(each) == len(demo) else np.linspace(0, 1, len(each))

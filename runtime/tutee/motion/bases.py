@@ -15,6 +15,7 @@ BASES_PER_SECOND = 15  # enough for the quickest thing that a hand does on purpo
 TOLERANCE = 2e-4  # of the path's size: closer than this, more bases would only learn tremor
 UNEVEN = 5e-4  # an error above this share is worth moving the bases for
 GROSS = 5e-3  # and one above this, worth more bases than the duration calls for
+# The search for the bases' places was tuned on the CONDOR and Panda recordings.
 PLACES = 12  # that a moved basis can choose from, between two even ones, if there are the samples
 SEARCH_EFFORT = 4  # places tried for each sample, so that searching costs in step with the rest
 MAX_SEARCHES = 55

@@ -19,6 +19,8 @@ SAME_GOAL = 0.15  # people end this far apart when they mean one goal
 BLUR_ALIKE, BLUR_DIFFERENT = 0.03, 0.002  # goals nearer than this are averaged, not told apart
 BULGE = 0.03  # a path that strays this far from the direct way may be going round something
 
+WARP_GAIN = 0.5  # time is warped only if that leaves under this share of the shapes' variance
+
 
 def goal_groups(demos: list[Trajectory]) -> list[list[int]]:
     """The indices that share a goal, largest group first; just one if most demonstrations do."""
@@ -126,7 +128,7 @@ def _align(bundle: Bundle, bulges: list[Array]) -> None:
     warped = [
         interpolate(*each) for each in zip(bundle.moments, bundle.times, features, strict=True)
     ]
-    if np.var(warped, axis=0).sum() < 0.5 * np.var(features, axis=0).sum():
+    if np.var(warped, axis=0).sum() < WARP_GAIN * np.var(features, axis=0).sum():
         bundle.moments = smooth(bundle.moments.T, min(len(bulges[0]) // 40, 8), passes=3).T
     else:
         bundle.moments = np.array(bundle.times)

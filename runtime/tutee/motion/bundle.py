@@ -6,7 +6,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.alignment import column_weights, common_clock, sketch_all, with_grippers
-from tutee.motion.chart import interpolate, rms_distance
+from tutee.motion.chart import GRIPPER_IDLE, interpolate, rms_distance
 from tutee.motion.curves import smooth
 from tutee.motion.record import Lesson, SetAside
 from tutee.motion.screening import screen
@@ -88,5 +88,5 @@ class Bundle:
                 if demo.gripper is not None
             ]
         )
-        acting = [opening for opening in openings if np.ptp(opening) >= 0.05]
+        acting = [opening for opening in openings if np.ptp(opening) >= GRIPPER_IDLE]
         return np.median(acting, axis=0) if acting and 2 * len(acting) >= len(openings) else None

@@ -15,6 +15,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.trajectory import POSE_NAMES, Trajectory, is_pose
 
+GRIPPER_IDLE = 0.05  # of its range: a gripper that moves less has not acted
 LARGEST = 1e12  # no position is this large in any unit, and squares of it still add up
 
 
@@ -91,7 +92,7 @@ def resample(demo: Trajectory, count: int) -> Array:
 
 def gripper_of(demo: Trajectory) -> Array | None:
     """A clean demonstration's gripper at even phases, or None if it never opened or closed."""
-    if demo.gripper is None or np.ptp(demo.gripper) < 0.05:
+    if demo.gripper is None or np.ptp(demo.gripper) < GRIPPER_IDLE:
         return None
     count = int(np.clip(100 * demo.time[-1], 500, 10_000))
     phases: Array = np.linspace(0, demo.time[-1], count)

@@ -5,13 +5,19 @@ import numpy as np
 from tutee._native.samples import leaps, noise_of
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import LARGEST, moving_average, size_of
+from tutee.motion.chart import GRIPPER_IDLE, LARGEST, moving_average, size_of
 from tutee.motion.curves import lengths
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world.poses import continuous
 
 IDLE = 0.005  # of the path's size: an arm that stays this near to an end is not yet moving
-GRIPPER_IDLE = 0.05
+SMOOTHING = 0.1  # seconds, in looking for the ends of the motion
+MOVING_OVER_NOISE, RESTING_OVER_NOISE = 8, 2
+UNDER_WAY = 0.1  # of the path's size; the time taken to get that far is also kept before the onset
+LEAD_IN, LONGEST_LEAD_IN = 0.2, 1  # seconds that bound that time
+GLITCH_RATIO, GLITCH_SHARE = 5, 0.05  # of its neighbours' distance, and of the path's size
+CLOCK_RESET = 20  # usual steps by which time may go back
+OTHER_CLOCK = 100  # durations of the rest, beyond which a first or last stamp is dropped
 
 
 def clean(trajectory: Trajectory) -> Trajectory:
@@ -23,7 +29,7 @@ def clean(trajectory: Trajectory) -> Trajectory:
     kept = _usable_rows(trajectory)
     if len(kept) > 10:  # a first or last stamp from another clock, such as 0 before epoch seconds
         first, second, last_but_one, last = kept.time[[0, 1, -2, -1]].tolist()
-        far = 100 * abs(last_but_one - second)
+        far = OTHER_CLOCK * abs(last_but_one - second)
         early, late = abs(second - first) > far, abs(last - last_but_one) > far
         if early or late:
             kept = kept[int(early) : len(kept) - late]
@@ -58,7 +64,7 @@ def trim_idle(trajectory: Trajectory) -> Trajectory:
     if demo.is_pose:  # so that a turn counts as much when lengths are in centimetres
         positions = positions.copy()
         positions[:, _quaternion_columns(demo)] *= max(1, size_of(positions))
-    window = int(np.clip(0.1 * len(time) / time[-1], 1, max(len(time) // 20, 1)))
+    window = int(np.clip(SMOOTHING * len(time) / time[-1], 1, max(len(time) // 20, 1)))
     noise = float(np.linalg.norm(noise_of(time, positions))) / np.sqrt(window)
     positions = moving_average(positions, window)
 
@@ -79,17 +85,18 @@ def _onset(time: Array, positions: Array, gripper: Array | None, noise: float) -
     onsets = []
     size = size_of(positions)
     distance = lengths(positions - positions[0])
-    moving = np.flatnonzero(distance > max(IDLE * size, 8 * noise, 1e-9))
+    moving = np.flatnonzero(distance > max(IDLE * size, MOVING_OVER_NOISE * noise, 1e-9))
     if len(moving):
         # A motion starts gently, well before it is plain to see: go back to where it was at rest.
         seen = moving[0]
-        resting = np.flatnonzero(distance[:seen] <= max(IDLE * size / 50, 2 * noise))[-1]
-        under_way = time[np.argmax(distance >= min(0.1 * size, distance.max()))] - time[seen]
-        onsets.append(max(time[resting], time[seen] - np.clip(under_way, 0.2, 1)))
+        still = max(IDLE * size / 50, RESTING_OVER_NOISE * noise)
+        resting = np.flatnonzero(distance[:seen] <= still)[-1]
+        under_way = time[np.argmax(distance >= min(UNDER_WAY * size, distance.max()))] - time[seen]
+        onsets.append(max(time[resting], time[seen] - np.clip(under_way, LEAD_IN, LONGEST_LEAD_IN)))
     if gripper is not None:
         acting = np.flatnonzero(np.abs(gripper - gripper[0]) > GRIPPER_IDLE)
         if len(acting):
-            onsets.append(time[acting[0] - 1] - 0.2)
+            onsets.append(time[acting[0] - 1] - LEAD_IN)
     return float(min(onsets)) if onsets else None
 
 
@@ -124,7 +131,7 @@ def _glitches(positions: Array) -> np.ndarray:
         before, here, after = (positions[rows + step] for step in (-1, 0, 1))
         leap = np.minimum(lengths(here - before), lengths(after - here))
         size = size_of(np.delete(positions, rows, axis=0))
-        rows = rows[leap > np.maximum(5 * lengths(after - before), 0.05 * size)]
+        rows = rows[leap > np.maximum(GLITCH_RATIO * lengths(after - before), GLITCH_SHARE * size)]
     return rows
 
 
@@ -136,7 +143,7 @@ def _in_order(time: Array) -> np.ndarray:
     rows = np.delete(rows, 1 + np.flatnonzero(wild))
     steps = np.diff(time[rows])
     usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
-    if steps.min() < -20 * usual:
+    if steps.min() < -CLOCK_RESET * usual:
         row = rows[steps.argmin() + 1]
         raise InputError(
             f"Time goes back by {-steps.min():.3g} s at sample {row}. The clock may have been "

@@ -28,6 +28,7 @@ from tutee.motion.trajectory import Trajectory
 
 NEAR_START = 0.85  # of the taught length: a run longer than this takes the whole taught timing
 EARLIER = 0.25  # of the path's size: how much nearer its end must be than its start, to be taken
+JOIN_FROM = 0.05  # of the path's length: a start that is less far along takes the whole path
 RAMPS, RAMPS_UNDER_WAY = 3, 15  # times the usual; joining at full speed needs a longer run-up
 
 
@@ -140,7 +141,7 @@ class DsSkill(Skill):
         unit = self._lesson.path / self._scale
         progress = _progress(unit)
         row = int(np.argmin(lengths(unit - position / self._scale) + EARLIER * progress))
-        return min(row, len(unit) * 4 // 5) if progress[row] > 0.05 else 0
+        return min(row, len(unit) * 4 // 5) if progress[row] > JOIN_FROM else 0
 
     @property
     def _scale(self) -> Array:

@@ -21,11 +21,21 @@ from tutee.motion.screening import screen
 from tutee.motion.trajectory import Trajectory
 from tutee.world import poses
 
+# Checked on generated scenes with a simulated teacher: "motion.skills" in docs/performance.md.
 GAIN = 3.0  # an object counts if, at some phase, it makes the misses this many times smaller
+EARLY_GAIN = 1.3  # the same in the first two rounds, while the alignment is still rough
+ROTATION_BONUS = 1.3  # favours following an object's whole pose over its position alone
 PRECISION = 0.004  # of the path's size: misses below this are all as good as none
-ROUNDS = 4  # of finding the frames and aligning again in their light
+ROUNDS = 4  # of finding the frames and aligning again with them
 BOUND = 0.97  # a share above which the motion belongs to one object
 TURNED = 0.04  # of a quaternion: an object that turned less was never seen to turn
+REFINEMENTS = 4  # of the mean path, once the shares are known
+WIDE_SMOOTHING, NARROW_SMOOTHING = 10, 3  # phases each way, over which shares are smoothed
+ROTATION_PRIOR = 0.003  # the weight of the position's misses in choosing the rotation's shares
+RIDGE = 0.01  # of each frame's own squared miss
+# A demonstration misses an object if it stays MISS_RATIO times the others' scatter from their spot
+# on it, and the object itself moved MOVED_RATIO times that scatter.
+MISS_RATIO, MOVED_RATIO = 8.0, 10
 POSITION, TURN = slice(0, 3), slice(3, 7)
 
 
@@ -122,13 +132,15 @@ def _anchor_without_strays(bundle: Bundle, weights: Array) -> tuple[Bundle, Anch
 
 
 def _align_and_anchor(bundle: Bundle, weights: Array) -> Anchors | None:
-    # Positions cannot be compared until the frames are known, so begin with the rhythm alone.
+    # Positions cannot be compared until the frames are known, so begin with the speed profile.
     bundle.align_by([_rhythm(sketch * weights) for sketch in bundle.sketches])
     observed = with_grippers(bundle.demos, [sketch * weights for sketch in bundle.sketches])
     gain = GAIN * max(3 / (len(observed) - 1 or 1), 1)  # fewer demonstrations agree more by chance
     for turn in range(ROUNDS):
         paths = bundle.paths()
-        anchors = _anchor(paths, _object_poses(bundle.demos), weights, gain if turn > 1 else 1.3)
+        anchors = _anchor(
+            paths, _object_poses(bundle.demos), weights, gain if turn > 1 else EARLY_GAIN
+        )
         if anchors is None or turn == ROUNDS - 1:
             break
         guides = (paths - anchors.carried + anchors.carried.mean(axis=0)) * weights
@@ -189,7 +201,7 @@ def _anchor(paths: Array, objects: dict[str, Array], weights: Array, gain: float
         # Partial shares can fit chance, so an object must explain some phase all by itself.
         gains = np.sqrt([(left / alone[key]).max() for key in options])
         # An object that was never seen to turn is taken to turn the motion with it.
-        best = int(np.argmax(gains * [1.3 if turning else 1 for _, turning in options]))
+        best = int(np.argmax(gains * [ROTATION_BONUS if turning else 1 for _, turning in options]))
         if gains[best] < gain:
             break
         name, turning = options[best]
@@ -203,7 +215,7 @@ def _anchor(paths: Array, objects: dict[str, Array], weights: Array, gain: float
 
     # The one path that, moved with the objects, comes nearest to the demonstrations.
     carried = paths
-    for _ in range(4):
+    for _ in range(REFINEMENTS):
         shifts = np.array([poses.compose(moves[key], mean) - mean for key in chosen])
         carried = paths - np.einsum("pfc,fdpc->dpc", shares, shifts)
         mean = carried.mean(axis=0)
@@ -234,17 +246,18 @@ def _mix(misses: Array, owners: np.ndarray, floor: float) -> tuple[Array, Array]
         best = _least_on_simplex(products + prior, floor)
         left += np.einsum("pf,pfg,pg->p", best, products, best)
         # Shares change gently, since they move the path; but an object's full hold stays full.
-        gentle, sharp = smooth(best, 10, passes=3), smooth(best, 3, passes=3)
+        gentle = smooth(best, WIDE_SMOOTHING, passes=3)
+        sharp = smooth(best, NARROW_SMOOTHING, passes=3)
         held = smooth(ease(5 * (sharp[:, 1:] @ owners).max(axis=1, keepdims=True) - 3.75), 5)
         shares[:, :, part] = (gentle + held * (sharp - gentle)).clip(0, 1)[:, :, None]
-        prior = 0.003 * products  # where no turn tells the frames apart, it goes with the position
+        prior = ROTATION_PRIOR * products  # breaks a tie between the rotation's frames
     return shares[:, 1:], np.maximum(smooth(left, 2), floor)
 
 
 def _least_on_simplex(products: Array, floor: float) -> Array:
     """For each matrix G, the shares w ≥ 0 that add up to 1 and make wᵀGw least."""
     count = products.shape[1]
-    ridge = 0.01 * np.diagonal(products, axis1=1, axis2=2) + 1e-6 * floor
+    ridge = RIDGE * np.diagonal(products, axis1=1, axis2=2) + 1e-6 * floor
     ridge[:, 1:] += 1e-4 * floor  # the base wins a tie
     for _ in range(count):
         matrices = products + ridge[:, :, None] * np.eye(count)
@@ -260,7 +273,7 @@ def _stray(bundle: Bundle) -> tuple[int, str] | None:
     if count < 4:
         return None
     size = size_of(paths.mean(axis=0))
-    worst, stray = 8.0, None
+    worst, stray = MISS_RATIO, None
     for name, seen in _object_poses(bundle.demos).items():
         relative = poses.transform(poses.invert(seen)[:, None], paths)
         # Timing is still unsure, so compare the points at which each comes nearest to the object.
@@ -268,7 +281,7 @@ def _stray(bundle: Bundle) -> tuple[int, str] | None:
         for index in range(count):
             others = np.delete(nearest, index, axis=0)
             scatter = max(size_of(others) / 2, PRECISION * size)
-            moved = size_of(np.delete(seen, index, axis=0)[:, POSITION]) > 10 * scatter
+            moved = size_of(np.delete(seen, index, axis=0)[:, POSITION]) > MOVED_RATIO * scatter
             ratio = lengths(relative[index] - others.mean(axis=0)).min() / scatter
             if moved and ratio > worst:
                 worst, stray = ratio, (index, name)

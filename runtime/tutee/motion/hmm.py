@@ -16,8 +16,11 @@ from tutee.motion.mixture import Mixture, check_count
 from tutee.motion.record import Lesson
 from tutee.motion.trajectory import Trajectory
 
-MAX_STATES = 250
+MIN_STATES, STATES_PER_RADIAN, MAX_STATES = 20, 1.5, 250  # by default; radians of turning
+MIN_PHASES_PER_STATE = 6
 SAMPLES_PER_STATE = 10
+VELOCITY_WEIGHT = 0.1  # its root mean square, beside positions in sizes of the path
+ITERATIONS, TOLERANCE = 8, 1e-3  # of Baum-Welch
 BLUR = 0.03  # of the path's size: no state is narrower, so that none serves one demonstration alone
 
 
@@ -31,18 +34,19 @@ class HmmSkill(MixtureSkill):
         mean, weights = paths.mean(axis=0), column_weights(bundle.demos)
         free = n_states is None
         if n_states is None:
-            n_states = int(min(20 + 1.5 * turning(mean * weights), len(mean) / 6, MAX_STATES))
+            wanted = MIN_STATES + STATES_PER_RADIAN * turning(mean * weights)
+            n_states = int(min(wanted, len(mean) / MIN_PHASES_PER_STATE, MAX_STATES))
         check_count("n_states", n_states, MAX_STATES)
         stride = max(len(mean) // (SAMPLES_PER_STATE * n_states), 1)
 
         places = (paths - mean[0]) * weights / (size_of(mean * weights) + 1e-12)
         pace = np.gradient(smooth(places.mean(axis=0), 3), axis=0)
-        pace *= 0.1 / (rms_distance(pace) + 1e-12)
+        pace *= VELOCITY_WEIGHT / (rms_distance(pace) + 1e-12)
         # What the demonstrations differ by at one phase says nothing about the state.
         places = (places + 3 * places.mean(axis=0)) / 4
         sequences = [np.hstack([each, pace])[::stride] for each in places]
         chain = Chain.evenly(sequences, n_states, BLUR**2)
-        chain.train(sequences, BLUR**2, iterations=8, tolerance=1e-3)
+        chain.train(sequences, BLUR**2, ITERATIONS, TOLERANCE)
 
         phases = np.linspace(0, 1, len(mean))
         samples, scale, centre = standardised(phases[::stride], paths[:, ::stride])

@@ -18,12 +18,18 @@ from tutee.motion.screening import screen
 from tutee.motion.skill import Skill
 from tutee.motion.trajectory import Trajectory
 
+# Tuned on the recordings of "motion.skills" in docs/performance.md.
 BLUR = 0.06  # of the path's size: how much any repeat may differ, beyond what was shown
 HEADING = 0.2  # the weight of the direction of travel, beside positions in sizes of the path
+MIN_STATES, STATES_PER_WINDING, MAX_STATES = 8, 4, 200
 SAMPLES_PER_STATE = 5
+ITERATIONS = 3  # of Baum-Welch
 STRANGER = 1.6  # log-likelihood per sample, short of the taught, at which the score is a half
 ELSEWHERE = 0.5  # the most that the same shape loses for being made in another place
+MATCH = 0.5  # the least score that names a skill
+
 OUTLINE_POINTS = 16
+PLACE_WEIGHT = 0.1  # of differences in size and place between outlines, beside their shape
 TURN = 0.2  # metres that a radian counts for in an outline
 
 
@@ -46,13 +52,14 @@ class Recogniser:
         paths = [sketch * self._weights for sketch in sketch_all(charted)]
         # Where objects were moved between demonstrations, their differences are the skill's own.
         kept = range(len(paths)) if any(demo.objects for demo in demos) else screen(paths)[0]
-        states = int(min(8 + 4 * np.median([winding(paths[i]) for i in kept]), 200))
+        windings = np.median([winding(paths[i]) for i in kept])
+        states = int(min(MIN_STATES + STATES_PER_WINDING * windings, MAX_STATES))
         self._samples = states * SAMPLES_PER_STATE
         self._size = float(np.median([size_of(paths[i]) for i in kept])) + 1e-12
         self._centre = np.mean([evenly_spaced(paths[i], self._samples) for i in kept], axis=(0, 1))
         sequences = [self._features(evenly_spaced(paths[i], self._samples)) for i in kept]
         self._chain = Chain.evenly(sequences, states, BLUR**2)
-        self._chain.train(sequences, BLUR**2, iterations=3)
+        self._chain.train(sequences, BLUR**2, ITERATIONS)
         self._taught = self._chain.infer(sequences)[1]
 
     def score(self, trajectory: Trajectory) -> float:
@@ -73,7 +80,7 @@ class Recogniser:
 
 
 class Outline:
-    """A few points of a path: enough to pass over most of thousands of skills at a glance."""
+    """A few points of a path: enough to rule out most of thousands of skills quickly."""
 
     __slots__ = ("_centre", "_names", "_shape", "_size")
 
@@ -95,7 +102,8 @@ class Outline:
             return math.inf
         larger = max(self._size, other._size)
         away = abs(self._size - other._size) + float(np.linalg.norm(self._centre - other._centre))
-        return float(np.linalg.norm(self._shape - other._shape)) + 0.1 * min(away / larger, 1)
+        shape = float(np.linalg.norm(self._shape - other._shape))
+        return shape + PLACE_WEIGHT * min(away / larger, 1)
 
 
 _OF_SKILLS: WeakKeyDictionary[Skill, Recogniser] = WeakKeyDictionary()
@@ -110,7 +118,7 @@ def recognise(trajectory: Trajectory, known: Mapping[str, Skill | Recogniser]) -
     recording = clean(trajectory)
     scores = [(name, _recogniser(each).score(recording)) for name, each in known.items()]
     ranking = sorted(scores, key=lambda pair: -pair[1])
-    return Recognition(ranking[0][0] if ranking and ranking[0][1] >= 0.5 else None, ranking)
+    return Recognition(ranking[0][0] if ranking and ranking[0][1] >= MATCH else None, ranking)
 
 
 def _recogniser(known: Skill | Recogniser) -> Recogniser:

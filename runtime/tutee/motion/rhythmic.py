@@ -15,7 +15,14 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.alignment import pose_weights
 from tutee.motion.bases import MIN_BASES, read_bases
-from tutee.motion.chart import gripper_of, moving_average, resample, rms_distance, size_of
+from tutee.motion.chart import (
+    GRIPPER_IDLE,
+    gripper_of,
+    moving_average,
+    resample,
+    rms_distance,
+    size_of,
+)
 from tutee.motion.program import Plan, read_seconds
 from tutee.motion.record import Lesson, require
 from tutee.motion.screening import screen
@@ -25,6 +32,14 @@ from tutee.motion.trajectory import Trajectory
 RAMP_CYCLES = 0.15
 TABLE = 256  # phases in a cycle's tables
 MAX_HARMONICS = 32
+HARMONIC_OVER_NOISE = 25  # in power; a weaker harmonic is dropped
+TRACKED_CYCLES, TRACKING_ROUNDS = 1.9, 3  # from so many cycles, a wandering tempo is tracked
+FULL_SWING = 0.8  # of the usual amplitude
+# The search for the period.
+LONGEST_LAG = 0.7  # of the recording
+DIP_DEPTH = 0.3  # of the greatest difference at any shorter lag
+WORST_SCORE = 0.4  # of the best dip, beyond which the motion does not repeat
+VALLEY = 1.2  # times the first dip's lag; noise makes many dips in one valley
 
 
 class Cycle(NamedTuple):
@@ -52,7 +67,7 @@ class RhythmicSkill(Skill):
             "weights": _periodic_weights(tables.mean(axis=0), read_bases(n_basis)),
             "advance": np.mean([cycle.advance for cycle in cycles], axis=0),
         }
-        if grips := [cycle.gripper for cycle in cycles if np.ptp(cycle.gripper) > 0.05]:
+        if grips := [cycle.gripper for cycle in cycles if np.ptp(cycle.gripper) > GRIPPER_IDLE]:
             parameters["gripper"] = np.median(grips, axis=0)
         path = _plan_cycles(parameters, duration).path
         rows = np.linspace(0, TABLE * duration / parameters["period"][0], len(path)).astype(int)
@@ -126,15 +141,15 @@ def _cycle_of(demo: Trajectory, period: float | None) -> Cycle:
     positions -= origin
     turns, steady = cycles * phases, np.ones(count, bool)
     solution, error = regress(turns, steady, positions)
-    if cycles >= 1.9:  # nobody keeps exact time, and cycles averaged out of step would shrink
-        for _ in range(3):
+    if cycles >= TRACKED_CYCLES:  # cycles that are averaged out of step would shrink
+        for _ in range(TRACKING_ROUNDS):
             turns, steady, cycles = _track(positions - np.outer(phases, solution[-1]), cycles)
             solution, error = regress(turns, steady, positions)
 
     # A harmonic that noise alone would give is dropped: played back, it would only shake.
     pairs = solution[:-2].reshape(2, len(harmonics), -1)
     chance = 2 * noise_of(demo.time, demo.positions) ** 2 / min(len(demo), count)
-    pairs *= np.square(pairs).sum(axis=0) > 25 * chance
+    pairs *= np.square(pairs).sum(axis=0) > HARMONIC_OVER_NOISE * chance
 
     at = np.arange(TABLE) / TABLE
     gripper = np.full(TABLE, np.nan)
@@ -151,7 +166,7 @@ def _repeat_length(positions: Array) -> float:
     signal = positions - positions.mean(axis=0)
     spectrum = np.fft.rfft(signal, 2 * count, axis=0)
     products = np.fft.irfft((np.abs(spectrum) ** 2).sum(axis=1))[:count]
-    lags = np.arange(1, int(0.7 * count))
+    lags = np.arange(1, int(LONGEST_LAG * count))
     energy = np.append(0, np.cumsum((signal**2).sum(axis=1)))
     sums = np.vstack([np.zeros(signal.shape[1]), np.cumsum(signal, axis=0)])
     # The variance of x(t + lag) - x(t): a steady advance only moves its mean.
@@ -161,14 +176,14 @@ def _repeat_length(positions: Array) -> float:
     change = np.maximum(change - (shift**2).sum(axis=1), 0)
     score = (change * lags + 1e-30) / (np.cumsum(change) + 1e-30)
     dips = 1 + np.flatnonzero((score[1:-1] < score[:-2]) & (score[1:-1] <= score[2:]))
-    dips = dips[change[dips] < 0.3 * np.maximum.accumulate(change)[dips]]
-    if len(dips) == 0 or score[dips].min() > 0.4:
+    dips = dips[change[dips] < DIP_DEPTH * np.maximum.accumulate(change)[dips]]
+    if len(dips) == 0 or score[dips].min() > WORST_SCORE:
         raise InputError(
             "The demonstration does not repeat. Show two cycles or more, give `period`, "
             'or use model="dmp" for a motion that happens once.'
         )
     first = dips[score[dips] < 2 * score[dips].min() + 0.02][0]
-    near = dips[(dips >= first) & (dips < 1.2 * first)]  # noise makes many dips in one valley
+    near = dips[(dips >= first) & (dips < VALLEY * first)]
     best = near[change[near].argmin()]
     before, here, after = change[best - 1 : best + 2]
     bend = before - 2 * here + after
@@ -194,7 +209,7 @@ def _track(positions: Array, cycles: float) -> tuple[Array, np.ndarray, float]:
     usual = np.quantile(amplitude, 0.75)
     angle = np.unwrap(np.angle(swing @ swing[np.abs(amplitude - usual).argmin()].conj()))
     turns = cycles * phases + angle / (2 * np.pi * harmonic)
-    steady = amplitude > 0.8 * usual
+    steady = amplitude > FULL_SWING * usual
     inner = steady.copy()
     inner[: window // 2] = inner[len(inner) - window // 2 :] = False
     if inner.sum() > window / 2:

@@ -1,7 +1,8 @@
 """Finds the demonstrations that must not be averaged with the rest: outliers, and other routes.
 
-Paths are compared by shape alone, and gaps are shares of their size. The thresholds lie just above
-what people vary by when they repeat one motion by hand.
+Paths are compared by shape alone, and gaps are shares of their size. A *fork* is a gap that opens
+and closes again. Two paths are *astride* if they bulge to different sides of the straight line
+across their fork, and *opposed* if that line runs between them.
 """
 
 from collections.abc import Sequence
@@ -16,11 +17,26 @@ from tutee.motion.chart import size_of
 from tutee.motion.curves import evenly_spaced, lengths, winding
 from tutee.motion.record import SetAside
 
+# Set just above what people vary by when they repeat one motion by hand. tests/motion holds them to
+# hand-guided recordings and to generated routes round a post.
 UNRELATED = 0.5  # paths this far apart are different motions
 ORDINARY = 0.22  # the widest gap between two tries at one motion
-ORDINARY_ASTRIDE = 0.125  # the same, where they bulge to opposite sides of the direct way
-NOTICEABLE = 0.07  # a narrower gap is not remarked on, however alike the others are
-THINNEST = 0.025  # but for one with the direct way in its middle, where a post could stand
+ORDINARY_ASTRIDE = 0.125  # the same, for paths that are astride
+NOTICEABLE = 0.07  # a narrower gap is ignored, however alike the others are
+THINNEST = 0.025  # the same for opposed paths, since a post could stand between them
+
+FORK_SHARE = 0.7  # of a gap that must close again, for two routes and not an outlier
+FORK_EDGE = 0.15  # of a fork's width, at which it begins and ends
+ASTRIDE_RATIO = 1.2  # of the gap to the larger bulge
+OPPOSED_COSINE = -0.5  # between the two bulges
+EQUAL_BULGES = 0.4  # the difference of their squares, over the gap's square
+# How many times a fork must exceed the gap elsewhere, to count as two routes.
+CHANCE_OPPOSED, CHANCE_ASTRIDE, CHANCE_BESIDE = 2, 4, 12
+# How many times a fork must exceed each route's own scatter: if each was repeated, and if not.
+SCATTER_REPEATED, SCATTER_SINGLE = 3, 5
+# Times the median gap, beyond which a path is an outlier: in general, and among very close ones.
+OUTLIER_RATIO, OUTLIER_RATIO_CLOSE = 3, 8
+POINTS_PER_WINDING, POINT_RANGE = 25, (80, 4000)  # at which paths are compared
 
 
 class Comparison(NamedTuple):
@@ -29,7 +45,7 @@ class Comparison(NamedTuple):
     ordinary: float  # a fork wider than this is two routes
     deliberate: float  # and so is one wider than this, if nothing else shown varies as much
     peak: int  # the point of the first path at which the fork is widest
-    opposed: bool  # there, the direct way runs between them
+    opposed: bool  # there, the straight line runs between them
 
 
 def screen(paths: Sequence[Array], least_size: float = 0) -> tuple[list[int], list[SetAside]]:
@@ -40,14 +56,14 @@ def screen(paths: Sequence[Array], least_size: float = 0) -> tuple[list[int], li
     size = max(float(np.median([size_of(path) for path in paths])), least_size)
     if len(paths) < 2 or size == 0:
         return list(range(len(paths))), []
-    count = int(np.clip(25 * np.median([winding(path) for path in paths]), 80, 4000))
+    count = int(np.clip(POINTS_PER_WINDING * np.median(list(map(winding, paths))), *POINT_RANGE))
     shapes = [evenly_spaced(path, count) / size for path in paths]
     gaps, forks, ordinary, deliberate, peaks, opposed = table = np.zeros(
         (6, len(paths), len(paths))
     )
     for i, j in combinations(range(len(paths)), 2):
         table[:, i, j] = table[:, j, i] = _compare(shapes[i], shapes[j])
-    is_route = forks > 0.7 * gaps  # most of their gap closes again
+    is_route = forks > FORK_SHARE * gaps
 
     kept = _largest_group((forks <= ordinary) & (gaps < UNRELATED))
     among = np.ix_(kept, kept)
@@ -84,24 +100,24 @@ def _compare(a: Array, b: Array) -> Comparison:
     closed = np.maximum(np.minimum.accumulate(gap), np.minimum.accumulate(gap[::-1])[::-1])
     peak = np.argmax(gap - closed)
     fork = gap[peak] - closed[peak]
-    together = np.flatnonzero(gap <= closed[peak] + 0.15 * fork)
+    together = np.flatnonzero(gap <= closed[peak] + FORK_EDGE * fork)
     ends = [together[together <= peak][-1], together[together >= peak][0]]
     parting, meeting = (a[ends] + b[ends]) / 2
     chord, bulges = meeting - parting, np.array([a[peak], b[peak]]) - parting
     bulges -= np.outer(np.clip(bulges @ chord / (chord @ chord + 1e-18), 0, 1), chord)
 
     # Away from the fork, their gap is chance. The plainer it is that they pass on two sides of
-    # the direct way, the less a fork has to exceed that by.
+    # the straight line, the less a fork has to exceed that by.
     elsewhere = np.delete(gap, np.s_[ends[0] : ends[1]]).max()
-    chance, (one, other) = max(closed[peak], elsewhere - 0.15 * fork), lengths(bulges)
-    astride = gap[peak] > 1.2 * max(one, other)
-    opposed = astride and bulges[0] @ bulges[1] < -0.5 * one * other
+    chance, (one, other) = max(closed[peak], elsewhere - FORK_EDGE * fork), lengths(bulges)
+    astride = gap[peak] > ASTRIDE_RATIO * max(one, other)
+    opposed = astride and bulges[0] @ bulges[1] < OPPOSED_COSINE * one * other
     if opposed:
-        deliberate = max(THINNEST, 2 * chance)
+        deliberate = max(THINNEST, CHANCE_OPPOSED * chance)
     elif astride:
-        deliberate = max(NOTICEABLE, 4 * chance)
-    elif abs(one**2 - other**2) < 0.4 * gap[peak] ** 2:  # left and right of a rise that both share
-        deliberate = max(NOTICEABLE, 12 * chance)
+        deliberate = max(NOTICEABLE, CHANCE_ASTRIDE * chance)
+    elif abs(one**2 - other**2) < EQUAL_BULGES * gap[peak] ** 2:  # either side of a shared rise
+        deliberate = max(NOTICEABLE, CHANCE_BESIDE * chance)
     else:
         deliberate = np.inf
     ordinary = ORDINARY_ASTRIDE if astride else ORDINARY
@@ -117,7 +133,7 @@ def _largest_group(linked: np.ndarray) -> list[int]:
 
 
 def _tightest_route(gaps: Array, forks: Array, deliberate: Array) -> list[int]:
-    """Careful teaching shows a narrower fork: two bundles, each far thinner than their distance."""
+    """Careful teaching shows a narrower fork: two groups, each far thinner than their distance."""
     everything = list(range(len(gaps)))
     one, other = np.unravel_index(forks.argmax(), forks.shape)
     side = gaps[one] < gaps[other]
@@ -125,7 +141,7 @@ def _tightest_route(gaps: Array, forks: Array, deliberate: Array) -> list[int]:
     if same.all():
         return everything
     repeated = min(side.sum(), (~side).sum()) > 1
-    thickness = gaps[same].max() * (3 if repeated else 5)
+    thickness = gaps[same].max() * (SCATTER_REPEATED if repeated else SCATTER_SINGLE)
     least = min(deliberate[one, other], NOTICEABLE if repeated else np.inf)
     return _largest_group(same) if forks[~same].min() > max(least, thickness) else everything
 
@@ -159,5 +175,6 @@ def _stands_out(gaps: Array, index: int, among: list[int]) -> bool:
     if len(others) < 2:
         return False
     usual = np.median(gaps[np.ix_(others, others)][np.triu_indices(len(others), 1)])
-    limit = max(3 * usual, min(8 * usual, ORDINARY), NOTICEABLE * (2 if len(others) < 3 else 1))
+    least = NOTICEABLE * (2 if len(others) < 3 else 1)
+    limit = max(OUTLIER_RATIO * usual, min(OUTLIER_RATIO_CLOSE * usual, ORDINARY), least)
     return bool(np.median(gaps[index, others]) > limit)

@@ -16,13 +16,23 @@ from tutee.motion.trajectory import Trajectory
 
 RATE = 100  # samples a second
 MAX_SAMPLES = 1_000_000
+
+# Checked on the generated and hand-guided recordings in tests/motion/test_segmentation.py.
 STILL = 0.06  # of the usual top speed
 BRIEF_PAUSE, SURE_PAUSE = 12, 40  # samples; between the two, it depends on the strokes around it
+PAUSE_SHARE = 0.08  # of the shorter stroke beside it: how long a pause must last
+USUAL_QUANTILE = 0.7  # of the distance covered, at which the usual top speed is read
+SPEED_OVER_NOISE, SIZE_OVER_NOISE = 2.5, 10  # that a stroke must exceed
+GRIP_CHANGE, GRIP_SPEED = 0.15, 0.15  # of the gripper's range, and that a second, in an action
 SHORTEST = 35  # samples in a primitive
 FIDGET = 0.05  # of the largest stroke's size: a smaller one is part of a pause
 ABRUPT = 12.0  # how many times better a break must explain the velocity than a smooth curve does
 BLUR = 2  # samples each way
 NEW_PACE = 1.8  # times faster or slower
+PACE_OFFSET = 8  # samples each side of a break, at which paces are compared
+TOO_SLOW = 0.3  # of the mean pace: a slower hand has no clear heading
+RUN_UP = 1.5  # seconds at each end of a stroke, at most, in which no break is made
+SHAPE_POINTS = 48  # at which repeats are compared
 ALIKE = 0.13  # root mean square gap between repeats, as a share of their size
 
 
@@ -51,8 +61,8 @@ def segment(trajectory: Trajectory) -> list[Piece]:
     strokes = _strokes(path, noise * max(count / len(demo), 1 / 9) ** 0.5)
     actions = [
         end
-        for begin, end in _runs(np.abs(np.gradient(opening)) > 0.15 / RATE)
-        if abs(opening[end - 1] - opening[begin]) > 0.15
+        for begin, end in _runs(np.abs(np.gradient(opening)) > GRIP_SPEED / RATE)
+        if abs(opening[end - 1] - opening[begin]) > GRIP_CHANGE
     ]
     cuts = []
     for (_, stop), (go, _) in pairwise(strokes):
@@ -85,18 +95,18 @@ def _strokes(path: Array, noise: float) -> list[tuple[int, int]]:
         speed = lengths(np.gradient(smooth(path, reach), axis=0))
         jitter = noise * (2 / (2 * reach + 1) ** 3) ** 0.5
         ranked = np.sort(speed)
-        usual = ranked[np.searchsorted(ranked.cumsum(), 0.7 * ranked.sum())]  # by distance covered
+        usual = ranked[np.searchsorted(ranked.cumsum(), USUAL_QUANTILE * ranked.sum())]
         if jitter < STILL * usual / 3:
             break
-    moving = _runs(speed > max(STILL * usual, 2.5 * jitter, 1e-12))
+    moving = _runs(speed > max(STILL * usual, SPEED_OVER_NOISE * jitter, 1e-12))
     sizes = [size_of(path[begin:end]) for begin, end in moving]
-    least = max(FIDGET * max(sizes, default=0), 10 * noise)
+    least = max(FIDGET * max(sizes, default=0), SIZE_OVER_NOISE * noise)
     strokes: list[tuple[int, int]] = []
     for begin, end in (run for run, size in zip(moving, sizes, strict=True) if size > least):
         if strokes:
             # A mere reversal passes through zero speed quickly; a stop lingers there.
             before, stop = strokes[-1]
-            needed = np.clip(0.08 * min(stop - before, end - begin), BRIEF_PAUSE, SURE_PAUSE)
+            needed = np.clip(PAUSE_SHARE * min(stop - before, end - begin), BRIEF_PAUSE, SURE_PAUSE)
             if begin - stop < needed:
                 begin = strokes.pop()[0]
         strokes.append((begin, end))
@@ -110,12 +120,13 @@ def _breaks(path: Array) -> np.ndarray:
     velocity = np.gradient(smooth(path, BLUR), axis=0)
     speed = lengths(velocity)[:, None] + 1e-100
     pace = np.convolve(speed[:, 0], np.ones(SHORTEST // 3), "same")
-    before, after = pace[SHORTEST - 8 : -SHORTEST - 8], pace[SHORTEST + 8 : 8 - SHORTEST]
+    before = pace[SHORTEST - PACE_OFFSET : -SHORTEST - PACE_OFFSET]
+    after = pace[SHORTEST + PACE_OFFSET : PACE_OFFSET - SHORTEST]
     new_pace = np.maximum(before / after, after / before) > NEW_PACE
     changed = new_pace | (_abruptness(velocity / speed) > ABRUPT / 4)  # not a mere surge
     gain = np.maximum(_abruptness(velocity) * changed, _abruptness(velocity / speed))
-    gain[pace[SHORTEST:-SHORTEST] < 0.3 * pace.mean()] = 0  # a slow hand has no clear heading
-    sliver = max(min(len(path) // 5, int(1.5 * RATE)) - SHORTEST, 0)  # a run-up is no primitive
+    gain[pace[SHORTEST:-SHORTEST] < TOO_SLOW * pace.mean()] = 0
+    sliver = max(min(len(path) // 5, int(RUN_UP * RATE)) - SHORTEST, 0)
     gain[:sliver] = gain[len(gain) - sliver :] = 0
     peaks = np.array([begin + gain[begin:end].argmax() for begin, end in _runs(gain > ABRUPT)], int)
     return np.asarray(peaks[np.argsort(-gain[peaks])] + SHORTEST)
@@ -138,14 +149,14 @@ def _abruptness(signal: Array) -> Array:
 
 
 def _group(paths: list[Array], grips: list[float]) -> list[int]:
-    """Each path joins the group whose mean shape is nearest, wherever it is, or founds one."""
+    """Each path joins the group whose mean shape is nearest, wherever it is, or begins one."""
     shapes: list[Array] = []
     actions: list[float] = []
     groups: list[int] = []
     for path, grip in zip(paths, grips, strict=True):
-        shape = evenly_spaced(smooth(path, 3), 48)
+        shape = evenly_spaced(smooth(path, 3), SHAPE_POINTS)
         shape -= shape.mean(axis=0)
-        action = np.sign(grip) * (abs(grip) > 0.15)
+        action = np.sign(grip) * (abs(grip) > GRIP_CHANGE)
         gaps = [
             _gap(shape, other) if action == theirs else np.inf
             for other, theirs in zip(shapes, actions, strict=True)

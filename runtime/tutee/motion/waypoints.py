@@ -5,7 +5,8 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.chart import interpolate
-from tutee.motion.cleaning import GRIPPER_IDLE, clean
+from tutee.motion.cleaning import clean
+from tutee.motion.chart import GRIPPER_IDLE
 from tutee.motion.trajectory import Trajectory
 
 GRIP_SECONDS = 0.5

@@ -20,7 +20,7 @@ from tutee.plans.steps import Run
 
 HELD, MOVED, NOTHING = "held", "moved", "nothing"  # besides these: relations, and "becomes WORD"
 REMEMBERED = 200  # trials of an action
-HOPELESS = 0.15
+HOPELESS = 0.15  # a step with less chance than this is not tried unasked
 PRIOR = 0.1  # imagined trials of each effect; so few say that actions are mostly repeatable
 MOST_WORDS, MOST_CUTS, MOST_NUMBERS = 40, 30, 4
 SHIFT = 0.02  # metres that count as having moved

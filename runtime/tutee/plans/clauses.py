@@ -26,9 +26,11 @@ from tutee.plans.describing import (
 )
 from tutee.plans.situation import NOBODY, Roles, Situation
 
+# Costs, on the scale of descriptions.py, and checked on the same simulated tasks.
 LOOP = 2.0  # the cost of any loop
 NO_ROOM, GUARD, COUNT = 0.5, 1.5, 3.5  # of each reason for having left some things alone
-LEANING = 0.7
+UNEXPLAINED = 1e6  # for each thing that was left alone for no reason
+LEANING = 0.7  # by which the rest of the plan makes a word cheaper or dearer
 MOST_AIMS = 200  # combinations, for a deed with many targets
 
 
@@ -177,11 +179,11 @@ class _Cover:
         ):
             return cost + GUARD
         is_counted = len(counts) == len(self._demos) and len(set(counts.values())) == 1
-        if is_counted and not any(map(self._was_handled, unexcused)) and counts[0] <= 100:
+        if is_counted and not any(map(self._was_handled, unexcused)) and counts[0] <= s.MOST_TIMES:
             clause.at_most = counts[0]
             return cost + COUNT
         # The same name had another fate elsewhere. A guard or the teacher will have to tell.
-        return 1e6 * len(unexcused)
+        return UNEXPLAINED * len(unexcused)
 
     def _was_handled(self, index: int) -> bool:
         name = self._specimens[index].name

@@ -14,11 +14,17 @@ from msgspec import structs
 from tutee.plans import steps as s
 from tutee.plans.situation import PILE, Looks, Roles, Situation, tokens
 
+# Checked on the four simulated tasks of "plans.jobs" in docs/performance.md.
 WORD, EXCEPTION, SUPPORT, THRESHOLD, NAME = 0.3, 0.9, 0.8, 2.5, 5.0
 KIND = -0.05  # where it costs no example, saying the kind keeps a loop off other things
+FREE_OF_KIND = 1.1 * WORD  # "with no cup on it" is a little dearer than "with nothing on it"
+# Times the logarithm of how many targets fit. Among free places any will do; otherwise, a choice
+# hints at a reason that has not been found.
+FREE_CHOICE, OTHER_CHOICE = 0.5, 2.0
 MOST_TRAITS = 3
 MOST_CUTS = 4  # a number that divides the examples more often than this is no reason
 CHANCE = 0.25  # an order that would arise more often by chance is no order
+CHANCE_IN_PILE = 0.5  # the same, where the things are stacked
 
 
 class Specimen(NamedTuple):
@@ -139,7 +145,7 @@ def aims(
             orders = [s.Order(key, down) for key in looks.numbers for down in (True, False)]
             clauses.append([({"first": o}, SUPPORT) for o in [*orders, s.Order(PILE, True)]])
         elif relation:
-            kinds = [("", WORD), (scene.looks[it].kind, 1.1 * WORD)][relation != "on" :]
+            kinds = [("", WORD), (scene.looks[it].kind, FREE_OF_KIND)][relation != "on" :]
             clauses.append([({"free": (relation, kind)}, cost) for kind, cost in kinds])
         if under := scene.support.get(base):
             on = s.Which(scene.looks[under].kind)
@@ -157,8 +163,7 @@ def surprise(which: s.Which, scene: Situation, it: str, target: str) -> float:
     found = scene.targets(which, Roles(it))
     if target not in ([scene.top_of(name) for name in found] if which.top else found):
         return math.inf
-    # Among free places any will do. Otherwise, a choice hints at a reason not yet found.
-    return math.log(len(found)) * (0.5 if which.free or which.first else 2.0)
+    return math.log(len(found)) * (FREE_CHOICE if which.free or which.first else OTHER_CHOICE)
 
 
 def order_of(turns: Sequence[Sequence[Specimen]], by_value: bool) -> s.Order | None:
@@ -180,7 +185,7 @@ def order_of(turns: Sequence[Sequence[Specimen]], by_value: bool) -> s.Order | N
         return min(free * ties, (ways := math.prod(math.factorial(len(r)) for r in ranks))) / ways
 
     best = min(orders, key=lambda order: (chance(order), order.attribute), default=None)
-    return best if best and chance(best) <= (0.5 if by_value else CHANCE) else None
+    return best if best and chance(best) <= (CHANCE_IN_PILE if by_value else CHANCE) else None
 
 
 def _merged(lists: list[list[str]]) -> tuple[str, ...]:

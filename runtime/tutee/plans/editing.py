@@ -12,7 +12,7 @@ from tutee.plans.situation import tokens
 How = Literal["before", "after", "replace"]
 
 
-class Correction(Struct, frozen=True, tag=True):
+class Correction(Struct, frozen=True, tag="Correction"):
     """These things go there; or, with no `other`, they are to be left alone."""
 
     things: str

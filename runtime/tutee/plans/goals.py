@@ -24,6 +24,9 @@ from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens
 
 SHIFT = 0.025  # metres that count as having been moved
 MOST_IMAGINED = 100
+# Checked on the simulated teacher of "plans.goals" in docs/performance.md.
+COST_WEIGHT = 3  # a hypothesis has the prior exp(-COST_WEIGHT * cost)
+MOST_EVIDENCE = 3  # moved things that count towards the most specific hypothesis
 SETTLED = 0.02  # a question is not worth asking if the unlikelier answer is less likely than this
 
 
@@ -74,7 +77,8 @@ class Concept:
             row[list(each.fits)] = True
         # The fewer things a description fits, the less of a coincidence it is that these moved.
         sizes = self._fits.sum(axis=1) / len(moved)
-        self._weights = np.exp([-3 * each.cost for each in kept]) / sizes ** min(len(moved), 3)
+        priors = np.exp([-COST_WEIGHT * each.cost for each in kept])
+        self._weights = priors / sizes ** min(len(moved), MOST_EVIDENCE)
 
     def tell(self, specimen: Specimen, belongs: bool) -> None:
         """An answer that no hypothesis allows is about another part of the goal."""

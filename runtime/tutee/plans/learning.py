@@ -147,7 +147,7 @@ def _guard(clause: Clause, own: s.Steps, yes: list[Moment], no: list[Moment]) ->
     found = separating(yes, no)
     if len(found) > 1:
         found = separating(yes, [*no, *ends.values()])
-    return found[0] if len(found) == 1 else s.Wanted(worded(own)[:200])
+    return found[0] if len(found) == 1 else s.Wanted(worded(own)[: s.MOST_CHARACTERS])
 
 
 def _steps(clause: Clause, demos: Sequence[Sequence[Deed]], made: set[s.Condition]) -> s.Steps:
@@ -168,10 +168,17 @@ def _steps(clause: Clause, demos: Sequence[Sequence[Deed]], made: set[s.Conditio
         ends = separating([(deed.after, Roles(deed.subject)) for deed in deeds], turns)
         counts = [1 + len(deed.repeats) for deed in deeds]
         if ends or min(counts) < max(counts):
-            end = ends[0] if ends else s.Wanted(f"{worded(body)} again"[:200], negated=True)
+            end = (
+                ends[0]
+                if ends
+                else s.Wanted(f"{worded(body)} again"[: s.MOST_CHARACTERS], negated=True)
+            )
             once = () if ends else body
-            body = (*once, s.Until(end, body, min(max(20, 2 * max(counts)), 100)))
-        elif len(body) == 1 and isinstance(body[0], s.Run) and counts[0] <= 100:
+            body = (
+                *once,
+                s.Until(end, body, min(max(s.UNTIL_TIMES, 2 * max(counts)), s.MOST_TIMES)),
+            )
+        elif len(body) == 1 and isinstance(body[0], s.Run) and counts[0] <= s.MOST_TIMES:
             body = (structs.replace(body[0], times=counts[0]),)
         else:
             body *= counts[0]

@@ -20,8 +20,11 @@ from tutee.plans import steps as s
 from tutee.plans.handling import TOUCH, Handling, gripper_acts
 from tutee.plans.situation import Event, Situation
 
+# Checked only on simulated guiding, in tests/plans and tests/system/test_plans.py.
+STILL = 0.01  # metres: a recording that moves less has no shapes
 STRETCH = 1.4  # times longer or shorter than a skill's path that a performance of it may be
-SLOW = 0.15  # of the usual top speed
+SLOW = 0.15  # of the usual top speed, which is this percentile:
+TOP_PERCENTILE = 90
 FINGERS = 0.15  # seconds before an act in which the world may already show it
 SETTLING = 1.0  # seconds after a skill by which its effects show
 HEIGHT_COUNTS = 0.3  # people let go from many heights
@@ -89,7 +92,7 @@ class _Reader:
     def _matches(self) -> Iterator[tuple[float, _Found]]:
         """Every stretch between two cuts that is about as long as a skill, and resembles it."""
         names = [name for name in self._skills if name not in self._single]
-        moves = np.ptp(self._tool.positions, axis=0).max() > 0.01
+        moves = np.ptp(self._tool.positions, axis=0).max() > STILL
         cuts, time = self._cuts() if names and moves else [], self._tool.time
         for name in names:
             skill, form = self._form(name)
@@ -110,7 +113,7 @@ class _Reader:
         time = self._tool.time
         ends = np.searchsorted(time, [time[0] + piece.end for piece in segment(self._tool)])
         speed = smooth(np.gradient(_way(self._tool)), 3)
-        is_slow = speed < SLOW * np.percentile(speed, 90)
+        is_slow = speed < SLOW * np.percentile(speed, TOP_PERCENTILE)
         edges = np.flatnonzero(np.diff(is_slow, prepend=False, append=False)).reshape(-1, 2)
         slow = [int(begin + speed[begin:end].argmin()) for begin, end in edges]
         return sorted(

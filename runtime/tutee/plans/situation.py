@@ -17,6 +17,7 @@ from tutee.world.objects import EMPTY_WORDS, Value, trait
 WIDTH = 0.06  # metres, of a thing that has no `width` attribute
 HIGHER = 0.004  # metres by which a thing is above what it is on, at the least
 BESIDE = 0.13  # metres beyond a thing's edge
+SIDE_COSINE = 0.87  # a thing is on one side of another within about 30° of that direction
 PILE = "pile"  # a number that every thing has: how many others are on it
 SIDES: dict[s.Relation, tuple[int, int]] = {
     "left of": (0, 1),
@@ -82,7 +83,8 @@ def relation_of(offset: Point | np.ndarray, width: float = WIDTH) -> s.Relation 
         return "on" if z > HIGHER else None
     if away > width / 2 + BESIDE:
         return None
-    return next((name for name, (a, b) in SIDES.items() if a * x + b * y > 0.87 * away), None)
+    sides = (name for name, (a, b) in SIDES.items() if a * x + b * y > SIDE_COSINE * away)
+    return next(sides, None)
 
 
 class Situation(Struct, frozen=True, dict=True):

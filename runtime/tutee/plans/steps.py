@@ -1,16 +1,24 @@
-"""What a plan is made of, whether it was said, shown or derived from a goal."""
+"""What a plan is made of, whether it was said, shown or derived from a goal.
 
-import re
+To add a kind of step, write its class here and put it in `Action`, if the arm does it directly, or
+else in `Step`. mypy then names the two places that need a case for it: `wording.heading`, and
+either `ArmEnvironment.act` in service/plans or `Interpreter._run_group`.
+"""
+
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-Words = Annotated[str, Meta(max_length=200)]
+MOST_CHARACTERS = 200  # of a description
+MOST_TIMES = 100  # that a step repeats
+UNTIL_TIMES = 20  # that an `until` repeats, by default
+
+Words = Annotated[str, Meta(max_length=MOST_CHARACTERS)]
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Speed = Annotated[float, Meta(ge=0.01, le=10)]  # a factor on the pace
-Times = Annotated[int, Meta(ge=1, le=100)]
+Times = Annotated[int, Meta(ge=1, le=MOST_TIMES)]
 Relation = Literal["on", "left of", "right of", "behind", "in front of"]  # "on" is also "in"
 
 
@@ -48,45 +56,41 @@ class Which(Record, frozen=True):
 IT, THAT = Which(role="it"), Which(role="that")
 
 
-def _tag(class_name: str) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", class_name).lower()
+class _Tagged(Record, frozen=True, tag_field="kind"):
+    """A tag is stored, and sent on the wire, so it must never change."""
 
 
-class _Tagged(Record, frozen=True, tag_field="kind", tag=_tag):
-    pass
-
-
-class There(_Tagged, frozen=True):
+class There(_Tagged, frozen=True, tag="there"):
     thing: Which
     negated: bool = False
 
 
-class Is(_Tagged, frozen=True):
+class Is(_Tagged, frozen=True, tag="is"):
     thing: Which
     words: Words
     negated: bool = False
 
 
-class Placed(_Tagged, frozen=True):
+class Placed(_Tagged, frozen=True, tag="placed"):
     thing: Which
     relation: Relation
     other: Which
     negated: bool = False
 
 
-class Covered(_Tagged, frozen=True):
+class Covered(_Tagged, frozen=True, tag="covered"):
     """Something is on it, or in it."""
 
     thing: Which
     negated: bool = False
 
 
-class Holding(_Tagged, frozen=True):
+class Holding(_Tagged, frozen=True, tag="holding"):
     thing: Which = Which()
     negated: bool = False
 
 
-class Reads(_Tagged, frozen=True):
+class Reads(_Tagged, frozen=True, tag="reads"):
     """A published feature equals `value`, or is `above` it."""
 
     feature: Name
@@ -95,7 +99,7 @@ class Reads(_Tagged, frozen=True):
     negated: bool = False
 
 
-class Wanted(_Tagged, frozen=True):
+class Wanted(_Tagged, frozen=True, tag="wanted"):
     """Only the teacher can tell, so the robot asks."""
 
     what: Words
@@ -109,7 +113,7 @@ def opposite(test: Condition) -> Condition:
     return structs.replace(test, negated=not test.negated)
 
 
-class Run(_Tagged, frozen=True):
+class Run(_Tagged, frozen=True, tag="run"):
     """A skill, or another plan. A `target` in plain words is one object: "which one?" is asked.
 
     It is skipped if all that it `gives` is so already, and has failed if that is not so after.
@@ -123,21 +127,21 @@ class Run(_Tagged, frozen=True):
     gives: tuple[Condition, ...] = ()
 
 
-class GoTo(_Tagged, frozen=True):
+class GoTo(_Tagged, frozen=True, tag="go_to"):
     place: Name
     speed: Speed = 1.0
 
 
-class Move(_Tagged, frozen=True):
+class Move(_Tagged, frozen=True, tag="move"):
     direction: Literal["left", "right", "up", "down", "forward", "back"]
     distance: Annotated[float, Meta(gt=0, le=1e9)] = 0.02  # metres
 
 
-class Gripper(_Tagged, frozen=True):
+class Gripper(_Tagged, frozen=True, tag="gripper"):
     opening: Annotated[float, Meta(ge=0, le=1)]  # 0 closed, 1 open
 
 
-class Put(_Tagged, frozen=True):
+class Put(_Tagged, frozen=True, tag="put"):
     """Brings this about with whichever skills are likeliest to."""
 
     thing: Words | Which
@@ -146,19 +150,19 @@ class Put(_Tagged, frozen=True):
     speed: Speed = 1.0
 
 
-class If(_Tagged, frozen=True):
+class If(_Tagged, frozen=True, tag="if"):
     condition: Condition
     then: "tuple[Step, ...]"
     otherwise: "tuple[Step, ...] | None" = None  # None: nobody has said
 
 
-class Until(_Tagged, frozen=True):
+class Until(_Tagged, frozen=True, tag="until"):
     condition: Condition
     steps: "tuple[Step, ...]"
-    at_most: Times = 20
+    at_most: Times = UNTIL_TIMES
 
 
-class Each(_Tagged, frozen=True):
+class Each(_Tagged, frozen=True, tag="each"):
     """Once for every such thing, as "it", for which `given` holds and the work is not yet done."""
 
     thing: Which
@@ -169,7 +173,8 @@ class Each(_Tagged, frozen=True):
 
 
 Action = Run | GoTo | Move | Gripper
-Step = Run | GoTo | Move | Gripper | Put | If | Until | Each
+Step = Action | Put | If | Until | Each
+WithSpeed = Run | GoTo | Put
 Steps = tuple[Step, ...]
 
 

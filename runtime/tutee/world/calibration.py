@@ -11,6 +11,7 @@ from tutee.world import poses
 
 MAX_POINTS = 10_000
 MIN_WIDTH = 0.01  # metres, root mean square, that the points must lie off any one line
+MAX_NOISE = 0.1  # of that width; with a larger residual the rotation is unsure by degrees
 
 
 class Calibration(NamedTuple):
@@ -41,7 +42,7 @@ def calibrate(in_frame: ArrayLike, in_base: ArrayLike, tolerance: float = 0.01) 
             f"The points fit to {1000 * residual:.3g} mm, over the {1000 * tolerance:g} allowed. "
             + _why(spokes, targets, misses)
         )
-    if residual > 0.1 * width:  # the turn would be unsure by degrees
+    if residual > MAX_NOISE * width:
         raise _refusal("The points are too close together for their noise. Spread them wider.")
     origin = known.mean(axis=0) - poses.rotate(turn, seen.mean(axis=0))
     return Calibration(np.concatenate([origin, turn]), residual)

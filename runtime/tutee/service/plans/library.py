@@ -21,7 +21,7 @@ from tutee.service.core.storage import Storage
 T = TypeVar("T")
 
 
-class Edit(Struct, frozen=True, tag=True):
+class Edit(Struct, frozen=True, tag="Edit"):
     steps: s.Steps
     how: How
     step: str | None
