@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.data import outside
 from tutee.motion import POSE_NAMES, Trajectory
-from tutee.motion.chart import interpolate, rms_distance, size_of
+from tutee.motion.curves import interpolate, rms_distance, size_of
 from tutee.world import poses
 
 

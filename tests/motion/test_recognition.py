@@ -6,14 +6,14 @@ from scipy.stats import multivariate_normal
 
 from tests.motion.shown import LETTERS, TASKS, detour, fetch, on_table, real, taught
 from tutee.motion import Recogniser, Trajectory, fit, recognise
-from tutee.motion.markov import Chain
+from tutee.motion.markov import LeftRightHmm
 from tutee.motion.recognition import Outline
 
 
 def test_the_likelihood_and_posteriors_are_those_of_all_paths_added_up():
     random = np.random.default_rng(0)
     sequence = random.normal(size=(7, 2))
-    chain = Chain.evenly([random.normal(size=(30, 2))], 3, 0.1)
+    chain = LeftRightHmm.evenly([random.normal(size=(30, 2))], 3, 0.1)
     pairs = zip(chain.states.means, chain.states.covariances, strict=True)
     densities = np.array([multivariate_normal(*pair).pdf(sequence) for pair in pairs])
     expected = np.zeros((3, 7))
@@ -29,7 +29,7 @@ def test_the_likelihood_and_posteriors_are_those_of_all_paths_added_up():
 def test_training_finds_the_states_and_their_durations():
     random = np.random.default_rng(0)
     sequences = [np.repeat([0, 2, 0], [10, 60, 30])[:, None] + random.normal(0, 0.2, (100, 1))] * 2
-    chain = Chain.evenly(sequences, 3, 1e-4)
+    chain = LeftRightHmm.evenly(sequences, 3, 1e-4)
     chain.train(sequences, 1e-4, 20)
     assert chain.states.means.ravel() == pytest.approx([0, 2, 0], abs=0.1)
     assert chain.stay == pytest.approx([1 - 1 / 10, 1 - 1 / 60, 1], abs=1e-3)

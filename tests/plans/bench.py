@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tutee.plans import steps as s
 from tutee.plans.affordances import Affordances, trial_of
-from tutee.plans.execution import FailedError, Interpreter
+from tutee.plans.interpreter import ActionFailedError, Interpreter
 from tutee.plans.situation import Event, Situation
 from tutee.plans.table import Table
 
@@ -29,7 +29,7 @@ class Bench:
         self.events, self.trials, self.affordances = [], [], Affordances()
         self._noise, self._rng, self._seen = noise, np.random.default_rng(seed), None
 
-    def look(self):
+    def observe(self):
         if self._seen is None:
             self._seen = Situation(
                 self.table.situation().things, self.table.held, dict(self.features)
@@ -41,7 +41,7 @@ class Bench:
 
     def do(self, skill, target=None):
         """Whether it worked."""
-        before, table, worked = self.look(), self.table, True
+        before, table, worked = self.observe(), self.table, True
         tool = np.add(table.places.get(target, 0), self._rng.uniform(-1, 1, 3) * self._noise)
         if skill == "pick":
             table.open()
@@ -56,7 +56,7 @@ class Bench:
             self.skills[skill](self, target)
         table.carry((tool + (0, 0, 0.1)).tolist())  # noqa: RUF005
         self.forget_scene()
-        event = Event(s.Run(skill, target=target), before, self.look())
+        event = Event(s.Run(skill, target=target), before, self.observe())
         self.events += [event] * worked
         if trial := trial_of(event):
             self.trials.append(trial)
@@ -81,18 +81,18 @@ class Bench:
     async def act(self, step, actions):
         for action in actions:
             if not self.do(action.name, action.target):
-                raise FailedError("The gripper closed on nothing.")
+                raise ActionFailedError("The gripper closed on nothing.")
 
     async def choose(self, words):
-        return self.look().find(s.Which(words))[0]
+        return self.observe().find(s.Which(words))[0]
 
     async def confirm(self, text):
         return await self.consult(text)
 
-    async def consult(self, trouble):
-        self.asked.append(trouble)
+    async def consult(self, failure):
+        self.asked.append(failure)
         if not self.answers:
-            raise AskedError(trouble)
+            raise AskedError(failure)
         return self.answers.pop(0)
 
 

@@ -5,13 +5,13 @@ from tests.plans.bench import Bench, completes, demonstrations
 from tests.plans.jobs import JOBS
 from tests.plans.test_learning import carry, row
 from tutee.errors import InputError
-from tutee.plans.affordances import Affordances, Case, Trial, trial_of
-from tutee.plans.goals import Example, Goal
+from tutee.plans.affordances import Affordances, AffordanceTrial, TargetFeatures, trial_of
+from tutee.plans.goals import Goal, GoalExample
 from tutee.plans.wording import worded
 
 
 def ends(events):
-    return Example(events[0].before, events[-1].after)
+    return GoalExample(events[0].before, events[-1].after)
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -28,7 +28,7 @@ def test_a_goal_seen_only_before_and_after_is_reached_from_new_arrangements(job)
 )
 def test_questions_tell_the_hypotheses_apart(belongs, words):
     example = ends(Bench(row("red block", "bin")).show(carry(("red block", "bin"))))
-    around = Bench(row("red cup", "blue block", "blue cup", "red pen")).look()
+    around = Bench(row("red cup", "blue block", "blue cup", "red pen")).observe()
     goal, asked = Goal([example], around=around), 0
     while query := goal.query():
         goal.tell(query.verdict(belongs in query.text))
@@ -43,19 +43,23 @@ def test_it_asks_about_things_that_it_has_only_imagined():
 
 
 def test_an_example_in_which_nothing_was_put_anywhere_is_refused():
-    scene = Bench(row("block", "bin")).look()
+    scene = Bench(row("block", "bin")).observe()
     with pytest.raises(InputError, match="Nothing has been put"):
-        Goal([Example(scene, scene)])
+        Goal([GoalExample(scene, scene)])
 
 
 def test_affordances_find_the_cause_and_are_unsure_after_one_trial():
     def trial(shape, colour):
-        return Trial("push", Case((shape, colour)), "rolls" if shape == "ball" else "slides")
+        return AffordanceTrial(
+            "push", TargetFeatures((shape, colour)), "rolls" if shape == "ball" else "slides"
+        )
 
     known = Affordances(trial(s, c) for s in ("ball", "box") for c in ("red", "blue", "white"))
-    assert known.predict("push", Case(("ball", "green")))["rolls"] > 0.85
-    assert known.is_hopeless("push", "rolls", Case(("box", "green")))
-    assert known.predict("pull", Case(("ball",))) == {}
+    assert known.predict("push", TargetFeatures(("ball", "green")))["rolls"] > 0.85
+    assert known.is_hopeless("push", "rolls", TargetFeatures(("box", "green")))
+    assert known.predict("pull", TargetFeatures(("ball",))) == {}
 
-    once = Affordances([Trial("pick", Case(("cup",)), e) for e in ("held", "nothing")])
-    assert not once.is_hopeless("pick", "held", Case(("cup",)))
+    once = Affordances(
+        [AffordanceTrial("pick", TargetFeatures(("cup",)), e) for e in ("held", "nothing")]
+    )
+    assert not once.is_hopeless("pick", "held", TargetFeatures(("cup",)))

@@ -8,7 +8,8 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.motion import Trajectory
 from tutee.motion.alignment import column_weights, matched
-from tutee.motion.chart import interpolate, moving_average, resample
+from tutee.motion.canonical import resample
+from tutee.motion.curves import interpolate, moving_average
 from tutee.world import Kinematics
 
 PHASES = np.linspace(0, 1, 201)

@@ -12,10 +12,10 @@ from tutee.motion.mixture import Mixture, fit_mixture
 from tutee.motion.plotting import plot
 from tutee.motion.program import follow, reach, roll_out, start_controller
 from tutee.motion.recognition import Recogniser, Recognition, recognise
-from tutee.motion.record import Lesson, Report, SetAside
 from tutee.motion.rhythmic import RhythmicSkill
-from tutee.motion.segmentation import Piece, segment
+from tutee.motion.segmentation import MotionSegment, segment
 from tutee.motion.skill import MODELS, Skill
+from tutee.motion.skill_record import FitReport, Lesson, SetAside
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 __all__ = [
@@ -23,14 +23,14 @@ __all__ = [
     "POSE_NAMES",
     "DmpSkill",
     "DsSkill",
+    "FitReport",
     "GmrSkill",
     "HmmSkill",
     "Lesson",
     "Mixture",
-    "Piece",
+    "MotionSegment",
     "Recogniser",
     "Recognition",
-    "Report",
     "RhythmicSkill",
     "SetAside",
     "Skill",

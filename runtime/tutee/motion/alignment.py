@@ -9,13 +9,13 @@ from tutee._native.spline import sample_spline
 from tutee._native.warp import warp
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.bases import fit_weights
-from tutee.motion.chart import gripper_of, interpolate, size_of, to_chart
+from tutee.motion.canonical import gripper_of, to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import lengths, thin, winding
+from tutee.motion.curves import interpolate, lengths, size_of, thin, winding
+from tutee.motion.spline_bases import fit_weights
 from tutee.motion.trajectory import Trajectory
 
-SKETCH = 48  # samples that are enough to compare whole demonstrations
+COARSE_SAMPLES = 48  # samples that are enough to compare whole demonstrations
 LEVER = 0.2  # metres per unit of quaternion, at least: a turn moves a point 10 cm from the tool
 OTHER_UNIT = 100  # times wider than the next column
 # A narrow column is signal, not tremor, if its mean over the demonstrations keeps this share of its
@@ -35,12 +35,14 @@ def align(demos: Sequence[Trajectory]) -> list[Trajectory]:
     if isinstance(demos, Trajectory) or not demos:
         raise InputError("Give `align` a list of one or more Trajectory objects.")
     cleaned = [clean(demo) for demo in demos]
-    charted = to_chart(cleaned)
-    weights = column_weights(charted)
-    features = with_grippers(charted, [demo.positions * weights for demo in charted])
-    moments = common_clock([demo.time for demo in charted], features, max(map(len, charted)))
-    clock = np.linspace(0, moments[:, -1].mean(), moments.shape[1])
-    return [_retimed(*each, clock) for each in zip(cleaned, charted, moments, strict=True)]
+    canonical = to_canonical(cleaned)
+    weights = column_weights(canonical)
+    features = with_grippers(canonical, [demo.positions * weights for demo in canonical])
+    warped_times = common_clock(
+        [demo.time for demo in canonical], features, max(map(len, canonical))
+    )
+    clock = np.linspace(0, warped_times[:, -1].mean(), warped_times.shape[1])
+    return [_retimed(*each, clock) for each in zip(cleaned, canonical, warped_times, strict=True)]
 
 
 def column_weights(demos: Sequence[Trajectory]) -> Array:
@@ -50,12 +52,12 @@ def column_weights(demos: Sequence[Trajectory]) -> Array:
     if len(demos) == 1:
         return np.ones(len(demos[0].names))
     # Columns share a unit, unless a few dwarf the rest and the rest still repeat, unlike tremor.
-    sketches = np.array([thin(demo.time, demo.positions, SKETCH) for demo in demos])
-    sketches -= sketches.mean(axis=1, keepdims=True)
-    spread = np.sqrt(np.square(sketches).mean(axis=(0, 1)))
+    denoised = np.array([thin(demo.time, demo.positions, COARSE_SAMPLES) for demo in demos])
+    denoised -= denoised.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.square(denoised).mean(axis=(0, 1)))
     order = [i for i in np.argsort(-spread) if spread[i] > 1e-10 * spread.max()]
     for wide, narrow in islice(pairwise(order), len(order) // 2):
-        column = sketches[:, :, narrow]
+        column = denoised[:, :, narrow]
         repeats = column.mean(axis=0).std() > REPEATED_SHARE * spread[narrow]
         flows = np.diff(column).std() < STEP_SHARE * spread[narrow]
         if spread[wide] > OTHER_UNIT * spread[narrow] and repeats and flows:
@@ -68,7 +70,7 @@ def pose_weights(size: float) -> Array:
     return np.repeat([1, max(LEVER_SHARE * size, LEVER)], [3, 4])
 
 
-def sketch_all(demos: Sequence[Trajectory]) -> list[Array]:
+def denoise_all(demos: Sequence[Trajectory]) -> list[Array]:
     """Each demonstration without its noise, at enough even phases for their length and detail."""
     weights, fits = column_weights(demos), [fit_weights(demo, None)[0] for demo in demos]
     seconds = np.mean([demo.duration for demo in demos])
@@ -116,22 +118,24 @@ def mean_clock(matches: Sequence[Array], count: int) -> Array:
 def _most_typical(features: Sequence[Array]) -> int:
     if len(features) < 3:
         return 0
-    sketches = [each[:: max(len(each) // SKETCH, 1)].T for each in features]
-    jury = sketches[:: -(-len(sketches) // 10)]
-    return int(np.argmin([sum(warp(one, other)[2] ** 0.5 for other in jury) for one in sketches]))
+    denoised = [each[:: max(len(each) // COARSE_SAMPLES, 1)].T for each in features]
+    sample = denoised[:: -(-len(denoised) // 10)]
+    return int(np.argmin([sum(warp(one, other)[2] ** 0.5 for other in sample) for one in denoised]))
 
 
-def _retimed(demo: Trajectory, charted: Trajectory, moments: Array, clock: Array) -> Trajectory:
-    place = np.interp(moments, demo.time, np.arange(len(demo), dtype=float))
+def _retimed(
+    demo: Trajectory, canonical: Trajectory, warped_times: Array, clock: Array
+) -> Trajectory:
+    place = np.interp(warped_times, demo.time, np.arange(len(demo), dtype=float))
     rows = np.minimum(place.astype(int), len(demo) - 2)
-    positions = charted.positions.take(rows, axis=0)
-    positions += (place - rows)[:, None] * (charted.positions.take(rows + 1, axis=0) - positions)
+    positions = canonical.positions.take(rows, axis=0)
+    positions += (place - rows)[:, None] * (canonical.positions.take(rows + 1, axis=0) - positions)
     if demo.is_pose:
         positions[:, 3:] /= lengths(positions[:, 3:])[:, None]
     return demo.replace(
         time=clock,
-        positions=positions.take([charted.names.index(name) for name in demo.names], axis=1),
-        gripper=None if demo.gripper is None else np.interp(moments, demo.time, demo.gripper),
-        effort=None if demo.effort is None else interpolate(moments, demo.time, demo.effort),
-        keyframes=np.interp(demo.keyframes, moments, clock).tolist(),
+        positions=positions.take([canonical.names.index(name) for name in demo.names], axis=1),
+        gripper=None if demo.gripper is None else np.interp(warped_times, demo.time, demo.gripper),
+        effort=None if demo.effort is None else interpolate(warped_times, demo.time, demo.effort),
+        keyframes=np.interp(demo.keyframes, warped_times, clock).tolist(),
     )

@@ -5,8 +5,8 @@ import numpy as np
 from tutee._native.samples import leaps, noise_of
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import GRIPPER_IDLE, LARGEST, moving_average, size_of
-from tutee.motion.curves import lengths
+from tutee.motion.canonical import GRIPPER_IDLE, LARGEST
+from tutee.motion.curves import lengths, moving_average, size_of
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world.poses import continuous
 

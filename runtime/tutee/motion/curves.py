@@ -2,8 +2,28 @@
 
 import numpy as np
 
+from tutee._native.samples import size_of as size_of
 from tutee.arrays import Array
-from tutee.motion.chart import interpolate, size_of
+
+
+def rms_distance(differences: Array) -> float:
+    """The root mean square length of the rows."""
+    return float(np.sqrt(np.vdot(differences, differences) / len(differences)))
+
+
+def interpolate(at: Array, known: Array, values: Array) -> Array:
+    """Each column of `values`, given at the increasing `known`, joined by straight lines."""
+    return np.column_stack([np.interp(at, known, column) for column in values.T])
+
+
+def moving_average(values: Array, window: int) -> Array:
+    """Centred means of `window` rows. Near the ends it holds the first and last whole mean."""
+    means, count = np.empty_like(values), len(values) - window + 1
+    for column, mean in zip(values.T, means.T, strict=True):  # all at once would hold the GIL
+        sums = np.concatenate([[0], np.cumsum(column - column[0])])
+        whole = column[0] + (sums[window:] - sums[:count]) / window
+        mean[:] = np.pad(whole, (window // 2, (window - 1) // 2), mode="edge")
+    return means
 
 
 def thin(stamps: Array, points: Array, count: int) -> Array:

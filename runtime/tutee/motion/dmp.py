@@ -13,12 +13,12 @@ import numpy as np
 
 from tutee._native.samples import noise_of, size_of
 from tutee.arrays import Array
-from tutee.motion.bases import MIN_BASES, UNEVEN, fit_weights, path_of
-from tutee.motion.blending import blend, learn_blend
-from tutee.motion.chart import gripper_of
-from tutee.motion.program import Plan, ramp_for, spline_plan
-from tutee.motion.record import Lesson, require
+from tutee.motion.canonical import gripper_of
+from tutee.motion.goal_blend import blend, learn_blend
+from tutee.motion.program import ControllerSpec, ramp_for, spline_spec
 from tutee.motion.skill import Skill
+from tutee.motion.skill_record import Lesson, require
+from tutee.motion.spline_bases import MIN_BASES, UNEVEN, fit_weights, path_of
 from tutee.motion.trajectory import Trajectory
 
 # Too few bases do not end at rest, by as much as they miss the motion. So the ends are eased for
@@ -61,16 +61,16 @@ class DmpSkill(Skill):
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
-    ) -> Plan:
+    ) -> ControllerSpec:
         if goal is None or "primitives" not in self._lesson.parameters:
             return self._taught
         weights = blend(self._lesson.parameters, goal)
-        return self._plan_of(weights, path_of(weights))
+        return self._spec_of(weights, path_of(weights))
 
     @cached_property
-    def _taught(self) -> Plan:
-        return self._plan_of(self._lesson.parameters["weights"], self._lesson.path)
+    def _taught(self) -> ControllerSpec:
+        return self._spec_of(self._lesson.parameters["weights"], self._lesson.path)
 
-    def _plan_of(self, weights: Array, path: Array) -> Plan:
+    def _spec_of(self, weights: Array, path: Array) -> ControllerSpec:
         ramp = max(ramp_for(self.duration), *self._lesson.parameters.get("ramp", [0]))
-        return spline_plan(weights, path, ramp, self._lesson.gripper)
+        return spline_spec(weights, path, ramp, self._lesson.gripper)

@@ -1,9 +1,9 @@
 """A dynamical system that reaches its goal from anywhere, at the teacher's speed.
 
-Where it can, it is a field over positions alone (see field.py). No such field can cross itself, so
-a path m that does is *lifted*: the state gains the share s of the motion that is left. Then s falls
-to 0, and e = x − m(s) shrinks with the square of the way left, so V = s² + |e|² falls along every
-run. A run takes its first s from the nearest point of the path.
+Where it can, it is a field over positions alone (see vector_field.py). No such field can cross
+itself, so a path m that does is *lifted*: the state gains the share s of the motion that is left.
+Then s falls to 0, and e = x − m(s) shrinks with the square of the way left, so V = s² + |e|² falls
+along every run. A run takes its first s from the nearest point of the path.
 """
 
 from dataclasses import replace
@@ -16,15 +16,14 @@ from tutee._native.flow import Flow
 from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion import frames
+from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
-from tutee.motion.chart import size_of
-from tutee.motion.curves import lengths, smooth, spline_through, travelled
-from tutee.motion.field import MAX_BENDS, SHARES, Field, fit_field, is_invertible
-from tutee.motion.program import Plan, ramp_for, spline_plan
-from tutee.motion.record import Lesson, require
+from tutee.motion.curves import lengths, size_of, smooth, spline_through, travelled
+from tutee.motion.program import ControllerSpec, ramp_for, spline_spec
 from tutee.motion.skill import Skill
+from tutee.motion.skill_record import Lesson, require
 from tutee.motion.trajectory import Trajectory
+from tutee.motion.vector_field import MAX_BENDS, SHARES, VectorField, fit_field, is_invertible
 
 NEAR_START = 0.85  # of the taught length: a run longer than this takes the whole taught timing
 EARLIER = 0.25  # of the path's size: how much nearer its end must be than its start, to be taken
@@ -37,25 +36,25 @@ class DsSkill(Skill):
 
     @staticmethod
     def learn(demos: list[Trajectory]) -> Lesson:
-        bundle, anchors = frames.gather(demos)
-        if anchors is not None:
+        demo_set, frames = object_frames.align_to_frames(demos)
+        if frames is not None:
             raise InputError(
                 'The "ds" model has one fixed goal, and this motion moves relative to '
-                f'{" and ".join(anchors.names)}. Use "gmr" for it.',
+                f'{" and ".join(frames.names)}. Use "gmr" for it.',
                 code="unsuitable_model",
             )
-        paths, weights = bundle.paths(), column_weights(bundle.demos)
+        paths, weights = demo_set.paths(), column_weights(demo_set.demos)
         mean = smooth(paths.mean(axis=0), 4, passes=3)
         scale = (size_of(mean * weights) or 1) / weights
         unit = (mean - mean[-1]) / scale
         field = fit_field(unit, (paths[:, 0] - mean[0]) / scale)
         if field is None:
             mean = smooth(paths.mean(axis=0), 2, passes=3)  # with no bends to fit, it keeps more
-            return bundle.lesson(mean, paths - mean, {"scale": scale})
+            return demo_set.lesson(mean, paths - mean, {"scale": scale})
         parts = field.split(unit[0])
         path = mean[-1] + scale * field.run(parts, field.paced(parts, _progress(unit)))
         parameters = {"scale": scale, "bends": field.bends, "axis": field.axis}
-        return bundle.lesson(mean, paths - path, parameters)
+        return demo_set.lesson(mean, paths - path, parameters)
 
     @property
     def lifted(self) -> bool:
@@ -68,12 +67,12 @@ class DsSkill(Skill):
         If the skill is `lifted`, give a run from its start, with `controller.phase` at each.
         """
         taught = self._lesson.path
-        charted = np.array([self._charted(each) for each in np.array(positions, ndmin=2)])
+        canonical = np.array([self._to_canonical(each) for each in np.array(positions, ndmin=2)])
         if not self.lifted:
-            return lengths(self._field.unbent((charted - taught[-1]) / self._scale)) ** 2
-        rest = taught[self._nearest(charted[0]) :]
-        at = np.zeros(len(charted)) + np.asarray(phases, np.float64)
-        offsets = (charted - sample_spline(spline_through(rest), at)) / self._scale
+            return lengths(self._field.unbent((canonical - taught[-1]) / self._scale)) ** 2
+        rest = taught[self._nearest(canonical[0]) :]
+        at = np.zeros(len(canonical)) + np.asarray(phases, np.float64)
+        offsets = (canonical - sample_spline(spline_through(rest), at)) / self._scale
         return np.asarray(((1 - at) * len(rest) / len(taught)) ** 2 + lengths(offsets) ** 2)
 
     def _check(self) -> None:
@@ -88,25 +87,25 @@ class DsSkill(Skill):
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
-    ) -> Plan:
+    ) -> ControllerSpec:
         if start is None:
             return self._taught
         last = self._lesson.path[-1].copy()
         if goal is not None:  # the field moves with its goal; the controller adds a new turn
             moved = slice(3 if self.is_pose else None)
             last[moved] = goal[moved]
-        return self._plan_between(self._charted(self._from_chart(start)), last)
+        return self._spec_between(self._to_canonical(self._from_canonical(start)), last)
 
     @cached_property
-    def _taught(self) -> Plan:
+    def _taught(self) -> ControllerSpec:
         taught = self._lesson.path
         # A new goal is spread by the mean's own travel, which has none of the bends' ripple.
-        return replace(self._plan_between(taught[0], taught[-1]), path=taught)
+        return replace(self._spec_between(taught[0], taught[-1]), path=taught)
 
-    def _plan_between(self, first: Array, last: Array) -> Plan:
-        return self._plan_lifted(first, last) if self.lifted else self._plan_flow(first, last)
+    def _spec_between(self, first: Array, last: Array) -> ControllerSpec:
+        return self._lifted_spec(first, last) if self.lifted else self._flow_spec(first, last)
 
-    def _plan_flow(self, first: Array, last: Array) -> Plan:
+    def _flow_spec(self, first: Array, last: Array) -> ControllerSpec:
         field, scale, unit = self._field, self._scale, self._lesson.path / self._scale
         parts, progress = field.split((first - last) / scale), _progress(unit)
         share = travelled(field.run(parts, SHARES))[-1] / travelled(unit)[-1]
@@ -115,22 +114,22 @@ class DsSkill(Skill):
         tables = (parts, scale, last - scale * field.origin, field.bends, spline_through(left))
         body = np.concatenate([(len(field.bends), len(left) + 2), *map(np.ravel, tables)])
         path = last + scale * field.run(parts, left)
-        return self._timed(Plan(Flow, body, path, 0), skipped, share)
+        return self._timed(ControllerSpec(Flow, body, path, 0), skipped, share)
 
-    def _plan_lifted(self, first: Array, last: Array) -> Plan:
+    def _lifted_spec(self, first: Array, last: Array) -> ControllerSpec:
         taught, unit = self._lesson.path, self._lesson.path / self._scale
         shift = last - taught[-1]
         skipped = self._nearest(first - shift)
         left = 1 - _rest_of(_progress(unit), skipped)[:, None]
         path = taught[skipped:] + shift + left**2 * (first - shift - taught[skipped])
         share = travelled(path / self._scale)[-1] / max(travelled(unit)[-1], 1)
-        return self._timed(spline_plan(spline_through(path), path, 0, None), skipped, share)
+        return self._timed(spline_spec(spline_through(path), path, 0, None), skipped, share)
 
-    def _timed(self, plan: Plan, skipped: int, share: float) -> Plan:
+    def _timed(self, spec: ControllerSpec, skipped: int, share: float) -> ControllerSpec:
         """A run of `share` of the taught length takes up the taught timing part-way."""
         phases, gripper = len(self._lesson.path), self._lesson.gripper
         return replace(
-            plan,
+            spec,
             ramp=ramp_for(self.duration) * (RAMPS_UNDER_WAY if skipped else RAMPS),
             gripper=None if gripper is None else gripper[skipped * (len(gripper) - 1) // phases :],
             pace=(1 - skipped / (phases - 1)) * max(share * NEAR_START, 1) ** 0.5,
@@ -148,17 +147,17 @@ class DsSkill(Skill):
         return self._lesson.parameters["scale"]
 
     @cached_property
-    def _field(self) -> Field:
-        return Field(self._lesson.parameters["bends"], self._lesson.parameters["axis"])
+    def _field(self) -> VectorField:
+        return VectorField(self._lesson.parameters["bends"], self._lesson.parameters["axis"])
 
-    def _charted(self, position: ArrayLike) -> Array:
-        """In the chart, with the quaternion's sign that lies nearer to the taught path."""
+    def _to_canonical(self, position: ArrayLike) -> Array:
+        """Canonical, with the quaternion's sign that lies nearer to the taught path."""
         taught = self._lesson.path
-        charted = self._read("position", position, near=taught[0])
+        canonical = self._read("position", position, near=taught[0])
         if self.is_pose:
-            likeness = taught[:, 3:] @ charted[3:]
-            charted[3:] *= -1 if -likeness.min() > likeness.max() + 0.05 else 1
-        return charted
+            likeness = taught[:, 3:] @ canonical[3:]
+            canonical[3:] *= -1 if -likeness.min() > likeness.max() + 0.05 else 1
+        return canonical
 
 
 def _progress(path: Array) -> Array:

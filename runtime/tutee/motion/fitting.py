@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 from tutee.errors import InputError
-from tutee.motion import frames
-from tutee.motion.blending import goal_groups
-from tutee.motion.chart import to_chart
+from tutee.motion import object_frames
+from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
+from tutee.motion.goal_blend import goal_groups
 from tutee.motion.program import MAX_DIMENSIONS
-from tutee.motion.record import Record
 from tutee.motion.skill import MODELS, Skill
+from tutee.motion.skill_record import SkillRecord
 from tutee.motion.trajectory import Trajectory
 from tutee.motion.waypoints import filled_in
 
@@ -32,9 +32,9 @@ def fit(demos: Sequence[Trajectory], model: str = "auto", **options: Any) -> Ski
             f"The demonstrations have {len(demos[0].names)} columns; a skill takes 1 to "
             f"{MAX_DIMENSIONS}. Positions are (samples, dimensions): are they transposed?"
         )
-    charted = [filled_in(demo) for demo in to_chart(_cleaned(demos))]
+    canonical = [filled_in(demo) for demo in to_canonical(_cleaned(demos))]
     if model == "auto":
-        model = _choose(charted, set(options))
+        model = _choose(canonical, set(options))
     if not isinstance(model, str) or model not in MODELS:
         raise InputError(f"There is no model {model!r}. Choose from auto, {', '.join(MODELS)}.")
     learn = MODELS[model].learn
@@ -43,7 +43,9 @@ def fit(demos: Sequence[Trajectory], model: str = "auto", **options: Any) -> Ski
             f"The {model} model has no option {', '.join(sorted(unknown))}. "
             f"It takes: {', '.join(known) or 'none'}."
         )
-    return MODELS[model](Record(model, demos[0].names, len(demos), learn(charted, **options)))
+    return MODELS[model](
+        SkillRecord(model, demos[0].names, len(demos), learn(canonical, **options))
+    )
 
 
 def _cleaned(demos: Sequence[Trajectory]) -> list[Trajectory]:
@@ -65,7 +67,9 @@ def _choose(demos: list[Trajectory], options: set[str]) -> str:
         return "dmp"
     if len(goal_groups(demos)) == 1:
         return "gmr"
-    follows_objects = any(demo.objects for demo in demos) and frames.gather(demos)[1] is not None
+    follows_objects = (
+        any(demo.objects for demo in demos) and object_frames.align_to_frames(demos)[1] is not None
+    )
     return "gmr" if follows_objects else "dmp"
 
 

@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
-from tutee.motion import frames
+from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
-from tutee.motion.bundle import Bundle
-from tutee.motion.chart import size_of
-from tutee.motion.curves import ease, lengths, smooth, travelled
+from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
+from tutee.motion.demo_set import DemoSet
 from tutee.motion.mixture import Mixture, check_count, standard_units
-from tutee.motion.record import Lesson
-from tutee.motion.tracking import TrackedSkill
+from tutee.motion.skill_record import Lesson
+from tutee.motion.tracked_skill import TrackedSkill
 from tutee.motion.trajectory import Trajectory
 
 SIZES = (3, 6, 10, 15, 22, 32)  # components to try, until BIC stops improving
@@ -32,7 +31,7 @@ class MixtureSkill(TrackedSkill):
     def covariance(self, phases: ArrayLike) -> Array:
         """(phases, dimensions, dimensions) of the position, at phases from 0 to 1."""
         _, covariances = self.mixture.regress(np.array(phases, float, ndmin=1).clip(0, 1))
-        return self._from_chart(self._from_chart(covariances).swapaxes(1, 2))
+        return self._from_canonical(self._from_canonical(covariances).swapaxes(1, 2))
 
     def _check(self) -> None:
         super()._check()
@@ -48,15 +47,19 @@ class GmrSkill(MixtureSkill):
     def learn(demos: list[Trajectory], n_components: int | None = None) -> Lesson:
         if n_components is not None:
             check_count("n_components", n_components, 150)
-        bundle, anchors = frames.gather(demos)
-        paths = bundle.paths() if anchors is None else anchors.carried
+        demo_set, frames = object_frames.align_to_frames(demos)
+        paths = demo_set.paths() if frames is None else frames.normalised
         return regression_lesson(
-            bundle, paths, _fit(paths, n_components), anchors, not n_components
+            demo_set, paths, _fit(paths, n_components), frames, not n_components
         )
 
 
 def regression_lesson(
-    bundle: Bundle, paths: Array, mixture: Mixture, anchors: frames.Anchors | None, free: bool
+    demo_set: DemoSet,
+    paths: Array,
+    mixture: Mixture,
+    frames: object_frames.ObjectFrames | None,
+    free: bool,
 ) -> Lesson:
     """The lesson of a mixture over the phase and the aligned `paths`.
 
@@ -74,17 +77,17 @@ def regression_lesson(
     room = np.minimum(plain - plain.min(axis=0), plain.max(axis=0) - plain)
     trust = smooth(ease(room / (EXTREME * np.ptp(plain, axis=0) + 1e-300)), 6)
     trust *= ease(np.minimum(np.arange(count), np.arange(count)[::-1]) / END)[:, None]
-    if anchors is not None:
-        trust *= 1 - anchors.hold[:, None]
+    if frames is not None:
+        trust *= 1 - frames.hold[:, None]
     if free:
-        weights = column_weights(bundle.demos)
+        weights = column_weights(demo_set.demos)
         scatter = lengths(paths.std(axis=0) * weights) / np.sqrt(len(paths))
         missed = lengths((mean - plain) * weights)
         excused = np.hypot(CLOSE * size_of(plain * weights), scatter) + 1e-6 * missed + 1e-300
         trust /= 1 + smooth((missed / excused) ** 2, 8)[:, None].clip(0)
     path = smooth(plain + trust * (mean - plain), 2, passes=3)
-    lesson = bundle.lesson(path, paths - path, dict(vars(mixture)))
-    return lesson if anchors is None else anchors.added_to(lesson)
+    lesson = demo_set.lesson(path, paths - path, dict(vars(mixture)))
+    return lesson if frames is None else frames.added_to(lesson)
 
 
 def standardised(phases: Array, paths: Array) -> tuple[Array, Array, Array]:

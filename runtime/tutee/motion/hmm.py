@@ -6,14 +6,13 @@ for as long as the demonstrations dwelt in it.
 
 import numpy as np
 
-from tutee.motion import frames
+from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
-from tutee.motion.chart import rms_distance, size_of
-from tutee.motion.curves import smooth, turning
+from tutee.motion.curves import rms_distance, size_of, smooth, turning
 from tutee.motion.gmr import FLOOR, MixtureSkill, regression_lesson, standardised
-from tutee.motion.markov import Chain
+from tutee.motion.markov import LeftRightHmm
 from tutee.motion.mixture import Mixture, check_count
-from tutee.motion.record import Lesson
+from tutee.motion.skill_record import Lesson
 from tutee.motion.trajectory import Trajectory
 
 MIN_STATES, STATES_PER_RADIAN, MAX_STATES = 20, 1.5, 250  # by default; radians of turning
@@ -29,9 +28,9 @@ class HmmSkill(MixtureSkill):
 
     @staticmethod
     def learn(demos: list[Trajectory], n_states: int | None = None) -> Lesson:
-        bundle, anchors = frames.gather(demos)
-        paths = bundle.paths() if anchors is None else anchors.carried
-        mean, weights = paths.mean(axis=0), column_weights(bundle.demos)
+        demo_set, frames = object_frames.align_to_frames(demos)
+        paths = demo_set.paths() if frames is None else frames.normalised
+        mean, weights = paths.mean(axis=0), column_weights(demo_set.demos)
         free = n_states is None
         if n_states is None:
             wanted = MIN_STATES + STATES_PER_RADIAN * turning(mean * weights)
@@ -40,16 +39,16 @@ class HmmSkill(MixtureSkill):
         stride = max(len(mean) // (SAMPLES_PER_STATE * n_states), 1)
 
         places = (paths - mean[0]) * weights / (size_of(mean * weights) + 1e-12)
-        pace = np.gradient(smooth(places.mean(axis=0), 3), axis=0)
-        pace *= VELOCITY_WEIGHT / (rms_distance(pace) + 1e-12)
+        velocity = np.gradient(smooth(places.mean(axis=0), 3), axis=0)
+        velocity *= VELOCITY_WEIGHT / (rms_distance(velocity) + 1e-12)
         # What the demonstrations differ by at one phase says nothing about the state.
         places = (places + 3 * places.mean(axis=0)) / 4
-        sequences = [np.hstack([each, pace])[::stride] for each in places]
-        chain = Chain.evenly(sequences, n_states, BLUR**2)
-        chain.train(sequences, BLUR**2, ITERATIONS, TOLERANCE)
+        sequences = [np.hstack([each, velocity])[::stride] for each in places]
+        hmm = LeftRightHmm.evenly(sequences, n_states, BLUR**2)
+        hmm.train(sequences, BLUR**2, ITERATIONS, TOLERANCE)
 
         phases = np.linspace(0, 1, len(mean))
         samples, scale, centre = standardised(phases[::stride], paths[:, ::stride])
-        shares = chain.infer(sequences)[0].reshape(n_states, len(paths), -1).mean(axis=1)
+        shares = hmm.infer(sequences)[0].reshape(n_states, len(paths), -1).mean(axis=1)
         mixture = Mixture.of_shares(samples, shares, FLOOR / n_states).scaled(scale, centre)
-        return regression_lesson(bundle, paths, mixture, anchors, free)
+        return regression_lesson(demo_set, paths, mixture, frames, free)

@@ -12,7 +12,7 @@ from tutee.motion.mixture import Mixture
 
 
 @dataclass
-class Chain:
+class LeftRightHmm:
     """States that are passed in order; at each sample, one is kept with its chance in `stay`.
 
     Sequences are (samples, features) near unit scale, with at least a sample for each state.

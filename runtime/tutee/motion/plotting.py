@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import interpolate, resample, to_chart
+from tutee.motion.canonical import resample, to_canonical
 from tutee.motion.cleaning import clean
+from tutee.motion.curves import interpolate
 from tutee.motion.trajectory import Trajectory
 
 POINTS = 400
@@ -26,7 +27,7 @@ def plot(
     """
     from matplotlib.figure import Figure
 
-    learned, *shown = to_chart([clean(trajectory) for trajectory in (mean, *demos)])
+    learned, *shown = to_canonical([clean(trajectory) for trajectory in (mean, *demos)])
     names = learned.names + ["gripper"] * (learned.gripper is not None)
     time, middle = np.linspace(0, learned.duration, POINTS), _curves(learned)
     band = 2 * _band(spread, mean.names, learned.names)

@@ -1,8 +1,8 @@
 """Programs: whole motions as flat arrays, which a native controller plays without allocating.
 
 header     the fields of `ProgramHeader` in controller.pxd
-columns    (dimensions,) where each of the chart's coordinates goes in the output
-start      (dimensions,) in the chart
+columns    (dimensions,) where each of the canonical coordinates goes in the output
+start      (dimensions,) in canonical coordinates
 goal       (dimensions,)
 end        (dimensions,) where the model's own path ends
 own limit  (dimensions,) how much of a change of goal a column takes up by its own progress
@@ -25,7 +25,8 @@ from tutee._native.kinds import KINDS
 from tutee._native.primitives import Dmp, Follow, Reach
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import read_position, size_of
+from tutee.motion.canonical import read_position
+from tutee.motion.curves import size_of
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 MAX_DIMENSIONS = 64
@@ -39,12 +40,12 @@ def ramp_for(taught_seconds: float) -> float:
 
 
 @dataclass
-class Plan:
-    """What a model hands its controller for one run.
+class ControllerSpec:
+    """What a model gives its controller for one run.
 
     kind     the controller that plays it
     body     flat numbers for that controller's `prepare`
-    path     (phases, dimensions) the body's motion in the chart, at two or more even phases. Its
+    path     (phases, dimensions) the body's canonical motion, at two or more even phases. Its
              ends must be the body's own exactly; a hundred rows are plenty for a simple motion.
     ramp     the share of the duration at each end over which the phase is eased from and to rest
     gripper  (phases,) at even phases of its own
@@ -81,9 +82,9 @@ class Plan:
         return _progress(travel, net, self.steps)
 
 
-def spline_plan(points: Array, path: Array, ramp: float, gripper: Array | None) -> Plan:
-    """A plan to follow the cubic B-spline with these control points."""
-    return Plan(Dmp, np.append(len(points), points), path, ramp, gripper)
+def spline_spec(points: Array, path: Array, ramp: float, gripper: Array | None) -> ControllerSpec:
+    """To follow the cubic B-spline with these control points."""
+    return ControllerSpec(Dmp, np.append(len(points), points), path, ramp, gripper)
 
 
 def _progress(travel: Array, net: Array, steps: Array) -> Array:
@@ -99,7 +100,7 @@ def _progress(travel: Array, net: Array, steps: Array) -> Array:
 
 
 def assemble(
-    plan: Plan,
+    spec: ControllerSpec,
     columns: Sequence[int],
     is_pose: bool,
     start: Array,
@@ -107,16 +108,16 @@ def assemble(
     duration: float,
     vias: Array = NOTHING,
 ) -> Array:
-    duration *= plan.pace
+    duration *= spec.pace
     # A motion that goes nowhere sets no pace for a new goal, so take a gentle one.
-    acceleration = plan.peak_acceleration / duration**2 if plan.peak_acceleration > 1e-3 else 0.5
-    gripper = NOTHING if plan.gripper is None else plan.gripper
-    counts = (len(plan.path) + 2, len(gripper), len(vias))
-    header = (KINDS.index(plan.kind), 0, len(columns), is_pose, duration, plan.ramp, acceleration)
-    progress = plan.pose_progress if is_pose else plan.joint_progress
-    ends = (start, goal, plan.path[-1])
+    acceleration = spec.peak_acceleration / duration**2 if spec.peak_acceleration > 1e-3 else 0.5
+    gripper = NOTHING if spec.gripper is None else spec.gripper
+    counts = (len(spec.path) + 2, len(gripper), len(vias))
+    header = (KINDS.index(spec.kind), 0, len(columns), is_pose, duration, spec.ramp, acceleration)
+    progress = spec.pose_progress if is_pose else spec.joint_progress
+    ends = (start, goal, spec.path[-1])
     program = np.concatenate(
-        [(*header, *counts, *columns), *ends, progress, gripper, vias.ravel(), plan.body]
+        [(*header, *counts, *columns), *ends, progress, gripper, vias.ravel(), spec.body]
     )
     program[1] = len(program)
     return program
@@ -146,7 +147,7 @@ def roll_out(program: Array, names: Sequence[str] | None = None, dt: float = 0.0
 def reach(start: ArrayLike, goal: ArrayLike, duration: float, pose: bool = False) -> Array:
     """A program for a straight, minimum-jerk move. A pose is x y z qw qx qy qz, and turns the
     shortest way."""
-    return _untaught(Reach, start, goal, read_seconds("duration", duration), pose)
+    return _plain_program(Reach, start, goal, read_seconds("duration", duration), pose)
 
 
 def follow(start: ArrayLike, response_seconds: float, pose: bool = False) -> Array:
@@ -154,10 +155,12 @@ def follow(start: ArrayLike, response_seconds: float, pose: bool = False) -> Arr
 
     It covers 95% of a jump in `response_seconds`.
     """
-    return _untaught(Follow, start, start, read_seconds("response time", response_seconds), pose)
+    return _plain_program(
+        Follow, start, start, read_seconds("response time", response_seconds), pose
+    )
 
 
-def _untaught(
+def _plain_program(
     kind: type[Controller], start: ArrayLike, goal: ArrayLike, seconds: float, pose: bool
 ) -> Array:
     columns = range(len(POSE_NAMES) if pose else np.size(start))
@@ -167,4 +170,6 @@ def _untaught(
     last = read_position("goal", goal, columns, pose, near=first)
     u = np.linspace(0, 1, 17)[:, None]
     path = first + (last - first) * u**3 * (10 - 15 * u + 6 * u**2)
-    return assemble(Plan(kind, NOTHING, path, ramp=0), columns, pose, first, last, seconds)
+    return assemble(
+        ControllerSpec(kind, NOTHING, path, ramp=0), columns, pose, first, last, seconds
+    )

@@ -9,12 +9,12 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.alignment import column_weights, sketch_all
-from tutee.motion.chart import size_of, to_chart
+from tutee.motion.alignment import column_weights, denoise_all
+from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import evenly_spaced, thin, winding
-from tutee.motion.markov import Chain
-from tutee.motion.screening import screen
+from tutee.motion.curves import evenly_spaced, size_of, thin, winding
+from tutee.motion.markov import LeftRightHmm
+from tutee.motion.outliers import screen
 from tutee.motion.skill import Skill
 from tutee.motion.trajectory import Trajectory
 
@@ -24,7 +24,9 @@ HEADING = 0.2  # the weight of the direction of travel, beside positions in size
 MIN_STATES, STATES_PER_WINDING, MAX_STATES = 8, 4, 200
 SAMPLES_PER_STATE = 5
 ITERATIONS = 3  # of Baum-Welch
-STRANGER = 1.6  # log-likelihood per sample, short of the taught, at which the score is a half
+HALF_SCORE_SHORTFALL = (
+    1.6  # log-likelihood per sample, short of the taught, at which the score is a half
+)
 ELSEWHERE = 0.5  # the most that the same shape loses for being made in another place
 MATCH = 0.5  # the least score that names a skill
 
@@ -46,10 +48,10 @@ class Recogniser:
     def __init__(self, demos: Sequence[Trajectory]) -> None:
         if isinstance(demos, Trajectory) or not demos:
             raise InputError("Give `Recogniser` a list of one or more Trajectory objects.")
-        charted = to_chart([clean(demo) for demo in demos])
-        self._example = charted[0][:2]
-        self._weights = column_weights(charted[:1])
-        paths = [sketch * self._weights for sketch in sketch_all(charted)]
+        canonical = to_canonical([clean(demo) for demo in demos])
+        self._example = canonical[0][:2]
+        self._weights = column_weights(canonical[:1])
+        paths = [path * self._weights for path in denoise_all(canonical)]
         # Where objects were moved between demonstrations, their differences are the skill's own.
         kept = range(len(paths)) if any(demo.objects for demo in demos) else screen(paths)[0]
         windings = np.median([winding(paths[i]) for i in kept])
@@ -58,20 +60,20 @@ class Recogniser:
         self._size = float(np.median([size_of(paths[i]) for i in kept])) + 1e-12
         self._centre = np.mean([evenly_spaced(paths[i], self._samples) for i in kept], axis=(0, 1))
         sequences = [self._features(evenly_spaced(paths[i], self._samples)) for i in kept]
-        self._chain = Chain.evenly(sequences, states, BLUR**2)
-        self._chain.train(sequences, BLUR**2, ITERATIONS)
-        self._taught = self._chain.infer(sequences)[1]
+        self._hmm = LeftRightHmm.evenly(sequences, states, BLUR**2)
+        self._hmm.train(sequences, BLUR**2, ITERATIONS)
+        self._taught = self._hmm.infer(sequences)[1]
 
     def score(self, trajectory: Trajectory) -> float:
         """From 0 to 1. It is 0 for a recording of other columns."""
         if set(trajectory.names) != set(self._example.names):
             return 0.0
-        demo = to_chart([self._example, clean(trajectory)])[1]
+        demo = to_canonical([self._example, clean(trajectory)])[1]
         path = thin(demo.time, demo.positions, 6 * self._samples) * self._weights
         shape = evenly_spaced(path, self._samples)
-        shortfall = max(self._taught - self._chain.infer([self._features(shape)])[1], 0)
+        shortfall = max(self._taught - self._hmm.infer([self._features(shape)])[1], 0)
         away = float(np.linalg.norm(shape.mean(axis=0) - self._centre)) / self._size
-        return 1 / (1 + (shortfall + ELSEWHERE * min(away, 1)) / STRANGER)
+        return 1 / (1 + (shortfall + ELSEWHERE * min(away, 1)) / HALF_SCORE_SHORTFALL)
 
     def _features(self, shape: Array) -> Array:
         steps = np.gradient(shape, axis=0)

@@ -14,19 +14,13 @@ from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.alignment import pose_weights
-from tutee.motion.bases import MIN_BASES, read_bases
-from tutee.motion.chart import (
-    GRIPPER_IDLE,
-    gripper_of,
-    moving_average,
-    resample,
-    rms_distance,
-    size_of,
-)
-from tutee.motion.program import Plan, read_seconds
-from tutee.motion.record import Lesson, require
-from tutee.motion.screening import screen
+from tutee.motion.canonical import GRIPPER_IDLE, gripper_of, resample
+from tutee.motion.curves import moving_average, rms_distance, size_of
+from tutee.motion.outliers import screen
+from tutee.motion.program import ControllerSpec, read_seconds
 from tutee.motion.skill import Skill
+from tutee.motion.skill_record import Lesson, require
+from tutee.motion.spline_bases import MIN_BASES, read_bases
 from tutee.motion.trajectory import Trajectory
 
 RAMP_CYCLES = 0.15
@@ -69,7 +63,7 @@ class RhythmicSkill(Skill):
         }
         if grips := [cycle.gripper for cycle in cycles if np.ptp(cycle.gripper) > GRIPPER_IDLE]:
             parameters["gripper"] = np.median(grips, axis=0)
-        path = _plan_cycles(parameters, duration).path
+        path = _cycles_spec(parameters, duration).path
         rows = np.linspace(0, TABLE * duration / parameters["period"][0], len(path)).astype(int)
         spread = tables.std(axis=0)
         return Lesson(
@@ -96,11 +90,11 @@ class RhythmicSkill(Skill):
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
-    ) -> Plan:
-        return _plan_cycles(self._lesson.parameters, duration)
+    ) -> ControllerSpec:
+        return _cycles_spec(self._lesson.parameters, duration)
 
 
-def _plan_cycles(parameters: dict[str, Array], duration: float) -> Plan:
+def _cycles_spec(parameters: dict[str, Array], duration: float) -> ControllerSpec:
     weights, advance = parameters["weights"], parameters["advance"]
     cycles = duration / parameters["period"][0]
     phases = np.linspace(0, 1, int(np.clip(32 * cycles, 64, 4096)))
@@ -110,7 +104,7 @@ def _plan_cycles(parameters: dict[str, Array], duration: float) -> Plan:
         turns = np.linspace(0, cycles, int(np.clip(64 * cycles, 500, 200_000)))
         gripper = np.interp(turns, np.arange(TABLE) / TABLE, parameters["gripper"], period=1)
     body = np.concatenate([[cycles], advance, [len(weights)], weights.ravel()])
-    return Plan(Rhythmic, body, path, min(RAMP_CYCLES / cycles, 0.5), gripper)
+    return ControllerSpec(Rhythmic, body, path, min(RAMP_CYCLES / cycles, 0.5), gripper)
 
 
 def _cycle_of(demo: Trajectory, period: float | None) -> Cycle:

@@ -9,9 +9,9 @@ from tutee._native.samples import noise_of
 from tutee._native.warp import warp
 from tutee.arrays import Array
 from tutee.motion.alignment import column_weights
-from tutee.motion.chart import size_of, to_chart
+from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import evenly_spaced, lengths, smooth, thin
+from tutee.motion.curves import evenly_spaced, lengths, size_of, smooth, thin
 from tutee.motion.trajectory import Trajectory
 
 RATE = 100  # samples a second
@@ -25,7 +25,7 @@ USUAL_QUANTILE = 0.7  # of the distance covered, at which the usual top speed is
 SPEED_OVER_NOISE, SIZE_OVER_NOISE = 2.5, 10  # that a stroke must exceed
 GRIP_CHANGE, GRIP_SPEED = 0.15, 0.15  # of the gripper's range, and that a second, in an action
 SHORTEST = 35  # samples in a primitive
-FIDGET = 0.05  # of the largest stroke's size: a smaller one is part of a pause
+SMALLEST_STROKE = 0.05  # of the largest stroke's size: a smaller one is part of a pause
 ABRUPT = 12.0  # how many times better a break must explain the velocity than a smooth curve does
 BLUR = 2  # samples each way
 NEW_PACE = 1.8  # times faster or slower
@@ -36,7 +36,7 @@ SHAPE_POINTS = 48  # at which repeats are compared
 ALIKE = 0.13  # root mean square gap between repeats, as a share of their size
 
 
-class Piece(NamedTuple):
+class MotionSegment(NamedTuple):
     """Seconds from the recording's first sample. Repeats of one primitive share a `group`."""
 
     begin: float
@@ -44,12 +44,12 @@ class Piece(NamedTuple):
     group: int
 
 
-def segment(trajectory: Trajectory) -> list[Piece]:
+def segment(trajectory: Trajectory) -> list[MotionSegment]:
     """Pieces that cover the recording, cut at pauses, gripper actions and changes of dynamics.
 
     A grasp or release ends the piece that led to it. Groups are numbered as they first appear.
     """
-    demo = to_chart([clean(trajectory)])[0]
+    demo = to_canonical([clean(trajectory)])[0]
     count = int(np.clip(RATE * demo.duration, 100, MAX_SAMPLES))
     time = np.linspace(0, demo.duration, count)
     weights = column_weights([demo])
@@ -78,7 +78,7 @@ def segment(trajectory: Trajectory) -> list[Piece]:
         [path[a : b + 1] for a, b in spans], [opening[b] - opening[a] for a, b in spans]
     )
     return [
-        Piece(float(time[a]), float(time[b]), group)
+        MotionSegment(float(time[a]), float(time[b]), group)
         for (a, b), group in zip(spans, groups, strict=True)
     ]
 
@@ -100,7 +100,7 @@ def _strokes(path: Array, noise: float) -> list[tuple[int, int]]:
             break
     moving = _runs(speed > max(STILL * usual, SPEED_OVER_NOISE * jitter, 1e-12))
     sizes = [size_of(path[begin:end]) for begin, end in moving]
-    least = max(FIDGET * max(sizes, default=0), SIZE_OVER_NOISE * noise)
+    least = max(SMALLEST_STROKE * max(sizes, default=0), SIZE_OVER_NOISE * noise)
     strokes: list[tuple[int, int]] = []
     for begin, end in (run for run, size in zip(moving, sizes, strict=True) if size > least):
         if strokes:

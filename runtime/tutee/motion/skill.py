@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 from tutee._native.controller import Controller
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import chart_names, interpolate, read_position, rms_distance, size_of
-from tutee.motion.curves import spline_through
+from tutee.motion.canonical import canonical_names, read_position
+from tutee.motion.curves import interpolate, rms_distance, size_of, spline_through
 from tutee.motion.program import (
-    Plan,
+    ControllerSpec,
     assemble,
     ramp_for,
     read_seconds,
     roll_out,
-    spline_plan,
+    spline_spec,
     start_controller,
 )
-from tutee.motion.record import Lesson, Record, Report, decode, encode, require
+from tutee.motion.skill_record import FitReport, Lesson, SkillRecord, decode, encode, require
 from tutee.motion.trajectory import POSE_NAMES, Trajectory, is_pose
 
 Vias = Sequence[tuple[float, ArrayLike]]
@@ -47,46 +47,46 @@ class Skill(ABC):
     @staticmethod
     @abstractmethod
     def learn(demos: list[Trajectory]) -> Lesson:
-        """Fits clean demonstrations in the chart. Keyword parameters are `fit`'s options."""
+        """Fits clean, canonical demonstrations. Keyword parameters are `fit`'s options."""
 
     def _check(self) -> None:  # noqa: B027
         """`require`s of stored parameters every shape that `_plan` and the controller rely on."""
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
-    ) -> Plan:
-        """The body for one run. Start and goal are in the chart, or None if left as taught.
+    ) -> ControllerSpec:
+        """The body for one run. Start and goal are canonical, or None if left as taught.
 
         A model may ignore them: the controller makes up whatever its path's ends lack. Unless it
         says otherwise, it follows the lesson's path.
         """
         path, gripper = self._lesson.path, self._lesson.gripper
-        return spline_plan(spline_through(path), path, ramp_for(self.duration), gripper)
+        return spline_spec(spline_through(path), path, ramp_for(self.duration), gripper)
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: SkillRecord) -> None:
         self._record = record
         self._lesson = record.lesson
         self.names = list(record.names)
         self.is_pose = is_pose(self.names)
         self.duration = float(record.lesson.duration)
         self.frames = list(record.lesson.frames)
-        self._columns = [self.names.index(name) for name in chart_names(self.names)]
+        self._columns = [self.names.index(name) for name in canonical_names(self.names)]
 
     def __repr__(self) -> str:
         return f"Skill({self.model} of {' '.join(self.names)}, {self.duration:.3g} s)"
 
     @property
     def start(self) -> Array:
-        return self._from_chart(self._read("start", self._from_chart(self._lesson.path[0])))
+        return self._from_canonical(self._read("start", self._from_canonical(self._lesson.path[0])))
 
     @property
     def goal(self) -> Array:
-        return self._from_chart(self._read("goal", self._from_chart(self._lesson.path[-1])))
+        return self._from_canonical(self._read("goal", self._from_canonical(self._lesson.path[-1])))
 
     @property
-    def report(self) -> Report:
+    def report(self) -> FitReport:
         lesson = self._lesson
-        return Report(
+        return FitReport(
             model=self.model,
             demonstrations=self._record.demonstrations,
             size=size_of(lesson.path),
@@ -100,7 +100,7 @@ class Skill(ABC):
         at, table = np.array(phases, dtype=np.float64, ndmin=1), self._lesson.spread
         if table is None:
             return np.zeros((len(at), len(self.names)))
-        return self._from_chart(interpolate(at, np.linspace(0, 1, len(table)), table))
+        return self._from_canonical(interpolate(at, np.linspace(0, 1, len(table)), table))
 
     def program(
         self,
@@ -120,10 +120,10 @@ class Skill(ABC):
         last = None if goal is None else self._read("goal", goal, near=taught[-1])
         seconds = self.duration if duration is None else read_seconds("duration", duration)
         near_first = first if start is None else self._read("start", start, near=taught[0])
-        plan = self._plan(near_first, last, seconds, self._read_objects(objects or {}))
-        first = plan.path[0] if first is None else first
-        last = plan.path[-1] if last is None else last
-        make = partial(assemble, plan, self._columns, self.is_pose, first, last, seconds)
+        spec = self._plan(near_first, last, seconds, self._read_objects(objects or {}))
+        first = spec.path[0] if first is None else first
+        last = spec.path[-1] if last is None else last
+        make = partial(assemble, spec, self._columns, self.is_pose, first, last, seconds)
         return make() if via is None or len(via) == 0 else make(_via_offsets(make(), via))
 
     def controller(
@@ -187,7 +187,7 @@ class Skill(ABC):
             if name in objects
         }
 
-    def _from_chart(self, positions: Array) -> Array:
+    def _from_canonical(self, positions: Array) -> Array:
         return positions.take(np.argsort(self._columns), axis=-1)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.chart import interpolate
+from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.cleaning import clean
-from tutee.motion.chart import GRIPPER_IDLE
+from tutee.motion.curves import interpolate
 from tutee.motion.trajectory import Trajectory
 
 GRIP_SECONDS = 0.5
@@ -15,7 +15,7 @@ SPARSE = 10  # a demonstration of fewer samples than this is a list of waypoints
 
 
 def filled_in(demo: Trajectory) -> Trajectory:
-    """A smooth path in the chart through a clean demonstration's ends and keyframes, on time.
+    """A smooth canonical path through a clean demonstration's ends and keyframes, on time.
 
     It does not overshoot them. Where the gripper differs from the keyframe before, the arm arrives
     early and stands still while it acts. Without keyframes, it only bridges any gaps.

@@ -1,8 +1,10 @@
-"""Whole jobs: plans, how they are learned and carried out, goals and affordances.
+"""Plans: several skills with loops and branches. The library needs no daemon.
 
-steps, situation     what a plan is made of, and what it looks at
-learning             demonstrations -> deeds -> clauses (from `describing`) -> steps
-execution, recovery  the one executor, and what it does in trouble
-goals, affordances   what a job is for, and which skill brings what about
-handling, reading    skills at other objects, and skills in a long recording
+steps, situation, wording, graph, edits  what a plan is, what it observes, and how it is shown
+learning                                 demonstrations -> segments -> step_patterns -> steps
+descriptions                             the ways to describe an object, and what each costs
+interpreter, recovery                    running a plan, and recovering when a step fails
+goals, affordances                       a plan from its goal, and which skill has which effect
+relative_motion, action_recognition      skills at other objects, and skills in a long recording
+table                                    a simulated table
 """

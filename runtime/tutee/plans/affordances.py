@@ -26,28 +26,28 @@ MOST_WORDS, MOST_CUTS, MOST_NUMBERS = 40, 30, 4
 SHIFT = 0.02  # metres that count as having moved
 
 
-class Case(Struct, frozen=True):
+class TargetFeatures(Struct, frozen=True):
     """A target as an action finds it."""
 
     words: tuple[str, ...]
     numbers: dict[str, float] = {}
 
     @classmethod
-    def of(cls, scene: Situation, target: str, load: str | None = None) -> "Case":
-        looks = scene.looks[target]
-        words = [*looks.traits, *["(covered)"] * (target in scene.above)]
-        if (load := load or scene.held) in scene.looks:
-            words += ["(loaded)", *(f"(with {word})" for word in scene.looks[load].traits)]
-        return cls(tuple(words), looks.numbers)
+    def of(cls, scene: Situation, target: str, load: str | None = None) -> "TargetFeatures":
+        appearance = scene.appearances[target]
+        words = [*appearance.traits, *["(covered)"] * (target in scene.above)]
+        if (load := load or scene.held) in scene.appearances:
+            words += ["(loaded)", *(f"(with {word})" for word in scene.appearances[load].traits)]
+        return cls(tuple(words), appearance.numbers)
 
 
-class Trial(Struct, frozen=True):
+class AffordanceTrial(Struct, frozen=True):
     action: str
-    case: Case
+    case: TargetFeatures
     effect: str
 
 
-def trial_of(event: Event) -> Trial | None:
+def trial_of(event: Event) -> AffordanceTrial | None:
     """What a skill did to the thing that it was aimed at, if it was aimed at one."""
     if not isinstance(event.action, Run) or not (target := event.target):
         return None
@@ -58,26 +58,28 @@ def trial_of(event: Event) -> Trial | None:
         effect = event.placed[0]
     elif target not in after.things or (event.released or target) not in after.things:
         return None  # it is out of sight, so who knows
-    elif (old := before.looks[target].traits) != (new := after.looks[target].traits):
+    elif (old := before.appearances[target].traits) != (new := after.appearances[target].traits):
         gained, lost = sorted({*new} - {*old}), sorted({*old} - {*new})
         effect = f"becomes {' '.join(gained) or 'not ' + ' '.join(lost)}"
     elif math.dist(before.things[target].place, after.things[target].place) > SHIFT:
         effect = MOVED
-    return Trial(event.action.name, Case.of(before, target), effect)
+    return AffordanceTrial(event.action.name, TargetFeatures.of(before, target), effect)
 
 
 class Affordances:
-    def __init__(self, trials: Iterable[Trial] = ()) -> None:
-        self._trials: dict[str, list[Trial]] = defaultdict(list)
+    """Owns each action's recent trials, and the rules fitted to them."""
+
+    def __init__(self, trials: Iterable[AffordanceTrial] = ()) -> None:
+        self._trials: dict[str, list[AffordanceTrial]] = defaultdict(list)
         self._rules: dict[str, _Rules] = {}
         for trial in trials:
             self.add(trial)
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: AffordanceTrial) -> None:
         self._trials[trial.action] = [*self._trials[trial.action], trial][-REMEMBERED:]
         self._rules.pop(trial.action, None)
 
-    def predict(self, action: str, case: Case) -> dict[str, float]:
+    def predict(self, action: str, case: TargetFeatures) -> dict[str, float]:
         """The probability of each effect that the action has had. Empty if it is untried."""
         if action not in self._trials:
             return {}
@@ -85,12 +87,12 @@ class Affordances:
             self._rules[action] = _Rules(self._trials[action])
         return self._rules[action].predict(case)
 
-    def ranked(self, effect: str, case: Case) -> list[tuple[str, float]]:
+    def ranked(self, effect: str, case: TargetFeatures) -> list[tuple[str, float]]:
         """The actions that have ever had the effect, the likeliest here first."""
         able = [a for a, trials in self._trials.items() if any(t.effect == effect for t in trials)]
         return sorted(((a, self.predict(a, case)[effect]) for a in able), key=lambda pair: -pair[1])
 
-    def is_hopeless(self, action: str, effect: str, case: Case) -> bool:
+    def is_hopeless(self, action: str, effect: str, case: TargetFeatures) -> bool:
         return self.predict(action, case).get(effect, 1.0) < HOPELESS
 
 
@@ -98,7 +100,7 @@ class _Rules:
     """A rule has tests A and B, and cells in which effects have their own probabilities: either
     (A and B, the rest), or (A and B, A alone, not A). With B = A, it is a rule of one test."""
 
-    def __init__(self, trials: Sequence[Trial]) -> None:
+    def __init__(self, trials: Sequence[AffordanceTrial]) -> None:
         self._trials = trials
         self._effects = sorted({NOTHING, *(trial.effect for trial in trials)})
         cases = [trial.case for trial in trials]
@@ -116,7 +118,7 @@ class _Rules:
                 shares.append(2 * (high - low) / (values[-1] - values[0]))
         self._shares = np.array([*shares, *shares, 1.0]) / (2 * sum(shares) + 1)
 
-    def _tests(self, case: Case) -> list[bool]:
+    def _tests(self, case: TargetFeatures) -> list[bool]:
         """Each test, each one's opposite, and one that is always true."""
         passed = [word in case.words for word in self._words]
         passed += [case.numbers.get(name, -math.inf) > cut for name, cut in self._cuts]
@@ -144,7 +146,7 @@ class _Rules:
         weights = prior * np.exp(fit - fit.max())
         return weights / weights.sum(), both, first
 
-    def predict(self, case: Case) -> dict[str, float]:
+    def predict(self, case: TargetFeatures) -> dict[str, float]:
         weights, both, first = self._fitted
         total, passed = both[:, -1:, -1:], np.array(self._tests(case))
         a, a_and_b = passed[:, None], passed[:, None] & passed

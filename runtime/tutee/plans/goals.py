@@ -1,6 +1,6 @@
-"""What a job is for, from the world before and after it.
+"""What a plan is for, from the world before and after it.
 
-The change is told as a demonstration, one thing after another, and accounted for as any other is.
+The change is turned into a demonstration, one thing after another, and learned like any other.
 For each loop that results, every description of its things that fits the examples is kept as a
 hypothesis. The most specific is favoured, and a question goes where they disagree most.
 """
@@ -16,26 +16,26 @@ from msgspec import Struct
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans import wording
-from tutee.plans.clauses import Clause
-from tutee.plans.deeds import deeds_of
-from tutee.plans.describing import Specimen, descriptions
-from tutee.plans.learning import clauses, ordered
+from tutee.plans.descriptions import ObjectSample, descriptions
+from tutee.plans.learning import find_patterns, ordered
+from tutee.plans.segments import segments_of
 from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens
+from tutee.plans.step_patterns import StepPattern
 
 SHIFT = 0.025  # metres that count as having been moved
-MOST_IMAGINED = 100
+MOST_VARIATIONS = 100
 # Checked on the simulated teacher of "plans.goals" in docs/performance.md.
 COST_WEIGHT = 3  # a hypothesis has the prior exp(-COST_WEIGHT * cost)
 MOST_EVIDENCE = 3  # moved things that count towards the most specific hypothesis
 SETTLED = 0.02  # a question is not worth asking if the unlikelier answer is less likely than this
 
 
-class Example(Struct, frozen=True):
+class GoalExample(Struct, frozen=True):
     before: Situation
     after: Situation
 
 
-class Verdict(Struct, frozen=True):
+class GoalAnswer(Struct, frozen=True):
     """The teacher's word on whether a thing belongs in a place."""
 
     name: str
@@ -44,15 +44,15 @@ class Verdict(Struct, frozen=True):
     belongs: bool
 
 
-class Query(NamedTuple):
+class GoalQuestion(NamedTuple):
     text: str
     doubt: float  # how likely the unlikelier answer is, up to a half
-    specimen: Specimen
+    sample: ObjectSample
     place: str
 
-    def verdict(self, belongs: bool) -> Verdict:
-        scene, name = self.specimen
-        return Verdict(name, scene.things[name], self.place, belongs)
+    def verdict(self, belongs: bool) -> GoalAnswer:
+        scene, name = self.sample
+        return GoalAnswer(name, scene.things[name], self.place, belongs)
 
 
 class Concept:
@@ -60,19 +60,19 @@ class Concept:
 
     def __init__(
         self,
-        moved: Sequence[Specimen],
-        left: Sequence[Specimen],
-        others: Sequence[Specimen],
+        moved: Sequence[ObjectSample],
+        left: Sequence[ObjectSample],
+        others: Sequence[ObjectSample],
         place: str = "",
     ) -> None:
         self.place = place
-        self._specimens = [*moved, *left, *others]
+        self._samples = [*moved, *left, *others]
         labels = [True] * len(moved) + [False] * len(left)
-        known = descriptions(moved[0], self._specimens, labels + [None] * len(others))
+        known = descriptions(moved[0], self._samples, labels + [None] * len(others))
         shown, excluded = set(range(len(moved))), range(len(moved), len(labels))
         kept = [each for each in known if shown <= each.fits and each.fits.isdisjoint(excluded)]
         self._whiches = [each.which for each in kept]
-        self._fits = np.zeros((len(kept), len(self._specimens)), dtype=bool)
+        self._fits = np.zeros((len(kept), len(self._samples)), dtype=bool)
         for row, each in zip(self._fits, kept, strict=True):
             row[list(each.fits)] = True
         # The fewer things a description fits, the less of a coincidence it is that these moved.
@@ -80,9 +80,9 @@ class Concept:
         priors = np.exp([-COST_WEIGHT * each.cost for each in kept])
         self._weights = priors / sizes ** min(len(moved), MOST_EVIDENCE)
 
-    def tell(self, specimen: Specimen, belongs: bool) -> None:
+    def tell(self, sample: ObjectSample, belongs: bool) -> None:
         """An answer that no hypothesis allows is about another part of the goal."""
-        agree = [(specimen.name in specimen.scene.find(w)) == belongs for w in self._whiches]
+        agree = [(sample.name in sample.scene.find(w)) == belongs for w in self._whiches]
         if (self._weights * agree).any():
             self._weights = self._weights * agree
 
@@ -90,27 +90,28 @@ class Concept:
     def best(self) -> s.Which | None:
         return self._whiches[int(self._weights.argmax())] if self._whiches else None
 
-    def query(self) -> Query | None:
+    def query(self) -> GoalQuestion | None:
         """The thing about which the hypotheses are most evenly split."""
         if not self._whiches:
             return None
         chance = self._weights @ self._fits / self._weights.sum()
         doubt = np.minimum(chance, 1 - chance)
-        specimen = self._specimens[int(doubt.argmax())]
-        text = f"Should {wording.thing(s.Which(str(specimen.looks)), 'a')} be {self.place}?"
-        return Query(text, float(doubt.max()), specimen, self.place)
+        sample = self._samples[int(doubt.argmax())]
+        text = f"Should {wording.thing(s.Which(str(sample.appearance)), 'a')} be {self.place}?"
+        return GoalQuestion(text, float(doubt.max()), sample, self.place)
 
 
 class Goal:
-    """Questions are about things `around`, or imagined ones a little unlike those that moved."""
+    """Owns the hypotheses for each part of a goal. Its questions are about the things `around`,
+    or about variations of those that moved."""
 
     def __init__(
         self,
-        examples: Sequence[Example],
-        verdicts: Sequence[Verdict] = (),
+        examples: Sequence[GoalExample],
+        verdicts: Sequence[GoalAnswer] = (),
         around: Situation | None = None,
     ) -> None:
-        demos = [list(_retold(example)) for example in examples]
+        demos = [list(_as_events(example)) for example in examples]
         if not demos or not all(demos):
             raise InputError(
                 "Nothing has been put on, in or beside anything else. Arrange the things, and "
@@ -119,24 +120,26 @@ class Goal:
             )
         others = [_alone(name, thing) for name, thing in around.things.items()] if around else []
         others += [_alone(verdict.name, verdict.thing) for verdict in verdicts]
-        self._parts: list[tuple[Clause, s.Put, Concept]] = []
-        for clause in ordered(clauses(deeds_of(demos))):
-            placed, aim = clause.deeds[0].events[-1].placed, clause.aims[-1]
-            if not placed or not aim:
+        self._parts: list[tuple[StepPattern, s.Put, Concept]] = []
+        for pattern in ordered(find_patterns(segments_of(demos))):
+            placed, target = pattern.segments[0].events[-1].placed, pattern.targets[-1]
+            if not placed or not target:
                 continue  # what it is on only came to be there afterwards
-            moved = [Specimen(deed.before, deed.subject or "") for deed in clause.deeds]
-            unseen = [*others, *islice(_imagined(moved[0], clause, examples), MOST_IMAGINED)]
-            concept = Concept(moved, clause.left, unseen, f"{placed[0]} {wording.thing(aim)}")
-            self._parts.append((clause, s.Put(s.IT, aim, placed[0]), concept))
+            moved = [
+                ObjectSample(segment.before, segment.subject or "") for segment in pattern.segments
+            ]
+            unseen = [*others, *islice(_variations(moved[0], pattern, examples), MOST_VARIATIONS)]
+            concept = Concept(moved, pattern.left, unseen, f"{placed[0]} {wording.thing(target)}")
+            self._parts.append((pattern, s.Put(s.IT, target, placed[0]), concept))
         for verdict in verdicts:
             self.tell(verdict)
 
-    def tell(self, verdict: Verdict) -> None:
+    def tell(self, verdict: GoalAnswer) -> None:
         for *_, concept in self._parts:
             if concept.place == verdict.place:
                 concept.tell(_alone(verdict.name, verdict.thing), verdict.belongs)
 
-    def query(self) -> Query | None:
+    def query(self) -> GoalQuestion | None:
         queries = filter(None, (concept.query() for *_, concept in self._parts))
         return max((q for q in queries if q.doubt > SETTLED), key=lambda q: q.doubt, default=None)
 
@@ -149,28 +152,30 @@ class Goal:
         )
 
 
-def _imagined(model: Specimen, clause: Clause, examples: Sequence[Example]) -> Iterator[Specimen]:
+def _variations(
+    model: ObjectSample, pattern: StepPattern, examples: Sequence[GoalExample]
+) -> Iterator[ObjectSample]:
     """The model with one attribute changed to another value that was seen, but for a place's."""
-    places = {tokens(aim.words) for aim in clause.aims if aim}
+    places = {tokens(target.words) for target in pattern.targets if target}
     values = dict.fromkeys(
         pair
         for scene in (example.after for example in examples)
-        for name, looks in scene.looks.items()
-        if not any(place <= looks.tokens for place in places)
-        for pair in (scene.things[name].attributes | {"kind": looks.kind}).items()
-        if pair[0] not in looks.numbers
+        for name, appearance in scene.appearances.items()
+        if not any(place <= appearance.tokens for place in places)
+        for pair in (scene.things[name].attributes | {"kind": appearance.kind}).items()
+        if pair[0] not in appearance.numbers
     )
-    own = model.scene.things[model.name].attributes | {"kind": model.looks.kind}
+    own = model.scene.things[model.name].attributes | {"kind": model.appearance.kind}
     for attributes in (own | {key: value} for key, value in values):
         yield _alone(attributes["kind"], Thing((0, 0, 0), attributes))
 
 
-def _alone(name: str, thing: Thing) -> Specimen:
+def _alone(name: str, thing: Thing) -> ObjectSample:
     """A question is about what a thing is like, and not about where it happens to be."""
-    return Specimen(Situation({name: thing}), name)
+    return ObjectSample(Situation({name: thing}), name)
 
 
-def _retold(example: Example) -> Iterator[Event]:
+def _as_events(example: GoalExample) -> Iterator[Event]:
     """Each thing that has a new place is taken and put there, from the lowest up."""
     before, after = example.before, example.after
     things = {name: before.things.get(name, thing) for name, thing in after.things.items()}

@@ -10,7 +10,7 @@ from tutee.plans.wording import condition, heading
 START, END = "start", "end"
 
 
-class Node(Struct):
+class GraphNode(Struct):
     step: str  # its number
     text: str
     depth: int  # how many loops and branches it is in
@@ -19,22 +19,22 @@ class Node(Struct):
     gives: list[str] = []
 
 
-class Edge(Struct):
+class GraphEdge(Struct):
     source: str
     target: str
     label: str = ""
 
 
 class Graph(Struct):
-    nodes: list[Node]  # in reading order
-    edges: list[Edge]
+    nodes: list[GraphNode]  # in reading order
+    edges: list[GraphEdge]
 
 
 def graph_of(steps: Sequence[s.Step]) -> Graph:
-    graph = Graph([Node(START, START, 0)], [])
+    graph = Graph([GraphNode(START, START, 0)], [])
     ends = _add(graph, s.numbered(steps), [(START, "")], 0)
-    graph.nodes.append(Node(END, END, 0))
-    graph.edges += [Edge(source, END, label) for source, label in ends]
+    graph.nodes.append(GraphNode(END, END, 0))
+    graph.edges += [GraphEdge(source, END, label) for source, label in ends]
     return graph
 
 
@@ -45,8 +45,10 @@ def _add(
     for number, step in steps:
         tests = (step.needs, step.gives) if isinstance(step, s.Run) else ((), ())
         needs, gives = ([condition(test) for test in each] for each in tests)
-        graph.nodes.append(Node(number, heading(step), depth, bool(s.branches(step)), needs, gives))
-        graph.edges += [Edge(source, number, label) for source, label in ends]
+        graph.nodes.append(
+            GraphNode(number, heading(step), depth, bool(s.branches(step)), needs, gives)
+        )
+        graph.edges += [GraphEdge(source, number, label) for source, label in ends]
         ends = [(number, "")]
         if isinstance(step, s.If):
             no = [(number, "unsaid" if step.otherwise is None else "no")]
@@ -56,6 +58,6 @@ def _add(
             )
         elif isinstance(step, s.Until | s.Each):
             back = _add(graph, s.numbered(step.steps, number), ends, depth + 1)
-            graph.edges += [Edge(source, number, label or "again") for source, label in back]
+            graph.edges += [GraphEdge(source, number, label or "again") for source, label in back]
             ends = [(number, "done")]
     return ends

@@ -1,8 +1,8 @@
-"""From a few demonstrations of a job to one plan.
+"""Learns one plan from a few demonstrations.
 
-Deeds of one shape become loops (clauses.py). The loops and single steps are put in an order that
-no demonstration contradicts. One that some demonstrations lack gets the condition that tells them
-apart, and a repeated one the condition that ended it.
+Segments of one signature become loops (step_patterns.py). The loops and single steps are put in an
+order that no demonstration contradicts. One that some demonstrations lack gets the condition that
+tells them apart, and a repeated one gets the condition that ended it.
 """
 
 from collections import Counter, defaultdict
@@ -15,10 +15,10 @@ from msgspec import structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.clauses import Clause, clauses_of
-from tutee.plans.deeds import Deed, aimed, deeds_of
-from tutee.plans.describing import Moment, separating
-from tutee.plans.situation import NOBODY, Event, Roles, Situation, tokens
+from tutee.plans.descriptions import Context, separating_conditions
+from tutee.plans.segments import Segment, aimed, segments_of
+from tutee.plans.situation import NO_ROLES, Event, Roles, Situation, tokens
+from tutee.plans.step_patterns import StepPattern, loop_patterns
 from tutee.plans.wording import worded
 
 MOST_EVENTS = 400  # in one demonstration
@@ -28,17 +28,17 @@ T = TypeVar("T")
 
 def learn(demos: Sequence[Sequence[Event]]) -> s.Steps:
     if not demos or not all(0 < len(events) <= MOST_EVENTS for events in demos):
-        raise InputError(f"A job is learned from demonstrations of 1 to {MOST_EVENTS} steps each.")
-    deeds = deeds_of(demos)
+        raise InputError(f"A plan is learned from demonstrations of 1 to {MOST_EVENTS} steps each.")
+    segments = segments_of(demos)
     steps: list[s.Step] = []
-    reached = [each[0].before for each in deeds]  # in each demonstration, by the steps so far
+    reached = [each[0].before for each in segments]  # in each demonstration, by the steps so far
     made: set[s.Condition] = set()
     lacking: set[int] = set()  # the demonstrations without the last step, if that is an `if`
-    for clause in ordered(clauses(deeds)):
-        own = _steps(clause, deeds, made)
-        present = {deed.demo for deed in clause.deeds}
+    for pattern in ordered(find_patterns(segments)):
+        own = _steps(pattern, segments, made)
+        present = {segment.demo for segment in pattern.segments}
         absent = set(range(len(demos))) - present
-        if not _needs_guard(clause, [reached[demo] for demo in absent]):
+        if not _needs_guard(pattern, [reached[demo] for demo in absent]):
             steps += own
             lacking = set()
         elif isinstance(last := steps[-1] if steps else None, s.If) and lacking in (
@@ -48,69 +48,80 @@ def learn(demos: Sequence[Sequence[Event]]) -> s.Steps:
             field = "then" if lacking == absent else "otherwise"
             steps[-1] = structs.replace(last, **{field: (*getattr(last, field), *own)})
         else:
-            moments = [
-                [(reached[demo], NOBODY) for demo in sorted(side)] for side in (present, absent)
+            contexts = [
+                [(reached[demo], NO_ROLES) for demo in sorted(side)] for side in (present, absent)
             ]
-            steps.append(s.If(_guard(clause, own, *moments), own, ()))
+            steps.append(s.If(_guard(pattern, own, *contexts), own, ()))
             lacking = absent
-        for deed in clause.deeds:
-            reached[deed.demo] = deed.after
+        for segment in pattern.segments:
+            reached[segment.demo] = segment.after
     return tuple(steps)
 
 
-def clauses(
-    demos: Sequence[Sequence[Deed]], only: Iterable[Sequence[Deed]] | None = None
-) -> list[Clause]:
-    """For all the deeds of the demonstrations, or `only` for these runs of them."""
+def find_patterns(
+    demos: Sequence[Sequence[Segment]], only: Iterable[Sequence[Segment]] | None = None
+) -> list[StepPattern]:
+    """For all the segments of the demonstrations, or `only` for these runs of them."""
     groups = defaultdict(list)
-    for deeds in demos if only is None else only:
+    for segments in demos if only is None else only:
         seen: Counter[object] = Counter()
-        for deed in deeds:
+        for segment in segments:
             # "Go home" at the start and at the end are two steps.
-            seen[deed.shape] += deed.subject is None
-            groups[deed.shape, seen[deed.shape]].append(deed)
+            seen[segment.signature] += segment.subject is None
+            groups[segment.signature, seen[segment.signature]].append(segment)
 
-    def explained(sorted_by: Collection[str]) -> list[Clause]:
+    def explained(sorted_by: Collection[str]) -> list[StepPattern]:
         return [
-            clause
-            for (_, turn), deeds in groups.items()
-            for clause in ([Clause(deeds)] if turn else clauses_of(deeds, demos, sorted_by))
+            pattern
+            for (_, turn), segments in groups.items()
+            for pattern in (
+                [StepPattern(segments)] if turn else loop_patterns(segments, demos, sorted_by)
+            )
         ]
 
     # If cracked things have a loop of their own, "not cracked" is a likely exception in others.
     found = explained(())
-    if words := {word for clause in found for word in _singling(clause)}:
+    if words := {word for pattern in found for word in _distinguishing_words(pattern)}:
         found = explained(words)
-    for clause, other in permutations((c for c in found if c.thing and c.deeds[0].carries), 2):
-        _give_way(clause, other)
+    for pattern, other in permutations((c for c in found if c.thing and c.segments[0].carries), 2):
+        _exclude_overlap(pattern, other)
     return found
 
 
-def _singling(clause: Clause) -> list[str]:
+def _distinguishing_words(pattern: StepPattern) -> list[str]:
     """The words of a carrying loop's description, but for the kind."""
-    deed = clause.deeds[0]
-    if not clause.thing or not deed.carries:
+    segment = pattern.segments[0]
+    if not pattern.thing or not segment.carries:
         return []
-    traits = deed.before.looks[deed.subject or ""].traits[1:]
-    return [word for word in traits if tokens(word) <= tokens(clause.thing.words)]
+    traits = segment.before.appearances[segment.subject or ""].traits[1:]
+    return [word for word in traits if tokens(word) <= tokens(pattern.thing.words)]
 
 
-def _give_way(clause: Clause, other: Clause) -> None:
+def _exclude_overlap(pattern: StepPattern, other: StepPattern) -> None:
     """A loop over a whole kind leaves what another singles out, unless it was seen to take that."""
-    if clause.thing and other.thing and _singling(other) and not _singling(clause):
-        said = " ".join(_singling(other))
-        taken = (deed.before.looks[deed.subject or ""].tokens for deed in clause.deeds)
-        overlaps = tokens(other.thing.words) <= tokens(f"{clause.thing.words} {said}")
+    if (
+        pattern.thing
+        and other.thing
+        and _distinguishing_words(other)
+        and not _distinguishing_words(pattern)
+    ):
+        said = " ".join(_distinguishing_words(other))
+        taken = (
+            segment.before.appearances[segment.subject or ""].tokens for segment in pattern.segments
+        )
+        overlaps = tokens(other.thing.words) <= tokens(f"{pattern.thing.words} {said}")
         if overlaps and not any(tokens(said) <= words for words in taken):
-            without = tuple(dict.fromkeys([*clause.thing.without, said]))
-            clause.thing = structs.replace(clause.thing, without=without)
+            without = tuple(dict.fromkeys([*pattern.thing.without, said]))
+            pattern.thing = structs.replace(pattern.thing, without=without)
 
 
-def ordered(unordered: list[Clause]) -> list[Clause]:
+def ordered(unordered: list[StepPattern]) -> list[StepPattern]:
     """Each comes after those that always came first for the same thing; or, where they share no
     thing, after those that always began before it."""
-    begins = [{deed.demo: deed.position for deed in reversed(c.deeds)} for c in unordered]
-    turns = [{(d.demo, d.subject): d.position for d in c.deeds if d.subject} for c in unordered]
+    begins = [
+        {segment.demo: segment.position for segment in reversed(c.segments)} for c in unordered
+    ]
+    turns = [{(d.demo, d.subject): d.position for d in c.segments if d.subject} for c in unordered]
 
     def before(positions: Sequence[Mapping[Any, int]], index: int) -> set[int]:
         own = positions[index]
@@ -133,40 +144,46 @@ def ordered(unordered: list[Clause]) -> list[Clause]:
     return result
 
 
-def _needs_guard(clause: Clause, without: Sequence[Situation]) -> bool:
+def _needs_guard(pattern: StepPattern, without: Sequence[Situation]) -> bool:
     """A loop needs none if, where it was not shown, it would have found nothing to do."""
-    if clause.thing is None:
+    if pattern.thing is None:
         return bool(without)
-    left = {each.name for each in clause.left}
-    return any(not left.isdisjoint(scene.find(clause.thing)) for scene in without)
+    left = {each.name for each in pattern.left}
+    return any(not left.isdisjoint(scene.find(pattern.thing)) for scene in without)
 
 
-def _guard(clause: Clause, own: s.Steps, yes: list[Moment], no: list[Moment]) -> s.Condition:
+def _guard(
+    pattern: StepPattern, own: s.Steps, yes: list[Context], no: list[Context]
+) -> s.Condition:
     """If several fit, one that the steps put an end to. Failing that, the teacher is asked."""
-    ends = {deed.demo: (deed.after, NOBODY) for deed in clause.deeds}
-    found = separating(yes, no)
+    ends = {segment.demo: (segment.after, NO_ROLES) for segment in pattern.segments}
+    found = separating_conditions(yes, no)
     if len(found) > 1:
-        found = separating(yes, [*no, *ends.values()])
+        found = separating_conditions(yes, [*no, *ends.values()])
     return found[0] if len(found) == 1 else s.Wanted(worded(own)[: s.MOST_CHARACTERS])
 
 
-def _steps(clause: Clause, demos: Sequence[Sequence[Deed]], made: set[s.Condition]) -> s.Steps:
-    deeds = clause.deeds
-    repeats = any(deed.repeats for deed in deeds)
+def _steps(
+    pattern: StepPattern, demos: Sequence[Sequence[Segment]], made: set[s.Condition]
+) -> s.Steps:
+    segments = pattern.segments
+    repeats = any(segment.repeats for segment in segments)
     body: s.Steps = tuple(
-        _action(clause, slot, made, with_effects=not repeats)
-        for slot in range(len(deeds[0].events))
+        _action(pattern, slot, made, with_effects=not repeats)
+        for slot in range(len(segments[0].events))
     )
-    if uses := ordered(clauses(demos, only=[deed.uses for deed in deeds])):
+    if uses := ordered(find_patterns(demos, only=[segment.uses for segment in segments])):
         inner = (step for use in uses for step in _steps(use, demos, made))
         last = max(
-            (i for i, event in enumerate(deeds[0].events) if event.released), default=len(body)
+            (i for i, event in enumerate(segments[0].events) if event.released), default=len(body)
         )
         body = (*body[:last], *inner, *body[last:])
     if repeats:
-        turns = [(turn.before, Roles(d.subject)) for d in deeds for turn in (d, *d.repeats)]
-        ends = separating([(deed.after, Roles(deed.subject)) for deed in deeds], turns)
-        counts = [1 + len(deed.repeats) for deed in deeds]
+        turns = [(turn.before, Roles(d.subject)) for d in segments for turn in (d, *d.repeats)]
+        ends = separating_conditions(
+            [(segment.after, Roles(segment.subject)) for segment in segments], turns
+        )
+        counts = [1 + len(segment.repeats) for segment in segments]
         if ends or min(counts) < max(counts):
             end = (
                 ends[0]
@@ -182,30 +199,32 @@ def _steps(clause: Clause, demos: Sequence[Sequence[Deed]], made: set[s.Conditio
             body = (structs.replace(body[0], times=counts[0]),)
         else:
             body *= counts[0]
-    if clause.thing is None:
+    if pattern.thing is None:
         return body
-    return (s.Each(clause.thing, body, clause.given, clause.order, clause.at_most),)
+    return (s.Each(pattern.thing, body, pattern.given, pattern.order, pattern.at_most),)
 
 
-def _action(clause: Clause, slot: int, made: set[s.Condition], with_effects: bool) -> s.Action:
-    """One step, with what was so before it and what it changed, in every deed."""
-    events = [deed.events[slot] for deed in clause.deeds]
-    aim = clause.aims[slot] if clause.aims else None
-    action = aimed(events[0].action, aim or s.IT)
+def _action(
+    pattern: StepPattern, slot: int, made: set[s.Condition], with_effects: bool
+) -> s.Action:
+    """One step, with what was so before it and what it changed, in every segment."""
+    events = [segment.events[slot] for segment in pattern.segments]
+    target = pattern.targets[slot] if pattern.targets else None
+    action = aimed(events[0].action, target or s.IT)
     if not isinstance(action, s.Run):
         return action
-    subjects = [deed.subject for deed in clause.deeds]
+    subjects = [segment.subject for segment in pattern.segments]
     needs = _common(_needs(e, it, made) for e, it in zip(events, subjects, strict=True))
-    gives = _common(_gives(e, it, aim) for e, it in zip(events, subjects, strict=True))
+    gives = _common(_gives(e, it, target) for e, it in zip(events, subjects, strict=True))
     # A thing that is put back where it was would seem to have been dealt with from the start.
-    starts = [(deed.before, Roles(deed.subject)) for deed in clause.deeds]
+    starts = [(segment.before, Roles(segment.subject)) for segment in pattern.segments]
     gives = tuple(
         test
         for test in gives
         if not isinstance(test, s.Placed) or not all(at.holds(test, it) for at, it in starts)
     )
     made.update(test for test in gives if isinstance(test, s.Reads))
-    if clause.thing:  # a feature cannot say whether this very thing has been dealt with
+    if pattern.thing:  # a feature cannot say whether this very thing has been dealt with
         gives = tuple(test for test in gives if not isinstance(test, s.Reads))
     return structs.replace(action, needs=needs, gives=gives if with_effects else ())
 
@@ -222,14 +241,14 @@ def _needs(event: Event, it: str | None, made: set[s.Condition]) -> Iterable[s.C
     yield from (test for test in states if test in made)
 
 
-def _gives(event: Event, it: str | None, aim: s.Which | None) -> Iterable[s.Condition]:
+def _gives(event: Event, it: str | None, target: s.Which | None) -> Iterable[s.Condition]:
     before, after = event.before, event.after
     if event.grasped:
         yield s.Holding(s.IT)
-    if event.placed and aim:
-        yield s.Placed(s.IT, event.placed[0], aim)
-    if it in before.looks and it in after.looks:
-        old, new = before.looks[it].traits, after.looks[it].traits
+    if event.placed and target:
+        yield s.Placed(s.IT, event.placed[0], target)
+    if it in before.appearances and it in after.appearances:
+        old, new = before.appearances[it].traits, after.appearances[it].traits
         yield from (s.Is(s.IT, word) for word in new if word not in old)
         yield from (s.Is(s.IT, word, negated=True) for word in old if word not in new)
     for name, value in after.features.items():

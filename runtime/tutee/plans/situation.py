@@ -35,7 +35,7 @@ def tokens(words: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+|\d+", words.casefold())) - EMPTY_WORDS
 
 
-class Looks(NamedTuple):
+class Appearance(NamedTuple):
     """What a thing is like, wherever it is."""
 
     kind: str
@@ -48,7 +48,7 @@ class Looks(NamedTuple):
 
 
 @lru_cache(4096)
-def looks_of(name: str, attributes: tuple[tuple[str, str], ...] = ()) -> Looks:
+def appearance_of(name: str, attributes: tuple[tuple[str, str], ...] = ()) -> Appearance:
     """`width=0.2` is a number, `kind=cup` its kind, and any other attribute a word."""
     named = [word for word in re.findall(r"[^\W\d_]{2,}", name.casefold()) if tokens(word)]
     kind, words, numbers = named[-1] if named else "thing", [], {}
@@ -60,7 +60,7 @@ def looks_of(name: str, attributes: tuple[tuple[str, str], ...] = ()) -> Looks:
         else:
             words.append(trait(attribute, value).casefold())
     traits = tuple(dict.fromkeys([kind, *filter(tokens, words), *named]))
-    return Looks(kind, traits, numbers, tokens(" ".join([name, *traits])))
+    return Appearance(kind, traits, numbers, tokens(" ".join([name, *traits])))
 
 
 class Thing(Struct, frozen=True):
@@ -73,7 +73,7 @@ class Roles(NamedTuple):
     that: str | None = None
 
 
-NOBODY = Roles()
+NO_ROLES = Roles()
 
 
 def relation_of(offset: Point | np.ndarray, width: float = WIDTH) -> s.Relation | None:
@@ -94,11 +94,13 @@ class Situation(Struct, frozen=True, dict=True):
     is_blind: bool = False  # the camera has gone quiet, so that what is not seen may still be there
 
     @cached_property
-    def looks(self) -> dict[str, Looks]:
-        return {n: looks_of(n, tuple(each.attributes.items())) for n, each in self.things.items()}
+    def appearances(self) -> dict[str, Appearance]:
+        return {
+            n: appearance_of(n, tuple(each.attributes.items())) for n, each in self.things.items()
+        }
 
     def width(self, name: str) -> float:
-        return self.looks[name].numbers.get("width", WIDTH)
+        return self.appearances[name].numbers.get("width", WIDTH)
 
     @cached_property
     def support(self) -> dict[str, str]:
@@ -134,7 +136,7 @@ class Situation(Struct, frozen=True, dict=True):
             return list(self.beneath(name))
         return [other for other, each in self._beside.get(name, {}).items() if each == relation]
 
-    def find(self, which: s.Which, roles: Roles = NOBODY) -> list[str]:
+    def find(self, which: s.Which, roles: Roles = NO_ROLES) -> list[str]:
         if which.role:
             name = getattr(roles, which.role)
             return [name] if name in self.things else []
@@ -160,14 +162,14 @@ class Situation(Struct, frozen=True, dict=True):
             found = [name for name, rank in zip(found, ranks, strict=True) if rank == least]
         return found
 
-    def targets(self, which: s.Which, roles: Roles = NOBODY) -> list[str]:
+    def targets(self, which: s.Which, roles: Roles = NO_ROLES) -> list[str]:
         """As `find`, but a description never means "it" itself."""
         return [name for name in self.find(which, roles) if which.role or name != roles.it]
 
     def number(self, name: str, attribute: str) -> float:
         if attribute == PILE:
             return len(self.above.get(name, ()))
-        return self.looks[name].numbers.get(attribute, math.nan)
+        return self.appearances[name].numbers.get(attribute, math.nan)
 
     def rank(self, name: str, order: s.Order) -> float:
         """The lowest comes first. What lacks the attribute comes last."""
@@ -177,7 +179,7 @@ class Situation(Struct, frozen=True, dict=True):
         number = self.number(name, order.attribute)
         return math.inf if math.isnan(number) else -number if order.descending else number
 
-    def holds(self, test: s.Condition, roles: Roles = NOBODY) -> bool:
+    def holds(self, test: s.Condition, roles: Roles = NO_ROLES) -> bool:
         """Raises InputError if it turns on a feature that is not being published."""
         if self.is_blind and not isinstance(test, s.Reads | s.Holding):
             raise InputError(BLIND, "stale_object")
@@ -185,7 +187,9 @@ class Situation(Struct, frozen=True, dict=True):
             case s.There(which):
                 truth = bool(self.targets(which, roles))
             case s.Is(which, words):
-                truth = any(tokens(words) <= self.looks[n].tokens for n in self.find(which, roles))
+                truth = any(
+                    tokens(words) <= self.appearances[n].tokens for n in self.find(which, roles)
+                )
             case s.Placed(which, relation, other):
                 near = {o for n in self.find(which, roles) for o in self.related(n, relation)}
                 truth = bool(near) and not near.isdisjoint(self.find(other, roles))
@@ -212,8 +216,9 @@ class Situation(Struct, frozen=True, dict=True):
             wanted, unwanted = tokens(words), [tokens(each) for each in without]
             self._matches[words, without] = [
                 name
-                for name, looks in self.looks.items()
-                if wanted <= looks.tokens and not any(each <= looks.tokens for each in unwanted)
+                for name, appearance in self.appearances.items()
+                if wanted <= appearance.tokens
+                and not any(each <= appearance.tokens for each in unwanted)
             ]
         return self._matches[words, without]
 

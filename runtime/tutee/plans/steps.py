@@ -22,11 +22,11 @@ Times = Annotated[int, Meta(ge=1, le=MOST_TIMES)]
 Relation = Literal["on", "left of", "right of", "behind", "in front of"]  # "on" is also "in"
 
 
-class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class _Frozen(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
-class Order(Record, frozen=True):
+class Order(_Frozen, frozen=True):
     """By a numeric attribute, or by the `values` of another, in turn."""
 
     attribute: Name
@@ -34,7 +34,7 @@ class Order(Record, frozen=True):
     values: tuple[Name, ...] = ()
 
 
-class Which(Record, frozen=True):
+class Which(_Frozen, frozen=True):
     """The objects that fit every field. `words` are found in an object's name and attributes."""
 
     words: Words = ""
@@ -56,7 +56,7 @@ class Which(Record, frozen=True):
 IT, THAT = Which(role="it"), Which(role="that")
 
 
-class _Tagged(Record, frozen=True, tag_field="kind"):
+class _Tagged(_Frozen, frozen=True, tag_field="kind"):
     """A tag is stored, and sent on the wire, so it must never change."""
 
 

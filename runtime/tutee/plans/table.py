@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError
-from tutee.plans.situation import WIDTH, Point, Situation, Thing, looks_of
+from tutee.plans.situation import WIDTH, Point, Situation, Thing, appearance_of
 from tutee.plans.steps import Name, Number
 
 HEIGHT = 0.04  # metres, of every thing; its place is half-way up
@@ -28,11 +28,13 @@ class Item(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Table:
+    """Owns where each item is, and which is held."""
+
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = {item.name: item for item in items}
         if len(self.items) < len(items):
             raise InputError("Two items on the table have one name. Give each its own.")
-        self._looks = {i.name: looks_of(i.name, tuple(i.attributes.items())) for i in items}
+        self._looks = {i.name: appearance_of(i.name, tuple(i.attributes.items())) for i in items}
         self.places: dict[str, Point] = {}
         self.held: str | None = None
         self._hold = (0.0, 0.0, 0.0)  # from the tool to what it holds

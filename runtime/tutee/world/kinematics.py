@@ -55,9 +55,9 @@ class Kinematics:
                 f"The limits leave {self.joints[ranged.argmin()]} no range inside the URDF's. "
                 "Check that they are in radians, with lower below upper."
             )
-        self._turns = np.array([not link.slides for link in ordered])
+        self._is_revolute = np.array([not link.slides for link in ordered])
         origins = np.array([*(link.origin for link in self._links), self._tool])
-        travel = (self.upper - self.lower)[~self._turns].sum()
+        travel = (self.upper - self.lower)[~self._is_revolute].sum()
         self.chain = Chain(
             origins.tolist(),
             [link.axis.tolist() for link in self._links],
@@ -71,7 +71,7 @@ class Kinematics:
     @cached_property
     def reach(self) -> float:
         """Metres that the tool gets from the first joint, as found over a seeded sample."""
-        places = self.forward(self._scatter(4096))[:, :3]
+        places = self.forward(self._sample_positions(4096))[:, :3]
         return float(np.linalg.norm(places - self._links[0].origin[:3], axis=1).max())
 
     def forward(self, q: ArrayLike) -> Array:
@@ -102,7 +102,7 @@ class Kinematics:
         if not len(found):
             raise InputError(self._why_unreachable(pose, near), code="unreachable")
         misses = poses.distance(self.forward(found), pose)[1]
-        found = self._wind(found[misses < misses.min() + DISTINCT], near)
+        found = self._nearest_turns(found[misses < misses.min() + DISTINCT], near)
         found = found[np.argsort(np.linalg.norm(found - near, axis=1), kind="stable")]
         alike = np.abs(found[:, None] - found).max(axis=2) < DISTINCT
         return np.asarray(found[~np.tril(alike, -1).any(axis=1)])
@@ -126,16 +126,16 @@ class Kinematics:
             raise InputError(f"Got {q.shape[-1]} positions. Give one for each of {self.joints}.")
         return q
 
-    def _scatter(self, count: int) -> Array:
+    def _sample_positions(self, count: int) -> Array:
         """The same `count` positions on every call, spread over at most a turn of each joint."""
-        span = np.where(self._turns, TURN, np.inf)
+        span = np.where(self._is_revolute, TURN, np.inf)
         low = np.maximum(self.lower, np.minimum(-span / 2, self.upper - span))
-        high = np.minimum(self.upper, low + span, where=self._turns, out=self.upper.copy())
+        high = np.minimum(self.upper, low + span, where=self._is_revolute, out=self.upper.copy())
         return np.random.default_rng(0).uniform(low, high, (count, len(self.joints)))
 
     def _solve(self, pose: Array, near: Array) -> Array:
         for restarts in (RESTARTS, 4 * RESTARTS):  # look harder before saying no
-            q = np.vstack([np.clip(near, self.lower, self.upper), self._scatter(restarts)])
+            q = np.vstack([np.clip(near, self.lower, self.upper), self._sample_positions(restarts)])
             errors = np.empty(len(q))
             self.chain.settle_all(pose, q, errors)
             if errors.min() < REACHED or np.linalg.norm(pose[:3]) > self._farthest:
@@ -147,11 +147,11 @@ class Kinematics:
         """A generous bound on the tool's distance from the base."""
         return 1.5 * self.reach + float(np.linalg.norm(self._links[0].origin[:3]))
 
-    def _wind(self, q: Array, near: Array) -> Array:
+    def _nearest_turns(self, q: Array, near: Array) -> Array:
         """Add the whole turns that bring each joint nearest to `near`, within its limits."""
         fewest, most = np.ceil((self.lower - q) / TURN), np.floor((self.upper - q) / TURN)
         return np.asarray(
-            q + TURN * self._turns * np.clip(np.rint((near - q) / TURN), fewest, most)
+            q + TURN * self._is_revolute * np.clip(np.rint((near - q) / TURN), fewest, most)
         )
 
     def _why_unreachable(self, pose: Array, near: Array) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.world import poses
-from tutee.world.calibration import Calibration, calibrate
+from tutee.world.calibration import FrameCalibration, calibrate
 
 BASE = "base"
 MAX_ENTRIES = 256  # of objects, of features and of frames
@@ -20,7 +20,7 @@ MAX_ATTRIBUTES = 16
 MAX_TEXT = 100
 
 # Between two sightings, noise and a brisk hand explain this much. More is a jump.
-NOISE, BRISK, FARTHEST_STEP = 0.03, 2.0, 0.15  # m, m/s, m
+NOISE, HAND_SPEED, FARTHEST_STEP = 0.03, 2.0, 0.15  # m, m/s, m
 LARGEST_TURN = 1.0  # rad
 
 POINTING_LASTS = 5.0  # seconds
@@ -44,13 +44,13 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Reading:
+class FeatureReading:
     value: Value
     fixed: bool
     at: float
 
 
-Entry = TypeVar("Entry", Sighting, Reading)
+Published = TypeVar("Published", Sighting, FeatureReading)
 
 
 class World:
@@ -63,7 +63,7 @@ class World:
         self.max_age = max_age
         self.frames: dict[str, Array] = {BASE: poses.as_pose(poses.IDENTITY)}
         self.objects: dict[str, Sighting] = {}
-        self.features: dict[str, Reading] = {}
+        self.features: dict[str, FeatureReading] = {}
         self._pointer: Sighting | None = None
 
     def publish(
@@ -150,7 +150,7 @@ class World:
 
     def calibrate(
         self, frame: str, in_frame: ArrayLike, in_base: ArrayLike, now: float
-    ) -> Calibration:
+    ) -> FrameCalibration:
         """Place a frame from points (pairs, 3) measured both in it and in the base frame."""
         calibration = calibrate(in_frame, in_base)
         self.set_frame(frame, calibration.pose, now)
@@ -175,7 +175,9 @@ class World:
             if not isinstance(value, str) and not math.isfinite(value):
                 raise InputError(f"The feature {name} is {value}. Give a finite number.")
         self._make_room(self.features, values, now)
-        self.features.update({name: Reading(value, fixed, now) for name, value in values.items()})
+        self.features.update(
+            {name: FeatureReading(value, fixed, now) for name, value in values.items()}
+        )
 
     def feature(self, name: str, now: float) -> Value:
         """Raises missing_feature or stale_feature."""
@@ -196,7 +198,7 @@ class World:
     def describe(self, now: float) -> dict[str, Any]:
         """Plain data. Poses are in the base frame, and None for an uncalibrated frame."""
 
-        def age(entry: Sighting | Reading) -> dict[str, Any]:
+        def age(entry: Sighting | FeatureReading) -> dict[str, Any]:
             stale = not self._fresh(entry, now)
             return {"age": now - entry.at, "fixed": entry.fixed, "stale": stale}
 
@@ -224,7 +226,7 @@ class World:
             )
         return self.objects[name]
 
-    def _fresh(self, entry: Sighting | Reading, now: float) -> bool:
+    def _fresh(self, entry: Sighting | FeatureReading, now: float) -> bool:
         return entry.fixed or now - entry.at <= self.max_age
 
     def _in_base(self, seen: Sighting) -> Array:
@@ -245,7 +247,7 @@ class World:
             first, second = self._in_base(before), self._in_base(after)
         else:
             return True
-        explained = min(NOISE + BRISK * (after.at - before.at), FARTHEST_STEP)
+        explained = min(NOISE + HAND_SPEED * (after.at - before.at), FARTHEST_STEP)
         turned = abs(first[3:] @ second[3:]) < math.cos(LARGEST_TURN / 2)
         return bool(turned) or math.dist(first[:3], second[:3]) > explained
 
@@ -256,7 +258,7 @@ class World:
         within = min(POINTING_RANGE, min(away.values(), default=0) + NOISE)
         return sorted((name for name in away if away[name] <= within), key=away.__getitem__)
 
-    def _make_room(self, entries: dict[str, Entry], names: Iterable[str], now: float) -> None:
+    def _make_room(self, entries: dict[str, Published], names: Iterable[str], now: float) -> None:
         """Drop the stalest entries, since a tracker may give every sighting a new name."""
         names = set(names)
         excess = len(entries) + sum(name not in entries for name in names) - MAX_ENTRIES

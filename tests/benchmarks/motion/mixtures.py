@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 from tests.benchmarks.harness import Figure, median_seconds, speedup
 from tests.motion.shown import TASKS, real
 from tutee.motion import align, fit, fit_mixture
-from tutee.motion.markov import Chain
+from tutee.motion.markov import LeftRightHmm
 
 POURING = "robottasks9/pouring"
 
@@ -74,10 +74,10 @@ def regression():
 def markov():
     sequences = list(standardised(POURING)[:, :, 1:])
     samples, lengths = np.vstack(sequences), [len(each) for each in sequences]
-    first = Chain.evenly(sequences, 10, 1e-6)
+    first = LeftRightHmm.evenly(sequences, 10, 1e-6)
 
     def ours():
-        chain = Chain.evenly(sequences, 10, 1e-6)
+        chain = LeftRightHmm.evenly(sequences, 10, 1e-6)
         chain.train(sequences, 1e-6, iterations=20)
         return chain
 

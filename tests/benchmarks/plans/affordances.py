@@ -6,7 +6,7 @@ import numpy as np
 from tests.benchmarks.harness import Figure
 from tests.plans.bench import Bench
 from tests.plans.jobs import thing
-from tutee.plans.affordances import Affordances, Case, Trial
+from tutee.plans.affordances import Affordances, AffordanceTrial, TargetFeatures
 from tutee.plans.situation import Situation, Thing
 from tutee.plans.table import Item
 
@@ -40,8 +40,10 @@ def push(rng, is_teaching):
     effect = "rolls" if attributes["kind"] == "ball" else "nothing" if is_heavy else "slides"
     if is_teaching and rng.random() < 0.05:
         effect = str(rng.choice(["rolls", "nothing", "slides"]))
-    return Trial(
-        "push", Case.of(Situation({"target": Thing((0, 0, 0), attributes)}), "target"), effect
+    return AffordanceTrial(
+        "push",
+        TargetFeatures.of(Situation({"target": Thing((0, 0, 0), attributes)}), "target"),
+        effect,
     )
 
 

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from tests.benchmarks.harness import Figure
-from tutee.plans.goals import Example, Goal, Verdict
+from tutee.plans.goals import Goal, GoalAnswer, GoalExample
 from tutee.plans.situation import Situation, Thing
 
 VALUES = {
@@ -40,10 +40,10 @@ def concept(rng):
 def examples_needed(truth, first, choose):
     """`choose(goal, told)` names the next thing."""
     put_away = {first: Thing((0, 0, 0.03), THINGS[first].attributes)}
-    example = Example(Situation(BIN | {first: THINGS[first]}), Situation(BIN | put_away))
+    example = GoalExample(Situation(BIN | {first: THINGS[first]}), Situation(BIN | put_away))
     goal, told = Goal([example], around=POOL), [first]
     while set(POOL.find(goal.steps[0].thing)) != truth and (name := choose(goal, told)):
-        goal.tell(Verdict(name, THINGS[name], "on the bin", name in truth))
+        goal.tell(GoalAnswer(name, THINGS[name], "on the bin", name in truth))
         told.append(name)
     return len(told), set(POOL.find(goal.steps[0].thing)) == truth
 

@@ -54,7 +54,7 @@ def binless(items, rng):
 
 
 def uncover(bench, it):
-    return [("pick", bench.look().top_of(it)), ("place", "tray")]
+    return [("pick", bench.observe().top_of(it)), ("place", "tray")]
 
 
 FAILURES = {
@@ -80,9 +80,9 @@ def recovers(spoil, show, seed):
             outcomes.append(is_sorted(bench.run(steps, recoveries=recoveries).table, items))
         except AskedError:
             outcomes.append(False)
-            trouble = bench.asked[0]
+            failure = bench.asked[0]
             recoveries = recoveries or [
-                recovery_from(trouble, bench.show(show(bench, trouble.roles.it)))
+                recovery_from(failure, bench.show(show(bench, failure.roles.it)))
             ]
     assert not outcomes[0], "the first one must need the teacher"
     return outcomes[1:]

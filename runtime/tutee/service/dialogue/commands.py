@@ -5,7 +5,7 @@ import time
 from msgspec import structs
 
 from tutee.plans import steps as s
-from tutee.plans.editing import rewritten
+from tutee.plans.edits import rewritten
 from tutee.plans.wording import worded
 from tutee.service.arm.commands import ArmCommands
 from tutee.service.arm.executor import Executor

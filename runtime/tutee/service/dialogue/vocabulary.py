@@ -3,7 +3,7 @@
 import msgspec
 
 from tutee.errors import InputError
-from tutee.plans.situation import looks_of
+from tutee.plans.situation import appearance_of
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Text
 from tutee.service.core.names import look_up
@@ -62,7 +62,7 @@ class Sights:
     def objects(self) -> dict[str, list[str]]:
         present = {}
         for name, seen in self._world.objects.items():
-            kind, *traits = looks_of(name, tuple(seen.attributes.items())).traits
+            kind, *traits = appearance_of(name, tuple(seen.attributes.items())).traits
             present[name] = traits
             _remember(self._kinds, kind, traits)
         return present | self._kinds

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.execution import FailedError
-from tutee.plans.recovery import Trouble
+from tutee.plans.interpreter import ActionFailedError
+from tutee.plans.recovery import Failure
 from tutee.plans.situation import Situation
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.moves import Moves
@@ -49,10 +49,10 @@ class ArmBody:
     run: Run
     before_step: Callable[[str], Awaitable[None]]
     is_lone: bool
-    trouble: Trouble | None = None  # that the teacher is now putting right
+    failure: Failure | None = None  # that the teacher is now putting right
 
-    def look(self) -> Situation:
-        return self.situations.look()
+    def observe(self) -> Situation:
+        return self.situations.observe()
 
     async def act(self, step: str, actions: Sequence[s.Action]) -> None:
         await self.before_step(step)
@@ -70,7 +70,7 @@ class ArmBody:
             # A stop, a hand on the arm or a fault is never a failure to recover from.
             is_refused = isinstance(error, InputError) and requests[0].at
             if not self.is_lone and (is_refused or error.code == "missed_grasp"):
-                raise FailedError(str(error)) from error
+                raise ActionFailedError(str(error)) from error
             raise
 
     async def choose(self, words: str) -> str:
@@ -86,26 +86,26 @@ class ArmBody:
             return False
         return True
 
-    async def consult(self, trouble: Trouble) -> bool:
+    async def consult(self, failure: Failure) -> bool:
         """To answer "show", or to take the arm for something else, begins a lesson."""
-        text = f"{trouble.text} Shall I try again, or skip it, or will you show me?"
-        question = Question(text=text, reason=trouble.text, options=OPTIONS)
+        text = f"{failure.text} Shall I try again, or skip it, or will you show me?"
+        question = Question(text=text, reason=failure.text, options=OPTIONS)
         try:
-            answer = await self.executor.ask(self.run, question, self._stays(trouble.roles.that))
+            answer = await self.executor.ask(self.run, question, self._stays(failure.roles.that))
         except asyncio.CancelledError:
             if self.run.summary.outcome == "declined":
-                self._begin_lesson(trouble)
+                self._begin_lesson(failure)
             raise
         if answer == "show":
-            self._begin_lesson(trouble)
+            self._begin_lesson(failure)
             raise TuteeError("declined", "Show me what to do, and then say continue.")
         return bool(answer == "again")
 
-    def _begin_lesson(self, trouble: Trouble) -> None:
-        if trouble.cause == "interrupted":
+    def _begin_lesson(self, failure: Failure) -> None:
+        if failure.cause == "interrupted":
             return
         transcripts = self.actions.transcripts
-        self.trouble, transcripts[LESSON] = trouble, []
+        self.failure, transcripts[LESSON] = failure, []
         lesson = transcripts[LESSON]
 
         def lapse() -> None:
@@ -115,10 +115,10 @@ class ArmBody:
         asyncio.get_running_loop().call_later(LESSON_LASTS, lapse)
 
     def _stays(self, target: str | None) -> Premise:
-        before = self.look().things.get(target or "")
+        before = self.observe().things.get(target or "")
 
         def changed() -> str | None:
-            now = self.look().things.get(target or "") if before else None
+            now = self.observe().things.get(target or "") if before else None
             has_moved = before and now and math.dist(before.place, now.place) > DRIFT
             return f"the {target} has moved" if has_moved else None
 

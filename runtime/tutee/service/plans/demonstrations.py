@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.goals import Example, Goal, Query
+from tutee.plans.goals import Goal, GoalExample, GoalQuestion
 from tutee.plans.learning import learn
 from tutee.plans.situation import Event, Situation
 from tutee.protocol.methods import method
@@ -78,7 +78,7 @@ class Jobs:
                 raise TuteeError(
                     "recording", f"{self.showing} is being shown. Finish or cancel it."
                 )
-            draft = Draft(self._macros.free_name(plan), self._situations.look(), replace)
+            draft = Draft(self._macros.free_name(plan), self._situations.observe(), replace)
             await self._storage.commit("", self._draft.edit(JOB, draft, undoable=False))
             self._actions.transcripts[JOB], self._saved = [], 0
 
@@ -91,14 +91,14 @@ class Jobs:
             if self._executor.current and not self._executor.current.summary.question:
                 raise TuteeError("busy", "The arm is still moving. Wait for it, then finish.")
             events = await self._actions.events(self._actions.transcripts[JOB])
-            after = self._situations.look()
+            after = self._situations.observe()
             async with self._storage.lock:
                 name = self._macros.free_name(draft.plan)
                 job = Job() if draft.replace else self._library.jobs.get(name, Job())
                 if events:
                     job = structs.replace(job, demos=(*job.demos, packed(events))[-MOST_SHOWN:])
                 else:
-                    examples = (*job.examples, packed(Example(draft.before, after)))
+                    examples = (*job.examples, packed(GoalExample(draft.before, after)))
                     job = structs.replace(job, examples=examples[-MOST_SHOWN:])
                 query = await self._learn(
                     f"showing {name}",
@@ -133,21 +133,21 @@ class Jobs:
 
     async def _learn(
         self, summary: str, name: str, job: Job, *also: Edit, kind: ChangeKind = "edit"
-    ) -> Query | None:
+    ) -> GoalQuestion | None:
         """The caller holds the storage's lock."""
-        around = self._situations.look()
+        around = self._situations.observe()
 
-        def work() -> tuple[s.Steps, Query | None]:
+        def work() -> tuple[s.Steps, GoalQuestion | None]:
             if not job.examples:
                 return learn(unpacked(job.demos, list[Event])), None
-            goal = Goal([*unpacked(job.examples, Example), *_ends(job)], job.verdicts, around)
+            goal = Goal([*unpacked(job.examples, GoalExample), *_ends(job)], job.verdicts, around)
             return goal.steps, goal.query()
 
         steps, query = await asyncio.to_thread(work)
         await self._macros.store(summary, name, amended(steps, job), job, *also, kind=kind)
         return query
 
-    def _told(self, name: str, query: Query | None) -> Told:
+    def _told(self, name: str, query: GoalQuestion | None) -> Told:
         if self._asking:
             self._asking.cancel()
         told = self._plans.read(name)
@@ -156,7 +156,7 @@ class Jobs:
             self._ask(name, query, MOST_QUESTIONS)
         return told
 
-    def _ask(self, name: str, query: Query, left: int) -> None:
+    def _ask(self, name: str, query: GoalQuestion, left: int) -> None:
         """Silence ends the questions, and the likeliest goal then stands."""
         job = self._library.jobs.get(name, Job())
 
@@ -193,15 +193,19 @@ class Jobs:
         return [self._draft.edit(JOB, None, undoable=False), *notes]
 
 
-def _ends(job: Job) -> list[Example]:
+def _ends(job: Job) -> list[GoalExample]:
     return [
-        Example(events[0].before, events[-1].after) for events in unpacked(job.demos, list[Event])
+        GoalExample(events[0].before, events[-1].after)
+        for events in unpacked(job.demos, list[Event])
     ]
 
 
 def _among(job: Job, scenes: Sequence[Situation]) -> Job:
     """The job, made familiar with these kinds of thing and with where they are."""
-    kinds = {*job.kinds, *(looks.kind for scene in scenes for looks in scene.looks.values())}
+    kinds = {
+        *job.kinds,
+        *(appearance.kind for scene in scenes for appearance in scene.appearances.values()),
+    }
     places = [*job.area, *(thing.place for scene in scenes for thing in scene.things.values())]
     area = [bound(places, axis=0).tolist() for bound in (np.min, np.max)] if places else []
     return structs.replace(job, kinds=tuple(sorted(kinds)), area=tuple(map(tuple, area)))

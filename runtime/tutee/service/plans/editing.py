@@ -9,10 +9,10 @@ from msgspec import Meta, Struct, structs
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans import wording
-from tutee.plans.editing import Correction, How, corrected, edited, unsaid
-from tutee.plans.execution import MOST_ACTIONS, Bookmark
+from tutee.plans.edits import Correction, How, corrected, edited, unsaid
 from tutee.plans.graph import Graph, graph_of
-from tutee.plans.recovery import Trouble, recovery_from
+from tutee.plans.interpreter import MOST_ACTIONS, Checkpoint
+from tutee.plans.recovery import Failure, recovery_from
 from tutee.plans.situation import tokens
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name
@@ -149,10 +149,12 @@ class PlanEditor:
         if work and name in work.plans:
             rest = [step for n, step in s.numbered(work.steps) if not _is_over(step, work, n)]
             steps = _amended(rest, correction, self._kinds(name))
-            bookmark = Bookmark(chosen=work.bookmark.chosen)
+            checkpoint = Checkpoint(chosen=work.checkpoint.chosen)
             self._actions.transcripts.pop(LESSON, None)
             plans = self._library.as_they_are(work.plans)
-            await runner.keep(structs.replace(work, steps=steps, plans=plans, bookmark=bookmark))
+            await runner.keep(
+                structs.replace(work, steps=steps, plans=plans, checkpoint=checkpoint)
+            )
         return told
 
     @method("plan.resume")
@@ -162,13 +164,13 @@ class PlanEditor:
         if not (work := self._runner.unfinished) or not self.can_resume:
             raise TuteeError("nothing_to_resume", "No plan is waiting to be continued.")
         await self._executor.claim_arm(token)
-        if trouble := self._runner.trouble:
-            await self._keep_lesson(work, trouble)
-        return await self._runner.resume(token, work, is_meant=bool(trouble))
+        if failure := self._runner.failure:
+            await self._keep_lesson(work, failure)
+        return await self._runner.resume(token, work, is_meant=bool(failure))
 
-    async def _keep_lesson(self, work: Unfinished, trouble: Trouble) -> None:
+    async def _keep_lesson(self, work: Unfinished, failure: Failure) -> None:
         if events := await self._actions.events(list(self._actions.transcripts[LESSON])):
-            recovery = recovery_from(trouble, events)
+            recovery = recovery_from(failure, events)
             async with self._library.storage.lock:
                 if (name := next(iter(work.plans), "")) in self._library.steps:
                     job, steps = self._job(name), self._library.steps[name]
@@ -177,7 +179,7 @@ class PlanEditor:
                     summary = f"showing {name} how to recover"
                     await self._library.save(summary, name, steps, job, kind="teach")
             if recovery.finish:
-                work.bookmark.pass_over(trouble)
+                work.checkpoint.skip(failure)
         self._actions.transcripts.pop(LESSON, None)
 
     async def _amend(self, name: str, amendment: Edit | Correction) -> Told:
@@ -200,8 +202,8 @@ class PlanEditor:
         return look_up(name, self._library.steps, "macro")
 
     def _kinds(self, name: str) -> set[str]:
-        in_view = self._situations.look().looks.values()
-        return {*self._job(name).kinds, *(looks.kind for looks in in_view)}
+        in_view = self._situations.observe().appearances.values()
+        return {*self._job(name).kinds, *(appearance.kind for appearance in in_view)}
 
     def _job(self, name: str) -> Job:
         return self._library.jobs.get(name, Job())
@@ -209,4 +211,4 @@ class PlanEditor:
 
 def _is_over(step: s.Step, work: Unfinished, number: str) -> bool:
     """A loop that moves things is never over: it looks again, and skips what is done."""
-    return work.bookmark[number].done and not (isinstance(step, s.Each) and s.lifts(step))
+    return work.checkpoint[number].done and not (isinstance(step, s.Each) and s.lifts(step))

@@ -3,7 +3,7 @@
 import time
 
 from tutee.errors import TuteeError
-from tutee.plans.situation import looks_of
+from tutee.plans.situation import appearance_of
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.arm.surroundings import Surroundings
@@ -38,5 +38,5 @@ class Grounding:
 
     def _describe(self, name: str) -> str:
         said = self._language.spoken(name)
-        traits = looks_of(name, tuple(self._world.objects[name].attributes.items())).traits
+        traits = appearance_of(name, tuple(self._world.objects[name].attributes.items())).traits
         return " ".join([*(word for word in traits if word not in said), said])

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from tutee import store
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.editing import Correction, How, rewritten
-from tutee.plans.execution import Bookmark
-from tutee.plans.goals import Verdict
+from tutee.plans.edits import Correction, How, rewritten
+from tutee.plans.goals import GoalAnswer
+from tutee.plans.interpreter import Checkpoint
 from tutee.plans.recovery import Recovery
 from tutee.plans.situation import Event, Point
 from tutee.service.core.storage import Storage
@@ -30,7 +30,7 @@ class Edit(Struct, frozen=True, tag="Edit"):
 class Job(Struct, frozen=True):
     demos: tuple[bytes, ...] = ()  # each a packed list of Event
     examples: tuple[bytes, ...] = ()  # each a packed Example; with any, the plan is its goal
-    verdicts: tuple[Verdict, ...] = ()
+    verdicts: tuple[GoalAnswer, ...] = ()
     amendments: tuple[Edit | Correction, ...] = ()  # made again whenever it is learned again
     recoveries: tuple[Recovery, ...] = ()
     kinds: tuple[str, ...] = ()  # of the things that were in view as it was taught
@@ -43,7 +43,7 @@ class Unfinished(Struct):
     what: str
     steps: s.Steps  # written out
     plans: dict[str, list[s.Step]]  # that they came from, the outermost first, as those were
-    bookmark: Bookmark
+    checkpoint: Checkpoint = msgspec.field(name="bookmark")
     skills: dict[str, int] = {}  # the version of each that it may play, as it began
     places: dict[str, list[float]] = {}  # likewise
 

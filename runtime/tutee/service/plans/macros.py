@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.execution import MOST_ACTIONS
+from tutee.plans.interpreter import MOST_ACTIONS
 from tutee.plans.wording import worded
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed

@@ -8,10 +8,10 @@ from msgspec import structs
 
 from tutee.errors import TuteeError
 from tutee.plans import steps as s
-from tutee.plans.execution import Bookmark, Interpreter
 from tutee.plans.graph import Graph, graph_of
-from tutee.plans.recovery import Recovery, Trouble
-from tutee.plans.situation import Looks
+from tutee.plans.interpreter import Checkpoint, Interpreter
+from tutee.plans.recovery import Failure, Recovery
+from tutee.plans.situation import Appearance
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.service.arm.executor import Executor, Script
 from tutee.service.arm.places import Place
@@ -66,7 +66,7 @@ class Runner:
         self._stored = self._storage.entries("unfinished", Unfinished)
         self._familiar = self._storage.entries("familiar", list[str])
         self.unfinished = self._stored.get(LAST)
-        self.handled: Looks | None = None  # the thing that the last plan was last at
+        self.handled: Appearance | None = None  # the thing that the last plan was last at
         self._shown = self.unfinished  # the plan whose graph `plan.progress` gives
         self._position = Position(self.unfinished.what if self.unfinished else "")
         self._last_run: str | None = None
@@ -86,16 +86,16 @@ class Runner:
         return work is not None and self._is_current(work) and not self.is_running
 
     @property
-    def trouble(self) -> Trouble | None:
+    def failure(self) -> Failure | None:
         """That the teacher is showing the way out of."""
         is_open = self._body and LESSON in self._actions.transcripts
-        return self._body.trouble if self._body and is_open else None
+        return self._body.failure if self._body and is_open else None
 
     async def start(
         self, token: MotionToken, what: str, steps: s.Steps, plans: Sequence[str]
     ) -> Started:
         """`steps` are written out, from these `plans`."""
-        work = self._pinned(Unfinished(what, steps, self._library.as_they_are(plans), Bookmark()))
+        work = self._pinned(Unfinished(what, steps, self._library.as_they_are(plans), Checkpoint()))
         return await self._start(token, work, partial(self._perform, work, False))
 
     async def resume(self, token: MotionToken, work: Unfinished, is_meant: bool) -> Started:
@@ -182,7 +182,7 @@ class Runner:
         actions = self._actions
         is_lone = len(work.steps) == 1 and isinstance(work.steps[0], s.Action) and not work.plans
         # What is said to show the way out of trouble must not take the troubled plan's place.
-        is_kept = is_resumed or bool(work.plans) or not (is_lone or self.trouble)
+        is_kept = is_resumed or bool(work.plans) or not (is_lone or self.failure)
         steps = [step for _, step in s.walk(work.steps)]
         on_step = partial(self._reach, work, run) if is_kept else lambda _: asyncio.sleep(0)
         body = self._make_body(run, on_step, is_lone)
@@ -190,7 +190,7 @@ class Runner:
             body,
             self._recoveries(work),
             await actions.affordances(any(isinstance(step, s.Put) for step in steps)),
-            work.bookmark,
+            work.checkpoint,
             run.summary.notes,
         )
         if not is_kept:
@@ -213,9 +213,11 @@ class Runner:
 
     async def _reach(self, work: Unfinished, run: Run, step: str) -> None:
         """The step is on disk as begun before it moves, so that no restart repeats it unasked."""
-        it = next(filter(None, (mark.it for mark in reversed(work.bookmark.marks.values()))), None)
+        it = next(
+            filter(None, (mark.it for mark in reversed(work.checkpoint.marks.values()))), None
+        )
         if it:
-            self.handled = self._situations.look().looks.get(it, self.handled)
+            self.handled = self._situations.observe().appearances.get(it, self.handled)
         self._move_to(Position(work.what, run.summary.run, step, it))
         await self.keep(work)
 
@@ -225,7 +227,9 @@ class Runner:
             if not (job := self._library.jobs.get(name)) or not job.kinds:
                 continue
             approved = self._familiar.get(name, [])
-            kinds = {looks.kind for looks in self._situations.look().looks.values()}
+            kinds = {
+                appearance.kind for appearance in self._situations.observe().appearances.values()
+            }
             if strange := sorted(kinds - {*job.kinds, *approved}):
                 reason = (
                     f"I did not learn {name} with any {' or '.join(strange[:MOST_NAMED])} there."

@@ -14,9 +14,15 @@ from tutee.errors import InputError, TuteeError
 from tutee.motion import Trajectory
 from tutee.planning import Planner
 from tutee.plans import steps as s
-from tutee.plans.affordances import REMEMBERED, Affordances, Case, Trial, trial_of
+from tutee.plans.action_recognition import recognise_actions
+from tutee.plans.affordances import (
+    REMEMBERED,
+    Affordances,
+    AffordanceTrial,
+    TargetFeatures,
+    trial_of,
+)
 from tutee.plans.learning import MOST_EVENTS
-from tutee.plans.reading import events_in
 from tutee.plans.situation import Event, Situation
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
@@ -48,7 +54,7 @@ class Note(Struct, omit_defaults=True):
 
 
 class Experience(Struct):
-    trials: list[Trial]
+    trials: list[AffordanceTrial]
 
 
 class ActionRecorder:
@@ -80,7 +86,7 @@ class ActionRecorder:
         if not target and not self.transcripts:
             yield
             return
-        before = self._situations.look()
+        before = self._situations.observe()
         *firsts, last = (
             s.Run(each.version.name, each.request.speed, 1, target) for each in invocations
         )
@@ -91,7 +97,7 @@ class ActionRecorder:
                 await self._learn_from([Event(last, before, before)])
             raise
         await self._situations.catch_up()
-        after = self._situations.look()
+        after = self._situations.observe()
         for action in firsts:
             self._add(Note(time.monotonic(), before, action, before))
         self._add(Note(time.monotonic(), before, last, after))
@@ -99,14 +105,14 @@ class ActionRecorder:
 
     def note(self, action: s.Action) -> None:
         if self.transcripts:
-            self._add(Note(time.monotonic(), self._situations.look(), action))
+            self._add(Note(time.monotonic(), self._situations.observe(), action))
 
     async def events(self, transcript: list[Note]) -> list[Event]:
         """What was done: as commanded, or as recognised where the arm was guided."""
         if len(transcript) >= MOST_NOTES:
             raise InputError("That demonstration is too long. Show it in parts.", "too_large")
         await self._situations.catch_up()
-        notes = [*transcript, Note(time.monotonic(), self._situations.look())]
+        notes = [*transcript, Note(time.monotonic(), self._situations.observe())]
         events: list[Event] = []
         stretch: list[Note] = []
         for index, note in enumerate(notes):
@@ -124,20 +130,22 @@ class ActionRecorder:
 
     async def affordances(self, with_demonstrations: bool = True) -> Affordances:
         trials = [trial for name in self._skills for trial in self._trials(name)]
-        known = await self._anchoring.handlings() if with_demonstrations else {}
-        shown = (handling.trial(name) for name, handling in known.items())
+        known = await self._anchoring.relative_motions() if with_demonstrations else {}
+        shown = (relative.trial(name) for name, relative in known.items())
         return Affordances([*filter(None, shown), *trials])
 
     @method("affordance.predict", Access.VIEW)
     async def predict(self, at: Name) -> dict[str, dict[str, float]]:
         """For each skill that has been aimed at objects, how likely each effect is on this one."""
-        affordances, scene = await self.affordances(), self._situations.look()
+        affordances, scene = await self.affordances(), self._situations.observe()
         if at not in scene.things:
             raise InputError(f"No object called {at} is in view.", "missing_object")
-        chances = {name: affordances.predict(name, Case.of(scene, at)) for name in self._skills}
+        chances = {
+            name: affordances.predict(name, TargetFeatures.of(scene, at)) for name in self._skills
+        }
         return {name: effects for name, effects in chances.items() if effects}
 
-    def _trials(self, skill: str) -> list[Trial]:
+    def _trials(self, skill: str) -> list[AffordanceTrial]:
         """They belong to a version: a renamed skill keeps them, and one taught again does not."""
         known = self._experience.get(str(self._skills[skill].version), Experience([]))
         return [t if t.action == skill else structs.replace(t, action=skill) for t in known.trials]
@@ -160,7 +168,7 @@ class ActionRecorder:
         scenes = [(note.at, note.scene) for note in stretch]
         skills = await self._anchoring.skills()
         events = await asyncio.to_thread(
-            lambda: events_in(shown, as_pose(shown, self._planner), scenes, skills)
+            lambda: recognise_actions(shown, as_pose(shown, self._planner), scenes, skills)
         )
         await self._learn_from(events)
         return events
@@ -186,4 +194,4 @@ class ActionRecorder:
             every = max(1, round(self._planner.robot.rate_hz / RATE))
             rows = np.concatenate(self._rows)[::every].astype("<f8").tobytes()
             self._looked_at, self._rows = now, []
-            self._add(Note(self._looked_at, self._situations.look(), rows=rows))
+            self._add(Note(self._looked_at, self._situations.observe(), rows=rows))

@@ -9,7 +9,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.motion import Skill, Trajectory, trim_idle
-from tutee.motion.chart import to_chart
+from tutee.motion.canonical import to_canonical
 from tutee.planning import Planner
 from tutee.service.arm.execution import TakenError
 from tutee.service.core.background import Background
@@ -79,7 +79,7 @@ class Corrections:
     async def _correct(self, version: Version, detour: Detour) -> Corrected:
         def follows(skill: Skill) -> bool:
             path = skill.rollout(dt=STEP, objects=detour.path.objects)
-            return detour.missed_by(to_chart([path])[0]) < MISSED
+            return detour.missed_by(to_canonical([path])[0]) < MISSED
 
         revision = await Revision.of(version, self._library, self._planner)
         edit = partial(splice, detour=detour)
@@ -99,5 +99,5 @@ def _detour(skill: Skill, taken: TakenError, objects: Objects, planner: Planner)
         gripper=ticks.gripper_command if robot.has_gripper else None,
     )
     shown = trim_idle(as_pose(shown, planner) if skill.is_pose else shown)
-    path, shown = to_chart([skill.rollout(dt=STEP, objects=objects), shown])
+    path, shown = to_canonical([skill.rollout(dt=STEP, objects=objects), shown])
     return find_detour(path.replace(objects=objects), shown, taken.phase)

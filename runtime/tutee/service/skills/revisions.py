@@ -15,7 +15,7 @@ from msgspec import structs
 from tutee.errors import InputError
 from tutee.formats.packed import pack_view
 from tutee.motion import Skill, Trajectory, clean
-from tutee.motion.chart import to_chart
+from tutee.motion.canonical import to_canonical
 from tutee.motion.waypoints import filled_in
 from tutee.planning import Planner
 from tutee.service.skills.fitting import Demo, Use, as_pose, learn, prepared
@@ -101,14 +101,14 @@ class Revision:
     def beside_skill(self, given: Trajectory) -> tuple[Trajectory, Trajectory]:
         """An editor's arguments for this demonstration."""
         skill = self.original.skill
-        (demo,) = to_chart([clean(as_pose(given, self.planner) if skill.is_pose else given)])
+        (demo,) = to_canonical([clean(as_pose(given, self.planner) if skill.is_pose else given)])
         demo = filled_in(demo)
         if skill.frames:
             expected = skill.rollout(dt=STEP, objects=demo.objects)
         else:
             start, goal = demo.positions[[0, -1]][:, [demo.names.index(n) for n in skill.names]]
             expected = skill.rollout(start, goal, dt=STEP)
-        return demo, to_chart([expected])[0]
+        return demo, to_canonical([expected])[0]
 
     def _copy(self, use: Use, edit: Editor, teacher: str) -> Demo:
         given = self.given(use)

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from tutee._native.signals import Grip
-from tutee.plans.handling import TOUCH
+from tutee.plans.relative_motion import TOUCH
 from tutee.plans.situation import Situation, Thing
 from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Grasp
@@ -30,7 +30,7 @@ class Situations:
         self._scene = Situation({})
         events.subscribe(Grasp, self._note_grasp)
 
-    def look(self) -> Situation:
+    def observe(self) -> Situation:
         """What is stale is left out, but for a thing that the gripper hides by holding it."""
         now, world = time.monotonic(), self._world
         self._things = things = {
@@ -88,6 +88,6 @@ class Situations:
     def _note_grasp(self, grasp: Grasp) -> None:
         if grasp.stage in ("closed", "released"):
             self._taken = None
-            scene = self.look()
+            scene = self.observe()
             if grasp.stage == "closed" and (name := self._at_tool()):
                 self._taken = name, scene.things[name]

@@ -7,7 +7,8 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.motion import Trajectory
 from tutee.motion.alignment import column_weights, matched
-from tutee.motion.chart import gripper_of, interpolate, resample, size_of
+from tutee.motion.canonical import gripper_of, resample
+from tutee.motion.curves import interpolate, size_of
 from tutee.world import poses
 
 STEP = 0.01  # seconds between the samples of a spliced demonstration
@@ -21,7 +22,7 @@ ASTRAY = 0.5  # too far from it to have been taken from it
 
 @dataclass
 class Detour:
-    """`shown` takes the place of `path` between two of its phases. Both are in one chart."""
+    """`shown` takes the place of `path` between two of its phases. Both are canonical."""
 
     path: Trajectory
     shown: Trajectory

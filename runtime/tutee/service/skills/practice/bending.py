@@ -15,7 +15,8 @@ from tutee.feedback.deformation import (
     phase_times,
 )
 from tutee.motion import Skill, Trajectory
-from tutee.motion.chart import interpolate, size_of, to_chart
+from tutee.motion.canonical import to_canonical
+from tutee.motion.curves import interpolate, size_of
 from tutee.service.skills.library import Version
 from tutee.service.skills.revisions import Draft, Revision
 
@@ -29,8 +30,8 @@ def taught_objects(version: Version) -> dict[str, Array]:
 
 
 def path_of(skill: Skill, objects: dict[str, Array]) -> Trajectory:
-    """What a skill plays, in the chart."""
-    return to_chart([skill.rollout(dt=skill.duration / SAMPLES, objects=objects)])[0]
+    """What a skill plays, in canonical coordinates."""
+    return to_canonical([skill.rollout(dt=skill.duration / SAMPLES, objects=objects)])[0]
 
 
 class Bender:

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.feedback.styles import MAX_DELAY, RATE
-from tutee.motion.chart import interpolate
+from tutee.motion.curves import interpolate
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
 from tutee.service.core.background import Background

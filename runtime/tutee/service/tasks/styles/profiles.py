@@ -12,7 +12,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.feedback.style_transfer import MIN_TEACHERS, PairedCalibration, fit_transfer, transfer
 from tutee.feedback.styles import RATE, Run, Style
-from tutee.motion.chart import interpolate
+from tutee.motion.curves import interpolate
 from tutee.service.core.background import Background
 from tutee.service.core.names import spelled
 from tutee.service.core.storage import Storage

@@ -8,9 +8,9 @@ from tests.plans.tabletop import item
 from tests.plans.test_learning import carry, row
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.editing import Correction, corrected, edited, unsaid
-from tutee.plans.execution import Bookmark, Interpreter
+from tutee.plans.edits import Correction, corrected, edited, unsaid
 from tutee.plans.graph import graph_of
+from tutee.plans.interpreter import Checkpoint, Interpreter
 from tutee.plans.learning import learn
 from tutee.plans.recovery import recovery_from
 from tutee.plans.situation import Situation
@@ -20,7 +20,7 @@ TIDY = learn([Bench(row("red block", "bin")).show(carry(("red block", "bin")))])
 A, B, C = s.Run("a"), s.Run("b"), s.Run("c")
 
 
-def trouble_in(bench, steps, **knowledge):
+def failure_in(bench, steps, **knowledge):
     with pytest.raises(AskedError):
         bench.run(steps, **knowledge)
     return bench.asked[-1]
@@ -43,7 +43,7 @@ def test_a_covered_thing_waits_for_the_loop_that_uncovers_it():
 def test_a_failure_asks_and_may_be_tried_again_or_skipped():
     scene = row("red block", "blue block", "bin", width=[0.1, 0.05, 0.1])
     bench = Bench(scene, answers=[True, False]).run(TIDY)
-    assert [trouble.text for trouble in bench.asked] == [
+    assert [failure.text for failure in bench.asked] == [
         "I could not pick at the red block. The gripper closed on nothing."
     ] * 2
     assert bench.done == ["pick blue block", "place bin"]
@@ -51,15 +51,15 @@ def test_a_failure_asks_and_may_be_tried_again_or_skipped():
 
 def test_an_effect_that_did_not_come_about_is_a_failure():
     steps = learn([Bench(row("block", "base")).show(carry(("block", "base")))])
-    trouble = trouble_in(Bench(row("block", "ball base")), steps)
-    assert trouble.text == "After place, the block is not on the base."
+    failure = failure_in(Bench(row("block", "ball base")), steps)
+    assert failure.text == "After place, the block is not on the base."
 
 
 def test_a_recovery_serves_for_other_things_and_is_not_tried_for_ever():
     first = Bench([*row("red block", "bin", "tray"), item("lid", 0, 0)])
-    trouble = trouble_in(first, TIDY)
-    assert trouble.text == "I cannot pick, as something is on the red block."
-    recoveries = [recovery_from(trouble, first.show(carry(("lid", "tray"))))]
+    failure = failure_in(first, TIDY)
+    assert failure.text == "I cannot pick, as something is on the red block."
+    recoveries = [recovery_from(failure, first.show(carry(("lid", "tray"))))]
 
     second = Bench([*row("tray", "bin", "blue block"), item("cup", 0.6, 0), item("pen", 0.6, 0)])
     assert second.run(TIDY, recoveries=recoveries).done[::2] == [
@@ -68,7 +68,7 @@ def test_a_recovery_serves_for_other_things_and_is_not_tried_for_ever():
         "pick blue block",
     ]
     stuck = Bench([*row("red block", "bin", "tray"), item("slab", 0, 0, width="0.2")])
-    assert trouble_in(stuck, TIDY, recoveries=recoveries).cause == "unready"
+    assert failure_in(stuck, TIDY, recoveries=recoveries).cause == "unready"
 
 
 def test_a_hopeless_step_is_declined_unless_the_teacher_insists():
@@ -77,7 +77,7 @@ def test_a_hopeless_step_is_declined_unless_the_teacher_insists():
         taught.show([("pick", f"block {n}"), ("lay left", f"block {n}")])
     bench = Bench(row("block", "bin", width=[0.11, 0.1]), answers=[True, False])
     bench.run(TIDY, affordances=taught.affordances)
-    assert [trouble.text[:16] for trouble in bench.asked] == [
+    assert [failure.text[:16] for failure in bench.asked] == [
         "I will not try p",
         "I could not pick",
     ]
@@ -93,16 +93,16 @@ def test_put_chooses_the_skill_that_suits_the_thing():
         taught.do("place", "bin")
     bench = Bench(row("box", "bin", width=[0.12, 0.1]), skills=skills)
     assert bench.run([s.Put("box", "bin")], affordances=taught.affordances).done[0] == "scoop box"
-    trouble = trouble_in(
+    failure = failure_in(
         Bench(row("box", "bin")), [s.Put("box", "bin", "behind")], affordances=taught.affordances
     )
-    assert "no skill" in trouble.text
+    assert "no skill" in failure.text
 
 
 def test_loops_are_bounded():
     never = s.There(s.Which("unicorn"))
     bench = Bench([])
-    assert trouble_in(bench, [s.Until(never, (A,), at_most=3)]).cause == "endless"
+    assert failure_in(bench, [s.Until(never, (A,), at_most=3)]).cause == "endless"
     assert bench.done == ["a"] * 3
     for body in ((A,), ()):
         with pytest.raises(TuteeError, match="at most"):
@@ -112,20 +112,20 @@ def test_loops_are_bounded():
 def test_an_unsaid_branch_and_a_missing_feature_ask():
     steps = [s.If(s.Reads("full"), (A,))]
     assert Bench([], {"full": True}).run(steps).done == ["a"]
-    assert trouble_in(Bench([], {"full": False}), steps).text == (
+    assert failure_in(Bench([], {"full": False}), steps).text == (
         "Nobody has said what to do if full is false."
     )
-    assert "full" in trouble_in(Bench([]), steps).text
+    assert "full" in failure_in(Bench([]), steps).text
 
 
 def test_a_quiet_camera_is_no_empty_table():
     bench = Bench([])
-    bench.look = lambda: Situation({}, is_blind=True)
-    assert "stale" in trouble_in(bench, TIDY).text
+    bench.observe = lambda: Situation({}, is_blind=True)
+    assert "stale" in failure_in(bench, TIDY).text
 
 
 @pytest.mark.parametrize("stop_at", range(7))
-def test_a_bookmark_goes_on_from_any_step_and_repeats_nothing_unasked(stop_at):
+def test_a_checkpoint_goes_on_from_any_step_and_repeats_nothing_unasked(stop_at):
     class Stopped(Bench):
         async def act(self, step, actions):
             if len(self.events) == stop_at and not self.answers:
@@ -133,13 +133,13 @@ def test_a_bookmark_goes_on_from_any_step_and_repeats_nothing_unasked(stop_at):
             await super().act(step, actions)
 
     tap = s.Each(s.Which("bin"), (s.Run("tap", target=s.IT),))
-    steps, bookmark = [A, *TIDY, tap, B], Bookmark()
+    steps, checkpoint = [A, *TIDY, tap, B], Checkpoint()
     bench = Stopped(row("red block", "blue block", "bin"))
     with pytest.raises(asyncio.CancelledError):
-        asyncio.run(Interpreter(bench, bookmark=bookmark).run(steps))
+        asyncio.run(Interpreter(bench, checkpoint=checkpoint).run(steps))
     bench.answers = [True, True]
     whole = Bench(row("red block", "blue block", "bin")).run(steps).done
-    assert bench.run(steps, bookmark=bookmark).done == whole
+    assert bench.run(steps, checkpoint=checkpoint).done == whole
     assert [t.cause for t in bench.asked] == ["interrupted"] * (stop_at in (0, 5, 6))
 
 

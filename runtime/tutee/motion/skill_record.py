@@ -1,4 +1,4 @@
-"""All that a skill is made of, and its form as bytes."""
+"""The data that a fitted skill consists of, and its form as bytes."""
 
 import zlib
 from typing import Annotated, Any
@@ -23,7 +23,7 @@ class SetAside(msgspec.Struct, frozen=True):
     reason: str
 
 
-class Report(msgspec.Struct, frozen=True):
+class FitReport(msgspec.Struct, frozen=True):
     """How a fit went. Distances are root mean squares, in the demonstrations' units."""
 
     model: str
@@ -35,7 +35,7 @@ class Report(msgspec.Struct, frozen=True):
 
 
 class Lesson(msgspec.Struct, kw_only=True):
-    """What a model learned, in the chart. Each table has even phases of its own, from 0 to 1."""
+    """What a model learned, in canonical coordinates. Each table has its own even phases."""
 
     duration: Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)]
     path: Array  # (phases, dimensions) the motion as taught; its ends are the start and the goal
@@ -47,7 +47,7 @@ class Lesson(msgspec.Struct, kw_only=True):
     frames: list[str] = []  # the objects whose poses a run needs
 
 
-class Record(msgspec.Struct):
+class SkillRecord(msgspec.Struct):
     model: str
     names: Annotated[list[str], msgspec.Meta(min_length=1, max_length=MAX_DIMENSIONS)]
     demonstrations: int
@@ -61,12 +61,12 @@ class _Envelope(msgspec.Struct):
     record: bytes
 
 
-def encode(record: Record) -> bytes:
+def encode(record: SkillRecord) -> bytes:
     content = msgspec.msgpack.encode(record, enc_hook=_pack_array)
     return msgspec.msgpack.encode(_Envelope(FORMAT, VERSION, zlib.crc32(content), content))
 
 
-def decode(data: bytes) -> Record:
+def decode(data: bytes) -> SkillRecord:
     """A record whose shared tables have sound shapes. The model checks its own parameters."""
     try:
         envelope = msgspec.msgpack.decode(data, type=_Envelope)
@@ -76,7 +76,7 @@ def decode(data: bytes) -> Record:
             f"it has format version {envelope.version}, and this tutee reads {VERSION}",
         )
         require(envelope.checksum == zlib.crc32(envelope.record), "its checksum is wrong")
-        record = msgspec.msgpack.decode(envelope.record, type=Record, dec_hook=_unpack_array)
+        record = msgspec.msgpack.decode(envelope.record, type=SkillRecord, dec_hook=_unpack_array)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise _unusable(str(error)) from error
     lesson, width = record.lesson, len(record.names)

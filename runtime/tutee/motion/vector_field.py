@@ -23,7 +23,7 @@ NUDGE, ASTRAY = 0.015, 0.2  # a start that is off by the first may not stray by 
 SHARES = np.linspace(1, 0, 400)
 
 
-class Field:
+class VectorField:
     """Φ and its flow, with the goal at the origin, and lengths in sizes of the path."""
 
     def __init__(self, bends: Array, axis: Array) -> None:
@@ -50,7 +50,7 @@ class Field:
         return np.minimum.accumulate(left)
 
 
-def fit_field(path: Array, offsets: Array) -> Field | None:
+def fit_field(path: Array, offsets: Array) -> VectorField | None:
     """The field of a path of size 1 that ends at the origin, and was shown from these offsets.
 
     None if runs from there, or just beside, would stray. That is so where the path crosses,
@@ -59,7 +59,7 @@ def fit_field(path: Array, offsets: Array) -> Field | None:
     if lengths(path[0]) < NUDGE:
         return None
     target = evenly_spaced(path, 100)
-    field = Field(_fit_bends(target), path[0] / lengths(path[0]))
+    field = VectorField(_fit_bends(target), path[0] / lengths(path[0]))
     nudges = NUDGE * np.eye(path.shape[1])
     for offset in np.vstack([0 * nudges[:1], nudges, -nudges, offsets]):
         run = evenly_spaced(field.run(field.split(path[0] + offset), SHARES), len(target))

@@ -1,4 +1,4 @@
-"""How a skill stands to the object that it was shown on, so that it can be done at another."""
+"""A skill's motion relative to the object that it was shown on, to be repeated at another."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, fit
-from tutee.motion.chart import to_chart
+from tutee.motion.canonical import to_canonical
 from tutee.motion.curves import ease
-from tutee.plans.affordances import HELD, Case, Trial
-from tutee.plans.situation import looks_of, relation_of
+from tutee.plans.affordances import HELD, AffordanceTrial, TargetFeatures
+from tutee.plans.situation import appearance_of, relation_of
 
 TOUCH = 0.06  # metres from the tool to a thing that it grasps, holds or works on
 BY = 0.2  # to a thing that it lets go of something at
@@ -21,7 +21,7 @@ NEARLY = 1.3  # times as far as the nearest object, within which another could b
 SAMPLES = 500
 
 
-def gripper_acts(gripper: Array | None) -> list[tuple[int, bool]]:
+def gripper_actions(gripper: Array | None) -> list[tuple[int, bool]]:
     """The sample at which each opening or closing is half done, and whether it closes."""
     if gripper is None:
         return []
@@ -30,17 +30,17 @@ def gripper_acts(gripper: Array | None) -> list[tuple[int, bool]]:
     return [(int(known[i + 1]), bool(closed[i + 1])) for i in np.flatnonzero(np.diff(closed))]
 
 
-def _work(demo: Trajectory) -> list[tuple[int, bool]]:
-    """Its gripper's acts, but for an opening that only makes ready to grasp."""
-    acts = gripper_acts(demo.gripper)
+def _main_actions(demo: Trajectory) -> list[tuple[int, bool]]:
+    """Its gripper's actions, except an opening that only prepares a grasp."""
+    acts = gripper_actions(demo.gripper)
     return acts[1:] if len(acts) > 1 and not acts[0][1] else acts
 
 
 @dataclass(frozen=True)
-class Handling:
+class RelativeMotion:
     """shown   the tool's poses, with the object at `place`
-    closes  for each of the gripper's acts, whether it closes
-    offset  (3,) from the object to the tool, at the first act or the nearest approach
+    closes  for each of the gripper's actions, whether it closes
+    offset  (3,) from the object to the tool, at the first action or the nearest approach
     shares  (samples,) how much the tool's path goes with the object
     """
 
@@ -65,19 +65,23 @@ class Handling:
         end = self.shown.positions[-1]
         return np.concatenate([end[:3] + self.shares[-1] * (place - self.place), end[3:]])
 
-    def trial(self, skill: str) -> Trial | None:
+    def trial(self, skill: str) -> AffordanceTrial | None:
         """What its demonstration shows it to afford."""
-        words = looks_of(self.name).traits
+        words = appearance_of(self.name).traits
         if self.closes == (True,):
-            return Trial(skill, Case(words), HELD)
+            return AffordanceTrial(skill, TargetFeatures(words), HELD)
         relation = relation_of(self.offset) if self.closes == (False,) else None
-        return Trial(skill, Case((*words, "(loaded)")), relation) if relation else None
+        return (
+            AffordanceTrial(skill, TargetFeatures((*words, "(loaded)")), relation)
+            if relation
+            else None
+        )
 
 
-def handling_of(demos: Sequence[Trajectory]) -> Handling | None:
+def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:
     """From clean poses. None unless each grasps, lets go at or touches one of its `objects`."""
-    demos = to_chart(list(demos))
-    names = list(filter(None, map(_handled, demos)))
+    demos = to_canonical(list(demos))
+    names = list(filter(None, map(_target_object, demos)))
     if len(names) < len(demos):
         return None
     place = demos[0].objects[names[0]][:3]
@@ -89,7 +93,7 @@ def handling_of(demos: Sequence[Trajectory]) -> Handling | None:
     ]
     skill = fit(together)
     shown = skill.rollout(dt=skill.duration / SAMPLES)
-    offsets, acts = shown.positions[:, :3] - place, _work(shown)
+    offsets, acts = shown.positions[:, :3] - place, _main_actions(shown)
     first = acts[0][0] if acts else int(np.linalg.norm(offsets, axis=1).argmin())
     shares = np.ones(len(shown))
     if len(acts) > 1:  # it takes the object somewhere, and that place stays where it is
@@ -97,11 +101,11 @@ def handling_of(demos: Sequence[Trajectory]) -> Handling | None:
         along = (way - way[first]) / max(way[acts[1][0]] - way[first], 1e-9)
         shares = 1 - ease(np.clip(2 * along - 0.5, 0, 1))
     closes = tuple(closing for _, closing in acts)
-    return Handling(shown, place, names[0], closes, offsets[first], shares)
+    return RelativeMotion(shown, place, names[0], closes, offsets[first], shares)
 
 
-def _handled(demo: Trajectory) -> str | None:
-    path, acts = demo.positions[:, :3], _work(demo)
+def _target_object(demo: Trajectory) -> str | None:
+    path, acts = demo.positions[:, :3], _main_actions(demo)
     places = {name: pose[:3] for name, pose in demo.objects.items()}
     lets_go = bool(acts) and not acts[0][1]
     if lets_go:  # what it has in hand as it begins is not what it goes to

@@ -1,4 +1,4 @@
-"""The coordinates that models work in.
+"""The canonical coordinates, which every model works in.
 
 Joints are taken as they are. A pose becomes x y z qw qx qy qz, with a quaternion whose sign never
 flips. That has no singularity, so a turn of any size keeps the direction it was shown in, and a
@@ -10,23 +10,23 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tutee._native.samples import size_of as size_of
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.motion.curves import interpolate
 from tutee.motion.trajectory import POSE_NAMES, Trajectory, is_pose
 
 GRIPPER_IDLE = 0.05  # of its range: a gripper that moves less has not acted
 LARGEST = 1e12  # no position is this large in any unit, and squares of it still add up
 
 
-def chart_names(names: Sequence[str]) -> list[str]:
+def canonical_names(names: Sequence[str]) -> list[str]:
     return list(POSE_NAMES if is_pose(names) else names)
 
 
-def to_chart(demos: Sequence[Trajectory]) -> list[Trajectory]:
+def to_canonical(demos: Sequence[Trajectory]) -> list[Trajectory]:
     """Clean demonstrations in one order of columns, with quaternions that start on one side."""
-    names = chart_names(demos[0].names)
-    charted: list[Trajectory] = []
+    names = canonical_names(demos[0].names)
+    canonical: list[Trajectory] = []
     for index, demo in enumerate(demos):
         if set(demo.names) != set(names):
             raise InputError(
@@ -37,16 +37,16 @@ def to_chart(demos: Sequence[Trajectory]) -> list[Trajectory]:
             order = [demo.names.index(name) for name in names]
             effort = None if demo.effort is None else demo.effort[:, order]
             demo = demo.replace(positions=demo.positions[:, order], names=names, effort=effort)
-        if charted and demo.is_pose and demo.positions[0, 3:] @ charted[0].positions[0, 3:] < 0:
+        if canonical and demo.is_pose and demo.positions[0, 3:] @ canonical[0].positions[0, 3:] < 0:
             demo = demo.replace(positions=demo.positions * [1, 1, 1, -1, -1, -1, -1])
-        charted.append(demo)
-    return charted
+        canonical.append(demo)
+    return canonical
 
 
 def read_position(
     what: str, values: ArrayLike, columns: Sequence[int], pose: bool, near: Array | None = None
 ) -> Array:
-    """A caller's position, checked and in the chart, with its quaternion on the side of `near`."""
+    """A caller's position, checked and made canonical, with its quaternion on `near`'s side."""
     try:
         position = np.array(values, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError):
@@ -63,26 +63,6 @@ def read_position(
             )
         position[3:] /= -length if near is not None and position[3:] @ near[3:] < 0 else length
     return position
-
-
-def rms_distance(differences: Array) -> float:
-    """The root mean square length of the rows."""
-    return float(np.sqrt(np.vdot(differences, differences) / len(differences)))
-
-
-def interpolate(at: Array, known: Array, values: Array) -> Array:
-    """Each column of `values`, given at the increasing `known`, joined by straight lines."""
-    return np.column_stack([np.interp(at, known, column) for column in values.T])
-
-
-def moving_average(values: Array, window: int) -> Array:
-    """Centred means of `window` rows. Near the ends it holds the first and last whole mean."""
-    means, count = np.empty_like(values), len(values) - window + 1
-    for column, mean in zip(values.T, means.T, strict=True):  # all at once would hold the GIL
-        sums = np.concatenate([[0], np.cumsum(column - column[0])])
-        whole = column[0] + (sums[window:] - sums[:count]) / window
-        mean[:] = np.pad(whole, (window // 2, (window - 1) // 2), mode="edge")
-    return means
 
 
 def resample(demo: Trajectory, count: int) -> Array:

@@ -1,4 +1,4 @@
-"""Reads one long recording of a job as a sequence of known skills.
+"""Recognises the known skills, in order, in one long recording of a guided arm.
 
 A skill that only grasps, or only lets go, is known by where the gripper acts. Any other is known
 by its shape, among the recording's segments. What is left over is the way from one to the next.
@@ -17,7 +17,7 @@ from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, recognise, segment
 from tutee.motion.curves import smooth
 from tutee.plans import steps as s
-from tutee.plans.handling import TOUCH, Handling, gripper_acts
+from tutee.plans.relative_motion import TOUCH, RelativeMotion, gripper_actions
 from tutee.plans.situation import Event, Situation
 
 # Checked only on simulated guiding, in tests/plans and tests/system/test_plans.py.
@@ -25,71 +25,73 @@ STILL = 0.01  # metres: a recording that moves less has no shapes
 STRETCH = 1.4  # times longer or shorter than a skill's path that a performance of it may be
 SLOW = 0.15  # of the usual top speed, which is this percentile:
 TOP_PERCENTILE = 90
-FINGERS = 0.15  # seconds before an act in which the world may already show it
+GRIP_LEAD = 0.15  # seconds before an act in which the world may already show it
 SETTLING = 1.0  # seconds after a skill by which its effects show
 HEIGHT_COUNTS = 0.3  # people let go from many heights
 SAME_SPOT = 0.015  # metres within which two skills act alike, so that shape must tell them apart
 
 
-class Known(NamedTuple):
+class KnownSkill(NamedTuple):
     skill: Skill
-    handling: Handling | None
+    relative: RelativeMotion | None
 
 
-class _Found(NamedTuple):
+class _Match(NamedTuple):
     begin: float
     end: float
     action: s.Action
 
 
-def events_in(
+def recognise_actions(
     joints: Trajectory,
     tool: Trajectory,
     scenes: Sequence[tuple[float, Situation]],
-    skills: Mapping[str, Known],
+    skills: Mapping[str, KnownSkill],
 ) -> list[Event]:
     """`joints` and `tool` are one recording. `scenes` are the world as it changed, on its clock."""
-    reader = _Reader(joints, tool, scenes, skills)
-    found = reader.by_shape()
-    for index, closes in gripper_acts(tool.gripper):
+    recogniser = _ActionRecogniser(joints, tool, scenes, skills)
+    found = recogniser.by_shape()
+    for index, closes in gripper_actions(tool.gripper):
         if not any(each.begin <= tool.time[index] <= each.end for each in found):
-            found += reader.by_act(index, closes)
+            found += recogniser.by_gripper_action(index, closes)
     found.sort(key=lambda each: each.begin)
     nexts = [each.begin for each in found[1:]] + [math.inf]
     return [
-        Event(action, reader.scene(begin), reader.scene(max(end, min(end + SETTLING, then))))
+        Event(
+            action, recogniser.scene(begin), recogniser.scene(max(end, min(end + SETTLING, then)))
+        )
         for (begin, end, action), then in zip(found, nexts, strict=False)
     ]
 
 
-class _Reader:
+class _ActionRecogniser:
     def __init__(
         self,
         joints: Trajectory,
         tool: Trajectory,
         scenes: Sequence[tuple[float, Situation]],
-        skills: Mapping[str, Known],
+        skills: Mapping[str, KnownSkill],
     ) -> None:
         self._joints, self._tool, self._scenes, self._skills = joints, tool, scenes, skills
         self._times = [at for at, _ in scenes]
         self._single = {
-            name: each.handling
+            name: each.relative
             for name, each in skills.items()
-            if each.handling and len(each.handling.closes) == 1
+            if each.relative and len(each.relative.closes) == 1
         }
 
     def scene(self, at: float) -> Situation:
         return self._scenes[max(bisect_right(self._times, at) - 1, 0)][1]
 
-    def by_shape(self) -> list[_Found]:
+    def by_shape(self) -> list[_Match]:
         """The best matches that do not overlap."""
-        found: list[_Found] = []
+        found: list[_Match] = []
         for _, match in sorted(self._matches(), key=lambda pair: -pair[0]):
             if all(match.end <= each.begin or each.end <= match.begin for each in found):
                 found.append(match)
         return found
 
-    def _matches(self) -> Iterator[tuple[float, _Found]]:
+    def _matches(self) -> Iterator[tuple[float, _Match]]:
         """Every stretch between two cuts that is about as long as a skill, and resembles it."""
         names = [name for name in self._skills if name not in self._single]
         moves = np.ptp(self._tool.positions, axis=0).max() > STILL
@@ -97,22 +99,26 @@ class _Reader:
         for name in names:
             skill, form = self._form(name)
             played = skill.rollout(dt=skill.duration / 200)
-            acts, length, way = len(gripper_acts(played.gripper)), _way(played)[-1], _way(form)
+            acts, length, way = (
+                len(gripper_actions(played.gripper)),
+                _distance_covered(played)[-1],
+                _distance_covered(form),
+            )
             for first, last in combinations(cuts, 2):
                 if not length / STRETCH < way[last] - way[first] < length * STRETCH:
                     continue
                 rows = slice(first, last + 1)
-                if len(gripper_acts(form[rows].gripper)) == acts:
+                if len(gripper_actions(form[rows].gripper)) == acts:
                     match = recognise(form[rows], {name: skill})
                     if match.name:
                         step = s.Run(name, target=self._touched(name, time[first], rows))
-                        yield match.ranking[0][1], _Found(time[first], time[last], step)
+                        yield match.ranking[0][1], _Match(time[first], time[last], step)
 
     def _cuts(self) -> list[int]:
         """Between segments, and wherever a hand that never paused at least slowed down."""
         time = self._tool.time
         ends = np.searchsorted(time, [time[0] + piece.end for piece in segment(self._tool)])
-        speed = smooth(np.gradient(_way(self._tool)), 3)
+        speed = smooth(np.gradient(_distance_covered(self._tool)), 3)
         is_slow = speed < SLOW * np.percentile(speed, TOP_PERCENTILE)
         edges = np.flatnonzero(np.diff(is_slow, prepend=False, append=False)).reshape(-1, 2)
         slow = [int(begin + speed[begin:end].argmin()) for begin, end in edges]
@@ -122,13 +128,13 @@ class _Reader:
 
     def _form(self, name: str) -> tuple[Skill, Trajectory]:
         """In the tool's space, a skill has the same shape at whichever object it is done."""
-        skill, handling = self._skills[name]
-        skill = handling.as_shown if handling else skill
+        skill, relative = self._skills[name]
+        skill = relative.as_shown if relative else skill
         return skill, self._tool if skill.is_pose else self._joints
 
-    def by_act(self, index: int, closes: bool) -> list[_Found]:
+    def by_gripper_action(self, index: int, closes: bool) -> list[_Match]:
         at, tool = float(self._tool.time[index]), self._tool.positions[index, :3]
-        before, after = self.scene(at - FINGERS), self.scene(at + 2 * FINGERS)
+        before, after = self.scene(at - GRIP_LEAD), self.scene(at + 2 * GRIP_LEAD)
         if not (load := after.held if closes else before.held):
             return []  # it closed on nothing, or opened to make ready
         misses = {
@@ -151,7 +157,7 @@ class _Reader:
         names = list(dict.fromkeys(name for name, _ in near))
         name = max(names, key=lambda name: self._likeness(name, at)) if names[1:] else names[0]
         target = next(target for each, target in near if each == name)
-        return [_Found(at - FINGERS, at + FINGERS, s.Run(name, target=target))]
+        return [_Match(at - GRIP_LEAD, at + GRIP_LEAD, s.Run(name, target=target))]
 
     def _likeness(self, name: str, around: float) -> float:
         skill, form = self._form(name)
@@ -160,15 +166,15 @@ class _Reader:
 
     def _touched(self, name: str, begin: float, rows: slice) -> str | None:
         things, path = self.scene(begin).things, self._tool.positions[rows, :3]
-        if not (handling := self._skills[name].handling):
+        if not (relative := self._skills[name].relative):
             return None
-        spots = {n: np.add(thing.place, handling.offset) for n, thing in things.items()}
-        if acts := gripper_acts(self._tool[rows].gripper):
+        spots = {n: np.add(thing.place, relative.offset) for n, thing in things.items()}
+        if acts := gripper_actions(self._tool[rows].gripper):
             path = path[[index for index, closes in acts if closes][:1] or [acts[0][0]]]
         return min(spots, key=lambda n: np.linalg.norm(path - spots[n], axis=1).min(), default=None)
 
 
-def _way(motion: Trajectory) -> Array:
+def _distance_covered(motion: Trajectory) -> Array:
     """The distance covered by each sample: by the tool, or by the joints."""
     columns = [motion.names.index(axis) for axis in "xyz"] if motion.is_pose else slice(None)
     path = smooth(motion.positions[:, columns], 2)

@@ -10,13 +10,12 @@ import numpy as np
 
 from tutee._native.tracker import Tracker
 from tutee.arrays import Array
-from tutee.motion import frames
+from tutee.motion import object_frames
 from tutee.motion.alignment import pose_weights
-from tutee.motion.chart import size_of
-from tutee.motion.curves import ease, lengths, smooth, spline_through
-from tutee.motion.program import Plan, ramp_for
-from tutee.motion.record import require
+from tutee.motion.curves import ease, lengths, size_of, smooth, spline_through
+from tutee.motion.program import ControllerSpec, ramp_for
 from tutee.motion.skill import Skill
+from tutee.motion.skill_record import require
 from tutee.world import poses
 
 HALF_FIRM = 0.03  # of the path's size: the spread at which firmness is a half
@@ -31,26 +30,28 @@ class TrackedSkill(Skill):
         require(spread is not None and len(spread) == len(self._lesson.path), "it has no spread")
         if self.frames:
             require(self.is_pose, "it has object frames, and is no pose skill")
-            for name, shape in frames.shapes(len(self.frames), len(self._lesson.path)).items():
+            for name, shape in object_frames.parameter_shapes(
+                len(self.frames), len(self._lesson.path)
+            ).items():
                 self._parameter(name, *shape)
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
-    ) -> Plan:
+    ) -> ControllerSpec:
         path, bound = self._lesson.path, np.zeros(len(self._lesson.path), bool)
         if self.frames:
-            path, bound = frames.place(self._lesson, objects)
+            path, bound = object_frames.path_among(self._lesson, objects)
         elif start is None or goal is not None:  # the controller carries the shape to a new goal
             return self._taught
         if start is not None:
             path = self._joined(path, start, self._looseness, bound)
         if goal is not None:
             path = self._joined(path[::-1], goal, self._looseness[::-1], bound[::-1])[::-1]
-        return self._plan_along(path)
+        return self._spec_along(path)
 
     @cached_property
-    def _taught(self) -> Plan:
-        return self._plan_along(self._lesson.path)
+    def _taught(self) -> ControllerSpec:
+        return self._spec_along(self._lesson.path)
 
     @cached_property
     def _looseness(self) -> Array:
@@ -60,10 +61,10 @@ class TrackedSkill(Skill):
         weights = pose_weights(size_of(path[:, :3])) if self.is_pose else 1.0
         return lengths(spread * weights) / (HALF_FIRM * size_of(path * weights) + 1e-12)
 
-    def _plan_along(self, path: Array) -> Plan:
+    def _spec_along(self, path: Array) -> ControllerSpec:
         firmness = np.pad(1 / (1 + self._looseness**2), 1, mode="edge")
         body = np.concatenate([[len(firmness)], spline_through(path).ravel(), firmness])
-        return Plan(Tracker, body, path, ramp_for(self.duration), self._lesson.gripper)
+        return ControllerSpec(Tracker, body, path, ramp_for(self.duration), self._lesson.gripper)
 
     def _joined(self, path: Array, start: Array, looseness: Array, bound: np.ndarray) -> Array:
         """The path from another start. It is rejoined before it is `bound` to an object."""

@@ -13,9 +13,8 @@ import numpy as np
 
 from tutee._native.warp import warp
 from tutee.arrays import Array
-from tutee.motion.chart import size_of
-from tutee.motion.curves import evenly_spaced, lengths, winding
-from tutee.motion.record import SetAside
+from tutee.motion.curves import evenly_spaced, lengths, size_of, winding
+from tutee.motion.skill_record import SetAside
 
 # Set just above what people vary by when they repeat one motion by hand. tests/motion holds them to
 # hand-guided recordings and to generated routes round a post.
@@ -39,7 +38,7 @@ OUTLIER_RATIO, OUTLIER_RATIO_CLOSE = 3, 8
 POINTS_PER_WINDING, POINT_RANGE = 25, (80, 4000)  # at which paths are compared
 
 
-class Comparison(NamedTuple):
+class PathComparison(NamedTuple):
     gap: float  # the widest
     fork: float  # the widest that opens and closes again
     ordinary: float  # a fork wider than this is two routes
@@ -67,7 +66,7 @@ def screen(paths: Sequence[Array], least_size: float = 0) -> tuple[list[int], li
 
     kept = _largest_group((forks <= ordinary) & (gaps < UNRELATED))
     among = np.ix_(kept, kept)
-    kept = [kept[i] for i in _tightest_route(gaps[among], forks[among], deliberate[among])]
+    kept = [kept[i] for i in _most_shown_route(gaps[among], forks[among], deliberate[among])]
     one, other = sorted(kept[i] for i in divmod(int(forks[np.ix_(kept, kept)].argmax()), len(kept)))
     if ordinary[one, other] == ORDINARY_ASTRIDE:
         abreast = np.array([_beside(shapes[one], int(peaks[one, other]), shapes[i]) for i in kept])
@@ -90,7 +89,7 @@ def screen(paths: Sequence[Array], least_size: float = 0) -> tuple[list[int], li
     return kept, set_aside
 
 
-def _compare(a: Array, b: Array) -> Comparison:
+def _compare(a: Array, b: Array) -> PathComparison:
     first, last, _ = warp(a.T, b.T)
     # Every matched pair: one point of `a` can answer to a whole detour of `b`.
     counts = last - first + 1
@@ -121,7 +120,7 @@ def _compare(a: Array, b: Array) -> Comparison:
     else:
         deliberate = np.inf
     ordinary = ORDINARY_ASTRIDE if astride else ORDINARY
-    return Comparison(gap.max(), fork, ordinary, deliberate, rows[peak], opposed)
+    return PathComparison(gap.max(), fork, ordinary, deliberate, rows[peak], opposed)
 
 
 def _largest_group(linked: np.ndarray) -> list[int]:
@@ -132,7 +131,7 @@ def _largest_group(linked: np.ndarray) -> list[int]:
     return [int(i) for i in np.flatnonzero(labels == np.bincount(labels).argmax())]
 
 
-def _tightest_route(gaps: Array, forks: Array, deliberate: Array) -> list[int]:
+def _most_shown_route(gaps: Array, forks: Array, deliberate: Array) -> list[int]:
     """Careful teaching shows a narrower fork: two groups, each far thinner than their distance."""
     everything = list(range(len(gaps)))
     one, other = np.unravel_index(forks.argmax(), forks.shape)

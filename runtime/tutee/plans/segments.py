@@ -1,4 +1,4 @@
-"""Cuts a demonstration into deeds: what is done to one thing, from empty hand to empty hand."""
+"""Cuts a demonstration into segments: what is done to one thing, between empty grippers."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,16 +10,18 @@ from msgspec import structs
 from tutee.plans import steps as s
 from tutee.plans.situation import Event, Situation
 
-Shape = tuple[s.Action, ...]
+Signature = tuple[s.Action, ...]
 
 
 @dataclass(eq=False)
-class Deed:
+class Segment:
+    """The events that deal with one thing."""
+
     demo: int
     events: list[Event]
-    repeats: list["Deed"] = field(default_factory=list)  # that followed it at once
+    repeats: list["Segment"] = field(default_factory=list)  # that followed it at once
     position: int = 0  # in its demonstration
-    uses: list["Deed"] = field(default_factory=list)  # of its subject as a tool, on other things
+    uses: list["Segment"] = field(default_factory=list)  # of its subject as a tool, on other things
     is_use: bool = False
 
     @property
@@ -35,8 +37,8 @@ class Deed:
         return not self.is_use and any(event.after.held for event in self.events)
 
     @property
-    def shape(self) -> Shape:
-        """Its actions, with each target as "it" or "that". Deeds of one shape can share a loop."""
+    def signature(self) -> Signature:
+        """Its actions, with each target as "it" or "that". Equal signatures can share a loop."""
 
         def blank(event: Event) -> s.Action:
             if isinstance(event.action, s.Run):
@@ -55,7 +57,9 @@ class Deed:
     @property
     def changes(self) -> set[str]:
         """The words that its subject gains or loses."""
-        old, new = (scene.looks.get(self.subject or "") for scene in (self.before, self.after))
+        old, new = (
+            scene.appearances.get(self.subject or "") for scene in (self.before, self.after)
+        )
         return {*old.traits} ^ {*new.traits} if old and new else set()
 
     @property
@@ -67,79 +71,86 @@ class Deed:
         return (self.repeats or [self])[-1].events[-1].after
 
 
-def deeds_of(demos: Sequence[Sequence[Event]]) -> list[list[Deed]]:
-    cut = [_by_hand(number, events) for number, events in enumerate(demos)]
-    _take_out_uses([deed for deeds in cut for deed in deeds])
+def segments_of(demos: Sequence[Sequence[Event]]) -> list[list[Segment]]:
+    cut = [_cut_at_empty_gripper(number, events) for number, events in enumerate(demos)]
+    _take_out_uses([segment for segments in cut for segment in segments])
     while pair := _inseparable(cut):
-        cut = [_joined(deeds, pair) for deeds in cut]
-    return [_with_repeats(deeds) for deeds in cut]
+        cut = [_joined(segments, pair) for segments in cut]
+    return [_with_repeats(segments) for segments in cut]
 
 
-def _by_hand(demo: int, events: Sequence[Event]) -> list[Deed]:
-    deeds: list[Deed] = []
+def _cut_at_empty_gripper(demo: int, events: Sequence[Event]) -> list[Segment]:
+    segments: list[Segment] = []
     for event in events:
-        last = deeds[-1] if deeds else None
+        last = segments[-1] if segments else None
         carries_on = last and last.carries and event.grasped == last.subject
         if last and (event.before.held or carries_on):
             last.events.append(event)
         else:
-            deeds.append(Deed(demo, [event]))
-    return deeds
+            segments.append(Segment(demo, [event]))
+    return segments
 
 
-def _take_out_uses(deeds: list[Deed]) -> None:
+def _take_out_uses(segments: list[Segment]) -> None:
     """A skill that recurs while one thing is held, as pouring does with a jug, is a loop too."""
 
     def skill(event: Event) -> str | None:
         is_use = event.before.held and event.before.held == event.after.held != event.target
         return event.action.name if is_use and isinstance(event.action, s.Run) else None
 
-    counts = (Counter(filter(None, map(skill, deed.events))) for deed in deeds)
+    counts = (Counter(filter(None, map(skill, segment.events))) for segment in segments)
     recurring = {name for each in counts for name, count in each.items() if count > 1}
-    for deed in deeds:
-        if rest := [event for event in deed.events if skill(event) not in recurring]:
-            uses = [Deed(deed.demo, [e], is_use=True) for e in deed.events if skill(e) in recurring]
-            deed.events, deed.uses = rest, _with_repeats(uses)
+    for segment in segments:
+        if rest := [event for event in segment.events if skill(event) not in recurring]:
+            uses = [
+                Segment(segment.demo, [e], is_use=True)
+                for e in segment.events
+                if skill(e) in recurring
+            ]
+            segment.events, segment.uses = rest, _with_repeats(uses)
 
 
-def _inseparable(demos: list[list[Deed]]) -> tuple[Shape, Shape] | None:
-    """Two shapes that recur, always one after the other, and never with two subjects."""
-    shapes = Counter(deed.shape for deeds in demos for deed in deeds)
+def _inseparable(demos: list[list[Segment]]) -> tuple[Signature, Signature] | None:
+    """Two signatures that recur, always one after the other, and never with two subjects."""
+    signatures = Counter(segment.signature for segments in demos for segment in segments)
     pairs = [
         Counter(
-            (one.shape, two.shape)
-            for one, two in pairwise(deeds)
-            if len({one.subject, two.subject} - {None}) < 2 and one.shape != two.shape
+            (one.signature, two.signature)
+            for one, two in pairwise(segments)
+            if len({one.subject, two.subject} - {None}) < 2 and one.signature != two.signature
         )
-        for deeds in demos
+        for segments in demos
     ]
     for pair, count in sum(pairs, Counter()).items():
-        if shapes[pair[0]] == shapes[pair[1]] == count and max(each[pair] for each in pairs) > 1:
+        if (
+            signatures[pair[0]] == signatures[pair[1]] == count
+            and max(each[pair] for each in pairs) > 1
+        ):
             return pair
     return None
 
 
-def _joined(deeds: list[Deed], pair: tuple[Shape, Shape]) -> list[Deed]:
+def _joined(segments: list[Segment], pair: tuple[Signature, Signature]) -> list[Segment]:
     return [
-        Deed(one.demo, one.events + two.events, uses=one.uses + two.uses)
-        if two and one.shape == pair[0]
+        Segment(one.demo, one.events + two.events, uses=one.uses + two.uses)
+        if two and one.signature == pair[0]
         else one
-        for one, two in zip_longest(deeds, deeds[1:])
-        if one.shape != pair[1]
+        for one, two in zip_longest(segments, segments[1:])
+        if one.signature != pair[1]
     ]
 
 
-def _with_repeats(deeds: list[Deed]) -> list[Deed]:
-    def what(deed: Deed) -> object:
-        return deed.shape, deed.subject, deed.others
+def _with_repeats(segments: list[Segment]) -> list[Segment]:
+    def what(segment: Segment) -> object:
+        return segment.signature, segment.subject, segment.others
 
-    kept: list[Deed] = []
-    for deed in deeds:
-        if kept and what(deed) == what(kept[-1]):
-            kept[-1].repeats.append(deed)
+    kept: list[Segment] = []
+    for segment in segments:
+        if kept and what(segment) == what(kept[-1]):
+            kept[-1].repeats.append(segment)
         else:
-            deed.position = len(kept)
-            kept.append(deed)
+            segment.position = len(kept)
+            kept.append(segment)
     return kept
 
 

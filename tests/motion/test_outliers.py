@@ -5,8 +5,8 @@ import pytest
 
 from tests.motion.shown import REAL_SETS, detour, distances, real, taught
 from tutee.motion import Trajectory, fit
-from tutee.motion.alignment import column_weights, sketch_all
-from tutee.motion.screening import screen
+from tutee.motion.alignment import column_weights, denoise_all
+from tutee.motion.outliers import screen
 
 every_model = pytest.mark.parametrize("model", ["gmr", "hmm", "ds"])
 
@@ -92,7 +92,7 @@ def test_an_outlier_is_set_aside(model, fault):
 
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_ordinary_variation_is_left_alone(name):
-    paths = np.array(sketch_all(real(name))) * column_weights(real(name))
+    paths = np.array(denoise_all(real(name))) * column_weights(real(name))
     for count, stride in ((2, 1), (3, 3), (4, 7), (5, 11)):
         for chosen in list(combinations(paths, count))[::stride]:
             assert screen(chosen)[1] == []

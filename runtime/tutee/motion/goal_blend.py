@@ -5,13 +5,12 @@ import numpy as np
 
 from tutee._native.spline import fit_spline, sample_spline
 from tutee.arrays import Array
-from tutee.motion.alignment import column_weights, sketch_all, with_grippers
-from tutee.motion.bases import fit_weights, path_of
-from tutee.motion.bundle import Bundle
-from tutee.motion.chart import interpolate, rms_distance, size_of
-from tutee.motion.curves import lengths, smooth, travelled
-from tutee.motion.record import Lesson, SetAside
-from tutee.motion.screening import screen
+from tutee.motion.alignment import column_weights, denoise_all, with_grippers
+from tutee.motion.curves import interpolate, lengths, rms_distance, size_of, smooth, travelled
+from tutee.motion.demo_set import DemoSet
+from tutee.motion.outliers import screen
+from tutee.motion.skill_record import Lesson, SetAside
+from tutee.motion.spline_bases import fit_weights, path_of
 from tutee.motion.trajectory import Trajectory
 
 # All in shares of the motion's size.
@@ -41,26 +40,26 @@ def goal_groups(demos: list[Trajectory]) -> list[list[int]]:
 def learn_blend(demos: list[Trajectory], n_basis: int | None) -> Lesson:
     """A primitive for each usable demonstration, all on one clock."""
     groups, scale = goal_groups(demos), _scale(demos)
-    sketches = np.array(sketch_all(demos))
+    denoised = np.array(denoise_all(demos))
     kept, set_aside = [], []
     for group in groups:  # only demonstrations of one goal can be expected to agree
-        usable, others = screen(list(sketches[group] * scale))
+        usable, others = screen(list(denoised[group] * scale))
         kept.append([group[i] for i in usable])
         set_aside += [SetAside(group[other.index], other.reason) for other in others]
     used = [index for group in kept for index in group]
     set_aside.sort(key=lambda each: each.index)
-    bundle = Bundle([demos[i] for i in used], list(sketches[used]), np.empty(0), set_aside)
-    _align(bundle, [_bulge(sketch * scale) for sketch in bundle.sketches])
+    demo_set = DemoSet([demos[i] for i in used], list(denoised[used]), np.empty(0), set_aside)
+    _align(demo_set, [_bulge(path * scale) for path in demo_set.denoised])
 
-    fits = [fit_weights(demo, n_basis) for demo in bundle.demos]
+    fits = [fit_weights(demo, n_basis) for demo in demo_set.demos]
     count = max(len(weights) for weights, _ in fits)
     weights = np.array(
         [
-            _retimed(own, moments, count)
-            for (own, _), moments in zip(fits, bundle.moments, strict=True)
+            _retimed(own, warped_times, count)
+            for (own, _), warped_times in zip(fits, demo_set.warped_times, strict=True)
         ]
     )
-    paths = bundle.paths()
+    paths = demo_set.paths()
     bulges = np.array([_bulge(path * scale) for path in paths])
     goals = paths[:, -1] * scale
     parameters = {
@@ -74,13 +73,15 @@ def learn_blend(demos: list[Trajectory], n_basis: int | None) -> Lesson:
     path = path_of(parameters["weights"])
     if len(groups) == 1:
         phases = np.linspace(0, 1, paths.shape[1])
-        return bundle.lesson(path, paths - sample_spline(parameters["weights"], phases), parameters)
-    lesson = bundle.lesson(path, (bulges - bulges.mean(axis=0)) / scale, parameters)
+        return demo_set.lesson(
+            path, paths - sample_spline(parameters["weights"], phases), parameters
+        )
+    lesson = demo_set.lesson(path, (bulges - bulges.mean(axis=0)) / scale, parameters)
     return msgspec.structs.replace(lesson, error=rms_distance(np.array([e for _, e in fits])))
 
 
 def blend(parameters: dict[str, Array], goal: Array) -> Array:
-    """The weights (bases, dimensions) for a goal in the chart.
+    """The weights (bases, dimensions) for a goal in canonical coordinates.
 
     The shares come from kriging with distance as the variogram. A taught goal gets its own
     demonstration, one between two gets each in proportion, and one beyond them the nearest.
@@ -116,26 +117,29 @@ def _same_side(bulges: Array) -> Array:
     return np.where((flat @ flat.T < 0) & wide & wide[:, None], 0.0, 1.0)
 
 
-def _align(bundle: Bundle, bulges: list[Array]) -> None:
+def _align(demo_set: DemoSet, bulges: list[Array]) -> None:
     """Warps time only if timing is why the shapes disagree; else it would distort them."""
-    progress = [travelled(smooth(sketch, len(sketch) // 100)) for sketch in bundle.sketches]
+    progress = [travelled(smooth(path, len(path) // 100)) for path in demo_set.denoised]
     features = [
         np.column_stack([bulge, along / (along[-1] or 1)])
         for bulge, along in zip(bulges, progress, strict=True)
     ]
-    bundle.align_by(features)
-    features = with_grippers(bundle.demos, features)
+    demo_set.align_by(features)
+    features = with_grippers(demo_set.demos, features)
     warped = [
-        interpolate(*each) for each in zip(bundle.moments, bundle.times, features, strict=True)
+        interpolate(*each)
+        for each in zip(demo_set.warped_times, demo_set.times, features, strict=True)
     ]
     if np.var(warped, axis=0).sum() < WARP_GAIN * np.var(features, axis=0).sum():
-        bundle.moments = smooth(bundle.moments.T, min(len(bulges[0]) // 40, 8), passes=3).T
+        demo_set.warped_times = smooth(
+            demo_set.warped_times.T, min(len(bulges[0]) // 40, 8), passes=3
+        ).T
     else:
-        bundle.moments = np.array(bundle.times)
+        demo_set.warped_times = np.array(demo_set.times)
 
 
-def _retimed(weights: Array, moments: Array, count: int) -> Array:
-    """`count` weights for the same path, reaching its `moments` at even phases."""
+def _retimed(weights: Array, warped_times: Array, count: int) -> Array:
+    """`count` weights for the same path, reaching its `warped_times` at even phases."""
     phases = np.linspace(0, 1, 4 * count)
-    own = np.interp(phases, np.linspace(0, 1, len(moments)), moments / moments[-1])
+    own = np.interp(phases, np.linspace(0, 1, len(warped_times)), warped_times / warped_times[-1])
     return fit_spline(phases, sample_spline(weights, own), count, np.zeros(weights.shape[1]))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from tutee.plans import steps as s
-from tutee.plans.situation import PILE, Looks, Roles, Situation, tokens
+from tutee.plans.situation import PILE, Appearance, Roles, Situation, tokens
 
 # Checked on the four simulated tasks of "plans.jobs" in docs/performance.md.
 WORD, EXCEPTION, SUPPORT, THRESHOLD, NAME = 0.3, 0.9, 0.8, 2.5, 5.0
@@ -27,57 +27,55 @@ CHANCE = 0.25  # an order that would arise more often by chance is no order
 CHANCE_IN_PILE = 0.5  # the same, where the things are stacked
 
 
-class Specimen(NamedTuple):
+class ObjectSample(NamedTuple):
     """A thing at one moment."""
 
     scene: Situation
     name: str
 
     @property
-    def looks(self) -> Looks:
-        return self.scene.looks[self.name]
+    def appearance(self) -> Appearance:
+        return self.scene.appearances[self.name]
 
 
 class Description(NamedTuple):
     which: s.Which
     cost: float
-    fits: frozenset[int]  # the specimens, by index
+    fits: frozenset[int]  # the samples, by index
 
 
-class Leanings(NamedTuple):
-    """What the rest of a job says about words, as changes to their costs."""
+class WordPriors(NamedTuple):
+    """What the rest of a plan says about words, as changes to their costs."""
 
     words: Mapping[str, float] = {}
     exceptions: Mapping[str, float] = {}
 
 
 def descriptions(
-    seed: Specimen,
-    specimens: Sequence[Specimen],
+    seed: ObjectSample,
+    samples: Sequence[ObjectSample],
     labels: Sequence[object],
-    leanings: Leanings = Leanings(),  # noqa: B008
+    priors: WordPriors = WordPriors(),  # noqa: B008
 ) -> list[Description]:
     """Every short description that fits the seed. `labels` say where thresholds might lie."""
-    looks = seed.looks
-    foreign = dict.fromkeys(trait for each in specimens for trait in each.looks.traits)
-    traits = [(s.Which(looks.kind), KIND)]
-    traits += [(s.Which(word), WORD + leanings.words.get(word, 0)) for word in looks.traits[1:]]
+    appearance = seed.appearance
+    foreign = dict.fromkeys(trait for each in samples for trait in each.appearance.traits)
+    traits = [(s.Which(appearance.kind), KIND)]
+    traits += [(s.Which(word), WORD + priors.words.get(word, 0)) for word in appearance.traits[1:]]
     traits += [
-        (s.Which(on=s.Which(seed.scene.looks[under].kind)), SUPPORT)
+        (s.Which(on=s.Which(seed.scene.appearances[under].kind)), SUPPORT)
         for under in list(seed.scene.beneath(seed.name))[-1:]
     ]
     positive = len(traits)
     traits += [
-        (s.Which(without=(w,)), EXCEPTION + leanings.exceptions.get(w, 0))
+        (s.Which(without=(w,)), EXCEPTION + priors.exceptions.get(w, 0))
         for w in foreign
-        if not tokens(w) <= looks.tokens
+        if not tokens(w) <= appearance.tokens
     ]
-    traits += [(s.Which(within=span), THRESHOLD) for span in _spans(looks, specimens, labels)]
-    single = [Description(which, cost, fitting(which, specimens)) for which, cost in traits]
+    traits += [(s.Which(within=span), THRESHOLD) for span in _spans(appearance, samples, labels)]
+    single = [Description(which, cost, fitting(which, samples)) for which, cost in traits]
 
-    found = [
-        Description(s.Which(name=seed.name), NAME, fitting(s.Which(name=seed.name), specimens))
-    ]
+    found = [Description(s.Which(name=seed.name), NAME, fitting(s.Which(name=seed.name), samples))]
     for size in range(1, min(positive, MOST_TRAITS) + 1):
         for chosen in combinations(single[:positive], size):
             found.append(plain := _all_of(chosen))
@@ -86,10 +84,10 @@ def descriptions(
     return found
 
 
-def fitting(which: s.Which, specimens: Sequence[Specimen]) -> frozenset[int]:
-    scenes = {id(each.scene): each.scene for each in specimens}
+def fitting(which: s.Which, samples: Sequence[ObjectSample]) -> frozenset[int]:
+    scenes = {id(each.scene): each.scene for each in samples}
     found = {key: set(scene.find(which)) for key, scene in scenes.items()}
-    return frozenset(i for i, each in enumerate(specimens) if each.name in found[id(each.scene)])
+    return frozenset(i for i, each in enumerate(samples) if each.name in found[id(each.scene)])
 
 
 def _all_of(parts: Sequence[Description]) -> Description:
@@ -106,13 +104,13 @@ def _all_of(parts: Sequence[Description]) -> Description:
 
 
 def _spans(
-    looks: Looks, specimens: Sequence[Specimen], labels: Sequence[object]
+    appearance: Appearance, samples: Sequence[ObjectSample], labels: Sequence[object]
 ) -> Iterator[tuple[str, float | None, float | None]]:
-    for attribute, value in looks.numbers.items():
+    for attribute, value in appearance.numbers.items():
         rows = [
-            (each.looks.numbers[attribute], label)
-            for each, label in zip(specimens, labels, strict=True)
-            if attribute in each.looks.numbers and each.looks.kind == looks.kind
+            (each.appearance.numbers[attribute], label)
+            for each, label in zip(samples, labels, strict=True)
+            if attribute in each.appearance.numbers and each.appearance.kind == appearance.kind
         ]
         rows.sort(key=lambda row: row[0])
         cuts = [
@@ -124,33 +122,37 @@ def _spans(
             yield from [(attribute, low, high) for low, high in product(lows, highs)][1:]
 
 
-def aims(
+def target_descriptions(
     scene: Situation, it: str, target: str, relation: s.Relation | None, built: bool
 ) -> Iterator[tuple[s.Which, float]]:
-    """Ways to say which thing a step went to. `built`: the job itself put it where it is."""
+    """Ways to say which thing a step went to. `built`: the plan itself put it where it is."""
     own = scene.things[it].attributes if it in scene.things else {}
     bases = [(target, False)]
     if relation == "on" and scene.top_of(target) == target:
         bases.append(([target, *scene.beneath(target)][-1], True))
     for base, top in bases:
-        looks, attributes = scene.looks[base], scene.things[base].attributes
-        nouns = [(s.Which(looks.kind, top=top), WORD * top), (s.Which(name=base, top=top), NAME)]
-        nouns += [
-            (s.Which(f"{w} {looks.kind}", top=top), WORD * (1 + top)) for w in looks.traits[1:]
+        appearance, attributes = scene.appearances[base], scene.things[base].attributes
+        nouns = [
+            (s.Which(appearance.kind, top=top), WORD * top),
+            (s.Which(name=base, top=top), NAME),
         ]
-        clauses: list[list[tuple[dict[str, object], float]]] = [
+        nouns += [
+            (s.Which(f"{w} {appearance.kind}", top=top), WORD * (1 + top))
+            for w in appearance.traits[1:]
+        ]
+        qualifiers: list[list[tuple[dict[str, object], float]]] = [
             [({"same": key}, WORD) for key, value in own.items() if attributes.get(key) == value]
         ]
         if top:
-            orders = [s.Order(key, down) for key in looks.numbers for down in (True, False)]
-            clauses.append([({"first": o}, SUPPORT) for o in [*orders, s.Order(PILE, True)]])
+            orders = [s.Order(key, down) for key in appearance.numbers for down in (True, False)]
+            qualifiers.append([({"first": o}, SUPPORT) for o in [*orders, s.Order(PILE, True)]])
         elif relation:
-            kinds = [("", WORD), (scene.looks[it].kind, FREE_OF_KIND)][relation != "on" :]
-            clauses.append([({"free": (relation, kind)}, cost) for kind, cost in kinds])
+            kinds = [("", WORD), (scene.appearances[it].kind, FREE_OF_KIND)][relation != "on" :]
+            qualifiers.append([({"free": (relation, kind)}, cost) for kind, cost in kinds])
         if under := scene.support.get(base):
-            on = s.Which(scene.looks[under].kind)
-            clauses.append([({"on": on}, -WORD if built else SUPPORT)])
-        for options in clauses:
+            on = s.Which(scene.appearances[under].kind)
+            qualifiers.append([({"on": on}, -WORD if built else SUPPORT)])
+        for options in qualifiers:
             nouns += [
                 (structs.replace(noun, **fields), cost + extra)
                 for (noun, cost), (fields, extra) in product(nouns, options)
@@ -158,7 +160,7 @@ def aims(
         yield from nouns
 
 
-def surprise(which: s.Which, scene: Situation, it: str, target: str) -> float:
+def choice_cost(which: s.Which, scene: Situation, it: str, target: str) -> float:
     """What it costs that the teacher chose this target of all that fit. Infinite if it does not."""
     found = scene.targets(which, Roles(it))
     if target not in ([scene.top_of(name) for name in found] if which.top else found):
@@ -166,12 +168,14 @@ def surprise(which: s.Which, scene: Situation, it: str, target: str) -> float:
     return math.log(len(found)) * (FREE_CHOICE if which.free or which.first else OTHER_CHOICE)
 
 
-def order_of(turns: Sequence[Sequence[Specimen]], by_value: bool) -> s.Order | None:
+def order_of(turns: Sequence[Sequence[ObjectSample]], by_value: bool) -> s.Order | None:
     """An order that every demonstration kept, and that is unlikely to be chance."""
     first = turns[0][0]
-    orders = [s.Order(key, down) for key in first.looks.numbers for down in (True, False)]
+    orders = [s.Order(key, down) for key in first.appearance.numbers for down in (True, False)]
     if by_value and len(turns) > 1:
-        for key in first.scene.things[first.name].attributes.keys() - first.looks.numbers.keys():
+        for key in (
+            first.scene.things[first.name].attributes.keys() - first.appearance.numbers.keys()
+        ):
             lists = [[x.scene.things[x.name].attributes.get(key, "") for x in xs] for xs in turns]
             if values := _merged(lists):
                 orders.append(s.Order(key, values=values))
@@ -199,10 +203,10 @@ def _merged(lists: list[list[str]]) -> tuple[str, ...]:
     return tuple(merged)
 
 
-Moment = tuple[Situation, Roles]
+Context = tuple[Situation, Roles]
 
 
-def separating(yes: Sequence[Moment], no: Sequence[Moment]) -> list[s.Condition]:
+def separating_conditions(yes: Sequence[Context], no: Sequence[Context]) -> list[s.Condition]:
     """Conditions that held at all of `yes` and none of `no`: only the plainest sort found."""
     for sort in _conditions([*yes, *no], len(yes)):
         found = [
@@ -217,8 +221,8 @@ def separating(yes: Sequence[Moment], no: Sequence[Moment]) -> list[s.Condition]
     return []
 
 
-def _conditions(moments: Sequence[Moment], yeses: int) -> Iterator[list[s.Condition]]:
-    scenes = [scene for scene, _ in moments]
+def _conditions(contexts: Sequence[Context], yeses: int) -> Iterator[list[s.Condition]]:
+    scenes = [scene for scene, _ in contexts]
     states: list[s.Condition] = []
     levels: list[s.Condition] = []
     for name in (n for n in scenes[0].features if all(n in each.features for each in scenes)):
@@ -231,10 +235,12 @@ def _conditions(moments: Sequence[Moment], yeses: int) -> Iterator[list[s.Condit
             cut = max(min(one), min(two)) + min(max(one), max(two))
             levels.append(s.Reads(name, round(cut / 2, 9), above=True))
     yield states
-    own = [scene.looks[roles.it] for scene, roles in moments if roles.it in scene.looks]
-    yield [s.Is(s.IT, word) for looks in own for word in looks.traits]
+    own = [
+        scene.appearances[roles.it] for scene, roles in contexts if roles.it in scene.appearances
+    ]
+    yield [s.Is(s.IT, word) for appearance in own for word in appearance.traits]
     yield levels
-    looks = [each for scene in scenes for each in scene.looks.values()]
-    yield [s.There(s.Which(each.kind)) for each in looks]
-    yield [s.Covered(s.Which(each.kind)) for each in looks]
-    yield [s.There(s.Which(f"{word} {each.kind}")) for each in looks for word in each.traits[1:]]
+    seen = [each for scene in scenes for each in scene.appearances.values()]
+    yield [s.There(s.Which(each.kind)) for each in seen]
+    yield [s.Covered(s.Which(each.kind)) for each in seen]
+    yield [s.There(s.Which(f"{word} {each.kind}")) for each in seen for word in each.traits[1:]]

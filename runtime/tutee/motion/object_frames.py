@@ -13,11 +13,10 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.alignment import column_weights, matched, mean_clock, with_grippers
-from tutee.motion.bundle import Bundle
-from tutee.motion.chart import size_of
-from tutee.motion.curves import ease, lengths, smooth
-from tutee.motion.record import Lesson, SetAside
-from tutee.motion.screening import screen
+from tutee.motion.curves import ease, lengths, size_of, smooth
+from tutee.motion.demo_set import DemoSet
+from tutee.motion.outliers import screen
+from tutee.motion.skill_record import Lesson, SetAside
 from tutee.motion.trajectory import Trajectory
 from tutee.world import poses
 
@@ -40,19 +39,19 @@ POSITION, TURN = slice(0, 3), slice(3, 7)
 
 
 @dataclass
-class Anchors:
+class ObjectFrames:
     """The objects that a motion depends on.
 
-    places   (objects, 7) where each was on average
-    shares   (phases, objects, 2, 7) how much each column follows each object's position alone, and
-             its whole pose; the base has the rest
-    carried  (demonstrations, phases, 7) each as it would have been with the objects at `places`
+    places      (objects, 7) where each was on average
+    shares      (phases, objects, 2, 7) how much each column follows each object's position alone,
+                and its whole pose; the base has the rest
+    normalised  (demonstrations, phases, 7) each as it would have been with the objects at `places`
     """
 
     names: list[str]
     places: Array
     shares: Array
-    carried: Array
+    normalised: Array
 
     @property
     def hold(self) -> Array:
@@ -66,12 +65,12 @@ class Anchors:
         )
 
 
-def shapes(objects: int, phases: int) -> dict[str, tuple[int, ...]]:
+def parameter_shapes(objects: int, phases: int) -> dict[str, tuple[int, ...]]:
     """Of the parameters that a lesson keeps for its frames."""
     return {"places": (objects, 7), "shares": (phases, objects, 2, 7)}
 
 
-def place(lesson: Lesson, objects: dict[str, Array]) -> tuple[Array, np.ndarray]:
+def path_among(lesson: Lesson, objects: dict[str, Array]) -> tuple[Array, np.ndarray]:
     """The path among these objects, and the phases at which it is bound to one of them.
 
     With no object given, they are all where they were taught, on average.
@@ -90,11 +89,11 @@ def place(lesson: Lesson, objects: dict[str, Array]) -> tuple[Array, np.ndarray]
     return path, shares[..., 0].sum(axis=2).max(axis=1) > BOUND
 
 
-def gather(demos: list[Trajectory]) -> tuple[Bundle, Anchors | None]:
+def align_to_frames(demos: list[Trajectory]) -> tuple[DemoSet, ObjectFrames | None]:
     """The usable demonstrations on one clock, and the objects that they depend on, if any."""
     seen = [name for demo in demos for name in demo.objects] if demos[0].is_pose else []
     names = {name for name in seen if seen.count(name) > max(len(demos) / 2, 1)}
-    whole = Bundle.unaligned(demos)
+    whole = DemoSet.unaligned(demos)
     if not names:
         return whole.screened_and_aligned(), None
     weights = column_weights(demos)
@@ -105,56 +104,60 @@ def gather(demos: list[Trajectory]) -> tuple[Bundle, Anchors | None]:
         reason = f"It has no pose for {name}, which the motion depends on."
         lacking = [SetAside(i, reason) for i, demo in enumerate(demos) if name not in demo.objects]
         if (key := tuple(each.index for each in lacking)) not in trials:
-            trials[key] = _anchor_without_strays(whole.without(lacking), weights)
-    bundle, anchors = max(trials.values(), key=lambda trial: len(trial[1].names) if trial[1] else 0)
-    if anchors is None:
+            trials[key] = _find_frames_without_misses(whole.without(lacking), weights)
+    demo_set, frames = max(
+        trials.values(), key=lambda trial: len(trial[1].names) if trial[1] else 0
+    )
+    if frames is None:
         return whole.screened_and_aligned(), None
 
-    scene = size_of(np.vstack(bundle.sketches) * weights)
-    kept, others = screen(list(anchors.carried * weights), scene)
+    scene = size_of(np.vstack(demo_set.denoised) * weights)
+    kept, others = screen(list(frames.normalised * weights), scene)
     if not others:
-        return bundle, anchors
+        return demo_set, frames
     # What is left may be too little to show what the objects do; then all of them show it.
-    afresh = _align_and_anchor(fewer := bundle.without(others), weights)
-    if afresh and set(afresh.names) == set(anchors.names):
+    afresh = _find_frames(fewer := demo_set.without(others), weights)
+    if afresh and set(afresh.names) == set(frames.names):
         return fewer, afresh
-    return bundle.without(others), replace(anchors, carried=anchors.carried[kept])
+    return demo_set.without(others), replace(frames, normalised=frames.normalised[kept])
 
 
-def _anchor_without_strays(bundle: Bundle, weights: Array) -> tuple[Bundle, Anchors | None]:
-    anchors = _align_and_anchor(bundle, weights)
-    if stray := _stray(bundle):
+def _find_frames_without_misses(
+    demo_set: DemoSet, weights: Array
+) -> tuple[DemoSet, ObjectFrames | None]:
+    frames = _find_frames(demo_set, weights)
+    if stray := _missing_demo(demo_set):
         index, name = stray
-        fewer = bundle.without([SetAside(index, f"It is an outlier: it misses {name}.")])
-        if (theirs := _align_and_anchor(fewer, weights)) and name in theirs.names:
+        fewer = demo_set.without([SetAside(index, f"It is an outlier: it misses {name}.")])
+        if (theirs := _find_frames(fewer, weights)) and name in theirs.names:
             return fewer, theirs
-    return bundle, anchors
+    return demo_set, frames
 
 
-def _align_and_anchor(bundle: Bundle, weights: Array) -> Anchors | None:
+def _find_frames(demo_set: DemoSet, weights: Array) -> ObjectFrames | None:
     # Positions cannot be compared until the frames are known, so begin with the speed profile.
-    bundle.align_by([_rhythm(sketch * weights) for sketch in bundle.sketches])
-    observed = with_grippers(bundle.demos, [sketch * weights for sketch in bundle.sketches])
+    demo_set.align_by([_speed_profile(path * weights) for path in demo_set.denoised])
+    observed = with_grippers(demo_set.demos, [path * weights for path in demo_set.denoised])
     gain = GAIN * max(3 / (len(observed) - 1 or 1), 1)  # fewer demonstrations agree more by chance
     for turn in range(ROUNDS):
-        paths = bundle.paths()
-        anchors = _anchor(
-            paths, _object_poses(bundle.demos), weights, gain if turn > 1 else EARLY_GAIN
+        paths = demo_set.paths()
+        frames = _choose_frames(
+            paths, _object_poses(demo_set.demos), weights, gain if turn > 1 else EARLY_GAIN
         )
-        if anchors is None or turn == ROUNDS - 1:
+        if frames is None or turn == ROUNDS - 1:
             break
-        guides = (paths - anchors.carried + anchors.carried.mean(axis=0)) * weights
+        guides = (paths - frames.normalised + frames.normalised.mean(axis=0)) * weights
         matches = []
-        for guide, own, moments, time in zip(
-            guides, observed, bundle.moments, bundle.times, strict=True
+        for guide, own, warped_times, time in zip(
+            guides, observed, demo_set.warped_times, demo_set.times, strict=True
         ):
-            grip = [np.interp(moments, time, column) for column in own.T[len(weights) :]]
+            grip = [np.interp(warped_times, time, column) for column in own.T[len(weights) :]]
             matches.append(matched(np.column_stack([guide, *grip]), own, time))
-        bundle.moments = mean_clock(matches, paths.shape[1])
-    return anchors
+        demo_set.warped_times = mean_clock(matches, paths.shape[1])
+    return frames
 
 
-def _rhythm(path: Array) -> Array:
+def _speed_profile(path: Array) -> Array:
     """Speed, and the share of the way covered, which are alike wherever the objects are."""
     speed = lengths(np.gradient(smooth(path, 3), axis=0)) + 1e-12
     return np.column_stack([np.sqrt(speed / speed.mean()), 2 * np.cumsum(speed) / speed.sum()])
@@ -183,8 +186,10 @@ def _mean_place(places: Array) -> Array:
     return np.concatenate([places[:, :3].mean(axis=0), axes[:, -1]])
 
 
-def _anchor(paths: Array, objects: dict[str, Array], weights: Array, gain: float) -> Anchors | None:
-    """Takes up objects one by one, for as long as one explains the paths `gain` times better."""
+def _choose_frames(
+    paths: Array, objects: dict[str, Array], weights: Array, gain: float
+) -> ObjectFrames | None:
+    """Adds objects one by one, for as long as one explains the paths `gain` times better."""
     mean, floor = paths.mean(axis=0), (PRECISION * size_of(paths.mean(axis=0) * weights)) ** 2
     moves, misses = {}, {}
     for name, seen in objects.items():
@@ -214,16 +219,18 @@ def _anchor(paths: Array, objects: dict[str, Array], weights: Array, gain: float
         return None
 
     # The one path that, moved with the objects, comes nearest to the demonstrations.
-    carried = paths
+    normalised = paths
     for _ in range(REFINEMENTS):
         shifts = np.array([poses.compose(moves[key], mean) - mean for key in chosen])
-        carried = paths - np.einsum("pfc,fdpc->dpc", shares, shifts)
-        mean = carried.mean(axis=0)
+        normalised = paths - np.einsum("pfc,fdpc->dpc", shares, shifts)
+        mean = normalised.mean(axis=0)
     names = list(dict(chosen))
     table = np.zeros((len(mean), len(names), 2, 7))
     for index, (name, turning) in enumerate(chosen):
         table[:, names.index(name), turning] = shares[:, index]
-    return Anchors(names, np.array([_mean_place(objects[name]) for name in names]), table, carried)
+    return ObjectFrames(
+        names, np.array([_mean_place(objects[name]) for name in names]), table, normalised
+    )
 
 
 def _mean_square(misses: Array) -> Array:
@@ -236,12 +243,12 @@ def _mix(misses: Array, owners: np.ndarray, floor: float) -> tuple[Array, Array]
     `misses` is (frames, demonstrations, phases, 7), with the base first. `owners` says which of
     the other frames belong to one object.
     """
-    frames, demos, phases, _ = misses.shape
+    count, demos, phases, _ = misses.shape
     by_phase = misses.transpose(2, 0, 1, 3)
-    shares, left = np.empty((phases, frames, 7)), np.full(phases, floor)
+    shares, left = np.empty((phases, count, 7)), np.full(phases, floor)
     prior: Array | float = 0.0
     for part in (POSITION, TURN):
-        errors = by_phase[..., part].reshape(phases, frames, -1)
+        errors = by_phase[..., part].reshape(phases, count, -1)
         products = errors @ errors.swapaxes(1, 2) / demos
         best = _least_on_simplex(products + prior, floor)
         left += np.einsum("pf,pfg,pg->p", best, products, best)
@@ -267,14 +274,14 @@ def _least_on_simplex(products: Array, floor: float) -> Array:
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def _stray(bundle: Bundle) -> tuple[int, str] | None:
+def _missing_demo(demo_set: DemoSet) -> tuple[int, str] | None:
     """A demonstration that never comes to the spot on an object that all the others reach."""
-    paths, count = bundle.paths()[:, :, POSITION], len(bundle.demos)
+    paths, count = demo_set.paths()[:, :, POSITION], len(demo_set.demos)
     if count < 4:
         return None
     size = size_of(paths.mean(axis=0))
     worst, stray = MISS_RATIO, None
-    for name, seen in _object_poses(bundle.demos).items():
+    for name, seen in _object_poses(demo_set.demos).items():
         relative = poses.transform(poses.invert(seen)[:, None], paths)
         # Timing is still unsure, so compare the points at which each comes nearest to the object.
         nearest = relative[np.arange(count), lengths(relative).argmin(axis=1)]
