@@ -113,10 +113,12 @@ cdef class SafetyFilter:
         cdef double most = min(self.state.a[j] + limit.jerk * dt, limit.acceleration)
 
         v = self.state.v[j]
-        if wanted > 0:
-            wanted = min(wanted, approach(limit.velocity - v, limit.jerk, dt))
-        else:
-            wanted = max(wanted, approach(-limit.velocity - v, limit.jerk, dt))
+        # Further from the velocity limit, even the greatest acceleration can ease off in time.
+        if limit.velocity - fabs(v) < limit.acceleration * (limit.acceleration / limit.jerk + dt):
+            if wanted > 0:
+                wanted = min(wanted, approach(limit.velocity - v, limit.jerk, dt))
+            else:
+                wanted = max(wanted, approach(-limit.velocity - v, limit.jerk, dt))
         a = clamp(wanted, least, most)
         v += a * dt
         q = self.state.q[j] + v * dt
