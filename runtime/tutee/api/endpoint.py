@@ -1,6 +1,7 @@
 """Serves the requests of one ROUTER, taking its connections in turn."""
 
 import asyncio
+import math
 import os
 import threading
 import time
@@ -147,6 +148,7 @@ class Endpoint:
         """Serves a connection until its queue is empty, its time is up, or it starts a task."""
         self._turns_left -= 1
         until = time.monotonic() + TIME_SLICE
+        cpu_before = time.thread_time() if len(connection.queue) > 1 else math.inf
         serving.set(connection)
         try:
             while connection.queue and not connection.is_starting:
@@ -157,7 +159,16 @@ class Endpoint:
                     break
         finally:
             if connection.queue:
-                self._waiting.append(connection)
+                # Another client's request may need many passes of the loop, so a flood of slow
+                # calls must not be served in each of them.
+                if (used := time.thread_time() - cpu_before) > 2 * TIME_SLICE:
+                    self._loop.call_later(used, self._resume, connection)
+                else:
+                    self._waiting.append(connection)
+
+    def _resume(self, connection: Connection) -> None:
+        self._waiting.append(connection)
+        self._serve_soon()
 
     def _handle(self, connection: Connection, message: Message) -> None:
         keyring, route = self._keyring, message.route

@@ -40,15 +40,20 @@ def figures():
     with Daemon(tcp=True) as daemon:
         local, tcp = f"ipc://{daemon.home}/api.sock", daemon.tcp_address
         for bend in np.linspace(0.2, 0.3, 5):
-            daemon("demo.add", skill="long", **sweep(30, (0.4, bend, -0.2, 0.1, 0, 0.3), rate=1000))
+            shown = sweep(30, (0.4, bend, -0.2, 0.1, 0, 0.3), rate=1000)
+            demo = daemon("demo.add", skill="long", **shown)["demo"]
         daemon("robot.enable")
         preview = [request("skill.preview", skill="long")], 100
+        heavy = [request("daemon.describe"), request("skill.compare", skill="long")]
+        heavy += [request("demo.get", demo=demo, samples=2000), request("demo.segment", demo=demo)]
+        heavy += [request("skill.fit", skill="long")]
         viewers = [(tcp, daemon.key("viewer", f"viewer{i}"), preview) for i in range(3)]
         operator, here = (tcp, daemon.key("operator")), (local, None)
         for name, peers in {
             "a viewer floods previews": viewers[:1],
             "three viewers flood previews": viewers,
             "a local client floods previews": [(*here, preview)],
+            "a local client floods other heavy methods": [(*here, (heavy, 100))],
         }.items():
             with loaded(peers):
                 yield move_begins(name, operator)
@@ -121,13 +126,16 @@ def stop_brakes(name, peer):
         sleeper.stdout.readline()
         for number in range(STOPS):
             run = start_move(socket, number, 0.3)
-            time.sleep(rng.uniform(0, 0.04))
+            time.sleep(rng.uniform(0.01, 0.05))
             sent = time.monotonic()
             ask(socket, "robot.stop")
-            delays.append(ask(socket, "run.wait", run=run)["result"]["braked_at"] - sent)
+            ended = ask(socket, "run.wait", run=run)["result"]
+            assert ended["outcome"] == "stopped", ended
+            if ended["braked_at"]:  # an arm that had hardly set off has nothing to brake
+                delays.append(ended["braked_at"] - sent)
         stall = float(sleeper.communicate()[0])
     p99, worst = np.percentile(delays, 99), max(delays)
-    detail = f"of {STOPS}; median {duration(np.median(delays))}"
+    detail = f"of {len(delays)}; median {duration(np.median(delays))}"
     yield Figure(f"a stop brakes during {name}, p99", p99 * 1e3, " ms", at_most=5, detail=detail)
     detail = f"worst {duration(worst)}; the machine's longest stall {duration(stall)}"
     name = "the same: the worst, less the machine's stall"
