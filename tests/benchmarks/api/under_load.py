@@ -103,7 +103,9 @@ def loaded(peers):
 
 def start_move(socket, number, speed):
     goal = HOME_POSE + 0.5 * (-1) ** number
-    return ask(socket, "robot.move", positions=goal.tolist(), speed=speed)["result"]["run"]
+    reply = ask(socket, "robot.move", positions=goal.tolist(), speed=speed)
+    assert "result" in reply, reply
+    return reply["result"]["run"]
 
 
 def move_begins(name, peer):
