@@ -95,7 +95,8 @@ def _is_action(group: JointGroup) -> bool:
 
 
 def _has_values(columns: Sequence[Column]) -> bool:
-    return any(not np.isnan(column.load()).all() for column in columns)
+    series = (column.load() for column in columns)
+    return any(not (np.isnan(values[:1]).all() and np.isnan(values).all()) for values in series)
 
 
 def _asked_for(columns: Sequence[Column], patterns: Sequence[str]) -> list[Column]:

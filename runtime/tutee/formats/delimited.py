@@ -247,7 +247,9 @@ def _matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def _floats(cells: pa.Array) -> Array | None:
     try:
-        return np.asarray(cells.cast(pa.float64()))
+        numbers = cells.cast(pa.float64())
+        is_chunked = isinstance(numbers, pa.ChunkedArray)  # Arrow joins faster than NumPy does
+        return np.asarray(numbers.combine_chunks() if is_chunked else numbers)
     except pa.ArrowInvalid:
         return None
 

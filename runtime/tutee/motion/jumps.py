@@ -78,8 +78,7 @@ class _Samples:
         values, time = trajectory.positions, trajectory.time
         with np.errstate(all="ignore"):
             known = np.einsum("ij,ij->i", values, values) + time * time < 1e60
-        self.rows = np.flatnonzero(known)
-        self.time = time[self.rows]
+        self.rows, self.time = np.arange(len(time))[known], time[known]
         is_whole = len(self.rows) == len(time)
         if (self.time[1:] < self.time[:-1]).any():
             order, is_whole = np.argsort(self.time, kind="stable"), False
@@ -97,8 +96,8 @@ class _Samples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def at(self, index: int | slice | range | Rows) -> Array:
-        return self._values[self.rows[index]]
+    def at(self, index: int | slice | Rows) -> Array:
+        return np.asarray(self._values[self.rows[index]])
 
     def are_zero(self, columns: list[int]) -> NDArray[np.bool_]:
         zero = self._values[:, columns[0]][self.rows] == 0
@@ -106,9 +105,11 @@ class _Samples:
         return np.asarray(zero)
 
     def distrust(self, bad: NDArray[np.bool_]) -> None:
-        kept = np.flatnonzero(~bad)
-        self.rows, self.time, self.sizes = self.rows[kept], self.time[kept], self.sizes[kept[:-1]]
-        gaps = np.flatnonzero(np.diff(kept) > 1)
+        good, lost = ~bad, np.flatnonzero(bad)
+        self.rows, self.time = self.rows[good], self.time[good]
+        self.sizes = self.sizes[good[:-1]][: len(self) - 1]
+        gaps = np.unique(lost - np.arange(len(lost))) - 1
+        gaps = gaps[(gaps >= 0) & (gaps < len(self.sizes))]
         self.sizes[gaps] = np.abs(self.at(gaps + 1) - self.at(gaps)).max(axis=1)
 
     def use_values(self, values: Array) -> None:
@@ -236,7 +237,9 @@ def _stray_rows(trajectory: Trajectory, samples: _Samples) -> NDArray[np.bool_]:
 
     def is_stuck(piece: range, neighbour: int) -> bool:
         """It stands still, or the joint that jumped reads zero throughout."""
-        some = samples.at(piece[:: len(piece) // 100 + 1])
+        if samples.at(piece[-1]).all() and distance(piece[0], piece[-1]) > STILL:
+            return False
+        some = samples.at(np.arange(piece.start, piece.stop, piece.step * (len(piece) // 20 + 1)))
         joint = np.abs(some[0] - samples.at(neighbour)).argmax()
         return np.ptp(some, axis=0).max() < STILL or (
             neighbour not in piece and not some[:, joint].any()
@@ -252,7 +255,8 @@ def _stray_rows(trajectory: Trajectory, samples: _Samples) -> NDArray[np.bool_]:
         for piece in others:
             first, previous = piece[0], piece[0] - piece.step
             gap, stuck = distance(last, first), is_stuck(piece, last)
-            returns = 2 * gap < min(distance(last, last + piece.step), distance(previous, first))
+            away, back = min(last, last + piece.step), min(previous, first)
+            returns = 2 * gap < min(samples.sizes[away], samples.sizes[back])
             in_reach = gap < TOP_SPEED / 2 * abs(samples.time[first] - samples.time[last])
             resumes = in_reach and lost - lost_before <= brief < len(piece) and not stuck
             if previous != last and (returns or resumes):
