@@ -7,6 +7,7 @@ import pytest
 
 from tests.daemon import assert_within_limits, smooth, wait_for
 from tests.robots.rigs import Hardware, Served
+from tutee import TuteeError
 
 
 def nearby(rig, size):
@@ -127,7 +128,12 @@ def test_it_follows_a_stream_and_stops_when_that_goes_stale(rig):
     stream = daemon("stream.start", timeout=0.4)
 
     def has_followed():
-        daemon("stream.target", stream=stream["stream"], positions=goal)
+        try:
+            daemon("stream.target", stream=stream["stream"], positions=goal)
+        except TuteeError:  # on a busy machine, this test itself can be too late
+            assert "stale" in daemon.finish(stream)["reason"]
+            stream.update(daemon("stream.start", timeout=0.4))
+            return False
         return np.abs(daemon.positions - goal).max() < 0.02 + rig.accuracy
 
     wait_for(has_followed)
