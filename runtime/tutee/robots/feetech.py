@@ -15,6 +15,7 @@ from tutee.robots.driver import DriverError
 
 BAUD = 1_000_000
 TIMEOUT = 0.025  # seconds; a USB adapter can hold a reply for 16 ms
+WRITE_TIMEOUT = 0.5  # pyserial also counts the time for which this process was not running
 HEADER = b"\xff\xff"
 BROADCAST, SYNC_READ, SYNC_WRITE = 0xFE, 0x82, 0x83
 
@@ -37,7 +38,7 @@ class Bus:
     def __init__(self, port: str) -> None:
         try:
             self._port = serial.Serial(
-                port, BAUD, timeout=TIMEOUT, write_timeout=TIMEOUT, exclusive=True
+                port, BAUD, timeout=TIMEOUT, write_timeout=WRITE_TIMEOUT, exclusive=True
             )
         except serial.SerialException as error:
             advice = {
