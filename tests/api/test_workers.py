@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 from tutee.api.workers import MAX_VIEWING, FairExecutor, Source, source
@@ -9,20 +10,22 @@ def test_keys_take_turns_and_an_operator_waits_for_no_viewer():
     def submit(key, connection, job, *arguments, only_views=True):
         token = source.set(Source(key, connection, "method", only_views))
         try:
-            return executor.submit(job, *arguments)
+            return asyncio.wrap_future(executor.submit(job, *arguments))
         finally:
             source.reset(token)
 
-    with FairExecutor() as executor:
-        for connection, gate in enumerate(gates):
-            submit("many", connection, gate.wait, 30)
+    async def scenario():
+        blockers = [submit("many", i, gate.wait, 30) for i, gate in enumerate(gates)]
         jobs = [submit("many", 10 + i, order.append, "many") for i in range(4)]
         jobs += [submit("one", 0, order.append, "one") for _ in range(2)]
         assert submit("gone", 0, order.append, "gone").cancel()
-        submit("operator", 0, order.append, "operator", only_views=False).result(30)
+        await submit("operator", 0, order.append, "operator", only_views=False)
         gates[0].set()
-        for job in jobs:
-            job.result(30)
+        await asyncio.gather(*jobs)
         for gate in gates:
             gate.set()
+        await asyncio.gather(*blockers)
+
+    with FairExecutor() as executor:
+        asyncio.run(scenario())
     assert order == ["operator", "many", "one", "many", "one", "many", "many"]

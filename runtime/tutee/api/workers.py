@@ -1,6 +1,6 @@
 """The threads behind `asyncio.to_thread`, shared so that a flood slows only its sender."""
 
-import threading
+import asyncio
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -32,11 +32,13 @@ _Job = tuple[Future[Any], Callable[[], Any]]
 
 
 class FairExecutor(ThreadPoolExecutor):
-    """Owns the waiting jobs. Keys take turns, and so do the sources of each key."""
+    """Owns the waiting jobs. Keys take turns, and so do the sources of each key.
+
+    Submit only from the event loop.
+    """
 
     def __init__(self) -> None:
         super().__init__(MAX_VIEWING + MAX_ACTING + MAX_OWN, "work")
-        self._lock = threading.Lock()
         self._groups = {True: _Group(MAX_VIEWING), False: _Group(MAX_ACTING)}
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -44,23 +46,33 @@ class FairExecutor(ThreadPoolExecutor):
             return super().submit(fn, *args, **kwargs)
         future: Future[T] = Future()
         group = self._groups[sender.only_views]
-        with self._lock:
-            group.add(sender, (future, partial(fn, *args, **kwargs)))
-            if first := group.take():
-                super().submit(self._work, group, first)
+        group.add(sender, (future, partial(fn, *args, **kwargs)))
+        self._start(group)
         return future
 
-    def _work(self, group: "_Group", taken: tuple[Source, _Job] | None) -> None:
-        while taken:
-            sender, (future, job) = taken
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(job())
-                except BaseException as error:
-                    future.set_exception(error)
-            with self._lock:
+    def _start(self, group: "_Group") -> None:
+        while taken := group.take():
+            sender, job = taken
+            if job[0].set_running_or_notify_cancel():
+                super().submit(
+                    _run, job, asyncio.get_running_loop(), partial(self._end, group, sender)
+                )
+            else:
                 group.finish(sender)
-                taken = group.take()
+
+    def _end(self, group: "_Group", sender: Source) -> None:
+        group.finish(sender)
+        self._start(group)
+
+
+def _run(job: _Job, loop: asyncio.AbstractEventLoop, on_end: Callable[[], None]) -> None:
+    future, work = job
+    try:
+        future.set_result(work())
+    except BaseException as error:
+        future.set_exception(error)
+    # The loop starts the next job, so that results cannot pile up faster than it uses them.
+    loop.call_soon_threadsafe(on_end)
 
 
 class _Group:
