@@ -107,6 +107,14 @@ class Client:
         self.call(PING)  # lets the subscription arrive before whatever the caller asks next
         return Events(connection)
 
+    def expiry(self, called_at: float) -> dict[str, Any]:
+        """A request's `expires`. A subclass that relays others' requests dates them here."""
+        return {
+            "boot_id": self.boot_id,
+            "at": self._clock.earliest(time.monotonic()) + self.timeout,
+            "sent_at": self._clock.latest(called_at),
+        }
+
     def _exchange(self, request: dict[str, Any], called_at: float) -> tuple[dict[str, Any], bool]:
         """The reply, and whether the request had to be sent more than once."""
         connection = self._connection = self._connection or MonitoredSocket(
@@ -116,11 +124,7 @@ class Client:
         request = {"id": number, **request}
         if request["method"] not in NEVER_EXPIRE:
             request["once"] = os.urandom(12).hex()
-            request["expires"] = {
-                "boot_id": self.boot_id,
-                "at": self._clock.earliest(time.monotonic()) + self.timeout,
-                "sent_at": self._clock.latest(called_at),
-            }
+            request["expires"] = self.expiry(called_at)
         message = _pack(request)
         try:
             return self._send_and_wait(connection, number, message)

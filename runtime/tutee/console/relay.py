@@ -6,10 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import msgpack
-
 from tutee.client import Client
-from tutee.client.transport import MonitoredSocket
 from tutee.errors import TuteeError
 
 # Whole areas, and single methods. Whatever administers the daemon is left out.
@@ -31,13 +28,10 @@ class RelayClient(Client):
 
     asked_at: float | None = None  # on the daemon's clock
 
-    def _send_and_wait(
-        self, connection: MonitoredSocket, number: int, message: bytes
-    ) -> tuple[dict[str, Any], bool]:
-        if self.asked_at is not None and "expires" in (request := msgpack.unpackb(message)):
-            request["expires"] |= {"sent_at": self.asked_at, "at": self.asked_at + MAX_AGE}
-            message = msgpack.packb(request)
-        return super()._send_and_wait(connection, number, message)
+    def expiry(self, called_at: float) -> dict[str, Any]:
+        if self.asked_at is None:
+            return super().expiry(called_at)
+        return {"boot_id": self.boot_id, "at": self.asked_at + MAX_AGE, "sent_at": self.asked_at}
 
 
 class ClientPool:
