@@ -11,11 +11,11 @@ import psutil
 import pytest
 
 from tutee.processes.child import Child
-from tutee.processes.supervisor import Handler, Supervisor
+from tutee.processes.supervisor import ProcessHandler, Supervisor
 from tutee.processes.table import ProcessConfig
 
 
-class Faulty(Handler):
+class Faulty(ProcessHandler):
     config = ProcessConfig(
         name="faulty",
         module="faulty_child",

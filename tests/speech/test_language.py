@@ -190,8 +190,8 @@ def test_casual_wordings_count_only_in_text_that_is_sure(casual, plain):
     assert parse(casual) is None
 
 
-def test_strange_words_are_named():
-    assert LANGUAGE.strange_words("um, pour at the mauve cup, mauve!", TAUGHT) == ["mauve"]
+def test_unknown_words_are_named():
+    assert LANGUAGE.unknown_words("um, pour at the mauve cup, mauve!", TAUGHT) == ["mauve"]
 
 
 def test_it_in_a_condition_may_be_named_by_the_step_before():

@@ -10,7 +10,7 @@ import pytest
 
 from tests.daemon import HOME_POSE, Daemon, frozen, sweep, wait_for
 from tests.plans.tabletop import ARM
-from tests.speech.support import join, model_folder, wav_bytes
+from tests.speech.support import PulseAudio, join, model_folder, wav_bytes
 from tutee import Client
 
 FAR = HOME_POSE + np.array([2.5, 0, 0, 0, 0, 0])
@@ -50,6 +50,34 @@ def test_an_order_that_is_still_being_decoded_is_void_after_a_stop(listener):
         os.kill(speech, signal.SIGCONT)
         (turn,) = hearing.result()
     assert (turn["refused"], listener("run.list")) == ("stopped", [])
+
+
+@pytest.mark.alone
+def test_a_sentence_that_began_before_another_clients_stop_does_not_move_the_arm():
+    config, model = '[speech]\ncommand = []\nmicrophone = "pulse"', str(model_folder())
+    with (
+        PulseAudio() as pulse,
+        Daemon(config, TUTEE_VOSK_MODEL=model, **pulse.environment) as robot,
+        robot.client.events("speech.turn") as turns,
+    ):
+
+        def say_do_wave(after_wake_word):
+            for attempt in range(6):  # a loaded machine drops audio
+                pulse.play(join(0.3 + 0.0237 * attempt, "robot", 0.4))
+                after_wake_word()
+                pulse.play(join("do wave", 0.8))
+                for _, turn in iter(lambda: turns.get(8), None):
+                    if turn["moves"]:
+                        return turn
+            raise AssertionError("the order was never heard")
+
+        robot("demo.add", skill="wave", **sweep())
+        robot("robot.enable")
+        wait_for(lambda: robot.status["speech"]["microphone"], 60)
+        assert say_do_wave(lambda: robot("robot.stop"))["refused"] == "stopped"
+        assert robot("run.list") == []
+        assert (robot.positions == HOME_POSE).all()
+        assert robot.finish(say_do_wave(lambda: None))["outcome"] == "done"
 
 
 def test_an_order_that_follows_a_stop_in_the_same_file_is_obeyed(listener):

@@ -10,13 +10,13 @@ from tutee.config.settings import Settings
 from tutee.control.messages import DriverHealth, Refused, Report, Started
 from tutee.errors import TuteeError
 from tutee.processes.child import Child
-from tutee.processes.supervisor import Handler
+from tutee.processes.supervisor import ProcessHandler
 from tutee.processes.table import CONTROL
 
 MFD_CLOEXEC = 1
 
 
-class ControlProcess(Handler):
+class ControlProcess(ProcessHandler):
     """Owns the link to the newest control process, and what that process has reported.
 
     `lock_fd` is inherited, so that no new daemon starts while this one's arm still brakes.

@@ -13,7 +13,7 @@ from tutee import __version__
 from tutee.protocol.methods import Access, method
 from tutee.robots import Limits
 from tutee.service.arm.run import RunSummary
-from tutee.service.dialogue.voice import SpeechStatus
+from tutee.service.dialogue.speech_input import SpeechStatus
 from tutee.service.skills.recording import RecordingStatus
 from tutee.service.wiring import Service
 
@@ -82,7 +82,7 @@ class Introspection:
     def status(self) -> Status:
         """The robot's state and the reason for it, and the health of each part."""
         service, control = self._service, self._service.arm.control
-        executor, voice = service.arm.executor, service.dialogue.voice
+        executor = service.arm.executor
         robot, started, tick = control.robot, control.started, control.latest
         ticks, missed, late, compute = control.timing()
         run = executor.current or executor.paused
@@ -112,7 +112,7 @@ class Introspection:
                 Spread(*late),
                 Spread(*compute),
             ),
-            speech=voice.status,
+            speech=service.dialogue.speech.status,
             run=run.summary if run else None,
             recording=service.skills.recorder.progress,
             teacher=service.core.teachers.current,

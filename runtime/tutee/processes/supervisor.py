@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 CHECK_PERIOD = 0.1
 
 
-class Handler(ABC):
+class ProcessHandler(ABC):
     """The service's side of one row of the table, through all of that process's restarts."""
 
     config: ClassVar[ProcessConfig]
@@ -52,18 +52,18 @@ class Supervisor:
         running = {name: child.pid for name, child in self._children.items()}
         return {config.name: running.get(config.name) for config in PROCESSES}
 
-    def start(self, handler: Handler) -> None:
+    def start(self, handler: ProcessHandler) -> None:
         """The process exists when this returns."""
         self._children[handler.config.name] = handler.spawn()
         self._tasks[handler.config.name] = asyncio.create_task(self._keep_running(handler))
 
-    async def stop(self, handler: Handler) -> None:
+    async def stop(self, handler: ProcessHandler) -> None:
         if task := self._tasks.pop(handler.config.name, None):
             task.cancel()
         if child := self._children.pop(handler.config.name, None):
             await child.end(handler.config.exit_timeout)
 
-    async def _keep_running(self, handler: Handler) -> None:
+    async def _keep_running(self, handler: ProcessHandler) -> None:
         config, failures = handler.config, 0  # in a row, each before the process was stable
         while True:
             spawned_at = time.monotonic()
@@ -86,7 +86,7 @@ class Supervisor:
                 await asyncio.sleep(config.restart_delays[:failures][-1])
 
 
-async def _wait_until_lost(child: Child, handler: Handler) -> str:
+async def _wait_until_lost(child: Child, handler: ProcessHandler) -> str:
     """Returns the cause."""
     detector = _FreezeDetector(child, handler)
     while child.exit_status is None and not child.reading.done():
@@ -103,7 +103,7 @@ async def _wait_until_lost(child: Child, handler: Handler) -> str:
 class _FreezeDetector:
     """Owns what has been seen of a child since its last heartbeat."""
 
-    def __init__(self, child: Child, handler: Handler) -> None:
+    def __init__(self, child: Child, handler: ProcessHandler) -> None:
         self._child, self._handler = child, handler
         self._heartbeats = 0
         self._silent_checks = self._idle_checks = 0

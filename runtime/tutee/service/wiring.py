@@ -42,7 +42,7 @@ async def build(
     plans = plans_layer.build(core, arm, skills, plan_library, language)
     tasks = tasks_layer.build(core, arm, skills, plans)
     history = History(storage, tasks.registry.refuse_undo)
-    dialogue = await dialogue_layer.build(core, arm, skills, plans, tasks, history, language)
+    dialogue = dialogue_layer.build(core, arm, skills, plans, tasks, history, language)
 
     followers = (
         plan_library.follow_rename,

@@ -1,7 +1,11 @@
 """What the service and the speech process say to each other."""
 
+from typing import Self
+
 from msgspec import Struct
 
+from tutee.config.places import Places
+from tutee.config.settings import SpeechSettings
 from tutee.speech.heard import Heard
 from tutee.speech.language import Vocabulary
 
@@ -11,6 +15,12 @@ class Settings(Struct, frozen=True):
     microphone: str | None  # part of a device's name; "" for the default one; None for none
     wake_word: str
     sentences_file: str | None
+
+    @classmethod
+    def of(cls, settings: SpeechSettings, places: Places) -> Self:
+        model, sentences = str(settings.model_folder(places)), settings.sentences_file(places)
+        own_sentences = str(sentences) if sentences else None
+        return cls(model, settings.microphone_name, settings.wake_word, own_sentences)
 
 
 class Learn(Struct, tag=True):

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tutee.errors import TuteeError
 from tutee.processes.child import Child
-from tutee.processes.supervisor import Handler, Supervisor
+from tutee.processes.supervisor import ProcessHandler, Supervisor
 from tutee.processes.table import SPEECH
 from tutee.speech import messages
 from tutee.speech.heard import WINDOW, Heard
@@ -25,11 +25,11 @@ _LOST = (
 )
 
 
-class SpeechProcess(Handler):
+class SpeechProcess(ProcessHandler):
     """Owns the speech process's status, what a replacement must be told, and the queue of files.
 
     `on_heard` gets what the microphone hears. `on_hearing` is called whenever `status.hearing`
-    changes.
+    changes, and when the process is lost.
     """
 
     config = SPEECH
@@ -111,7 +111,7 @@ class SpeechProcess(Handler):
         problem = _LOST if self._child else f"The speech process {cause}."
         self._not_restarting.clear()
         self._forget_child(problem)
-        self._set_status(Status(problem=problem))
+        self._set_status(Status(problem=problem), is_lost=True)
 
     def on_overloaded(self) -> None:
         if not self._is_loading:
@@ -144,9 +144,9 @@ class SpeechProcess(Handler):
         self._child = None
         self._file_results.put_nowait(Played(self._file_number, refusal=("speech_lost", reason)))
 
-    def _set_status(self, status: Status) -> None:
+    def _set_status(self, status: Status, is_lost: bool = False) -> None:
         was_hearing, self.status = self.status.hearing, status
-        if status.hearing != was_hearing:
+        if status.hearing != was_hearing or is_lost:
             asyncio.get_running_loop().call_soon(self._on_hearing, status)
 
     def _send(self, order: Order) -> None:

@@ -1,1 +1,1 @@
-"""Talking with the robot. Each intent is one of the use cases that the API also serves."""
+"""Spoken and typed sentences: what each asks for, and the reply."""

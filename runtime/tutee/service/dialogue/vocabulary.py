@@ -1,83 +1,70 @@
-"""The names that can be said: all that has been taught, and the people's own words for it."""
+"""The names that can be said: all that has been taught, and what has been seen."""
+
+import asyncio
+from dataclasses import dataclass, field
 
 import msgspec
 
-from tutee.errors import InputError
 from tutee.plans.situation import appearance_of
 from tutee.protocol.methods import Access, method
-from tutee.protocol.types import Name, Text
-from tutee.service.core.names import look_up
-from tutee.service.core.storage import Storage
+from tutee.service.arm.places import NamedPlaces
+from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.plans.macros import Macros
 from tutee.service.skills.library import SkillLibrary
-from tutee.speech.language import Vocabulary
-from tutee.store import Edit, Store
+from tutee.service.tasks.feedback.commands import FeedbackCommands
+from tutee.service.tasks.supervision import Supervision
+from tutee.speech.language import Language, Vocabulary
+from tutee.store import Store
 from tutee.world import World
 
-MOST_REMEMBERED = 100  # kinds of thing, and words for each; likewise for features
+MAX_REMEMBERED = 100  # kinds of thing, and words for each; likewise for features
 
 
-class Phrasings:
-    def __init__(self, storage: Storage, library: SkillLibrary, macros: Macros) -> None:
-        self.entries = storage.entries("phrasing", str)
-        self._storage, self._skills, self._macros = storage, library.entries, macros.entries
+@dataclass
+class KnownNames:
+    """Owns the words for what has been in view, so that a plan can speak of what is not now."""
 
-    @method("phrasing.add")
-    async def add(self, phrase: Text, means: Name) -> None:
-        """Makes a phrase another way to ask for a skill or a macro."""
-        names = {*self._skills, *self._macros}
-        name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
-        if not phrase or phrase in names - {name}:
-            raise InputError(f"{phrase!r} is empty, or is a name already.", "name_taken")
-        await self._storage.commit(
-            f"the phrase {phrase}", self.entries.edit(phrase, name), kind="teach"
+    language: Language
+    skills: SkillLibrary
+    macros: Macros
+    places: NamedPlaces
+    phrasings: Phrasings
+    world: World
+    tasks: Supervision
+    feedback: FeedbackCommands
+    _kinds: dict[str, list[str]] = field(default_factory=dict)
+    _features: dict[str, list[str]] = field(default_factory=dict)
+
+    @method("speech.vocabulary", Access.VIEW)
+    def vocabulary(self) -> Vocabulary:
+        """The names that sentences can use."""
+        objects = {}
+        for name, seen in self.world.objects.items():
+            kind, *objects[name] = appearance_of(name, tuple(seen.attributes.items())).traits
+            _remember(self._kinds, kind, objects[name])
+        for name, reading in self.world.features.items():
+            words = [reading.value] if isinstance(reading.value, str) else []
+            _remember(self._features, name, words)
+        return Vocabulary(
+            skills=list(self.skills.entries),
+            macros=list(self.macros.entries),
+            places=list(self.places.entries),
+            objects=objects | self._kinds,
+            features=dict(self._features),
+            tasks=list(self.tasks.names),
+            answers=list(self.tasks.action_names),
+            signals=self.feedback.words,
+            phrasings=dict(self.phrasings.entries),
         )
 
-    @method("phrasing.list", Access.VIEW)
-    def list_all(self) -> dict[str, str]:
-        """Each phrase, and the skill or macro that it means."""
-        return dict(self.entries)
-
-    @method("phrasing.forget")
-    async def forget(self, phrase: Text) -> None:
-        """Removes a phrase."""
-        phrase = look_up(phrase, self.entries, "phrasing")
-        edit = self.entries.edit(phrase, None)
-        await self._storage.commit(f"forgetting the phrase {phrase}", edit, kind="remove")
-
-    def follow_rename(self, old: str, new: str) -> list[Edit]:
-        return [
-            self.entries.edit(phrase, new) for phrase, name in self.entries.items() if name == old
-        ]
-
-
-class Sights:
-    """The words for what has been in view, so that a plan can speak of a thing that is not now."""
-
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._kinds: dict[str, list[str]] = {}
-        self._features: dict[str, list[str]] = {}
-
-    def objects(self) -> dict[str, list[str]]:
-        present = {}
-        for name, seen in self._world.objects.items():
-            kind, *traits = appearance_of(name, tuple(seen.attributes.items())).traits
-            present[name] = traits
-            _remember(self._kinds, kind, traits)
-        return present | self._kinds
-
-    def features(self) -> dict[str, list[str]]:
-        for name, reading in self._world.features.items():
-            _remember(
-                self._features, name, [reading.value] if isinstance(reading.value, str) else []
-            )
-        return dict(self._features)
+    async def check(self, name: str, **kind: bool) -> str | None:
+        """Refuses a new name that would confuse. Returns what it names already, if anything."""
+        return await asyncio.to_thread(self.language.check_name, name, self.vocabulary(), **kind)
 
 
 def _remember(memory: dict[str, list[str]], name: str, words: list[str]) -> None:
-    if name in memory or len(memory) < MOST_REMEMBERED:
-        memory[name] = [*dict.fromkeys([*memory.get(name, []), *words])][:MOST_REMEMBERED]
+    if name in memory or len(memory) < MAX_REMEMBERED:
+        memory[name] = [*dict.fromkeys([*memory.get(name, []), *words])][:MAX_REMEMBERED]
 
 
 def stored_vocabulary(store: Store) -> Vocabulary:

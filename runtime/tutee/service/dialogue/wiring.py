@@ -2,32 +2,36 @@
 
 from dataclasses import dataclass
 
+from tutee.service.arm.control import Stopped
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
-from tutee.service.dialogue.answers import Answers
-from tutee.service.dialogue.commands import Commands
 from tutee.service.dialogue.conversation import Conversation
-from tutee.service.dialogue.improving import Improving
-from tutee.service.dialogue.lesson import Lesson
-from tutee.service.dialogue.programs import Programs
-from tutee.service.dialogue.turn import Context
-from tutee.service.dialogue.vocabulary import Phrasings, Sights
-from tutee.service.dialogue.voice import Voice
-from tutee.service.dialogue.work import Work
+from tutee.service.dialogue.handlers.motion import MotionHandler
+from tutee.service.dialogue.handlers.plans import PlanHandler
+from tutee.service.dialogue.handlers.practice import PracticeHandler
+from tutee.service.dialogue.handlers.queries import QueryHandler
+from tutee.service.dialogue.handlers.tasks import TaskHandler
+from tutee.service.dialogue.handlers.teaching import TeachingHandler
+from tutee.service.dialogue.phrasings import Phrasings
+from tutee.service.dialogue.questions import DialogueQuestions
+from tutee.service.dialogue.speech_input import SpeechInput
+from tutee.service.dialogue.speech_output import SpeechOutput
+from tutee.service.dialogue.turn import Replies
+from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.wiring import Plans
 from tutee.service.skills.wiring import Skills
 from tutee.service.tasks.wiring import Tasks
-from tutee.speech.language import Language, Vocabulary
+from tutee.speech.language import Language
 
 
 @dataclass(frozen=True)
 class Dialogue:
     phrasings: Phrasings
-    voice: Voice
+    speech: SpeechInput
 
 
-async def build(
+def build(
     core: Core,
     arm: Arm,
     skills: Skills,
@@ -36,46 +40,69 @@ async def build(
     history: History,
     language: Language,
 ) -> Dialogue:
-    events, executor, macros = core.events, arm.executor, plans.macros
-    supervision = tasks.supervision
-    phrasings = Phrasings(core.storage, skills.library, macros)
-    sights = Sights(arm.surroundings.world)
+    events, control, executor, recorder = core.events, arm.control, arm.executor, skills.recorder
+    library, macros, places = skills.library, plans.macros, arm.places
+    supervision, feedback = tasks.supervision, tasks.feedback
+    reply, phrasings = Replies(language), Phrasings(core.storage, library, macros)
+    world = arm.surroundings.world
+    names = KnownNames(language, library, macros, places, phrasings, world, supervision, feedback)
+    asking = DialogueQuestions(reply, core.questions, plans.grounding, events)
 
-    def vocabulary() -> Vocabulary:
-        return Vocabulary(
-            skills=list(skills.library.entries),
-            macros=list(macros.entries),
-            places=list(arm.places.entries),
-            objects=sights.objects(),
-            features=sights.features(),
-            tasks=list(supervision.names),
-            answers=list(supervision.action_names),
-            signals=tasks.feedback.words,
-            phrasings=dict(phrasings.entries),
-        )
+    teaching = TeachingHandler(
+        reply,
+        asking,
+        names,
+        control,
+        arm.commands,
+        recorder,
+        skills.commands,
+        places,
+        macros,
+        phrasings,
+        history,
+    )
+    end_guiding, editor = teaching.end_guiding, plans.editor
+    motion = MotionHandler(
+        reply, asking, end_guiding, control, executor, arm.commands, macros, editor
+    )
+    plan = PlanHandler(reply, asking, names, end_guiding, recorder, macros, editor, plans.jobs)
+    practice = PracticeHandler(asking, end_guiding, executor, skills.practice, skills.advice)
+    task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
+    queries = QueryHandler(reply, asking, names, control, executor, recorder, skills.commands)
+    events.subscribe(Stopped, plan.on_stop)
+    conversation = Conversation(
+        language,
+        reply,
+        names.vocabulary,
+        asking,
+        control,
+        executor,
+        phrasings,
+        events,
+        runnable=(library.entries, macros.entries, places.entries),
+        answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
+        request_handlers=[x.handle for x in (plan, practice, task, teaching, motion, queries)],
+    )
 
-    context = Context(language, core.questions, arm.control, skills.recorder, vocabulary, events)
-    answers = Answers(context, executor, plans.grounding, skills.commands)
-    programs = Programs(context, macros, plans.editor, plans.jobs)
-    work = Work(context, supervision, tasks.feedback, tasks.preferences, core.teachers)
-    improving = Improving(context, executor, skills.practice, skills.advice)
-    lesson = Lesson(context, arm.commands, skills.commands, arm.places, macros, phrasings, history)
-    commands = Commands(context, executor, arm.commands, macros, plans.editor)
-    replies = (programs.fill_branch, answers.answer, work.judge)
-    requests = [each.handle for each in (programs, improving, work, lesson, commands, answers)]
-    runnable = (skills.library.entries, macros.entries, arm.places.entries)
-    conversation = Conversation(context, executor, phrasings, runnable, replies, requests)
-    voice = Voice(
+    speech = SpeechInput(
         core.settings.speech,
         core.places,
-        context,
         conversation,
+        control,
         executor,
-        core.background,
         core.supervisor,
+        core.background,
+        events,
         is_autonomous=lambda: supervision.running,
-        is_watched=lambda: supervision.watched,
     )
-    await voice.start()
-    core.expose(phrasings, conversation, voice)
-    return Dialogue(phrasings, voice)
+    SpeechOutput(
+        reply,
+        asking,
+        speech.speaker,
+        speech.process,
+        executor,
+        events,
+        is_watched=lambda: supervision.watched,
+    ).subscribe()
+    core.expose(phrasings, conversation, speech, names)
+    return Dialogue(phrasings, speech)

@@ -152,12 +152,11 @@ class Jobs:
             self._asking.cancel()
         told = self._plans.read(name)
         if query:
-            told.question = query.text
-            self._ask(name, query, MOST_QUESTIONS)
+            told.question, told.question_id = query.text, self._ask(name, query, MOST_QUESTIONS)
         return told
 
-    def _ask(self, name: str, query: GoalQuestion, left: int) -> None:
-        """Silence ends the questions, and the likeliest goal then stands."""
+    def _ask(self, name: str, query: GoalQuestion, left: int) -> str:
+        """Returns the id. Silence ends the questions, and the likeliest goal then stands."""
         job = self._library.jobs.get(name, Job())
 
         def changed() -> str | None:
@@ -176,6 +175,7 @@ class Jobs:
         reason = f"The examples of {name} could mean several things."
         question = Question(text=query.text, reason=reason, confidence=1 - query.doubt)
         self._asking = self._questions.ask(question, learn_from, changed, may_move=False)
+        return question.question
 
     def _current(self) -> Draft:
         if JOB not in self._draft:

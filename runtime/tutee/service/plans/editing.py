@@ -37,6 +37,7 @@ class Told(Struct):
     plan: str
     words: str  # the plan, read back
     question: str | None  # what it would like to be told next
+    question_id: str | None  # if that is an open question, for `question.answer`
 
 
 class Details(Told):
@@ -93,7 +94,7 @@ class PlanEditor:
         steps, question = self._library.steps[name], None
         if gap := unsaid(steps):
             question = f"What should I do if {wording.condition(s.opposite(gap[1].condition))}?"
-        return Told(name, f"To {name}: {wording.worded(steps)}.", question)
+        return Told(name, f"To {name}: {wording.worded(steps)}.", question, None)
 
     @method("plan.get", Access.VIEW)
     def get(self, plan: Name | None = None) -> Details:
@@ -105,7 +106,7 @@ class PlanEditor:
         ]
         counts = len(job.demos), len(job.examples)
         return Details(
-            told.plan, told.words, told.question, steps, graph_of(steps), recoveries, *counts
+            told.plan, told.words, told.question, None, steps, graph_of(steps), recoveries, *counts
         )
 
     @method("plan.edit")

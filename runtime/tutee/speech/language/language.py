@@ -117,7 +117,7 @@ class Language:
         name = self._taught(vocabulary).neighbours.nearest(tuple(run.name.split()))
         return None if name is None else msgspec.structs.replace(run, name=name)
 
-    def strange_words(self, text: str, vocabulary: Vocabulary) -> list[str]:
+    def unknown_words(self, text: str, vocabulary: Vocabulary) -> list[str]:
         """Those of `text` that are in no sentence and no name."""
         names = self._taught(vocabulary).names.values()
         known = self._casual.words.union(*(words for each in names for words in each.meanings))

@@ -1,0 +1,1 @@
+"""What is done about each intent, by topic. A handler returns None for one that is not its own."""

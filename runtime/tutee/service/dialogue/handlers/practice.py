@@ -1,0 +1,46 @@
+"""Sentences that improve a skill without showing it again: practice and advice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tutee.protocol.methods import MotionToken
+from tutee.service.arm.executor import Executor
+from tutee.service.dialogue.questions import DialogueQuestions
+from tutee.service.dialogue.turn import Origin, Response
+from tutee.service.skills.practice.advising import Advice
+from tutee.service.skills.practice.practising import Practice
+from tutee.speech.language import Intent, intents
+
+
+@dataclass
+class PracticeHandler:
+    asking: DialogueQuestions
+    end_guiding: Callable[[MotionToken], None]
+    executor: Executor
+    practice: Practice
+    advice: Advice
+
+    async def handle(self, intent: Intent, origin: Origin) -> Response | None:
+        practice = self.practice
+        match intent:
+            case intents.Practise(name, judge):
+                self.end_guiding(origin.token)
+                started = await practice.start(name, judge, token=origin.token)
+                return self.asking.about_run(started, "practising", name=name)
+            case intents.Enough():
+                return Response((await practice.finish()).text)
+            case intents.Finish() if practice.practising:
+                return Response((await practice.finish()).text)
+            case intents.Resume() if not self.executor.paused and await self._was_interrupted():
+                self.end_guiding(origin.token)
+                return self.asking.about_run(await practice.resume(token=origin.token), "okay")
+            case intents.Advise(change, where, distance, degree, name):
+                advised = await self.advice.advise(change, where, distance, name, degree)
+                return Response(advised.text)
+        return None
+
+    async def _was_interrupted(self) -> bool:
+        """Whether practice was the last thing that ran, and has come to no result."""
+        progress, recent = await self.practice.get(), self.executor.recent.list_all()
+        is_last = bool(recent) and recent[-1].run == progress.run
+        return is_last and not progress.running and not progress.result

@@ -1,0 +1,46 @@
+"""Phrases that people have taught as other ways to ask for a skill or a macro."""
+
+from tutee.errors import InputError
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name, Text
+from tutee.service.core.names import look_up
+from tutee.service.core.storage import Storage
+from tutee.service.plans.macros import Macros
+from tutee.service.skills.library import SkillLibrary
+from tutee.store import Edit
+
+
+class Phrasings:
+    """Owns the stored phrases."""
+
+    def __init__(self, storage: Storage, library: SkillLibrary, macros: Macros) -> None:
+        self.entries = storage.entries("phrasing", str)
+        self._storage, self._skills, self._macros = storage, library.entries, macros.entries
+
+    @method("phrasing.add")
+    async def add(self, phrase: Text, means: Name) -> None:
+        """Makes a phrase another way to ask for a skill or a macro."""
+        names = {*self._skills, *self._macros}
+        name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
+        if not phrase or phrase in names - {name}:
+            raise InputError(f"{phrase!r} is empty, or is a name already.", "name_taken")
+        await self._storage.commit(
+            f"the phrase {phrase}", self.entries.edit(phrase, name), kind="teach"
+        )
+
+    @method("phrasing.list", Access.VIEW)
+    def list_all(self) -> dict[str, str]:
+        """Each phrase, and the skill or macro that it means."""
+        return dict(self.entries)
+
+    @method("phrasing.forget")
+    async def forget(self, phrase: Text) -> None:
+        """Removes a phrase."""
+        phrase = look_up(phrase, self.entries, "phrasing")
+        edit = self.entries.edit(phrase, None)
+        await self._storage.commit(f"forgetting the phrase {phrase}", edit, kind="remove")
+
+    def follow_rename(self, old: str, new: str) -> list[Edit]:
+        return [
+            self.entries.edit(phrase, new) for phrase, name in self.entries.items() if name == old
+        ]
