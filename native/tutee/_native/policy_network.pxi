@@ -6,14 +6,14 @@
 # choose among round, flat, bent, cornered and wavy boundaries; one for all inputs together.
 
 cdef enum:
-    BOWL = 0  # this unit adds each input squared, weighted by the next unit's weights squared
+    QUADRATIC = 0  # this unit adds each input squared, weighted by the next unit's weights squared
     CONSTANT = 1  # so that one has no inputs of its own
     LINEAR_END = 4
     SQUARE_END = 8
     RAMP_END = 17
     UNITS = 24  # the rest are waves
     KINDS = 5
-    MOST_OUTPUTS = 64
+    MAX_OUTPUTS = 64
 
 NETWORK_UNITS = UNITS
 NETWORK_KINDS = KINDS
@@ -34,19 +34,19 @@ cdef struct Chains:
     lanes* weights  # the parameters times their scales
     lanes* scales
     lanes* gradient
-    const lanes* shocks  # standard normal draws
-    int spare_shocks
+    const lanes* normals  # standard normal draws
+    int spare_normals
     float log_output_scale
 
 
-cdef struct Evidence:
+cdef struct TrainingSet:
     int count, fresh  # the last `fresh` points are new
     const float* points
     const int* labels  # NULL where the outputs are continuous
     const float* targets
     float noise  # the share of wrong labels, or the deviation of the targets
-    float trust  # a label counts for at least this much, however unlikely it looks
-    unsigned char* naps
+    float min_weight  # a label counts for at least this much, however unlikely it looks
+    unsigned char* skips  # (count,) passes for which a well-fitted point is left out
 
 
 cdef inline int kind_of(Py_ssize_t unit) noexcept nogil:
@@ -58,7 +58,7 @@ cdef inline void forward(
     lanes* hidden, lanes* slopes, lanes* out,
 ) noexcept nogil:
     cdef lanes[UNITS] z
-    cdef lanes turn, bow, even, odd
+    cdef lanes turn, term, even, odd
     cdef Py_ssize_t h, j, k
     for h in range(UNITS):
         z[h] = weights[width * UNITS + h]
@@ -66,22 +66,22 @@ cdef inline void forward(
         for h in range(UNITS):
             z[h] = z[h] + weights[j * UNITS + h] * point[j]
     for h in range(LINEAR_END):
-        hidden[h], slopes[h] = z[h], spread(1)
-    hidden[CONSTANT], slopes[CONSTANT] = spread(1), ZERO
+        hidden[h], slopes[h] = z[h], broadcast(1)
+    hidden[CONSTANT], slopes[CONSTANT] = broadcast(1), ZERO
     for j in range(width):
-        bow = weights[j * UNITS + CONSTANT] * point[j]
-        hidden[BOWL] = hidden[BOWL] + bow * bow
+        term = weights[j * UNITS + CONSTANT] * point[j]
+        hidden[QUADRATIC] = hidden[QUADRATIC] + term * term
     for h in range(LINEAR_END, SQUARE_END):
-        hidden[h], slopes[h] = spread(0.5) * z[h] * z[h], z[h]
+        hidden[h], slopes[h] = broadcast(0.5) * z[h] * z[h], z[h]
     for h in range(SQUARE_END, RAMP_END):
         slopes[h] = positive(z[h])
         hidden[h] = slopes[h] * z[h]
     for h in range(RAMP_END, UNITS):
         # Two parabolas make a sine. Adding and removing 1.5 * 2^23 rounds a float.
-        turn = z[h] * spread(0.25)
-        turn = turn - ((turn + spread(12582912)) - spread(12582912))
-        bow = turn * (2 * positive(turn) - 1)
-        hidden[h], slopes[h] = turn * (8 - 16 * bow), 2 - 8 * bow
+        turn = z[h] * broadcast(0.25)
+        turn = turn - ((turn + broadcast(12582912)) - broadcast(12582912))
+        term = turn * (2 * positive(turn) - 1)
+        hidden[h], slopes[h] = turn * (8 - 16 * term), 2 - 8 * term
     weights += (width + 1) * UNITS
     for k in range(outputs):
         even = odd = ZERO
@@ -124,95 +124,98 @@ cdef inline void apply_scales(Chains* c) noexcept nogil:
             c.weights[j] = c.parameters[j] * kinds[kind_of(h)]
 
 
-cdef inline bint add_gradient(Chains* c, Evidence* e, int row, float trust) noexcept nogil:
-    """Adds one point's pull on the weights. False if it is too well fitted to pull."""
+cdef inline bint add_gradient(Chains* c, TrainingSet* e, int row, float min_weight) noexcept nogil:
+    """Adds one point's gradient. False if the point is fitted so well that it has none."""
     cdef lanes[UNITS] hidden, slopes, back
-    cdef lanes[MOST_OUTPUTS] pull
+    cdef lanes[MAX_OUTPUTS] error
     cdef const float* point = e.points + row * c.width
     cdef Py_ssize_t first = (c.width + 1) * UNITS, h, j, k
     cdef float slip = e.noise / max(c.outputs - 1, 1)
     cdef lanes belief
     cdef lanes* gradient = c.gradient
     cdef lanes* weights = c.weights
-    forward(weights, c.width, c.outputs, point, hidden, slopes, pull)
+    forward(weights, c.width, c.outputs, point, hidden, slopes, error)
     if e.labels == NULL:
         for k in range(c.outputs):  # Huber's loss
-            belief = within((e.targets[row * c.outputs + k] - pull[k]) / spread(e.noise), 3)
-            pull[k] = belief / spread(e.noise)
+            belief = clamp((e.targets[row * c.outputs + k] - error[k]) / broadcast(e.noise), 3)
+            error[k] = belief / broadcast(e.noise)
     else:
-        softmax(pull, c.outputs)
-        belief = pull[e.labels[row]]
+        softmax(error, c.outputs)
+        belief = error[e.labels[row]]
         if total(belief) > LANES - 0.01:
             return False
-        belief = at_least(belief / (belief + slip), spread(trust))  # that the label is right
+        # The chance that the label is right.
+        belief = at_least(belief / (belief + slip), broadcast(min_weight))
         for k in range(c.outputs):
-            pull[k] = belief * (spread(k == e.labels[row]) - pull[k])
+            error[k] = belief * (broadcast(k == e.labels[row]) - error[k])
     for h in range(UNITS):
         back[h] = ZERO
     for k in range(c.outputs):
         for h in range(UNITS):
-            back[h] = back[h] + pull[k] * weights[first + k * UNITS + h]
+            back[h] = back[h] + error[k] * weights[first + k * UNITS + h]
         for h in range(UNITS):
             j = first + k * UNITS + h
-            gradient[j] = gradient[j] + pull[k] * hidden[h]
+            gradient[j] = gradient[j] + error[k] * hidden[h]
     for h in range(UNITS):
         back[h] = back[h] * slopes[h]
         gradient[first - UNITS + h] = gradient[first - UNITS + h] + back[h]
     for j in range(c.width):
-        belief = spread(point[j])
+        belief = broadcast(point[j])
         for h in range(UNITS):
             gradient[j * UNITS + h] = gradient[j * UNITS + h] + back[h] * belief
         h = j * UNITS + CONSTANT
-        gradient[h] = gradient[h] + 2 * back[BOWL] * weights[h] * belief * belief
+        gradient[h] = gradient[h] + 2 * back[QUADRATIC] * weights[h] * belief * belief
     return True
 
 
-cdef inline void move(Chains* c, uint64_t* seed) noexcept nogil:
+cdef inline void langevin_step(Chains* c, uint64_t* seed) noexcept nogil:
     """Carries the gradient from the weights to the parameters, and takes one step."""
     cdef Py_ssize_t first = (c.width + 1) * UNITS, count = first + c.outputs * UNITS, h, j, k
     cdef lanes* logs = c.gradient + count
-    cdef const lanes* shocks = c.shocks + below(seed, c.spare_shocks)
-    cdef lanes force, stride, stretch
-    cdef float shake = sqrtf(2 * FRICTION), keep = 1 - FRICTION
+    cdef const lanes* normals = c.normals + random_below(seed, c.spare_normals)
+    cdef lanes force, stride, scale_gradient
+    cdef float noise_scale = sqrtf(2 * FRICTION), keep = 1 - FRICTION
     for j in range(c.width + 1):
-        stretch = ZERO
+        scale_gradient = ZERO
         for h in range(j * UNITS, (j + 1) * UNITS):
-            stretch = stretch + c.gradient[h] * c.weights[h]
+            scale_gradient = scale_gradient + c.gradient[h] * c.weights[h]
             c.gradient[h] = c.gradient[h] * c.scales[j]
-        logs[j] = stretch * (INPUT_SPREAD if j < c.width else GAIN_SPREAD)
-        logs[c.width + 1 + KINDS] = logs[c.width + 1 + KINDS] + stretch * GAIN_SPREAD
+        logs[j] = scale_gradient * (INPUT_SPREAD if j < c.width else GAIN_SPREAD)
+        logs[c.width + 1 + KINDS] = logs[c.width + 1 + KINDS] + scale_gradient * GAIN_SPREAD
     for k in range(first, count):
         j = c.width + 1 + kind_of(k % UNITS)
         logs[j] = logs[j] + c.gradient[k] * c.weights[k] * KIND_SPREAD
         c.gradient[k] = c.gradient[k] * c.scales[j]
     for j in range(count + c.width + 2 + KINDS):
         force = c.gradient[j] - c.parameters[j]
-        c.curvature[j] = c.curvature[j] + spread(0.03) * (force * force - c.curvature[j])
-        stride = spread(STEP) / root(c.curvature[j] + 1)
-        c.momentum[j] = keep * c.momentum[j] + stride * force + shake * root(stride) * shocks[j]
-        c.parameters[j] = within(c.parameters[j] + c.momentum[j], 5)
+        c.curvature[j] = c.curvature[j] + broadcast(0.03) * (force * force - c.curvature[j])
+        stride = broadcast(STEP) / square_root(c.curvature[j] + 1)
+        c.momentum[j] = (
+            keep * c.momentum[j] + stride * force + noise_scale * square_root(stride) * normals[j]
+        )
+        c.parameters[j] = clamp(c.parameters[j] + c.momentum[j], 5)
         c.gradient[j] = ZERO
 
 
 cdef vectorised _run_chains(
-    Chains* c, Evidence* e, float work, lanes* samples, int sample_count, uint64_t seed,
+    Chains* c, TrainingSet* e, float work, lanes* samples, int sample_count, uint64_t seed,
 ) noexcept nogil:
     cdef int size = (c.width + 1 + c.outputs) * UNITS, taken = 0, row
-    cdef float done = 0, trust
+    cdef float done = 0, min_weight
     apply_scales(c)
     while taken < sample_count:
         for row in range(e.count):
-            if e.naps[row]:
-                e.naps[row] -= 1
+            if e.skips[row]:
+                e.skips[row] -= 1
                 continue
-            # A new label pulls in full at first, or a surprise would pass for a slip.
-            trust = 1 if row >= e.count - e.fresh and done < 0.3 * work else e.trust
-            if add_gradient(c, e, row, trust):
+            # A new label counts in full at first, or an unexpected one would be taken as wrong.
+            min_weight = 1 if row >= e.count - e.fresh and done < 0.3 * work else e.min_weight
+            if add_gradient(c, e, row, min_weight):
                 done += 1
             else:
                 done += 0.4
-                e.naps[row] = 3 + below(&seed, 6)
-        move(c, &seed)
+                e.skips[row] = 3 + random_below(&seed, 6)
+        langevin_step(c, &seed)
         apply_scales(c)
         done += 12
         while taken < sample_count and done >= work * (0.4 + 0.6 * (taken + 1) / sample_count):
@@ -221,9 +224,9 @@ cdef vectorised _run_chains(
 
 
 def sample_networks(
-    float[:, :, ::1] state, const float[:, ::1] shocks, float[:, :, ::1] samples,
+    float[:, :, ::1] state, const float[:, ::1] normals, float[:, :, ::1] samples,
     const float[:, ::1] points, const int[::1] labels, const float[:, ::1] targets,
-    int fresh, float noise, float trust, float work, uint64_t seed,
+    int fresh, float noise, float min_weight, float work, uint64_t seed,
 ):
     """Advances the chains by about `work` gradients of one point, and fills `samples`.
 
@@ -240,11 +243,11 @@ def sample_networks(
         width, samples.shape[1] // UNITS - width - 1,
         <lanes*> &state[0, 0, 0], <lanes*> &state[1, 0, 0], <lanes*> &state[2, 0, 0],
         scratch, scratch + count, scratch + 2 * count,
-        <const lanes*> &shocks[0, 0], shocks.shape[0] - count,
+        <const lanes*> &normals[0, 0], normals.shape[0] - count,
         -2 if labels is None else 2,  # standardised targets are small, and sharp log odds large
     )
-    cdef Evidence e = Evidence(
-        points.shape[0], fresh, &points[0, 0], NULL, NULL, noise, trust,
+    cdef TrainingSet e = TrainingSet(
+        points.shape[0], fresh, &points[0, 0], NULL, NULL, noise, min_weight,
         <unsigned char*> (scratch + 3 * count),
     )
     if labels is None:
@@ -261,7 +264,7 @@ cdef vectorised _predict_networks(
     const float* point, float* result, bint vote,
 ) noexcept nogil:
     cdef lanes[UNITS] hidden, slopes
-    cdef lanes[MOST_OUTPUTS] out
+    cdef lanes[MAX_OUTPUTS] out
     cdef int sample, k
     for sample in range(sample_count):
         forward(samples + sample * (width + 1 + outputs) * UNITS, width, outputs, point,
@@ -281,8 +284,8 @@ def predict_networks(
     """With `vote`, adds the mean class probabilities to `result` (m, outputs). Without,
     writes every network's outputs there, as (m, outputs * samples * lanes)."""
     cdef int width = points.shape[1], i
-    cdef PyThreadState* thread = let_go(points.shape[0])
+    cdef PyThreadState* thread = release_gil(points.shape[0])
     for i in range(points.shape[0]):
         _predict_networks(<const lanes*> &samples[0, 0, 0], samples.shape[0], width,
                           samples.shape[1] // UNITS - width - 1, &points[i, 0], &result[i, 0], vote)
-    take_back(thread)
+    restore_gil(thread)

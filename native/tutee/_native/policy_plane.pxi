@@ -1,17 +1,17 @@
 # Sparse planes that part two sets of points. Costs are description lengths, in nats.
 
 cdef enum:
-    MOST_TERMS = 10
-    MOST_COLUMNS = 11  # with the bias
+    MAX_TERMS = 10
+    MAX_COLUMNS = 11  # with the bias
 
 
 cdef struct Plane:
     int terms
-    int features[MOST_TERMS]
-    float weights[MOST_COLUMNS]  # the bias follows the last term
+    int features[MAX_TERMS]
+    float weights[MAX_COLUMNS]  # the bias follows the last term
 
 
-cdef struct Sides:
+cdef struct Split:
     # Points that belong on one side of a plane or on the other.
     const float* points
     int width, count
@@ -21,12 +21,12 @@ cdef struct Sides:
     lanes* columns  # (terms + 1, blocks) the plane's features and a one, times the sign
     lanes* margins  # positive where a point is on its own side
     lanes* spare
-    float slip_cost  # of one point on the wrong side
+    float error_cost  # of one point on the wrong side
     float work  # done so far, in about 10 ns
     uint64_t seed
 
 
-cdef inline float height(const Plane* plane, const float* point) noexcept nogil:
+cdef inline float plane_value(const Plane* plane, const float* point) noexcept nogil:
     cdef float value = plane.weights[plane.terms]
     cdef int j
     for j in range(plane.terms):
@@ -34,7 +34,7 @@ cdef inline float height(const Plane* plane, const float* point) noexcept nogil:
     return value
 
 
-cdef inline float plane_cost(Sides* s, int terms, int count) noexcept nogil:
+cdef inline float plane_cost(Split* s, int terms, int count) noexcept nogil:
     """Naming the features, and as many points for the plane to rest on. Many such planes
     part the points alike, so it costs less than that count."""
     cdef float ways = 1
@@ -54,12 +54,12 @@ cdef inline void add_term(Plane* plane, int feature) noexcept nogil:
     for j in range(plane.terms):
         if plane.features[j] == feature:
             return
-    if plane.terms < MOST_TERMS:
+    if plane.terms < MAX_TERMS:
         plane.features[plane.terms] = feature
         plane.terms += 1
 
 
-cdef inline void gather(Sides* s, const Plane* plane) noexcept nogil:
+cdef inline void gather(Split* s, const Plane* plane) noexcept nogil:
     cdef int i, j
     cdef float* column
     s.blocks = (s.count + LANES - 1) // LANES
@@ -74,7 +74,7 @@ cdef inline void gather(Sides* s, const Plane* plane) noexcept nogil:
     s.work += 0.1 * s.count * plane.terms
 
 
-cdef inline void project(Sides* s, const float* weights, int size, lanes* out) noexcept nogil:
+cdef inline void project(Split* s, const float* weights, int size, lanes* out) noexcept nogil:
     cdef Py_ssize_t b, j
     cdef lanes value
     for b in range(s.blocks):
@@ -84,7 +84,7 @@ cdef inline void project(Sides* s, const float* weights, int size, lanes* out) n
         out[b] = value
 
 
-cdef inline int count_slips(Sides* s, float along) noexcept nogil:
+cdef inline int count_errors(Split* s, float along) noexcept nogil:
     """How many points are on the wrong side, once the margins have moved `along` s.spare."""
     cdef lanes right = ZERO
     cdef int b
@@ -93,7 +93,7 @@ cdef inline int count_slips(Sides* s, float along) noexcept nogil:
     return s.count - <int> total(right)
 
 
-cdef inline void factor_gram(Sides* s, int size, float ridge, double* lower) noexcept nogil:
+cdef inline void factor_gram(Split* s, int size, float ridge, double* lower) noexcept nogil:
     """The Cholesky factor of the columns' products, weighted by s.spare."""
     cdef Py_ssize_t b, i, j, k
     cdef lanes product
@@ -109,9 +109,9 @@ cdef inline void factor_gram(Sides* s, int size, float ridge, double* lower) noe
             if i == j:
                 value = value * 1.00001 + ridge  # more than float32 rounding can take away
             for k in range(j):
-                value -= lower[i * MOST_COLUMNS + k] * lower[j * MOST_COLUMNS + k]
-            lower[i * MOST_COLUMNS + j] = (
-                sqrtf(max(value, ridge)) if i == j else value / lower[j * MOST_COLUMNS + j]
+                value -= lower[i * MAX_COLUMNS + k] * lower[j * MAX_COLUMNS + k]
+            lower[i * MAX_COLUMNS + j] = (
+                sqrtf(max(value, ridge)) if i == j else value / lower[j * MAX_COLUMNS + j]
             )
     s.work += size * size * (0.4 + 0.04 * s.blocks)
 
@@ -120,40 +120,40 @@ cdef inline void solve_lower(const double* lower, int size, float* x) noexcept n
     cdef int i, k
     for i in range(size):
         for k in range(i):
-            x[i] -= lower[i * MOST_COLUMNS + k] * x[k]
-        x[i] /= lower[i * MOST_COLUMNS + i]
+            x[i] -= lower[i * MAX_COLUMNS + k] * x[k]
+        x[i] /= lower[i * MAX_COLUMNS + i]
 
 
 cdef inline void solve_upper(const double* lower, int size, float* x) noexcept nogil:
     cdef int i, k
     for i in range(size - 1, -1, -1):
         for k in range(i + 1, size):
-            x[i] -= lower[k * MOST_COLUMNS + i] * x[k]
-        x[i] /= lower[i * MOST_COLUMNS + i]
+            x[i] -= lower[k * MAX_COLUMNS + i] * x[k]
+        x[i] /= lower[i * MAX_COLUMNS + i]
 
 
-cdef vectorised regress(Sides* s, Plane* plane, double* lower) noexcept nogil:
-    """Logistic regression by Newton's method, letting go of points that look like slips."""
+cdef vectorised regress(Split* s, Plane* plane, double* lower) noexcept nogil:
+    """Logistic regression by Newton's method, with less weight for labels that look wrong."""
     cdef int size = plane.terms + 1, turn, b, j
-    cdef float[MOST_COLUMNS] change
+    cdef float[MAX_COLUMNS] change
     cdef float ridge = 0.003, slip = 0
-    cdef lanes right, belief, pull
+    cdef lanes right, belief, error
     gather(s, plane)
     memset(plane.weights, 0, sizeof(plane.weights))
     for turn in range(8):
         if turn == 3:
-            slip = max(expf(-s.slip_cost), 0.01)
+            slip = max(expf(-s.error_cost), 0.01)
         project(s, plane.weights, size, s.margins)
         for b in range(s.blocks):
-            right = 1 / (1 + exponential(within(-s.margins[b], 15)))
+            right = 1 / (1 + exponential(clamp(-s.margins[b], 15)))
             belief = right / (right + slip)
             s.margins[b] = belief * (1 - right)
-            s.spare[b] = s.margins[b] * at_least(right, spread(0.25))
+            s.spare[b] = s.margins[b] * at_least(right, broadcast(0.25))
         for j in range(size):
-            pull = ZERO
+            error = ZERO
             for b in range(s.blocks):
-                pull = pull + s.margins[b] * s.columns[j * s.blocks + b]
-            change[j] = total(pull) - ridge * plane.weights[j]
+                error = error + s.margins[b] * s.columns[j * s.blocks + b]
+            change[j] = total(error) - ridge * plane.weights[j]
         factor_gram(s, size, ridge, lower)
         solve_lower(lower, size, change)
         solve_upper(lower, size, change)
@@ -165,7 +165,7 @@ cdef vectorised regress(Sides* s, Plane* plane, double* lower) noexcept nogil:
 
 cdef inline int weakest_term(const Plane* plane, const double* lower) noexcept nogil:
     """The term with the least Wald statistic: its weight squared, over that weight's variance."""
-    cdef float[MOST_COLUMNS] unit
+    cdef float[MAX_COLUMNS] unit
     cdef float variance, least = INFINITY
     cdef int weakest = 0, i, j
     for j in range(plane.terms):
@@ -180,15 +180,15 @@ cdef inline int weakest_term(const Plane* plane, const double* lower) noexcept n
     return weakest
 
 
-cdef void fit_plane(Sides* s, Plane* plane) noexcept nogil:
+cdef void fit_plane(Split* s, Plane* plane) noexcept nogil:
     """The cheapest plane found by dropping `plane`'s features one by one."""
-    cdef double[MOST_COLUMNS * MOST_COLUMNS] lower
+    cdef double[MAX_COLUMNS * MAX_COLUMNS] lower
     cdef Plane trial = plane[0]
     cdef float cost, least = INFINITY
     while trial.terms:
         regress(s, &trial, lower)
-        cost = s.slip_cost * count_slips(s, 0)
-        if cost > least + 3 * s.slip_cost:
+        cost = s.error_cost * count_errors(s, 0)
+        if cost > least + 3 * s.error_cost:
             return
         cost += plane_cost(s, trial.terms, s.count) + 2 * normal(&s.seed)
         if cost < least:
@@ -196,10 +196,10 @@ cdef void fit_plane(Sides* s, Plane* plane) noexcept nogil:
         drop_term(&trial, weakest_term(&trial, lower))
 
 
-cdef vectorised wander(Sides* s, Plane* plane, int moves, int* slips) noexcept nogil:
+cdef vectorised sample_plane(Split* s, Plane* plane, int moves, int* errors) noexcept nogil:
     """Slice sampling among the planes that part the points about as well or better."""
-    cdef double[MOST_COLUMNS * MOST_COLUMNS] lower
-    cdef float[MOST_COLUMNS] direction
+    cdef double[MAX_COLUMNS * MAX_COLUMNS] lower
+    cdef float[MAX_COLUMNS] direction
     cdef int size = plane.terms + 1, b, j, found
     cdef float length = 1e-20, low, high, along, allowed
     for j in range(size):
@@ -210,23 +210,23 @@ cdef vectorised wander(Sides* s, Plane* plane, int moves, int* slips) noexcept n
     project(s, plane.weights, size, s.margins)
     # Dikin's ellipsoid: long steps in the directions that the closest points leave free.
     for b in range(s.blocks):
-        s.spare[b] = 1 / (s.margins[b] * s.margins[b] + spread(1e-4))
+        s.spare[b] = 1 / (s.margins[b] * s.margins[b] + broadcast(1e-4))
     factor_gram(s, size, 4, lower)
-    slips[0] = count_slips(s, 0)
+    errors[0] = count_errors(s, 0)
     for _ in range(moves):
         for j in range(size):
             direction[j] = normal(&s.seed)
         solve_upper(lower, size, direction)
         project(s, direction, size, s.spare)
-        allowed = slips[0] - logf(uniform(&s.seed)) / s.slip_cost
+        allowed = errors[0] - logf(uniform(&s.seed)) / s.error_cost
         low = -16 * uniform(&s.seed)
         high = low + 16
         for _ in range(8):
             along = low + (high - low) * uniform(&s.seed)
-            found = count_slips(s, along)
+            found = count_errors(s, along)
             s.work += 1 + 0.1 * s.blocks
             if found <= allowed:
-                slips[0] = found
+                errors[0] = found
                 for j in range(size):
                     plane.weights[j] += along * direction[j]
                 for b in range(s.blocks):

@@ -22,19 +22,19 @@ def nearest(
 ) -> None: ...
 def sample_networks(
     state: _Floats,
-    shocks: _Floats,
+    normals: _Floats,
     samples: _Floats,
     points: _Floats,
     labels: NDArray[np.int32] | None,
     targets: _Floats | None,
     fresh: int,
     noise: float,
-    trust: float,
+    min_weight: float,
     work: float,
     seed: int,
 ) -> None: ...
 def predict_networks(samples: _Floats, points: _Floats, result: _Floats, vote: bool) -> None: ...
-def tend_forest(
+def fit_forest(
     trees: NDArray[np.uint8],
     costs: _Floats,
     points: _Floats,
@@ -48,9 +48,7 @@ def tend_forest(
 def predict_forest(
     trees: NDArray[np.uint8], shares: _Floats, points: _Floats, result: _Floats
 ) -> None: ...
-def fit_margins(
+def fit_svm(
     kernel: _Floats, labels: NDArray[np.int32], bound: float, weights: _Floats, values: _Floats
 ) -> None: ...
-def predict_margins(
-    centres: _Floats, weights: _Floats, points: _Floats, result: _Floats
-) -> None: ...
+def predict_svm(centres: _Floats, weights: _Floats, points: _Floats, result: _Floats) -> None: ...

@@ -1,4 +1,9 @@
-"""Learning from praise, advice and preferences, and from teachers who are not experts."""
+"""Learning from praise, advice and preferences, and from teachers who are not experts.
+
+The constants in these modules were set on simulated teachers, never on people. The benchmarks'
+second family of teachers was written after they were first fixed. It has since informed how words
+are learned and how styles are modelled, so it is no longer unseen.
+"""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Advice operators: words such as "higher" and "at the end", as a bend."""
+"""Advice operators: words such as "higher" and "at the end", as a deformation of a motion."""
 
 from typing import Literal
 

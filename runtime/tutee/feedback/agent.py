@@ -26,8 +26,10 @@ from tutee.feedback.word_meanings import Word
 from tutee.tasks.features import Indices
 
 MAX_ACTIONS = 16
-MAX_TRANSITIONS = 4000  # moves, from which a new reward is learned without acting
-PLAN_WEIGHT = 1.0  # beside verdicts: it settles what they leave in doubt, and yields to firm ones
+MAX_TRANSITIONS = 4000  # that are kept, to learn a new reward without acting
+PLAN_WEIGHT = 1.0  # beside verdicts: it decides where they are unclear, and firm ones outweigh it
+ADVISE_BETA = 10  # the inverse temperature of the Boltzmann policy that Advise multiplies
+WORD_CONFIDENCE, MAX_WORD_CONFIDENCE = 10, 0.5  # in the best action, for its lead in Q; at most
 
 
 class AgentSettings(Struct, frozen=True, kw_only=True):
@@ -60,7 +62,10 @@ def check_actions(count: int) -> None:
 
 
 class FeedbackAgent:
-    """Call `choose`, then `did` with what was really done, and `reward` or `learn` at any time."""
+    """Owns the feedback model, the Q-learner, the planner and the latest transitions.
+
+    Call `choose`, then `record_action` with what was done, and `reward` or `learn` at any time.
+    """
 
     def __init__(
         self, features: Sequence[str], actions: int, settings: AgentSettings, seed: int = 0
@@ -72,11 +77,9 @@ class FeedbackAgent:
         self.q = QLearner(actions)
         self.planner: ValueIteration | None = None
         self.return_scale = 0.0  # the largest discounted return so far
-        self.transition_count = 0  # moves, ever
+        self.transition_count = 0  # including those that are no longer kept
         self.silent_episodes = 0  # episodes since the last signal
-        self.preferences: Array | None = (
-            None  # a learned reward for each of a state's `reward_features`
-        )
+        self.preferences: Array | None = None  # learned weights of the `reward_features`
         self.transitions: deque[Transition] = deque(maxlen=MAX_TRANSITIONS)
         self._random = random.Random(seed)
         self._last: tuple[CompleteState, int] | None = None
@@ -104,9 +107,8 @@ class FeedbackAgent:
         if not rewarded:
             scores = feedback_values
         elif method == "advise":
-            scores = (
-                feedback_values + 10 * q_values
-            )  # the product of its policy and a Boltzmann one
+            # The product of its policy and a Boltzmann one.
+            scores = feedback_values + ADVISE_BETA * q_values
         elif method == "control-sharing":
             follows = (
                 feedback_values.any() and (rng.random() if explore else 0.5) < self._feedback_weight
@@ -145,7 +147,9 @@ class FeedbackAgent:
             q_values = self.q.values(self._encode(state)[1]) / self.return_scale
             second, best = np.sort(q_values)[-2:].tolist()
             # Below zero, the best may only be the least tried.
-            confidence = min(10 * (best - second), 0.5) if best > 0 else 0.0
+            confidence = (
+                min(WORD_CONFIDENCE * (best - second), MAX_WORD_CONFIDENCE) if best > 0 else 0.0
+            )
             share = Credit(state, int(q_values.argmax()), confidence, word[1])
         return Signal("word", (share,), teacher=word[0])
 
@@ -193,7 +197,7 @@ class FeedbackAgent:
     def plan(
         self, transitions: Sequence[Transition], preferences: Array | None
     ) -> ValueIteration | None:
-        """The `planner` that the moves give, if they are of a few numbers. Changes nothing."""
+        """A `planner` for these transitions, if the state is a few numbers. Changes nothing."""
         features, point = self.encoder.features, self.encoder.point
         if not transitions or len(features) > MAX_FEATURES or self.settings.method != "belief":
             return None
@@ -233,10 +237,8 @@ class FeedbackAgent:
         self.return_scale = max(self.return_scale, abs(self._return))
         if not self.return_scale:
             return
-        cells, bonus = (
-            self.encoder.cells(point := self.encoder.point(before)),
-            self._feedback_weight * self.return_scale,
-        )
+        cells = self.encoder.cells(point := self.encoder.point(before))
+        bonus = self._feedback_weight * self.return_scale
         if method == "reward-shaping":
             target += bonus * self.feedback_model.values(point, cells)[action]
         elif method == "value-shaping":  # the error is that of Q + βH, on both of its sides

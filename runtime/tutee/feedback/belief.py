@@ -1,7 +1,8 @@
 """What the teacher wants, as a Gaussian process over how much better each action is than the rest.
 
-A verdict is the sign of that, plus the teacher's own kindness, and is sometimes a slip. The
-kindness is estimated too, and so praises no action. Each signal is one assumed-density update.
+A verdict is the sign of that plus the teacher's bias, and is sometimes a slip. The bias is
+estimated too, so a teacher who praises everything favours no action. Each signal is one
+assumed-density update.
 """
 
 import math
@@ -11,18 +12,21 @@ import numpy as np
 from tutee.arrays import Array
 
 MAX_WEIGHTS = 512  # landmarks times actions; an update costs its square
-BIASES = 8  # teachers who are told apart
+BIASES = 8  # teachers who get a bias of their own
+BIAS_VARIANCE = 0.1  # a priori
 NOISE = 0.15  # the variance of what a teacher perceives
 SLIPS = 0.12
 HINT_SLIPS = 0.03
-DRIFT = 2e-4  # doubt that returns with each signal, so that a teacher can change their mind
+DRIFT = 2e-4  # variance that returns with each signal, so that a teacher can change their mind
 
 
 class Belief:
+    """Owns the Gaussian posterior over the teachers' biases and each landmark's action values."""
+
     def __init__(self, landmarks: int, actions: int) -> None:
         size = BIASES + landmarks * actions
         self._mean = np.zeros(size)
-        self._covariance = np.diag(np.where(np.arange(size) < BIASES, 0.1, 1.0))
+        self._covariance = np.diag(np.where(np.arange(size) < BIASES, BIAS_VARIANCE, 1.0))
         self._weights = self._mean[BIASES:].reshape(landmarks, actions)
         self._contrasts = (actions * np.eye(actions) - 1) / (actions - 1)  # each, less the others
         self._teachers: dict[str, int] = {}
@@ -57,7 +61,7 @@ class Belief:
         self._observe(row, 1 - 2 * HINT_SLIPS)
 
     def chance_right(self, embedding: Array, action: int) -> float:
-        """That the teacher approves of the action there, kindness aside."""
+        """The chance that a teacher with no bias approves of the action there."""
         contrast = self._contrasts[action]
         row = np.outer(embedding, contrast).ravel()
         unseen = max(1 - float(embedding @ embedding), 1e-9) * (

@@ -14,7 +14,7 @@ from tutee.world import Kinematics
 
 PHASES = np.linspace(0, 1, 201)
 RAMP = 0.25  # of the motion, over which a change comes and goes
-EDGE = 0.08  # a stretch that comes this near to an end takes the end with it
+EDGE = 0.08  # a window that comes this near to an end includes that end
 GRIPPING = 0.25  # the gripper's speed, in whole strokes per motion, at which it is at work
 ROTATION_WEIGHT = 0.1  # metres that count as much as a unit of the tool's quaternion
 DAMPING = 0.01  # metres per radian: near a singularity the tool falls short, and no joint swings
@@ -33,7 +33,7 @@ class Deformation:
     space: OffsetSpace = "tool"
 
     def apply(self, demo: Trajectory, reference: Trajectory, kinematics: Kinematics) -> Trajectory:
-        """A clean demonstration, bent. The phases are those of `reference`, in the same chart."""
+        """Deforms a clean demonstration. The phases are `reference`'s, in the same chart."""
         phases = np.interp(demo.time, phase_times(demo, reference), PHASES)
         offsets = self.offsets
         if demo.is_pose:
@@ -84,7 +84,7 @@ def free_share(path: Trajectory) -> Array:
 
 
 def path_points(path: Trajectory, space: OffsetSpace, kinematics: Kinematics) -> Array:
-    """(PHASES, dimensions) a path in the chart, in the coordinates of a bend's offsets."""
+    """(PHASES, dimensions) a path in the chart, in the coordinates of a deformation's offsets."""
     positions = resample(path, len(PHASES))
     if space == "joints":
         return positions

@@ -1,4 +1,4 @@
-"""All that follows from a task's signals, so that replaying them makes it again."""
+"""What is learned from a task's signals alone, so that replaying them rebuilds it."""
 
 from collections.abc import Sequence
 
@@ -15,18 +15,22 @@ from tutee.feedback.word_meanings import Word, WordMeanings
 from tutee.tasks.features import Indices
 
 WORD_WEIGHT = 3.0  # beside verdicts
+REFIT_AFTER, REFIT_GROWTH = 12, 1.25  # further signals, and a multiple of those already fitted
+MAX_LANDMARKS = 128
 
 
 class FeedbackModel:
+    """Owns the signals, the landmarks, the belief, the words' meanings and any tabular learner."""
+
     def __init__(
         self, encoder: StateEncoder, actions: int, method: Method, signals: Sequence[Signal]
     ) -> None:
         self._encoder = encoder
         self.signals: list[Signal] = []
         self._visited: set[tuple[int, int]] = set()  # each feature, with each tenth of its range
-        self._refit_at = 12 + 1.25 * len(signals)
+        self._refit_at = REFIT_AFTER + REFIT_GROWTH * len(signals)
         irrelevance = fit_irrelevance(encoder, actions, signals)
-        self.landmarks = Landmarks(irrelevance, min(128, MAX_WEIGHTS // actions))
+        self.landmarks = Landmarks(irrelevance, min(MAX_LANDMARKS, MAX_WEIGHTS // actions))
         states = list(dict.fromkeys(share.state for each in signals for share in each.shares))
         self.landmarks.cover(np.array([*map(encoder.point, states[:: len(states) // 1000 + 1])]))
         self.belief = Belief(self.landmarks.capacity, actions)
@@ -40,7 +44,7 @@ class FeedbackModel:
 
     @property
     def needs_refit(self) -> bool:
-        """Whether so much has been said since, that the features should be weighed again."""
+        """Whether there are enough new signals to measure the features' relevance again."""
         return len(self.signals) >= self._refit_at
 
     def values(self, point: Array, cells: Indices, word: Word = ("", "")) -> Array:
@@ -54,7 +58,7 @@ class FeedbackModel:
         return values
 
     def chance_right(self, point: Array, action: int) -> float:
-        """It is never sure at a value that no verdict was near, however little that may matter."""
+        """At most a half where any feature, however irrelevant, is far from every verdict."""
         chance = self.belief.chance_right(self.landmarks.embed(point), action)
         visited = (any((i, n + d) in self._visited for d in (-1, 0, 1)) for i, n in _tenths(point))
         return chance if all(visited) else min(chance, 0.5)

@@ -78,7 +78,7 @@ class RewardPosterior:
             first, second = first[kept], second[kept]
         samples = rng.multivariate_normal(self.mean, self.covariance, SAMPLES, method="eigh")
         spread = episodes.std(axis=0)
-        # Only the direction decides what is best, so doubt of the length is worth no question.
+        # Only the direction decides what is best, so the length is worth no question.
         lengths = np.linalg.norm(samples * spread, axis=1, keepdims=True) + 1e-12
         samples *= lengths.mean() / lengths
         returns = (episodes @ samples.T).astype(np.float32)

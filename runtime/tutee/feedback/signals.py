@@ -19,7 +19,7 @@ MAX_SHARES = 16  # of more, an even sample is credited
 
 
 class Credit(Struct, frozen=True, array_like=True):
-    """An action, and the chance that a signal was about it."""
+    """An action in a state, and the chance that a signal was about it."""
 
     state: CompleteState
     action: int

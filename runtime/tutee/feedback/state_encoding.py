@@ -1,4 +1,4 @@
-"""Two views of a state: tiles for the learners that take small steps, and landmarks for belief."""
+"""Two encodings of a state: tiles for the tabular learners, and landmarks for the belief."""
 
 import math
 import zlib
@@ -64,7 +64,7 @@ class StateEncoder:
 
 
 class Landmarks:
-    """Coordinates in which a dot product is the likeness of two states (a growing Cholesky factor).
+    """Owns a growing Cholesky factor, giving coordinates in which a dot product is the kernel.
 
     A new landmark adds an axis and leaves the others as they are, so nothing is refitted.
     """
@@ -73,7 +73,7 @@ class Landmarks:
         self.count, self.capacity = 0, capacity
         self._points = np.zeros((capacity, len(irrelevance)))
         self._whiten = np.zeros((capacity, capacity))
-        self._irrelevance = irrelevance  # likeness left when one feature is far off
+        self._irrelevance = irrelevance  # the kernel's value when only that feature is far off
 
     def cover(self, points: Array) -> None:
         """Spreads the first landmarks over (n, features), and leaves room for states to come."""

@@ -1,5 +1,5 @@
-"""What a lab's teachers say about one another: the prior for a new teacher, and domain-agnostic
-MIND MELD, which carries an embedding from one task to another."""
+"""What is learned across teachers: the prior for a new teacher, and domain-agnostic MIND MELD,
+which transfers an embedding from one task to another."""
 
 import functools
 from collections.abc import Sequence
@@ -20,9 +20,9 @@ from tutee.feedback.styles import (
 )
 
 MIN_TEACHERS = 5  # teachers who are calibrated in both tasks
-PRIOR_TEACHERS = 3  # how many teachers the prior for anyone counts as
+PRIOR_TEACHERS = 3  # how many teachers the default prior counts as
 MIN_T_SQUARED = 9.0  # the squared t statistic from which a relation begins to count
-TRANSFER_NOISE = 1.0  # the noise that is allowed for in a carried style
+TRANSFER_NOISE = 1.0  # the noise that is allowed for in a transferred style
 RIDGE = 50.0  # fixed, since a lab has too few teachers to choose it by
 LINEAR = Traits(*[0.0] * len(Traits._fields))._replace(end_stop=4.0, knee=1.0)
 
@@ -47,10 +47,10 @@ def prior_from(styles: Sequence[Style]) -> Prior:
 
 
 def fit_transfer(pairs: Sequence[PairedCalibration]) -> Style:
-    """Carries these teachers as if they had no calibration in the target, to learn the touch-up
-    that a carried style needs, and whether carrying helps at all.
+    """Transfers these teachers as if they had no calibration in the target. That fits the residual
+    regression for a transferred style, and shows whether transfer helps at all.
 
-    Nobody is left out of their own prediction: the others' average would give their traits away.
+    Nobody is left out of their own prediction, since the others' mean would leak their traits.
     """
     runs = [run for each in pairs for run in each.runs]
     answers = answer_statistics(runs, [each.size for each in pairs[0].target.answers])
@@ -74,7 +74,7 @@ def transfer(
 
 @functools.lru_cache(4096)
 def _transferable(traits: Traits) -> tuple[float, ...]:
-    """The traits that are carried. A wrong guess at a dead zone or an end stop does much harm."""
+    """The traits to transfer. A wrong guess at a dead zone or an end stop does much harm."""
     return traits.delay, traits.sluggishness, *linearised(traits), traits.noise
 
 
@@ -91,7 +91,7 @@ def _predict(source: Style, covariates: Array, pairs: Sequence[PairedCalibration
     correlations = (sources[1:] * residuals).mean(axis=0)
     common, chance = correlations.mean(), 1 / count
     own = max(1 - chance / max(correlations.var(), 1e-9), 0)
-    # Traits that go together are not separate witnesses.
+    # Correlated traits are not independent evidence.
     overlap = (sources[1:].T @ sources[1:] * (residuals.T @ residuals)).mean() / count**2
     shrinkage = _shrinkage(common, overlap / (count - 1))
     slopes = shrinkage * (common + own * (correlations - common))

@@ -1,8 +1,8 @@
-"""MIND MELD: learn how one teacher's labels stray from the right answers, and undo that.
+"""MIND MELD: learn how one teacher's labels differ from the right answers, and undo that.
 
 The published method feeds a window of labels and a personal embedding to a recurrent network, which
 needs dozens of calibrated people. Here the embedding sets a small model of the teacher, and
-correcting is inference in that model, touched up by a regression on the window.
+correcting is inference in that model, plus a regression of its residual on the window.
 So one teacher is enough, and each number has a meaning.
 
 Answers and labels are (samples, outputs) at RATE, with 0 as the command at rest.
@@ -21,9 +21,9 @@ from tutee.errors import InputError
 RATE = 20  # samples a second
 MIN_SECONDS = 20.0  # seconds of calibration
 MAX_DELAY = 1.5  # seconds that a label may come after what it is about
-WINDOW = np.arange(-9, 28, 3)  # the samples around a label that its touch-up looks at
+WINDOW = np.arange(-9, 28, 3)  # the samples around a label that the residual regression uses
 NEAR = np.isin(WINDOW, (-3, 0, 3))  # those of which it may be a curved function
-RIDGES = (1, 10, 100, 1e3, 1e4, 1e6)  # samples' worth of belief that no touch-up is needed
+RIDGES = (1, 10, 100, 1e3, 1e4, 1e6)  # penalties to choose from, in samples
 ORDER = 16  # samples from which the next right answer is expected
 MAX_ERROR_LEFT = 0.9  # the most of the raw labels' squared error that a useful correction leaves
 MAX_VARIANCE_LEFT = 0.5  # and the most of the right answers' variance
@@ -75,7 +75,7 @@ class AnswerStatistics(Struct, frozen=True):
 class Style(Struct, frozen=True):
     embedding: Traits
     answers: list[AnswerStatistics]
-    touch_ups: list[list[float]] = []  # for each output, the weights of `_regressors`
+    touch_ups: list[list[float]] = []  # the residual regression's weights, for each output
     error_left: list[float] = []  # the share of the squared error, on labels that were held back
     helps: list[bool] = []
     doubt: float = 0.0  # further noise to allow for, where the embedding is only a guess
@@ -119,7 +119,7 @@ class Style(Struct, frozen=True):
             weights, left[i] = min(fits, key=lambda fit: fit[1])
             touch_ups.append(weights.tolist())
         raw = np.square(given - right).mean(axis=0) + 1e-18
-        floor = 1e-3 * right.var(axis=0)  # an error that is not worth mending
+        floor = 1e-3 * right.var(axis=0)  # an error that is not worth correcting
         helps = (left + floor < MAX_ERROR_LEFT * raw) & (
             left < MAX_VARIANCE_LEFT * right.var(axis=0)
         )
@@ -243,7 +243,7 @@ def _robust_weights(misses: Array, noise: float) -> Array:
 
 
 def _timing(traits: Traits) -> tuple[float, float]:
-    """How much of its last value the sluggish hand keeps, and the samples of pure delay."""
+    """The pole of the teacher's first-order lag, and the samples of pure delay."""
     pole = float(np.exp(-1 / (RATE * np.exp(np.clip(traits.sluggishness, -5, 0)))))
     return pole, traits.delay * RATE - pole / (1 - pole)
 

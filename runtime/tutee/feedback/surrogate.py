@@ -19,7 +19,9 @@ LENGTH_SCALE = 0.8  # of the radius: offsets further apart than this say little 
 
 
 class Surrogate:
-    """shapes  (trials, phases, dimensions) offsets, as shares of the radius
+    """Owns the posterior over the trials' costs.
+
+    shapes  (trials, phases, dimensions) offsets, as shares of the radius
     scores  (trials,) a cost; a rating; or 1, 0 or -1 as a trial was better than the one before it,
             the same or worse. NaN where there is none.
     """
@@ -85,8 +87,8 @@ class Surrogate:
 
 
 def _kernels(ours: Array, theirs: Array) -> Array:
-    """(kernels, ours, theirs): a bowl for each phase, any smooth function for each phase, and any
-    smooth function of the whole path."""
+    """(kernels, ours, theirs): a quadratic for each phase, any smooth function for each phase,
+    and any smooth function of the whole path."""
     products = ours.swapaxes(0, 1) @ theirs.transpose(1, 2, 0)
     mine, others = (np.square(each).sum(axis=2).T for each in (ours, theirs))
     apart = (mine[:, :, None] + others[:, None] - 2 * products) / (2 * LENGTH_SCALE**2)

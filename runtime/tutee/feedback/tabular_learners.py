@@ -19,6 +19,8 @@ def softmax(scores: Array) -> Array:
 
 
 class TileWeights:
+    """Owns a weight for each tile and action. An action's value is their sum over the tilings."""
+
     def __init__(self, actions: int, rate: float) -> None:
         self.weights, self.rate = np.zeros((CELLS, actions)), rate
 

@@ -1,6 +1,6 @@
 """Practice: which variation of a skill to try next, and which was best.
 
-This is PI² with imagined trials. Plain PI² perturbs a motion, plays every perturbation, and
+This is PI² on a surrogate model. Plain PI² perturbs a motion, plays every perturbation, and
 averages them by exp(-cost). Here it runs on a model of the cost, and only its result is played.
 """
 
@@ -18,18 +18,20 @@ PROBES = slice(15, -10, 14)  # of PHASES, at which the model looks at a trial
 MAX_PACE = 1.5  # times slower or faster
 EXPLORATION = {"cost": 0.45, "rating": 0.6, "comparison": 0.6}  # of the radius, at first
 ROLLOUTS, ROUNDS = 48, 14
-REGULARISATION = 0.05  # the cost of straying by the radius, as a share of the spread of the costs
+REGULARISATION = 0.05  # the cost of an offset of one radius, as a share of the spread of the costs
 TRUST_REGION = 0.5  # of the radius: how far from the best trial the model is trusted
 MARGIN = {"cost": 1.0, "rating": 1.0, "comparison": 0.7}  # standard deviations
 
 
 @dataclass
 class TrialSearch:
-    """A trial is a matrix of weights, (BASES, dimensions), with one more column if `pace` varies.
+    """Owns the trials so far and their scores.
 
-    freedom   (PHASES,) the share of the radius that each phase may use
-    radius    the furthest that a trial strays from the skill, in metres or radians
-    failures  offsets (PHASES, dimensions) of motions that are known to fail
+    A trial is a matrix of weights, (BASES, dimensions), with one more column if `pace` varies.
+
+    free_share  (PHASES,) the share of the radius that each phase may use
+    radius      the furthest that a trial goes from the skill, in metres or radians
+    failures    offsets (PHASES, dimensions) of motions that are known to fail
     """
 
     kind: ScoreKind
@@ -114,7 +116,7 @@ class TrialSearch:
         return np.concatenate([path, self._even[PROBES] @ trials[..., self.dimensions :]], axis=-1)
 
     def _clipped(self, trials: Array) -> Array:
-        """Each of (count, BASES, columns), scaled down if it would stray past the radius."""
+        """Each of (count, BASES, columns), scaled down if it would go past the radius."""
         path, pace = trials[..., : self.dimensions], trials[..., self.dimensions :]
         parts = []
         for bases, weights in ((self._bases, path), (self._even, pace)):

@@ -1,7 +1,7 @@
-"""Planning on a model of what each action does, learned from the moves that were made.
+"""Planning on a dynamics model that is fitted to the agent's own transitions.
 
-Verdicts come too late and too seldom to place a boundary between actions finely. Where the world
-is smooth and there is a reward, a plan can, and it costs the teacher nothing.
+Verdicts are too late and too few to place a boundary between actions precisely. Where the dynamics
+are smooth and there is a reward, a plan can do that with no work from the teacher.
 """
 
 from collections.abc import Callable
@@ -15,14 +15,12 @@ from tutee.tasks.features import Indices
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
-MAX_FEATURES = 4  # with more, the imagined states lie too far apart to plan on
+MAX_FEATURES = 4  # with more, the sampled states lie too far apart to plan on
 MIN_TRANSITIONS = 150
-FOURIER_FEATURES, FREQUENCY = (
-    48,
-    3.0,
-)  # the model's random features, and their radians across a range
+FOURIER_FEATURES = 48  # random ones, in the dynamics model
+FREQUENCY = 3.0  # their radians across a range
 MAX_MODEL_ERROR = 0.3  # the share of a typical step by which a model worth using may miss
-SAMPLED_STATES = 2000  # states
+SAMPLED_STATES = 2000
 SCATTER = 0.05  # of a range: how far from the visited states they lie
 NEIGHBOURS = 6
 MAX_HOLD = 8  # steps
@@ -32,16 +30,16 @@ Dynamics = Callable[[Array, Indices], Array]  # from states and actions, to the 
 
 
 class TransitionArrays(NamedTuple):
-    """A row for each move. States are points of a `Space`."""
+    """A row for each transition. States are points of a `Space`."""
 
     before: Array
     action: Indices
     reward: Array
-    after: Array  # NaN where the move ended its episode
+    after: Array  # NaN where it ended its episode
 
 
 class ValueIteration:
-    """Value iteration on imagined states, each joined to those nearest to where it leads."""
+    """Owns each action's regret at sampled states. Between them, it interpolates neighbours."""
 
     def __init__(
         self, transitions: TransitionArrays, model: Dynamics, actions: int, discount: float
@@ -54,12 +52,10 @@ class ValueIteration:
         # An action is held until it gets well past the neighbours, or they would blur its effect.
         spacing = np.mean(self._states.query(states, [NEIGHBOURS])[0])
         step_length = np.linalg.norm(transitions.after - transitions.before, axis=1)[~ends].mean()
-        # A move is rewarded, and ends the episode, as the nearest real one did.
+        # A simulated step is rewarded, and ends the episode, as the nearest real one did.
         real = _tree(np.column_stack([transitions.before, 0.01 * transitions.action]))
-        successors, taken = (
-            states.repeat(actions, axis=0),
-            np.tile(np.arange(actions), SAMPLED_STATES),
-        )
+        successors = states.repeat(actions, axis=0)
+        taken = np.tile(np.arange(actions), SAMPLED_STATES)
         rewards, discounts = np.zeros(len(taken)), np.ones(len(taken))
         for _ in range(min(int(3 * spacing / step_length) + 1, MAX_HOLD)):
             nearest = real.query(np.column_stack([successors, 0.01 * taken]))[1]
@@ -91,7 +87,7 @@ class ValueIteration:
 def make_planner(
     transitions: TransitionArrays, actions: int, discount: float
 ) -> ValueIteration | None:
-    """None unless there is something to gain, in a world that the moves show to be predictable."""
+    """None unless the reward depends on what is done, and the dynamics can be predicted."""
     continues = ~np.isnan(transitions.after[:, 0])
     is_rewarded = np.ptp(transitions.reward) or (transitions.reward.any() and not continues.all())
     if is_rewarded and (
@@ -104,15 +100,13 @@ def make_planner(
 
 
 def _fit_dynamics(transitions: TransitionArrays, actions: int) -> Dynamics | None:
-    """Any smooth drift, and for each action a push that is linear in the state."""
+    """Any smooth drift, and for each action a term that is linear in the state."""
     steps = transitions.after - transitions.before
     if len(steps) < MIN_TRANSITIONS or not steps.any():
         return None
     rng = np.random.default_rng(0)
-    frequencies, phases = (
-        rng.normal(0, FREQUENCY, (steps.shape[1], FOURIER_FEATURES)),
-        rng.uniform(0, 7, FOURIER_FEATURES),
-    )
+    frequencies = rng.normal(0, FREQUENCY, (steps.shape[1], FOURIER_FEATURES))
+    phases = rng.uniform(0, 7, FOURIER_FEATURES)
 
     def terms(states: Array, taken: Indices) -> Array:
         linear = np.column_stack([0.1 * (states - 0.5), np.ones(len(states))])
@@ -122,7 +116,7 @@ def _fit_dynamics(transitions: TransitionArrays, actions: int) -> Dynamics | Non
 
     rows, row_weights = terms(transitions.before, transitions.action), np.ones(len(steps))
     allowed = MAX_MODEL_ERROR * np.abs(steps).mean(axis=0) + 1e-12
-    for _ in range(3):  # a collision is no guide to the rest
+    for _ in range(3):  # reweighting, so that collisions do not distort the fit
         weighted = rows.T * row_weights
         weights = np.linalg.solve(weighted @ rows + 1e-4 * np.eye(len(weighted)), weighted @ steps)
         errors = np.square((rows @ weights - steps) / allowed).max(axis=1)

@@ -12,12 +12,15 @@ MAX_WORDS = 64  # of one task, over all its teachers
 PRAISED_IF_MEANT, PRAISED_IF_NOT = 0.85, 0.25
 NOISE = 0.15  # of the contingency model
 DECAY = 0.98  # of a word's evidence, at each use
-MAX_FROM_TASK = 5.0  # nats that the task's own opinion can give to a meaning
+MAX_FROM_TASK = 5.0  # nats that the task's own knowledge can give to a meaning
+SAID, RECALLED = 0.7, 0.3  # the weights of a word that was just said, and of those usual there
 
 Word = tuple[str, str]  # the teacher, and what they said
 
 
 class WordMeanings:
+    """Owns the words heard, the evidence for each one's meaning, and where each is said."""
+
     def __init__(self, landmarks: int, actions: int) -> None:
         self.words: dict[Word, int] = {}
         self.heard = np.zeros(MAX_WORDS, np.int64)
@@ -33,7 +36,7 @@ class WordMeanings:
         return meaning
 
     def add_word(self, word: Word, embedding: Array, favoured: int, confidence: float) -> None:
-        """It was said at `embedding`, where the task itself favours an action, from 0 to 1."""
+        """It was said at `embedding`, where the task favours an action with this confidence."""
         if word not in self.words and len(self.words) == MAX_WORDS:
             return
         index = self.words.setdefault(word, len(self.words))
@@ -65,8 +68,8 @@ class WordMeanings:
     def _word_weights(self, word: Word, embedding: Array) -> Array:
         predicted: Array = np.clip(embedding @ self._contingency, 0.0, 1.0)
         if word in self.words:
-            predicted *= 0.3
-            predicted[self.words[word]] += 0.7
+            predicted *= RECALLED
+            predicted[self.words[word]] += SAID
         return predicted
 
     def _update_meanings(self) -> None:

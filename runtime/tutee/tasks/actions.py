@@ -1,4 +1,4 @@
-"""The two kinds of action, named and continuous, behind one face."""
+"""The two kinds of action, named and continuous, with one interface."""
 
 import math
 import operator
@@ -12,12 +12,16 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.tasks.decision import Action
 from tutee.tasks.features import Points, distinct_names
+from tutee.tasks.tuning import POLICY, REGRESSION
 
 MAX_ACTIONS = 64
 
 
 class NamedActions:
-    """Named actions. A target is (1,) an index; a prediction is a probability for each."""
+    """Named actions. A target is (1,) an index; a prediction is a probability for each.
+
+    It owns the counts of recent guesses.
+    """
 
     tolerance = None
 
@@ -40,8 +44,8 @@ class NamedActions:
     def guess(self, prediction: list[float]) -> tuple[Action, float]:
         """The best action, and the chance that it is right.
 
-        A close call goes to the rarer action. It is then too doubtful to act on, so the
-        questions gather where examples are hardest to come by.
+        A close call goes to the rarer action. Its confidence is then too low to act on, so it
+        asks most where examples are scarce.
         """
         scores = list(map(operator.mul, prediction, self._rarity_weights))
         best = scores.index(max(scores))
@@ -49,10 +53,10 @@ class NamedActions:
 
     def count_guess(self, action: Any) -> None:
         """Counts a guess, to know which actions are rare."""
-        self._counts = [0.999 * count for count in self._counts]
+        self._counts = [POLICY.guess_decay * count for count in self._counts]
         self._counts[self._index[action]] += 1
-        least = 0.03 * sum(self._counts)
-        self._rarity_weights = [(count + least) ** -0.7 for count in self._counts]
+        least = POLICY.guess_floor * sum(self._counts)
+        self._rarity_weights = [(count + least) ** -POLICY.rarity_power for count in self._counts]
 
     def agree(self, one: Action, other: Action) -> bool:
         return one == other
@@ -88,7 +92,7 @@ class ContinuousActions:
         means, deviations = prediction[: len(self.names)], prediction[len(self.names) :]
         # Logistic errors: a model's misses have longer tails than a normal's.
         chances = (
-            math.tanh(0.7 * tolerance / (deviation + 1e-300))
+            math.tanh(REGRESSION.logistic_slope * tolerance / (deviation + 1e-300))
             for tolerance, deviation in zip(self.tolerance.tolist(), deviations, strict=True)
         )
         return self._action(means), math.prod(chances)

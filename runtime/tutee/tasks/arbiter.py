@@ -24,6 +24,7 @@ from tutee.tasks.history import DecisionHistory
 from tutee.tasks.learners import SKLEARN_LEARNERS, Learner, SklearnLearner
 from tutee.tasks.reasons import explain, explain_no_guess
 from tutee.tasks.training import PendingChanges, PolicyTrainer
+from tutee.tasks.tuning import POLICY
 
 _MAX_RECENT = 1024  # decisions that are remembered in full
 
@@ -64,6 +65,7 @@ class Arbiter:
     gate       "budget" or "2009"
     progress   from `progress()`, to carry on after a restart; then `replay` the examples
 
+    It owns the examples, the fitted policy, the gate and the recent decisions.
     Any thread may call any method, and nothing but `learn` waits for learning.
     """
 
@@ -98,9 +100,7 @@ class Arbiter:
         self._pending = PendingChanges()
         self._policy: FittedPolicy | None = None
         self._recent: dict[int, _DecisionRecord] = {}
-        self._awaiting_approval: _DecisionRecord | None = (
-            None  # the action that a watching teacher is looking at
-        )
+        self._awaiting_approval: _DecisionRecord | None = None  # the last watched action
         self._lock, self._learning = threading.RLock(), threading.Lock()
 
     # Deciding
@@ -194,7 +194,9 @@ class Arbiter:
                 self._review(record, agreed)
             if example:
                 record.answer = example
-                self._add([example], expected=agreed and decision.confidence > 0.98)
+                self._add(
+                    [example], expected=agreed and decision.confidence > POLICY.expected_above
+                )
         self._maybe_learn(learn)
         return example
 
@@ -297,10 +299,10 @@ class Arbiter:
 
     @property
     def relevance(self) -> dict[str, float]:
-        """How much each feature sways the action: 1 for the most, and 0 for one that is ignored."""
+        """How much each feature affects the action: 1 for the most, and 0 if it is ignored."""
         policy = self._policy
-        sway = policy.relevance.tolist() if policy else [1.0] * len(self.features)
-        return dict(zip(self.features, sway, strict=True))
+        values = policy.relevance.tolist() if policy else [1.0] * len(self.features)
+        return dict(zip(self.features, values, strict=True))
 
     @property
     def unreviewed(self) -> list[Decision]:
@@ -382,7 +384,10 @@ class Arbiter:
         # An approval does not say which option was best, nor where in the tolerance the truth lay.
         if decision.options or isinstance(self._actions, ContinuousActions):
             return
-        if record.assessment.confidence < 0.997 or self._random.random() < 0.05:
+        if (
+            record.assessment.confidence < POLICY.approval_below
+            or self._random.random() < POLICY.approval_sample
+        ):
             state = cast(tuple[Value, ...], decision.state)
             approvals[decision.id] = Example(decision.id, state, record.assessment.action)
             if len(approvals) > MAX_APPROVALS:
@@ -412,7 +417,9 @@ class Arbiter:
         self._examples |= {example.id: example for example in examples}
         pending = self._pending
         pending.answers += [each for each in examples if each.id >= self._progress.first_id]
-        pending.urgent |= not expected or len(pending.answers) > 0.03 * len(self._examples)
+        pending.urgent |= not expected or len(pending.answers) > POLICY.max_unlearned * len(
+            self._examples
+        )
 
     def _withdraw(self, example: int) -> None:
         self._examples.pop(example, None)

@@ -1,7 +1,8 @@
-"""The default learner: three kinds of model, each trusted as it has foretold the teacher.
+"""The default learner: a weighted vote of neural networks, decision trees and SVMs.
 
-An answer costs about the same however much has been taught. The members' disagreement, and each
-one's own, is the doubt that the gate acts on.
+Each member's weight follows how well it predicted recent answers before it learned them. Learning
+an answer takes about the same time however many examples there are. The gate acts on the vote's
+uncertainty, which comes from each member's own and from their disagreement.
 """
 
 from dataclasses import dataclass, replace
@@ -18,17 +19,15 @@ from tutee.tasks.committee_members import (
 )
 from tutee.tasks.features import Indices, Points
 from tutee.tasks.learners import Lessons, Model
+from tutee.tasks.tuning import COMMITTEE, MEMBERS, REGRESSION
 
-WORKING_SET = 512  # the examples that a step of learning looks at
-
-# For the networks, the forest, and the margins at each scale:
+# For the networks, the forest, and the SVM at each scale:
+_SVMS = MEMBERS.svm_scales
 _PRIOR_SHARES = np.array(
-    [0.4, 0.4] + [0.2 / SupportVectorMachines.SCALES] * SupportVectorMachines.SCALES
+    [*COMMITTEE.prior_shares[:2], *[COMMITTEE.prior_shares[2] / _SVMS] * _SVMS]
 )
-_LEAST_SHARES = np.array([0.1, 0.07] + [0.0] * SupportVectorMachines.SCALES)
-
-_NOISE_LEVELS = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.2])  # shares of wrong labels
-_NOISE_PRIOR = np.array([0.35, 0.15, 0.15, 0.15, 0.15, 0.05])
+_MIN_SHARES = np.array([*COMMITTEE.min_shares, *[0.0] * _SVMS])
+_NOISE_LEVELS, _NOISE_PRIOR = np.array(COMMITTEE.noise_levels), np.array(COMMITTEE.noise_prior)
 
 
 @dataclass(frozen=True)
@@ -54,24 +53,25 @@ class _Estimate:
     centre: Array
     scale: Array
     noise: float  # the deviation of what they leave unfitted
-    surprise: float  # the mean square of recent errors, in units of what the networks expected
+    error_ratio: float  # the mean square of recent errors, in units of what the networks expected
 
     def __call__(self, points: Points) -> Array:
         outputs = self.networks.each(points)
         mean = outputs.mean(axis=2)
         # What is left unfitted is in part the teacher's tremor, and in part the networks' fault.
-        variance = np.square(outputs - mean[..., None]).mean(axis=2) * max(self.surprise, 1.0)
-        variance += (self.noise / 3) ** 2
+        variance = np.square(outputs - mean[..., None]).mean(axis=2) * max(self.error_ratio, 1.0)
+        variance += (self.noise / REGRESSION.noise_divisor) ** 2
         return np.hstack([self.centre + self.scale * mean, self.scale * np.sqrt(variance)])
 
 
 class Committee:
-    """A `Learner`, for named and for continuous actions."""
+    """A `Learner`, for named and for continuous actions. It owns the members, their weights, the
+    working set of examples, and its estimate of the share of wrong labels."""
 
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng([seed, 1])
         self._columns = 0
-        self._last = -1  # the newest serial that has been learnt
+        self._last = -1  # the newest serial that has been learned
         self._working: Indices = np.empty(0, np.intp)  # serials
 
     def __call__(self, lessons: Lessons) -> Model:
@@ -80,15 +80,19 @@ class Committee:
         rows = np.searchsorted(lessons.serials, self._working)
         rows = rows[lessons.serials.take(rows, mode="clip") == self._working]
         fresh = np.flatnonzero(lessons.serials > self._last)
-        if len(fresh) <= 8 or (self._model and lessons.answered[fresh].sum() <= 1 + len(rows) / 4):
-            rows = self._step(lessons, rows, fresh, 1.6 if lessons.upheaval else 1.0)
+        is_few = self._model and lessons.answered[fresh].sum() <= 1 + len(rows) / 4
+        if len(fresh) <= COMMITTEE.small_batch or is_few:
+            rows = self._step(
+                lessons, rows, fresh, COMMITTEE.refit_effort if lessons.upheaval else 1.0
+            )
         else:
-            # In growing batches, so that each is foretold before it is learnt.
-            edges = np.unique(np.geomspace(8, len(fresh), int(5 * np.log(len(fresh)))).astype(int))
+            # In growing batches, so that each is predicted before it is learned.
+            steps = int(COMMITTEE.batches_per_log * np.log(len(fresh)))
+            edges = np.unique(np.geomspace(COMMITTEE.small_batch, len(fresh), steps).astype(int))
             for batch in np.split(self._random.permutation(fresh), edges[:-1]):
-                rows = self._step(lessons, rows, batch, 3.0)
-            for _ in range(6):
-                rows = self._step(lessons, rows, fresh[:0], 3.0)
+                rows = self._step(lessons, rows, batch, COMMITTEE.batch_effort)
+            for _ in range(COMMITTEE.final_steps):
+                rows = self._step(lessons, rows, fresh[:0], COMMITTEE.batch_effort)
         self._working, self._last = lessons.serials[rows], int(lessons.serials[-1])
         assert self._model
         return self._model
@@ -97,96 +101,110 @@ class Committee:
         self._columns = lessons.points.shape[1]
         self._networks = BayesianNetworks(self._columns, lessons.outputs, self._random)
         self._forest = ObliqueForest(self._random)
-        self._margins = SupportVectorMachines(lessons.outputs)
+        self._svms = SupportVectorMachines(lessons.outputs)
         self._working = lessons.serials[:0]
         self._last = -1
         self._model: _Vote | _Estimate | None = None
-        self._noise = 0.05
-        # Log likelihoods of recent labels, before they were learnt:
+        self._noise = COMMITTEE.initial_noise
+        # Log likelihoods of recent labels, before they were learned:
         self._member_evidence = np.zeros(len(_PRIOR_SHARES))
         self._noise_evidence = np.zeros(len(_NOISE_LEVELS))
 
     def _step(self, lessons: Lessons, rows: Indices, fresh: Indices, effort: float) -> Indices:
         """Learns from `rows` and `fresh`, and returns those that it kept."""
-        if len(rows) + len(fresh) > WORKING_SET:
-            rows, fresh = self._thin(lessons, rows, fresh)
+        if len(rows) + len(fresh) > COMMITTEE.working_set:
+            rows, fresh = self._subsample(lessons, rows, fresh)
         rows = np.concatenate([rows, fresh])
         fit = self._classify if lessons.tolerance is None else self._regress
         self._model = fit(lessons.only(rows), len(fresh), effort)
         return rows
 
-    def _thin(self, lessons: Lessons, rows: Indices, fresh: Indices) -> tuple[Indices, Indices]:
-        """Keeps the doubtful and the rare. Choosing by mistakes would gather the wrong labels."""
-        recalled = self._random.choice(lessons.serials.searchsorted(self._last, "right") or 1, 64)
-        rows = np.union1d(rows, np.setdiff1d(recalled, fresh))
+    def _subsample(
+        self, lessons: Lessons, rows: Indices, fresh: Indices
+    ) -> tuple[Indices, Indices]:
+        """Prefers uncertain examples and rare actions. Preferring errors would keep bad labels."""
+        learned = lessons.serials.searchsorted(self._last, "right")
+        resampled = self._random.choice(learned or 1, COMMITTEE.resampled)
+        rows = np.union1d(rows, np.setdiff1d(resampled, fresh))
         both = lessons.only(np.concatenate([rows, fresh]))
-        worth = np.ones(len(both.points))
+        value = np.ones(len(both.points))
         if isinstance(self._model, _Vote):
             doubt = 1 - self._model(both.points).max(axis=1)
-            worth = 0.02 + doubt + 4 / np.bincount(both.labels)[both.labels]
-        priority = worth / self._random.exponential(size=len(worth))
-        priority[len(rows) :][-4:] = np.inf
-        kept = priority >= np.sort(priority)[-int(0.85 * WORKING_SET) :][0]
+            rarity = COMMITTEE.rarity_value / np.bincount(both.labels)[both.labels]
+            value = COMMITTEE.base_value + doubt + rarity
+        priority = value / self._random.exponential(size=len(value))
+        priority[len(rows) :][-COMMITTEE.newest_kept :] = np.inf
+        count = int(COMMITTEE.kept_share * COMMITTEE.working_set)
+        kept = priority >= np.sort(priority)[-count:][0]
         return rows[kept[: len(rows)]], fresh[kept[len(rows) :]]
 
     def _classify(self, batch: Lessons, fresh: int, effort: float) -> _Vote:
         if isinstance(self._model, _Vote) and fresh:
             self._score(self._model, batch.only(np.arange(-fresh, 0)))
-        shares = _PRIOR_SHARES * np.exp(0.6 * self._member_evidence)
-        shares = np.maximum(shares / shares.sum(), _LEAST_SHARES)
-        shares[shares < 0.04] = 0
+        shares = _PRIOR_SHARES * np.exp(COMMITTEE.evidence_weight * self._member_evidence)
+        shares = np.maximum(shares / shares.sum(), _MIN_SHARES)
+        shares[shares < COMMITTEE.negligible_share] = 0
         shares /= shares.sum()
+        efforts = effort * (COMMITTEE.base_effort + shares)
         classifiers: list[Classifier] = [
-            self._networks.fit(batch, fresh, self._noise, effort * (0.4 + shares[0])),
-            self._forest.fit(batch, fresh, self._noise, effort * (0.4 + shares[1])),
-            *self._margins.fit(batch, fresh, self._noise),
+            self._networks.fit(batch, fresh, self._noise, efforts[0]),
+            self._forest.fit(batch, fresh, self._noise, efforts[1]),
+            *self._svms.fit(batch, fresh, self._noise),
         ]
 
         # Two measures of the teacher's slips: answers that cannot be fitted, which is too low
-        # once slips have been fitted, and answers that were not foreseen, which is slow to settle.
-        recent = batch.only(np.flatnonzero(batch.answered)[-128:])
+        # once slips have been fitted, and answers that were mispredicted, which settles slowly.
+        recent = batch.only(np.flatnonzero(batch.answered)[-COMMITTEE.noise_window :])
         slips = min(
             np.count_nonzero(classifier(recent.points).argmax(axis=1) != recent.labels)
             for classifier in classifiers[:2]
         )
         odds = _NOISE_PRIOR * np.exp(self._noise_evidence - self._noise_evidence.max())
-        unforeseen = float(odds @ _NOISE_LEVELS / odds.sum())
-        self._noise = 0.35 * min(slips / (len(recent.points) + 10), 0.25) + 0.65 * unforeseen
+        mispredicted = float(odds @ _NOISE_LEVELS / odds.sum())
+        unfitted = min(
+            slips / (len(recent.points) + COMMITTEE.noise_padding), COMMITTEE.max_unfitted
+        )
+        weight = COMMITTEE.unfitted_weight
+        self._noise = weight * unfitted + (1 - weight) * mispredicted
         return _Vote(classifiers, shares.tolist())
 
     def _score(self, vote: _Vote, new: Lessons) -> None:
-        """Weighs how well new labels were foretold, before they are learnt."""
-        foretold = np.array([classifier(new.points) for classifier in vote.classifiers])
-        foretold = foretold[:, np.arange(len(new.points)), new.labels]
+        """Scores how well each member predicts the new labels, before they are learned."""
+        predicted = np.array([classifier(new.points) for classifier in vote.classifiers])
+        predicted = predicted[:, np.arange(len(new.points)), new.labels]
         answers = np.count_nonzero(new.answered)
-        evidence = 0.99**answers * self._member_evidence
-        evidence += np.log(foretold + max(self._noise, 0.03)).sum(axis=1)
-        self._member_evidence = np.maximum(evidence - evidence.max(), -8)
+        evidence = COMMITTEE.evidence_decay**answers * self._member_evidence
+        evidence += np.log(predicted + max(self._noise, COMMITTEE.min_likelihood)).sum(axis=1)
+        self._member_evidence = np.maximum(evidence - evidence.max(), COMMITTEE.min_evidence)
 
-        chances = (vote.shares @ foretold)[new.answered, None].clip(0, 1)
+        chances = (vote.shares @ predicted)[new.answered, None].clip(0, 1)
         slip = _NOISE_LEVELS / max(new.outputs - 1, 1)
-        heard = np.log(chances * (1 - _NOISE_LEVELS) + (1 - chances) * slip).sum(axis=0)
-        self._noise_evidence = 0.995**answers * self._noise_evidence + heard
+        likelihood = np.log(chances * (1 - _NOISE_LEVELS) + (1 - chances) * slip).sum(axis=0)
+        self._noise_evidence = COMMITTEE.noise_decay**answers * self._noise_evidence + likelihood
 
     def _regress(self, batch: Lessons, fresh: int, effort: float) -> _Estimate:
         assert batch.tolerance is not None
         # Every output in tolerances, so that one noise level serves them all.
-        reach = max(float(np.max(batch.targets.std(axis=0) / batch.tolerance)), 3.0)
-        centre, scale, noise = batch.targets.mean(axis=0), reach * batch.tolerance, 0.0
-        last, surprise = self._model, 1.0
+        spread = float(np.max(batch.targets.std(axis=0) / batch.tolerance))
+        tolerances = max(spread, REGRESSION.min_scale)
+        centre, scale, noise = batch.targets.mean(axis=0), tolerances * batch.tolerance, 0.0
+        last, error_ratio = self._model, 1.0
         if isinstance(last, _Estimate):
-            surprise = last.surprise
+            error_ratio = last.error_ratio
             if fresh:
                 outputs = last.networks.each(batch.points[-fresh:])
                 misses = (batch.targets[-fresh:] - last.centre) / last.scale - outputs.mean(axis=2)
-                squares = np.minimum(misses**2 / (outputs.var(axis=2) + last.noise**2), 50.0)
-                surprise += (1 - 0.98**fresh) * (float(squares.mean(axis=0).max()) - surprise)
+                squares = misses**2 / (outputs.var(axis=2) + last.noise**2)
+                ratio = float(np.minimum(squares, REGRESSION.max_error_ratio).mean(axis=0).max())
+                error_ratio += (1 - REGRESSION.error_decay**fresh) * (ratio - error_ratio)
             drift = np.abs(centre - last.centre) / scale + np.abs(np.log(scale / last.scale))
-            if drift.max() < 0.5:
+            if drift.max() < REGRESSION.max_drift:
                 centre, scale, noise = last.centre, last.scale, last.noise
-        noise = max(noise, 0.2 * float(batch.tolerance[0] / scale[0]))
+        noise = max(noise, REGRESSION.min_noise * float(batch.tolerance[0] / scale[0]))
         scaled = replace(batch, targets=(batch.targets - centre) / scale)
-        networks = self._networks.fit(scaled, fresh, noise, 2 * effort)
-        errors = networks.each(batch.points[-64:]).mean(axis=2) - scaled.targets[-64:]
+        networks = self._networks.fit(scaled, fresh, noise, REGRESSION.effort * effort)
+        recent = slice(-REGRESSION.noise_window, None)
+        errors = networks.each(batch.points[recent]).mean(axis=2) - scaled.targets[recent]
+        # A normal's deviation is 1.25 times its mean absolute value.
         noise = 1.25 * float(np.abs(errors).mean(axis=0).max()) + 1e-6
-        return _Estimate(networks, centre, scale, noise, surprise)
+        return _Estimate(networks, centre, scale, noise, error_ratio)

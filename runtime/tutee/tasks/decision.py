@@ -1,4 +1,4 @@
-"""What the arbiter hands back, and what it keeps. Plain records: msgspec encodes them all."""
+"""Decisions and examples. They are plain records, which msgspec encodes."""
 
 from typing import Literal
 

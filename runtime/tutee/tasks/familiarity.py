@@ -1,4 +1,4 @@
-"""The arbiter's judgement of a motion request: is it like what was taught, and has it gone well?"""
+"""Whether to ask before a motion: is it like what was taught, and have its recent runs worked?"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ FAMILIAR_ANGLE = 0.25  # rad
 ASK_BELOW = 0.5
 SLOWEST_PACE = 0.25
 
-_PRIOR_RUNS = 1.25  # a skill starts with the credit of this many good runs
+_PRIOR_RUNS = 1.25  # a skill starts as if it had had this many good runs
 _DECAY = 0.5  # each run counts for this much of the one after it
 
 

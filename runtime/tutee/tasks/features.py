@@ -35,7 +35,7 @@ def distinct_names(what: str, names: Sequence[str], limit: int) -> tuple[str, ..
 
 
 class Features:
-    """The features' names and kinds. The first example settles which are categories."""
+    """Owns the features' names and categories. The first example settles each one's kind."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = distinct_names("features", names, MAX_FEATURES)
@@ -71,7 +71,7 @@ class Features:
         return [math.nan if value is None or isinstance(value, str) else value for value in row]
 
     def add_categories(self, states: Sequence[Sequence[Value]]) -> None:
-        """Takes note of the categories in examples, or refuses them all."""
+        """Adds the categories in these states: all of them, or none."""
         if not states:
             return
         categories = {feature: dict(codes) for feature, codes in self.categories.items()}

@@ -1,4 +1,4 @@
-"""All that one round of learning yields. It never changes, so any thread may read it."""
+"""The result of one round of learning. It never changes, so any thread may read it."""
 
 import math
 from collections.abc import Mapping
@@ -13,12 +13,9 @@ from tutee.tasks.example_table import ExampleTable
 from tutee.tasks.features import Features, Points, Scaling
 from tutee.tasks.learners import Model
 from tutee.tasks.neighbours import OptionClasses, TrainingErrors, find_nearest
+from tutee.tasks.tuning import POLICY
 
-IRRELEVANT_BELOW = 0.03  # of the most relevant feature
-_ENOUGH_TO_IGNORE = 30  # examples
-_BEYOND = 0.5  # of its range, a feature may stray past what was seen of it
-_RECENT = 160  # answers
-_SAMPLE = 48
+_SAMPLE = 48  # examples on which the statistics are measured
 
 
 class ExampleStatistics(NamedTuple):
@@ -36,16 +33,18 @@ class Assessment(NamedTuple):
     action: Action
     runner_up: Action | None  # the next best action
     confidence: float
-    rare_action_risk: float  # the other actions' chances, each times how little it has been shown
+    rare_action_risk: float  # the other actions' chances, each weighted by its rarity
     distance: float  # to the nearest example, in standard deviations of the relevant features
     nearest: tuple[Example, ...]
-    nearby_errors: int  # how many of the nearest answers the model goes against
+    nearby_errors: int  # how many of the nearest answers the model gets wrong
     options: tuple[str, ...]
     out_of_range: int | None  # a feature that is far outside the range seen
     at_edge: bool  # some feature is outside the range seen, if only just
 
 
 class FittedPolicy:
+    """Owns a fitted model, the examples and scaling behind it, and their neighbour indices."""
+
     def __init__(
         self,
         table: ExampleTable,
@@ -66,15 +65,15 @@ class FittedPolicy:
         self._low, self._high = by_feature.min(axis=1), by_feature.max(axis=1)
         relevance = statistics.relevance if statistics else self._measure_relevance(points, random)
 
-        self.ignored = (relevance < IRRELEVANT_BELOW) & (self._high > self._low)
-        self.ignored &= len(table) >= _ENOUGH_TO_IGNORE
-        doubt = 1 / (1 + (len(table) / 20) ** 2)
+        self.ignored = (relevance < POLICY.irrelevant_below) & (self._high > self._low)
+        self.ignored &= len(table) >= POLICY.min_to_ignore
+        doubt = 1 / (1 + (len(table) / POLICY.relevance_half) ** 2)
         self.feature_weights = doubt + (1 - doubt) * relevance
         """(features,) the relevance, evened out while there are few examples."""
         for feature, matters in declared.items():
             self.ignored[feature], self.feature_weights[feature] = not matters, 1.0
         weights = np.sqrt(self.feature_weights) * ~self.ignored
-        self.relevance = np.where(self.ignored, 0.0, np.maximum(relevance, IRRELEVANT_BELOW))
+        self.relevance = np.where(self.ignored, 0.0, np.maximum(relevance, POLICY.irrelevant_below))
         self._weights = weights[scaling.source].astype(np.float32)
         self._columns = np.ascontiguousarray((points * self._weights).T)
         self._ranges = list(zip(self._low.tolist(), self._high.tolist(), strict=True))
@@ -82,7 +81,7 @@ class FittedPolicy:
         self._ceiling = np.where(self.ignored, self._high, np.inf)
         self.statistics = statistics or self._measure_spacing(points, relevance, random)
 
-        recent = np.flatnonzero(table.answered)[-_RECENT:]
+        recent = np.flatnonzero(table.answered)[-POLICY.recent_answers :]
         fitted, targets = model(points[recent]), table.targets[recent]
         self.training_errors = TrainingErrors(points[recent], actions.misses(fitted, targets))
         self.complete = True
@@ -94,7 +93,8 @@ class FittedPolicy:
             self._classes = OptionClasses(points[recent] * self._used, labels, unexplained)
             shown = np.bincount(table.targets[:, 0].astype(np.intp), minlength=len(actions.names))
             self.complete = bool(shown.all())
-            self._rarity = np.where(shown < 0.6 * shown.mean(), 20 / (shown + 2), 0.0).tolist()
+            is_rare = shown < POLICY.rare_below * shown.mean()
+            self._rarity = np.where(is_rare, POLICY.rare_weight / (shown + 2), 0.0).tolist()
 
     def predict(self, rows: Array) -> list[tuple[Action, float]]:
         """The best action for each encoded state, and the chance that it is right."""
@@ -124,7 +124,7 @@ class FittedPolicy:
         for feature, (value, (low, high)) in enumerate(zip(row, self._ranges, strict=True)):
             if not low <= value <= high:
                 at_edge = True
-                slack = _BEYOND * (high - low) + 1e-9 * abs(high)
+                slack = POLICY.range_margin * (high - low) + 1e-9 * abs(high)
                 if not (self.ignored[feature] or low - slack <= value <= high + slack):
                     out_of_range = feature
         nearest = tuple([self.table.examples[row] for row in neighbours[0].tolist()])
@@ -169,7 +169,8 @@ class FittedPolicy:
     ) -> ExampleStatistics:
         sample = points[random.permutation(len(points))[:_SAMPLE]]
         gaps = np.sort(find_nearest(self._columns, sample * self._weights, 2)[1][:, -1])
-        novel_distance = max(2.0 * float(gaps[int(0.9 * (len(gaps) - 1))]), 1.25)
+        wide_gap = float(gaps[int(0.9 * (len(gaps) - 1))])
+        novel_distance = max(POLICY.novel_gaps * wide_gap, POLICY.min_novel_distance)
         return ExampleStatistics(
             int(self.table.serials[-1]), relevance, float(gaps.mean()), novel_distance
         )

@@ -9,10 +9,11 @@ import msgspec
 from tutee.tasks.decision import Cause
 from tutee.tasks.fitted_policy import Assessment, FittedPolicy
 from tutee.tasks.risk_calibration import RiskCalibration
+from tutee.tasks.tuning import GATE
 
 
 class GateState(msgspec.Struct):
-    """What a gate has learnt of its own record."""
+    """What a gate has learned from the teacher's answers. It is stored as part of `Progress`."""
 
     credit: float = 0.0  # errors that the budget allows, less errors made
     passes: float = 0.0  # confident guesses confirmed since the last surprise
@@ -30,7 +31,7 @@ class GateResult(NamedTuple):
 
 
 class Review(NamedTuple):
-    """What the teacher made of a guess."""
+    """Whether the teacher agreed with a guess."""
 
     decision: int
     assessment: Assessment
@@ -54,22 +55,10 @@ class Gate(Protocol):
 class BudgetGate:
     """Holds the share of wrong autonomous actions under `max_error`.
 
-    Each action earns a part of the budget and each error spends one; the risk that it will take
-    grows with the balance. Unwatched, errors go unseen, so it charges itself the risk and makes
-    spot checks: often at first, and more rarely as they are passed.
+    Each action earns a part of the budget as credit, and each error costs one. The more credit,
+    the more risk it accepts. Unwatched errors go unseen, so it then charges each action's risk and
+    makes spot checks: often at first, and more rarely as they are passed. It owns its `state`.
     """
-
-    _AIM = 0.7  # of the budget, leaving room for chance
-    _WATCHED_RISK = (13.0, 22.0)  # the risk it takes at a zero balance and at most, in budgets
-    _UNWATCHED_RISK = (6.0, 15.0)
-    _GREATEST_RISK = 0.45  # whatever the budget
-    _BALANCE = (-8.0, 4.0)  # errors; bounded, so that a long good spell cannot pay for a bad one
-    _CHECKS = 0.14  # divided by the budget: the passes before spot checks begin to thin out
-    _CARELESS = 0.05  # the share of slips above which a teacher's objection may be one
-    _CONFIDENT = 0.1  # risks up to this are tested for a change
-    _CHANGE = 0.2  # the rise in objections that a change is taken to bring
-    _WARY = 4.5  # the suspicion at which it checks every other guess
-    _ALARM = 10.0
 
     def __init__(self, max_error: float, state: GateState) -> None:
         self.max_error, self.state = max_error, state
@@ -83,68 +72,70 @@ class BudgetGate:
             or assessment.distance > policy.statistics.novel_distance
         ):
             return GateResult("novel", risk)
-        if risk > self._bearable_risk(watched):
+        if risk > self._risk_limit(watched):
             return GateResult("unsure", risk)
         if draw < self._chance_of_check(assessment, policy, watched, risk):
             return GateResult("check", risk)
         if not watched:
-            self._earn(self._AIM * self.max_error - risk)
+            self._add_credit(GATE.aim * self.max_error - risk)
         return GateResult("sure", risk)
 
     def review(self, review: Review) -> bool:
         state, (cause, risk) = self.state, review.result
         slips = self._slips(review)
-        blame = 0.0 if review.agreed else (risk + 0.01) / (risk + 0.01 + slips)
-        self._settle(review, blame, slips)
-        is_calm = state.suspicion < self._WARY  # or else the answers may be about another task
-        if cause != "sure" and is_calm:
+        blame = 0.0 if review.agreed else (risk + GATE.base_risk) / (risk + GATE.base_risk + slips)
+        self._update_credit(review, blame, slips)
+        is_stable = state.suspicion < GATE.warning  # or else the answers may be about another task
+        if cause != "sure" and is_stable:
             state.calibration.update(1 - review.assessment.confidence, review.agreed)
-        if risk >= self._CONFIDENT or cause == "novel":
+        if risk >= GATE.confident or cause == "novel":
             return False
-        state.passes = min(state.passes + review.agreed, 6 / self.max_error) * (1 - 0.4 * blame)
-        if cause == "sure" and is_calm:
-            state.watched_actions = 0.997 * state.watched_actions + 1
-            state.objections = 0.997 * state.objections + (not review.agreed)
-        self._suspect(review, slips)
-        if state.suspicion < self._ALARM:
+        state.passes = min(state.passes + review.agreed, GATE.max_passes / self.max_error)
+        state.passes *= 1 - GATE.passes_lost * blame
+        if cause == "sure" and is_stable:
+            state.watched_actions = GATE.objections_decay * state.watched_actions + 1
+            state.objections = GATE.objections_decay * state.objections + (not review.agreed)
+        self._test_for_change(review, slips)
+        if state.suspicion < GATE.alarm:
             return False
         self.state = GateState(suspect_from=state.suspect_from, credit=min(state.credit, 0.0) / 2)
         return True
 
     def _risk(self, assessment: Assessment, policy: FittedPolicy, watched: bool) -> float:
         calibration = self.state.calibration
-        # No model foresees what it has never met, least of all an action that it was never shown.
-        unforeseen = (0.2 if policy.complete else 0.8) / (len(policy.table) + 1)
-        risk = 1 - (1 - calibration.risk(1 - assessment.confidence)) * (1 - unforeseen)
-        is_disputed = assessment.nearby_errors >= (2 if watched or calibration.slips > 0.07 else 1)
-        is_not_free = assessment.options and self.state.credit < -1  # as corrections have shown
-        return max(risk, 0.5) if is_disputed or is_not_free else risk
+        # A model cannot predict cases that it has never met, least of all an action never shown.
+        unmodelled = GATE.unmodelled if policy.complete else GATE.unmodelled_incomplete
+        unmodelled /= len(policy.table) + 1
+        risk = 1 - (1 - calibration.risk(1 - assessment.confidence)) * (1 - unmodelled)
+        enough_errors = 2 if watched or calibration.slips > GATE.very_careless else 1
+        is_disputed = assessment.nearby_errors >= enough_errors
+        has_corrected_options = assessment.options and self.state.credit < GATE.options_debt
+        return max(risk, 0.5) if is_disputed or has_corrected_options else risk
 
-    def _bearable_risk(self, watched: bool) -> float:
-        usual, most = self._WATCHED_RISK if watched else self._UNWATCHED_RISK
-        budgets = min(usual * math.exp(0.45 * self.state.credit), most)
-        return min(self.max_error * budgets, self._GREATEST_RISK)
+    def _risk_limit(self, watched: bool) -> float:
+        usual, highest = GATE.watched_risk if watched else GATE.unwatched_risk
+        budgets = min(usual * math.exp(GATE.risk_growth * self.state.credit), highest)
+        return min(self.max_error * budgets, GATE.max_risk)
 
     def _chance_of_check(
         self, assessment: Assessment, policy: FittedPolicy, watched: bool, risk: float
     ) -> float:
         state, budget = self.state, self.max_error
         # With nobody watching, one objection from a careful teacher is reason to look closely.
-        is_lenient = watched or state.calibration.slips > self._CARELESS
-        wary = self._WARY if is_lenient else self._WARY / 2
-        of_change = 1 / (1 + math.exp(1.7 * (wary - state.suspicion)))
+        is_lenient = watched or state.calibration.slips > GATE.careless
+        threshold = GATE.warning if is_lenient else GATE.warning / 2
+        of_change = 1 / (1 + math.exp(GATE.warning_slope * (threshold - state.suspicion)))
         if watched:
             return of_change
-        routine = max(self._CHECKS / budget / (state.passes + 1), 0.0005 / budget)
+        routine = max(GATE.early_checks / budget / (state.passes + 1), GATE.min_checks / budget)
         if not policy.complete:
-            routine = max(1.5 * routine, 0.5 * assessment.at_edge)
+            routine = max(GATE.incomplete_checks * routine, GATE.edge_checks * assessment.at_edge)
         # A model draws a seldom-shown action's region too small, so checks go to its fringe.
-        interest = (
-            0.7
-            + (0.25 * risk + 2 * assessment.rare_action_risk) / budget
-            + assessment.nearby_errors
+        risks = (
+            GATE.check_per_risk * risk + GATE.check_per_rare_action * assessment.rare_action_risk
         )
-        return max(of_change, routine * interest)
+        weight = GATE.check_base + risks / budget + assessment.nearby_errors
+        return max(of_change, routine * weight)
 
     def _slips(self, review: Review) -> float:
         """The chance that this answer is the teacher's own mistake."""
@@ -153,33 +144,35 @@ class BudgetGate:
             return state.calibration.slips
         # An objection to an action may be a slip only if this teacher's objections are common,
         # and their answers are such that no model fits them.
-        objections = (state.objections + 0.2) / (state.watched_actions + 6)
+        prior, prior_actions = GATE.objections_prior
+        objections = (state.objections + prior) / (state.watched_actions + prior_actions)
         slips = min(state.calibration.slips, review.noise, objections)
-        return slips if slips > self._CARELESS else 0.0
+        return slips if slips > GATE.careless else 0.0
 
-    def _settle(self, review: Review, blame: float, slips: float) -> None:
+    def _update_credit(self, review: Review, blame: float, slips: float) -> None:
         cause, risk = review.result
         if cause == "sure":
-            self._earn(self._AIM * self.max_error - blame)
+            self._add_credit(GATE.aim * self.max_error - blame)
         elif cause == "check":
-            # It stands for others that were not checked. Even slips draw a little blame.
-            self._earn(2 * (risk + 0.01 * (slips > self._CARELESS) - blame))
-        elif review.agreed and risk < self._CONFIDENT and self.state.credit < -2:
-            self._earn(self._AIM * self.max_error)  # or a debt too deep to act in would stand
+            # A check stands for other actions too. The base risk offsets the blame that slips get.
+            expected = risk + GATE.base_risk * (slips > GATE.careless)
+            self._add_credit(GATE.check_weight * (expected - blame))
+        elif review.agreed and risk < GATE.confident and self.state.credit < GATE.deep_debt:
+            self._add_credit(GATE.aim * self.max_error)  # or it could never act again
 
-    def _suspect(self, review: Review, slips: float) -> None:
+    def _test_for_change(self, review: Review, slips: float) -> None:
         """Page's test: have objections to confident guesses become more common than they were?"""
         state = self.state
-        before = slips + review.result.risk + 0.02
-        after = before + self._CHANGE
+        before = slips + review.result.risk + GATE.base_objections
+        after = before + GATE.change
         if state.suspicion == 0:
             state.suspect_from = review.decision
         evidence = (1 - after) / (1 - before) if review.agreed else after / before
         state.suspicion = max(0.0, state.suspicion + math.log(evidence))
 
-    def _earn(self, errors: float) -> None:
-        least, most = self._BALANCE
-        self.state.credit = min(max(self.state.credit + errors, least), most)
+    def _add_credit(self, errors: float) -> None:
+        low, high = GATE.credit_range
+        self.state.credit = min(max(self.state.credit + errors, low), high)
 
 
 class Gate2009:

@@ -16,6 +16,8 @@ Source = Literal["teacher", "policy", "rest"]
 class Handover:
     """The teacher leads while they stream, the policy while it is sure, and otherwise nobody.
 
+    It owns the last command, and the blend from it to the new leader's.
+
     rest     (outputs,) the command when nobody leads, such as zero velocity; also the first
     seconds  how long a change of leader takes
     """

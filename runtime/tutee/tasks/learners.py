@@ -21,7 +21,7 @@ class Lessons:
     answered   (n,) False where a watching teacher only let the action pass
     outputs    how many actions, or continuous outputs
     tolerance  (outputs,) for continuous actions, else None
-    relevance  (columns,) above 0, at most 1: how much each has swayed the action so far
+    relevance  (columns,) above 0, at most 1: how much each has affected the action so far
     upheaval   rows were withdrawn or rescaled: an earlier fit is only a rough start
     """
 

@@ -1,8 +1,8 @@
-"""Answers that the model does not account for: slips, exceptions, or a free choice.
+"""Nearest-neighbour checks on answers that the model gets wrong: slips, exceptions, free choices.
 
-Where the teacher mixes actions, any of them is right (an option class). A task that is not yet
-learnt looks much the same to a model, so that takes harder evidence as well: different answers
-in states that are all but equal.
+Where the teacher mixes actions, any of them is right (an option class). To a model, a task that is
+not yet learned looks much the same. So an option class also needs different answers in states that
+are nearly equal.
 """
 
 import numpy as np
@@ -12,11 +12,12 @@ from tutee._native import policy
 from tutee.arrays import Array
 from tutee.tasks.features import Indices, Points
 
+# Tuned on the arbiter's design tasks; see tuning.py.
 _NEIGHBOURS = 24
 _MIN_ANSWERS = 40
 _NEARLY_EQUAL = 0.25  # standard deviations
 _UNEXPLAINED = 0.3  # the mean probability that the model gives to other actions than the answers
-_CONFLICTING = 0.3  # of the pairs that are all but equal
+_CONFLICTING = 0.3  # of the pairs that are nearly equal
 
 
 def find_nearest(columns: Points, points: Points, count: int) -> tuple[NDArray[np.int32], Points]:
@@ -28,15 +29,15 @@ def find_nearest(columns: Points, points: Points, count: int) -> tuple[NDArray[n
 
 
 class TrainingErrors:
-    """Recent answers that the model goes against. One may be the first sign of an exception,
-    which may turn on a feature that has not mattered yet, so here all features count alike."""
+    """Owns the recent answers, and which of them the model gets wrong. Such an error may be an
+    exception that depends on a feature that has not mattered yet, so all features count alike."""
 
     def __init__(self, points: Points, missed: NDArray[np.bool_]) -> None:
         self._columns, self._missed = np.ascontiguousarray(points.T), missed.tolist()
         self.share = sum(self._missed) / (len(missed) + 5)
 
     def around(self, point: Points) -> int:
-        """How many of the three nearest answers are misfits, provided that the nearest is."""
+        """How many of the three nearest answers are errors, provided that the nearest is."""
         if not self.share:
             return 0
         missed = [self._missed[row] for row in find_nearest(self._columns, point, 3)[0][0].tolist()]
@@ -44,6 +45,8 @@ class TrainingErrors:
 
 
 class OptionClasses:
+    """Owns the recent answers, and counts of those that conflict with a neighbour."""
+
     def __init__(self, points: Points, labels: Indices, unexplained: Array) -> None:
         """For recent answers: (n, columns), without the ignored features; (n,); (n,) 0 to 1."""
         self._labels, self._columns = labels, np.ascontiguousarray(points.T)

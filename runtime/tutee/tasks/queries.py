@@ -1,4 +1,4 @@
-"""Questions that the robot may put of its own accord, each chosen to teach it most."""
+"""Active learning: the questions whose answers would teach the arbiter most."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -73,7 +73,7 @@ def demonstration_query(
 
 
 def feature_query(arbiter: Arbiter) -> FeatureQuery | None:
-    """Of the features that may or may not matter, the one that sways it most."""
+    """Of the features that may or may not matter, the most relevant."""
     declared = arbiter.progress().matters
     uncertain = {
         feature: relevance

@@ -1,4 +1,4 @@
-"""How far a learner's doubt can be taken at its word, and how often the teacher slips."""
+"""Calibrates the learner's stated chance of error, and estimates how often the teacher slips."""
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ _DECAY = 0.995  # per answer
 
 
 class RiskCalibration(msgspec.Struct):
-    """Learnt from questions alone: corrections come only after errors, and would mislead."""
+    """Fitted to questions alone. Corrections come only after errors, so they would bias it."""
 
     evidence: list[float] = msgspec.field(default_factory=lambda: [0.0] * len(_PRIOR))
     power: float = 1.0

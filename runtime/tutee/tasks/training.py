@@ -1,4 +1,4 @@
-"""The slow half of the arbiter: from new and withdrawn examples to new knowledge."""
+"""The slow half of the arbiter: fits a new policy from the examples added and withdrawn."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from tutee.tasks.example_table import ExampleTable
 from tutee.tasks.features import Features, Scaling
 from tutee.tasks.fitted_policy import FittedPolicy
 from tutee.tasks.learners import Learner, Lessons
+from tutee.tasks.tuning import POLICY
 
 
 @dataclass
@@ -21,10 +22,12 @@ class PendingChanges:
     approvals: dict[int, Example] = field(default_factory=dict)
     withdrawn: set[int] = field(default_factory=set)
     from_scratch: bool = False  # `answers` are all the examples, and nothing older is to be kept
-    urgent: bool = False  # False while it only bears out what is known
+    urgent: bool = False  # False while the changes only confirm the policy
 
 
 class PolicyTrainer:
+    """Owns the learner and the table of examples. One thread uses it at a time."""
+
     def __init__(self, actions: Actions, learner: Learner, seed: int) -> None:
         self._actions, self._learner = actions, learner
         self._random = np.random.default_rng([seed, 2])
@@ -73,7 +76,11 @@ class PolicyTrainer:
             )
         )
         statistics = None
-        if last and not refit and self._serial - last.statistics.serial <= 0.08 * len(table):
+        if (
+            last
+            and not refit
+            and self._serial - last.statistics.serial <= POLICY.remeasure_after * len(table)
+        ):
             statistics = last.statistics
         self._policy = FittedPolicy(
             table,

@@ -1,4 +1,4 @@
-# Eight floats handled as one number, and random numbers.
+# Arithmetic on eight floats at once (one in each lane), and random numbers.
 
 cdef extern from *:
     """
@@ -15,7 +15,7 @@ cdef enum:
     LANES = 8
 
 
-cdef inline lanes spread(float x) noexcept nogil:
+cdef inline lanes broadcast(float x) noexcept nogil:
     return ZERO + x
 
 
@@ -29,11 +29,11 @@ cdef inline lanes at_least(lanes x, lanes floor) noexcept nogil:
     return above * x + (1 - above) * floor
 
 
-cdef inline lanes within(lanes x, float bound) noexcept nogil:
-    return -at_least(-at_least(x, spread(-bound)), spread(-bound))
+cdef inline lanes clamp(lanes x, float bound) noexcept nogil:
+    return -at_least(-at_least(x, broadcast(-bound)), broadcast(-bound))
 
 
-cdef inline lanes root(lanes x) noexcept nogil:
+cdef inline lanes square_root(lanes x) noexcept nogil:
     cdef float* f = <float*> &x
     cdef int lane
     for lane in range(LANES):
@@ -43,8 +43,8 @@ cdef inline lanes root(lanes x) noexcept nogil:
 
 cdef inline lanes exponential(lanes x) noexcept nogil:
     """e^x within 2% on [-10, 10], as (e^(x/32))^32, and flat below -25."""
-    x = at_least(x, spread(-25)) * spread(1.0 / 32)
-    x = 1 + x * (1 + x * (spread(0.5) + x * spread(1.0 / 6)))
+    x = at_least(x, broadcast(-25)) * broadcast(1.0 / 32)
+    x = 1 + x * (1 + x * (broadcast(0.5) + x * broadcast(1.0 / 6)))
     for _ in range(5):
         x = x * x
     return x
@@ -60,7 +60,7 @@ cdef inline float uniform(uint64_t* seed) noexcept nogil:
     return (next_bits(seed) + 1) / <float> 16777216
 
 
-cdef inline int below(uint64_t* seed, int count) noexcept nogil:
+cdef inline int random_below(uint64_t* seed, int count) noexcept nogil:
     return <int> ((next_bits(seed) * count) >> 24)
 
 
