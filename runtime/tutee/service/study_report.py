@@ -85,9 +85,7 @@ def _point(minutes: float, entries: Sequence[LogEntry]) -> CurvePoint:
     totals = _totals(entries)
     tasks = {entry.subject for entry in entries if entry.kind == "action"}
     wrong = sum(n.value for n in entries if n.kind == "correction" and n.subject in tasks)
-    done, good = (
-        totals["tried"] + totals["action"],
-        totals["run"] + max(totals["action"] - wrong, 0),
-    )
+    done = totals["tried"] + totals["action"]
+    good = totals["run"] + max(totals["action"] - wrong, 0)
     chances = done + totals["question"]
     return CurvePoint(minutes, good / done if done else None, done / chances if chances else None)

@@ -72,9 +72,8 @@ class TeachingLog:
         self._pages = storage.entries("log pages", int)
         self._entries = WriteBuffer("The log of teaching", WRITE_EVERY, self._write_page)
         self._since: dict[str, float] = {}  # when each open question, and the recording, began
-        self._booted = (
-            time.time() - _uptime()
-        )  # so that setting the clock distorts no learning curve
+        # Times are counted from this, so that setting the clock distorts no learning curve.
+        self._booted = time.time() - _uptime()
         teachers.known.update(entry.teacher for entry in read_log(storage.store))
         events.subscribe(Broadcast, self._follow)
         background.on_close(self._entries.close)

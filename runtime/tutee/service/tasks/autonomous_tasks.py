@@ -10,7 +10,6 @@ from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control, Stopped
 from tutee.service.arm.executor import Executor
-from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import RunSummary
 from tutee.service.arm.state import Condition
 from tutee.service.core.background import Background
@@ -40,6 +39,7 @@ class _Loop:
     is_acting: bool = False  # from a decision to the end of its question and its motion
     used_at: float = -math.inf  # when the last reading that was acted on was taken
     done_at: float = -math.inf  # when its action ended
+    run: str | None = None  # of that action
 
 
 class AutonomousTasks:
@@ -50,22 +50,16 @@ class AutonomousTasks:
         decisions: Decisions,
         control: Control,
         executor: Executor,
-        runs: RecentRuns,
         world: World,
         events: Events,
         background: Background,
     ) -> None:
-        self._decisions, self._control, self._executor, self._runs = (
-            decisions,
-            control,
-            executor,
-            runs,
-        )
+        self._decisions, self._control, self._executor = decisions, control, executor
         self._world, self._events, self._background = world, events, background
         self._loops: dict[TaskSession, _Loop] = {}
         events.subscribe(Stopped, self._suspend_all)
         events.subscribe(Condition, self._yield_to_guiding)
-        events.subscribe(RunSummary, self._yield_to_run)
+        events.subscribe(RunSummary, self._follow_run)
 
     @property
     def running(self) -> bool:
@@ -123,12 +117,10 @@ class AutonomousTasks:
         if result.action is None:
             return
         loop.used_at = loop.done_at = time.monotonic() if decision.ask else read_at
-        await self._decisions.act(session, decision, result, token)
-        if result.run:
-            # In a callback, since the motion goes on if this loop is suspended.
-            script = self._runs.find(result.run).task
-            script.add_done_callback(lambda _: setattr(loop, "done_at", time.monotonic()))
-            run = await self._runs.wait(result.run)
+        motion = await self._decisions.act(session, decision, result, token)
+        if motion:
+            loop.run, loop.done_at = result.run, time.monotonic()
+            run = await asyncio.shield(motion)
             if run.outcome != "done":
                 raise TuteeError(run.outcome, f"{result.action} did not finish. {run.reason}")
 
@@ -141,8 +133,10 @@ class AutonomousTasks:
             if session.definition.motions and condition.state == "guiding":
                 self.suspend(session, "Someone took the arm.")
 
-    def _yield_to_run(self, run: RunSummary) -> None:
-        """`_step` would miss a run that began and ended while the task was learning."""
+    def _follow_run(self, run: RunSummary) -> None:
+        """Here and not in `_step`, which may be learning or suspended when a run begins or ends."""
         for session, loop in self._loops.items():
+            if run.has_ended and run.run == loop.run:
+                loop.done_at = time.monotonic()
             if session.definition.motions and not (run.has_ended or loop.is_acting):
                 self.suspend(session, ARM_TAKEN)

@@ -83,10 +83,9 @@ class ContinuousTasks:
             teacher = stream.teacher if now - stream.led_at < STALE else None
             if teacher is not None:
                 session.cancel_approval()
-            given = (
-                world_features.read(self._world, definition.features) if state is None else state
-            )
-            decision = session.decide(given)
+            if state is None:
+                state = world_features.read(self._world, definition.features)
+            decision = session.decide(state)
             if teacher is not None and now - stream.taught_at >= EXAMPLE_EVERY:
                 stream.taught_at = now
                 is_deferred = self._correction.defer(session, decision, teacher)

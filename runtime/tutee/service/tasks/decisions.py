@@ -1,5 +1,6 @@
 """One decision: act if sure, and otherwise ask. Without an answer, nothing is done."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.recent_runs import RecentRuns
+from tutee.service.arm.run import RunSummary
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.plans.macros import Macros
@@ -151,32 +153,34 @@ class Decisions:
 
     async def act(
         self, session: TaskSession, decision: Decision, result: Decided, token: MotionToken
-    ) -> None:
-        """Starts the result's action if it is a motion, and otherwise publishes it for a client."""
+    ) -> asyncio.Task[RunSummary] | None:
+        """Publishes the result's action for a client or, if it is a motion, starts it and returns
+        the job that waits for its end."""
         if (action := result.action) is None:
-            return
-        taken = ActionTaken(session, decision, action)
+            return None
+        motion, taken = None, ActionTaken(session, decision, action)
         if isinstance(action, str) and action in session.definition.motions:
             try:
                 result.run = (await self._macros.start_named(action, token=token)).run
             except BaseException:
                 session.cancel_approval()
                 raise
-            self._background.start(
-                "Following an action", self._follow_motion(taken, result, result.run)
-            )
+            ending = self._follow_motion(taken, result, result.run)
+            motion = self._background.start("Following an action", ending)
         else:
             self._events.publish(result)
         self.last = taken
         if feedback := self._feedback.of(session):
             feedback.begin_action(decision, action)
+        return motion
 
-    async def _follow_motion(self, taken: ActionTaken, result: Decided, run: str) -> None:
-        outcome = (await self._runs.wait(run)).outcome
+    async def _follow_motion(self, taken: ActionTaken, result: Decided, run: str) -> RunSummary:
+        summary = await self._runs.wait(run)
         taken.at = time.monotonic()
         if feedback := self._feedback.of(taken.session):
             feedback.end_motion(taken.decision, taken.at)
-        if outcome == "done":
+        if summary.outcome == "done":
             self._events.publish(result)
         else:
             taken.session.cancel_approval()
+        return summary

@@ -9,7 +9,7 @@ from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.service.core.storage import Entries, Storage
-from tutee.service.tasks.records import GivenAction, State, decode_batch, keys_of
+from tutee.service.tasks.records import GivenAction, State, decode_batch
 from tutee.service.tasks.registry import TaskRegistry
 from tutee.tasks import Example
 
@@ -62,7 +62,7 @@ class TaskExamples:
         session, batches = self._tasks.find(task), self._batches
         await session.streamed.flush()
         async with self._storage.lock:
-            stored = {key: batches[key] for key in keys_of(session.definition, batches)}
+            stored = {key: batches[key] for key in session.definition.own(batches)}
             key, gone, kept = await asyncio.to_thread(_split, stored, example)
             edit = batches.edit(key, Raw(msgpack.encode(kept)) if kept else None)
             summary = f"taking back teaching from {session.name}"

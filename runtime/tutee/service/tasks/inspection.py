@@ -1,4 +1,4 @@
-"""Looking into a task: how it is doing, what it would do, and where it is unsure."""
+"""Reports on a task: how it is doing, what it would do, and where it is unsure."""
 
 import asyncio
 from collections import Counter
@@ -96,11 +96,8 @@ class TaskInspection:
         """Autonomy, error and questions over time, which features matter, and recent decisions."""
         session = self._tasks.find(task)
         async with session.ready():
-            arbiter, definition, history = (
-                session.arbiter,
-                session.definition,
-                session.arbiter.history,
-            )
+            arbiter, definition = session.arbiter, session.definition
+            history, decisions = arbiter.history, list(session.recent.values())[-recent:]
             return TaskReport(
                 **self._outline(session.name),
                 max_error=definition.max_error,
@@ -114,10 +111,7 @@ class TaskInspection:
                 matters=definition.matters,
                 total=_counts(history.total),
                 history=[_counts(period) for period in history.periods],
-                recent=[
-                    Decided.of(session.name, each)
-                    for each in list(session.recent.values())[-recent:]
-                ],
+                recent=[Decided.of(session.name, each) for each in decisions],
             )
 
     @method("task.predict", Access.VIEW)

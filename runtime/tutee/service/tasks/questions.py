@@ -63,7 +63,7 @@ def question_of(session: TaskSession, text: str, reason: str) -> Question:
 
 
 class TaskQuestions:
-    """Owns the open questions of every task. A change to `motions` withdraws those about them."""
+    """Owns the open questions of every task. A change to a motion withdraws the awaited ones."""
 
     def __init__(
         self,
@@ -73,12 +73,8 @@ class TaskQuestions:
         events: Events,
         motions: Iterable[Entries[Any]],
     ) -> None:
-        self._questions, self._executor, self._runs, self._events = (
-            questions,
-            executor,
-            runs,
-            events,
-        )
+        self._questions, self._events = questions, events
+        self._executor, self._runs = executor, runs
         self._open: dict[str, TaskQuestion] = {}
         events.subscribe(QuestionClosed, self._forget)
         for entries in motions:
@@ -120,13 +116,13 @@ class TaskQuestions:
 
     async def answer(self, session: TaskSession, decision: Decision, action: Any) -> Any:
         """Teaches the action. If the decision has an open question, this is its answer."""
-        self._questions.list_open()  # lets those lapse that are due to
+        self._questions.list_open()  # closes any that have lapsed
         for key, asked in self._open.items():
             if asked.session is session and asked.decision is decision:
                 await self._questions.answer(key, action)
                 return asked.learned
         example = await session.answer(decision, action)
-        self._tell_if_corrected(session, decision, action)
+        self._tell_if_corrected(session.name, decision, action)
         return example
 
     def withdraw_awaited(self, session: TaskSession, why: str) -> None:
@@ -135,11 +131,9 @@ class TaskQuestions:
             if asked.awaited:
                 asked.withdrawn = why
 
-    def _tell_if_corrected(
-        self, session: TaskSession, decision: Decision | None, action: Any
-    ) -> None:
+    def _tell_if_corrected(self, task: str, decision: Decision | None, action: Any) -> None:
         if decision and not decision.ask and action != decision.action:
-            self._events.publish(DecisionCorrected(session.name, decision.id))
+            self._events.publish(DecisionCorrected(task, decision.id))
 
     def _ask(self, asked: TaskQuestion, sender: Hashable) -> asyncio.Future[None]:
         learn, premise = partial(self._learn, asked), asked.why_lapsed
@@ -159,13 +153,11 @@ class TaskQuestions:
 
     async def _learn(self, asked: TaskQuestion, answer: Any) -> None:
         asked.answer, asked.learning = answer, asyncio.current_task()
-        self._tell_if_corrected(asked.session, asked.decision, answer)
+        self._tell_if_corrected(asked.session.name, asked.decision, answer)
         asked.learned = await asked.learn(answer)
 
     def _open_for(self, session: TaskSession) -> list[TaskQuestion]:
-        return [
-            each for each in self._open.values() if each.session is session and not each.withdrawn
-        ]
+        return [q for q in self._open.values() if q.session is session and not q.withdrawn]
 
     def _withdraw_motions(self, changed: str) -> None:
         for asked in self._open.values():

@@ -40,6 +40,10 @@ class TaskDefinition(Struct, frozen=True, kw_only=True):
     def rest_command(self) -> list[float]:
         return self.rest or [0.0] * len(self.actions)
 
+    def own(self, keys: Iterable[str]) -> list[str]:
+        """Those of the keys that belong to this task."""
+        return [key for key in keys if task_key(key) == self.key]
+
 
 class SavedProgress(Struct):
     """What changes with every decision. It is saved every few seconds, and never undone."""
@@ -61,7 +65,3 @@ class TaskRecords:
 def task_key(key: str) -> str:
     """Every entry that belongs to a task has the key "<the task's key>[/<a number>]"."""
     return key.partition("/")[0]
-
-
-def keys_of(definition: TaskDefinition, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if task_key(key) == definition.key]

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -17,13 +18,7 @@ from tutee.service.core.names import look_up, spelled
 from tutee.service.core.storage import Entries, Storage
 from tutee.service.core.teachers import Teacher
 from tutee.service.plans.macros import Macros
-from tutee.service.tasks.records import (
-    SavedProgress,
-    TaskDefinition,
-    TaskRecords,
-    keys_of,
-    task_key,
-)
+from tutee.service.tasks.records import SavedProgress, TaskDefinition, TaskRecords, task_key
 from tutee.service.tasks.session import TaskSession, make_arbiter
 from tutee.store import Edit
 from tutee.tasks import Progress
@@ -56,12 +51,8 @@ class TaskRegistry:
     ) -> None:
         self.sessions: dict[str, TaskSession] = {}  # by name
         self._by_key: dict[str, TaskSession] = {}
-        self._records, self._macros, self._storage, self._background = (
-            records,
-            macros,
-            storage,
-            background,
-        )
+        self._records, self._macros, self._storage = records, macros, storage
+        self._new_session = partial(TaskSession, records, storage, background)
         self._dependents = (records.batches, *dependents, records.progress)
         self._teacher = ""
         for name in records.definitions:
@@ -209,11 +200,8 @@ class TaskRegistry:
 
     def _removal_edits(self, session: TaskSession) -> list[Edit]:
         """The edits that remove all that is stored under a task's key."""
-        return [
-            entries.edit(key, None)
-            for entries in self._dependents
-            for key in keys_of(session.definition, entries)
-        ]
+        own = session.definition.own
+        return [entries.edit(key, None) for entries in self._dependents for key in own(entries)]
 
     def _check(self, definition: TaskDefinition) -> None:
         make_arbiter(definition, Progress())
@@ -235,9 +223,7 @@ class TaskRegistry:
         if session and definition:
             session.redefine(definition)
         elif definition:
-            self.sessions[name] = self._by_key[definition.key] = TaskSession(
-                name, definition, self._records, self._storage, self._background
-            )
+            self.sessions[name] = self._by_key[definition.key] = self._new_session(name, definition)
         elif session:
             session.removed = True
             del self.sessions[name], self._by_key[session.definition.key]

@@ -20,7 +20,6 @@ from tutee.service.tasks.records import (
     TaskDefinition,
     TaskRecords,
     decode_batch,
-    keys_of,
 )
 from tutee.store import ChangeKind
 from tutee.tasks import Arbiter, Decision, Example, Progress
@@ -56,11 +55,11 @@ class TaskSession:
 
     def __init__(
         self,
-        name: str,
-        definition: TaskDefinition,
         records: TaskRecords,
         storage: Storage,
         background: Background,
+        name: str,
+        definition: TaskDefinition,
     ) -> None:
         saved = records.progress.get(definition.key) or SavedProgress(Progress())
         self.name, self.definition, self.teacher = name, definition, saved.teacher
@@ -275,7 +274,7 @@ class TaskSession:
         async with self._arbiter_lock:
             self.arbiter = make_arbiter(definition, self.arbiter.progress())
             self._held, self._size = {}, 0
-        self._stale.update(keys_of(definition, self._records.batches))
+        self._stale.update(definition.own(self._records.batches))
         await self._catch_up()
         if self.arbiter.needs_learning:
             await asyncio.to_thread(self.arbiter.learn)

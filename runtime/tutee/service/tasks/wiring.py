@@ -57,7 +57,7 @@ def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     decisions = Decisions(
         tasks, feedback, questions, executor, runs, macros, world, events, background
     )
-    autonomous = AutonomousTasks(decisions, arm.control, executor, runs, world, events, background)
+    autonomous = AutonomousTasks(decisions, arm.control, executor, world, events, background)
     supervision = Supervision(tasks, feedback, questions, decisions, autonomous)
     core.expose(decisions, supervision, TaskExamples(tasks, records.batches, storage))
     core.expose(TaskQueries(tasks, questions), TaskInspection(tasks, autonomous))

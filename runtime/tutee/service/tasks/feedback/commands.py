@@ -128,8 +128,8 @@ class FeedbackCommands:
             await feedback.flush()
             setup = structs.replace(feedback.setup, on=False)
             edit = self._setups.edit(feedback.task.definition.key, setup)
-            name = feedback.name
-            await self._storage.commit(f"ending feedback for {name}", edit, subject=name)
+            summary = f"ending feedback for {feedback.name}"
+            await self._storage.commit(summary, edit, subject=feedback.name)
 
     @method("feedback.give")
     async def give(
@@ -153,8 +153,7 @@ class FeedbackCommands:
     ) -> None:
         """Narrows the task's next decision to these actions, and teaches them. Nothing moves."""
         feedback = self._registry.find(task)
-        known = feedback.actions
-        named = {spelled(action, known) for action in actions}
+        known, named = feedback.actions, {spelled(action, feedback.actions) for action in actions}
         if unknown := sorted(named - set(known)):
             raise InputError(f"{unknown[0]} is not an action. Use one of {', '.join(known)}.")
         feedback.cue(hint=tuple(sorted(map(known.index, named))))
@@ -167,8 +166,7 @@ class FeedbackCommands:
         said, known = self._word(word), feedback.word_meanings.words
         if said not in known and len(known) >= MAX_WORDS:
             raise InputError(
-                f"{feedback.name} has heard {MAX_WORDS} words. Use one of those.",
-                "too_large",
+                f"{feedback.name} has heard {MAX_WORDS} words. Use one of those.", "too_large"
             )
         feedback.cue(word=said[1])
 
@@ -232,11 +230,10 @@ def _meaning(feedback: FeedbackSession, said: Word) -> WordMeaning:
     chances = word_meanings.meaning(said)
     confidence, heard = float(chances.max()), int(word_meanings.heard[word_meanings.words[said]])
     if confidence < LIKELY:
-        return WordMeaning(
-            word, teacher, None, confidence, heard, f"I cannot tell yet what {word} means."
-        )
-    action = feedback.actions[int(np.argmax(chances))]
-    text = f"I {'am sure' if confidence >= SURE else 'think'} that {word} means {action}."
+        action, text = None, f"I cannot tell yet what {word} means."
+    else:
+        action = feedback.actions[int(np.argmax(chances))]
+        text = f"I {'am sure' if confidence >= SURE else 'think'} that {word} means {action}."
     return WordMeaning(word, teacher, action, confidence, heard, text)
 
 

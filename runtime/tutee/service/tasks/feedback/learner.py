@@ -16,7 +16,7 @@ from tutee.service.core.background import Background
 from tutee.service.core.storage import Entries
 from tutee.service.tasks.feedback.records import EpisodeChoice, FeedbackRecords, SavedExperience
 from tutee.service.tasks.learning_job import LearningJob
-from tutee.service.tasks.records import TaskDefinition, keys_of
+from tutee.service.tasks.records import TaskDefinition
 from tutee.store import Edit
 
 LATEST_SIGNALS = 5000  # that are learned again after a restart or an undo
@@ -51,12 +51,12 @@ class FeedbackLearner:
         self._revision = 0  # counts the changes that make a refit that is under way out of date
         if experience := records.experience.get(definition.key):
             self._restore(experience)
-        mine = keys_of(definition, (*records.signals, *records.choices))
+        mine = definition.own((*records.signals, *records.choices))
         self._numbers = count(1 + int(max(mine, default="/0").partition("/")[2]))
 
     def _stored(self, entries: Entries[T]) -> list[T]:
         """This task's signals or choices, oldest first."""
-        return [entries[key] for key in sorted(keys_of(self._definition, entries))]
+        return [entries[key] for key in sorted(self._definition.own(entries))]
 
     def count_given(self) -> dict[str, dict[str, int]]:
         """How many signals and choices are stored, by teacher and then by kind."""
@@ -143,7 +143,7 @@ class FeedbackLearner:
         agent, revision = self.agent, self._revision
         before, known = agent.feedback_model, len(agent.feedback_model.signals)
         signals = self._stored(self._records.signals) if self._stale_signals else before.signals
-        self._latest = max(keys_of(self._definition, self._records.signals), default="")
+        self._latest = max(self._definition.own(self._records.signals), default="")
         feedback_model = await asyncio.to_thread(agent.fit_feedback, signals[-LATEST_SIGNALS:])
         if revision == self._revision:
             for signal in before.signals[known:]:

@@ -213,11 +213,8 @@ class FeedbackSession:
         return None if action is None else self.actions.index(cast(str, action))
 
     def _fresh_cue(self) -> Cue:
-        cue = self._cue
-        is_fresh = (
-            time.monotonic() - cue.at < CUE_LIFETIME and cue.teacher == self._teachers.current
-        )
-        return cue if is_fresh else Cue()
+        cue, teacher = self._cue, self._teachers.current
+        return cue if time.monotonic() - cue.at < CUE_LIFETIME and cue.teacher == teacher else Cue()
 
     def _add_to_episode(self, state: CompleteState) -> None:
         self._totals = reward_features(state) + (0.0 if self._totals is None else self._totals)

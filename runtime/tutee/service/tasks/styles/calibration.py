@@ -68,11 +68,9 @@ class TeacherCalibration:
         key, rest = session.definition.key, np.array(session.definition.rest_command)
 
         def fit(profile: TeacherProfile, everyone: list[TeacherProfile]) -> Calibration:
-            right_ones, labels = (
-                read_labels(what, session, time, values) - rest
-                for what, values in (("right", right), ("given", given))
-            )
-            both = segments(time, np.hstack([right_ones, labels]))
+            answers = read_labels("right", session, time, right) - rest
+            labels = read_labels("given", session, time, given) - rest
+            both = segments(time, np.hstack([answers, labels]))
             runs = [
                 Run(*np.hsplit(rows, 2)) for *_, rows in both if len(rows) >= MIN_SEGMENT * RATE
             ]
