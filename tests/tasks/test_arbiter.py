@@ -12,6 +12,7 @@ from tests.benchmarks.arbiter import tasks
 from tests.benchmarks.arbiter.lesson import run_lesson
 from tutee.errors import InputError
 from tutee.tasks import Arbiter, Example, Progress
+from tutee.tasks.committee import Committee
 
 SIDES = ["left", "right"]
 
@@ -308,3 +309,16 @@ def test_bad_input_is_refused_and_changes_nothing(misuse, message):
     with pytest.raises(InputError, match=message):
         misuse(arbiter)
     assert len(arbiter.examples) == 5
+
+
+def test_a_large_import_shows_the_members_no_example_twice(monkeypatch):
+    """An example that came twice could make the SVM index past its support vectors."""
+
+    def check(_committee, batch, _fresh, _effort):
+        assert len(set(batch.serials)) == len(batch.serials)
+        return lambda points: np.full((len(points), 2), 0.5, np.float32)
+
+    monkeypatch.setattr(Committee, "_classify", check)
+    states = np.linspace(0, 1, 2000)[:, None]
+    for seed in range(8):
+        Arbiter(["x"], ["a", "b"], seed).teach(states, ["a", "b"] * 1000)

@@ -90,6 +90,7 @@ class Committee:
             steps = int(COMMITTEE.batches_per_log * np.log(len(fresh)))
             edges = np.unique(np.geomspace(COMMITTEE.small_batch, len(fresh), steps).astype(int))
             for batch in np.split(self._random.permutation(fresh), edges[:-1]):
+                rows = rows[~np.isin(rows, batch)]  # `_subsample` may have drawn one of them early
                 rows = self._step(lessons, rows, batch, COMMITTEE.batch_effort)
             for _ in range(COMMITTEE.final_steps):
                 rows = self._step(lessons, rows, fresh[:0], COMMITTEE.batch_effort)
