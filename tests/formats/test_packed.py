@@ -7,10 +7,17 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_equal
 
 from tutee.errors import InputError
-from tutee.formats.packed import pack, unpack
+from tutee.formats.packed import encode_in_parts, pack, unpack
 from tutee.motion import Trajectory
 
 PACKED = pack(Trajectory([0, 1], [[1, 2], [3, 4]]))
+
+
+def test_a_field_is_encoded_under_its_stored_name():
+    class Renamed(msgspec.Struct):
+        now: int = msgspec.field(name="stored")
+
+    assert msgspec.msgpack.decode(b"".join(encode_in_parts(Renamed(1)))) == {"stored": 1}
 
 
 @given(arrays(float, st.tuples(st.integers(0, 9), st.just(6))), st.booleans())

@@ -74,8 +74,8 @@ class Bench:
         self.asked = asyncio.Queue()
         events.subscribe(Question, self.asked.put_nowait)
 
-    async def teach(self, demos, **recipe):
-        await self.library.add("s", [Demo(trajectory=pack(d), at=0) for d in demos], **recipe)
+    async def teach(self, demos, **settings):
+        await self.library.add("s", [Demo(trajectory=pack(d), at=0) for d in demos], **settings)
         return await self.library.version("s")
 
     async def correct(self, joints, phase, objects=None):
@@ -118,7 +118,7 @@ def detour(end=0.8, rise=0.0, change=CHANGE):
 
 @pytest.mark.parametrize("rise", [0, 1], ids=["rejoins", "new end"])
 @pytest.mark.parametrize(
-    ("count", "recipe"),
+    ("count", "settings"),
     [
         (1, {}),
         (4, {}),
@@ -128,9 +128,9 @@ def detour(end=0.8, rise=0.0, change=CHANGE):
         (1, {"model": "dmp", "options": {"n_basis": 5}}),
     ],
 )
-def test_every_kind_of_skill_takes_the_detour_smoothly(bench, count, recipe, rise):
+def test_every_kind_of_skill_takes_the_detour_smoothly(bench, count, settings, rise):
     async def story():
-        return await bench.teach(demos(count), **recipe), await bench.correct(shown, 0.4)
+        return await bench.teach(demos(count), **settings), await bench.correct(shown, 0.4)
 
     shown = detour(rise=rise)
     old, new = asyncio.run(story())
@@ -145,7 +145,7 @@ def test_every_kind_of_skill_takes_the_detour_smoothly(bench, count, recipe, ris
     assert (after.gripper[0], after.gripper[-1]) == pytest.approx((1, 0), abs=0.05)
     peak = np.abs(np.diff(after.positions, 2, axis=0)).max() / 0.01**2
     assert peak < 3 * np.abs(np.diff(shown, 2, axis=0)).max() / 0.001**2
-    assert [use.left_out for use in new.fit.recipe.uses] == [True] * count + [False] * count
+    assert [use.left_out for use in new.fit.settings.uses] == [True] * count + [False] * count
 
 
 def test_a_second_correction_replaces_the_copies_and_keeps_the_originals(bench):
@@ -158,7 +158,7 @@ def test_a_second_correction_replaces_the_copies_and_keeps_the_originals(bench):
         return first, last, await bench.library.demo(first.fit.demos[0])
 
     first, last, original = asyncio.run(story())
-    assert [use.demo for use in last.fit.recipe.uses if use.left_out] == first.fit.demos
+    assert [use.demo for use in last.fit.settings.uses if use.left_out] == first.fit.demos
     assert len(last.fit.demos) == 2
     assert np.array_equal(unpack(original.trajectory).positions, demos(2)[0].positions)
 

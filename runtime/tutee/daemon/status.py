@@ -14,7 +14,7 @@ from tutee.protocol.methods import Access, method
 from tutee.robots import Limits
 from tutee.service.arm.run import RunSummary
 from tutee.service.dialogue.speech_input import SpeechStatus
-from tutee.service.skills.recording import RecordingStatus
+from tutee.service.skills.recorder import RecordingStatus
 from tutee.service.wiring import Service
 
 

@@ -36,7 +36,9 @@ def pack_view(trajectory: Trajectory) -> memoryview:
 
 def encode_in_parts(record: msgspec.Struct) -> list[bytes | memoryview]:
     """A record as a MessagePack map, in parts that leave its memoryviews uncopied."""
-    fields = msgspec.structs.asdict(record)
+    fields = dict(
+        zip(record.__struct_encode_fields__, msgspec.structs.astuple(record), strict=True)
+    )
     parts: list[bytes | memoryview] = [struct.pack(">BH", MAP_16, len(fields))]
     for name, value in fields.items():
         parts.append(msgspec.msgpack.encode(name))

@@ -30,7 +30,7 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Plan:
+class MotionPlan:
     motion: Array  # the motion buffer that control plays
     legs: int
     scene: Scene  # that it was checked against

@@ -15,7 +15,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import follow, reach, start_controller
 from tutee.planning.collision import SLACK, CollisionModel, ToolPointModel
-from tutee.planning.plan import Leg, Plan, Step
+from tutee.planning.plan import Leg, MotionPlan, Step
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
 from tutee.planning.routing import Router, StraightRouter
@@ -50,7 +50,7 @@ class Planner:
         duration = self._retimer.tool_move_duration(*map(float, poses.distance(start, goal)))
         return Step(reach(start, goal, duration, pose=True), is_pose=True, speed=speed)
 
-    def plan(self, here: Array, steps: Sequence[Step], scene: Scene) -> Plan:
+    def plan(self, here: Array, steps: Sequence[Step], scene: Scene) -> MotionPlan:
         """The steps in turn, each reached by the router's way. Where two meet, they blend."""
         legs: list[Leg] = []
         slowed = 1.0
@@ -65,19 +65,19 @@ class Planner:
                     way[-1] = replace(way[-1], blend=0)
                 legs += way
             legs.append(leg)
-        plan = self.recheck(Plan(encode(legs), len(legs), scene, here[None], 1, slowed))
+        plan = self.recheck(MotionPlan(encode(legs), len(legs), scene, here[None], 1, slowed))
         return replace(plan, motion=encode(legs, self._retimer.max_pace_rate(plan.path)))
 
-    def recheck(self, plan: Plan, clock: float = 0.0) -> Plan:
+    def recheck(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
         """Rehearses a plan with its retargets, and checks it from `clock` on."""
         plan = replace(plan, path=rehearse(plan.motion, self.kinematics, plan.retargets).path)
         self.check(plan.rest(clock), plan.scene)
         return replace(plan, fastest=self._retimer.fastest_pace(plan.rest(clock)))
 
-    def stream(self, here: Array, response: float, scene: Scene) -> Plan:
+    def stream(self, here: Array, response: float, scene: Scene) -> MotionPlan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
         leg = Leg(Step(follow(here, response)), here, here, math.inf)
-        return Plan(encode([leg]), 1, scene, here[None], 1)
+        return MotionPlan(encode([leg]), 1, scene, here[None], 1)
 
     def check(self, path: Array, scene: Scene, exactly: bool = False) -> None:
         """Refuses joints that leave their range, and an arm that meets the scene.

@@ -20,6 +20,24 @@ class Correction(Struct, frozen=True, tag="Correction"):
     relation: s.Relation = "on"
 
 
+class StepEdit(Struct, frozen=True, tag="Edit"):
+    """As the arguments of `edited`."""
+
+    steps: s.Steps
+    how: How
+    step: str | None
+
+
+Amendment = StepEdit | Correction
+
+
+def amended(steps: Sequence[s.Step], amendment: Amendment, kinds: Collection[str]) -> s.Steps:
+    """`kinds` are the words that are known to name a kind of thing."""
+    if isinstance(amendment, Correction):
+        return corrected(steps, amendment, kinds)
+    return edited(steps, amendment.steps, amendment.how, amendment.step)
+
+
 def rewritten(
     steps: Sequence[s.Step],
     change: Callable[[str, s.Step], Sequence[s.Step]],

@@ -65,6 +65,11 @@ class Checkpoint(Struct):
     def __getitem__(self, step: str) -> StepState:
         return self.marks.setdefault(step, StepState())
 
+    @property
+    def it(self) -> str | None:
+        """The thing that the innermost loop is at."""
+        return next((state.it for state in reversed(self.marks.values()) if state.it), None)
+
     def end_turn(self, loop: str) -> None:
         state = self[loop]
         state.seen += [state.it] if state.it else []

@@ -99,6 +99,10 @@ class Situation(Struct, frozen=True, dict=True):
             n: appearance_of(n, tuple(each.attributes.items())) for n, each in self.things.items()
         }
 
+    @property
+    def kinds(self) -> set[str]:
+        return {each.kind for each in self.appearances.values()}
+
     def width(self, name: str) -> float:
         return self.appearances[name].numbers.get("width", WIDTH)
 

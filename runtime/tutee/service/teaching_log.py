@@ -15,8 +15,8 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, QuestionClosed
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
-from tutee.service.skills.library import Taught
-from tutee.service.skills.recording import RecordingStatus
+from tutee.service.skills.library import SkillTaught
+from tutee.service.skills.recorder import RecordingStatus
 from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
 from tutee.service.tasks.questions import DecisionCorrected
@@ -98,9 +98,9 @@ class TeachingLog:
 
     def _follow(self, event: Broadcast) -> None:
         match event:
-            case Taught() if event.revised:
+            case SkillTaught() if event.revised:
                 self._add("correction", event.skill)
-            case Taught():
+            case SkillTaught():
                 self._add("demonstration", event.skill, len(event.demos))
             case DecisionCorrected():
                 self._count("correction", event.task)

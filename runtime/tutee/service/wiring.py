@@ -11,7 +11,7 @@ from tutee.service.dialogue import wiring as dialogue_layer
 from tutee.service.plans import wiring as plans_layer
 from tutee.service.plans.library import PlanLibrary
 from tutee.service.skills import wiring as skills_layer
-from tutee.service.skills.renaming import Renaming
+from tutee.service.skills.renamer import SkillRenamer
 from tutee.service.tasks import wiring as tasks_layer
 from tutee.service.teaching_log import TeachingLog
 from tutee.speech.language import Language
@@ -49,5 +49,5 @@ async def build(
         tasks.registry.refuse_rename,
         dialogue.phrasings.follow_rename,
     )
-    core.expose(log, history, Renaming(skills.library, storage, followers))
+    core.expose(log, history, SkillRenamer(skills.library, storage, followers))
     return Service(core, arm, skills, tasks, dialogue, log)

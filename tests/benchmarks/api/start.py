@@ -9,8 +9,8 @@ import psutil
 
 from tests.benchmarks.harness import Figure, median_seconds
 from tests.daemon import Daemon, sweep
-from tutee.service.skills.fitting import Recipe, Use
-from tutee.service.skills.library import Entry
+from tutee.service.skills.fitting import DemoUse, FitSettings
+from tutee.service.skills.library import SkillEntry
 from tutee.store import Blob, Edit, Label, Store
 
 SKILLS, DEMOS_EACH = 2000, 5
@@ -62,7 +62,7 @@ def fill(daemon, skills):
             first = store.next_blob("demos")
             demos = [Blob("demos", first + each, [demo]) for each in range(DEMOS_EACH)]
             version = Blob("versions", store.next_blob("versions"), [fit])
-            recipe = Recipe(tuple(Use(each.number) for each in demos))
-            entry = Entry(recipe, (version.number,), None, "dmp", 3.0)
+            settings = FitSettings(tuple(DemoUse(each.number) for each in demos))
+            entry = SkillEntry(settings, (version.number,), None, "dmp", 3.0)
             edit = Edit("skill", f"skill {number}", msgspec.msgpack.encode(entry))
             store.commit([edit], Label("teaching", "teach"), [*demos, version])

@@ -10,7 +10,7 @@ from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.planning import STEP, Plan, Planner
+from tutee.planning import STEP, MotionPlan, Planner
 from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run
 from tutee.service.arm.state import RobotState, Ticks
@@ -43,7 +43,7 @@ class Execution:
         planner: Planner,
         surroundings: Surroundings,
         run: Run,
-        plan: Plan,
+        plan: MotionPlan,
         timeout: float,
         can_pause: bool,
     ) -> None:

@@ -23,7 +23,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.planning import Plan, Planner, Step
+from tutee.planning import MotionPlan, Planner, Step
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Speed
 from tutee.service.arm.control import POLL, Control, Stopped
@@ -156,13 +156,13 @@ class Executor:
 
     # What a script calls.
 
-    async def plan(self, steps: Steps) -> Plan:
+    async def plan(self, steps: Steps) -> MotionPlan:
         """Plans from where the arm is, off the event loop. Nothing moves."""
         here, scene = self._control.latest.commanded, self._surroundings.scene
         return await asyncio.to_thread(lambda: self._planner.plan(here, steps(here), scene))
 
     def prepare(
-        self, run: Run, plan: Plan, timeout: float = 0.0, can_pause: bool = True
+        self, run: Run, plan: MotionPlan, timeout: float = 0.0, can_pause: bool = True
     ) -> Execution:
         parts = self._control, self._planner, self._surroundings
         return Execution(*parts, run, plan, timeout, can_pause)

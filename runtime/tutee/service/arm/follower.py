@@ -8,7 +8,7 @@ import numpy as np
 from tutee._native.link import Opcode
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.planning import Plan, Planner
+from tutee.planning import MotionPlan, Planner
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
 from tutee.service.arm.state import RobotState
@@ -47,7 +47,7 @@ class TargetFollower:
         self._deadline: float | None = None
         self._stepped = time.monotonic()
 
-    def plan(self) -> Plan:
+    def plan(self) -> MotionPlan:
         self.goal = self._control.latest.commanded
         return self._planner.stream(self.goal, self._response, self._surroundings.scene)
 

@@ -5,7 +5,7 @@ from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Text
 from tutee.service.core.names import look_up
 from tutee.service.core.storage import Storage
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.library import SkillLibrary
 from tutee.store import Edit
 
@@ -13,14 +13,16 @@ from tutee.store import Edit
 class Phrasings:
     """Owns the stored phrases."""
 
-    def __init__(self, storage: Storage, library: SkillLibrary, macros: Macros) -> None:
+    def __init__(
+        self, storage: Storage, library: SkillLibrary, plan_commands: PlanCommands
+    ) -> None:
         self.entries = storage.entries("phrasing", str)
-        self._storage, self._skills, self._macros = storage, library.entries, macros.entries
+        self._storage, self._skills, self._plans = storage, library.entries, plan_commands.entries
 
     @method("phrasing.add")
     async def add(self, phrase: Text, means: Name) -> None:
         """Makes a phrase another way to ask for a skill or a macro."""
-        names = {*self._skills, *self._macros}
+        names = {*self._skills, *self._plans}
         name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
         if not phrase or phrase in names - {name}:
             raise InputError(f"{phrase!r} is empty, or is a name already.", "name_taken")

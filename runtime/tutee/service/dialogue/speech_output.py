@@ -13,7 +13,7 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, QuestionClosed
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import MICROPHONE, Replies, Responded, Response
-from tutee.service.skills.practice.practising import Practised
+from tutee.service.skills.practice.runner import Practised
 from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
 from tutee.speech.heard import ANSWERS, FEEDBACK

@@ -9,7 +9,7 @@ from tutee.plans.situation import appearance_of
 from tutee.protocol.methods import Access, method
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.dialogue.phrasings import Phrasings
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.tasks.feedback.commands import FeedbackCommands
 from tutee.service.tasks.supervision import Supervision
@@ -26,7 +26,7 @@ class KnownNames:
 
     language: Language
     skills: SkillLibrary
-    macros: Macros
+    plan_commands: PlanCommands
     places: NamedPlaces
     phrasings: Phrasings
     world: World
@@ -47,7 +47,7 @@ class KnownNames:
             _remember(self._features, name, words)
         return Vocabulary(
             skills=list(self.skills.entries),
-            macros=list(self.macros.entries),
+            macros=list(self.plan_commands.entries),
             places=list(self.places.entries),
             objects=objects | self._kinds,
             features=dict(self._features),

@@ -41,11 +41,13 @@ def build(
     language: Language,
 ) -> Dialogue:
     events, control, executor, recorder = core.events, arm.control, arm.executor, skills.recorder
-    library, macros, places = skills.library, plans.macros, arm.places
+    library, plan_commands, places = skills.library, plans.commands, arm.places
     supervision, feedback = tasks.supervision, tasks.feedback
-    reply, phrasings = Replies(language), Phrasings(core.storage, library, macros)
+    reply, phrasings = Replies(language), Phrasings(core.storage, library, plan_commands)
     world = arm.surroundings.world
-    names = KnownNames(language, library, macros, places, phrasings, world, supervision, feedback)
+    names = KnownNames(
+        language, library, plan_commands, places, phrasings, world, supervision, feedback
+    )
     asking = DialogueQuestions(reply, core.questions, plans.grounding, events)
 
     teaching = TeachingHandler(
@@ -57,15 +59,17 @@ def build(
         recorder,
         skills.commands,
         places,
-        macros,
+        plan_commands,
         phrasings,
         history,
     )
     end_guiding, editor = teaching.end_guiding, plans.editor
     motion = MotionHandler(
-        reply, asking, end_guiding, control, executor, arm.commands, macros, editor
+        reply, asking, end_guiding, control, executor, arm.commands, plan_commands, plans.runner
     )
-    plan = PlanHandler(reply, asking, names, end_guiding, recorder, macros, editor, plans.jobs)
+    plan = PlanHandler(
+        reply, asking, names, end_guiding, recorder, plan_commands, editor, plans.demonstrations
+    )
     practice = PracticeHandler(asking, end_guiding, executor, skills.practice, skills.advice)
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
     queries = QueryHandler(reply, asking, names, control, executor, recorder, skills.commands)
@@ -79,7 +83,7 @@ def build(
         executor,
         phrasings,
         events,
-        runnable=(library.entries, macros.entries, places.entries),
+        runnable=(library.entries, plan_commands.entries, places.entries),
         answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
         request_handlers=[x.handle for x in (plan, practice, task, teaching, motion, queries)],
     )

@@ -1,1 +1,1 @@
-"""Use cases for whole jobs: showing them, running them, correcting them, and their goals."""
+"""Use cases for plans: defining, showing, editing and running them."""

@@ -1,13 +1,15 @@
-"""Teaching a job by showing it: step by step or by hand, or by its goal alone."""
+"""Teaching a plan by showing it: step by step or by hand, or by its goal alone."""
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from msgspec import Struct, structs
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
+from tutee.plans.edits import amended
 from tutee.plans.goals import Goal, GoalExample, GoalQuestion
 from tutee.plans.learning import learn
 from tutee.plans.situation import Event, Situation
@@ -17,157 +19,169 @@ from tutee.service.arm.executor import Executor
 from tutee.service.core.autosave import Autosave
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
-from tutee.service.core.names import look_up
 from tutee.service.core.questions import Question, Questions
-from tutee.service.plans.editing import PlanEditor, Told, amended
-from tutee.service.plans.library import Job, PlanLibrary, packed, unpacked
-from tutee.service.plans.macros import Macros
-from tutee.service.skills.action_recorder import ActionRecorder, Note
-from tutee.service.skills.recording import SAVE_EVERY
-from tutee.service.skills.situations import Situations
+from tutee.service.core.storage import Storage
+from tutee.service.plans.commands import PlanCommands
+from tutee.service.plans.editor import PlanEditor, PlanSummary
+from tutee.service.plans.library import UNTRAINED, PlanLibrary, PlanTraining, packed, unpacked
+from tutee.service.skills.action_recorder import ActionRecord, ActionRecorder, Transcript
+from tutee.service.skills.recorder import SAVE_EVERY
+from tutee.service.skills.situation_observer import SituationObserver
 from tutee.store import ChangeKind, Edit
 
-JOB = "job"  # the transcript of a demonstration, and the key of its draft
-MOST_SHOWN = 10  # demonstrations of a job, and examples of its goal; older ones give way
+KEY = "job"  # the key under which the open demonstration is stored
+MOST_SHOWN = 10  # demonstrations of a plan, and examples of its goal; older ones are dropped
 MOST_QUESTIONS = 10  # in a row
 
 
-class Draft(Struct):
+class OpenDemonstration(Struct):
     plan: str
     before: Situation
     replace: bool
 
 
-class Jobs:
+class PlanDemonstrations:
+    """Owns the open demonstration, which outlasts a restart, and the question about its goal."""
+
     def __init__(
         self,
         library: PlanLibrary,
-        macros: Macros,
-        plans: PlanEditor,
+        commands: PlanCommands,
+        editor: PlanEditor,
         executor: Executor,
-        situations: Situations,
+        observer: SituationObserver,
         actions: ActionRecorder,
+        storage: Storage,
         questions: Questions,
         events: Events,
         background: Background,
     ) -> None:
-        self._library, self._macros, self._plans = library, macros, plans
-        self._storage, self._questions = library.storage, questions
-        self._executor, self._situations, self._actions = executor, situations, actions
-        self._draft = self._storage.entries("job draft", Draft)
-        self._notes = self._storage.entries("job draft notes", bytes)
-        self._autosave = Autosave("The job being shown", SAVE_EVERY, self._save)
+        self._library, self._commands, self._editor = library, commands, editor
+        self._storage, self._questions = storage, questions
+        self._executor, self._observer, self._actions = executor, observer, actions
+        self._open = storage.entries("job draft", OpenDemonstration)
+        self._records = storage.entries("job draft notes", bytes)
+        self._autosave = Autosave("The plan being shown", SAVE_EVERY, self._save)
         self._asking: asyncio.Future[None] | None = None
-        blocks = unpacked((self._notes[key] for key in sorted(self._notes)), list[Note])
+        blocks = unpacked((self._records[key] for key in sorted(self._records)), list[ActionRecord])
         self._saved = sum(map(len, blocks))
-        if JOB in self._draft:
-            self._actions.transcripts[JOB] = [note for block in blocks for note in block]
-        events.subscribe(Note, lambda _: self._autosave.mark())
+        self._transcript: Transcript = ()
+        if KEY in self._open:
+            self._transcript = actions.start([record for block in blocks for record in block])
+        events.subscribe(ActionRecord, lambda _: self._autosave.mark())
         background.on_close(self._autosave.close)
 
     @property
     def showing(self) -> str | None:
-        return self._draft[JOB].plan if JOB in self._draft else None
+        return self._open[KEY].plan if KEY in self._open else None
 
     @method("plan.begin")
     async def begin(self, plan: Name, replace: bool = False) -> None:
-        """Begins a demonstration of a job. Command its steps, guide the arm through them, or
+        """Begins a demonstration of a plan. Command its steps, guide the arm through them, or
         only arrange the things by hand, to show its goal. `replace` drops what was shown before."""
         async with self._autosave.lock:
             if self.showing:
                 raise TuteeError(
                     "recording", f"{self.showing} is being shown. Finish or cancel it."
                 )
-            draft = Draft(self._macros.free_name(plan), self._situations.observe(), replace)
-            await self._storage.commit("", self._draft.edit(JOB, draft, undoable=False))
-            self._actions.transcripts[JOB], self._saved = [], 0
+            name = self._commands.claim_name(plan)
+            opened = OpenDemonstration(name, self._observer.observe(), replace)
+            await self._storage.commit("", self._open.edit(KEY, opened, undoable=False))
+            self._transcript, self._saved = self._actions.start(), 0
 
     @method("plan.finish")
-    async def finish(self) -> Told:
-        """Learns the job from this demonstration and the earlier ones, and reads it back. If this
+    async def finish(self) -> PlanSummary:
+        """Learns the plan from this demonstration and the earlier ones, and reads it back. If this
         fails, the demonstration stays open."""
         async with self._autosave.lock:
-            draft = self._current()
+            opened = self._current()
             if self._executor.current and not self._executor.current.summary.question:
                 raise TuteeError("busy", "The arm is still moving. Wait for it, then finish.")
-            events = await self._actions.events(self._actions.transcripts[JOB])
-            after = self._situations.observe()
+            events = await self._actions.events(self._transcript)
+            after = self._observer.observe()
             async with self._storage.lock:
-                name = self._macros.free_name(draft.plan)
-                job = Job() if draft.replace else self._library.jobs.get(name, Job())
+                name = self._commands.claim_name(opened.plan)
+                training = UNTRAINED if opened.replace else self._library.training(name)
                 if events:
-                    job = structs.replace(job, demos=(*job.demos, packed(events))[-MOST_SHOWN:])
+                    demos = (*training.demos, packed(events))
+                    training = structs.replace(training, demos=demos[-MOST_SHOWN:])
                 else:
-                    examples = (*job.examples, packed(GoalExample(draft.before, after)))
-                    job = structs.replace(job, examples=examples[-MOST_SHOWN:])
-                query = await self._learn(
-                    f"showing {name}",
-                    name,
-                    _among(job, [draft.before, after]),
-                    *self._erasure(),
-                    kind="teach",
-                )
-            del self._actions.transcripts[JOB]
-        return self._told(name, query)
+                    examples = (*training.examples, packed(GoalExample(opened.before, after)))
+                    training = structs.replace(training, examples=examples[-MOST_SHOWN:])
+                training, removal = _with_scenes(training, [opened.before, after]), self._removal()
+                query = await self._learn(f"showing {name}", name, training, *removal, kind="teach")
+            self._close()
+        return self._read_back(name, query)
 
     @method("plan.cancel")
     async def cancel(self) -> None:
         """Throws the demonstration away."""
         async with self._autosave.lock:
             self._current()
-            await self._storage.commit("", *self._erasure())
-            del self._actions.transcripts[JOB]
+            await self._storage.commit("", *self._removal())
+            self._close()
 
     @method("plan.infer_goal")
-    async def infer_goal(self, plan: Name) -> Told:
-        """Replaces a demonstrated job's steps by what they were for, so that any skill that can
+    async def infer_goal(self, plan: Name) -> PlanSummary:
+        """Replaces a demonstrated plan's steps by what they were for, so that any skill that can
         serve is used. It asks about what it cannot tell."""
         async with self._storage.lock:
-            name = look_up(plan, self._library.steps, "macro")
-            job = self._library.jobs.get(name, Job())
-            if not job.demos and not job.examples:
+            name = self._library.find(plan)
+            training = self._library.training(name)
+            if not training.demos and not training.examples:
                 raise InputError(f"{name} was said, and never shown. Show it first.", "no_change")
-            job = structs.replace(job, demos=(), examples=(*job.examples, *map(packed, _ends(job))))
-            query = await self._learn(f"inferring the goal of {name}", name, job)
-        return self._told(name, query)
+            examples = (*training.examples, *map(packed, _ends(training)))
+            training = structs.replace(training, demos=(), examples=examples)
+            query = await self._learn(f"inferring the goal of {name}", name, training)
+        return self._read_back(name, query)
 
     async def _learn(
-        self, summary: str, name: str, job: Job, *also: Edit, kind: ChangeKind = "edit"
+        self,
+        summary: str,
+        name: str,
+        training: PlanTraining,
+        *also: Edit,
+        kind: ChangeKind = "edit",
     ) -> GoalQuestion | None:
         """The caller holds the storage's lock."""
-        around = self._situations.observe()
+        around = self._observer.observe()
 
         def work() -> tuple[s.Steps, GoalQuestion | None]:
-            if not job.examples:
-                return learn(unpacked(job.demos, list[Event])), None
-            goal = Goal([*unpacked(job.examples, GoalExample), *_ends(job)], job.verdicts, around)
+            if not training.examples:
+                return learn(unpacked(training.demos, list[Event])), None
+            examples = [*unpacked(training.examples, GoalExample), *_ends(training)]
+            goal = Goal(examples, training.verdicts, around)
             return goal.steps, goal.query()
 
         steps, query = await asyncio.to_thread(work)
-        await self._macros.store(summary, name, amended(steps, job), job, *also, kind=kind)
+        for amendment in training.amendments:
+            with suppress(InputError):  # an edit that no longer fits is dropped
+                steps = amended(steps, amendment, training.kinds)
+        await self._commands.store(summary, name, steps, training, *also, kind=kind)
         return query
 
-    def _told(self, name: str, query: GoalQuestion | None) -> Told:
+    def _read_back(self, name: str, query: GoalQuestion | None) -> PlanSummary:
         if self._asking:
             self._asking.cancel()
-        told = self._plans.read(name)
+        summary = self._editor.read(name)
         if query:
-            told.question, told.question_id = query.text, self._ask(name, query, MOST_QUESTIONS)
-        return told
+            summary.question = query.text
+            summary.question_id = self._ask(name, query, MOST_QUESTIONS)
+        return summary
 
     def _ask(self, name: str, query: GoalQuestion, left: int) -> str:
         """Returns the id. Silence ends the questions, and the likeliest goal then stands."""
-        job = self._library.jobs.get(name, Job())
+        training = self._library.training(name)
 
         def changed() -> str | None:
-            return None if self._library.jobs.get(name) is job else f"{name} has changed"
+            return None if self._library.training(name) is training else f"{name} has changed"
 
         async def learn_from(answer: str) -> None:
-            verdicts = (*job.verdicts, query.verdict(answer == "yes"))
+            verdicts = (*training.verdicts, query.verdict(answer == "yes"))
             async with self._storage.lock:
                 if changed():
                     return
-                answered = structs.replace(job, verdicts=verdicts)
+                answered = structs.replace(training, verdicts=verdicts)
                 further = await self._learn(f"answering about {name}", name, answered)
             if further and left > 1:
                 self._ask(name, further, left - 1)
@@ -177,35 +191,36 @@ class Jobs:
         self._asking = self._questions.ask(question, learn_from, changed, may_move=False)
         return question.question
 
-    def _current(self) -> Draft:
-        if JOB not in self._draft:
-            raise TuteeError("not_recording", "No job is being shown. Begin one first.")
-        return self._draft[JOB]
+    def _current(self) -> OpenDemonstration:
+        if KEY not in self._open:
+            raise TuteeError("not_recording", "No plan is being shown. Begin one first.")
+        return self._open[KEY]
 
     async def _save(self) -> None:
-        if notes := self._actions.transcripts.get(JOB, [])[self._saved :]:
-            edit = self._notes.edit(f"{self._saved:08}", packed(notes), undoable=False)
+        if records := self._transcript[self._saved :]:
+            edit = self._records.edit(f"{self._saved:08}", packed(records), undoable=False)
             await self._storage.commit("", edit)
-            self._saved += len(notes)
+            self._saved += len(records)
 
-    def _erasure(self) -> list[Edit]:
-        notes = (self._notes.edit(key, None, undoable=False) for key in self._notes)
-        return [self._draft.edit(JOB, None, undoable=False), *notes]
+    def _close(self) -> None:
+        self._actions.stop(self._transcript)
+        self._transcript = ()
+
+    def _removal(self) -> list[Edit]:
+        records = (self._records.edit(key, None, undoable=False) for key in self._records)
+        return [self._open.edit(KEY, None, undoable=False), *records]
 
 
-def _ends(job: Job) -> list[GoalExample]:
+def _ends(training: PlanTraining) -> list[GoalExample]:
     return [
         GoalExample(events[0].before, events[-1].after)
-        for events in unpacked(job.demos, list[Event])
+        for events in unpacked(training.demos, list[Event])
     ]
 
 
-def _among(job: Job, scenes: Sequence[Situation]) -> Job:
-    """The job, made familiar with these kinds of thing and with where they are."""
-    kinds = {
-        *job.kinds,
-        *(appearance.kind for scene in scenes for appearance in scene.appearances.values()),
-    }
-    places = [*job.area, *(thing.place for scene in scenes for thing in scene.things.values())]
+def _with_scenes(training: PlanTraining, scenes: Sequence[Situation]) -> PlanTraining:
+    """With the kinds of thing in these scenes, and the area that they cover."""
+    kinds = set(training.kinds).union(*(scene.kinds for scene in scenes))
+    places = [*training.area, *(thing.place for scene in scenes for thing in scene.things.values())]
     area = [bound(places, axis=0).tolist() for bound in (np.min, np.max)] if places else []
-    return structs.replace(job, kinds=tuple(sorted(kinds)), area=tuple(map(tuple, area)))
+    return structs.replace(training, kinds=tuple(sorted(kinds)), area=tuple(map(tuple, area)))

@@ -1,4 +1,4 @@
-"""What is kept of a job beside its steps, which are a macro like any other."""
+"""The stored plans: their steps, and what each was learned from."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,55 +11,61 @@ from msgspec.structs import replace
 from tutee import store
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.edits import Correction, How, rewritten
+from tutee.plans.edits import Amendment, Correction, rewritten
 from tutee.plans.goals import GoalAnswer
-from tutee.plans.interpreter import Checkpoint
 from tutee.plans.recovery import Recovery
 from tutee.plans.situation import Event, Point
+from tutee.service.core.names import look_up
 from tutee.service.core.storage import Storage
 
 T = TypeVar("T")
 
 
-class Edit(Struct, frozen=True, tag="Edit"):
-    steps: s.Steps
-    how: How
-    step: str | None
+class PlanTraining(Struct, frozen=True):
+    """All that the teacher has shown or said of a plan, beside its steps."""
 
-
-class Job(Struct, frozen=True):
     demos: tuple[bytes, ...] = ()  # each a packed list of Event
-    examples: tuple[bytes, ...] = ()  # each a packed Example; with any, the plan is its goal
+    examples: tuple[bytes, ...] = ()  # each a packed GoalExample; with any, the plan is its goal
     verdicts: tuple[GoalAnswer, ...] = ()
-    amendments: tuple[Edit | Correction, ...] = ()  # made again whenever it is learned again
+    amendments: tuple[Amendment, ...] = ()  # made again whenever it is learned again
     recoveries: tuple[Recovery, ...] = ()
     kinds: tuple[str, ...] = ()  # of the things that were in view as it was taught
     area: tuple[Point, ...] = ()  # two corners of the box that they were in
 
 
-class Unfinished(Struct):
-    """A run that may be continued."""
-
-    what: str
-    steps: s.Steps  # written out
-    plans: dict[str, list[s.Step]]  # that they came from, the outermost first, as those were
-    checkpoint: Checkpoint = msgspec.field(name="bookmark")
-    skills: dict[str, int] = {}  # the version of each that it may play, as it began
-    places: dict[str, list[float]] = {}  # likewise
+UNTRAINED = PlanTraining()
 
 
 class PlanLibrary:
+    """Owns the stored plans, and which one was last defined, taught or run."""
+
     def __init__(self, storage: Storage) -> None:
-        self.storage = storage
         self.steps = storage.entries("macro", list[s.Step])
-        self.jobs = storage.entries("job", Job)
-        self.last: str | None = None  # the plan that was last defined, taught or run
+        self._training = storage.entries("job", PlanTraining)
+        self._storage = storage
+        self._last: str | None = None
+
+    @property
+    def has_last(self) -> bool:
+        return self._last in self.steps
+
+    def mark_used(self, name: str) -> None:
+        self._last = name
+
+    def find(self, name: str | None) -> str:
+        """A plan's name as it is stored; by default, that of the one used last."""
+        if not (name := name or self._last):
+            raise InputError("Which plan do you mean? Say its name.", "unknown_macro")
+        return look_up(name, self.steps, "macro")
+
+    def training(self, name: str) -> PlanTraining:
+        return self._training.get(name, UNTRAINED)
 
     def taught_areas(self) -> list[Point]:
         """Corners of the boxes that things were in while plans were taught."""
-        return [corner for job in self.jobs.values() for corner in job.area]
+        return [corner for training in self._training.values() for corner in training.area]
 
-    def as_they_are(self, plans: Iterable[str]) -> dict[str, list[s.Step]]:
+    def steps_of(self, plans: Iterable[str]) -> dict[str, list[s.Step]]:
         return {name: self.steps[name] for name in plans if name in self.steps}
 
     async def save(
@@ -67,23 +73,23 @@ class PlanLibrary:
         summary: str,
         name: str,
         steps: Sequence[s.Step] | None,
-        job: Job,
+        training: PlanTraining,
         *also: store.Edit,
         kind: store.ChangeKind,
     ) -> None:
         """The caller holds the storage's lock. With no steps, the plan is removed."""
         try:  # what was learned has not been through a request's checks, and must load again
-            unpacked([packed((steps or [], job))], tuple[list[s.Step], Job])
+            unpacked([packed((steps or [], training))], tuple[list[s.Step], PlanTraining])
         except msgspec.ValidationError as error:
             raise InputError(f"{name} cannot be stored: {error}. Use shorter names.") from error
-        await self.storage.commit(
+        await self._storage.commit(
             summary,
             self.steps.edit(name, None if steps is None else list(steps)),
-            self.jobs.edit(name, None if job == Job() else job),
+            self._training.edit(name, None if training == UNTRAINED else training),
             *also,
             kind=kind,
         )
-        self.last = name
+        self.mark_used(name)
 
     def follow_rename(self, old: str, new: str) -> Iterator[store.Edit]:
         """Every plan that plays the skill, with all that it would be learned from again."""
@@ -95,7 +101,7 @@ class PlanLibrary:
             (events,) = unpacked([demo], list[Event])
             return packed([replace(e, action=_renamed(e.action, old, new)) for e in events])
 
-        def amendment(each: Edit | Correction) -> Edit | Correction:
+        def amendment(each: Amendment) -> Amendment:
             if isinstance(each, Correction):
                 return each
             step = new if each.step and each.step.casefold() == old.casefold() else each.step
@@ -108,15 +114,15 @@ class PlanLibrary:
         for name, steps in self.steps.items():
             if (changed := list(renamed(steps))) != steps:
                 yield self.steps.edit(name, changed)
-        for name, job in self.jobs.items():
+        for name, training in self._training.items():
             followed = replace(
-                job,
-                demos=tuple(map(shown, job.demos)),
-                amendments=tuple(map(amendment, job.amendments)),
-                recoveries=tuple(map(recovery, job.recoveries)),
+                training,
+                demos=tuple(map(shown, training.demos)),
+                amendments=tuple(map(amendment, training.amendments)),
+                recoveries=tuple(map(recovery, training.recoveries)),
             )
-            if followed != job:
-                yield self.jobs.edit(name, followed)
+            if followed != training:
+                yield self._training.edit(name, followed)
 
 
 def _renamed(step: s.Step, old: str, new: str) -> s.Step:
@@ -125,7 +131,7 @@ def _renamed(step: s.Step, old: str, new: str) -> s.Step:
 
 
 def packed(value: object) -> bytes:
-    """A demonstration says all of the world twice a step, and little of it changes."""
+    """Compressed, since a demonstration holds the whole world twice for each step."""
     return zlib.compress(msgspec.msgpack.encode(value))
 
 

@@ -1,16 +1,15 @@
-"""Executor plans on the arm, and keeps the place of one that did not finish."""
+"""Runs plans on the arm, and keeps the checkpoint of one that did not finish."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from tutee.errors import TuteeError
 from tutee.plans import steps as s
 from tutee.plans.graph import Graph, graph_of
 from tutee.plans.interpreter import Checkpoint, Interpreter
-from tutee.plans.recovery import Failure, Recovery
+from tutee.plans.recovery import Recovery
 from tutee.plans.situation import Appearance
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.service.arm.executor import Executor, Script
@@ -19,18 +18,31 @@ from tutee.service.arm.run import Run, Started
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question
-from tutee.service.plans.arm_actions import LESSON, ArmBody
-from tutee.service.plans.library import PlanLibrary, Unfinished
-from tutee.service.skills.action_recorder import ActionRecorder
-from tutee.service.skills.library import Entry
-from tutee.service.skills.situations import Situations
+from tutee.service.core.storage import Storage
+from tutee.service.plans.arm_environment import ArmEnvironment
+from tutee.service.plans.library import PlanLibrary
+from tutee.service.plans.recovery_recorder import RecoveryRecorder
+from tutee.service.skills.affordances import AffordanceMemory
+from tutee.service.skills.library import SkillEntry
+from tutee.service.skills.situation_observer import SituationObserver
 
 LAST = "last"
 MOST_NAMED = 5
 MOST_FAMILIAR = 500
 
 
-class Position(Broadcast):
+class UnfinishedRun(Struct):
+    """A run that may be continued."""
+
+    what: str
+    steps: s.Steps  # expanded
+    plans: dict[str, list[s.Step]]  # that they came from, the outermost first, as those were
+    checkpoint: Checkpoint = field(name="bookmark")
+    skills: dict[str, int] = {}  # the version of each that it may play, as it began
+    places: dict[str, list[float]] = {}  # likewise
+
+
+class PlanPosition(Broadcast):
     topic = "plan"
     what: str
     run: str | None = None  # nil unless it is running
@@ -38,40 +50,40 @@ class Position(Broadcast):
     it: str | None = None  # the thing that a loop is at
 
 
-class Progress(Position, kw_only=True):
+class PlanProgress(PlanPosition, kw_only=True):
     graph: Graph
     can_resume: bool
 
 
-class Runner:
-    """Owns the plan that is running, or ran last, and its place."""
+class PlanRunner:
+    """Owns the plan that is running, or ran last, and its checkpoint."""
 
     def __init__(
         self,
         executor: Executor,
-        make_body: Callable[[Run, Callable[[str], Awaitable[None]], bool], ArmBody],
+        make_environment: Callable[..., ArmEnvironment],
         library: PlanLibrary,
-        skills: Mapping[str, Entry],
+        skills: Mapping[str, SkillEntry],
         places: Mapping[str, Place],
-        situations: Situations,
-        actions: ActionRecorder,
+        observer: SituationObserver,
+        affordances: AffordanceMemory,
+        recovery: RecoveryRecorder,
+        storage: Storage,
         events: Events,
         background: Background,
     ) -> None:
-        self._executor, self._make_body, self._library = executor, make_body, library
-        self._skills, self._places = skills, places
-        self._situations, self._actions = situations, actions
-        self._events, self._background = events, background
-        self._storage = library.storage
-        self._stored = self._storage.entries("unfinished", Unfinished)
-        self._familiar = self._storage.entries("familiar", list[str])
-        self.unfinished = self._stored.get(LAST)
-        self.handled: Appearance | None = None  # the thing that the last plan was last at
-        self._shown = self.unfinished  # the plan whose graph `plan.progress` gives
-        self._position = Position(self.unfinished.what if self.unfinished else "")
+        self._executor, self._make_environment = executor, make_environment
+        self._library, self._skills, self._places = library, skills, places
+        self._observer, self._affordances, self._recovery = observer, affordances, recovery
+        self._storage, self._events, self._background = storage, events, background
+        self._stored = storage.entries("unfinished", UnfinishedRun)
+        self._familiar = storage.entries("familiar", list[str])
+        self._unfinished = self._stored.get(LAST)
+        self._handled: Appearance | None = None
+        self._shown = self._unfinished  # the plan whose graph `plan.progress` gives
+        self._position = PlanPosition(self._unfinished.what if self._unfinished else "")
         self._last_run: str | None = None
-        self._body: ArmBody | None = None
-        self._live: dict[Run, Unfinished] = {}  # the current run and the paused one
+        self._live: dict[Run, UnfinishedRun] = {}  # the current run and the paused one
         library.steps.watch(self._end_outdated)
         background.on_close(self._store)
 
@@ -81,30 +93,38 @@ class Runner:
 
     @property
     def can_resume(self) -> bool:
-        """A place in a plan means nothing once that has been changed or forgotten."""
-        work = self.unfinished
+        """A checkpoint means nothing once its plan has been changed or forgotten."""
+        work = self._unfinished
         return work is not None and self._is_current(work) and not self.is_running
 
     @property
-    def failure(self) -> Failure | None:
-        """That the teacher is showing the way out of."""
-        is_open = self._body and LESSON in self._actions.transcripts
-        return self._body.failure if self._body and is_open else None
+    def last_handled(self) -> Appearance | None:
+        """The thing that the last plan was last at."""
+        return self._handled
 
     async def start(
         self, token: MotionToken, what: str, steps: s.Steps, plans: Sequence[str]
     ) -> Started:
-        """`steps` are written out, from these `plans`."""
-        work = self._pinned(Unfinished(what, steps, self._library.as_they_are(plans), Checkpoint()))
+        """`steps` are expanded, from these `plans`."""
+        work = self._pinned(UnfinishedRun(what, steps, self._library.steps_of(plans), Checkpoint()))
         return await self._start(token, work, partial(self._perform, work, False))
 
-    async def resume(self, token: MotionToken, work: Unfinished, is_meant: bool) -> Started:
-        """It asks first if a skill or a place has changed since; and after another run or a
-        restart, since "continue" may then mean something else."""
-        reason = None
+    @method("plan.resume")
+    async def resume(self, *, token: MotionToken) -> Started:
+        """Goes on with the plan that was stopped, even by a restart. If a step had failed, what
+        has been shown since becomes its recovery. If a skill or a place has changed, it asks."""
+        if not (work := self._unfinished) or not self.can_resume:
+            raise TuteeError("nothing_to_resume", "No plan is waiting to be continued.")
+        await self._executor.claim_arm(token)
+        failure = self._recovery.failure
+        recovery = await self._recovery.finish(next(iter(work.plans), None))
+        if failure and recovery and recovery.finish:
+            work.checkpoint.skip(failure)
+        reason, newest_run = None, self._executor.recent.last_id
         if change := self._what_changed(work):
             reason = f"Since it stopped, {change}."
-        elif not is_meant and (self._last_run or "") != self._executor.recent.last_id:
+        elif not failure and not (self._last_run and self._last_run == newest_run):
+            # After another run or a restart, "continue" may mean something else.
             reason = f"{work.what} was not the last thing that I did."
         work = self._pinned(work)
 
@@ -116,20 +136,28 @@ class Runner:
 
         return await self._start(token, work, script)
 
-    async def keep(self, work: Unfinished) -> None:
-        """Makes this the run that "continue" goes on with."""
-        self.unfinished = self._shown = work
-        await self._store()
+    def open_run(self) -> UnfinishedRun | None:
+        """The run that is going on or can be continued, to give to `amend_rest`."""
+        return self._unfinished if self.is_running or self.can_resume else None
+
+    async def amend_rest(self, work: UnfinishedRun, amend: Callable[[s.Steps], s.Steps]) -> None:
+        """Lets "continue" go on with what is left of a run, whose plan has been amended so."""
+        rest = tuple(step for n, step in s.numbered(work.steps) if not _is_over(step, work, n))
+        plans = self._library.steps_of(work.plans)
+        checkpoint = Checkpoint(chosen=work.checkpoint.chosen)
+        work = structs.replace(work, steps=amend(rest), plans=plans, checkpoint=checkpoint)
+        self._recovery.discard()
+        await self._keep(work)
 
     @method("plan.progress", Access.VIEW)
-    def progress(self) -> Progress | None:
+    def progress(self) -> PlanProgress | None:
         """The plan that is running, or ran last, as a graph; "plan" events follow its step."""
         if not self._shown:
             return None
         at, graph = self._position, graph_of(self._shown.steps)
-        return Progress(at.what, at.run, at.step, at.it, graph=graph, can_resume=self.can_resume)
+        return PlanProgress(*structs.astuple(at), graph=graph, can_resume=self.can_resume)
 
-    async def _start(self, token: MotionToken, work: Unfinished, script: Script) -> Started:
+    async def _start(self, token: MotionToken, work: UnfinishedRun, script: Script) -> Started:
         async def followed(run: Run) -> None:
             if not self._is_current(work):  # since it waited for the arm
                 raise TuteeError("changed", f"{work.what} has just changed. Ask again.")
@@ -142,11 +170,10 @@ class Runner:
 
         return await self._executor.start(token, work.what, followed)
 
-    def _recoveries(self, work: Unfinished) -> list[Recovery]:
-        jobs = (self._library.jobs[name] for name in work.plans if name in self._library.jobs)
-        return [recovery for job in jobs for recovery in job.recoveries]
+    def _recoveries(self, work: UnfinishedRun) -> list[Recovery]:
+        return [each for name in work.plans for each in self._library.training(name).recoveries]
 
-    def _pinned(self, work: Unfinished) -> Unfinished:
+    def _pinned(self, work: UnfinishedRun) -> UnfinishedRun:
         """With every skill and place that it may use, as each is now."""
         lists = [work.steps, *(recovery.steps for recovery in self._recoveries(work))]
         steps = [step for each in lists for _, step in s.walk(each)]
@@ -160,7 +187,7 @@ class Runner:
             places={name: self._places[name].positions for name in places},
         )
 
-    def _what_changed(self, work: Unfinished) -> str | None:
+    def _what_changed(self, work: UnfinishedRun) -> str | None:
         for name, version in work.skills.items():
             if name not in self._skills or self._skills[name].version != version:
                 return f"{name} has changed"
@@ -169,8 +196,8 @@ class Runner:
                 return f"the place {name} has changed"
         return None
 
-    def _is_current(self, work: Unfinished) -> bool:
-        return work.plans == self._library.as_they_are(work.plans)
+    def _is_current(self, work: UnfinishedRun) -> bool:
+        return work.plans == self._library.steps_of(work.plans)
 
     def _end_outdated(self, plan: str) -> None:
         """Steps that were edited, undone or forgotten must not go on to move the arm."""
@@ -178,70 +205,71 @@ class Runner:
             if not self._is_current(work):
                 self._executor.abort(run, f"{plan} has changed.")
 
-    async def _perform(self, work: Unfinished, is_resumed: bool, run: Run) -> None:
-        actions = self._actions
+    async def _perform(self, work: UnfinishedRun, is_resumed: bool, run: Run) -> None:
         is_lone = len(work.steps) == 1 and isinstance(work.steps[0], s.Action) and not work.plans
-        # What is said to show the way out of trouble must not take the troubled plan's place.
-        is_kept = is_resumed or bool(work.plans) or not (is_lone or self.failure)
+        # What is said to show the way out of a failure must not take the failed plan's place.
+        is_kept = is_resumed or bool(work.plans) or not (is_lone or self._recovery.failure)
         steps = [step for _, step in s.walk(work.steps)]
-        on_step = partial(self._reach, work, run) if is_kept else lambda _: asyncio.sleep(0)
-        body = self._make_body(run, on_step, is_lone)
+        hooks = (partial(self._reach, work, run), self._recovery.begin) if is_kept else ()
         interpreter = Interpreter(
-            body,
+            self._make_environment(run, is_lone, *hooks),
             self._recoveries(work),
-            await actions.affordances(any(isinstance(step, s.Put) for step in steps)),
+            await self._affordances.model(any(isinstance(step, s.Put) for step in steps)),
             work.checkpoint,
             run.summary.notes,
         )
         if not is_kept:
             await interpreter.run(work.steps)
             return
-        actions.transcripts.pop(LESSON, None)
-        self._body, self._shown, self.unfinished, self.handled = body, work, work, None
-        self._library.last = next(iter(work.plans), self._library.last)
+        self._recovery.discard()
+        self._shown, self._unfinished, self._handled = work, work, None
+        if work.plans:
+            self._library.mark_used(next(iter(work.plans)))
         self._last_run = run.summary.run
-        self._move_to(Position(work.what, run.summary.run))
+        self._move_to(PlanPosition(work.what, run.summary.run))
         try:
-            await self._get_bearings(run, work)
+            await self._ask_about_new_kinds(run, work)
             await interpreter.run(work.steps)
-            self.unfinished = None
+            self._unfinished = None
         finally:
             if self._position.run in (None, run.summary.run):  # unless another took over
-                step = self._position.step if self.unfinished else None
-                self._move_to(Position(work.what, None, step))
-                self._background.start("Saving the place in a plan", self._store())
+                step = self._position.step if self._unfinished else None
+                self._move_to(PlanPosition(work.what, None, step))
+                self._background.start("Saving a plan's checkpoint", self._store())
 
-    async def _reach(self, work: Unfinished, run: Run, step: str) -> None:
+    async def _reach(self, work: UnfinishedRun, run: Run, step: str) -> None:
         """The step is on disk as begun before it moves, so that no restart repeats it unasked."""
-        it = next(
-            filter(None, (mark.it for mark in reversed(work.checkpoint.marks.values()))), None
-        )
-        if it:
-            self.handled = self._situations.observe().appearances.get(it, self.handled)
-        self._move_to(Position(work.what, run.summary.run, step, it))
-        await self.keep(work)
+        if it := work.checkpoint.it:
+            self._handled = self._observer.observe().appearances.get(it, self._handled)
+        self._move_to(PlanPosition(work.what, run.summary.run, step, it))
+        await self._keep(work)
 
-    async def _get_bearings(self, run: Run, work: Unfinished) -> None:
-        """Asks if there are kinds of thing in view that a job was not taught among."""
+    async def _ask_about_new_kinds(self, run: Run, work: UnfinishedRun) -> None:
+        """Asks if there are kinds of thing in view that a plan was not taught among."""
         for name in work.plans:
-            if not (job := self._library.jobs.get(name)) or not job.kinds:
+            if not (taught := self._library.training(name).kinds):
                 continue
             approved = self._familiar.get(name, [])
-            kinds = {
-                appearance.kind for appearance in self._situations.observe().appearances.values()
-            }
-            if strange := sorted(kinds - {*job.kinds, *approved}):
-                reason = (
-                    f"I did not learn {name} with any {' or '.join(strange[:MOST_NAMED])} there."
-                )
+            if new := sorted(self._observer.observe().kinds - {*taught, *approved}):
+                reason = f"I did not learn {name} with any {' or '.join(new[:MOST_NAMED])} there."
                 await self._executor.ask(run, Question(text=f"{reason} Go on?", reason=reason))
-                approved = [*approved, *strange][-MOST_FAMILIAR:]
+                approved = [*approved, *new][-MOST_FAMILIAR:]
                 await self._storage.note(self._familiar.edit(name, approved, undoable=False))
 
-    def _move_to(self, position: Position) -> None:
+    def _move_to(self, position: PlanPosition) -> None:
         self._position = position
         self._events.publish(position)
 
+    async def _keep(self, work: UnfinishedRun) -> None:
+        """Makes this the run that "continue" goes on with."""
+        self._unfinished = self._shown = work
+        await self._store()
+
     async def _store(self) -> None:
-        if self.unfinished or LAST in self._stored:
-            await self._storage.note(self._stored.edit(LAST, self.unfinished, undoable=False))
+        if self._unfinished or LAST in self._stored:
+            await self._storage.note(self._stored.edit(LAST, self._unfinished, undoable=False))
+
+
+def _is_over(step: s.Step, work: UnfinishedRun, number: str) -> bool:
+    """A loop that moves things is never over: it looks again, and skips what is done."""
+    return work.checkpoint[number].done and not (isinstance(step, s.Each) and s.lifts(step))

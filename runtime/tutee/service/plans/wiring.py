@@ -5,13 +5,14 @@ from functools import partial
 
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.wiring import Core
-from tutee.service.plans.arm_actions import ArmBody
-from tutee.service.plans.demonstrations import Jobs
-from tutee.service.plans.editing import PlanEditor
+from tutee.service.plans.arm_environment import ArmEnvironment
+from tutee.service.plans.commands import PlanCommands
+from tutee.service.plans.demonstrations import PlanDemonstrations
+from tutee.service.plans.editor import PlanEditor
 from tutee.service.plans.grounding import Grounding
 from tutee.service.plans.library import PlanLibrary
-from tutee.service.plans.macros import Macros
-from tutee.service.plans.runner import Runner
+from tutee.service.plans.recovery_recorder import RecoveryRecorder
+from tutee.service.plans.runner import PlanRunner
 from tutee.service.skills.wiring import Skills
 from tutee.speech.language import Language
 
@@ -19,40 +20,42 @@ from tutee.speech.language import Language
 @dataclass(frozen=True)
 class Plans:
     grounding: Grounding
-    macros: Macros
+    commands: PlanCommands
+    runner: PlanRunner
     editor: PlanEditor
-    jobs: Jobs
+    demonstrations: PlanDemonstrations
 
 
 def build(core: Core, arm: Arm, skills: Skills, library: PlanLibrary, language: Language) -> Plans:
-    executor, situations, actions = arm.executor, skills.situations, skills.actions
+    executor, observer, actions = arm.executor, skills.observer, skills.actions
+    storage, events, background = core.storage, core.events, core.background
     grounding = Grounding(arm.surroundings, executor, language)
-    make_body = partial(
-        ArmBody, executor, skills.playback, arm.moves, grounding, situations, actions
-    )
-    runner = Runner(
+    runner = PlanRunner(
         executor,
-        make_body,
+        partial(ArmEnvironment, executor, skills.playback, arm.moves, grounding, observer, actions),
         library,
         skills.library.entries,
         arm.places.entries,
-        situations,
-        actions,
-        core.events,
-        core.background,
+        observer,
+        skills.affordances,
+        RecoveryRecorder(library, actions, storage),
+        storage,
+        events,
+        background,
     )
-    macros = Macros(library, runner, skills.library, arm.places)
-    editor = PlanEditor(library, macros, runner, arm.control, executor, situations, actions)
-    jobs = Jobs(
+    commands = PlanCommands(library, runner, skills.library, arm.places, storage)
+    editor = PlanEditor(library, commands, runner, arm.control, observer, storage)
+    demonstrations = PlanDemonstrations(
         library,
-        macros,
+        commands,
         editor,
         executor,
-        situations,
+        observer,
         actions,
+        storage,
         core.questions,
-        core.events,
-        core.background,
+        events,
+        background,
     )
-    core.expose(runner, macros, editor, jobs)
-    return Plans(grounding, macros, editor, jobs)
+    core.expose(runner, commands, editor, demonstrations)
+    return Plans(grounding, commands, runner, editor, demonstrations)

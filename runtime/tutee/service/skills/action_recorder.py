@@ -1,13 +1,13 @@
-"""Sees what is done with the arm, by whomever, and what comes of it."""
+"""Records each action of the arm, commanded or guided, with the world before and after it."""
 
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from tutee._native.machine import State
 from tutee.errors import InputError, TuteeError
@@ -15,78 +15,72 @@ from tutee.motion import Trajectory
 from tutee.planning import Planner
 from tutee.plans import steps as s
 from tutee.plans.action_recognition import recognise_actions
-from tutee.plans.affordances import (
-    REMEMBERED,
-    Affordances,
-    AffordanceTrial,
-    TargetFeatures,
-    trial_of,
-)
 from tutee.plans.learning import MOST_EVENTS
 from tutee.plans.situation import Event, Situation
-from tutee.protocol.methods import Access, method
-from tutee.protocol.types import Name
 from tutee.service.arm.moves import PlaceReached
 from tutee.service.arm.state import Ticks
 from tutee.service.core.events import Events
-from tutee.service.core.storage import Storage
-from tutee.service.skills.anchoring import Anchoring
+from tutee.service.skills.affordances import AffordanceMemory
 from tutee.service.skills.fitting import as_pose
 from tutee.service.skills.invocation import SkillInvocation
-from tutee.service.skills.library import SkillLibrary
-from tutee.service.skills.recording import rows_of
-from tutee.service.skills.situations import Situations
+from tutee.service.skills.recorder import rows_of
+from tutee.service.skills.relative_motions import RelativeMotions
+from tutee.service.skills.situation_observer import SituationObserver
 
 RATE = 100  # rows a second, while the arm is guided
 LOOK_EVERY = 0.05  # seconds, meanwhile
-MOST_NOTES = 20_000  # a quarter of an hour of guiding
+MOST_RECORDS = 20_000  # a quarter of an hour of guiding
 BREAK = 0.5  # seconds without a row that end a stretch of guiding
 
 
-class Note(Struct, omit_defaults=True):
+class ActionRecord(Struct, omit_defaults=True):
     """An action, or a moment of guiding. `scene` is the world before the one, or at the other."""
 
     at: float
     scene: Situation
     action: s.Action | None = None
-    after: Situation | None = None  # None: as the next note finds it
+    after: Situation | None = None  # None: as the next record finds it
     rows: bytes = b""  # time, gripper and positions, as little-endian float64
 
 
-class Experience(Struct):
-    trials: list[AffordanceTrial]
+Transcript = Sequence[ActionRecord]
 
 
 class ActionRecorder:
-    """Adds notes to each list in `transcripts`, and learns affordances from every aimed skill."""
+    """Owns the open transcripts, and adds to each. Every aimed skill also teaches affordances."""
 
     def __init__(
         self,
         planner: Planner,
-        situations: Situations,
-        anchoring: Anchoring,
-        library: SkillLibrary,
-        storage: Storage,
+        observer: SituationObserver,
+        relative_motions: RelativeMotions,
+        affordances: AffordanceMemory,
         events: Events,
     ) -> None:
-        self.transcripts: dict[str, list[Note]] = {}
-        self._planner, self._events = planner, events
-        self._situations, self._anchoring = situations, anchoring
-        self._skills, self._storage = library.entries, storage
-        self._experience = storage.entries("trials", Experience)  # by version
+        self._planner, self._observer, self._events = planner, observer, events
+        self._relative_motions, self._affordances = relative_motions, affordances
+        self._transcripts: list[list[ActionRecord]] = []
         self._rows: list[np.ndarray] = []
         self._looked_at, self._gripper = 0.0, math.nan
         events.subscribe(Ticks, self._watch)
-        events.subscribe(PlaceReached, lambda reached: self.note(s.GoTo(reached.place)))
+        events.subscribe(PlaceReached, lambda reached: self.record(s.GoTo(reached.place)))
+
+    def start(self, earlier: Transcript = ()) -> Transcript:
+        """A transcript that grows until it is given to `stop`."""
+        self._transcripts.append(list(earlier))
+        return self._transcripts[-1]
+
+    def stop(self, transcript: Transcript) -> None:
+        self._transcripts = [each for each in self._transcripts if each is not transcript]
 
     @asynccontextmanager
     async def recording(self, invocations: list[SkillInvocation]) -> AsyncIterator[None]:
         """Goes around each motion that plays."""
-        target = invocations[-1].request.at or next(iter(invocations[-1].targets.values()), None)
-        if not target and not self.transcripts:
+        target = invocations[-1].request.at or next(iter(invocations[-1].targets), None)
+        if not target and not self._transcripts:
             yield
             return
-        before = self._situations.observe()
+        before = self._observer.observe()
         *firsts, last = (
             s.Run(each.version.name, each.request.speed, 1, target) for each in invocations
         )
@@ -94,99 +88,70 @@ class ActionRecorder:
             yield
         except TuteeError as error:
             if error.code == "missed_grasp":
-                await self._learn_from([Event(last, before, before)])
+                await self._affordances.learn_from([Event(last, before, before)])
             raise
-        await self._situations.catch_up()
-        after = self._situations.observe()
+        await self._observer.catch_up()
+        after = self._observer.observe()
         for action in firsts:
-            self._add(Note(time.monotonic(), before, action, before))
-        self._add(Note(time.monotonic(), before, last, after))
-        await self._learn_from([Event(last, before, after)])
+            self._add(ActionRecord(time.monotonic(), before, action, before))
+        self._add(ActionRecord(time.monotonic(), before, last, after))
+        await self._affordances.learn_from([Event(last, before, after)])
 
-    def note(self, action: s.Action) -> None:
-        if self.transcripts:
-            self._add(Note(time.monotonic(), self._situations.observe(), action))
+    def record(self, action: s.Action) -> None:
+        if self._transcripts:
+            self._add(ActionRecord(time.monotonic(), self._observer.observe(), action))
 
-    async def events(self, transcript: list[Note]) -> list[Event]:
+    async def events(self, transcript: Transcript) -> list[Event]:
         """What was done: as commanded, or as recognised where the arm was guided."""
-        if len(transcript) >= MOST_NOTES:
+        if len(transcript) >= MOST_RECORDS:
             raise InputError("That demonstration is too long. Show it in parts.", "too_large")
-        await self._situations.catch_up()
-        notes = [*transcript, Note(time.monotonic(), self._situations.observe())]
+        await self._observer.catch_up()
+        records = [*transcript, ActionRecord(time.monotonic(), self._observer.observe())]
         events: list[Event] = []
-        stretch: list[Note] = []
-        for index, note in enumerate(notes):
-            if stretch and (not note.rows or abs(note.at - stretch[-1].at) > BREAK):
-                events += await self._recognised([*stretch, Note(stretch[-1].at, note.scene)])
+        stretch: list[ActionRecord] = []
+        for index, record in enumerate(records):
+            if stretch and (not record.rows or abs(record.at - stretch[-1].at) > BREAK):
+                events += await self._recognised(
+                    [*stretch, ActionRecord(stretch[-1].at, record.scene)]
+                )
                 stretch = []
-            if note.rows:
-                stretch.append(note)
-            elif note.action:
-                after = note.after or notes[index + 1].scene
-                events.append(Event(note.action, note.scene, after))
+            if record.rows:
+                stretch.append(record)
+            elif record.action:
+                after = record.after or records[index + 1].scene
+                events.append(Event(record.action, record.scene, after))
         if len(events) > MOST_EVENTS:
             raise InputError(f"That is over {MOST_EVENTS} steps. Show it in parts.", "too_large")
         return events
 
-    async def affordances(self, with_demonstrations: bool = True) -> Affordances:
-        trials = [trial for name in self._skills for trial in self._trials(name)]
-        known = await self._anchoring.relative_motions() if with_demonstrations else {}
-        shown = (relative.trial(name) for name, relative in known.items())
-        return Affordances([*filter(None, shown), *trials])
-
-    @method("affordance.predict", Access.VIEW)
-    async def predict(self, at: Name) -> dict[str, dict[str, float]]:
-        """For each skill that has been aimed at objects, how likely each effect is on this one."""
-        affordances, scene = await self.affordances(), self._situations.observe()
-        if at not in scene.things:
-            raise InputError(f"No object called {at} is in view.", "missing_object")
-        chances = {
-            name: affordances.predict(name, TargetFeatures.of(scene, at)) for name in self._skills
-        }
-        return {name: effects for name, effects in chances.items() if effects}
-
-    def _trials(self, skill: str) -> list[AffordanceTrial]:
-        """They belong to a version: a renamed skill keeps them, and one taught again does not."""
-        known = self._experience.get(str(self._skills[skill].version), Experience([]))
-        return [t if t.action == skill else structs.replace(t, action=skill) for t in known.trials]
-
-    async def _learn_from(self, events: list[Event]) -> None:
-        trials = [t for t in map(trial_of, events) if t and t.action in self._skills]
-        edits = []
-        for name in {trial.action for trial in trials}:
-            kept = [*self._trials(name), *(t for t in trials if t.action == name)][-REMEMBERED:]
-            key = str(self._skills[name].version)
-            edits.append(self._experience.edit(key, Experience(kept), undoable=False))
-        await self._storage.note(*edits)
-
-    async def _recognised(self, stretch: list[Note]) -> list[Event]:
+    async def _recognised(self, stretch: list[ActionRecord]) -> list[Event]:
         joints = self._planner.robot.joints
         rows = np.frombuffer(b"".join(n.rows for n in stretch), "<f8").reshape(-1, 2 + len(joints))
         if rows[-1, 0] - rows[0, 0] < BREAK:
             return []
         shown = Trajectory(rows[:, 0], rows[:, 2:], joints, gripper=rows[:, 1])
-        scenes = [(note.at, note.scene) for note in stretch]
-        skills = await self._anchoring.skills()
+        scenes = [(record.at, record.scene) for record in stretch]
+        skills = await self._relative_motions.known_skills()
         events = await asyncio.to_thread(
             lambda: recognise_actions(shown, as_pose(shown, self._planner), scenes, skills)
         )
-        await self._learn_from(events)
+        await self._affordances.learn_from(events)
         return events
 
-    def _add(self, note: Note) -> None:
-        for transcript in self.transcripts.values():
-            if len(transcript) < MOST_NOTES:
-                transcript.append(note)
-                self._events.publish(note)
+    def _add(self, record: ActionRecord) -> None:
+        for transcript in self._transcripts:
+            if len(transcript) < MOST_RECORDS:
+                transcript.append(record)
+                self._events.publish(record)
 
     def _watch(self, ticks: Ticks) -> None:
         now = float(ticks.time[-1])
         was, self._gripper = self._gripper, float(ticks.gripper_command[-1])
-        if not self.transcripts:
+        if not self._transcripts:
             return
         is_new = math.isfinite(self._gripper) and self._gripper != was
         if is_new and (ticks.state == State.HOLDING).all():
-            self.note(s.Gripper(self._gripper))
+            self.record(s.Gripper(self._gripper))
         if len(guided := ticks[ticks.state == State.GUIDING]):
             joints = len(self._planner.robot.joints)
             self._rows.append(rows_of(guided)[:, : 2 + joints])
@@ -194,4 +159,4 @@ class ActionRecorder:
             every = max(1, round(self._planner.robot.rate_hz / RATE))
             rows = np.concatenate(self._rows)[::every].astype("<f8").tobytes()
             self._looked_at, self._rows = now, []
-            self._add(Note(self._looked_at, self._situations.observe(), rows=rows))
+            self._add(ActionRecord(self._looked_at, self._observer.observe(), rows=rows))

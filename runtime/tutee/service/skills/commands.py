@@ -1,4 +1,4 @@
-"""Listing, refitting, renaming, locking and forgetting skills."""
+"""The wire methods that list, refit, lock, revert and forget skills."""
 
 from typing import Any
 
@@ -9,13 +9,13 @@ from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import Options, Recipe, Space
-from tutee.service.skills.library import MAX_DEMOS, Entry, SkillLibrary, Version
+from tutee.service.skills.fitting import FitSettings, Options, Space
+from tutee.service.skills.library import MAX_DEMOS, SkillEntry, SkillLibrary, SkillVersion
 
 BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
 
 
-class Listed(Struct):
+class SkillListing(Struct):
     skill: str
     model: str
     demos: int
@@ -23,7 +23,7 @@ class Listed(Struct):
     version: int
 
 
-class DemoFacts(Struct):
+class DemoStatus(Struct):
     demo: int
     left_out: bool
     span: tuple[float, float] | None
@@ -31,7 +31,7 @@ class DemoFacts(Struct):
     failed: bool
 
 
-class Facts(Struct, kw_only=True):
+class SkillDetails(Struct, kw_only=True):
     skill: str
     version: int
     versions: tuple[int, ...]
@@ -46,7 +46,7 @@ class Facts(Struct, kw_only=True):
     size: float
     error: float
     spread: float
-    demos: list[DemoFacts]
+    demos: list[DemoStatus]
     notes: list[str]
 
 
@@ -57,7 +57,7 @@ class PastVersion(Struct):
     undone: bool
 
 
-class Freed(Struct):
+class PurgeResult(Struct):
     freed_bytes: int
 
 
@@ -67,18 +67,18 @@ class SkillCommands:
         self._storage = storage
 
     @method("skill.list", Access.VIEW)
-    def list_all(self) -> list[Listed]:
+    def list_all(self) -> list[SkillListing]:
         """Every skill, by name."""
         return [
-            Listed(name, entry.model, len(entry.recipe.uses), entry.duration, entry.version)
+            SkillListing(name, entry.model, len(entry.settings.uses), entry.duration, entry.version)
             for name, entry in sorted(self._entries.items())
         ]
 
     @method("skill.get", Access.VIEW)
-    async def get(self, skill: Name, version: Id | None = None) -> Facts:
+    async def get(self, skill: Name, version: Id | None = None) -> SkillDetails:
         """A skill's model, fit error, spread and demonstrations."""
         found = await self._library.version(skill, version)
-        return facts_of(found, self._library.find(skill)[1])
+        return skill_details(found, self._library.find(skill)[1])
 
     @method("skill.fit")
     async def fit(
@@ -87,13 +87,15 @@ class SkillCommands:
         model: Name | None = None,
         options: Options | None = None,
         space: Space | None = None,
-    ) -> Facts:
+    ) -> SkillDetails:
         """Fits a new version. The model, options and space hold for later demonstrations too."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
-            recipe: Recipe = structs.replace(entry.recipe, **recipe_changes(model, options, space))
-            version = await self._library.refit(name, recipe, f"fitting {name}")
-        return facts_of(version, self._entries[name])
+            settings: FitSettings = structs.replace(
+                entry.settings, **settings_changes(model, options, space)
+            )
+            version = await self._library.refit(name, settings, f"fitting {name}")
+        return skill_details(version, self._entries[name])
 
     @method("skill.lock")
     async def lock(self, skill: Name, version: Id | None) -> None:
@@ -119,7 +121,7 @@ class SkillCommands:
         return listed
 
     @method("skill.revert")
-    async def revert(self, skill: Name, version: Id) -> Facts:
+    async def revert(self, skill: Name, version: Id) -> SkillDetails:
         """Returns a skill to any of its versions, as a new version, and unlocks it. Demonstrations
         that this version did not have stay in the skill, left out."""
         async with self._storage.lock:
@@ -129,19 +131,19 @@ class SkillCommands:
                     "unknown_version", f"{name} has the versions {numbers}, not {version}."
                 )
             _, _, fit, model = await self._library.load(name, version)
-            own = {use.demo for use in fit.recipe.uses}
+            own = {use.demo for use in fit.settings.uses}
             later = [
-                structs.replace(u, left_out=True) for u in entry.recipe.uses if u.demo not in own
+                structs.replace(u, left_out=True) for u in entry.settings.uses if u.demo not in own
             ]
-            recipe = structs.replace(fit.recipe, uses=(*fit.recipe.uses, *later)[:MAX_DEMOS])
+            settings = structs.replace(fit.settings, uses=(*fit.settings.uses, *later)[:MAX_DEMOS])
             reverted = await self._library.save(
                 name,
                 structs.replace(entry, locked=None),
-                structs.replace(fit, recipe=recipe),
+                structs.replace(fit, settings=settings),
                 model,
                 f"returning {name} to version {version}",
             )
-        return facts_of(reverted, self._entries[name])
+        return skill_details(reverted, self._entries[name])
 
     @method("skill.forget")
     async def forget(self, skill: Name) -> None:
@@ -152,7 +154,7 @@ class SkillCommands:
             await self._storage.commit(f"forgetting {name}", edit, kind="remove")
 
     @method("history.purge")
-    async def purge(self) -> Freed:
+    async def purge(self) -> PurgeResult:
         """Deletes, for good, all that was removed, and every version that does not play."""
         storage = self._storage
         async with storage.lock:
@@ -163,10 +165,10 @@ class SkillCommands:
                     trimmed = structs.replace(entry, versions=kept)
                     edits.append(self._entries.edit(name, trimmed, undoable=False))
                 versions.update(kept)
-                demos.update(use.demo for use in entry.recipe.uses)
+                demos.update(use.demo for use in entry.settings.uses)
                 if entry.locked:
                     locked = await self._library.load(name, entry.locked)
-                    demos.update(use.demo for use in locked.fit.recipe.uses)
+                    demos.update(use.demo for use in locked.fit.settings.uses)
             for entries in (storage.kinds[kind] for kind in BY_VERSION):
                 gone = entries.keys() - set(map(str, versions))
                 edits += [entries.edit(key, None, undoable=False) for key in gone]
@@ -174,32 +176,34 @@ class SkillCommands:
             freed = await storage.on_disk(storage.store.purge, keep, edits)
             storage.apply(edits)
             storage.last_change = None
-        return Freed(freed)
+        return PurgeResult(freed)
 
     async def _every_version(self, name: str) -> list[int]:
         """With those that only the history still has."""
         numbers = set(self._entries[name].versions)
         for body in await self._storage.on_disk(self._storage.store.past_values, "skill", name):
-            numbers.update(msgpack.decode(body, type=Entry).versions)
+            numbers.update(msgpack.decode(body, type=SkillEntry).versions)
         return sorted(numbers)
 
 
-def recipe_changes(model: str | None, options: Options | None, space: str | None) -> dict[str, Any]:
+def settings_changes(
+    model: str | None, options: Options | None, space: str | None
+) -> dict[str, Any]:
     """Options belong to a model, so naming a model drops the old ones."""
     changes = {"model": model, "options": options or ({} if model else options), "space": space}
     return {key: value for key, value in changes.items() if value is not None}
 
 
-def facts_of(version: Version, entry: Entry) -> Facts:
+def skill_details(version: SkillVersion, entry: SkillEntry) -> SkillDetails:
     skill, fit, report = version.skill, version.fit, version.skill.report
     set_aside = {fit.demos[each.index]: each.reason for each in report.set_aside}
-    return Facts(
+    return SkillDetails(
         skill=version.name,
         version=version.number,
         versions=entry.versions,
         locked=entry.locked is not None,
         model=skill.model,
-        asked_for={key: getattr(fit.recipe, key) for key in ("model", "options", "space")},
+        asked_for={key: getattr(fit.settings, key) for key in ("model", "options", "space")},
         names=skill.names,
         frames=skill.frames,
         duration=skill.duration,
@@ -209,8 +213,8 @@ def facts_of(version: Version, entry: Entry) -> Facts:
         error=report.error,
         spread=report.spread,
         demos=[
-            DemoFacts(use.demo, use.left_out, use.span, set_aside.get(use.demo), use.failed)
-            for use in entry.recipe.uses
+            DemoStatus(use.demo, use.left_out, use.span, set_aside.get(use.demo), use.failed)
+            for use in entry.settings.uses
         ],
         notes=fit.notes,
     )

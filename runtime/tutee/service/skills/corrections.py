@@ -16,11 +16,11 @@ from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.teachers import Teachers
+from tutee.service.skills.detours import STEP, Detour, find_detour, splice
 from tutee.service.skills.fitting import as_pose
-from tutee.service.skills.library import SkillLibrary, Version
+from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.playback import SkillTaken
 from tutee.service.skills.revisions import Revision
-from tutee.service.skills.splicing import STEP, Detour, find_detour, splice
 
 BRIEFEST = 0.1  # seconds
 MISSED = 0.2  # of a detour's size: a fit that stays further from it has not taken it in
@@ -36,6 +36,8 @@ class Corrected(Broadcast):
 
 
 class Corrections:
+    """Owns which taking of the arm was the last, since only that one is offered."""
+
     def __init__(
         self,
         planner: Planner,
@@ -50,7 +52,7 @@ class Corrections:
         self._latest: TakenError | None = None
         events.subscribe(SkillTaken, lambda e: background.start("A correction", self._offer(*e)))
 
-    async def _offer(self, version: Version, taken: TakenError, objects: Objects) -> None:
+    async def _offer(self, version: SkillVersion, taken: TakenError, objects: Objects) -> None:
         def changed() -> str | None:
             if outdated := self._library.outdated(version):
                 return outdated
@@ -66,9 +68,11 @@ class Corrections:
         reason = f"You took {version.name} another way, {ending}."
         question = Question(text=f"{reason} Do it that way from now on?", reason=reason)
         # Nothing moves on a yes, so the stop that lets go of the arm leaves it open.
-        self._questions.ask(question, partial(self._take, version, detour), changed, may_move=False)
+        self._questions.ask(
+            question, partial(self._accept, version, detour), changed, may_move=False
+        )
 
-    async def _take(self, version: Version, detour: Detour, answer: str) -> None:
+    async def _accept(self, version: SkillVersion, detour: Detour, answer: str) -> None:
         if answer == "yes":
             try:
                 self._events.publish(await self._correct(version, detour))
@@ -76,7 +80,7 @@ class Corrections:
                 self._events.publish(Corrected(version.name, None, [str(error)]))
                 raise TuteeError("not_corrected", str(error)) from error
 
-    async def _correct(self, version: Version, detour: Detour) -> Corrected:
+    async def _correct(self, version: SkillVersion, detour: Detour) -> Corrected:
         def follows(skill: Skill) -> bool:
             path = skill.rollout(dt=STEP, objects=detour.path.objects)
             return detour.missed_by(to_canonical([path])[0]) < MISSED

@@ -18,19 +18,19 @@ from tutee.service.arm.control import Control
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
-from tutee.service.skills.commands import Facts, facts_of, recipe_changes
+from tutee.service.skills.commands import SkillDetails, settings_changes, skill_details
 from tutee.service.skills.export import details_of, exported_from
 from tutee.service.skills.fitting import (
     Demo,
+    DemoUse,
     Options,
     Space,
     Span,
-    Use,
     is_position,
     thinned,
     within,
 )
-from tutee.service.skills.library import MAX_DEMOS, SkillLibrary, Taught
+from tutee.service.skills.library import MAX_DEMOS, SkillLibrary, SkillTaught
 from tutee.world import Kinematics
 from tutee.world.poses import as_pose
 
@@ -43,7 +43,7 @@ KEEPS_ORIENTATION = (
 )
 
 
-class Given(Struct):
+class DemoData(Struct):
     demo: int
     names: list[str]
     time: Array
@@ -57,21 +57,21 @@ class Given(Struct):
     at: float
 
 
-class Packed(Struct):
+class PackedDemo(Struct):
     trajectory: memoryview
     robot: str
 
 
-class Export(Struct):
+class SkillExport(Struct):
     skill: str
     model: str
     options: Options
     space: Space
-    demos: list[Use]
+    demos: list[DemoUse]
     exported: Exported
 
 
-class Demos:
+class DemoCommands:
     def __init__(
         self,
         control: Control,
@@ -97,7 +97,7 @@ class Demos:
         objects: Objects | None = None,
         keyframes: Marks | None = None,
         teacher: Text = "",
-    ) -> Taught:
+    ) -> SkillTaught:
         """Stores a demonstration as given, and refits the skill. Replies when both are done."""
 
         def packed() -> memoryview:
@@ -119,7 +119,7 @@ class Demos:
         teacher: Text = "",
         robot: Text = "",
         exported: Exported | None = None,
-    ) -> Taught:
+    ) -> SkillTaught:
         """Adds several demonstrations in the packed form, with one fit: all of them, or none.
         `exported` is what `skill.export` gave for them."""
         if exported and len(exported.demos) != len(trajectories):
@@ -142,7 +142,7 @@ class Demos:
                 notes = [KEEPS_ORIENTATION]
                 demo.orientation = await self._orientation(None if replace else skill)
             demos.append(demo)
-        changes = recipe_changes(model, options, space)
+        changes = settings_changes(model, options, space)
         taught = await self._library.add(
             skill, demos, replace=replace, exported=exported, **changes
         )
@@ -150,12 +150,12 @@ class Demos:
         return taught
 
     @method("demo.get", Access.VIEW)
-    async def get(self, demo: Id, samples: Annotated[int, Meta(ge=2)] | None = None) -> Given:
+    async def get(self, demo: Id, samples: Annotated[int, Meta(ge=2)] | None = None) -> DemoData:
         """A demonstration, exactly as it was given; or at most `samples` of its rows."""
         found = await self._library.demo(demo)
         given = await asyncio.to_thread(unpack, found.trajectory)
         given = thinned(given, samples) if samples else given
-        return Given(
+        return DemoData(
             demo,
             given.names,
             given.time,
@@ -170,22 +170,22 @@ class Demos:
         )
 
     @method("demo.export", Access.VIEW)
-    async def get_packed(self, demo: Id, span: Span | None = None) -> Packed:
+    async def get_packed(self, demo: Id, span: Span | None = None) -> PackedDemo:
         """A demonstration, or a span of its seconds, in the packed form."""
         found = await self._library.demo(demo)
         part = await asyncio.to_thread(lambda: pack_view(within(unpack(found.trajectory), span)))
-        return Packed(part, found.robot)
+        return PackedDemo(part, found.robot)
 
     @method("skill.export", Access.VIEW)
-    async def export(self, skill: Name) -> Export:
+    async def export(self, skill: Name) -> SkillExport:
         """All that shapes the version that plays, for `demo.import` on another robot.
         `demo.export` gives each of its `demos`."""
         name, _, fit, _ = await self._library.version(skill)
-        locked, recipe = self._library.find(name)[1].locked is not None, fit.recipe
-        uses = [use for use in recipe.uses if not use.left_out]
+        locked, settings = self._library.find(name)[1].locked is not None, fit.settings
+        uses = [use for use in settings.uses if not use.left_out]
         details = [details_of(use, await self._library.demo(use.demo)) for use in uses]
         exported = exported_from(fit, details, locked, self._control.robot.identity)
-        return Export(name, recipe.model, recipe.options, recipe.space, uses, exported)
+        return SkillExport(name, settings.model, settings.options, settings.space, uses, exported)
 
     @method("demo.edit")
     async def edit(
@@ -195,20 +195,20 @@ class Demos:
         left_out: bool = False,
         span: Span | None = None,
         failed: bool = False,
-    ) -> Facts:
+    ) -> SkillDetails:
         """Leaves a demonstration out, uses only a span of its seconds, or marks it as `failed`,
         and refits. With none of these, all of it is used again."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
-            if demo not in [use.demo for use in entry.recipe.uses]:
+            if demo not in [use.demo for use in entry.settings.uses]:
                 raise TuteeError("unknown_demo", f"Demonstration {demo} is not one of {name}'s.")
             uses = tuple(
-                Use(demo, left_out, span, failed) if use.demo == demo else use
-                for use in entry.recipe.uses
+                DemoUse(demo, left_out, span, failed) if use.demo == demo else use
+                for use in entry.settings.uses
             )
-            recipe = structs.replace(entry.recipe, uses=uses)
-            version = await self._library.refit(name, recipe, f"editing {name}")
-        return facts_of(version, self._library.entries[name])
+            settings = structs.replace(entry.settings, uses=uses)
+            version = await self._library.refit(name, settings, f"editing {name}")
+        return skill_details(version, self._library.entries[name])
 
     async def _orientation(self, skill: str | None) -> list[float]:
         """The tool's as the skill begins or, for a new skill, as it is now."""

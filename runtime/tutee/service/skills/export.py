@@ -8,15 +8,15 @@ from tutee.errors import InputError
 from tutee.formats.skill_file import DemoDetails, Exported, Fitted
 from tutee.motion import Skill
 from tutee.planning import Planner
-from tutee.service.skills.fitting import Demo, Fit, Taught, Use
+from tutee.service.skills.fitting import Demo, DemoEnd, DemoUse, Fit
 
 
-def details_of(use: Use, demo: Demo) -> DemoDetails:
+def details_of(use: DemoUse, demo: Demo) -> DemoDetails:
     return DemoDetails(use.failed, demo.robot, demo.grasped, demo.orientation)
 
 
 def exported_from(fit: Fit, demos: Sequence[DemoDetails], locked: bool, robot: str) -> Exported:
-    ends = [(each.goal, each.objects) for each in fit.taught]
+    ends = [(each.goal, each.objects) for each in fit.ends]
     return Exported(list(demos), locked, Fitted(robot, fit.skill, ends))
 
 
@@ -39,5 +39,5 @@ def as_exported(exported: Exported, fit: Fit, skill: Skill, planner: Planner) ->
     )
     if not is_consistent:
         raise InputError("The skill's model does not match its demonstrations. Export it again.")
-    taught = [Taught(*end) for end in fitted.ends]
-    return structs.replace(fit, skill=fitted.model, taught=taught), theirs
+    taught = [DemoEnd(*end) for end in fitted.ends]
+    return structs.replace(fit, skill=fitted.model, ends=taught), theirs

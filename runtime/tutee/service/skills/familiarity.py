@@ -7,21 +7,21 @@ from tutee.arrays import Array
 from tutee.robots import Robot
 from tutee.service.core.storage import Storage
 from tutee.service.skills.invocation import Aim
-from tutee.service.skills.library import Version
+from tutee.service.skills.library import SkillVersion
 from tutee.tasks import Decision
 from tutee.tasks.familiarity import Outcome, Situation, judge_motion
 
 REMEMBERED = 50  # runs of a skill
 
 
-class Past(Struct):
+class PastRun(Struct):
     goal: list[float] | None
     objects: dict[str, list[float]]
     succeeded: bool
 
 
-class Experience(Struct):
-    runs: list[Past] = []
+class RunHistory(Struct):
+    runs: list[PastRun] = []
     proven_on: list[str] = []  # robots on which a slow first run went well
 
 
@@ -29,11 +29,11 @@ class Familiarity:
     """Owns how each skill's recent runs went."""
 
     def __init__(self, storage: Storage, robot: Robot) -> None:
-        self._entries = storage.entries("experience", Experience)  # by version
+        self._entries = storage.entries("experience", RunHistory)  # by version
         self._storage = storage
         self._robot = robot
 
-    def judge(self, version: Version, aim: Aim) -> Decision:
+    def judge(self, version: SkillVersion, aim: Aim) -> Decision:
         """A via-point counts as a goal that is as far from the taught one."""
         decisions = [self._judge(version, aim)]
         for detour in aim.detours:
@@ -41,7 +41,7 @@ class Familiarity:
             decisions.append(self._judge(version, via, "A via-point"))
         return min(decisions, key=lambda decision: decision.confidence)
 
-    def _judge(self, version: Version, aim: Aim, goal_name: str = "The goal") -> Decision:
+    def _judge(self, version: SkillVersion, aim: Aim, goal_name: str = "The goal") -> Decision:
         skill, report = version.skill, version.skill.report
 
         def situation(
@@ -59,11 +59,11 @@ class Familiarity:
             situation(aim.goal, aim.objects),
             [
                 situation(skill.goal, {}),
-                *(situation(t.goal, t.objects) for t in version.fit.taught),
+                *(situation(t.goal, t.objects) for t in version.fit.ends),
             ],
             [
                 Outcome(situation(past.goal, past.objects), past.succeeded)
-                for past in self._experience(version).runs
+                for past in self._history(version).runs
             ],
             size=report.size,
             spread=report.spread,
@@ -71,26 +71,26 @@ class Familiarity:
             goal_name=goal_name,
         )
 
-    def untried_because(self, version: Version) -> str | None:
+    def untried_because(self, version: SkillVersion) -> str | None:
         """Why a skill needs a confirmed, slow first run on this robot, if it does."""
         robot = self._robot
         others = [each for each in version.fit.robots if each != robot.identity]
-        if robot.simulated or not others or robot.identity in self._experience(version).proven_on:
+        if robot.simulated or not others or robot.identity in self._history(version).proven_on:
             return None
         origin = f"was taught on {others[-1]}" if others[-1] else "came from a file"
         return f"It {origin}, and has not run on this {robot.model}."
 
-    async def remember(self, version: Version, aim: Aim, succeeded: bool) -> None:
-        known = self._experience(version)
+    async def remember(self, version: SkillVersion, aim: Aim, succeeded: bool) -> None:
+        known = self._history(version)
         untried = self.untried_because(version)
         is_plain = aim.goal is None and not aim.objects
         if succeeded and is_plain and not untried and all(run.succeeded for run in known.runs[-5:]):
             return  # nothing was learned, so spare the disk
         goal = None if aim.goal is None else aim.goal.tolist()
-        past = Past(goal, {name: pose.tolist() for name, pose in aim.objects.items()}, succeeded)
+        past = PastRun(goal, {name: pose.tolist() for name, pose in aim.objects.items()}, succeeded)
         proven = [self._robot.identity] if untried and succeeded else []
-        after = Experience([*known.runs, past][-REMEMBERED:], known.proven_on + proven)
+        after = RunHistory([*known.runs, past][-REMEMBERED:], known.proven_on + proven)
         await self._storage.note(self._entries.edit(str(version.number), after, undoable=False))
 
-    def _experience(self, version: Version) -> Experience:
-        return self._entries.get(str(version.number), Experience())
+    def _history(self, version: SkillVersion) -> RunHistory:
+        return self._entries.get(str(version.number), RunHistory())

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from tutee.arrays import Array
@@ -18,6 +18,8 @@ from tutee.protocol.types import Number
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops
 STILL = 1e-3  # radians or metres
 OBJECT_MOVED = 0.02  # metres between demonstrations
+GRIPPED = 0.1  # of the gripper's range, which counts as motion
+CLAMP_ROUNDS, CLAMP_GAIN = 4, 1.5  # fits; times the overshoot, by which each clamps further in
 
 Space = Literal["auto", "joints", "pose"]
 Span = tuple[Number, Number]  # seconds from a demonstration's beginning
@@ -36,7 +38,7 @@ class Demo(Struct, kw_only=True):
     derived: bool = False  # an edited copy of another; see revisions.py
 
 
-class Use(Struct, frozen=True):
+class DemoUse(Struct, frozen=True):
     """How a skill uses one demonstration."""
 
     demo: int
@@ -45,14 +47,16 @@ class Use(Struct, frozen=True):
     failed: bool = False  # it is fitted only if all of them failed; practice keeps away from it
 
 
-class Recipe(Struct, frozen=True):
-    uses: tuple[Use, ...] = ()
+class FitSettings(Struct, frozen=True):
+    """Which demonstrations a skill is fitted to, and how."""
+
+    uses: tuple[DemoUse, ...] = ()
     model: str = "auto"
     options: Options = {}
     space: Space = "auto"
 
 
-class Taught(Struct):
+class DemoEnd(Struct):
     """Where one demonstration ended, and where the objects were."""
 
     goal: list[float]
@@ -63,9 +67,9 @@ class Fit(Struct, kw_only=True):
     """One version of a skill. It never changes."""
 
     skill: bytes
-    recipe: Recipe
+    settings: FitSettings = field(name="recipe")
     demos: list[int]  # in the order that the skill's report counts them
-    taught: list[Taught]
+    ends: list[DemoEnd] = field(name="taught")
     robots: list[str]
     posture: list[float] | None  # the joints at the start, if they were recorded
     expects_grasp: bool
@@ -73,8 +77,8 @@ class Fit(Struct, kw_only=True):
     change: str = ""  # what made this version
 
 
-def learn(recipe: Recipe, demos: Mapping[int, Demo], planner: Planner) -> tuple[Fit, Skill]:
-    uses = [use for use in recipe.uses if not use.left_out]
+def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) -> tuple[Fit, Skill]:
+    uses = [use for use in settings.uses if not use.left_out]
     if not uses:
         raise InputError("A skill needs at least one demonstration that is not left out.")
     uses = [use for use in uses if not use.failed] or uses
@@ -89,25 +93,27 @@ def learn(recipe: Recipe, demos: Mapping[int, Demo], planner: Planner) -> tuple[
 
     skill = None
     in_joints = not any(demo.is_pose for demo in shown)
-    if recipe.space == "joints" and not in_joints:
+    if settings.space == "joints" and not in_joints:
         raise InputError("Some demonstrations are poses of the tool, so `space` cannot be joints.")
-    must_be_pose = recipe.space == "pose" or not in_joints
-    if must_be_pose or (recipe.space == "auto" and _objects_moved(shown)):
+    must_be_pose = settings.space == "pose" or not in_joints
+    if must_be_pose or (settings.space == "auto" and _objects_moved(shown)):
         as_poses = [as_pose(demo, planner) for demo in shown]
-        skill = fit(as_poses, recipe.model, **recipe.options)
+        skill = fit(as_poses, settings.model, **settings.options)
     if skill is not None and (must_be_pose or skill.frames):
         shown = as_poses
     else:
-        skill = _fit_within_range(shown, recipe, planner)
+        skill = _fit_within_range(shown, settings, planner)
 
     set_aside = {each.index for each in skill.report.set_aside}
     used = [demos[use.demo] for use in uses]
     return Fit(
         skill=skill.to_bytes(),
-        recipe=recipe,
+        settings=settings,
         demos=[use.demo for use in uses],
-        taught=[
-            Taught(demo.positions[-1].tolist(), {n: demo.objects[n].tolist() for n in skill.frames})
+        ends=[
+            DemoEnd(
+                demo.positions[-1].tolist(), {n: demo.objects[n].tolist() for n in skill.frames}
+            )
             for index, demo in enumerate(shown)
             if index not in set_aside
         ],
@@ -146,7 +152,7 @@ def prepared(
             "wrong_units",
         )
     demo = trim_idle(demo)
-    grips = demo.gripper is not None and np.ptp(demo.gripper) > 0.1
+    grips = demo.gripper is not None and np.ptp(demo.gripper) > GRIPPED
     if np.ptp(demo.positions, axis=0).max() < STILL and not grips:
         raise InputError(
             "Nothing moves in this demonstration. Guide the arm while it records, or check the "
@@ -203,24 +209,21 @@ def _excursions(demo: Trajectory, planner: Planner, which: str) -> list[str]:
     return [f"{fact}; it was clamped for fitting." for fact in facts.values()]
 
 
-def _fit_within_range(demos: list[Trajectory], recipe: Recipe, planner: Planner) -> Skill:
+def _fit_within_range(demos: list[Trajectory], settings: FitSettings, planner: Planner) -> Skill:
     """A smooth fit overshoots where it meets a limit, so clamp further in until it does not."""
     lower, upper = planner.kinematics.lower, planner.kinematics.upper
     is_near = max(_past_limits(demo.positions, planner).max() for demo in demos) > -SMALL_EXCURSION
     margin = np.zeros(len(lower))
-    for _ in range(4):
-        clamped = (
-            [
-                demo.replace(positions=demo.positions.clip(lower + margin, upper - margin))
-                for demo in demos
-            ]
-            if is_near
-            else demos
-        )
-        skill = fit(clamped, recipe.model, **recipe.options)
+    for _ in range(CLAMP_ROUNDS):
+        low, high = lower + margin, upper - margin
+        clamped = [
+            d.replace(positions=d.positions.clip(low, high)) if is_near else d for d in demos
+        ]
+        skill = fit(clamped, settings.model, **settings.options)
         if not is_near or (past := _past_limits(skill.rollout().positions, planner)).max() <= 0:
             break
-        margin = np.minimum(margin + np.where(past > 0, 1.5 * past + 1e-4, 0), SMALL_EXCURSION)
+        further = np.where(past > 0, CLAMP_GAIN * past + 1e-4, 0)
+        margin = np.minimum(margin + further, SMALL_EXCURSION)
     return skill
 
 

@@ -11,7 +11,7 @@ from tutee.errors import InputError
 from tutee.planning import Planner, Step
 from tutee.protocol.types import Fraction, Name, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
-from tutee.service.skills.library import Version
+from tutee.service.skills.library import SkillVersion
 
 Vias = Annotated[list[tuple[Fraction, Vector]], Meta(max_length=100)]
 StandIns = Annotated[dict[Name, Name], Meta(max_length=100)]
@@ -43,7 +43,7 @@ class SkillInvocation:
     """A request, with the version of the skill that it plays."""
 
     request: SkillRequest
-    version: Version
+    version: SkillVersion
     planner: Planner
 
     def __post_init__(self) -> None:
@@ -58,23 +58,31 @@ class SkillInvocation:
             raise InputError("Give `goal` or `at`, not both.", "bad_params")
 
     @property
-    def targets(self) -> dict[str, str]:
-        """The object that fills each of the skill's frames. The key "" stands for the goal."""
+    def goal_target(self) -> str | None:
+        """The object to which a skill without frames takes the tool."""
+        return None if self.version.skill.frames else self.request.at
+
+    @property
+    def frame_targets(self) -> dict[str, str]:
+        """The object that fills each of the skill's frames."""
         frames, at = self.version.skill.frames, self.request.at
         targets = {frame: frame for frame in frames} | (self.request.objects or {})
-        if at and at not in targets.values():
-            targets[frames[0] if frames else ""] = at
+        if at and frames and at not in targets.values():
+            targets[frames[0]] = at
         return targets
+
+    @property
+    def targets(self) -> list[str]:
+        """Every object that the motion depends on."""
+        return [self.goal_target] if self.goal_target else list(self.frame_targets.values())
 
     def aim(self, places: dict[str, Array]) -> Aim:
         """`places` holds the pose of each of the targets, by the object's name."""
-        poses = {frame: places[name] for frame, name in self.targets.items()}
-        if "" in poses:
-            aim = Aim(self._goal_at(poses[""][:3]))
-        else:
-            aim = Aim(
-                None if self.request.goal is None else self.position(self.request.goal), poses
-            )
+        aim = Aim(None, {frame: places[name] for frame, name in self.frame_targets.items()})
+        if self.goal_target:
+            aim.goal = self._goal_at(places[self.goal_target][:3])
+        elif self.request.goal is not None:
+            aim.goal = self.position(self.request.goal)
         for phase, values in self.request.via or ():
             direct = self.version.skill.controller(goal=aim.goal, objects=aim.objects)
             direct.step(phase * direct.duration)

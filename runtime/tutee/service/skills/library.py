@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec import Struct, structs
 
+from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.packed import encode_in_parts
 from tutee.formats.skill_file import Exported
@@ -19,7 +21,7 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, look_up
 from tutee.service.core.storage import Storage
 from tutee.service.skills.export import as_exported
-from tutee.service.skills.fitting import Demo, Fit, Recipe, Use, learn
+from tutee.service.skills.fitting import Demo, DemoUse, Fit, FitSettings, learn
 from tutee.store import Blob, Blobs, ChangeKind, Edit
 from tutee.store.errors import DamagedStoreError
 
@@ -29,8 +31,8 @@ MAX_DEMOS = 200  # of one skill
 CACHED = 16  # versions
 
 
-class Entry(Struct, frozen=True):
-    recipe: Recipe = Recipe()
+class SkillEntry(Struct, frozen=True):
+    settings: FitSettings = msgspec.field(default=FitSettings(), name="recipe")
     versions: tuple[int, ...] = ()  # oldest first
     locked: int | None = None
     model: str = ""  # of the newest version, like the duration
@@ -41,11 +43,16 @@ class Entry(Struct, frozen=True):
         return self.locked or self.versions[-1]
 
 
-class Version(NamedTuple):
+class SkillVersion(NamedTuple):
     name: str
     number: int
     fit: Fit
     skill: Skill
+
+    @property
+    def taught_objects(self) -> dict[str, Array]:
+        """The pose of each of its frames in the first demonstration."""
+        return {name: np.array(pose) for name, pose in self.fit.ends[0].objects.items()}
 
     def check_joints(self, joints: list[str]) -> None:
         if not self.skill.is_pose and self.skill.names != joints:
@@ -56,7 +63,7 @@ class Version(NamedTuple):
             )
 
 
-class Taught(Broadcast):
+class SkillTaught(Broadcast):
     topic = "taught"
     skill: str
     demo: int  # the last of them
@@ -73,7 +80,7 @@ class _Pending:
 
     next_number: dict[Blobs, int]
     blobs: list[Blob] = field(default_factory=list)
-    versions: list[tuple[Version, Entry]] = field(default_factory=list)
+    versions: list[tuple[SkillVersion, SkillEntry]] = field(default_factory=list)
 
     def add(self, table: Blobs, value: Struct) -> int:
         number = self.next_number[table]
@@ -82,16 +89,20 @@ class _Pending:
         return number
 
     def add_version(
-        self, name: str, old: Entry, fit: Fit, skill: Skill, lock: bool = False
-    ) -> Version:
-        version = Version(name, number := self.add("versions", fit), fit, skill)
+        self, name: str, old: SkillEntry, fit: Fit, skill: Skill, lock: bool = False
+    ) -> SkillVersion:
+        version = SkillVersion(name, number := self.add("versions", fit), fit, skill)
         locked = number if lock else old.locked
-        entry = Entry(fit.recipe, (*old.versions, number), locked, skill.model, skill.duration)
+        entry = SkillEntry(
+            fit.settings, (*old.versions, number), locked, skill.model, skill.duration
+        )
         self.versions.append((version, entry))
         return version
 
 
 class SkillLibrary:
+    """Owns the skills' entries, the names in use, and a cache of the versions used last."""
+
     def __init__(
         self,
         storage: Storage,
@@ -100,13 +111,13 @@ class SkillLibrary:
         stop_words: Collection[str],
         other_names: Mapping[str, Collection[str]],
     ) -> None:
-        self.entries = storage.entries("skill", Entry)
+        self.entries = storage.entries("skill", SkillEntry)
         self.names = Namespace({"skill": self.entries, **other_names}, stop_words)
         self._storage, self._store = storage, storage.store
         self._planner, self._events = planner, events
         self._cache: OrderedDict[int, tuple[Fit, Skill]] = OrderedDict()
 
-    def find(self, name: str, version: int | None = None) -> tuple[str, Entry]:
+    def find(self, name: str, version: int | None = None) -> tuple[str, SkillEntry]:
         name = look_up(name, self.entries, "skill")
         entry = self.entries[name]
         if version is not None and version not in entry.versions:
@@ -121,7 +132,7 @@ class SkillLibrary:
             (name for name, entry in self.entries.items() if entry.version == version), None
         )
 
-    def outdated(self, *versions: Version) -> str | None:
+    def outdated(self, *versions: SkillVersion) -> str | None:
         """A premise: these are still what their names play."""
         for version in versions:
             entry = self.entries.get(version.name)
@@ -144,7 +155,7 @@ class SkillLibrary:
                 f"Demonstration {number} is damaged. Leave it out, or restore a backup.",
             ) from error
 
-    async def version(self, name: str, number: int | None = None) -> Version:
+    async def version(self, name: str, number: int | None = None) -> SkillVersion:
         """By default, the one that plays. If that cannot be loaded, it is fitted again."""
         name, entry = self.find(name, number)
         number = number or entry.version
@@ -155,15 +166,15 @@ class SkillLibrary:
                 raise
         log.warning("Version %d of %s is damaged; fitting it again", number, name)
         async with self._storage.lock:
-            return await self.refit(name, self.find(name)[1].recipe, f"mending {name}")
+            return await self.refit(name, self.find(name)[1].settings, f"repairing {name}")
 
-    async def load(self, name: str, number: int) -> Version:
+    async def load(self, name: str, number: int) -> SkillVersion:
         if number in self._cache:
-            return Version(name, number, *self._cache[number])
+            return SkillVersion(name, number, *self._cache[number])
         try:
             body = await self._storage.on_disk(self._store.blob, "versions", number)
             fit = msgspec.msgpack.decode(body or b"", type=Fit)
-            version = Version(name, number, fit, Skill.from_bytes(fit.skill))
+            version = SkillVersion(name, number, fit, Skill.from_bytes(fit.skill))
         except (DamagedStoreError, msgspec.DecodeError, InputError) as error:
             raise TuteeError(
                 "bad_store", f"Version {number} of {name} is damaged. Use another."
@@ -180,8 +191,8 @@ class SkillLibrary:
         revises: tuple[int, str] | None = None,
         exported: Exported | None = None,
         **changes: object,
-    ) -> Taught:
-        """Stores demonstrations and refits, with any `changes` to the recipe; or does nothing.
+    ) -> SkillTaught:
+        """Stores demonstrations and refits, with any `changes` to the settings; or does nothing.
 
         `revises` is the version that they were made from, and what was changed ("raising pour").
         `exported` is what a skill file says of them.
@@ -190,13 +201,13 @@ class SkillLibrary:
             name = self.names.claim(name, "skill")
             if revises and self.find(name)[1].versions[-1] != revises[0]:
                 raise TuteeError("changed", f"{name} has changed meanwhile. Try again.")
-            old = self.entries.get(name, Entry())
-            recipe = structs.replace(old.recipe, **changes)
+            old = self.entries.get(name, SkillEntry())
+            settings = structs.replace(old.settings, **changes)
             if replace:
-                recipe = structs.replace(recipe, uses=())
+                settings = structs.replace(settings, uses=())
             pending = await self._begin()
-            fit, skill = await self._fit_with(recipe, demos, pending, exported)
-            is_copy = exported is not None and not recipe.uses
+            fit, skill = await self._fit_with(settings, demos, pending, exported)
+            is_copy = exported is not None and not settings.uses
             if exported and is_copy:
                 fit, skill = await asyncio.to_thread(
                     as_exported, exported, fit, skill, self._planner
@@ -214,20 +225,22 @@ class SkillLibrary:
         async with self._storage.lock:
             pending = await self._begin()
             for wanted, shown in demos.items():
-                old = self.entries.get(name := self.names.claim(wanted, "skill"), Entry())
-                fit, skill = await self._fit_with(old.recipe, shown, pending)
+                old = self.entries.get(name := self.names.claim(wanted, "skill"), SkillEntry())
+                fit, skill = await self._fit_with(old.settings, shown, pending)
                 fit.change = f"teaching {name}"
                 pending.add_version(name, old, fit, skill)
             await self._commit(pending, f"teaching the parts of {what}", kind="teach")
         for (version, _), shown in zip(pending.versions, demos.values(), strict=True):
             self._announce(version, len(shown), False)
 
-    async def refit(self, name: str, recipe: Recipe, summary: str) -> Version:
+    async def refit(self, name: str, settings: FitSettings, summary: str) -> SkillVersion:
         """The caller holds the storage's lock."""
-        fit, skill = await self._learn(recipe, {})
+        fit, skill = await self._learn(settings, {})
         return await self.save(name, self.entries[name], fit, skill, summary)
 
-    async def save(self, name: str, old: Entry, fit: Fit, skill: Skill, summary: str) -> Version:
+    async def save(
+        self, name: str, old: SkillEntry, fit: Fit, skill: Skill, summary: str
+    ) -> SkillVersion:
         """Stores a fit as the version that follows `old`'s. The caller holds the storage's lock."""
         pending = await self._begin()
         version = pending.add_version(name, old, structs.replace(fit, change=summary), skill)
@@ -242,24 +255,24 @@ class SkillLibrary:
 
     async def _fit_with(
         self,
-        recipe: Recipe,
+        settings: FitSettings,
         demos: Sequence[Demo],
         pending: _Pending,
         exported: Exported | None = None,
     ) -> tuple[Fit, Skill]:
-        if len(recipe.uses) + len(demos) > MAX_DEMOS:
+        if len(settings.uses) + len(demos) > MAX_DEMOS:
             raise InputError(
                 f"A skill takes {MAX_DEMOS} demonstrations. Teach another skill.", "too_large"
             )
         new = {pending.add("demos", demo): demo for demo in demos}
         failed = [each.failed for each in exported.demos] if exported else [False] * len(new)
-        uses = (Use(number, failed=has) for number, has in zip(new, failed, strict=True))
-        return await self._learn(structs.replace(recipe, uses=(*recipe.uses, *uses)), new)
+        uses = (DemoUse(number, failed=has) for number, has in zip(new, failed, strict=True))
+        return await self._learn(structs.replace(settings, uses=(*settings.uses, *uses)), new)
 
-    async def _learn(self, recipe: Recipe, new: dict[int, Demo]) -> tuple[Fit, Skill]:
-        wanted = [use.demo for use in recipe.uses if not use.left_out and use.demo not in new]
+    async def _learn(self, settings: FitSettings, new: dict[int, Demo]) -> tuple[Fit, Skill]:
+        wanted = [use.demo for use in settings.uses if not use.left_out and use.demo not in new]
         demos = {number: await self.demo(number) for number in wanted} | new
-        return await asyncio.to_thread(learn, recipe, demos, self._planner)
+        return await asyncio.to_thread(learn, settings, demos, self._planner)
 
     async def _commit(
         self,
@@ -276,22 +289,22 @@ class SkillLibrary:
         for version, _ in pending.versions:
             self._remember(version)
 
-    def _announce(self, version: Version, count: int, revised: bool) -> Taught:
+    def _announce(self, version: SkillVersion, count: int, revised: bool) -> SkillTaught:
         """The version's last `count` demonstrations are the new ones."""
         name, number, fit, skill = version
-        new = [use.demo for use in fit.recipe.uses[-count:]]
+        new = [use.demo for use in fit.settings.uses[-count:]]
         notes = [*fit.notes, *set_aside_notes(version)]
-        taught = Taught(name, new[-1], new, number, skill.model, notes, revised)
+        taught = SkillTaught(name, new[-1], new, number, skill.model, notes, revised)
         self._events.publish(taught)
         return taught
 
-    def _remember(self, version: Version) -> None:
+    def _remember(self, version: SkillVersion) -> None:
         self._cache[version.number] = version.fit, version.skill
         if len(self._cache) > CACHED:
             self._cache.popitem(last=False)
 
 
-def set_aside_notes(version: Version) -> list[str]:
+def set_aside_notes(version: SkillVersion) -> list[str]:
     return [
         f"Demonstration {each.index + 1} was set aside: {each.reason}"
         for each in version.skill.report.set_aside

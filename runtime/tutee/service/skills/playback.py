@@ -22,9 +22,9 @@ from tutee.service.core.events import Events
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
-from tutee.service.skills.library import SkillLibrary, Version
-from tutee.service.skills.planning import SkillMotion, SkillPlanner
-from tutee.service.skills.tracking import StartAgainError, Targets, TargetTracker
+from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
+from tutee.service.skills.targets import MakeTracker, StartAgainError, TargetFinder
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
 
@@ -32,7 +32,7 @@ GRIPPER_ARRIVED = 0.01  # of its stroke
 class SkillTaken(NamedTuple):
     """An event: a person took the arm while a skill played as it was taught."""
 
-    version: Version
+    version: SkillVersion
     taken: TakenError
     objects: dict[str, Array]
 
@@ -47,13 +47,15 @@ class Playback:
         library: SkillLibrary,
         skill_planner: SkillPlanner,
         familiarity: Familiarity,
-        targets: Targets,
+        finder: TargetFinder,
+        make_tracker: MakeTracker,
         actions: ActionRecorder,
         events: Events,
     ) -> None:
         self._control, self._executor, self._library = control, executor, library
         self._skill_planner, self._familiarity = skill_planner, familiarity
-        self._targets, self._actions, self._events = targets, actions, events
+        self._finder, self._make_tracker = finder, make_tracker
+        self._actions, self._events = actions, events
         self._playing: dict[Run, SkillInvocation] = {}
 
     @method("skill.play")
@@ -96,9 +98,8 @@ class Playback:
         if not (invocation := self._playing.get(execution.run)) or not execution.on_last_leg:
             raise TuteeError("not_playing", "The goal can move only once the skill has begun.")
         position = invocation.position(goal)
-        if (
-            decision := self._familiarity.judge(invocation.version, Aim(position))
-        ).cause == "novel":
+        decision = self._familiarity.judge(invocation.version, Aim(position))
+        if decision.cause == "novel":
             raise InputError(f"{decision.reason} Stop, and ask with that goal.", "unfamiliar")
         await execution.retarget(position)
 
@@ -125,13 +126,13 @@ class Playback:
 
     async def _attempt(self, run: Run, invocations: list[SkillInvocation]) -> None:
         first, last = invocations[0], invocations[-1]
-        places = await self._targets.find(run, list(last.targets.values()))
+        places = await self._finder.find(run, last.targets)
         motion = await self._skill_planner.motion(invocations, places)
         if (slowed := motion.plan.slowed) > 1.01:
             run.summary.notes.append(f"Slowed {slowed:.3g} times, to keep within the limits.")
         run.summary.confidence = motion.confidence
         for question in motion.questions:
-            await self._executor.ask(run, question, partial(self._targets.moved_from, places))
+            await self._executor.ask(run, question, partial(self._finder.moved_from, places))
         try:
             await self._execute(run, invocations, motion, places)
         except MotionFailedError as error:
@@ -171,7 +172,7 @@ class Playback:
         with ExitStack() as subscriptions:
             subscriptions.enter_context(self._events.subscribed(Grasp, note_grasp))
             if places:
-                tracker = TargetTracker(self._targets, execution, invocations[-1], places)
+                tracker = self._make_tracker(execution, invocations[-1], places)
                 subscriptions.enter_context(self._events.subscribed(Grasp, tracker.note_grasp))
                 watchers.append(tracker.watch)
             await self._executor.execute(execution, *watchers)

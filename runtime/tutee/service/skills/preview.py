@@ -11,18 +11,18 @@ from tutee.motion import Trajectory, roll_out, start_controller
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
-from tutee.service.arm.surroundings import Surroundings
 from tutee.service.skills.fitting import as_pose, evenly, prepared, thinned
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
-from tutee.service.skills.library import SkillLibrary, Version
-from tutee.service.skills.planning import SkillPlanner
+from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.skill_planner import SkillPlanner
+from tutee.service.skills.targets import TargetFinder
 
 STEP = 0.01  # seconds between the samples of a preview
 MOST_SAMPLES = 3000
 DEMO_SAMPLES = 400
 
 
-class Curve(Struct):
+class DemoPath(Struct):
     demo: int
     time: Array
     positions: Array
@@ -40,7 +40,7 @@ class Preview(Struct, kw_only=True):
     joints: Array | None  # from where the arm is, with the way to the start; nil if it is refused
     seconds: float | None  # that all of it would take
     refusal: str | None
-    demos: list[Curve]
+    demos: list[DemoPath]
 
 
 class Previews:
@@ -49,10 +49,10 @@ class Previews:
         library: SkillLibrary,
         skill_planner: SkillPlanner,
         planner: Planner,
-        surroundings: Surroundings,
+        finder: TargetFinder,
     ) -> None:
         self._library, self._skill_planner = library, skill_planner
-        self._planner, self._surroundings = planner, surroundings
+        self._planner, self._finder = planner, finder
 
     @method("skill.preview", Access.VIEW)
     async def preview(
@@ -75,12 +75,10 @@ class Previews:
         invocation = await self._skill_planner.invocation(request)
         joints = seconds = refusal = None
         try:
-            places = {name: self._surroundings.locate(name) for name in invocation.targets.values()}
+            places = self._finder.locate(invocation.targets)
         except TuteeError as error:  # without its objects, it is shown as it was taught
             invocation, refusal = SkillInvocation(request, version, self._planner), str(error)
-            aim = Aim(
-                None, {n: np.array(pose) for n, pose in version.fit.taught[0].objects.items()}
-            )
+            aim = Aim(None, version.taught_objects)
         else:
             aim = await asyncio.to_thread(invocation.aim, places)
         step = await asyncio.to_thread(invocation.step, aim)
@@ -112,13 +110,13 @@ class Previews:
             ],
         )
 
-    async def _curve(self, version: Version, number: int, is_pose: bool) -> Curve:
-        span = next(use.span for use in version.fit.recipe.uses if use.demo == number)
+    async def _curve(self, version: SkillVersion, number: int, is_pose: bool) -> DemoPath:
+        span = next(use.span for use in version.fit.settings.uses if use.demo == number)
         stored = await self._library.demo(number)
         demo = await asyncio.to_thread(prepared, stored, self._planner, span)
         demo = thinned(demo, DEMO_SAMPLES)
         shown = as_pose(demo, self._planner) if is_pose else demo
-        return Curve(number, shown.time, shown.positions, self._tool(demo))
+        return DemoPath(number, shown.time, shown.positions, self._tool(demo))
 
     def _tool(self, path: Trajectory) -> Array:
         return as_pose(path, self._planner).positions[:, :3]

@@ -25,14 +25,16 @@ class Recognised(Struct):
     ranking: list[tuple[str, float]]  # scores from 0 to 1
 
 
-class Part(Struct):
+class DemoPart(Struct):
     begin: float  # seconds, once the idle ends are trimmed
     end: float
     group: int  # repeats share one
     skill: str | None = None  # that it was added to
 
 
-class Recognition:
+class RecognitionCommands:
+    """Owns an outline of each version, by which skills are shortlisted."""
+
     def __init__(self, library: SkillLibrary, planner: Planner) -> None:
         self._library = library
         self._planner = planner
@@ -42,7 +44,7 @@ class Recognition:
     async def recognise(
         self, demo: Id | None = None, trajectory: bytes | None = None
     ) -> Recognised:
-        """Which skill a demonstration, or a packed trajectory, is a performance of."""
+        """Which skill a demonstration, or a packed trajectory, is an example of."""
         if demo is not None and trajectory is None:
             given = await self._library.demo(demo)
         elif trajectory is not None and demo is None:
@@ -61,12 +63,12 @@ class Recognition:
         return Recognised(ranking[0][0] if any(r.name for r in results) else None, ranking)
 
     @method("demo.segment", Access.VIEW)
-    async def segment(self, demo: Id) -> list[Part]:
+    async def segment(self, demo: Id) -> list[DemoPart]:
         """Where a long demonstration would be cut into primitives, and which of them repeat."""
         return (await self._cut(await self._library.demo(demo)))[1]
 
     @method("demo.split")
-    async def split(self, demo: Id, prefix: Name) -> list[Part]:
+    async def split(self, demo: Id, prefix: Name) -> list[DemoPart]:
         """Cuts it so, and teaches each group as the skill "PREFIX 1", "PREFIX 2" and so on."""
         whole = await self._library.demo(demo)
         shown, parts = await self._cut(whole)
@@ -102,6 +104,6 @@ class Recognition:
         names = await asyncio.to_thread(shortlist)
         return {name: (await library.version(name)).skill for name in names if name in entries}
 
-    async def _cut(self, demo: Demo) -> tuple[Trajectory, list[Part]]:
+    async def _cut(self, demo: Demo) -> tuple[Trajectory, list[DemoPart]]:
         shown = await asyncio.to_thread(prepared, demo, self._planner)
-        return shown, [Part(*piece) for piece in await asyncio.to_thread(segment, shown)]
+        return shown, [DemoPart(*piece) for piece in await asyncio.to_thread(segment, shown)]

@@ -18,65 +18,67 @@ from tutee.motion import Skill, Trajectory, clean
 from tutee.motion.canonical import to_canonical
 from tutee.motion.waypoints import filled_in
 from tutee.planning import Planner
-from tutee.service.skills.fitting import Demo, Use, as_pose, learn, prepared
-from tutee.service.skills.library import SkillLibrary, Taught, Version
+from tutee.service.skills.fitting import Demo, DemoUse, as_pose, learn, prepared
+from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
 from tutee.store import Edit
 
 STEP = 0.01  # seconds between the samples of what a skill would play
 REACHED = 1e-3  # metres, by inverse kinematics
 
-# Edits a demonstration, given what the skill would play for its ends or objects. Both are in the
-# skill's chart.
+# Edits a demonstration, given what the skill would play for its ends or objects. Both are in
+# canonical coordinates.
 Editor = Callable[[Trajectory, Trajectory], Trajectory]
 
 
-class Draft(NamedTuple):
+class RevisedSkill(NamedTuple):
     """A changed skill that can be played, under its original's number, but is not stored."""
 
     copies: list[Demo]
-    version: Version
+    version: SkillVersion
 
 
 @dataclass
 class Revision:
-    original: Version
+    """Owns the version that is being changed, and its demonstrations."""
+
+    original: SkillVersion
     demos: dict[int, Demo]  # every one of the skill's
     library: SkillLibrary
     planner: Planner
 
     @classmethod
-    async def of(cls, version: Version, library: SkillLibrary, planner: Planner) -> Self:
+    async def of(cls, version: SkillVersion, library: SkillLibrary, planner: Planner) -> Self:
         version.check_joints(planner.robot.joints)
         if library.find(version.name)[1].locked:
             raise InputError(
                 f"{version.name} is locked to one version. Unlock it to change it.", "locked"
             )
-        demos = {use.demo: await library.demo(use.demo) for use in version.fit.recipe.uses}
+        demos = {use.demo: await library.demo(use.demo) for use in version.fit.settings.uses}
         return cls(version, demos, library, planner)
 
-    def draft(self, edit: Editor, follows: Callable[[Skill], bool], teacher: str) -> Draft:
+    def draft(self, edit: Editor, follows: Callable[[Skill], bool], teacher: str) -> RevisedSkill:
         """For a worker thread. If the skill's model does not follow the edit, it tries others."""
         name, number, fit, skill = self.original
         fitted = set(fit.demos) - {fit.demos[each.index] for each in skill.report.set_aside}
-        uses = [use for use in fit.recipe.uses if use.demo in fitted]
+        uses = [use for use in fit.settings.uses if use.demo in fitted]
         copies = [self._copy(use, edit, teacher) for use in uses]
-        own = structs.replace(fit.recipe, uses=tuple(map(Use, range(len(copies)))))
-        for recipe in (own, structs.replace(own, model="auto", options={})):
+        own = structs.replace(fit.settings, uses=tuple(map(DemoUse, range(len(copies)))))
+        for settings in (own, structs.replace(own, model="auto", options={})):
             with suppress(InputError):
-                changed = Version(
-                    name, number, *learn(recipe, dict(enumerate(copies)), self.planner)
+                changed = SkillVersion(
+                    name, number, *learn(settings, dict(enumerate(copies)), self.planner)
                 )
                 if follows(changed.skill):
-                    return Draft(copies, changed)
+                    return RevisedSkill(copies, changed)
         raise InputError(
             f"No model could follow that change to {name} within the arm's range. Make a smaller "
             "one, or record the skill again.",
             "cannot_follow",
         )
 
-    async def keep(self, draft: Draft, change: str, *also: Edit) -> Taught:
+    async def keep(self, draft: RevisedSkill, change: str, *also: Edit) -> SkillTaught:
         """Stores a draft as the next version. `change` completes "Undid: ..."."""
-        before, after = self.original.fit.recipe, draft.version.fit.recipe
+        before, after = self.original.fit.settings, draft.version.fit.settings
         originals = tuple(
             structs.replace(use, left_out=True)
             for use in before.uses
@@ -95,7 +97,7 @@ class Revision:
             taught.notes.append(f"Its model could not follow that, so it is now {taught.model}.")
         return taught
 
-    def given(self, use: Use) -> Trajectory:
+    def given(self, use: DemoUse) -> Trajectory:
         return prepared(self.demos[use.demo], self.planner, use.span)
 
     def beside_skill(self, given: Trajectory) -> tuple[Trajectory, Trajectory]:
@@ -110,7 +112,7 @@ class Revision:
             expected = skill.rollout(start, goal, dt=STEP)
         return demo, to_canonical([expected])[0]
 
-    def _copy(self, use: Use, edit: Editor, teacher: str) -> Demo:
+    def _copy(self, use: DemoUse, edit: Editor, teacher: str) -> Demo:
         given = self.given(use)
         edited = edit(*self.beside_skill(given))
         if edited.is_pose and not given.is_pose:  # back to joints, which hold the arm's posture

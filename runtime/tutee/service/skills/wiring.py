@@ -2,27 +2,29 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from tutee.plans.situation import Point
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.wiring import Core
 from tutee.service.skills.action_recorder import ActionRecorder
-from tutee.service.skills.anchoring import Anchoring
+from tutee.service.skills.affordances import AffordanceMemory
 from tutee.service.skills.commands import SkillCommands
 from tutee.service.skills.corrections import Corrections
-from tutee.service.skills.demos import Demos
+from tutee.service.skills.demos import DemoCommands
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.library import SkillLibrary
-from tutee.service.skills.planning import SkillPlanner
 from tutee.service.skills.playback import Playback
-from tutee.service.skills.practice.advising import Advice
-from tutee.service.skills.practice.comparing import Comparing
-from tutee.service.skills.practice.practising import Practice
+from tutee.service.skills.practice.advice import Advice
+from tutee.service.skills.practice.comparison import VersionComparer
+from tutee.service.skills.practice.runner import Practice
 from tutee.service.skills.preview import Previews
-from tutee.service.skills.recognition import Recognition
-from tutee.service.skills.recording import Recorder
-from tutee.service.skills.situations import Situations
-from tutee.service.skills.tracking import Targets
+from tutee.service.skills.recognition import RecognitionCommands
+from tutee.service.skills.recorder import Recorder
+from tutee.service.skills.relative_motions import RelativeMotions
+from tutee.service.skills.situation_observer import SituationObserver
+from tutee.service.skills.skill_planner import SkillPlanner
+from tutee.service.skills.targets import TargetFinder, TargetTracker
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Skills:
     library: SkillLibrary
     commands: SkillCommands
     recorder: Recorder
-    situations: Situations
+    observer: SituationObserver
+    affordances: AffordanceMemory
     actions: ActionRecorder
     playback: Playback
     practice: Practice
@@ -46,40 +49,46 @@ async def build(
 ) -> Skills:
     """No skill may take one of `other_names`, which are by kind. A skill may be aimed, unasked,
     at objects within the `taught_areas`."""
-    events, storage, teachers, background = (
-        core.events,
-        core.storage,
-        core.teachers,
-        core.background,
-    )
+    events, storage = core.events, core.storage
+    teachers, background = core.teachers, core.background
     control, planner, executor = arm.control, arm.planner, arm.executor
     surroundings = arm.surroundings
 
     library = SkillLibrary(storage, planner, events, stop_words, other_names)
     commands = SkillCommands(library, storage)
-    demos = Demos(control, planner.kinematics, library, storage, teachers)
+    demos = DemoCommands(control, planner.kinematics, library, storage, teachers)
     recorder = Recorder(
         control, arm.gripper, surroundings, library, storage, teachers, events, background
     )
     await recorder.recover()
 
-    anchoring, familiarity = (
-        Anchoring(library, planner, taught_areas),
-        Familiarity(storage, planner.robot),
-    )
-    situations = Situations(control, planner.kinematics, surroundings.world, events)
-    actions = ActionRecorder(planner, situations, anchoring, library, storage, events)
-    skill_planner = SkillPlanner(library, anchoring, familiarity, planner, executor)
-    targets = Targets(surroundings, executor, familiarity, background)
+    relative_motions = RelativeMotions(library, planner, taught_areas)
+    familiarity = Familiarity(storage, planner.robot)
+    observer = SituationObserver(control, planner.kinematics, surroundings.world, events)
+    affordances = AffordanceMemory(library, relative_motions, observer, storage)
+    actions = ActionRecorder(planner, observer, relative_motions, affordances, events)
+    skill_planner = SkillPlanner(library, relative_motions, familiarity, planner, executor)
+    finder = TargetFinder(surroundings, executor)
+    make_tracker = partial(TargetTracker, finder, familiarity, planner.kinematics, background)
     playback = Playback(
-        control, executor, library, skill_planner, familiarity, targets, actions, events
+        control,
+        executor,
+        library,
+        skill_planner,
+        familiarity,
+        finder,
+        make_tracker,
+        actions,
+        events,
     )
-    previews = Previews(library, skill_planner, planner, surroundings)
+    previews = Previews(library, skill_planner, planner, finder)
 
     Corrections(planner, library, core.questions, teachers, events, background)
     practice = Practice(executor, planner, library, playback, storage, teachers, events)
-    advice = Advice(control, executor, planner, surroundings, library, teachers, practice)
+    advice = Advice(control, executor.recent, planner, surroundings, library, teachers, practice)
 
-    core.expose(commands, demos, recorder, actions, playback, previews, practice, advice)
-    core.expose(Recognition(library, planner), Comparing(library, planner))
-    return Skills(library, commands, recorder, situations, actions, playback, practice, advice)
+    core.expose(commands, demos, recorder, affordances, playback, previews, practice, advice)
+    core.expose(RecognitionCommands(library, planner), VersionComparer(library, planner))
+    return Skills(
+        library, commands, recorder, observer, affordances, actions, playback, practice, advice
+    )

@@ -15,7 +15,7 @@ from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import RunSummary
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
 from tutee.service.tasks import world_features
 from tutee.service.tasks.feedback.registry import FeedbackRegistry
 from tutee.service.tasks.questions import TaskQuestion, TaskQuestions
@@ -81,14 +81,14 @@ class Decisions:
         questions: TaskQuestions,
         executor: Executor,
         runs: RecentRuns,
-        macros: Macros,
+        plan_commands: PlanCommands,
         world: World,
         events: Events,
         background: Background,
     ) -> None:
         self.last: ActionTaken | None = None
         self._tasks, self._feedback, self._questions = tasks, feedback, questions
-        self._executor, self._runs, self._macros = executor, runs, macros
+        self._executor, self._runs, self._plan_commands = executor, runs, plan_commands
         self._world, self._events, self._background = world, events, background
 
     @method("task.decide")
@@ -161,7 +161,7 @@ class Decisions:
         motion, taken = None, ActionTaken(session, decision, action)
         if isinstance(action, str) and action in session.definition.motions:
             try:
-                result.run = (await self._macros.start_named(action, token=token)).run
+                result.run = (await self._plan_commands.start_named(action, token=token)).run
             except BaseException:
                 session.cancel_approval()
                 raise

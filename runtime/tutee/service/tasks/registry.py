@@ -17,7 +17,7 @@ from tutee.service.core.events import Events
 from tutee.service.core.names import look_up, spelled
 from tutee.service.core.storage import Entries, Storage
 from tutee.service.core.teachers import Teacher
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
 from tutee.service.tasks.records import SavedProgress, TaskDefinition, TaskRecords, task_key
 from tutee.service.tasks.session import TaskSession, make_arbiter
 from tutee.store import Edit
@@ -44,14 +44,14 @@ class TaskRegistry:
         self,
         records: TaskRecords,
         dependents: Sequence[Entries[Any]],
-        macros: Macros,
+        plan_commands: PlanCommands,
         storage: Storage,
         events: Events,
         background: Background,
     ) -> None:
         self.sessions: dict[str, TaskSession] = {}  # by name
         self._by_key: dict[str, TaskSession] = {}
-        self._records, self._macros, self._storage = records, macros, storage
+        self._records, self._plan_commands, self._storage = records, plan_commands, storage
         self._new_session = partial(TaskSession, records, storage, background)
         self._dependents = (records.batches, *dependents, records.progress)
         self._teacher = ""
@@ -86,7 +86,7 @@ class TaskRegistry:
         seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0,
     ) -> TaskCreated:
         """Defines a decision task. `motions` are those of the actions that the daemon runs, as
-        skills or macros; a client carries out the others. With a `tolerance`, the actions are
+        skills or plans; a client carries out the others. With a `tolerance`, the actions are
         continuous outputs, which are at `rest` (zero by default) when nobody leads."""
         definition = TaskDefinition(
             key=secrets.token_hex(4),
@@ -213,7 +213,7 @@ class TaskRegistry:
         for motion in definition.motions:
             if is_continuous or motion not in actions:
                 raise InputError(f"The motion {motion} must be one of the task's named actions.")
-            if not self._macros.knows(motion):
+            if not self._plan_commands.knows(motion):
                 raise InputError(
                     f"There is no skill or macro called {motion}. Teach it first.", "unknown_skill"
                 )

@@ -38,10 +38,10 @@ class Tasks:
 def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     events, storage, background = core.events, core.storage, core.background
     teachers, executor, runs = core.teachers, arm.executor, arm.executor.recent
-    world, macros = arm.surroundings.world, plans.macros
+    world, plan_commands = arm.surroundings.world, plans.commands
 
     records, feedback_records = TaskRecords(storage), FeedbackRecords(storage)
-    tasks = TaskRegistry(records, feedback_records.all, macros, storage, events, background)
+    tasks = TaskRegistry(records, feedback_records.all, plan_commands, storage, events, background)
     background.start("Loading the tasks", tasks.load_all())
     background.on_close(tasks.close)
 
@@ -52,10 +52,10 @@ def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     preferences = Preferences(feedback, core.questions, teachers)
     core.expose(tasks, commands, preferences)
 
-    motions = skills.library.entries, macros.entries
+    motions = skills.library.entries, plan_commands.entries
     questions = TaskQuestions(core.questions, executor, runs, events, motions)
     decisions = Decisions(
-        tasks, feedback, questions, executor, runs, macros, world, events, background
+        tasks, feedback, questions, executor, runs, plan_commands, world, events, background
     )
     autonomous = AutonomousTasks(decisions, arm.control, executor, world, events, background)
     supervision = Supervision(tasks, feedback, questions, decisions, autonomous)

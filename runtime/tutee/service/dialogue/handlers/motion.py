@@ -15,8 +15,8 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
-from tutee.service.plans.editing import PlanEditor
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
+from tutee.service.plans.runner import PlanRunner
 from tutee.speech.language import Intent, intents
 
 SLOWEST, FASTEST = 0.1, 4.0
@@ -33,8 +33,8 @@ class MotionHandler:
     control: Control
     executor: Executor
     arm: ArmCommands
-    macros: Macros
-    plans: PlanEditor
+    plan_commands: PlanCommands
+    plan_runner: PlanRunner
     _last_steps: s.Steps = ()
     _last_run: str | None = None  # the newest run when those were asked for
     _speed: float = 1.0  # for the next run
@@ -50,7 +50,7 @@ class MotionHandler:
                 return await self._start(origin, (intent,))
             case intents.Sequence(steps):
                 return await self._start(origin, steps)
-            case intents.Answer(option) if self.macros.knows(option):
+            case intents.Answer(option) if self.plan_commands.knows(option):
                 return await self._start(origin, (s.Run(option),))
             case intents.Correct(instead) if isinstance(instead, intents.Step):
                 if self.executor.current:
@@ -70,9 +70,9 @@ class MotionHandler:
                 return self.reply("paused")
             case intents.Resume():
                 self.end_guiding(origin.token)
-                if self.plans.can_resume and not self.executor.paused:
+                if self.plan_runner.can_resume and not self.executor.paused:
                     return self.asking.about_run(
-                        await self.plans.resume(token=origin.token), "okay"
+                        await self.plan_runner.resume(token=origin.token), "okay"
                     )
                 await self.executor.resume(token=origin.token)
                 return self.reply("okay")
@@ -84,7 +84,9 @@ class MotionHandler:
         self.end_guiding(origin.token)
         speed *= self._next_speed()
         scaled = rewritten(steps, lambda _, step: [_at_speed(step, speed)])
-        started = await self.macros.start(origin.token, what := worded(steps)[:200], scaled * times)
+        started = await self.plan_commands.start(
+            origin.token, what := worded(steps)[:200], scaled * times
+        )
         self._last_steps, self._last_run, self._speed = steps, started.run, 1.0
         is_nudge = len(steps) == 1 and isinstance(steps[0], s.Move | s.GoTo)
         return self.asking.about_run(started, "okay" if is_nudge else "running", name=what)

@@ -10,10 +10,10 @@ from tutee.service.arm.control import Stopped
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
 from tutee.service.dialogue.vocabulary import KnownNames
-from tutee.service.plans.demonstrations import Jobs
-from tutee.service.plans.editing import PlanEditor, Told
-from tutee.service.plans.macros import Macros
-from tutee.service.skills.recording import Recorder
+from tutee.service.plans.commands import PlanCommands
+from tutee.service.plans.demonstrations import PlanDemonstrations
+from tutee.service.plans.editor import PlanEditor, PlanSummary
+from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
 BRANCH_TIMEOUT = 60.0  # seconds in which spoken steps fill the missing branch, and are not run
@@ -33,9 +33,9 @@ class PlanHandler:
     names: KnownNames
     end_guiding: Callable[[MotionToken], None]
     recorder: Recorder
-    macros: Macros
-    plans: PlanEditor
-    jobs: Jobs
+    plan_commands: PlanCommands
+    editor: PlanEditor
+    demonstrations: PlanDemonstrations
     _asked: _BranchQuestion | None = None
 
     async def handle_answer(self, intent: Intent, origin: Origin) -> Response | None:
@@ -49,53 +49,53 @@ class PlanHandler:
             case intents.Run(asked.plan):  # to try it as it is
                 return None
             case intents.Otherwise(steps) | intents.Sequence(steps):
-                return self._read_back(await self.plans.otherwise([*steps], asked.plan))
+                return self._read_back(await self.editor.otherwise([*steps], asked.plan))
             case _ if isinstance(intent, intents.Step):
-                return self._read_back(await self.plans.otherwise([intent], asked.plan))
+                return self._read_back(await self.editor.otherwise([intent], asked.plan))
         return None
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
-        plans, jobs = self.plans, self.jobs
-        is_showing = jobs.showing and self.recorder.progress.state == "none"
+        editor, demonstrations = self.editor, self.demonstrations
+        is_showing = demonstrations.showing and self.recorder.progress.state == "none"
         match intent:
             case intents.Define(name, steps):
                 name = await self.names.check(name) or name
-                await self.macros.define(name, [*steps])
-                return self._read_back(plans.read(name))
-            case intents.Describe(name) if name is None or name in self.macros.entries:
-                return self._read_back(plans.read(name))
+                await self.plan_commands.define(name, [*steps])
+                return self._read_back(editor.read(name))
+            case intents.Describe(name) if name is None or name in self.plan_commands.entries:
+                return self._read_back(editor.read(name))
             case intents.Otherwise(steps):
-                return self._read_back(await plans.otherwise([*steps]))
+                return self._read_back(await editor.otherwise([*steps]))
             case intents.Edit(steps, how, step, plan):
                 named = f"{step:g}" if isinstance(step, float) else step
-                return self._read_back(await plans.edit([*steps], how, named, plan))
+                return self._read_back(await editor.edit([*steps], how, named, plan))
             case intents.Belong(things, to, relation):
-                return self._read_back(await plans.correct(things, to, relation))
-            case intents.Correct(intents.Choose(target)) if plans.is_correctable:
-                return self._read_back(await plans.correct(None, target))
-            case intents.Show() if jobs.showing:
-                raise self.reply.refusal("already_showing", name=jobs.showing)
+                return self._read_back(await editor.correct(things, to, relation))
+            case intents.Correct(intents.Choose(target)) if editor.is_correctable:
+                return self._read_back(await editor.correct(None, target))
+            case intents.Show() if demonstrations.showing:
+                raise self.reply.refusal("already_showing", name=demonstrations.showing)
             case intents.Show(name):
-                await jobs.begin(await self.names.check(name) or name)
-                return self.reply("watching_job", name=jobs.showing)
+                await demonstrations.begin(await self.names.check(name) or name)
+                return self.reply("watching_job", name=demonstrations.showing)
             case intents.Status() if is_showing:
-                return self.reply("watching_job", name=jobs.showing)
+                return self.reply("watching_job", name=demonstrations.showing)
             case intents.Finish() if is_showing:
                 self.end_guiding(origin.token)
-                return self._read_back(await jobs.finish())
+                return self._read_back(await demonstrations.finish())
             case intents.Discard() if is_showing:
-                await jobs.cancel()
+                await demonstrations.cancel()
                 return self.reply("discarded")
         return None
 
-    def _read_back(self, told: Told) -> Response:
+    def _read_back(self, summary: PlanSummary) -> Response:
         """The plan, read back, and what the robot would like to be told about it."""
-        if told.question is None:
-            return Response(told.words)
-        if told.question_id is None:
-            self._asked = _BranchQuestion(told.plan, time.monotonic())
-        reply = f"{told.words} {told.question}"
-        return Response(reply, question=told.question_id, expects_answer=True)
+        if summary.question is None:
+            return Response(summary.words)
+        if summary.question_id is None:
+            self._asked = _BranchQuestion(summary.plan, time.monotonic())
+        reply = f"{summary.words} {summary.question}"
+        return Response(reply, question=summary.question_id, expects_answer=True)
 
     def on_stop(self, _: Stopped) -> None:
         self._asked = None

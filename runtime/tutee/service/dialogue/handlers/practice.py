@@ -7,8 +7,8 @@ from tutee.protocol.methods import MotionToken
 from tutee.service.arm.executor import Executor
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Response
-from tutee.service.skills.practice.advising import Advice
-from tutee.service.skills.practice.practising import Practice
+from tutee.service.skills.practice.advice import Advice
+from tutee.service.skills.practice.runner import Practice
 from tutee.speech.language import Intent, intents
 
 

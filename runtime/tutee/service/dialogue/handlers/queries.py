@@ -13,7 +13,7 @@ from tutee.service.dialogue.questions import ONLY_ANSWERS, DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.skills.commands import SkillCommands
-from tutee.service.skills.recording import Recorder
+from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
 MAX_LISTED = 15

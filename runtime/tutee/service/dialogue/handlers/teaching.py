@@ -14,9 +14,9 @@ from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
 from tutee.service.dialogue.vocabulary import KnownNames
-from tutee.service.plans.macros import Macros
+from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.commands import SkillCommands
-from tutee.service.skills.recording import Recorder
+from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
 HOLD_TIMEOUT = 60.0  # seconds for which a recording waits for someone to hold the arm
@@ -41,7 +41,7 @@ class TeachingHandler:
     recorder: Recorder
     skills: SkillCommands
     places: NamedPlaces
-    macros: Macros
+    plan_commands: PlanCommands
     phrasings: Phrasings
     history: History
     _taught: str | None = None  # the skill just taught, until something is run
@@ -132,7 +132,7 @@ class TeachingHandler:
     async def _name(self, name: str) -> Response:
         self._end_recording()
         known = await self.names.check(name)
-        if known in self.macros.entries:
+        if known in self.plan_commands.entries:
             raise self.reply.refusal("name_taken", name=name)
         if known is None or known == self._repeating:
             return await self._save(known or name)
@@ -152,12 +152,12 @@ class TeachingHandler:
         return Response(" ".join([self.reply("learned", name=taught.skill).reply, *taught.notes]))
 
     async def _remove(self, name: str, of: str | None) -> None:
-        is_own_name = self.macros.knows(name) or name in self.places.entries
+        is_own_name = self.plan_commands.knows(name) or name in self.places.entries
         if of is None and not is_own_name:
             await self.phrasings.forget(name)
-        elif of == "places" or (of is None and not self.macros.knows(name)):
+        elif of == "places" or (of is None and not self.plan_commands.knows(name)):
             await self.places.forget(name)
-        elif of == "macros" or (of is None and name in self.macros.entries):
-            await self.macros.forget(name)
+        elif of == "macros" or (of is None and name in self.plan_commands.entries):
+            await self.plan_commands.forget(name)
         else:
             await self.skills.forget(name)

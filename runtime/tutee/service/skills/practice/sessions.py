@@ -1,4 +1,6 @@
-"""One spell of practice: what is stored of it, and the search that those records give."""
+"""A practice session as it is stored, and the search for its next trial."""
+
+import asyncio
 
 import numpy as np
 from msgspec import Struct
@@ -8,21 +10,25 @@ from tutee.errors import InputError
 from tutee.feedback.deformation import OffsetSpace, free_share
 from tutee.feedback.surrogate import ScoreKind
 from tutee.feedback.trial_search import BASES, TrialSearch
-from tutee.service.skills.practice.bending import Bender
-from tutee.service.skills.revisions import Draft
+from tutee.planning import Planner
+from tutee.service.skills.library import SkillTaught
+from tutee.service.skills.practice.deformer import SkillDeformer
+from tutee.service.skills.revisions import RevisedSkill, Revision
 
 RADIUS = 0.25  # of the path's size, by default
 RADII = 0.02, 0.1  # metres that bound the default; on hardware, half the upper
 MARGIN = 0.97  # of the radius, which leaves the fit some room
+LEAST_FREE = 0.5  # the share by which some part of the path must be free to vary
+FALLBACKS = (1, 0.7, 0.4, 0.15, 0)  # shares of the way from the best trial to the suggested one
 
 
-class Trial(Struct):
+class PracticeTrial(Struct):
     weights: bytes
     score: float | None  # as `Surrogate` takes it; nil if it was not judged
     teacher: str
 
 
-class Session(Struct, kw_only=True):
+class PracticeSession(Struct, kw_only=True):
     skill: str
     version: int  # that the trials vary
     at: float  # Unix time
@@ -30,49 +36,63 @@ class Session(Struct, kw_only=True):
     vary: OffsetSpace
     pace: bool
     radius: float | None
-    trials: list[Trial] = []
+    trials: list[PracticeTrial] = []
 
 
-class Rehearsal:
-    """Makes a session's trials playable. For worker threads."""
+class TrialGenerator:
+    """Owns a session and its search, and makes trials playable. Only `keep_best` is for the event
+    loop; the rest is for worker threads."""
 
-    def __init__(self, session: Session, bender: Bender) -> None:
-        self.session, self.bender = session, bender
-        self._seed = len(bender.revision.library.find(session.skill)[1].versions)
+    def __init__(
+        self, session: PracticeSession, revision: Revision, planner: Planner, seed: int
+    ) -> None:
+        self.session, self.original = session, revision.original
+        self._revision, self._seed = revision, seed
+        self._deformer = deformer = SkillDeformer(revision, planner.kinematics, session.vary)
         least, most = RADII
-        lever = bender.lever()
-        most /= 1 if bender.revision.planner.robot.simulated else 2
-        self.radius = session.radius or min(max(RADIUS * bender.size, least / lever), most / lever)
-        free = free_share(bender.path)
-        if free.max() < 0.5 and not session.pace:
+        lever = deformer.lever()
+        most /= 1 if planner.robot.simulated else 2
+        self._radius = session.radius or min(
+            max(RADIUS * deformer.size, least / lever), most / lever
+        )
+        free = free_share(deformer.path)
+        if free.max() < LEAST_FREE and not session.pace:
             raise InputError(
                 f"The gripper works all along {session.skill}, so no part of its path may vary. "
                 "Give advice on a part of it, or practise its pace."
             )
-        self.search = TrialSearch(
+        self._search = TrialSearch(
             session.judge,
             free,
-            MARGIN * self.radius,
-            bender.places.shape[1],
+            MARGIN * self._radius,
+            deformer.places.shape[1],
             session.vary,
             session.pace,
-            bender.failures(),
+            deformer.failures(),
         )
         for trial in session.trials:
-            self.search.tell(np.frombuffer(trial.weights, "<f8").reshape(BASES, -1), trial.score)
+            self._search.tell(np.frombuffer(trial.weights, "<f8").reshape(BASES, -1), trial.score)
 
     def tell(self, weights: Array, score: float | None, teacher: str) -> None:
-        self.search.tell(weights, score)
-        self.session.trials.append(Trial(weights.astype("<f8").tobytes(), score, teacher))
+        self._search.tell(weights, score)
+        self.session.trials.append(PracticeTrial(weights.astype("<f8").tobytes(), score, teacher))
 
-    def draft(self, weights: Array, teacher: str) -> Draft:
-        return self.bender.draft(self.search.deformation(weights), teacher, self.radius)
+    def draft(self, weights: Array, teacher: str) -> RevisedSkill:
+        return self._deformer.draft(self._search.deformation(weights), teacher, self._radius)
+
+    async def keep_best(self) -> tuple[int, SkillTaught | None]:
+        """The best trial's index, and the new version unless that trial is the skill as it was."""
+        best = await asyncio.to_thread(self._search.best)
+        if not (weights := self._search.trials[best]).any():
+            return best, None
+        draft = await asyncio.to_thread(self.draft, weights, self.session.trials[best].teacher)
+        return best, await self._revision.keep(draft, f"practising {self.session.skill}")
 
     def candidates(self, left: int) -> list[Array]:
         """The next trial, then others ever nearer to the best, in case it cannot be played."""
-        search = self.search
+        search = self._search
         wanted = search.suggest(left, np.random.default_rng([self._seed, len(search.trials)]))
         if not search.trials:
             return [wanted]
         best = search.trials[search.best()]
-        return [best + share * (wanted - best) for share in (1, 0.7, 0.4, 0.15, 0)]
+        return [best + share * (wanted - best) for share in FALLBACKS]

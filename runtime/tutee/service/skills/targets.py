@@ -1,8 +1,9 @@
 """Finds the objects that a skill is aimed at, and watches them while it plays."""
 
 import asyncio
+import math
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from tutee.service.core.background import Background
 from tutee.service.core.questions import Premise, Question
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.invocation import SkillInvocation
-from tutee.world import poses
+from tutee.world import Kinematics, poses
 
 LOOK_EVERY = 0.05  # seconds
 JUMP = 0.05  # metres between two looks, however slow the camera is
@@ -29,37 +30,40 @@ class StartAgainError(Exception):
     """The teacher wants the skill planned afresh, for where its targets are now."""
 
 
-@dataclass(frozen=True)
-class Targets:
+class TargetFinder:
     """Finds a skill's objects, and asks when they cannot be trusted."""
 
-    surroundings: Surroundings
-    executor: Executor
-    familiarity: Familiarity
-    background: Background
+    def __init__(self, surroundings: Surroundings, executor: Executor) -> None:
+        self._surroundings, self._executor = surroundings, executor
 
-    async def find(self, run: Run, names: list[str], trouble: str = "") -> dict[str, Array]:
+    def locate(self, names: Iterable[str], steady_since: float = math.inf) -> dict[str, Array]:
+        return {name: self._surroundings.locate(name, steady_since) for name in names}
+
+    async def find(
+        self, run: Run, names: list[str], problem: str | None = None
+    ) -> dict[str, Array]:
         """Where the objects are. While one cannot be trusted, this asks, and a no ends the run."""
         while True:
-            if trouble:
-                text = f"{trouble} Go on with {run.summary.what}, as things stand now?"
-                await self.executor.ask(run, Question(text=text, reason=trouble), self._stay(names))
+            if problem:
+                text = f"{problem} Go on with {run.summary.what}, as things stand now?"
+                question = Question(text=text, reason=problem)
+                await self._executor.ask(run, question, self._stay(names))
             try:
-                return {name: self.surroundings.locate(name) for name in names}
+                return self.locate(names)
             except TuteeError as error:
-                trouble = str(error)
+                problem = str(error)
 
     def moved_from(self, places: dict[str, Array]) -> str | None:
-        now = self.surroundings.snapshot().objects
+        now = self._surroundings.snapshot().objects
         gone = (name for name in places if name not in now or moved(places[name], now[name]))
         return next((f"the {name} has moved, or is out of sight" for name in gone), None)
 
     def _stay(self, names: list[str]) -> Premise:
         """A premise: no target that is in view as the question is asked moves afterwards."""
-        seen = self.surroundings.snapshot().objects
+        seen = self._surroundings.snapshot().objects
 
         def changed() -> str | None:
-            now = self.surroundings.snapshot().objects
+            now = self._surroundings.snapshot().objects
             gone = (n for n in names if n in seen and n in now and moved(seen[n], now[n]))
             return next((f"the {name} has moved again" for name in gone), None)
 
@@ -72,26 +76,31 @@ class TargetTracker:
 
     def __init__(
         self,
-        targets: Targets,
+        finder: TargetFinder,
+        familiarity: Familiarity,
+        kinematics: Kinematics,
+        background: Background,
         execution: Execution,
         invocation: SkillInvocation,
         places: dict[str, Array],
     ) -> None:
-        self._targets, self._execution, self._invocation = targets, execution, invocation
+        self._finder, self._familiarity = finder, familiarity
+        self._kinematics, self._background = kinematics, background
+        self._execution, self._invocation = execution, invocation
         self._places = dict(places)  # that the motion is planned for
         self._seen = dict(places)
         self._watched = set(places)
         self._has_gripped = False
         self._looked, self._since = 0.0, time.monotonic()
         self._following: asyncio.Task[None] | None = None
-        self._trouble = ""
+        self._problem: str | None = None
 
     def watch(self, state: RobotState) -> None:
-        if self._trouble or state.time - self._looked < LOOK_EVERY:
+        if self._problem or state.time - self._looked < LOOK_EVERY:
             return
-        self._looked, locate = state.time, self._targets.surroundings.locate
+        self._looked = state.time
         try:
-            now = {name: locate(name, self._since) for name in self._watched}
+            now = self._finder.locate(self._watched, self._since)
         except TuteeError as error:
             self._interrupt(str(error))
             return
@@ -104,12 +113,12 @@ class TargetTracker:
         is_free = not self._following or self._following.done()
         if has_drifted and is_free and self._execution.on_last_leg:
             following = self._follow(self._places | now)
-            self._following = self._targets.background.start("Following a target", following)
+            self._following = self._background.start("Following a target", following)
 
     def note_grasp(self, grasp: Grasp) -> None:
         """What the gripper closes on is carried, and often hidden, from then on."""
         if grasp.stage == "closed" and self._watched and self._execution.run.has_arm:
-            tool = self._invocation.planner.kinematics.forward(grasp.state.measured)
+            tool = self._kinematics.forward(grasp.state.measured)
             away = {n: poses.distance(self._places[n], tool)[0].item() for n in self._watched}
             self._watched.remove(min(away, key=away.__getitem__))
             self._has_gripped = True
@@ -119,9 +128,9 @@ class TargetTracker:
         names = " and ".join(n for n in places if moved(self._places[n], places[n]))
         try:
             aim = invocation.aim(places)
-            if (decision := self._targets.familiarity.judge(invocation.version, aim)).ask:
+            if (decision := self._familiarity.judge(invocation.version, aim)).ask:
                 raise TuteeError("unfamiliar", decision.reason)
-            goal = aim.goal if "" in invocation.targets else self._goal_that_follows(places)
+            goal = aim.goal if invocation.goal_target else self._goal_that_follows(places)
             await self._execution.retarget(np.asarray(goal))
             self._places = places
         except TuteeError as error:
@@ -140,14 +149,14 @@ class TargetTracker:
         controller.step(2 * controller.duration)
         return np.array(controller.position)
 
-    def _interrupt(self, trouble: str) -> None:
-        if self._execution.is_playing and not self._trouble:
-            self._trouble = trouble
+    def _interrupt(self, problem: str) -> None:
+        if self._execution.is_playing and not self._problem:
+            self._problem = problem
             self._execution.pause(self._ask)
 
     async def _ask(self) -> None:
-        now = await self._targets.find(self._execution.run, list(self._watched), self._trouble)
-        self._trouble, self._since, self._seen = "", time.monotonic(), now
+        now = await self._finder.find(self._execution.run, list(self._watched), self._problem)
+        self._problem, self._since, self._seen = None, time.monotonic(), now
         if not any(moved(self._places[name], pose) for name, pose in now.items()):
             return
         if self._has_gripped:
@@ -155,3 +164,6 @@ class TargetTracker:
                 "stopped", "A target has moved, and starting again would drop the load."
             )
         raise StartAgainError
+
+
+MakeTracker = Callable[[Execution, SkillInvocation, dict[str, Array]], TargetTracker]

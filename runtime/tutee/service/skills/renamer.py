@@ -12,7 +12,7 @@ from tutee.store import Edit
 Follower = Callable[[str, str], Iterable[Edit]]  # of the old name and the new; may refuse
 
 
-class Renaming:
+class SkillRenamer:
     def __init__(
         self, library: SkillLibrary, storage: Storage, followers: Sequence[Follower]
     ) -> None:
@@ -20,7 +20,7 @@ class Renaming:
 
     @method("skill.rename")
     async def rename(self, skill: Name, to: Name) -> None:
-        """Gives a skill another name, in macros and phrasings too."""
+        """Gives a skill another name, in plans and phrasings too."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
             names, entries = self._library.names, self._library.entries

@@ -16,9 +16,9 @@ from tutee.planning import Planner, Step
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
 from tutee.plans.situation import Point
-from tutee.service.skills.fitting import Taught, as_pose, prepared
+from tutee.service.skills.fitting import DemoEnd, as_pose, prepared
 from tutee.service.skills.invocation import Aim, SkillInvocation
-from tutee.service.skills.library import SkillLibrary, Version
+from tutee.service.skills.library import SkillLibrary, SkillVersion
 
 TARGET = "its target"  # the name of the one frame, as it reads in a question
 # Metres around the objects that were in view during teaching, in which a target is familiar.
@@ -26,15 +26,22 @@ BELOW, ABOVE = np.array([0.1, 0.1, 0.05]), np.array([0.1, 0.1, 0.3])
 
 
 @dataclass
-class AnchoredInvocation(SkillInvocation):
+class RelativeInvocation(SkillInvocation):
+    """Plays a skill that has no frames of its own, shifted to the `target` object."""
+
     relative: RelativeMotion
+    target: str
 
     @property
-    def targets(self) -> dict[str, str]:
-        return {TARGET: self.request.at or ""}
+    def goal_target(self) -> None:
+        return None
+
+    @property
+    def frame_targets(self) -> dict[str, str]:
+        return {TARGET: self.target}
 
     def aim(self, places: dict[str, Array]) -> Aim:
-        pose = places[self.targets[TARGET]]
+        pose = places[self.target]
         return Aim(self.relative.goal_at(pose[:3]), {TARGET: pose})
 
     def step(self, aim: Aim) -> Step:
@@ -42,62 +49,60 @@ class AnchoredInvocation(SkillInvocation):
         return SkillInvocation(self.request, version, self.planner).step(Aim())
 
 
-class Anchoring:
-    """Owns how each skill handles its object, as found from its demonstrations."""
+class RelativeMotions:
+    """Owns each skill's motion relative to its object, as found from its demonstrations."""
 
     def __init__(
         self, library: SkillLibrary, planner: Planner, taught_areas: Callable[[], Iterable[Point]]
     ) -> None:
         self._library, self._planner, self._taught_areas = library, planner, taught_areas
-        # By skill: the version, its handling, and the places of the objects in its demonstrations.
+        # By skill: the version, its relative motion, and where its demonstrations' objects were.
         self._known: dict[str, tuple[int, RelativeMotion | None, list[Array]]] = {}
 
-    async def anchored(self, invocation: SkillInvocation) -> SkillInvocation:
+    async def at_object(self, invocation: SkillInvocation) -> SkillInvocation:
         """A skill with frames of its own needs none of this."""
-        version = invocation.version
-        if not invocation.request.at or version.skill.frames:
+        version, request = invocation.version, invocation.request
+        if not request.at or version.skill.frames:
             return invocation
-        relative, seen = await self._study(version)
+        relative, seen = await self._analyse(version)
         if not relative:
             return invocation
-        if invocation.request.via:
+        if request.via:
             raise InputError(
                 f"{version.name} moves with its object, so give `at` or `via`, not both."
             )
         places = np.array([*seen, *self._taught_areas()])
         corners = product(*zip(places.min(axis=0) - BELOW, places.max(axis=0) + ABOVE, strict=True))
-        taught = [
-            Taught(relative.goal_at(np.array(c)).tolist(), {TARGET: list(c)}) for c in corners
-        ]
-        fit = structs.replace(version.fit, taught=taught)
+        ends = [DemoEnd(relative.goal_at(np.array(c)).tolist(), {TARGET: list(c)}) for c in corners]
+        fit = structs.replace(version.fit, ends=ends)
         shown = version._replace(fit=fit, skill=relative.as_shown)
-        return AnchoredInvocation(invocation.request, shown, invocation.planner, relative)
+        return RelativeInvocation(request, shown, self._planner, relative, request.at)
 
-    async def relative_motions(self) -> dict[str, RelativeMotion]:
-        """Of the skills that take an object. Each version is studied once."""
+    async def by_skill(self) -> dict[str, RelativeMotion]:
+        """Of the skills that take an object. Each version is analysed once."""
         found, entries = {}, self._library.entries
         for name in list(entries):
             with suppress(TuteeError):  # which object it is for is unclear, or it is gone
                 number, relative, _ = self._known.get(name, (None, None, None))
                 if name not in entries or number != entries[name].version:
-                    relative, _ = await self._study(await self._library.version(name))
+                    relative, _ = await self._analyse(await self._library.version(name))
                 if relative:
                     found[name] = relative
         return found
 
-    async def skills(self) -> dict[str, KnownSkill]:
-        relative_motions, library = await self.relative_motions(), self._library
+    async def known_skills(self) -> dict[str, KnownSkill]:
+        relative_motions, library = await self.by_skill(), self._library
         return {
             name: KnownSkill((await library.version(name)).skill, relative_motions.get(name))
             for name in list(library.entries)
         }
 
-    async def _study(self, version: Version) -> tuple[RelativeMotion | None, list[Array]]:
+    async def _analyse(self, version: SkillVersion) -> tuple[RelativeMotion | None, list[Array]]:
         if self._known.get(version.name, (None,))[0] != version.number:
-            uses = [use for use in version.fit.recipe.uses if use.demo in version.fit.demos]
+            uses = [use for use in version.fit.settings.uses if use.demo in version.fit.demos]
             demos = [(await self._library.demo(use.demo), use.span) for use in uses]
 
-            def study() -> tuple[RelativeMotion | None, list[Array]]:
+            def analyse() -> tuple[RelativeMotion | None, list[Array]]:
                 shown = [
                     as_pose(prepared(demo, self._planner, span), self._planner)
                     for demo, span in demos
@@ -106,5 +111,5 @@ class Anchoring:
                 places = [pose[:3] for each in shown for pose in each.objects.values()]
                 return relative_motion_of(shown) if shown else None, places
 
-            self._known[version.name] = version.number, *await asyncio.to_thread(study)
+            self._known[version.name] = version.number, *await asyncio.to_thread(analyse)
         return self._known[version.name][1:]

@@ -6,7 +6,6 @@ import time
 from functools import partial
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
@@ -22,11 +21,11 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import YES_NO, OnAnswer, Question, as_given
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
+from tutee.service.skills.fitting import evenly
 from tutee.service.skills.invocation import SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.playback import Playback
-from tutee.service.skills.practice.bending import Bender
-from tutee.service.skills.practice.sessions import Rehearsal, Session
+from tutee.service.skills.practice.sessions import PracticeSession, TrialGenerator
 from tutee.service.skills.revisions import Revision
 
 MOST_TRIALS = 200  # in a session
@@ -49,7 +48,7 @@ QUESTIONS: dict[Asking, str] = {
 }
 
 
-class Played(Struct):
+class PlayedTrial(Struct):
     """A trial as it was measured, without the way to its start."""
 
     time: Array
@@ -72,17 +71,19 @@ class Practised(Broadcast):
     text: str
 
 
-class Progress(Struct, kw_only=True):
-    session: Session | None  # its trials have no weights here
+class PracticeStatus(Struct, kw_only=True):
+    session: PracticeSession | None  # its trials have no weights here
     running: bool
     run: str | None
     asking: Asking | None
     question: str | None
-    played: Played | None
+    played: PlayedTrial | None
     result: Practised | None
 
 
 class Practice:
+    """Owns the stored sessions, and the run, last trial and result of the newest."""
+
     def __init__(
         self,
         executor: Executor,
@@ -97,10 +98,10 @@ class Practice:
         self._executor, self._planner = executor, planner
         self._library, self._playback = library, playback
         self._storage, self._teachers, self._events = storage, teachers, events
-        self._entries = storage.entries("practice", Session)
+        self._entries = storage.entries("practice", PracticeSession)
         self._run: Run | None = None
-        self._session: Session | None = None
-        self._played: Played | None = None
+        self._session: PracticeSession | None = None
+        self._played: PlayedTrial | None = None
         self._result: Practised | None = None
 
     @property
@@ -130,7 +131,7 @@ class Practice:
         back, or is true because nothing needs to be. False makes a simulated arm wait too.
         """
         version = await self._library.version(skill)
-        session = Session(
+        session = PracticeSession(
             skill=version.name,
             version=version.number,
             at=time.time(),
@@ -163,22 +164,22 @@ class Practice:
             entry = self._library.entries.get(result.skill)
             if entry and result.version in (None, entry.version):
                 return result
-        return await self._keep(await self._rehearsal(self._latest()[1]))
+        return await self._keep(await self._generator_for(self._latest()[1]))
 
     @method("practice.get", Access.VIEW)
-    async def get(self, wait: bool = False) -> Progress:
+    async def get(self, wait: bool = False) -> PracticeStatus:
         """How practice stands, with the last trial's path. With `wait`, it replies once there is
         a question for `question.answer`, or practice has ended."""
         while wait and self.practising and self._run and not self._run.summary.question:
             await asyncio.sleep(POLL)
         session = self._session
-        if not session or (session.trials and not self.practising):  # the store has the last word
+        if not session or (session.trials and not self.practising):  # the store is newer
             session = max(self._entries.values(), key=lambda s: s.at, default=None)
         if session:
             trials = [structs.replace(trial, weights=b"") for trial in session.trials]
             session = structs.replace(session, trials=trials)
         summary = self._run.summary if self._run else None
-        return Progress(
+        return PracticeStatus(
             session=session,
             running=bool(self.practising),
             run=summary.run if summary else None,
@@ -192,7 +193,7 @@ class Practice:
         self,
         token: MotionToken,
         key: str,
-        session: Session,
+        session: PracticeSession,
         trials: int | None,
         reset: str | bool | None,
         speed: float,
@@ -206,45 +207,53 @@ class Practice:
             reset = self._library.find(reset)[0]
         elif reset is None:
             reset = self._planner.robot.simulated
-        script = partial(self._practise, key, await self._rehearsal(session), count, reset, speed)
+        script = partial(
+            self._practise, key, await self._generator_for(session), count, reset, speed
+        )
         return await self._executor.start(token, f"practising {session.skill}", script)
 
     async def _practise(
-        self, key: str, rehearsal: Rehearsal, count: int, reset: str | bool, speed: float, run: Run
+        self,
+        key: str,
+        generator: TrialGenerator,
+        count: int,
+        reset: str | bool,
+        speed: float,
+        run: Run,
     ) -> None:
-        session = rehearsal.session
+        session = generator.session
         if self._run and self._run is self._executor.paused:
             self._executor.abort(self._run, "Another practice took its place.")
         self._run, self._session, self._played, self._result = run, session, None, None
         reset_skill = [await self._library.version(reset)] if isinstance(reset, str) else []
-        with run.assuming(partial(self._library.outdated, rehearsal.bender.original, *reset_skill)):
+        with run.assuming(partial(self._library.outdated, generator.original, *reset_skill)):
             for done in range(count):
-                candidates = await asyncio.to_thread(rehearsal.candidates, count - done)
+                candidates = await asyncio.to_thread(generator.candidates, count - done)
                 if not reset:
                     await self._ask(run, "ready")
                 elif isinstance(reset, str) and session.trials:
                     await self._playback.play(run, [SkillRequest(reset)])
-                weights = await self._play_one(run, rehearsal, candidates, speed)
-                record = partial(self._record, key, rehearsal, weights)
+                weights = await self._play_one(run, generator, candidates, speed)
+                record = partial(self._record, key, generator, weights)
                 if done or session.judge != "comparison":
                     await self._ask(run, session.judge, record)
                 else:
                     await record("skip")  # there is nothing yet to compare it with
-        run.summary.notes.append((await self._keep(rehearsal)).text)
+        run.summary.notes.append((await self._keep(generator)).text)
 
     async def _play_one(
-        self, run: Run, rehearsal: Rehearsal, candidates: list[Array], speed: float
+        self, run: Run, generator: TrialGenerator, candidates: list[Array], speed: float
     ) -> Array:
         """Plays the first of the candidates that the fit and the planner accept."""
-        original, planner = rehearsal.bender.original, self._planner
-        self._check_unchanged(rehearsal.session)
+        original, planner = generator.original, self._planner
+        self._check_unchanged(generator.session)
         run.trace.clear()  # the run shows one trial at a time
         run.summary.notes.clear()
         for weights in candidates:
             try:
                 version = original
                 if weights.any():
-                    draft = await asyncio.to_thread(rehearsal.draft, weights, "")
+                    draft = await asyncio.to_thread(generator.draft, weights, "")
                     version = original._replace(skill=draft.version.skill)
                 invocation = SkillInvocation(
                     SkillRequest(original.name, speed=speed), version, planner
@@ -255,9 +264,9 @@ class Practice:
                 if run.trace.length or weights is candidates[-1]:
                     raise
         measured = run.trace.columns()[1][-run.trace.of_last_leg :]
-        rows = np.linspace(0, len(measured) - 1, min(len(measured), SAMPLES)).round().astype(int)
+        rows = evenly(SAMPLES, len(measured))
         tool = planner.kinematics.forward(measured[rows])[:, :3]
-        self._played = Played(rows / planner.robot.rate_hz, measured[rows], tool)
+        self._played = PlayedTrial(rows / planner.robot.rate_hz, measured[rows], tool)
         return weights
 
     async def _ask(self, run: Run, asking: Asking, on_answer: OnAnswer[object] = as_given) -> None:
@@ -273,31 +282,31 @@ class Practice:
         finally:
             self.asking = None
 
-    async def _record(self, key: str, rehearsal: Rehearsal, weights: Array, answer: Any) -> None:
-        rehearsal.tell(weights, _score(rehearsal.session.judge, answer), self._teachers.current)
-        await self._save(key, rehearsal.session)
+    async def _record(
+        self, key: str, generator: TrialGenerator, weights: Array, answer: Any
+    ) -> None:
+        generator.tell(weights, _score(generator.session.judge, answer), self._teachers.current)
+        await self._save(key, generator.session)
 
-    async def _save(self, key: str, session: Session) -> None:
+    async def _save(self, key: str, session: PracticeSession) -> None:
         others = sorted(self._entries.keys() - {key}, key=lambda each: -self._entries[each].at)
         changes = {key: session} | dict.fromkeys(others[SESSIONS_KEPT - 1 :])
         edits = (self._entries.edit(*change, undoable=False) for change in changes.items())
         await self._storage.note(*edits)
         self._events.publish(TrialJudged(session.skill, len(session.trials)))
 
-    async def _keep(self, rehearsal: Rehearsal) -> Practised:
-        name, trials = rehearsal.session.skill, rehearsal.session.trials
-        best, version = await asyncio.to_thread(rehearsal.search.best), None
-        text = f"No trial was clearly better, so {name} stays as it was."
-        if (weights := rehearsal.search.trials[best]).any():
-            draft = await asyncio.to_thread(rehearsal.draft, weights, trials[best].teacher)
-            taught = await rehearsal.bender.revision.keep(draft, f"practising {name}")
+    async def _keep(self, generator: TrialGenerator) -> Practised:
+        name, trials = generator.session.skill, generator.session.trials
+        best, taught = await generator.keep_best()
+        text, version = f"No trial was clearly better, so {name} stays as it was.", None
+        if taught:
             text = " ".join([f"{name} now plays as in trial {best + 1}.", *taught.notes])
             version = taught.version
         self._result = Practised(name, version, len(trials), best + 1, text)
         self._events.publish(self._result)
         return self._result
 
-    def _latest(self) -> tuple[str, Session]:
+    def _latest(self) -> tuple[str, PracticeSession]:
         key = max(self._entries, key=lambda each: self._entries[each].at, default=None)
         if key is None or (self._session and not self._session.trials):
             raise TuteeError("no_practice", "No trial has been judged yet. Start practice first.")
@@ -305,13 +314,14 @@ class Practice:
         skill = self._library.name_of(session.version) or session.skill  # it may be renamed
         return key, structs.replace(session, skill=skill, trials=list(session.trials))
 
-    async def _rehearsal(self, session: Session) -> Rehearsal:
+    async def _generator_for(self, session: PracticeSession) -> TrialGenerator:
         self._check_unchanged(session)
         version = await self._library.version(session.skill)
         revision = await Revision.of(version, self._library, self._planner)
-        return await asyncio.to_thread(lambda: Rehearsal(session, Bender(revision, session.vary)))
+        seed = len(self._library.find(version.name)[1].versions)
+        return await asyncio.to_thread(TrialGenerator, session, revision, self._planner, seed)
 
-    def _check_unchanged(self, session: Session) -> None:
+    def _check_unchanged(self, session: PracticeSession) -> None:
         entry = self._library.entries.get(session.skill)
         if not entry or entry.version != session.version:
             raise TuteeError(

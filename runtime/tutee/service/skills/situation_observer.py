@@ -18,7 +18,7 @@ JITTER = 0.001  # metres
 CATCH_UP = 0.5  # seconds for which a camera is given to see what has just been done
 
 
-class Situations:
+class SituationObserver:
     """Owns what the gripper last closed at."""
 
     def __init__(

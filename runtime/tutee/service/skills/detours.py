@@ -18,6 +18,11 @@ SAMPLES = 400  # at which paths are compared
 SLIGHT = 0.02  # no change at all
 NEAR = 0.12  # close enough to the path to have come back to it
 ASTRAY = 0.5  # too far from it to have been taken from it
+# A detour has rejoined the path if it ends within the first share of its own size from it, or
+# within the second and also NEAR.
+REJOINED, REJOINED_IF_NEAR = 0.3, 0.6
+PHASE_ERROR = 0.15  # by which the phase at which the arm was taken may be off
+MERGE = 2  # times the gap: how far along the path a detour merges
 
 
 @dataclass
@@ -42,7 +47,7 @@ def find_detour(path: Trajectory, shown: Trajectory, phase: float) -> Detour | N
     weights, phases = column_weights([path]), np.linspace(0, 1, SAMPLES)
     points = resample(path, SAMPLES) * weights
     size, gaps = size_of(points), _gaps(shown, path, weights)
-    first = int(np.where(np.abs(phases - phase) < 0.15, gaps[0], np.inf).argmin())
+    first = int(np.where(np.abs(phases - phase) < PHASE_ERROR, gaps[0], np.inf).argmin())
     farthest = float(gaps.min(axis=1).max())
     if farthest < SLIGHT * size or gaps[0, first] > ASTRAY * size:
         return None
@@ -54,11 +59,11 @@ def find_detour(path: Trajectory, shown: Trajectory, phase: float) -> Detour | N
         last += 1
     gap = gaps[-1, last]
     onward = np.cumsum(np.linalg.norm(np.diff(points[last:], axis=0), axis=1))
-    came_back = gap < max(min(NEAR * size, 0.6 * farthest), 0.3 * farthest)
-    if not came_back or not len(onward) or onward[-1] < 2 * gap:
+    came_back = gap < max(min(NEAR * size, REJOINED_IF_NEAR * farthest), REJOINED * farthest)
+    if not came_back or not len(onward) or onward[-1] < MERGE * gap:
         return Detour(path, shown, phases[first], None, farthest)
     # It merges further on, so as not to meet the path square on.
-    merge = last + int(np.searchsorted(onward, 2 * gap))
+    merge = last + int(np.searchsorted(onward, MERGE * gap))
     return Detour(path, shown, phases[first], phases[merge], farthest)
 
 

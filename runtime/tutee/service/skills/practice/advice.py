@@ -11,14 +11,14 @@ from tutee.planning import Planner
 from tutee.protocol.methods import method
 from tutee.protocol.types import Fraction, Name
 from tutee.service.arm.control import Control
-from tutee.service.arm.executor import Executor
+from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import RunSummary
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
-from tutee.service.skills.library import SkillLibrary, Version
-from tutee.service.skills.practice.bending import Bender, taught_objects
-from tutee.service.skills.practice.practising import Practice
+from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.practice.deformer import SkillDeformer
+from tutee.service.skills.practice.runner import Practice
 from tutee.service.skills.revisions import Revision
 
 REACTION = 0.4  # seconds between seeing a place and saying "there", or stopping the arm
@@ -35,17 +35,19 @@ class Advised(Struct):
 
 
 class Advice:
+    """Owns the lock under which pieces of advice are applied in turn."""
+
     def __init__(
         self,
         control: Control,
-        executor: Executor,
+        recent: RecentRuns,
         planner: Planner,
         surroundings: Surroundings,
         library: SkillLibrary,
         teachers: Teachers,
         practice: Practice,
     ) -> None:
-        self._control, self._recent, self._planner = control, executor.recent, planner
+        self._control, self._recent, self._planner = control, recent, planner
         self._surroundings, self._library = surroundings, library
         self._teachers, self._practice = teachers, practice
         self._turn = asyncio.Lock()  # "higher, higher" adds up
@@ -74,9 +76,9 @@ class Advice:
             if self._practice.practising == original.name:
                 raise TuteeError("busy", f"{original.name} is being practised. Finish that first.")
             revision = await Revision.of(original, self._library, self._planner)
-            bender = await asyncio.to_thread(Bender, revision)
-            bend = deformation_for(bender.path, change, where, amount, degree)
-            draft = await asyncio.to_thread(bender.draft, bend, teacher)
+            deformer = await asyncio.to_thread(SkillDeformer, revision, self._planner.kinematics)
+            deformation = deformation_for(deformer.path, change, where, amount, degree)
+            draft = await asyncio.to_thread(deformer.draft, deformation, teacher)
             refusal = await self._refusal(draft.version)
             if refusal and not await self._refusal(original):
                 raise InputError(f"{original.name} was not changed. {refusal}", refusal.code)
@@ -99,18 +101,18 @@ class Advice:
             )
         return max(run.phase - REACTION / self._library.find(run.skill)[1].duration, 0)
 
-    async def _refusal(self, version: Version) -> InputError | None:
+    async def _refusal(self, version: SkillVersion) -> InputError | None:
         """Why the planner would not play it, from its own start."""
         planner = self._planner
         invocation = SkillInvocation(SkillRequest(version.name), version, planner)
         scene, here = self._surroundings.scene, self._control.latest.commanded
 
-        def rehearse() -> None:
-            step = invocation.step(Aim(None, taught_objects(version)))
+        def plan() -> None:
+            step = invocation.step(Aim(None, version.taught_objects))
             planner.plan(here if step.is_pose else version.skill.start, [step], scene)
 
         try:
-            await asyncio.to_thread(rehearse)
+            await asyncio.to_thread(plan)
         except InputError as error:
             return error
         return None

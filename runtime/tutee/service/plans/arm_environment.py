@@ -1,9 +1,10 @@
-"""The arm, as the executor's body, for the length of one run."""
+"""Carries out a plan's actions on the arm, and puts the interpreter's questions to the teacher."""
 
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
@@ -19,11 +20,9 @@ from tutee.service.plans.grounding import Grounding
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.invocation import SkillRequest
 from tutee.service.skills.playback import Playback
-from tutee.service.skills.situations import Situations
+from tutee.service.skills.situation_observer import SituationObserver
 
 FAR = 0.25  # metres: a longer move may have been misheard
-LESSON = "lesson"  # the transcript of what is shown after trouble
-LESSON_LASTS = 300.0  # seconds; what is done later has nothing to do with the trouble
 OPTIONS = ("again", "skip", "show", "no")
 
 DIRECTIONS = {
@@ -36,34 +35,43 @@ DIRECTIONS = {
 }
 
 
-@dataclass
-class ArmBody:
-    """`before_step` is awaited with each step's number. If `is_lone`, a failure ends the run."""
+@dataclass(frozen=True)
+class ArmEnvironment:
+    """The interpreter's `Environment` for one run. If `is_lone`, a failed skill ends the run."""
 
     executor: Executor
     playback: Playback
     moves: Moves
     grounding: Grounding
-    situations: Situations
+    observer: SituationObserver
     actions: ActionRecorder
     run: Run
-    before_step: Callable[[str], Awaitable[None]]
     is_lone: bool
-    failure: Failure | None = None  # that the teacher is now putting right
+    before_step: Callable[[str], Awaitable[None]] | None = None  # given the step's number
+    on_show: Callable[[Failure], None] = lambda _: None  # the teacher will show the way out
 
     def observe(self) -> Situation:
-        return self.situations.observe()
+        return self.observer.observe()
 
     async def act(self, step: str, actions: Sequence[s.Action]) -> None:
-        await self.before_step(step)
+        await (self.before_step(step) if self.before_step else asyncio.sleep(0))
+        match action := actions[0]:
+            case s.Run():
+                await self._play([each for each in actions if isinstance(each, s.Run)])
+            case s.GoTo(place, speed):
+                await self.moves.go_to(self.run, place, speed)
+            case s.Gripper(opening):
+                await self.executor.grip(self.run, opening)
+            case s.Move():
+                await self._nudge(action)
+            case _:
+                assert_never(action)
+
+    async def _play(self, skills: list[s.Run]) -> None:
         requests = [
             SkillRequest(each.name, speed=each.speed, at=str(each.target) if each.target else None)
-            for each in actions
-            if isinstance(each, s.Run)
+            for each in skills
         ]
-        if not requests:
-            await self._move(actions[0])
-            return
         try:
             await self.playback.play(self.run, requests)
         except TuteeError as error:
@@ -73,6 +81,14 @@ class ArmBody:
                 raise ActionFailedError(str(error)) from error
             raise
 
+    async def _nudge(self, move: s.Move) -> None:
+        if move.distance > FAR:
+            reason = f"{100 * move.distance:.3g} centimetres is a long way."
+            question = Question(text=f"{reason} Move {move.direction}?", reason=reason)
+            await self.executor.ask(self.run, question)
+        await self.moves.nudge(self.run, [move.distance * x for x in DIRECTIONS[move.direction]])
+        self.actions.record(move)
+
     async def choose(self, words: str) -> str:
         return await self.grounding.resolve(self.run, words)
 
@@ -80,61 +96,33 @@ class ArmBody:
         question = Question(text=text, reason="The demonstrations differ, and I cannot tell why.")
         try:
             await self.executor.ask(self.run, question)
-        except TuteeError as error:
-            if isinstance(error, LapsedError):
-                raise
+        except LapsedError:
+            raise
+        except TuteeError:
             return False
         return True
 
     async def consult(self, failure: Failure) -> bool:
-        """To answer "show", or to take the arm for something else, begins a lesson."""
+        """To answer "show", or to take the arm for something else, begins a recovery."""
         text = f"{failure.text} Shall I try again, or skip it, or will you show me?"
         question = Question(text=text, reason=failure.text, options=OPTIONS)
         try:
             answer = await self.executor.ask(self.run, question, self._stays(failure.roles.that))
         except asyncio.CancelledError:
             if self.run.summary.outcome == "declined":
-                self._begin_lesson(failure)
+                self.on_show(failure)
             raise
         if answer == "show":
-            self._begin_lesson(failure)
+            self.on_show(failure)
             raise TuteeError("declined", "Show me what to do, and then say continue.")
         return bool(answer == "again")
 
-    def _begin_lesson(self, failure: Failure) -> None:
-        if failure.cause == "interrupted":
-            return
-        transcripts = self.actions.transcripts
-        self.failure, transcripts[LESSON] = failure, []
-        lesson = transcripts[LESSON]
-
-        def lapse() -> None:
-            if transcripts.get(LESSON) is lesson:
-                del transcripts[LESSON]
-
-        asyncio.get_running_loop().call_later(LESSON_LASTS, lapse)
-
     def _stays(self, target: str | None) -> Premise:
-        before = self.observe().things.get(target or "")
+        before = self.observe().things.get(target) if target else None
 
         def changed() -> str | None:
-            now = self.observe().things.get(target or "") if before else None
+            now = self.observe().things.get(target) if target else None
             has_moved = before and now and math.dist(before.place, now.place) > DRIFT
             return f"the {target} has moved" if has_moved else None
 
         return changed
-
-    async def _move(self, action: s.Action) -> None:
-        match action:
-            case s.GoTo(place, speed):
-                await self.moves.go_to(self.run, place, speed)
-            case s.Gripper(opening):
-                await self.executor.grip(self.run, opening)
-            case s.Move(direction, distance):
-                if distance > FAR:
-                    reason = f"{100 * distance:.3g} centimetres is a long way."
-                    question = Question(text=f"{reason} Move {direction}?", reason=reason)
-                    await self.executor.ask(self.run, question)
-                offset = [distance * along for along in DIRECTIONS[direction]]
-                await self.moves.nudge(self.run, offset)
-                self.actions.note(action)

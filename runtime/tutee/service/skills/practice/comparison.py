@@ -10,11 +10,11 @@ from tutee.feedback.deformation import PHASES, distances_to_path, path_points
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
-from tutee.service.skills.library import SkillLibrary, Version
-from tutee.service.skills.practice.bending import path_of, taught_objects
+from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.practice.deformer import path_of
 
 
-class Side(Struct):
+class ComparedVersion(Struct):
     version: int
     change: str  # that made it
     teacher: str  # of its newest demonstration
@@ -22,23 +22,23 @@ class Side(Struct):
     tool: Array  # x y z, at even phases
 
 
-class Comparison(Struct):
+class VersionComparison(Struct):
     skill: str
     versions: tuple[int, ...]
-    before: Side
-    after: Side
+    before: ComparedVersion
+    after: ComparedVersion
     apart: float  # metres between the tool's two paths, where that is most
     phase: float  # of `after`, at that place
 
 
-class Comparing:
+class VersionComparer:
     def __init__(self, library: SkillLibrary, planner: Planner) -> None:
         self._library, self._kinematics = library, planner.kinematics
 
     @method("skill.compare", Access.VIEW)
     async def compare(
         self, skill: Name, before: Id | None = None, after: Id | None = None
-    ) -> Comparison:
+    ) -> VersionComparison:
         """The tool's path in two versions: by default the one that plays, and the one before."""
         second = await self._library.version(skill, after)
         name, entry = self._library.find(skill)
@@ -48,15 +48,15 @@ class Comparing:
                 "unknown_version", f"{name} has no version before {second.number} to compare with."
             )
         first = await self._library.version(skill, before or earlier[-1])
-        objects = taught_objects(first) | taught_objects(second)
+        objects = first.taught_objects | second.taught_objects
         old, new = await self._side(first, objects), await self._side(second, objects)
         gaps = distances_to_path(new.tool, old.tool)
         apart = max(gaps.max(), distances_to_path(old.tool, new.tool).max())
-        return Comparison(
+        return VersionComparison(
             name, entry.versions, old, new, float(apart), float(PHASES[gaps.argmax()])
         )
 
-    async def _side(self, version: Version, objects: dict[str, Array]) -> Side:
+    async def _side(self, version: SkillVersion, objects: dict[str, Array]) -> ComparedVersion:
         skill, fit = version.skill, version.fit
         if not skill.is_pose and skill.names != self._kinematics.joints:
             raise TuteeError(
@@ -65,4 +65,4 @@ class Comparing:
         path = await asyncio.to_thread(path_of, skill, objects)
         teacher = (await self._library.demo(fit.demos[-1])).teacher
         tool = path_points(path, "tool", self._kinematics)
-        return Side(version.number, fit.change, teacher, path.duration, tool)
+        return ComparedVersion(version.number, fit.change, teacher, path.duration, tool)

@@ -26,17 +26,17 @@ from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.fitting import Demo
-from tutee.service.skills.library import SkillLibrary, Taught
+from tutee.service.skills.library import SkillLibrary, SkillTaught
 from tutee.store import Edit
 
 log = logging.getLogger(__name__)
 
 SAVE_EVERY = 0.4  # seconds
-HEAD = "head"
+HEADER = "head"
 FULL = f"It ended by itself at {MAX_SAMPLES} samples."
 
 
-class Head(Struct, kw_only=True):
+class RecordingHeader(Struct, kw_only=True):
     """All of a recording but its rows, which are: time, gripper, positions, effort."""
 
     names: list[str]
@@ -56,9 +56,11 @@ class RecordingStatus(Broadcast):
     problem: str = ""
 
 
-class Take:
-    def __init__(self, head: Head) -> None:
-        self.head = head
+class Recording:
+    """Owns the rows recorded so far, and how many are on disk."""
+
+    def __init__(self, header: RecordingHeader) -> None:
+        self.header = header
         self.blocks: list[Array] = []
         self.saved = 0  # of the blocks
         self.progress = RecordingStatus("on")
@@ -68,7 +70,7 @@ class Take:
         self.progress.samples += len(self.blocks[-1])
 
     def demo(self) -> Demo:
-        head, width = self.head, len(self.head.names)
+        header, width = self.header, len(self.header.names)
         if not self.progress.samples:
             raise InputError("Nothing has been recorded yet.", "no_motion")
         rows = np.concatenate(self.blocks)
@@ -76,18 +78,18 @@ class Take:
         trajectory = Trajectory(
             rows[:, 0] - rows[0, 0],
             positions,
-            head.names,
+            header.names,
             gripper=None if np.isnan(gripper).all() else gripper,
             effort=None if np.isnan(effort).all() else effort,
-            objects=head.objects,
-            keyframes=[max(0, at - rows[0, 0]) for at in head.keyframes],
+            objects=header.objects,
+            keyframes=[max(0, at - rows[0, 0]) for at in header.keyframes],
         )
         return Demo(
             trajectory=pack_view(trajectory),
-            robot=head.robot,
-            teacher=head.teacher,
-            at=head.at,
-            grasped=head.grasped,
+            robot=header.robot,
+            teacher=header.teacher,
+            at=header.at,
+            grasped=header.grasped,
         )
 
 
@@ -98,6 +100,8 @@ def rows_of(ticks: Ticks) -> Array:
 
 
 class Recorder:
+    """Owns the one recording, from `start` until `finish` or `cancel`, and its copy on disk."""
+
     def __init__(
         self,
         control: Control,
@@ -112,9 +116,9 @@ class Recorder:
         self._control, self._surroundings = control, surroundings
         self._library, self._storage, self._events = library, storage, events
         self._gripper, self._teachers = gripper, teachers
-        self._head = storage.entries("draft", Head)
+        self._header = storage.entries("draft", RecordingHeader)
         self._rows = storage.entries("draft rows", bytes)
-        self._take: Take | None = None
+        self._recording: Recording | None = None
         self._autosave = Autosave("The recording", SAVE_EVERY, self._save)
         events.subscribe(Ticks, self._add_ticks)
         events.subscribe(ObjectSeen, self._add_sighting)
@@ -122,12 +126,12 @@ class Recorder:
 
     @property
     def progress(self) -> RecordingStatus:
-        return self._take.progress if self._take else RecordingStatus("none")
+        return self._recording.progress if self._recording else RecordingStatus("none")
 
     @method("record.start")
     def start(self, teacher: Text = "", source: Name | None = None) -> None:
         """Records the arm, however it is moved; or, with `source`, a tracked hand or object."""
-        if self._take:
+        if self._recording:
             raise TuteeError(
                 "recording", "There is a recording already. Finish it with a name, or cancel it."
             )
@@ -136,23 +140,23 @@ class Recorder:
             self._surroundings.locate(source)
         robot = self._control.robot
         objects = self._surroundings.snapshot().objects
-        head = Head(
+        header = RecordingHeader(
             names=list(POSE_NAMES) if source else robot.joints,
             robot="" if source else robot.identity,
             teacher=teacher or self._teachers.current,
             objects={name: pose.tolist() for name, pose in objects.items() if name != source},
             source=source,
         )
-        self._take = Take(head)
+        self._recording = Recording(header)
         self._announce()
 
     @method("record.keyframe")
     def keyframe(self) -> None:
         """Marks the present pose. A recording with keyframes plays straight through those."""
-        take = self._current()
-        if take.progress.state != "on":
+        recording = self._current()
+        if recording.progress.state != "on":
             raise TuteeError("not_recording", "The recording has ended. Name it, or cancel it.")
-        take.head.keyframes.append(time.monotonic())
+        recording.header.keyframes.append(time.monotonic())
 
     @method("record.end")
     def end(self) -> None:
@@ -161,13 +165,13 @@ class Recorder:
         self._announce()
 
     @method("record.finish")
-    async def finish(self, skill: Name, replace: bool = False) -> Taught:
+    async def finish(self, skill: Name, replace: bool = False) -> SkillTaught:
         """Adds the recording to a skill, and refits that. If this fails, the recording is kept."""
         self.end()
         async with self._autosave.lock:
             demo = await asyncio.to_thread(self._current().demo)
-            taught = await self._library.add(skill, [demo], *self._erasure(), replace=replace)
-            self._take = None
+            taught = await self._library.add(skill, [demo], *self._removal(), replace=replace)
+            self._recording = None
         self._announce()
         return taught
 
@@ -176,37 +180,37 @@ class Recorder:
         """Throws the recording away."""
         async with self._autosave.lock:
             self._current()
-            await self._storage.commit("", *self._erasure())
-            self._take = None
+            await self._storage.commit("", *self._removal())
+            self._recording = None
         self._announce()
 
     async def _save(self) -> None:
-        take = self._take
-        if not take or take.saved == len(take.blocks):
+        recording = self._recording
+        if not recording or recording.saved == len(recording.blocks):
             return
-        block = np.concatenate(take.blocks[take.saved :])
-        take.blocks[take.saved :] = [block]
+        block = np.concatenate(recording.blocks[recording.saved :])
+        recording.blocks[recording.saved :] = [block]
         edits = (
-            self._head.edit(HEAD, take.head, undoable=False),
-            self._rows.edit(f"{take.saved:08}", block.astype("<f8").tobytes(), undoable=False),
+            self._header.edit(HEADER, recording.header, undoable=False),
+            self._rows.edit(f"{recording.saved:08}", block.astype("<f8").tobytes(), undoable=False),
         )
         try:
             await self._storage.commit("", *edits)
         except TuteeError as error:
-            take.progress.problem = str(error)
+            recording.progress.problem = str(error)
             raise
-        take.saved += 1
-        take.progress.problem = FULL if take.progress.samples == MAX_SAMPLES else ""
+        recording.saved += 1
+        recording.progress.problem = FULL if recording.progress.samples == MAX_SAMPLES else ""
 
     async def recover(self) -> None:
         """Turns a recording that was cut off into a skill called "recovered"."""
-        if HEAD not in self._head:
+        if HEADER not in self._header:
             return
-        take = self._take = Take(self._head[HEAD])
-        width = 2 + 2 * len(take.head.names)
+        recording = self._recording = Recording(self._header[HEADER])
+        width = 2 + 2 * len(recording.header.names)
         for key in sorted(self._rows):
-            take.add(np.frombuffer(self._rows[key], "<f8").reshape(-1, width))
-        take.saved = len(take.blocks)
+            recording.add(np.frombuffer(self._rows[key], "<f8").reshape(-1, width))
+        recording.saved = len(recording.blocks)
         names = ("recovered" if n == 1 else f"recovered {n}" for n in count(1))
         try:
             taught = await self.finish(next(filter(self._library.names.is_free, names)))
@@ -215,36 +219,46 @@ class Recorder:
             if error.code == "no_motion":
                 await self.cancel()
             else:
-                take.progress.problem = f"It was cut off by a restart, and cannot be used: {error}"
+                recording.progress.problem = (
+                    f"It was cut off by a restart, and cannot be used: {error}"
+                )
 
-    def _current(self) -> Take:
-        if not self._take:
+    def _current(self) -> Recording:
+        if not self._recording:
             raise TuteeError("not_recording", "Nothing is being recorded. Start recording first.")
-        return self._take
+        return self._recording
 
-    def _erasure(self) -> list[Edit]:
+    def _removal(self) -> list[Edit]:
         return [
             entries.edit(key, None, undoable=False)
-            for entries in (self._head, self._rows)
+            for entries in (self._header, self._rows)
             for key in entries
         ]
 
     def _add_ticks(self, ticks: Ticks) -> None:
-        if (take := self._take) and take.progress.state == "on" and not take.head.source:
-            self._add(take, rows_of(ticks))
+        if (
+            (recording := self._recording)
+            and recording.progress.state == "on"
+            and not recording.header.source
+        ):
+            self._add(recording, rows_of(ticks))
             if (stage := self._gripper.stage) in ("grasped", "empty"):
-                take.head.grasped = take.head.grasped or stage == "grasped"
+                recording.header.grasped = recording.header.grasped or stage == "grasped"
 
     def _add_sighting(self, seen: ObjectSeen) -> None:
-        if (take := self._take) and take.progress.state == "on" and take.head.source == seen.name:
+        if (
+            (recording := self._recording)
+            and recording.progress.state == "on"
+            and recording.header.source == seen.name
+        ):
             no_effort = [np.nan] * len(seen.pose)
-            self._add(take, np.array([[time.monotonic(), np.nan, *seen.pose, *no_effort]]))
+            self._add(recording, np.array([[time.monotonic(), np.nan, *seen.pose, *no_effort]]))
 
-    def _add(self, take: Take, rows: Array) -> None:
-        take.add(rows)
+    def _add(self, recording: Recording, rows: Array) -> None:
+        recording.add(rows)
         self._autosave.mark()
-        if take.progress.samples == MAX_SAMPLES:
-            take.progress.problem = FULL
+        if recording.progress.samples == MAX_SAMPLES:
+            recording.progress.problem = FULL
             self.end()
 
     def _announce(self) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion import start_controller
-from tutee.planning import Plan, Planner, Step
+from tutee.planning import MotionPlan, Planner, Step
 from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
-from tutee.service.skills.anchoring import Anchoring
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.relative_motions import RelativeMotions
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
 FIRST_RUN_PACE = 0.25
@@ -21,7 +21,7 @@ PHASES = np.linspace(0, 1, 50)
 
 
 class SkillMotion(NamedTuple):
-    plan: Plan
+    plan: MotionPlan
     aims: list[Aim]
     last_step: Step
     paces: Array  # to keep at each of PHASES of the last skill; before it, the first
@@ -42,17 +42,23 @@ class SkillPlanner:
     def __init__(
         self,
         library: SkillLibrary,
-        anchoring: Anchoring,
+        relative_motions: RelativeMotions,
         familiarity: Familiarity,
         planner: Planner,
         executor: Executor,
     ) -> None:
-        self._library, self._anchoring, self._familiarity = library, anchoring, familiarity
+        self._library, self._relative_motions, self._familiarity = (
+            library,
+            relative_motions,
+            familiarity,
+        )
         self._planner, self._executor = planner, executor
 
     async def invocation(self, request: SkillRequest) -> SkillInvocation:
         version = await self._library.version(request.skill)
-        return await self._anchoring.anchored(SkillInvocation(request, version, self._planner))
+        return await self._relative_motions.at_object(
+            SkillInvocation(request, version, self._planner)
+        )
 
     async def motion(
         self, invocations: Sequence[SkillInvocation], places: dict[str, Array]

@@ -1,0 +1,140 @@
+"""Reads a plan back, and changes it as the teacher says."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
+
+from tutee.errors import InputError
+from tutee.plans import steps as s
+from tutee.plans import wording
+from tutee.plans.edits import Amendment, Correction, How, StepEdit, amended, unsaid
+from tutee.plans.graph import Graph, graph_of
+from tutee.plans.interpreter import MOST_ACTIONS
+from tutee.plans.situation import tokens
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name
+from tutee.service.arm.control import Control
+from tutee.service.core.storage import Storage
+from tutee.service.plans.commands import PlanCommands, as_steps
+from tutee.service.plans.library import PlanLibrary
+from tutee.service.plans.runner import PlanRunner
+from tutee.service.skills.situation_observer import SituationObserver
+
+MOST_AMENDMENTS = 200
+
+Steps = Annotated[list[s.Step], Meta(max_length=MOST_ACTIONS)]
+
+
+class PlanSummary(Struct):
+    plan: str
+    words: str  # the plan, read back
+    question: str | None  # what it would like to be told next
+    question_id: str | None  # if that is an open question, for `question.answer`
+
+
+class PlanDetails(PlanSummary):
+    steps: list[s.Step]
+    graph: Graph
+    recoveries: list[str]
+    demonstrations: int
+    examples: int
+
+
+class PlanEditor:
+    """`plan` may be left out for the plan that was last defined, taught or run."""
+
+    def __init__(
+        self,
+        library: PlanLibrary,
+        commands: PlanCommands,
+        runner: PlanRunner,
+        control: Control,
+        observer: SituationObserver,
+        storage: Storage,
+    ) -> None:
+        self._library, self._commands, self._runner = library, commands, runner
+        self._control, self._observer, self._storage = control, observer, storage
+
+    @property
+    def is_correctable(self) -> bool:
+        return bool(self._runner.last_handled) and self._library.has_last
+
+    def read(self, plan: str | None = None) -> PlanSummary:
+        name = self._library.find(plan)
+        steps, question = self._library.steps[name], None
+        if gap := unsaid(steps):
+            question = f"What should I do if {wording.condition(s.opposite(gap[1].condition))}?"
+        return PlanSummary(name, f"To {name}: {wording.worded(steps)}.", question, None)
+
+    @method("plan.get", Access.VIEW)
+    def get(self, plan: Name | None = None) -> PlanDetails:
+        """A plan in words, as steps and as a graph, with the recoveries that it has been shown."""
+        summary = self.read(plan)
+        steps, training = self._library.steps[summary.plan], self._library.training(summary.plan)
+        recoveries = [
+            f"{each.about} ({each.cause}): {wording.worded(each.steps)}"
+            for each in training.recoveries
+        ]
+        counts = len(training.demos), len(training.examples)
+        plan, words, question = summary.plan, summary.words, summary.question
+        return PlanDetails(plan, words, question, None, steps, graph_of(steps), recoveries, *counts)
+
+    @method("plan.edit")
+    async def edit(
+        self, steps: Steps, how: How = "after", step: Name | None = None, plan: Name | None = None
+    ) -> PlanSummary:
+        """Puts steps before, after or in place of one `step`, given by number or by its skill;
+        with none, of the whole plan. To remove a step, replace it with no steps."""
+        return await self._amend(self._library.find(plan), StepEdit(as_steps(steps), how, step))
+
+    @method("plan.otherwise")
+    async def otherwise(self, steps: Steps, plan: Name | None = None) -> PlanSummary:
+        """Says what to do in the first branch that was left unsaid. No steps means nothing."""
+        name = self._library.find(plan)
+        if not (gap := unsaid(self._library.steps[name])):
+            raise InputError(f"Nothing in {name} has been left unsaid.", "nothing_unsaid")
+        filled = structs.replace(gap[1], otherwise=as_steps(steps))
+        return await self._amend(name, StepEdit((filled,), "replace", gap[0]))
+
+    @method("plan.correct")
+    async def correct(
+        self,
+        things: Name | None = None,
+        to: Name | None = None,
+        relation: s.Relation = "on",
+        plan: Name | None = None,
+    ) -> PlanSummary:
+        """From now on such `things` go `to` that one; with no `to`, they are left alone. With no
+        `things`, it means those like the one last handled. A running plan stops."""
+        name, runner = self._library.find(plan), self._runner
+        work = runner.open_run()
+        if runner.is_running:
+            self._control.stop()
+        things = things or (str(runner.last_handled) if runner.last_handled else "")
+        if not tokens(things) or (to and not tokens(to)):
+            raise InputError(
+                "Which things do you mean, and where do they go?", "nothing_to_correct"
+            )
+        correction = Correction(things, s.Which(to) if to else None, relation)
+        summary = await self._amend(name, correction)
+        if work and name in work.plans:
+            await runner.amend_rest(work, lambda rest: amended(rest, correction, self._kinds(name)))
+        return summary
+
+    async def _amend(self, name: str, amendment: Amendment) -> PlanSummary:
+        async with self._storage.lock:
+            training = self._library.training(name)
+            old = self._library.steps[self._library.find(name)]
+            steps = amended(old, amendment, self._kinds(name))
+            if training.demos or training.examples:
+                kinds = training.kinds
+                if isinstance(amendment, Correction):  # a kind that has been named is familiar
+                    said = (amendment.things, amendment.other.words if amendment.other else "")
+                    kinds = tuple({*kinds, *(words.split()[-1] for words in said if words)})
+                amendments = (*training.amendments, amendment)[-MOST_AMENDMENTS:]
+                training = structs.replace(training, amendments=amendments, kinds=kinds)
+            await self._commands.store(f"changing {name}", name, steps, training)
+        return self.read(name)
+
+    def _kinds(self, name: str) -> set[str]:
+        return {*self._library.training(name).kinds, *self._observer.observe().kinds}
