@@ -6,7 +6,7 @@ import pytest
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
 from tests.plans.tabletop import ARM, Tabletop, item
 from tests.speech.support import join, model_folder, wav_bytes
-from tutee import Client
+from tutee import Client, TuteeError
 
 MINE, THEIRS = (HOME_POSE + np.array([turn, 0.2, -0.2, 0.1, 0, 0.3]) for turn in (1.8, -1.8))
 
@@ -44,6 +44,41 @@ def test_whoever_was_shown_the_new_question_may_answer_it_with_a_bare_yes(replac
     robot, other, _, theirs = replaced
     assert other.call("speech.say", text="yes")["run"] == theirs["run"]
     assert robot.finish(theirs)["outcome"] == "done"
+
+
+def answer_it_and_ask_anew(robot, other, mine):
+    other.call("question.answer", question=mine["question"], answer="no")
+    return other.call("skill.play", skill="wave", goal=THEIRS)
+
+
+def ask_beside_it_and_void_it(robot, other, mine):
+    theirs = other.call("speech.say", text="do welcomes")
+    with pytest.raises(TuteeError):
+        other.call("robot.move", positions=[9] * 6)
+    return theirs
+
+
+@pytest.mark.parametrize("interfere", [answer_it_and_ask_anew, ask_beside_it_and_void_it])
+def test_a_yes_does_not_pass_to_another_question_however_its_own_went(robot, interfere):
+    for skill in ("wave", "welcome"):
+        robot("demo.add", skill=skill, **sweep())
+    mine = robot("skill.play", skill="wave", goal=MINE)
+    with Client(robot.home, timeout=20) as other:
+        theirs = interfere(robot, other, mine)
+    assert robot.cli("answer", "yes", input="").returncode == 1
+    assert robot("speech.say", text="yes").get("refused") == "question_changed"
+    assert robot.question()["question"] == theirs["question"]
+
+
+def test_a_late_yes_does_not_approve_the_next_question_of_its_own_run(robot):
+    far = [{"kind": "move", "direction": way, "distance": 0.26} for way in ("down", "up")]
+    started = robot("macro.do", steps=far)
+    with Client(robot.home, timeout=20) as other:
+        other.call("question.answer", question=started["question"], answer="yes")
+    second = robot.question()["question"]
+    turn = robot("speech.say", text="yes")
+    assert (turn.get("refused"), turn["question"]) == ("question_changed", second)
+    assert robot("speech.say", text="no")["run"] == started["run"]
 
 
 def test_a_yes_to_a_guess_lapses_when_the_skill_is_replaced(robot):

@@ -5,9 +5,9 @@ import math
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Hashable, Sequence
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -60,17 +60,28 @@ class _Open:
     premise: Premise
     may_move: bool
     result: asyncio.Future[Any]
-    shown_to: dict[Hashable, float]  # when, by sender
+    shown_to: dict[Hashable, float] = field(default_factory=dict)  # when, by sender
     opened_at: float = field(default_factory=time.monotonic)
 
 
+class _Closed(NamedTuple):
+    at: float
+    question: Question
+    was_displaced: bool  # by a request
+    answered_by: Hashable  # a sender who had not been shown it; None if it lapsed
+
+
 class Questions:
-    """Owns the open questions, and remembers those that lapsed within the last minute."""
+    """Owns the open questions, and remembers those that someone may still be about to answer."""
 
     def __init__(self, events: Events, background: Background) -> None:
+        self.last_asked_at = -math.inf
         self._events, self._background = events, background
         self._open: dict[str, _Open] = {}
-        self._unanswered: deque[tuple[float, Question, bool]] = deque(maxlen=100)  # ..., displaced
+        self._closed: deque[_Closed] = deque(maxlen=100)
+        self._missed_at: dict[
+            Hashable, float
+        ] = {}  # when each sender's question closed without them
         self._checking: asyncio.Task[None] | None = None
 
     def ask(
@@ -86,13 +97,17 @@ class Questions:
 
         The future gives what that returned or raised, or else LapsedError. It need not be awaited,
         and cancelling it withdraws the question. If the answer `may_move` the arm, a stop ends it.
-        `shown_to` is the sender whose request led to it.
+        `shown_to` is the sender who gets it as the reply to their request.
         """
         self._recheck()
-        question.lapses_at = time.monotonic() + LIFETIME
-        question.replaces = self._mistaken_for(question)
+        self.last_asked_at = time.monotonic()
+        question.lapses_at = self.last_asked_at + LIFETIME
+        question.replaces = self._mistaken_for(question, shown_to)
         result = asyncio.get_running_loop().create_future()
-        entry = _Open(question, on_answer, premise, may_move, result, {shown_to: -math.inf})
+        entry = _Open(question, on_answer, premise, may_move, result)
+        if shown_to:
+            entry.shown_to[shown_to] = -math.inf  # a sound file may hold the request and the answer
+            self._missed_at.pop(shown_to, None)
         self._open[question.question] = entry
         result.add_done_callback(lambda _: self._finish(entry))
         if not self._checking or self._checking.done():
@@ -103,7 +118,11 @@ class Questions:
     def withdraw(self, question: str, why: str, displaced: bool = False) -> None:
         """Lets a question lapse, if it is open. It is `displaced` if a request takes its place."""
         if entry := self._open.pop(question, None):
-            self._unanswered.append((time.monotonic(), entry.question, displaced))
+            self._closed.append(_Closed(time.monotonic(), entry.question, displaced, None))
+            self._note_missed(entry.shown_to)
+            for other in (each.question for each in self._open.values()):
+                if not other.replaces and _are_alike(entry.question, other):
+                    other.replaces = question
             if not entry.result.done():
                 entry.result.set_exception(LapsedError(why))
             self._events.publish(QuestionClosed(question, None, why))
@@ -116,9 +135,12 @@ class Questions:
     def mark_shown(self, question: str, to: Hashable) -> None:
         if entry := self._open.get(question):
             entry.shown_to.setdefault(to, time.monotonic())
+            self._missed_at.pop(to, None)
 
     def meant_by(self, token: MotionToken, among: Sequence[Question]) -> Question | None:
         """The question that an answer without an id is for; None if it may be for another."""
+        if time.monotonic() - self._missed_at.get(token.sender, -math.inf) < LIFETIME:
+            return None
         entries = [self._open[each.question] for each in among]
         if shown := [
             each for each in entries if each.shown_to.get(token.sender, math.inf) < token.asked_at
@@ -136,11 +158,13 @@ class Questions:
         return [each.question for each in self._open.values()]
 
     @method("question.answer")
-    async def answer(self, question: Name, answer: Answer) -> None:
+    async def answer(
+        self, question: Name, answer: Answer, *, token: MotionToken | None = None
+    ) -> None:
         """Answers with one of the question's options; true and false mean yes and no."""
-        await self.answer_and_act(question, answer)
+        await self.answer_and_act(question, answer, token.sender if token else None)
 
-    async def answer_and_act(self, question: str, answer: Answer) -> Any:
+    async def answer_and_act(self, question: str, answer: Answer, sender: Hashable) -> Any:
         """What the question's `on_answer` returns."""
         self._recheck()
         if not (entry := self._open.get(question)):
@@ -150,6 +174,9 @@ class Questions:
             )
         answer = _as_option(answer, entry.question.options) if entry.question.options else answer
         del self._open[question]
+        self._note_missed(entry.shown_to.keys() - {sender})
+        if sender and entry.shown_to and sender not in entry.shown_to:
+            self._closed.append(_Closed(time.monotonic(), entry.question, False, sender))
         self._events.publish(QuestionClosed(question, answer, None))
         acting = self._background.start("Acting on an answer", entry.on_answer(answer))
         acting.add_done_callback(lambda _: _pass_on(acting, entry.result))
@@ -169,12 +196,20 @@ class Questions:
             elif change := entry.premise():
                 self.withdraw(question, change)
 
-    def _mistaken_for(self, question: Question) -> str | None:
-        """Someone who was shown a question that has just lapsed may still be about to answer it."""
-        for at, earlier, was_displaced in reversed(self._unanswered):
-            is_alike = bool({*earlier.options} & {*question.options}) or not question.options
-            is_other = was_displaced or earlier.text != question.text
-            if is_alike and is_other and time.monotonic() - at < LIFETIME:
+    def _note_missed(self, senders: Iterable[Hashable]) -> None:
+        now = time.monotonic()
+        recent = {sender: at for sender, at in self._missed_at.items() if now - at < LIFETIME}
+        self._missed_at = recent | dict.fromkeys(senders, now)
+
+    def _mistaken_for(self, question: Question, asker: Hashable) -> str | None:
+        """Someone may still be about to answer a question that has just lapsed, or that the asker
+        of this one has answered in their place."""
+        for at, earlier, was_displaced, answered_by in reversed(self._closed):
+            if answered_by:
+                is_other = answered_by == asker
+            else:
+                is_other = was_displaced or earlier.text != question.text
+            if is_other and _are_alike(earlier, question) and time.monotonic() - at < LIFETIME:
                 return earlier.question
         return None
 
@@ -188,6 +223,11 @@ class Questions:
 async def as_given(answer: T) -> T:
     """The `on_answer` of an asker that only awaits the answer."""
     return answer
+
+
+def _are_alike(earlier: Question, later: Question) -> bool:
+    """Whether an answer to the earlier could pass for one to the later."""
+    return bool({*earlier.options} & {*later.options}) or not later.options
 
 
 def _as_option(answer: Answer, options: Sequence[str]) -> str:

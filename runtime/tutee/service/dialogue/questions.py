@@ -77,7 +77,9 @@ class DialogueQuestions:
             return Response(text, question=fitting[-1].question, refused="question_changed")
         self._answering.add(question.question)
         try:
-            result = await self.questions.answer_and_act(question.question, option)
+            result = await self.questions.answer_and_act(
+                question.question, option, origin.token.sender
+            )
         finally:
             self._answering.discard(question.question)
         if isinstance(intent, intents.Guide):
