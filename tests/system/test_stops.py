@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from tests.daemon import HOME_POSE, Daemon, frozen, sweep, wait_for
 from tests.plans.tabletop import ARM
 from tests.speech.support import PulseAudio, join, model_folder, wav_bytes
-from tutee import Client
+from tutee import Client, TuteeError
 
 FAR = HOME_POSE + np.array([2.5, 0, 0, 0, 0, 0])
 CLOSE, OPEN = ({"kind": "gripper", "opening": opening} for opening in (0, 1))
@@ -179,3 +180,55 @@ def test_a_fault_in_what_follows_the_ticks_stops_the_run_and_not_the_daemon(tmp_
         assert "a planted fault" in robot.log
         robot.end()
         (robot.home / "log").write_text("")
+
+
+def test_an_obstacle_on_the_arm_stops_a_plan_that_is_gripping_and_a_new_one_asks(robot):
+    started = robot("macro.do", steps=[CLOSE, OPEN] * 50)
+    robot("world.obstacle", name="person", centre=robot.tool[:3], radius=0.2)
+    run = wait_for(lambda: robot.status["run"] is None and robot.finish(started), 5)
+    assert (run["outcome"], "person" in run["reason"]) == ("stopped", True)
+    started = robot("macro.do", steps=[CLOSE])
+    assert "inside the obstacle person" in robot.question()["text"]
+    robot.answer("yes")
+    assert (robot.finish(started)["outcome"], gripper(robot)) == ("done", 0)
+
+
+def test_a_stream_leaves_an_obstacle_slowly(robot):
+    robot("world.obstacle", name="person", centre=robot.tool[:3] - [0, 0.05, 0], radius=0.5)
+    opened = robot("stream.start", timeout=1)
+    robot.answer("yes")
+
+    def has_moved():
+        robot("stream.target", stream=opened["stream"], positions=FAR)
+        return robot.positions[0] > 0.03
+
+    wait_for(has_moved)
+    robot("stream.end", stream=opened["stream"])
+    assert tool_speeds(robot.finish(opened)).max() < 0.051
+
+
+def test_a_pause_that_comes_as_a_run_arrives_holds_it_until_resumed(robot):
+    """Otherwise a task would go on to its next motion."""
+
+    def pause_a_short_move():
+        started = robot("robot.move", positions=robot.positions + 0.001, speed=4)
+        with suppress(TuteeError):  # it has ended already
+            robot("run.pause")
+            return started
+
+    started = wait_for(pause_a_short_move)
+    assert wait_for(lambda: robot("run.get", run=started["run"])["paused"], 5)
+    robot("run.resume")
+    assert robot.finish(started)["outcome"] == "done"
+
+
+def test_a_control_process_that_froze_at_rest_ends_a_paused_run():
+    with Daemon(WATCHFUL) as robot:
+        robot("robot.enable")
+        started = robot.under_way("robot.move", positions=FAR, speed=0.1)
+        robot("run.pause")
+        wait_for(lambda: robot.status["run"]["paused"])
+        with frozen(robot.status["processes"]["control"], 1.2):
+            pass
+        wait_for(lambda: robot.status["run"] is None, 5)
+        assert "control process" in robot.finish(started)["reason"]

@@ -70,6 +70,7 @@ class Control:
         self._stopped_at, self._stopped_because = -math.inf, TOLD_TO_STOP
         self._braked_because = TOLD_TO_STOP
         self._awake_at = math.inf  # when the service was last seen to run
+        self._ticked_at = math.inf  # and control, unless its silence has been noticed
         supervisor.start(self._process)
 
     @property
@@ -233,7 +234,9 @@ class Control:
         if (started := self._process.started) is None:
             return
         if not len(ticks := Ticks(self.link.samples(), len(started.robot.joints))):
+            self._notice_silence()
             return
+        self._ticked_at = time.monotonic()
         if self._lost or ticks.at(-1).cause == Event.DRIVER_FAILED != self.latest.cause:
             await asyncio.sleep(POLL)  # lets the driver's reason for a fault, sent earlier, be read
             if self._process.started is not started:
@@ -256,6 +259,12 @@ class Control:
             self._awake_at = _uptime()
             log.warning("The service was frozen for %.1f s", seconds)
             self.stop(f"the service was frozen for {seconds:.1f} s")
+
+    def _notice_silence(self) -> None:
+        """Control faults a motion by itself, but knows of no pause, question or task."""
+        if self.condition.is_enabled and time.monotonic() - self._ticked_at > self._watchdog:
+            self._ticked_at = math.inf
+            self.stop(EVENTS[Event.CONTROL_FROZE][1])
 
     def _revoke(self, reason: str) -> None:
         self._stopped_at, self._stopped_because = time.monotonic(), reason

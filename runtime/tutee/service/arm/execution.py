@@ -31,6 +31,14 @@ class TakenError(MotionFailedError):
         self.ticks, self.leg, self.phase = ticks, leg, phase
 
 
+def obstacle_on_arm(name: str) -> TuteeError:
+    return TuteeError(
+        "collision",
+        f"The obstacle {name} is where the arm is. Remove it, or ask for a move that leads out of "
+        "it.",
+    )
+
+
 class Execution:
     """Owns a plan's slot in shared memory, its clock and its pace. The executor plays it.
 
@@ -181,11 +189,7 @@ class Execution:
     def _check_scene(self) -> None:
         has_changed = self.plan.scene is not (scene := self._surroundings.scene)
         if (has_changed or self._escaping) and (obstacles := self.obstacles_on_arm()):
-            raise TuteeError(
-                "collision",
-                f"The obstacle {obstacles[0]} is where the arm is. Remove it, or ask for a move "
-                "that leads out of it.",
-            )
+            raise obstacle_on_arm(obstacles[0])
         if has_changed:
             self.plan = replace(self.plan, scene=scene)
             self._planner.check(self.plan.rest(self._clock), scene)

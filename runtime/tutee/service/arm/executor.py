@@ -27,13 +27,14 @@ from tutee.planning import MotionPlan, Planner, Step
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Speed
 from tutee.service.arm.control import POLL, Control, Stopped
-from tutee.service.arm.execution import MOVED, Execution, Watcher
+from tutee.service.arm.execution import MOVED, Execution, Watcher, obstacle_on_arm
 from tutee.service.arm.gripper import Gripper
 from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started
-from tutee.service.arm.surroundings import Surroundings
+from tutee.service.arm.surroundings import SceneChanged, Surroundings
 from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
+from tutee.world import Scene
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ class Executor:
         self._executions: dict[Run, Execution] = {}
         self._resumed = asyncio.Event()
         events.subscribe(Stopped, self._end_all)
+        events.subscribe(SceneChanged, self._stop_if_covered)
 
     # Starting and ending.
 
@@ -73,7 +75,7 @@ class Executor:
         """Returns once the script has moved or asked. An error before that is the caller's."""
         await self.claim_arm(token)
         run = self.current = Run(token, what, len(self._control.robot.joints))
-        run.task = asyncio.create_task(script(run))
+        run.task = asyncio.create_task(self._run_script(run, script))
         run.task.add_done_callback(lambda _: self._conclude(run))
         await asyncio.shield(run.accepted)
         summary = run.summary
@@ -102,6 +104,22 @@ class Executor:
             if run is self.current:
                 self._gripper.hold()
             self._cancel(run, "stopped", reason)
+
+    async def _run_script(self, run: Run, script: Script) -> None:
+        await script(run)
+        while run.wants_pause:  # it came as the run arrived, and must hold back whatever follows
+            await self._await_resume(run)
+
+    def _stop_if_covered(self, change: SceneChanged) -> None:
+        """For a run that is gripping or between motions. An execution checks the scene itself."""
+        run = self.current
+        if run and run.summary.outcome == "running" and not run.has_arm:
+            before = self._obstacles_on_arm(change.before)
+            if new := [name for name in self._obstacles_on_arm(change.now) if name not in before]:
+                self.abort(run, str(obstacle_on_arm(new[0])))
+
+    def _obstacles_on_arm(self, scene: Scene) -> list[str]:
+        return self._planner.obstacles_touching(self._control.latest.commanded, scene)
 
     def _end_all(self, stop: Stopped) -> None:
         self._questions.withdraw_about_motion(stop.reason)
@@ -190,9 +208,16 @@ class Executor:
 
     async def grip(self, run: Run, opening: float) -> None:
         """Returns when the gripper has come to rest."""
+        allowed: set[str] = set()
         while True:
             await self._wait_for_turn(run)
-            if run.summary.outcome != "running" or run.summary.paused:
+            if not allowed.issuperset(
+                obstacles := self._obstacles_on_arm(self._surroundings.scene)
+            ):
+                await self._ask_inside(run, obstacles, "Move the gripper there")
+                allowed.update(obstacles)
+                continue
+            if run.summary.outcome != "running":
                 self._announce(run, "running")
             if await self._gripper.move(run.token, opening):
                 return
@@ -214,13 +239,14 @@ class Executor:
         self._control.check(run.token)  # a run that arrived as the stop came is still going
         question.run, run.summary.question = run.summary.run, question.question
         arm_changed = self.arm_unchanged()
+        is_reply = not run.accepted.done() and run.token.asked_at > self._questions.last_asked_at
         self._announce(run, "waiting", question.reason)
         answer = await self._questions.ask(
             question,
             take,
             lambda: arm_changed() or run.what_changed() or premise(),
             may_move=True,
-            shown_to=run.token.sender,
+            shown_to=run.token.sender if is_reply else None,
         )
         if answer == "no":
             raise TuteeError("declined", "The answer was no.")
@@ -240,12 +266,14 @@ class Executor:
         return changed
 
     async def _ask_to_leave_obstacles(self, execution: Execution) -> None:
-        run = execution.run
         while obstacles := execution.obstacles_on_arm():
-            reason = f"The arm is inside the obstacle {' and '.join(obstacles)}."
-            text = f"{reason} Go slowly out of it, for {run.summary.what}?"
-            await self.ask(run, Question(text=text, reason=reason))
+            await self._ask_inside(execution.run, obstacles, "Go slowly out of it")
             execution.allow_escape(obstacles)
+
+    async def _ask_inside(self, run: Run, obstacles: Sequence[str], proposal: str) -> None:
+        reason = f"The arm is inside the obstacle {' and '.join(obstacles)}."
+        text = f"{reason} {proposal}, for {run.summary.what}?"
+        await self.ask(run, Question(text=text, reason=reason))
 
     # Pausing and steering.
 
@@ -266,6 +294,10 @@ class Executor:
         """Goes on with the paused run. If the pose, grip or scene has changed, it asks first."""
         while (run := self.current) and run.wants_pause and not run.summary.question:
             await asyncio.sleep(POLL)  # it is still slowing down
+        if run and run.wants_pause:  # it asked a question before it could pause
+            self._control.check(token)
+            run.wants_pause = False
+            return
         if self.paused:
             self.end_guiding(token, "the paused run was resumed")
             await self.claim_arm(token)
@@ -276,6 +308,7 @@ class Executor:
             self._cancel(run, "stopped", reason)
             raise TuteeError("changed", reason)
         self.current, self.paused, run.token = run, None, token
+        self._announce(run, "running")
         self._resumed.set()
 
     @method("run.speed")
@@ -304,17 +337,21 @@ class Executor:
         if change := run.what_changed():
             raise TuteeError("stopped", f"Since it began, {change}. Ask for it again.")
 
-    async def _sit_out_pause(self, run: Run) -> None:
-        """Frees the arm, and returns when the run is resumed and the arm is back where it was."""
-        control = self._control
-        control.check(run.token)
-        then, surroundings = control.latest, self._surroundings.snapshot()
+    async def _await_resume(self, run: Run) -> None:
+        """Frees the arm meanwhile."""
+        self._control.check(run.token)
         if self.paused:
             self._cancel(self.paused, "stopped", "Another run was paused after it.")
         self.current, self.paused, run.wants_pause = None, run, False
         self._resumed = asyncio.Event()
         self._announce(run, "running", "It is paused.")
         await self._resumed.wait()
+
+    async def _sit_out_pause(self, run: Run) -> None:
+        """Returns when the run is resumed and the arm is back where it was."""
+        control = self._control
+        then, surroundings = control.latest, self._surroundings.snapshot()
+        await self._await_resume(run)
 
         distance = np.abs(control.latest.commanded - then.commanded).max()
         changes = {

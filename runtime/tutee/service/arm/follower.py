@@ -1,5 +1,6 @@
 """Leads the arm towards a stream's newest target in small steps, and checks each of them."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from tutee.errors import InputError, TuteeError
 from tutee.planning import MotionPlan, Planner
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
+from tutee.service.arm.execution import ESCAPE_SPEED
 from tutee.service.arm.state import RobotState
 from tutee.service.arm.surroundings import Surroundings
 from tutee.world import poses
@@ -110,7 +112,11 @@ class TargetFollower:
         """As far as the joints and the tool may get in that time."""
         step = target - start
         step /= max(1, (np.abs(step) / (self._velocity * seconds)).max())
-        if cap := self._control.robot.tool_speed:
+        is_escaping = self._planner.obstacles_touching(start, self._surroundings.scene)
+        cap = min(
+            self._control.robot.tool_speed or math.inf, ESCAPE_SPEED if is_escaping else math.inf
+        )
+        if cap < math.inf:
             tool = self._kinematics.forward([start, start + step])[:, :3]
             step /= max(1, np.linalg.norm(tool[1] - tool[0]) / (0.85 * cap * seconds))
         return np.asarray(start + step)

@@ -1,8 +1,6 @@
 """Moves the gripper, and is the one place that detects a grasp."""
 
-import asyncio
 import math
-import time
 from typing import Literal, NamedTuple
 
 from tutee._native.link import Opcode
@@ -64,13 +62,16 @@ class Gripper:
         return bool(self._moves)
 
     async def _come_to_rest(self) -> None:
-        deadline, before = time.monotonic() + LONGEST_STROKE, math.inf
-        while time.monotonic() < deadline:
-            now = self._control.latest
-            if now.grip != Grip.MOVING and not abs(now.gripper - before) > STILL_WITHIN:
-                return
-            before = now.gripper
-            await asyncio.sleep(STILL_FOR)
+        """It counts ticks, since a reading also stays the same while control is stalled."""
+        control, before = self._control, math.inf
+        with control.feed() as next_ticks:
+            for _ in range(round(LONGEST_STROKE / STILL_FOR)):
+                now = control.latest
+                if now.grip != Grip.MOVING and not abs(now.gripper - before) > STILL_WITHIN:
+                    return
+                before, count = now.gripper, 0
+                while count < STILL_FOR * control.robot.rate_hz:
+                    count += len(await next_ticks())
 
     def _detect(self, _ticks: Ticks) -> None:
         now = self._control.latest

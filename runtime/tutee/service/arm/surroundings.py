@@ -41,6 +41,11 @@ class ObjectSeen(NamedTuple):
     pose: Array  # in the base frame
 
 
+class SceneChanged(NamedTuple):
+    before: Scene
+    now: Scene
+
+
 class Snapshot(NamedTuple):
     scene: Scene
     objects: dict[str, Array]
@@ -75,6 +80,7 @@ class Surroundings:
         self._obstacles = storage.entries("obstacle", Sphere)
         self._frames = storage.entries("frame", list[float])
         self._unstored = unstored
+        self._pending: dict[str, Sphere] = {}  # obstacles whose requests wait for the disk
         self._writing = asyncio.Lock()
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
             entries.watch(follow)
@@ -157,50 +163,49 @@ class Surroundings:
         """
         check_plain(name)
         copy.copy(self.scene).add_obstacle(name, centre, radius)  # refuses a bad one
-        before = self._unstored.get(name)
         # The arm keeps out of it at once, since the disk may be busy for seconds.
-        self._set_unstored(name, sphere := Sphere(centre, radius))
-        after = before
+        sphere = self._pending[name] = Sphere(centre, radius)
+        self._place(name)
         try:
             async with self._writing:
                 if keep or name in self._obstacles:
                     edit = self._obstacles.edit(name, sphere if keep else None, undoable=False)
                     await self._storage.commit("", edit)
-            after = None if keep else sphere
+                self._unstored.pop(name, None)
+                if not keep:
+                    self._unstored[name] = sphere
         finally:
-            if self._unstored.get(name) is sphere:  # unless a later request has moved it
-                self._set_unstored(name, after)
+            if self._pending.get(name) is sphere:  # unless a later request has moved it
+                del self._pending[name]
+                self._place(name)
 
     @method("world.clear", Access.SENSE)
     async def remove_obstacle(self, name: Name) -> None:
         """Removes an obstacle."""
         copy.copy(self.scene).remove_obstacle(name)  # refuses an unknown one
-        unstored = self._unstored.get(name)
         async with self._writing:
             if name in self._obstacles:
                 await self._storage.commit("", self._obstacles.edit(name, None, undoable=False))
-        if self._unstored.get(name) is unstored:
-            self._set_unstored(name, None)
+            self._unstored.pop(name, None)
+            self._place(name)
 
     @method("world.get", Access.VIEW)
     def describe(self) -> dict[str, Any]:
         """The objects, features, frames, obstacles and the workspace's bounds."""
         return self.world.describe(time.monotonic()) | self.scene.describe()
 
-    def _set_unstored(self, name: str, sphere: Sphere | None) -> None:
-        if sphere:
-            self._unstored[name] = sphere
-        else:
-            self._unstored.pop(name, None)
-        self._place(name)
-
     def _place(self, name: str) -> None:
         scene = copy.copy(self.scene)
-        if sphere := self._unstored.get(name) or self._obstacles.get(name):
+        if (
+            sphere := self._pending.get(name)
+            or self._unstored.get(name)
+            or self._obstacles.get(name)
+        ):
             scene.add_obstacle(name, sphere.centre, sphere.radius)
         elif name in scene.obstacles:
             scene.remove_obstacle(name)
-        self.scene = scene
+        before, self.scene = self.scene, scene
+        self._events.publish(SceneChanged(before, scene))
 
     def _place_frame(self, name: str) -> None:
         self.world.set_frame(name, self._frames[name], time.monotonic())
