@@ -100,9 +100,9 @@ class Questions:
         `shown_to` is the sender who gets it as the reply to their request.
         """
         self._recheck()
+        question.replaces = self._mistaken_for(question, shown_to)
         self.last_asked_at = time.monotonic()
         question.lapses_at = self.last_asked_at + LIFETIME
-        question.replaces = self._mistaken_for(question, shown_to)
         result = asyncio.get_running_loop().create_future()
         entry = _Open(question, on_answer, premise, may_move, result)
         if shown_to:
@@ -146,9 +146,8 @@ class Questions:
             each for each in entries if each.shown_to.get(token.sender, math.inf) < token.asked_at
         ]:
             return shown[-1].question
-        match entries:
-            case [only] if not only.question.replaces and only.opened_at < token.asked_at:
-                return only.question
+        if len({each.text for each in among}) == 1 and not among[-1].replaces:
+            return among[-1] if entries[-1].opened_at < token.asked_at else None
         return None
 
     @method("question.list", Access.VIEW)
@@ -203,10 +202,10 @@ class Questions:
 
     def _mistaken_for(self, question: Question, asker: Hashable) -> str | None:
         """Someone may still be about to answer a question that has just lapsed, or that the asker
-        of this one has answered in their place."""
+        of this one has just answered for them."""
         for at, earlier, was_displaced, answered_by in reversed(self._closed):
             if answered_by:
-                is_other = answered_by == asker
+                is_other = answered_by == asker and at > self.last_asked_at
             else:
                 is_other = was_displaced or earlier.text != question.text
             if is_other and _are_alike(earlier, question) and time.monotonic() - at < LIFETIME:
