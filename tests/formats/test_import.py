@@ -128,3 +128,11 @@ def test_a_wrench_is_stored_as_effort_and_exported(daemon, tmp_path):
         one = ["--demo", number] * (name != "out.tutee")
         assert not daemon.cli("export", "press", tmp_path / name, *one).returncode
         assert read_trajectory(tmp_path / name).effort == pytest.approx(effort)
+
+
+def test_takes_on_either_side_of_pi_are_not_averaged_a_turn_apart(daemon):
+    for turn in (3.1, -3.12):
+        taught = daemon("demo.add", skill="seam", **sweep(start=np.array([*START[:5], turn])))
+    assert "j5 was moved by a whole turn" in " ".join(taught["notes"])
+    facts = daemon("skill.get", skill="seam")
+    assert [facts["start"][5], facts["goal"][5]] == pytest.approx([3.13, 3.43], abs=0.02)

@@ -8,6 +8,7 @@ from tests.daemon import smooth
 from tests.data import outside
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Trajectory, repair_jumps
+from tutee.motion.jumps import on_same_turn
 from tutee.world.poses import from_rotation_vectors
 
 START, CHANGE = (
@@ -122,3 +123,43 @@ def test_real_demonstrations_are_unchanged():
             table[:, 1:4] *= scale
             names = path.read_text().partition("\n")[0].split(",")[1:]
             assert repaired(table[:, 0], table[:, 1:], names=names)[1] == "", path
+
+
+@pytest.mark.parametrize(
+    ("zeros", "seconds", "pause"),
+    [(np.s_[:3], 3, 2), (np.s_[:1], 3, 2), (np.s_[20:23], 30, 0), (np.s_[1::2], 3, 0)],
+    ids=["before a pause", "one before a pause", "in a slow log", "every other row"],
+)
+def test_zeros_are_left_out_whatever_their_times(zeros, seconds, pause):
+    time, true = motion(seconds=seconds)
+    time[zeros.stop :] += pause
+    logged = true.copy()
+    logged[zeros] = 0
+    trajectory, notes = repaired(time, logged)
+    assert_array_equal(trajectory.positions, np.delete(true, zeros, axis=0))
+    assert "zero" in notes
+
+
+def takes(*starts, change=0.3):
+    moves = (motion(start=np.array([0.5, at]), change=np.array([0.1, change])) for at in starts)
+    return [Trajectory(*move) for move in moves]
+
+
+@pytest.mark.parametrize(
+    ("starts", "limits", "wanted"),
+    [
+        ([3.1, -3.1, 3.0], (-7, 7), [3.1, 2 * np.pi - 3.1, 3.0]),
+        ([3.1, -3.1], (-7, 3.5), [3.1, 2 * np.pi - 3.1]),
+        ([3.1, -3.1], (-7, 3.42), [3.1 - 2 * np.pi, -3.1]),
+        ([2.0, -2.0], (-7, 7), [2.0, -2.0]),
+    ],
+)
+def test_takes_on_either_side_of_pi_come_onto_one_turn(starts, limits, wanted):
+    moved, notes = on_same_turn(takes(*starts), *np.outer(limits, [1, 1]))
+    assert_allclose([demo.positions[0] for demo in moved], [[0.5, at] for at in wanted])
+    assert len(notes) == (starts != wanted)
+
+
+def test_takes_that_cannot_share_a_turn_are_refused():
+    with pytest.raises(InputError, match="1 and 2 start j1 a whole turn apart"):
+        on_same_turn(takes(2.9, -2.9, change=0.05), np.full(2, -3.0), np.full(2, 3.0))

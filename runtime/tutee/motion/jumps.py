@@ -1,6 +1,6 @@
 """Finds the jumps in a recording that no arm could make, and repairs those whose cause is clear."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 
@@ -51,6 +51,47 @@ def repair_jumps(
     if not cartesian:
         trajectory = _within_limits(trajectory, lower, upper, notes)
     return trajectory, notes
+
+
+def on_same_turn(
+    demos: Sequence[Trajectory], lower: Array, upper: Array
+) -> tuple[list[Trajectory], list[str]]:
+    """Demonstrations with each joint on one turn, and a note on each joint that was moved.
+
+    179° and −179° are neighbours, but their mean is 0°. The earliest demonstration whose turn the
+    others can reach within `lower` and `upper` (joints,) sets it. If there is none, it raises.
+    """
+    starts = np.array([demo.positions[0] for demo in demos])
+    least = np.array([demo.positions.min(axis=0) for demo in demos]) + LIMIT_SLACK
+    most = np.array([demo.positions.max(axis=0) for demo in demos]) - LIMIT_SLACK
+    shifts = np.zeros_like(starts)
+    for joint in np.flatnonzero(np.ptp(starts, axis=0) > 0.75 * TURN):
+        apart = starts[:, joint, None] - starts[:, joint]  # a row for each choice of reference
+        choices = TURN * np.rint(apart / TURN)
+        choices *= np.abs(apart - choices) < TURN / 4
+        fits = (least[:, joint] + choices >= lower[joint]) & (
+            most[:, joint] + choices <= upper[joint]
+        )
+        usable = np.flatnonzero(fits.all(axis=1) & choices.any(axis=1))
+        if len(usable):
+            shifts[:, joint] = choices[usable[0]]
+        elif choices.any():
+            first, second = np.argwhere(choices)[0] + 1
+            raise InputError(
+                f"Demonstrations {first} and {second} start {demos[0].names[joint]} a whole turn "
+                "apart, and its range lets neither be moved to the other. Leave one out, or teach "
+                "them as two skills.",
+                "out_of_range",
+            )
+    notes = [
+        f"Demonstration {index + 1}: {demos[0].names[joint]} was moved by a whole turn, to start "
+        "beside the others."
+        for index, joint in np.argwhere(shifts)
+    ]
+    return [
+        demo.replace(positions=demo.positions + shift) if shift.any() else demo
+        for demo, shift in zip(demos, shifts, strict=True)
+    ], notes
 
 
 def _has_large_steps(positions: Array, cartesian: bool) -> bool:
@@ -124,20 +165,23 @@ class _Samples:
         usual = np.median(np.diff(self.time[:BLOCK])) if len(self) > 1 else 0
         return np.asarray(np.maximum(self.time[steps + 1] - self.time[steps], usual))
 
-    def jumps(self, ignored: NDArray[np.bool_] | None = None) -> Rows:
-        """The samples that a jump follows. Steps that are `ignored` set no standard for others."""
+    def jumps(self, ignored: NDArray[np.bool_] | None = None, timed: bool = True) -> Rows:
+        """The samples that a jump follows. Steps that are `ignored` set no standard for others.
+
+        Unless it is `timed`, a step is not excused by the time that it took.
+        """
         large = np.flatnonzero(self.sizes > SMALLEST_JUMP)
-        seconds = self.seconds(large)
+        seconds = self.seconds(large) * timed
         allowed = np.minimum(TOP_ACCELERATION * seconds**2 / 4, TOP_SPEED * seconds)
         large = large[self.sizes[large] > SMALLEST_JUMP + allowed]
         normal = np.arange(len(self.sizes)) if ignored is None else np.flatnonzero(~ignored)
         if not len(large) or not len(normal):
-            return large[:0]
+            return large if len(self) >= FEWEST_SAMPLES else large[:0]
         width = min(2 * NEIGHBOURS + 1, len(normal))
         first = np.clip(np.searchsorted(normal, large) - NEIGHBOURS, 0, len(normal) - width)
         around = normal[first[:, None] + np.arange(width)]
         longer = self.seconds(large) / np.maximum(np.median(self.seconds(around), axis=1), 1e-9)
-        usual = np.median(self.sizes[around], axis=1) * np.maximum(longer, 1)
+        usual = np.median(self.sizes[around], axis=1) * np.maximum(longer * timed, 1)
         return np.compress(self.sizes[large] > STANDS_OUT * usual, large)
 
 
@@ -171,12 +215,21 @@ def _counted(samples: int) -> str:
 
 
 def _zero_dropouts(samples: _Samples, zero: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Runs of zeros that a jump leads into or out of. An arm may also truly rest at zero."""
+    """Runs of zeros that a jump leads into or out of. An arm may also truly rest at zero.
+
+    A driver may take seconds to come up, so no pause excuses a jump from zeros that come first or
+    repeat. A lone row further on may be a waypoint, and is judged by its time.
+    """
     if zero.any():
-        jumps = samples.jumps(ignored=zero[1:] | zero[:-1])
-        rows = np.flatnonzero(zero)
+        ignored, rows = zero[1:] | zero[:-1], np.flatnonzero(zero)
         run = np.cumsum(np.diff(rows, prepend=-2) > 1)
-        zero[rows] = np.isin(run, run[np.isin(rows, [jumps, jumps + 1])])
+        timed, untimed = (
+            np.isin(rows, [jumps, jumps + 1])
+            for jumps in (samples.jumps(ignored), samples.jumps(ignored, timed=False))
+        )
+        suspect = (np.bincount(run)[run] > 1) | (rows == 0)
+        suspect &= np.count_nonzero(~zero) >= FEWEST_SAMPLES
+        zero[rows] = np.isin(run, run[timed | (untimed & suspect)])
     return zero
 
 

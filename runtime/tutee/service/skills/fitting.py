@@ -12,6 +12,7 @@ from tutee.errors import InputError
 from tutee.formats import check_units, match_joints
 from tutee.formats.packed import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
+from tutee.motion.jumps import on_same_turn
 from tutee.planning import LONGEST, Planner
 from tutee.protocol.types import Number
 
@@ -102,6 +103,9 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
     if skill is not None and (must_be_pose or skill.frames):
         shown = as_poses
     else:
+        shown, moved = on_same_turn(shown, planner.kinematics.lower, planner.kinematics.upper)
+        notes += moved
+        posture = shown[0].positions[0].tolist()
         skill = _fit_within_range(shown, settings, planner)
 
     set_aside = {each.index for each in skill.report.set_aside}
