@@ -334,3 +334,63 @@ def test_a_wrench_becomes_the_joints_effort_by_virtual_work(motion):
 def test_frankas_external_torques_get_our_sign(motion):
     torques = (numbered("tau_J[{}]"), POSITIONS), (numbered("tau_ext_hat_filtered[{}]"), OTHER)
     assert_allclose(motion(as_csv(CLOCK, Q, *torques)).effort, -OTHER, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "right_s0 right_s1 right_e0 right_w0 right_w1 right_w2",
+        "slew boom stick roll pitch yaw",
+        "base lift reach tool_yaw tool_pitch tool_roll",
+        " ".join(numbered("Revolute_{}", first=1)),
+        " ".join(numbered("arm_{}", first=1)),
+    ],
+)
+def test_a_urdfs_own_names_are_all_read_without_an_arm(motion, names):
+    trajectory = motion(as_csv(CLOCK, (names, POSITIONS)))
+    assert trajectory.names == names.split()
+    assert_allclose(trajectory.positions, POSITIONS, atol=1e-6)
+
+
+def test_a_column_that_may_be_one_more_joint_is_noted_without_an_arm(recordings):
+    (recording,) = recordings(as_csv(CLOCK, ("base shoulder elbow wrist roll paw", POSITIONS)))
+    assert "and not paw" in recording.notes[0]
+
+
+def test_the_ending_of_an_arms_joint_is_no_unit(motion):
+    names = ["slew_s", "lift_mm", "stick_m", "boom_ms", "wrist_deg", "hand_rad"]
+    trajectory = motion(as_csv(CLOCK, (names, POSITIONS)), arm=Arm(names))
+    assert_allclose(match_joints(trajectory, names).positions, POSITIONS, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("names", "values", "rotation"),
+    [
+        ([f"tool_pose_{part}{axis}" for part in ("", "theta_") for axis in "xyz"], RPY, "rpy"),
+        (numbered("ee_pos_{}", 3) + numbered("ee_angle_{}", 3), RPY, "rpy"),
+        ("x y z rvx rvy rvz", ROTVEC, "rotvec"),
+        ("x y z r1 r2 r3", ROTVEC, "rotvec"),
+        (numbered("ActualTCPPose{}"), ROTVEC, None),
+        (numbered("H{}", 16), MATRICES.reshape(-1, 16), None),
+    ],
+)
+def test_less_usual_names_of_a_pose(motion, names, values, rotation):
+    assert_pose(motion(as_csv(CLOCK, (names, values)), rotation=rotation))
+
+
+def test_a_rotation_that_no_column_takes_is_refused(motion):
+    with pytest.raises(InputError, match="--columns"):
+        motion(as_csv(CLOCK, ("x y z e1 e2 e3", RPY)), rotation="rpy")
+
+
+@pytest.mark.parametrize(
+    "names", ["Fx_N Fy_N Fz_N Tx_Nm Ty_Nm Tz_Nm", "F_x(N) F_y(N) F_z(N) T_x(Nm) T_y(Nm) T_z(Nm)"]
+)
+def test_a_wrench_with_units_in_its_names(recordings, names):
+    (recording,) = recordings(as_csv(CLOCK, Q, (names, OTHER)))
+    assert_allclose(recording.wrench.values, OTHER, atol=1e-6)
+
+
+def test_rows_of_nan_below_the_header_are_not_taken_for_it(motion):
+    header, *rows = as_csv(CLOCK, Q).splitlines(keepends=True)
+    assert_same(motion("".join([header, "-0.02" + ",nan" * 6 + "\n", *rows])))

@@ -17,7 +17,8 @@ def is_clock(column: Column) -> bool:
     if column.naming is not Naming.LABEL or column.categories:
         return False
     parts = set(column.words)
-    if parts & TIME == {"t"} and not column.unit:  # but not joint_6_t, O_T_EE[0] or t_x
+    if parts & TIME == {"t"} and kind_of_unit(column.unit) != "time":
+        # But not joint_6_t, O_T_EE[0] or t_x.
         return parts.isdisjoint(JOINT | TOOL | {"x", "y", "z"}) and not column.words[-1].isdecimal()
     return bool(parts & TIME) or kind_of_unit(_with_unit(column).unit) == "time"
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from tutee.errors import InputError
 from tutee.formats.columns import NAME_THE_COLUMNS, Column, Naming
-from tutee.formats.joint_columns import Evidence, JointGroup, joint_groups, refuse_disguised_pose
+from tutee.formats.joint_columns import Evidence, JointGroup, joint_groups
 from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, pose_groups
+from tutee.formats.unnamed_poses import check_for_pose
 from tutee.formats.vocabulary import POSE, TOOL, is_gripper
 
 STILL = 0.01  # of the other group's travel
@@ -44,12 +45,17 @@ def choose_motion(
 
     poses = [pose for pose in poses if _has_values(pose.columns)]
     whole = [pose for pose in poses if pose.has_position and in_poses.issuperset(pose.columns)]
+    if not (options.arm or whole) and _has_names_of_its_own(groups):
+        return [column for column in rest if _has_values([column])]
     likely = [group for group in groups if group.evidence >= Evidence.PROBABLE]
     arms = [group for group in likely if len(group.columns) > 2]
     measured_pose = any(not pose.is_commanded for pose in whole)
     arms = [group for group in arms if not (group.is_commanded and measured_pose)]
     if arms:
-        return _best_joints(arms, options, notes)
+        joints = _best_joints(arms, options, notes)
+        if not options.arm:
+            _note_doubtful(joints, groups, notes)
+        return joints
     unspecific = [g for g in groups if g.evidence is Evidence.UNSPECIFIC and not _is_action(g)]
     longer = [group for group in unspecific if len(group.columns) > 2]
     if any(len(group.columns) > 4 for group in longer):  # a bare x y z says less than they do
@@ -62,7 +68,7 @@ def choose_motion(
     if len(poses) == 1 and set(poses[0].columns) == set(rest):
         return poses[0]
     # What is left has names of its own, which `match_joints` accepts only if the arm has them too.
-    own = [g for g in groups if g.evidence or not g.is_numbered or len(g.columns) == 1]
+    own = [g for g in groups if g.evidence or not g.is_numbered or len(g.columns) < 3]
     own = [group for group in own if not _is_action(group)]
     own = [group for group in own if not group.is_commanded] or own
     if sum(len(group.columns) for group in own if group.evidence) > 1:
@@ -80,6 +86,23 @@ def choose_motion(
         raise InputError(f"{fact}. {NAME_THE_COLUMNS}")
     chosen = {column for group in own for column in group.columns}
     return [column for column in rest if column in chosen and _has_values([column])]
+
+
+def _has_names_of_its_own(groups: Sequence[JointGroup]) -> bool:
+    """As slew, boom, stick, roll, pitch and yaw do, where the few known words are not the arm."""
+    known = sum(len(group.columns) for group in groups if group.evidence)
+    unknown = sum(len(group.columns) for group in groups) - known
+    return 0 < known <= min(unknown, 3) and not any(group.is_numbered for group in groups)
+
+
+def _note_doubtful(joints: list[Column], groups: Sequence[JointGroup], notes: list[str]) -> None:
+    """Without an arm to ask, a lone column beside fewer than six joints may be one more."""
+    lone = [g.columns[0].name for g in groups if len(g.columns) == 1 and not g.is_commanded]
+    if lone and len(joints) < 6:
+        notes.append(
+            f"{listed(column.name for column in joints)} were read as joints, and not "
+            f"{listed(lone)}. If there are more joints, name them all with --joints."
+        )
 
 
 def _may_be_joints(pose: PoseGroup, options: ReadOptions) -> bool:
@@ -143,7 +166,7 @@ def _best_joints(groups: list[JointGroup], options: ReadOptions, notes: list[str
     count = len(options.arm.joints) if options.arm else 0
     group = _only(groups, [(*_rank(g), len(g.columns) == count) for g in groups], notes)
     if group.evidence < Evidence.NAMED and not options.columns:
-        refuse_disguised_pose(group)
+        check_for_pose(group.columns, notes)
     joints = [column for column in group.columns if _has_values([column])]
     if len(joints) == 7 and count in (5, 6) and not any(c.load().any() for c in joints[count:]):
         notes.append(

@@ -94,6 +94,8 @@ def labelled(label: str, load: Callable[[], Array]) -> Column:
         return Column(label[1:], load, naming=Naming.QUOTED)
     if found := re.fullmatch(r"(.*?)\s*[(\[]\s*([^\d\s)\]][^)\]]*?)\s*[)\]]", label):
         return Column(found[1], load, found[2].lower())
+    if found := re.fullmatch(r"(?i)(.*[xyz])[_ /](n|nm)", label):  # as in Fx_N
+        return Column(found[1], load, found[2].lower())
     found = re.fullmatch(r"(.+?)(?:\s+in\s+|[\s_./]+)([^\s_./]+)", label)
     if found and (unit := found[2].lower()) in UNITS:
         *_, last = words(found[1]) or ("",)

@@ -6,12 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numpy as np
-
-from tutee.arrays import Array
-from tutee.errors import InputError
 from tutee.formats import vocabulary as v
-from tutee.formats.columns import NAME_THE_COLUMNS, Column, Naming
+from tutee.formats.columns import Column, Naming
 from tutee.formats.units import kind_of_unit
 
 ORDINARY = v.JOINT | v.PROBABLY_JOINT | v.UNSPECIFIC | v.MEASURED | v.COMMANDED | v.SIDES
@@ -69,9 +65,17 @@ def yaskawa_axes(columns: Sequence[Column]) -> list[Column]:
     return [column for axes in sets for column in axes.values()]
 
 
+def _words(column: Column) -> tuple[str, ...]:
+    """With Baxter's right_s0, right_e0 and right_w0 spelt out as parts of an arm."""
+    if found := re.fullmatch(r"(.*(?:left|right))_([sew])(\d)", column.name):
+        part = {"s": "shoulder", "e": "elbow", "w": "wrist"}[found[2]]
+        return (*v.words(found[1]), part, found[3])
+    return column.words
+
+
 def _stem(column: Column) -> tuple[str, ...]:
     """Its words without those that tell one joint from another."""
-    parts = list(column.words)
+    parts = list(_words(column))
     if len(parts) > 1 and len(parts[-1]) <= 2 and not v.is_commanded(column.name):
         after_number = parts[-2].isdecimal() and re.search(r"\d[_.]", column.name)
         if (after_number and parts[-1] not in ("d", "v", "i")) or parts[-2] in v.JOINT:
@@ -94,7 +98,7 @@ def _arms(members: list[Column]) -> list[list[Column]]:
 def _weighed(members: list[Column]) -> JointGroup:
     first = members[0]
     stem = [word for word in _stem(first) if word != "part"]
-    is_part = not v.ARM_PARTS.isdisjoint(first.words)
+    is_part = not v.ARM_PARTS.isdisjoint(_words(first))
     is_numbered = all(any(map(str.isdecimal, column.words)) for column in members)
     unusual = [word for word in stem if word not in ORDINARY]
     naming = [at for at, word in enumerate(stem) if word in v.JOINT | v.PROBABLY_JOINT]
@@ -120,42 +124,6 @@ def _weighed(members: list[Column]) -> JointGroup:
 def _is_unspecific(stem: list[str], unusual: list[str]) -> bool:
     """As state_0 is; and iiwa_position_0, which may begin with a robot's name."""
     if not unusual:
-        return not stem or not v.UNSPECIFIC.isdisjoint(stem)
+        return stem in ([], ["arm"]) or not v.UNSPECIFIC.isdisjoint(stem)
     is_position = not {"pos", "position", "positions"}.isdisjoint(stem)
     return is_position and unusual == stem[:1] and stem[0] not in v.OTHER_THINGS
-
-
-def refuse_disguised_pose(group: JointGroup) -> None:
-    """Names such as state_0 may hide a tool's pose, which would play as joint angles."""
-    if len(group.columns) < 6:
-        return
-    loaded = [column.load() for column in group.columns[:16]]
-    values = np.column_stack([each[:: len(each) // 500 + 1] for each in loaded])
-    values = values[(np.abs(values) < 1e6).all(axis=1) & values.any(axis=1)]
-    if not len(values):
-        return
-    for first in (3, 0):
-        norms = np.linalg.norm(values[:, first : first + 4], axis=1)
-        turns = np.ptp(values[:, first : first + 4], axis=0).any() or first == 3
-        if values.shape[1] >= 7 and turns and np.quantile(np.abs(norms - 1), 0.9) < 0.005:
-            raise _pose_refusal("four of them make a unit quaternion", "x,y,z,qx,qy,qz,qw")
-    in_reach = np.linalg.norm(values[:, :3], axis=1).max() < 1.5 and values[:, 2].min() > -0.2
-    if in_reach and _points_down(values[:, 3:6]):
-        raise _pose_refusal("they fit a place in reach, with the tool down", "x,y,z,rx,ry,rz")
-
-
-def _points_down(angles: Array) -> bool:
-    """Whether the tool's z is mostly within 45° of down, as a rotation vector or roll and pitch."""
-    size = np.maximum(np.linalg.norm(angles, axis=1), 1e-9)
-    as_vector = np.cos(size) + (angles[:, 2] / size) ** 2 * (1 - np.cos(size))
-    as_euler = np.where(np.abs(angles[:, 0]) > 2.3, np.cos(angles[:, 0]) * np.cos(angles[:, 1]), 1)
-    return bool(min(np.median(as_vector), np.median(as_euler)) < -0.7)
-
-
-def _pose_refusal(reason: str, names: str) -> InputError:
-    return InputError(
-        f"Its names do not say what the columns are, and they look like a tool's pose: {reason}. "
-        f"If so, name them in their order, as in --columns t,{names}. If they are joints: "
-        + NAME_THE_COLUMNS,
-        "ambiguous_columns",
-    )

@@ -31,6 +31,7 @@ EPISODE = re.compile(r"(?i)(?:(?:demo|episode|ep|traj|trajectory|trial|take|run)
 JOINT_NAME_KEYS = ("joint_names", "jointnames", "joint_name", "name")
 NAME_KEYS = (*JOINT_NAME_KEYS, "names", "joints", "columns", "header", "labels")
 RATE_KEYS = ("fps", "rate", "hz", "fs", "frequency", "control_freq", "sample_rate", "sampling_rate")
+PERIOD_KEYS = ("dt", "ts", "sample_time")
 TASK_KEYS = ("task", "task_name", "task_description", "language_instruction", "instruction")
 MOST_WAYPOINTS = 100
 
@@ -140,7 +141,7 @@ def _episodes(
         key: x for key, x in scalars.items() if isinstance(x, int | float) and 1e-9 < x < 1e9
     }
     rate = next((numbers[key] for key in RATE_KEYS if key in numbers), None)
-    rate = rate or (1 / numbers["dt"] if "dt" in numbers else None)
+    rate = rate or next((1 / numbers[key] for key in PERIOD_KEYS if key in numbers), None)
     lists = [k for k in NAME_KEYS if k in leaves and leaves[k].ndim == 1 and _is_text(leaves[k])]
 
     if (main := _main_key(arrays)) is None:

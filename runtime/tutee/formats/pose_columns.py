@@ -17,7 +17,8 @@ from tutee.motion.trajectory import POSE_NAMES
 from tutee.world.poses import continuous, from_rotation_vectors, multiply
 
 # Words that say nothing of whose pose it is.
-GENERAL = v.POSE | v.ORIENTATION | v.UNSPECIFIC | v.MEASURED | {"q", "o", "t", "r", "axis", "angle"}
+TURNING = v.ORIENTATION | {"q", "r", "angle", "theta"}
+GENERAL = v.POSE | TURNING | v.UNSPECIFIC | v.MEASURED | {"o", "t", "axis", "angles"}
 NOT_THE_TOOL = v.OTHER_THINGS - {"marker"} | {"elbow", "wrist"}
 ANGLES = ("roll", "pitch", "yaw", "a", "b", "c", "phi", "theta", "psi", "alpha", "beta", "gamma")
 # Sets of orientation columns, with the rotation that their names settle, if they do.
@@ -105,9 +106,9 @@ def _part(parts: Sequence[str]) -> tuple[str, list[str]] | None:
         word, rest = parts[at], [*parts[:at], *parts[at + 1 :]]
         if word in ANGLES or (word in ("p", "r") and at == len(rest)):
             return (word, rest) if word != "c" or "ee" not in rest else None
-        if found := re.fullmatch(r"([qroptu]?|rot|quat|pos)([wxyz])", word):
-            turning = found[1] in ("q", "r", "o", "rot", "quat") or found[2] == "w"
-            turning = turning or not (v.ORIENTATION | {"q", "r", "angle"}).isdisjoint(rest)
+        if found := re.fullmatch(r"([qroptu]?|rv|rot|quat|pos)([wxyz])", word):
+            turning = found[1] in ("q", "r", "o", "rv", "rot", "quat") or found[2] == "w"
+            turning = turning or not TURNING.isdisjoint(rest)
             return "q" * turning + found[2], rest
         if word not in GENERAL | v.COMMANDED | v.TOOL | v.SIDES:
             break
@@ -120,13 +121,23 @@ def _numbered_parts(stem: Sequence[str], members: list[Column]) -> Sequence[str]
     is_pose = not (v.TOOL | v.POSE).isdisjoint(said)
     if not v.ORIENTATION.isdisjoint(said) or tuple(stem[-2:]) == ("axis", "angle"):
         return "0123"[:count] if count in (3, 4) else ""
+    if count == 3 and (said == {"r"} or (is_pose and not said.isdisjoint({"angle", "angles"}))):
+        return "012"
     if count == 4 and stem[-1:] == ("q",) and _is_unit(members):
         return ("qw", "qx", "qy", "qz")  # ABB's q1 to q4, or q0 to q3
     if count == 3 and (is_pose or not {"pos", "position", "positions", "p"}.isdisjoint(said)):
         return "xyz"
     if is_pose and count in (6, 7, 8, 16) and said.isdisjoint(v.JOINT):
         return "xyz0123"[: 6 + (count > 6 and _is_unit(members[3:7]))]
-    return ""
+    return "xyz" if count == 16 and _is_transform(members) else ""
+
+
+def _is_transform(columns: Sequence[Column]) -> bool:
+    """Whether sixteen cells have 0 0 0 1 as their last row or column."""
+    return bool((columns[15].load() == 1).all()) and any(
+        not any(column.load().any() for column in edge)
+        for edge in (columns[12:15], columns[3:12:4])
+    )
 
 
 def _is_unit(columns: Sequence[Column]) -> bool:
@@ -153,6 +164,11 @@ def read_pose(
                 f"{listed(column.name for column in group.columns)} are only part of a pose. It "
                 "needs x, y and z, and then three angles, a quaternion or neither. "
                 + NAME_THE_COLUMNS
+            )
+        if options.rotation:
+            raise InputError(
+                "--rotation is given, but no column's name says that it holds the orientation. "
+                "Name them all, as in --columns t,x,y,z,rx,ry,rz."
             )
         return list(values), np.column_stack(list(values.values())), roles
     turning = [group.parts[part] for part in parts]

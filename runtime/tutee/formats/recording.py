@@ -13,7 +13,14 @@ from tutee.errors import InputError
 from tutee.formats import effort_columns
 from tutee.formats.clocks import check_advances, is_clock, read_clock
 from tutee.formats.column_choice import choose_motion
-from tutee.formats.columns import EFFORT_SUFFIX, NAME_THE_COLUMNS, Column, Episode, Naming
+from tutee.formats.columns import (
+    EFFORT_SUFFIX,
+    NAME_THE_COLUMNS,
+    PRESUMED_TIME,
+    Column,
+    Episode,
+    Naming,
+)
 from tutee.formats.effort_columns import WRENCH_NAMES, Wrench
 from tutee.formats.gripper_column import find_gripper, read_opening
 from tutee.formats.joint_columns import yaskawa_axes
@@ -61,6 +68,8 @@ class Recording:
 def interpret(episode: Episode, options: ReadOptions) -> Recording:
     notes = list(episode.notes)
     columns = _with_conventions(pair_names_with_positions(episode.columns))
+    if options.arm:
+        columns = _with_whole_names(columns, options.arm.joints)
     clocks = [column for column in columns if is_clock(column)]
     numbers = [c for c in columns if c not in clocks and not c.categories]
     motion = choose_motion(
@@ -134,6 +143,17 @@ def _with_conventions(columns: list[Column]) -> list[Column]:
         return replace(column, usual_unit=unit) if (unit := next(usual, "")) else column
 
     return list(map(known, columns))
+
+
+def _with_whole_names(columns: list[Column], joints: Sequence[str]) -> list[Column]:
+    """An ending such as the _m of shoulder_m is no unit if the arm has a joint of that name."""
+    names = {joint.lower(): joint for joint in joints}
+
+    def whole(column: Column) -> Column:
+        joint = names.get(f"{column.name}_{column.unit}".lower())
+        return replace(column, name=joint, unit="") if joint else column
+
+    return list(map(whole, columns))
 
 
 def _read_joints(
@@ -239,6 +259,13 @@ def _read_time(
         return np.cumsum([0, *np.maximum(steps / WAYPOINT_SPEED, SHORTEST_MOVE)])
     time, used = read_clock(clocks, beside.name, options)
     check_advances(used[0], time[rows])
+    count = len(options.arm.joints) if options.arm else 0
+    if used[0].name == PRESUMED_TIME and positions.shape[1] == count - 1:
+        raise InputError(
+            f"It has {count} columns, which is one too few for the time and {count} joints. If "
+            "there is no time column, give the samples per second with --rate.",
+            "joint_mismatch",
+        )
     roles |= dict.fromkeys(used, "time")
     return time
 

@@ -126,6 +126,8 @@ def _labels(lines: list[str], separator: str, kinds: list[str]) -> list[str] | N
         filled = [cell for cell in bare if cell]
         if len(filled) < 2 and not (len(cells) == width and _mostly_units(filled)):
             continue  # a title, or a rule
+        if not _count_values(cells) and "text" not in map(kind_of_cell, cells):
+            continue  # a row from before there were readings, such as 0.0,nan,nan
         if all(cell[:1] in "([" for cell in cells) or _mostly_units(filled):
             units = bare + [""] * width
         elif needed <= len(cells) and not any(cells[width:]):

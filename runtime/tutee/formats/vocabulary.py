@@ -15,7 +15,7 @@ GRIPPER = _set("gripper grip finger fingers jaw knuckle")
 GRIPPER_STATES = {"open": 1, "opened": 1, "closed": 0, "close": 0, "true": 1, "false": 0}
 JOINT = _set(
     "j q qs qpos jpos jp jnt jt joint joints jointpos jointangle jointangles axis axes theta θ "
-    "rax angle angles dof aipos aspos achse gelenk axe eje giunto 关节 関節 軸 轴"
+    "rax revolute angle angles dof aipos aspos achse gelenk axe eje giunto 关节 関節 軸 轴"
 )
 # These number an arm's joints in some logs, and something else in others.
 PROBABLY_JOINT = _set("a m th ax ang phi motor motors servo actuator link encoder enc")
@@ -29,7 +29,7 @@ YASKAWA_AXES = "sleurbt"  # from the base outwards; only seven-axis arms have E
 UNSPECIFIC = _set(
     "position positions pos p state states obs observation observations data value values val col "
     "column var arr traj trajectory path demo waypoint waypoints point points config y "
-    "dim signals out yout simout"
+    "ys dim signals out yout simout motion recording demos trajectories configs configuration"
 )
 MEASURED = _set(
     "actual act measured meas msr real present current feedback fb filtered filt smooth smoothed "
@@ -57,7 +57,8 @@ NOT_A_POSITION = re.compile(
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The lower-case words and numbers of a name: "actualQ_0" has actual, q and 0."""
-    return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=TCP)(?=[A-Za-z])", " ", name)
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
 
 
 def shared_start(names: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ import yaml
 from tutee.errors import InputError
 from tutee.formats.columns import Episode
 from tutee.formats.decoding import read_text
+from tutee.formats.named_waypoints import with_waypoints_listed
 from tutee.formats.nested_data import episodes_in
 from tutee.formats.options import ReadOptions, warn
 
@@ -26,7 +27,9 @@ def read(path: Path, options: ReadOptions) -> list[Episode]:
     is_json = path.suffix.lower() not in (".yaml", ".yml") and text[:1] in ("{", "[")
     try:
         documents = _json_documents(text) if is_json else _yaml_documents(text)
-        return episodes_in(documents[0] if len(documents) == 1 else documents, options, True)
+        data = documents[0] if len(documents) == 1 else documents
+        data = with_waypoints_listed(data, options.arm.joints if options.arm else ())
+        return episodes_in(data, options, waypoints=True)
     except (json.JSONDecodeError, yaml.YAMLError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())[:300]
         raise InputError(f"It is not valid {'JSON' if is_json else 'YAML'}: {cause}.") from None
