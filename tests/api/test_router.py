@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tutee._native.link import SIZE, Link
-from tutee._native.router import Router
+from tutee._native.router import RouterSocket
 
 WORDS = st.sampled_from(["method", "robot.stop", "robot.stops", "id", b"method", b"robot.stop"])
 VALUES = st.recursive(
@@ -26,7 +26,7 @@ def brakes():
         server, client = context.socket(zmq.ROUTER), context.socket(zmq.DEALER)
         server.bind("inproc://api")
         client.connect("inproc://api")
-        router = Router(server, link, None)
+        router = RouterSocket(server, link, None)
 
         def deliver(message):
             before = link.stop()

@@ -15,7 +15,7 @@ from tutee._native.machine import State
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
 from tutee.robots.description import RestRegion
-from tutee.robots.so101_calibration import Motor, calibrate
+from tutee.robots.so101_calibration import ServoCalibration, calibrate
 
 # The tool where it rests but with the arm unfolded; far out; and folded but too deep.
 BELOW_THE_FLOOR = [(0, 0, 48, 62, 0), (0, 50, -30, 60, 0), (0, -86, 97, 80, 0)]
@@ -57,7 +57,7 @@ def start(*words, environment=None):
 
 @given(st.integers(0, 1700), st.integers(2300, 4095), st.integers(0, 4095), st.integers(0, 1))
 def test_a_reading_sent_back_as_a_goal_moves_nothing(low, high, steps, drive_mode):
-    motor = Motor(1, drive_mode, 0, low, high)
+    motor = ServoCalibration(1, drive_mode, 0, low, high)
     assert motor.steps(motor.fraction(steps)) == steps
 
 

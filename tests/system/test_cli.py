@@ -33,9 +33,9 @@ def test_the_demo_tells_its_story():
         assert words in told.stdout
 
 
-def verbs(group):
-    for verb in group.commands.values():
-        yield from verbs(verb) if hasattr(verb, "commands") else [verb]
+def commands(group):
+    for command in group.commands.values():
+        yield from commands(command) if hasattr(command, "commands") else [command]
 
 
 def examples(page):
@@ -46,7 +46,7 @@ def examples(page):
 
 
 def test_every_verb_has_help_and_a_heading():
-    assert all(verb.help for verb in verbs(get_command(cli.load())))
+    assert all(command.help for command in commands(get_command(cli.load())))
     modules = {path.stem for path in Path(cli.__file__).parent.glob("[a-z]*.py")} - {"common"}
     assert modules == {module for listed in TOPICS.values() for module in listed}
 

@@ -142,7 +142,7 @@ cdef void mark_sent(void* _data, void* flag) noexcept nogil:
     release(<int64_t*>flag, 1)
 
 
-cdef class Router:
+cdef class RouterSocket:
     """Owns all use of a bound socket, and the requests that the watcher has received from it.
 
     With `keys_file`, a stop brakes at once only if its sender's key is in that file.

@@ -13,7 +13,7 @@ import zmq
 from msgspec import Raw
 
 from tutee._native.link import Link
-from tutee._native.router import Router
+from tutee._native.router import RouterSocket
 from tutee.api.barrier import Probe, StopBarrier, serving
 from tutee.api.connections import Connection, Connections, Message, Route
 from tutee.api.dispatch import Caller, Dispatcher, failure
@@ -51,7 +51,9 @@ class Endpoint:
         self._keyring = keyring
         self._loop = asyncio.get_running_loop()
         self._connections = Connections(socket, dispatcher.abandon)
-        self._router = Router(socket, link, os.fsencode(keyring.list_file) if keyring else None)
+        self._router = RouterSocket(
+            socket, link, os.fsencode(keyring.list_file) if keyring else None
+        )
         self._replies = Replies(self._router, barrier, self._serve_soon)
         self._watcher = threading.Thread(target=self._router.watch, name="watch", daemon=True)
         self._probe: Probe | None = None

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
-from tutee._native.router import Outgoing, Router
+from tutee._native.router import Outgoing, RouterSocket
 from tutee.api.barrier import StopBarrier
 from tutee.api.connections import Connection, Route
 from tutee.api.dispatch import failure
@@ -36,7 +36,9 @@ class _Large:
 class Replies:
     """Owns the large replies that are on their way. It must outlive the socket's context."""
 
-    def __init__(self, router: Router, barrier: StopBarrier, on_sent: Callable[[], None]) -> None:
+    def __init__(
+        self, router: RouterSocket, barrier: StopBarrier, on_sent: Callable[[], None]
+    ) -> None:
         self._router, self._barrier, self._on_sent = router, barrier, on_sent
         self._encoder = ThreadPoolExecutor(1, "encode")
         self._unread: dict[Connection, list[_Large]] = {}

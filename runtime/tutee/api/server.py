@@ -13,9 +13,9 @@ from tutee.api.barrier import StopBarrier
 from tutee.api.dispatch import Dispatcher
 from tutee.api.endpoint import Endpoint
 from tutee.api.keys import Keyring
-from tutee.api.sockets import Listener
+from tutee.api.sockets import BoundSocket
 from tutee.api.workers import FairExecutor
-from tutee.config.places import SYSTEM, Places, tcp_addresses
+from tutee.config.folders import SYSTEM, Folders, tcp_addresses
 from tutee.errors import TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
 from tutee.protocol.encoding import encode
@@ -33,7 +33,7 @@ class Server:
     """Owns the sockets. Call `note_stop` as soon as anything has stopped the robot."""
 
     def __init__(
-        self, places: Places, listen: str | None, dispatcher: Dispatcher, link: Link
+        self, folders: Folders, listen: str | None, dispatcher: Dispatcher, link: Link
     ) -> None:
         self._remote: RemoteEvents | None = None
         self._barrier = barrier = StopBarrier()
@@ -42,21 +42,21 @@ class Server:
         asyncio.get_running_loop().set_default_executor(FairExecutor())
         with ExitStack() as cleanup:
 
-            def listener(kind: int, longest_message: int, threads: int = 1) -> Listener:
-                cleanup.callback((made := Listener(kind, longest_message, threads)).close)
+            def listener(kind: int, longest_message: int, threads: int = 1) -> BoundSocket:
+                cleanup.callback((made := BoundSocket(kind, longest_message, threads)).close)
                 return made
 
-            def endpoint(router: Listener, keyring: Keyring | None) -> Endpoint:
+            def endpoint(router: BoundSocket, keyring: Keyring | None) -> Endpoint:
                 self._endpoints.append(Endpoint(router.socket, dispatcher, barrier, link, keyring))
                 cleanup.callback(self._endpoints[-1].close)
                 return self._endpoints[-1]
 
-            mode = 0o660 if places == SYSTEM else 0o600
+            mode = 0o660 if folders == SYSTEM else 0o600
             self._events = listener(zmq.PUB, LONGEST_SUBSCRIPTION)
-            self._events.bind_file(places.events_socket, mode)
+            self._events.bind_file(folders.events_socket, mode)
             if listen:
                 requests_address, events_address = tcp_addresses(listen)
-                keyring = Keyring(places.keys)
+                keyring = Keyring(folders.keys)
                 secret = keyring.server_secret()
                 self._remote = RemoteEvents(events_address, secret, keyring)
                 cleanup.callback(self._remote.close)
@@ -64,10 +64,10 @@ class Server:
                     tcp := listener(zmq.ROUTER, LONGEST_REQUEST, TCP_THREADS), keyring
                 )
                 tcp.bind_tcp(requests_address, secret, lambda key: key in keyring.admitted())
-                remote.start(places.sockets / "tcp.probe")
+                remote.start(folders.sockets / "tcp.probe")
             local = endpoint(ipc := listener(zmq.ROUTER, LONGEST_REQUEST), None)
-            ipc.bind_file(places.api_socket, mode)
-            local.start(places.sockets / "api.probe")
+            ipc.bind_file(folders.api_socket, mode)
+            local.start(folders.sockets / "api.probe")
             cleanup.callback(barrier.close)
             self.close = cleanup.pop_all().close
 
@@ -95,7 +95,7 @@ class RemoteEvents:
         self._subscribers: set[str] = set()
         self._held: deque[tuple[bytes, bytes]] = deque(maxlen=1000)
         self._pause: asyncio.TimerHandle | None = None
-        self._listener = Listener(zmq.PUB, LONGEST_SUBSCRIPTION)
+        self._listener = BoundSocket(zmq.PUB, LONGEST_SUBSCRIPTION)
         self._bind()
 
     def publish(self, message: tuple[bytes, bytes]) -> None:
@@ -113,7 +113,7 @@ class RemoteEvents:
         if not all(map(self._may_watch, self._subscribers)):
             self._listener.close(linger_ms=0)
             self._subscribers.clear()
-            self._listener = Listener(zmq.PUB, LONGEST_SUBSCRIPTION)
+            self._listener = BoundSocket(zmq.PUB, LONGEST_SUBSCRIPTION)
             self._pause = asyncio.get_running_loop().call_later(RECONNECTING, self._flush)
             try:
                 self._bind()

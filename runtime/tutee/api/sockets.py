@@ -15,7 +15,7 @@ TIME_SLICE = 0.001  # seconds for which a socket is served before the rest of th
 HANDSHAKE_LIMIT = 5.0  # seconds
 
 
-class Listener:
+class BoundSocket:
     """Owns a socket and its ZeroMQ threads, so that decrypting for one never delays another."""
 
     def __init__(self, kind: int, longest_message: int, threads: int = 1) -> None:

@@ -1,4 +1,4 @@
-"""The `tutee` command. A verb imports what is heavy when it runs, so that `tutee stop` is quick."""
+"""The `tutee` commands. Each imports what is heavy only when it runs, so `tutee stop` is quick."""
 
 import sys
 from importlib import import_module
@@ -11,7 +11,7 @@ from tutee.errors import TuteeError
 
 def load() -> typer.Typer:
     for modules in TOPICS.values():
-        for module in modules:  # each adds its verbs to the app
+        for module in modules:  # each adds its commands to the app
             import_module(f"{__name__}.{module}")
     return app
 
@@ -26,7 +26,7 @@ def main() -> None:
 
 
 def _key_first(words: list[str]) -> list[str]:
-    """--key belongs to `tutee` itself, but people put it beside the verb's --connect."""
+    """--key belongs to `tutee` itself, but people put it beside the command's --connect."""
     if "--key" not in words[:-1]:
         return words
     at = words.index("--key")
@@ -34,13 +34,13 @@ def _key_first(words: list[str]) -> list[str]:
 
 
 def _narrowed(whole: typer.Typer, words: set[str]) -> typer.Typer:
-    """Keeps only the verbs that are named, if any: building all takes a fifth of a quick one."""
-    verbs = [
-        verb
-        for verb in whole.registered_commands
-        if (verb.name or getattr(verb.callback, "__name__", "")) in words
+    """Keeps only the commands that are named, if any: building all takes a fifth of a quick one."""
+    commands = [
+        command
+        for command in whole.registered_commands
+        if (command.name or getattr(command.callback, "__name__", "")) in words
     ]
     groups = [group for group in whole.registered_groups if group.name in words]
-    if verbs or groups:
-        whole.registered_commands, whole.registered_groups = verbs, groups
+    if commands or groups:
+        whole.registered_commands, whole.registered_groups = commands, groups
     return whole

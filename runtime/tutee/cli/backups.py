@@ -1,4 +1,4 @@
-"""Verbs that take the store out and put it back, and that show what led to a fault."""
+"""Commands that take the store out and put it back, and that show what led to a fault."""
 
 import os
 from collections.abc import Iterator
@@ -18,14 +18,14 @@ from tutee.cli.common import (
     await_restart,
     call,
     client,
-    local_places,
+    local_folders,
     show,
     table,
     write_file,
 )
 from tutee.client import Client
 from tutee.config.files import as_owner_of, replace_file
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.errors import InputError
 
 CHUNK = 2**20
@@ -52,7 +52,7 @@ def restore(file: Path, as_json: Json = False, connect: Connect = None) -> None:
         if daemon.address.startswith("tcp://") or answers(daemon):
             kept = _send(daemon, source)
         else:
-            kept = _restore_unattended(local_places("A store is mended", connect), source)
+            kept = _restore_unattended(local_folders("A store is mended", connect), source)
     where = f"The store that it replaced is {kept}, in the daemon's data folder."
     show({"kept": kept}, as_json, f"Restored {file}. {where}")
 
@@ -62,9 +62,9 @@ def repair(as_json: Json = False, connect: Connect = None) -> None:
     """Replace each damaged store by what is sound in it. Stop the daemon first."""
     from tutee.store import restoring
 
-    places = local_places("A store is mended", connect)
-    with _in_place_of_the_daemon(places):
-        repaired = restoring.repair(places.store)
+    folders = local_folders("A store is mended", connect)
+    with _in_place_of_the_daemon(folders):
+        repaired = restoring.repair(folders.store)
     lines = [
         f"{each.store} was damaged: {each.damage}. Left out: "
         f"{', '.join([*each.lost, 'whatever could not be read'])}. The old file is {each.kept}."
@@ -114,25 +114,25 @@ def _send(daemon: Client, source: IO[bytes]) -> str:
     return kept
 
 
-def _restore_unattended(places: Places, source: IO[bytes]) -> str:
+def _restore_unattended(folders: Folders, source: IO[bytes]) -> str:
     from tutee.store.errors import store_errors
     from tutee.store.restoring import stage, take_staged
 
-    with _in_place_of_the_daemon(places):
-        copy = places.data / "restore.part"
-        with store_errors(places.store):
+    with _in_place_of_the_daemon(folders):
+        copy = folders.data / "restore.part"
+        with store_errors(folders.store):
             replace_file(copy, iter(partial(source.read, CHUNK), b""))
-        kept = stage(copy, places.store)
-        take_staged(places.store)
-    return str(kept.relative_to(places.data))
+        kept = stage(copy, folders.store)
+        take_staged(folders.store)
+    return str(kept.relative_to(folders.data))
 
 
 @contextmanager
-def _in_place_of_the_daemon(places: Places) -> Iterator[None]:
+def _in_place_of_the_daemon(folders: Folders) -> Iterator[None]:
     from tutee.daemon.home import claim
 
-    with as_owner_of(places.data):
-        lock = claim(places._replace(sockets=places.data))
+    with as_owner_of(folders.data):
+        lock = claim(folders._replace(sockets=folders.data))
         try:
             yield
         finally:

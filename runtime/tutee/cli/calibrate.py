@@ -1,4 +1,4 @@
-"""Verbs for the SO-101: calibrating an arm, and leading the robot with a second one."""
+"""Commands for the SO-101: calibrating an arm, and leading the robot with a second one."""
 
 import select
 import sys

@@ -1,4 +1,4 @@
-"""What the verbs share: the connection, printing, and following a run to its end."""
+"""What the commands share: the connection, printing, and following a run to its end."""
 
 import json
 import signal
@@ -17,11 +17,11 @@ from typer.core import TyperGroup
 from tutee import __version__
 from tutee.client import Client
 from tutee.config.files import replace_file
-from tutee.config.places import Places, places_at
+from tutee.config.folders import Folders, folders_at
 from tutee.errors import InputError, TuteeError
 from tutee.text import escaped, escaped_lines
 
-# The modules that hold verbs, under their headings in `tutee --help`.
+# The modules that hold commands, under their headings in `tutee --help`.
 TOPICS = {
     "The daemon": ("demo", "service", "console"),
     "The arm": ("robot", "speech"),
@@ -31,13 +31,17 @@ TOPICS = {
 }
 
 
-class Verbs(TyperGroup):
+class ByTopic(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         rows = defaultdict(list)
-        for name, verb in self.commands.items():
-            first = next(iter(verb.commands.values())) if isinstance(verb, TyperGroup) else verb
+        for name, command in self.commands.items():
+            first = (
+                next(iter(command.commands.values()))
+                if isinstance(command, TyperGroup)
+                else command
+            )
             module = first.callback.__module__.rpartition(".")[2]
-            rows[module].append((name, verb.get_short_help_str(limit=100)))
+            rows[module].append((name, command.get_short_help_str(limit=100)))
         for topic, modules in TOPICS.items():
             with formatter.section(topic):
                 formatter.write_dl([row for module in modules for row in rows[module]])
@@ -45,7 +49,7 @@ class Verbs(TyperGroup):
 
 app = typer.Typer(
     name="tutee",
-    cls=Verbs,
+    cls=ByTopic,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -62,7 +66,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 Speed = Annotated[float | None, typer.Option(help="1 is the usual speed.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Return as soon as it has been accepted.")]
 
-NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # for a verb to which -0.5 is no option
+NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # for a command to which -0.5 is no option
 RESTARTING = 60.0  # seconds
 
 _default_address: str | None = None
@@ -87,12 +91,12 @@ def client(address: str | None) -> Client:
     return Client(address or _default_address, key=_key)
 
 
-def local_places(what: str, address: str | None = None) -> Places:
+def local_folders(what: str, address: str | None = None) -> Folders:
     """The folders of the daemon that `client` would reach. `what` begins the refusal over TCP."""
     address = address or _default_address
     if address and address.startswith("tcp://"):
         raise InputError(f"{what} on the robot's own computer, never over TCP.")
-    return places_at(address)
+    return folders_at(address)
 
 
 def call(address: str | None, method: str, /, **params: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The verb that serves the web console."""
+"""The command that serves the web console."""
 
 from pathlib import Path
 from typing import Annotated

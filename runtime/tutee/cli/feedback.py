@@ -1,4 +1,4 @@
-"""Verbs for teaching a task by praise, hints, words and comparisons."""
+"""Commands for teaching a task by praise, hints, words and comparisons."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""Verbs that list the changes to what was taught, and go back on them."""
+"""Commands that list the changes to what was taught, and go back on them."""
 
 from datetime import datetime
 from typing import Annotated, Any

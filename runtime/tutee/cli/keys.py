@@ -1,4 +1,4 @@
-"""Verbs for the keys that admit clients over TCP. They work on files, with or without a daemon."""
+"""Commands for the keys that admit clients over TCP. They work on files, and need no daemon."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tutee.cli.common import Json, app, local_places, show, table
+from tutee.cli.common import Json, app, local_folders, show, table
 from tutee.client.credentials import Credentials, hex_key
 from tutee.config.files import as_owner_of
 from tutee.errors import InputError, TuteeError
@@ -92,9 +92,9 @@ def revoke(name: str, as_json: Json = False) -> None:
 def _keyring() -> Iterator["Keyring"]:
     from tutee.api.keys import Keyring
 
-    places = local_places("Keys are managed")
-    with as_owner_of(places.data):
-        yield Keyring(places.keys)
+    folders = local_folders("Keys are managed")
+    with as_owner_of(folders.data):
+        yield Keyring(folders.keys)
 
 
 def _admit(name: str, role: Role, public: str) -> None:

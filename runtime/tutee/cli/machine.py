@@ -1,4 +1,4 @@
-"""Verbs about the robot's computer: checking it, and making tutee one of its services."""
+"""Commands about the robot's computer: checking it, and making tutee one of its services."""
 
 import os
 from pathlib import Path
@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tutee.cli.common import Connect, Json, app, client, local_places, show, table
-from tutee.config.places import Places, at_home, own_places
+from tutee.cli.common import Connect, Json, app, client, local_folders, show, table
+from tutee.config.folders import Folders, at_home, own_folders
 from tutee.errors import InputError, TuteeError
 
 service = typer.Typer(help="Run tutee as a systemd service.", no_args_is_help=True)
@@ -22,7 +22,7 @@ def configure(
     """Write a commented tutee.toml for a robot, where `tutee run` looks for it."""
     from importlib.resources import files
 
-    file = own_places().config_file
+    file = own_folders().config_file
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with file.open("xb") as opened:
@@ -44,7 +44,7 @@ def doctor(
 
     with client(connect) as daemon:
         is_remote = daemon.address.startswith("tcp://")
-        examiner = Doctor(None if is_remote else local_places("Files are read", connect), daemon)
+        examiner = Doctor(None if is_remote else local_folders("Files are read", connect), daemon)
     if unknown := set(only or ()) - examiner.checks.keys():
         raise InputError(f"{unknown.pop()!r} is not one of {', '.join(examiner.checks)}.")
     checks = [{"check": name, **examiner.check(name)._asdict()} for name in only or examiner.checks]
@@ -75,8 +75,8 @@ def install(
         raise InputError(f"There is no folder {home} to bring along.")
     name = os.environ.get("SUDO_USER", "root")
     folder = Path(f"~{name}").expanduser()
-    places = at_home(home) if home else _places_of(name, folder)
-    person = Person(name if is_live and name != "root" else None, folder, places)
+    folders = at_home(home) if home else _places_of(name, folder)
+    person = Person(name if is_live and name != "root" else None, folder, folders)
     for line in Installer(root, person).install():
         print(line, flush=True)
     if is_live:
@@ -88,12 +88,12 @@ def install(
         print("End any daemon of your own, then run `sudo systemctl start tutee`.")
 
 
-def _places_of(name: str, home: Path) -> Places:
+def _places_of(name: str, home: Path) -> Folders:
     """sudo drops the user's environment, so their folders are taken to be the usual ones."""
     if name == "root" or os.environ.get("TUTEE_HOME"):
-        return own_places()
+        return own_folders()
     data = home / ".local/share/tutee"
-    return Places(home / ".config/tutee", data, data)
+    return Folders(home / ".config/tutee", data, data)
 
 
 def _findings_text(result: dict[str, Any]) -> str:

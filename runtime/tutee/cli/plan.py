@@ -1,4 +1,4 @@
-"""Verbs for whole jobs: show one, read it, change it, run it."""
+"""Commands for whole jobs: show one, read it, change it, run it."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""Verbs that improve a skill without showing it again."""
+"""Commands that improve a skill without showing it again."""
 
 import select
 import sys

@@ -1,4 +1,4 @@
-"""Verbs that command the arm, or answer it."""
+"""Commands that move the arm, or answer it."""
 
 import sys
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Verbs about the daemon itself."""
+"""Commands about the daemon itself."""
 
 import json
 import os
@@ -21,13 +21,13 @@ def run(
     """Run the daemon, in the foreground."""
     # BLAS threads would cost memory, and compete with the loop for the cores.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-    from tutee.config.places import own_places
+    from tutee.config.folders import own_folders
     from tutee.config.settings import own_settings
 
     settings = own_settings(config)
     from tutee.daemon import main
 
-    main.run(own_places(), settings.simulated() if sim else settings)
+    main.run(own_folders(), settings.simulated() if sim else settings)
 
 
 @app.command()

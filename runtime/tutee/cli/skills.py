@@ -1,4 +1,4 @@
-"""Verbs that teach, inspect and manage skills."""
+"""Commands that teach, inspect and manage skills."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""Verbs for talking to the robot, and for setting up its hearing."""
+"""Commands for talking to the robot, and for setting up its hearing."""
 
 from contextlib import closing, suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tutee.cli.common import Connect, Json, app, call, show, tell
-from tutee.config.places import own_places
+from tutee.config.folders import own_folders
 from tutee.errors import InputError, TuteeError
 from tutee.text import escaped
 
@@ -66,7 +66,7 @@ def install(
 
     from tutee.speech.install import MODEL_URL, install_model
 
-    folder = _settings().model_folder(own_places())
+    folder = _settings().model_folder(own_folders())
     if if_needed and (folder.exists() or not _has_microphone()):
         return
     with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as bar:
@@ -136,12 +136,12 @@ def _hearing(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
     from tutee.speech.language import Language, Vocabulary
     from tutee.store import Store
 
-    places, vocabulary = own_places(), Vocabulary()
-    if places.store.exists():
-        with closing(Store(places.store)) as store:
+    folders, vocabulary = own_folders(), Vocabulary()
+    if folders.store.exists():
+        with closing(Store(folders.store)) as store:
             vocabulary = stored_vocabulary(store)
-    language = Language(settings.sentences_file(places), settings.wake_word)
-    return settings.model_folder(places), language, vocabulary
+    language = Language(settings.sentences_file(folders), settings.wake_word)
+    return settings.model_folder(folders), language, vocabulary
 
 
 def _hear_alone(wav: bytes) -> Any:

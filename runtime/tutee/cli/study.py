@@ -1,4 +1,4 @@
-"""Verbs for studies of teaching: trials, ratings, and the report."""
+"""Commands for studies of teaching: trials, ratings, and the report."""
 
 import io
 import zipfile

@@ -1,4 +1,4 @@
-"""Verbs for decision tasks."""
+"""Commands for decision tasks."""
 
 import math
 from contextlib import suppress

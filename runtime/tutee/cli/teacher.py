@@ -1,4 +1,4 @@
-"""Verbs for who is teaching, and their style."""
+"""Commands for who is teaching, and their style."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Verbs that read and write files. The daemon is sent contents, and never sees a path."""
+"""Commands that read and write files. The daemon is sent contents, and never sees a path."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -99,13 +99,13 @@ class Client:
             self._clock = _ClockReading(reply["result"]["now"], called_at, time.monotonic())
         return reply["result"]
 
-    def events(self, *topics: str) -> "Events":
+    def events(self, *topics: str) -> "Subscription":
         """Subscribes to the topics that begin so, or to all."""
         connection = MonitoredSocket(zmq.SUB, self.events_address, self._key, self.timeout)
         for topic in topics or ("",):
             connection.socket.subscribe(topic)
         self.call(PING)  # lets the subscription arrive before whatever the caller asks next
-        return Events(connection)
+        return Subscription(connection)
 
     def expiry(self, called_at: float) -> dict[str, Any]:
         """A request's `expires`. A subclass that relays others' requests dates them here."""
@@ -164,7 +164,7 @@ class Client:
             heard = time.monotonic()
 
 
-class Events:
+class Subscription:
     """Iterates over (topic, event), across restarts. One that falls far behind misses some."""
 
     def __init__(self, connection: MonitoredSocket) -> None:

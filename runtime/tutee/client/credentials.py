@@ -9,7 +9,7 @@ import zmq
 from zmq.utils import z85
 
 from tutee.config.files import privately
-from tutee.config.places import own_places
+from tutee.config.folders import own_folders
 from tutee.errors import InputError
 
 
@@ -28,7 +28,7 @@ class Credentials(NamedTuple):
     @classmethod
     def load(cls, file: str | os.PathLike[str] | None) -> Self:
         """By default from TUTEE_KEY, or else from client.key beside the user's tutee.toml."""
-        path = Path(file or os.environ.get("TUTEE_KEY") or own_places().client_key)
+        path = Path(file or os.environ.get("TUTEE_KEY") or own_folders().client_key)
         try:
             with path.open("rb") as opened:
                 keys = json.loads(opened.read(1000))

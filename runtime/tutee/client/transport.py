@@ -8,7 +8,7 @@ import weakref
 import zmq
 
 from tutee.client.credentials import Credentials
-from tutee.config.places import places_at, tcp_addresses
+from tutee.config.folders import folders_at, tcp_addresses
 from tutee.errors import InputError, TuteeError
 
 CONNECTED, DROPPED = zmq.EVENT_HANDSHAKE_SUCCEEDED, zmq.EVENT_DISCONNECTED
@@ -90,8 +90,8 @@ def addresses(connect: str | os.PathLike[str] | None) -> tuple[str, str]:
     where = os.fspath(connect or "")
     if where.startswith("tcp://"):
         return tcp_addresses(where)
-    places = places_at(where)
-    return f"ipc://{places.api_socket}", f"ipc://{places.events_socket}"
+    folders = folders_at(where)
+    return f"ipc://{folders.api_socket}", f"ipc://{folders.events_socket}"
 
 
 def _close(opened: zmq.Socket[bytes], monitor: zmq.Socket[bytes]) -> None:

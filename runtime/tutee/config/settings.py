@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, field, structs
 
-from tutee.config.places import CONFIG_FOLDER, Places, own_places
+from tutee.config.folders import CONFIG_FOLDER, Folders, own_folders
 from tutee.errors import InputError
 
 LONGEST_FILE = 1_000_000  # characters
@@ -62,13 +62,13 @@ class SpeechSettings(Section, frozen=True):
     sentences: str | None = None
     command: list[str] | None = None
 
-    def model_folder(self, places: Places) -> Path:
+    def model_folder(self, folders: Folders) -> Path:
         if named := os.environ.get("TUTEE_VOSK_MODEL"):
             return Path(named).absolute()
-        return places.locate(self.model) if self.model else places.data / "vosk-model"
+        return folders.locate(self.model) if self.model else folders.data / "vosk-model"
 
-    def sentences_file(self, places: Places) -> Path | None:
-        return places.locate(self.sentences) if self.sentences else None
+    def sentences_file(self, folders: Folders) -> Path | None:
+        return folders.locate(self.sentences) if self.sentences else None
 
     @property
     def microphone_name(self) -> str | None:
@@ -138,6 +138,6 @@ def load_settings(path: Path, required: bool = False) -> Settings:
 def own_settings(config: Path | None = None) -> Settings:
     """From the usual tutee.toml, or from `config`, at whose folder relative paths then start."""
     if config is None:
-        return load_settings(own_places().config_file)
+        return load_settings(own_folders().config_file)
     os.environ[CONFIG_FOLDER] = str(config.absolute().parent)
     return load_settings(config, required=True)

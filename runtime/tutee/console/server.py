@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler
 from tutee.console.access import AccessControl, add_headers
 from tutee.console.broadcast import Broadcaster, Outbox
 from tutee.console.relay import MAX_PENDING, STOPS, Relay, RelayClient
-from tutee.console.transfer import Transfer
+from tutee.console.transfer import FileTransfer
 from tutee.errors import InputError, TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
 
@@ -25,7 +25,7 @@ TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 MAX_MESSAGE_BYTES = 2**16
 
 
-class Request(msgspec.Struct):
+class PageRequest(msgspec.Struct):
     id: int
     method: str
     params: dict[str, Any] = {}
@@ -40,7 +40,7 @@ class Console:
     ) -> None:
         self._access = access
         self._relay, self._broadcaster = Relay(connect), Broadcaster(connect)
-        self._transfer = Transfer(connect().address, key)
+        self._transfer = FileTransfer(connect().address, key)
         self._files = {
             path.relative_to(STATIC).as_posix(): (path.read_bytes(), TYPES[path.suffix])
             for path in STATIC.rglob("*")
@@ -127,7 +127,7 @@ class Console:
                 async for message in socket:
                     if message.type != WSMsgType.TEXT:
                         break
-                    asked = msgspec.json.decode(message.data, type=Request)
+                    asked = msgspec.json.decode(message.data, type=PageRequest)
                     if len(pending) >= MAX_PENDING and asked.method not in STOPS:
                         busy = TuteeError("busy", "The console is still busy. Try again.")
                         await _reply(socket, asked, _refusal(busy))
@@ -140,7 +140,7 @@ class Console:
                 sending.cancel()
         return socket
 
-    async def _answer(self, socket: web.WebSocketResponse, asked: Request) -> None:
+    async def _answer(self, socket: web.WebSocketResponse, asked: PageRequest) -> None:
         try:
             reply = {"result": await self._relay.call(asked.method, asked.params, asked.asked_at)}
         except TuteeError as error:
@@ -165,7 +165,7 @@ def serve(
     asyncio.run(console.serve(port, announce))
 
 
-async def _reply(socket: web.WebSocketResponse, asked: Request, reply: dict[str, Any]) -> None:
+async def _reply(socket: web.WebSocketResponse, asked: PageRequest, reply: dict[str, Any]) -> None:
     with suppress(ConnectionError):
         await socket.send_frame(msgspec.json.encode({"id": asked.id, **reply}), WSMsgType.TEXT)
 

@@ -26,7 +26,7 @@ MOST_FILES = 200
 LONGEST_TEXT = 100
 
 
-class Transfer:
+class FileTransfer:
     def __init__(self, address: str, key: Path | None) -> None:
         self._tutee = [sys.executable, "-P", "-m", "tutee", f"--connect={address}"]
         self._tutee += [f"--key={key}"] if key else []

@@ -15,7 +15,7 @@ from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
 from tutee.config.settings import Settings
 from tutee.control import realtime
-from tutee.control.messages import DriverHealth, Refused, Report, Started
+from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report
 from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
 from tutee.robots import make_driver
@@ -63,7 +63,7 @@ def main(service: Channel) -> None:
         send(Refused(error.code, str(error)))
         return
     lacks_rights = control.priority and not (fifo and locked)
-    send(Started(robot, fifo, locked, realtime.ADVICE if lacks_rights else ""))
+    send(ControlStarted(robot, fifo, locked, realtime.ADVICE if lacks_rights else ""))
     driver.run(loop, Clock(link, 1 / robot.rate_hz), lambda *health: send(DriverHealth(*health)))
 
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from tutee.robots import Robot
 
 
-class Started(Struct, tag=True):
+class ControlStarted(Struct, tag=True):
     robot: Robot
     realtime: bool
     memory_locked: bool
@@ -22,4 +22,4 @@ class DriverHealth(Struct, tag=True):
     vitals: dict[str, float] = {}  # such as temperatures
 
 
-Report = Started | Refused | DriverHealth
+Report = ControlStarted | Refused | DriverHealth

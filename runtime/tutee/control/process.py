@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tutee._native.link import SIZE, Link
 from tutee.config.settings import Settings
-from tutee.control.messages import DriverHealth, Refused, Report, Started
+from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report
 from tutee.errors import TuteeError
 from tutee.processes.child import Child
 from tutee.processes.supervisor import ProcessHandler
@@ -59,7 +59,7 @@ class ControlProcess(ProcessHandler):
         self._on_lost(reason, error)
 
     def _forget_reports(self) -> None:
-        self.started: Started | None = None
+        self.started: ControlStarted | None = None
         self.fault: str | None = ""  # as in DriverHealth
         self.last_fault = ""
         self.vitals: dict[str, float] = {}
@@ -67,7 +67,7 @@ class ControlProcess(ProcessHandler):
 
     def _receive(self, report: Report) -> None:
         match report:
-            case Started():
+            case ControlStarted():
                 self.started = report
             case Refused(code, message):
                 self._refusal = TuteeError(code, message)

@@ -24,7 +24,7 @@ ABANDONED = 120.0  # seconds without a chunk, after which a transfer's file is d
 Offset = Annotated[int, Meta(ge=0, le=2**50)]
 
 
-class Begun(Struct):
+class TransferBegun(Struct):
     transfer: str
     size: int
 
@@ -47,10 +47,10 @@ class Transfer:
         self._expiry: asyncio.TimerHandle | None = None
         self.end()
 
-    def begin(self) -> Begun:
+    def begin(self) -> TransferBegun:
         self._token = secrets.token_hex(16)
         self.renew(self._token)
-        return Begun(self._token, self.file.stat().st_size)
+        return TransferBegun(self._token, self.file.stat().st_size)
 
     def renew(self, token: str) -> None:
         if token != self._token:
@@ -83,7 +83,7 @@ class Backups:
         self._in.end()
 
     @method("backup.begin")
-    async def begin_backup(self) -> Begun:
+    async def begin_backup(self) -> TransferBegun:
         """Copies the store and every study trial, to be fetched with `backup.read`."""
         async with self._out.lock:
             self._out.end()
@@ -100,7 +100,7 @@ class Backups:
             return Chunk(data)
 
     @method("restore.begin")
-    async def begin_restore(self) -> Begun:
+    async def begin_restore(self) -> TransferBegun:
         """Makes ready for a backup, to be sent with `restore.write`. The robot must be disabled."""
         async with self._in.lock:
             self._check_idle()

@@ -16,7 +16,7 @@ from tutee._native.clock import Clock
 from tutee._native.link import SIZE, Link
 from tutee.client import Client
 from tutee.config.files import as_owner_of
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.config.settings import Settings, load_settings
 from tutee.control import realtime
 from tutee.daemon.disk import low_disk
@@ -48,10 +48,10 @@ ELSEWHERE = Finding("skip", "Only the daemon's own user, on its computer, can ch
 
 
 class Doctor:
-    """Asks a running daemon what it knows, and tries the rest. `places` is None over TCP."""
+    """Asks a running daemon what it knows, and tries the rest. `folders` is None over TCP."""
 
-    def __init__(self, places: Places | None, daemon: Client) -> None:
-        self._places, self._daemon = places, daemon
+    def __init__(self, folders: Folders | None, daemon: Client) -> None:
+        self._folders, self._daemon = folders, daemon
         self._status: dict[str, Any] | None = None
         self._silence: TuteeError | None = None
         try:
@@ -79,10 +79,10 @@ class Doctor:
             return _from_sentences("warn" if name in ("model", "microphone") else "fail", error)
 
     @property
-    def _here(self) -> Places:
-        if not self._places:
+    def _here(self) -> Folders:
+        if not self._folders:
             raise _NotHereError
-        return self._places
+        return self._folders
 
     @cached_property
     def _settings(self) -> Settings:
@@ -94,13 +94,13 @@ class Doctor:
 
     def _sockets(self) -> Finding:
         if self._silence is None:
-            if self._places and self._places.api_socket.stat().st_mode & stat.S_IRWXO:
+            if self._folders and self._folders.api_socket.stat().st_mode & stat.S_IRWXO:
                 return Finding("fail", "Any user may use the socket.", "Restart the daemon.")
             return Finding("ok", f"The daemon answers at {self._daemon.address}.")
-        if not self._places or self._silence.code != "unreachable":
+        if not self._folders or self._silence.code != "unreachable":
             raise self._silence
-        if len(os.fsencode(self._places.events_socket)) > zmq.IPC_PATH_MAX_LEN:
-            finding = f"The path of {self._places.sockets} is too long for a socket."
+        if len(os.fsencode(self._folders.events_socket)) > zmq.IPC_PATH_MAX_LEN:
+            finding = f"The path of {self._folders.sockets} is too long for a socket."
             return Finding("fail", finding, "Set TUTEE_HOME to a shorter one.")
         return _from_sentences("warn", self._silence)
 

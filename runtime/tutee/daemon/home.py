@@ -5,18 +5,18 @@ import os
 import time
 from contextlib import suppress
 
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.errors import TuteeError
 
 HANDOVER = 2.0  # seconds for which a daemon that has died may have left its arm braking
 
 
-def claim(places: Places) -> int:
+def claim(folders: Folders) -> int:
     """The descriptor of a lock that the kernel frees, however its holders end."""
     try:
-        for folder in (places.data, places.sockets):
+        for folder in (folders.data, folders.sockets):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = os.open(places.data / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        lock = os.open(folders.data / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise TuteeError(
             "bad_config",
@@ -32,8 +32,8 @@ def claim(places: Places) -> int:
                 holder = os.pread(lock, 20, 0).decode().strip()
                 raise TuteeError(
                     "already_running",
-                    f"Another tutee daemon (process {holder}) is already running in {places.data}. "
-                    "Stop that one, or give this one its own TUTEE_HOME.",
+                    f"Another tutee daemon (process {holder}) is already running in "
+                    f"{folders.data}. Stop that one, or give this one its own TUTEE_HOME.",
                 ) from None
             time.sleep(0.02)
     with suppress(OSError):  # the lock holds even where the disk has no room for the number

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import tutee
 from tutee.config.files import replace_file
-from tutee.config.places import SYSTEM, Places
+from tutee.config.folders import SYSTEM, Folders
 from tutee.config.settings import Settings, load_settings
 from tutee.errors import TuteeError
 from tutee.store.files import snapshot
@@ -31,7 +31,7 @@ class Person(NamedTuple):
 
     name: str | None  # None for root, who needs no group
     home: Path
-    places: Places
+    folders: Folders
 
 
 class Account(NamedTuple):
@@ -45,11 +45,11 @@ class Installer:
 
     def __init__(self, root: Path, person: Person) -> None:
         self._root, self._person = root, person
-        self._system = Places(*map(self._under_root, SYSTEM))
+        self._system = Folders(*map(self._under_root, SYSTEM))
 
     def install(self) -> Iterator[str]:
         try:
-            settings = load_settings(self._person.places.config_file)
+            settings = load_settings(self._person.folders.config_file)
             yield from self._add_unit_and_user()
             account = self._account()
             yield from self._bring_configuration(settings, account)
@@ -72,7 +72,7 @@ class Installer:
             yield f"Added {self._person.name} to the group {NAME}. That holds from the next login."
 
     def _bring_configuration(self, settings: Settings, account: Account) -> Iterator[str]:
-        theirs, ours = self._person.places, self._system
+        theirs, ours = self._person.folders, self._system
         ours.config.mkdir(exist_ok=True)
         ours.config.chmod(0o755)
         if ours.config_file.exists():
@@ -104,14 +104,14 @@ class Installer:
 
     def _private_file(self, value: str) -> Path | None:
         """The file or folder that a setting names, if the service would not find it as it is."""
-        path = self._person.places.config / value
+        path = self._person.folders.config / value
         if value.startswith("~/"):
             path = self._person.home / value[2:]
         is_public = Path(value).is_absolute() and not _is_hidden(path)
         return path if value and not is_public and (path.is_file() or path.is_dir()) else None
 
     def _bring_data(self, settings: Settings, account: Account) -> Iterator[str]:
-        theirs, ours = self._person.places, self._system
+        theirs, ours = self._person.folders, self._system
         ours.data.parent.mkdir(parents=True, exist_ok=True)
         ours.data.mkdir(mode=0o700, exist_ok=True)
         os.chown(ours.data, account.user, account.group)

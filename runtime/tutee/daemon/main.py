@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, suppress
 from tutee.api.dispatch import Dispatcher
 from tutee.api.ping import Ping
 from tutee.api.server import Server
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.config.settings import Settings
 from tutee.daemon import home
 from tutee.daemon.backups import Backups
@@ -19,7 +19,7 @@ from tutee.daemon.disk import Disk
 from tutee.daemon.faults import Faults
 from tutee.daemon.logs import logging_to_stderr
 from tutee.daemon.notify import allow_for_connecting, feed_watchdog, notify
-from tutee.daemon.status import Introspection
+from tutee.daemon.status import StatusReport
 from tutee.daemon.studies import Studies
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
@@ -39,19 +39,19 @@ from tutee.text import escaped
 log = logging.getLogger(__name__)
 
 
-def run(places: Places, settings: Settings) -> None:
+def run(folders: Folders, settings: Settings) -> None:
     os.umask(0o077)
     # A worker's Python would otherwise hold the GIL for 5 ms each time that a request needs it.
     sys.setswitchinterval(1e-4)
-    lock = home.claim(places)
+    lock = home.claim(folders)
     unstored_obstacles: dict[str, Sphere] = {}
     with logging_to_stderr():
-        while asyncio.run(_serve(places, settings, lock, unstored_obstacles)):
+        while asyncio.run(_serve(folders, settings, lock, unstored_obstacles)):
             gc.unfreeze()
 
 
 async def _serve(
-    places: Places, settings: Settings, lock: int, unstored_obstacles: dict[str, Sphere]
+    folders: Folders, settings: Settings, lock: int, unstored_obstacles: dict[str, Sphere]
 ) -> bool:
     """Whether to start again, on a restored store or a study trial's."""
     ending, restarting = asyncio.Event(), asyncio.Event()
@@ -59,26 +59,26 @@ async def _serve(
         asyncio.get_running_loop().add_signal_handler(number, ending.set)
 
     async with AsyncExitStack() as cleanup:
-        trials = Trials(places.store)
+        trials = Trials(folders.store)
         storage = Storage.of(*open_stores(trials), events := Events())
         cleanup.push_async_callback(storage.close)
         control = Control(settings, lock, events, supervisor := Supervisor())
         cleanup.push_async_callback(control.close)
-        core = core_layer.build(settings, places, events, storage, supervisor)
+        core = core_layer.build(settings, folders, events, storage, supervisor)
         cleanup.push_async_callback(core.background.close)
         await control.start()
         service = await wiring.build(
             core, control, unstored_obstacles, in_trial=trials.active is not None
         )
 
-        faults, disk = Faults(control, events, core.background, places.faults), Disk(places.data)
-        backups = Backups(service, places.store, restarting.set)
+        faults, disk = Faults(control, events, core.background, folders.faults), Disk(folders.data)
+        backups = Backups(service, folders.store, restarting.set)
         cleanup.callback(backups.close)
         studies = Studies(service, trials, restarting.set)
-        about = Introspection(service, [lambda: disk.warning, studies.warning])
+        about = StatusReport(service, [lambda: disk.warning, studies.warning])
         core.expose(faults, backups, studies, about, Ping(about.boot_id))
         dispatcher = Dispatcher(core.methods, about.boot_id, storage.requests)
-        server = Server(places, settings.api.listen, dispatcher, control.link)
+        server = Server(folders, settings.api.listen, dispatcher, control.link)
         cleanup.callback(server.close)
         events.subscribe(Broadcast, lambda event: server.publish(event.topic, event))
         events.subscribe(TokensRevoked, lambda _: server.note_stop())
@@ -89,7 +89,7 @@ async def _serve(
         tasks = [asyncio.create_task(work) for work in (ending.wait(), restarting.wait(), *chores)]
         gc.collect()
         gc.freeze()  # later collections pass over what start-up made, and so stay short
-        log.info("Ready at %s, with the %s disabled", places.api_socket, control.robot.model)
+        log.info("Ready at %s, with the %s disabled", folders.api_socket, control.robot.model)
         notify("READY=1")
         _report(control.condition)
         try:

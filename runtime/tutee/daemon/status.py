@@ -18,7 +18,7 @@ from tutee.service.skills.recorder import RecordingStatus
 from tutee.service.wiring import Service
 
 
-class Spread(Struct):
+class Percentiles(Struct):
     p50: float
     p99: float
     max: float
@@ -31,8 +31,8 @@ class LoopStatus(Struct):
     realtime: bool
     memory_locked: bool
     advice: str
-    late_us: Spread
-    compute_us: Spread
+    late_us: Percentiles
+    compute_us: Percentiles
 
 
 class RobotStatus(Struct):
@@ -46,7 +46,7 @@ class RobotStatus(Struct):
     vitals: dict[str, float]
 
 
-class Status(Struct, kw_only=True):
+class DaemonStatus(Struct, kw_only=True):
     state: str
     reason: str
     version: str = __version__
@@ -64,7 +64,7 @@ class Status(Struct, kw_only=True):
     warnings: list[str]
 
 
-class Shape(Struct):
+class ArmDescription(Struct):
     identity: str
     kinematics: dict[str, Any]
     reach: float
@@ -73,20 +73,20 @@ class Shape(Struct):
     floats: bool
 
 
-class Introspection:
+class StatusReport:
     def __init__(self, service: Service, warnings: Sequence[Callable[[], str | None]]) -> None:
         self._service, self._warnings = service, warnings
         self.boot_id = uuid.uuid4().hex
 
     @method("daemon.status", Access.VIEW)
-    def status(self) -> Status:
+    def status(self) -> DaemonStatus:
         """The robot's state and the reason for it, and the health of each part."""
         service, control = self._service, self._service.arm.control
         executor = service.arm.executor
         robot, started, tick = control.robot, control.started, control.latest
         ticks, missed, late, compute = control.timing()
         run = executor.current or executor.paused
-        return Status(
+        return DaemonStatus(
             state=control.condition.state,
             reason=control.condition.reason,
             boot_id=self.boot_id,
@@ -109,8 +109,8 @@ class Introspection:
                 started.realtime,
                 started.memory_locked,
                 started.advice,
-                Spread(*late),
-                Spread(*compute),
+                Percentiles(*late),
+                Percentiles(*compute),
             ),
             speech=service.dialogue.speech.status,
             run=run.summary if run else None,
@@ -127,10 +127,10 @@ class Introspection:
         return {name: each.description for name, each in sorted(self._service.core.methods.items())}
 
     @method("robot.describe", Access.VIEW)
-    def shape(self) -> Shape:
+    def shape(self) -> ArmDescription:
         """The arm's kinematics, and the pose of its tool now."""
         control, kinematics = self._service.arm.control, self._service.arm.planner.kinematics
-        return Shape(
+        return ArmDescription(
             control.robot.identity,
             kinematics.describe(),
             kinematics.reach,

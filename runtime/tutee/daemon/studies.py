@@ -21,12 +21,12 @@ from tutee.store import Store
 from tutee.store.trials import Trial, Trials
 
 
-class Listing(Struct):
+class TrialList(Struct):
     active: Trial | None
     trials: list[Trial]
 
 
-class Exported(Struct):
+class ParticipantData(Struct):
     trials: list[Trial]
     log: dict[str, list[teaching_log.LogEntry]]  # by trial; "" for what they taught outside any
     records: dict[str, list[Any]]  # their feedback, calibrations and notes from outside any
@@ -82,9 +82,9 @@ class Studies:
         return self._active
 
     @method("study.list")
-    async def list_all(self) -> Listing:
+    async def list_all(self) -> TrialList:
         """Every trial, oldest first."""
-        return Listing(self._active, await asyncio.to_thread(self._trials.all))
+        return TrialList(self._active, await asyncio.to_thread(self._trials.all))
 
     @method("study.report")
     async def report(self, study: Name | None = None) -> list[TeachingSummary]:
@@ -111,12 +111,12 @@ class Studies:
         return await asyncio.to_thread(count)
 
     @method("study.export")
-    async def export(self, participant: Name) -> Exported:
+    async def export(self, participant: Name) -> ParticipantData:
         """One participant's trials, log and records. `study.read` gives each trial's store."""
         await self._service.log.flush()
         person = Erasure(participant)
 
-        def gather() -> Exported:
+        def gather() -> ParticipantData:
             trials = [self._ended(t) for t in self._trials.all() if person.concerns(t.participant)]
             outside = [note for note in self._log(None) if person.concerns(note.teacher)]
             with closing(Store(self._trials.own_store)) as store:
@@ -124,7 +124,7 @@ class Studies:
             if not (trials or outside or any(records.values())):
                 raise _unknown(participant)
             logs = {trial.trial: self._log(trial) for trial in trials}
-            return Exported(trials, logs | {"": outside}, records)
+            return ParticipantData(trials, logs | {"": outside}, records)
 
         return await asyncio.to_thread(gather)
 

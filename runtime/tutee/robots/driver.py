@@ -15,7 +15,7 @@ from tutee._native.loop import Loop
 from tutee._native.machine import State
 from tutee._native.readings import ReadingCheck
 from tutee._native.signals import Command, Reading
-from tutee.config.places import own_places
+from tutee.config.folders import own_folders
 from tutee.config.settings import Section, parse_section
 from tutee.errors import InputError
 from tutee.robots.description import Robot
@@ -161,7 +161,7 @@ def ordinary_priority() -> Iterator[None]:
 
 def locate(path: str) -> Path:
     """A path from the configuration. A relative one starts at the folder of tutee.toml."""
-    return own_places().locate(path)
+    return own_folders().locate(path)
 
 
 def make_driver(table: dict[str, Any]) -> Driver:
@@ -173,7 +173,7 @@ def make_driver(table: dict[str, Any]) -> Driver:
         problem = "No robot is set up" if name is None else f"There is no driver {name!r}"
         raise InputError(
             f"{problem}. Run `tutee run --sim`, or `tutee configure DRIVER`, or set [robot] driver "
-            f"in {own_places().config_file}. There are: {', '.join(sorted(known.names))}.",
+            f"in {own_folders().config_file}. There are: {', '.join(sorted(known.names))}.",
             "bad_config",
         )
     try:

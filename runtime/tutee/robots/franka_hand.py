@@ -28,7 +28,7 @@ GRASP_BELOW = 0.5  # of the stroke
 WIDENING = 0.05  # of the stroke; a target that rises by less is a played skill's ripple
 
 
-class Request(IntEnum):
+class HandRequest(IntEnum):
     CONNECT = 0
     GRASP = 2
     MOVE = 3
@@ -48,8 +48,8 @@ class Hand:
         self._states = socket.socket(type=socket.SOCK_DGRAM)
         self._received = b""  # the start of a reply
         self._request_id = 0
-        self._last = Request.CONNECT  # the newest request
-        self._next: Request | None = None  # the stroke to begin once the Hand is idle
+        self._last = HandRequest.CONNECT  # the newest request
+        self._next: HandRequest | None = None  # the stroke to begin once the Hand is idle
         self._awaits_reply = self._awaits_state = False
         self._target = math.nan
         self._max_width, self._is_grasped, self._heard_at = 0.0, False, 0.0
@@ -65,7 +65,9 @@ class Hand:
             self._address = self._requests.getpeername()[0]
             self._states.bind((self._requests.getsockname()[0], 0))
             self._states.setblocking(False)
-            self._send(Request.CONNECT, struct.pack("<HH", VERSION, self._states.getsockname()[1]))
+            self._send(
+                HandRequest.CONNECT, struct.pack("<HH", VERSION, self._states.getsockname()[1])
+            )
             while (left := deadline - time.monotonic()) > 0:
                 select.select([self._requests, self._states], [], [], left)
                 self.poll()
@@ -87,7 +89,7 @@ class Hand:
         elif self.opening >= CLOSED:
             self.grip = Grip.GRASPED if self._is_grasped else Grip.UNKNOWN
         else:
-            self.grip = Grip.EMPTY if self._last == Request.GRASP else Grip.UNKNOWN
+            self.grip = Grip.EMPTY if self._last == HandRequest.GRASP else Grip.UNKNOWN
 
     def write(self, target: float) -> None:
         """`target` is an opening, or NaN to leave the Hand as it is."""
@@ -99,7 +101,7 @@ class Hand:
                 self._retarget(target, before)
         if self._next and not self._is_busy:
             stroke, self._next = self._next, None
-            if stroke == Request.MOVE:
+            if stroke == HandRequest.MOVE:
                 self._send(stroke, struct.pack("<2d", self._max_width, SPEED))
             elif not self._is_grasped:  # any width counts as a success, so that it keeps pressing
                 tolerances = self._max_width, self._max_width
@@ -115,15 +117,15 @@ class Hand:
 
     def _retarget(self, target: float, before: float) -> None:
         """A stop commands the measured opening, which must halt the fingers and start nothing."""
-        stroke = Request.GRASP if target < GRASP_BELOW else Request.MOVE
-        in_stroke = self._awaits_reply and self._last != Request.STOP
+        stroke = HandRequest.GRASP if target < GRASP_BELOW else HandRequest.MOVE
+        in_stroke = self._awaits_reply and self._last != HandRequest.STOP
         widens = target > max(self.opening, before + WIDENING)
-        halts = target == self.opening or (in_stroke and widens and stroke == Request.GRASP)
+        halts = target == self.opening or (in_stroke and widens and stroke == HandRequest.GRASP)
         if in_stroke and (halts or stroke != self._last):
-            self._send(Request.STOP)
+            self._send(HandRequest.STOP)
         self._next = None if halts or stroke == self._last else stroke
 
-    def _send(self, request: Request, body: bytes = b"") -> None:
+    def _send(self, request: HandRequest, body: bytes = b"") -> None:
         self._request_id, self._last = self._request_id + 1, request
         self._awaits_reply, self.grip = True, Grip.MOVING
         self._requests.send(HEADER.pack(request, self._request_id, HEADER.size + len(body)) + body)
@@ -151,7 +153,7 @@ class Hand:
             self._received = self._received[max(size, REPLY.size) :]
             if request_id != self._request_id:  # a stroke that was halted ends as a failure
                 continue
-            if status not in (SUCCESS, UNSUCCESSFUL) and self._last != Request.STOP:
+            if status not in (SUCCESS, UNSUCCESSFUL) and self._last != HandRequest.STOP:
                 raise DriverError(
                     f"the Hand's {self._last.name.lower()} failed. Home it in Desk, then run "
                     "`tutee enable`"

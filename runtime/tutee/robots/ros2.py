@@ -22,7 +22,7 @@ DRIFT, DRIFT_TIME = 2.0, 0.5
 Name = Annotated[str, Meta(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 
 
-class Controller(NamedTuple):
+class CommandTopic(NamedTuple):
     joints: list[str]  # in the order of its commands
     publish: Callable[[list[float]], None]
 
@@ -158,7 +158,7 @@ class Ros2Arm(PolledDriver):
             "then run `tutee enable`"
         )
 
-    def _find_controller(self, node: Node, name: str, joints: list[str]) -> Controller:
+    def _find_controller(self, node: Node, name: str, joints: list[str]) -> CommandTopic:
         """A command is a bare list, so its meaning must be read from the controller itself."""
         theirs, shown = node.parameter(name, "joints"), node.resolve(name)
         interface = theirs and node.parameter(name, "interface_name")
@@ -179,7 +179,7 @@ class Ros2Arm(PolledDriver):
             )
         if not (publish := node.commander(f"{name}/commands")):
             raise DriverError(f"{shown} does not listen on {shown}/commands. Activate it")
-        return Controller(order, publish)
+        return CommandTopic(order, publish)
 
     def _take_states(self, node: Node) -> set[str]:
         """Joints may come in any order, and from several publishers. Returns those that are new."""

@@ -23,7 +23,7 @@ SEAM_MARGIN = 10  # steps from where the position wraps between 4095 and 0
 Step = Annotated[int, Meta(ge=0, lt=STEPS)]
 
 
-class Motor(msgspec.Struct, frozen=True):
+class ServoCalibration(msgspec.Struct, frozen=True):
     """A joint's zero is the middle of its range."""
 
     id: Annotated[int, Meta(ge=0, le=253)]
@@ -48,10 +48,10 @@ class Motor(msgspec.Struct, frozen=True):
         return min(max(steps, 0), STEPS - 1)
 
 
-def read_calibration(path: Path) -> list[Motor]:
+def read_calibration(path: Path) -> list[ServoCalibration]:
     """In the order of NAMES."""
     try:
-        motors = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Motor])
+        motors = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, ServoCalibration])
     except (OSError, ValueError) as error:
         problem = getattr(error, "strerror", error)
     else:
@@ -64,7 +64,7 @@ def read_calibration(path: Path) -> list[Motor]:
     )
 
 
-def calibrate(ids: Sequence[int], sweep: Iterable[Sequence[int]]) -> list[Motor]:
+def calibrate(ids: Sequence[int], sweep: Iterable[Sequence[int]]) -> list[ServoCalibration]:
     """From the encoders' counts, with no offset, while each joint is taken to both its ends.
 
     Each offset puts the middle of the travel at MIDDLE, so the position never wraps inside it. The
@@ -86,11 +86,11 @@ def calibrate(ids: Sequence[int], sweep: Iterable[Sequence[int]]) -> list[Motor]
         # The register cannot hold 2048. That offset is one step less, which is 0.09°.
         offset = min((low + high) // 2 % STEPS - MIDDLE, MIDDLE)
         range_min = MIDDLE - (high - low) // 2
-        motors.append(Motor(servo, 0, offset, range_min, range_min + high - low))
+        motors.append(ServoCalibration(servo, 0, offset, range_min, range_min + high - low))
     return motors
 
 
-def _problem(motors: dict[str, Motor]) -> str:
+def _problem(motors: dict[str, ServoCalibration]) -> str:
     if missing := [name for name in NAMES if name not in motors]:
         return f"it lacks {', '.join(missing)}"
     if len({motors[name].id for name in NAMES}) < len(NAMES):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tutee.robots import feetech
 from tutee.robots.driver import DriverError
 from tutee.robots.feetech import STEPS, Bus, Replies, signed
-from tutee.robots.so101_calibration import NAMES, Motor
+from tutee.robots.so101_calibration import NAMES, ServoCalibration
 
 MAX_FAILED_READS = 8  # in a row
 STATE = struct.Struct("<H4xBB")  # from POSITION on: steps, tenths of a volt, °C
@@ -25,7 +25,7 @@ class ServoState(NamedTuple):
 class Servos:
     """Owns an open bus, and the count of its bad replies. It never changes the torque unasked."""
 
-    def __init__(self, port: str, motors: list[Motor] | None = None) -> None:
+    def __init__(self, port: str, motors: list[ServoCalibration] | None = None) -> None:
         self.bus = Bus(port)
         self.motors = motors or []
         self.ids = [motor.id for motor in self.motors] or list(range(1, len(NAMES) + 1))
@@ -93,7 +93,7 @@ class Servos:
     def release(self, ids: list[int]) -> None:
         self.bus.write(feetech.TORQUE_ENABLE, dict.fromkeys(ids, b"\0"))
 
-    def store_calibration(self, motors: list[Motor]) -> None:
+    def store_calibration(self, motors: list[ServoCalibration]) -> None:
         """The torque must be off."""
         limits = {m.id: LIMITS.pack(m.range_min, m.range_max) for m in motors}
         offsets = {m.id: feetech.unsigned(m.homing_offset, feetech.OFFSET_SIGN) for m in motors}

@@ -31,7 +31,7 @@ async def build(
     core: Core, control: Control, unstored_obstacles: dict[str, Sphere], in_trial: bool
 ) -> Service:
     speech, storage = core.settings.speech, core.storage
-    language = Language(speech.sentences_file(core.places), speech.wake_word)
+    language = Language(speech.sentences_file(core.folders), speech.wake_word)
     log = TeachingLog(storage, core.teachers, core.events, core.background, rotates=not in_trial)
     plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
 

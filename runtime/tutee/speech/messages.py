@@ -4,7 +4,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.config.settings import SpeechSettings
 from tutee.speech.heard import Heard
 from tutee.speech.language import Vocabulary
@@ -17,8 +17,8 @@ class Settings(Struct, frozen=True):
     sentences_file: str | None
 
     @classmethod
-    def of(cls, settings: SpeechSettings, places: Places) -> Self:
-        model, sentences = str(settings.model_folder(places)), settings.sentences_file(places)
+    def of(cls, settings: SpeechSettings, folders: Folders) -> Self:
+        model, sentences = str(settings.model_folder(folders)), settings.sentences_file(folders)
         own_sentences = str(sentences) if sentences else None
         return cls(model, settings.microphone_name, settings.wake_word, own_sentences)
 

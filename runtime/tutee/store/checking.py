@@ -6,7 +6,7 @@ from pathlib import Path
 from tutee.store import schema
 from tutee.store.blobs import NOUNS, BlobTables
 from tutee.store.database import check_structure, check_tables, format_of
-from tutee.store.entries import Entries
+from tutee.store.entries import EntryTable
 from tutee.store.errors import DamagedStoreError, store_errors
 from tutee.store.files import connect_to_existing
 from tutee.store.journal import Journal
@@ -26,7 +26,7 @@ def damage_in(store: Path) -> str | None:
                     db.execute(f"SELECT * FROM {table} LIMIT 0")
                 return None
             check_tables(db)
-            entries, blobs = Entries(db), BlobTables(db)
+            entries, blobs = EntryTable(db), BlobTables(db)
             for kind in entries.kinds():
                 entries.of_kind(kind)
             for source in NOUNS:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tutee.errors import TuteeError
 from tutee.store import schema
 from tutee.store.blobs import BlobTables
-from tutee.store.entries import Entries
+from tutee.store.entries import EntryTable
 from tutee.store.errors import DamageError, store_errors
 from tutee.store.files import connect_to_existing, kept_copy, snapshot
 from tutee.store.journal import Journal, Reversal
@@ -35,7 +35,7 @@ class Store:
             if not path.exists():
                 schema.create(path)
             self._db = connect_to_existing(path)
-            self._entries, self._blobs = Entries(self._db), BlobTables(self._db)
+            self._entries, self._blobs = EntryTable(self._db), BlobTables(self._db)
             self._journal = Journal(self._db, self._entries)
             try:
                 self._open(keep_old)

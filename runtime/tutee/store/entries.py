@@ -13,7 +13,7 @@ from tutee.store.errors import DamageError
 from tutee.store.records import Edit, checksum
 
 
-class Entries:
+class EntryTable:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tutee.errors import TuteeError
-from tutee.store.entries import Entries
+from tutee.store.entries import EntryTable
 from tutee.store.errors import DamageError
 from tutee.store.records import STREAMED, Change, ChangeKind, Edit, Label, checksum
 
@@ -51,7 +51,7 @@ class Reversal(NamedTuple):
 
 
 class Journal:
-    def __init__(self, db: sqlite3.Connection, entries: Entries) -> None:
+    def __init__(self, db: sqlite3.Connection, entries: EntryTable) -> None:
         self._db, self._entries = db, entries
 
     def record(self, label: Label, edits: Iterable[Edit]) -> Change:

@@ -11,7 +11,7 @@ from typing import Any
 
 from tutee.store import schema
 from tutee.store.blobs import NOUNS, BlobTables
-from tutee.store.entries import Entries, is_sound
+from tutee.store.entries import EntryTable, is_sound
 from tutee.store.errors import DamageError, store_errors
 from tutee.store.files import connect_to_existing
 from tutee.store.journal import Journal, checked_row
@@ -38,7 +38,7 @@ def salvage(store: Path, new: Path) -> list[str]:
             latest = _copy_journal(old, db)
             # The journal holds a second copy of each entry that a change wrote.
             bodies = {place: body for place, body in latest.items() if body} | sound
-            Entries(db).write(Edit(*place, body) for place, body in bodies.items())
+            EntryTable(db).write(Edit(*place, body) for place, body in bodies.items())
             lost = [f"the {kind} {key!r}" for kind, key in damaged if (kind, key) not in bodies]
             return lost + _copy_blobs(old, db)
 
@@ -95,7 +95,7 @@ def _entries(db: sqlite3.Connection) -> tuple[dict[Place, bytes], list[Place]]:
 
 def _copy_journal(old: sqlite3.Connection, new: sqlite3.Connection) -> dict[Place, bytes | None]:
     """Returns each entry as the last sound change left it."""
-    source, copy, latest = Journal(old, Entries(old)), Journal(new, Entries(new)), {}
+    source, copy, latest = Journal(old, EntryTable(old)), Journal(new, EntryTable(new)), {}
     if _is_format_1(old):
         return {}
     for columns in sorted(_rows(old, "changes"), key=lambda row: row[0] or 0):

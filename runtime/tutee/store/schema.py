@@ -9,7 +9,7 @@ import msgspec
 
 from tutee.config.files import replace_file
 from tutee.store.blobs import NOUNS, BlobTables
-from tutee.store.entries import Entries
+from tutee.store.entries import EntryTable
 from tutee.store.journal import Difference, Journal
 from tutee.store.records import Blob, ChangeKind, Edit, Label
 
@@ -50,7 +50,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
     for statement in TABLES:
         db.execute(statement)
-    entries, blobs = Entries(db), BlobTables(db)
+    entries, blobs = EntryTable(db), BlobTables(db)
     # A renamed skill may have left older runs under its old name, so present names come last.
     query = (
         "SELECT kind, key, body FROM old_entries"

@@ -13,7 +13,7 @@ from tutee._native.machine import EVENTS, Event, State
 from tutee._native.signals import Grip
 from tutee.arrays import Array
 from tutee.config.settings import Settings
-from tutee.control.messages import Started
+from tutee.control.messages import ControlStarted
 from tutee.control.process import ControlProcess
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
@@ -51,7 +51,7 @@ class Control:
     Every order that can move the robot takes a token, and is refused if a stop has revoked it.
     """
 
-    started: Started
+    started: ControlStarted
     robot: Robot
     latest: RobotState
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.config.settings import Settings
 from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import Method, methods_of
@@ -18,7 +18,7 @@ class Core:
     """For each layer's `build`, which hands its classes only the parts that they need."""
 
     settings: Settings
-    places: Places
+    folders: Folders
     events: Events
     background: Background
     storage: Storage
@@ -33,10 +33,10 @@ class Core:
 
 
 def build(
-    settings: Settings, places: Places, events: Events, storage: Storage, supervisor: Supervisor
+    settings: Settings, folders: Folders, events: Events, storage: Storage, supervisor: Supervisor
 ) -> Core:
     background = Background()
     questions, teachers = Questions(events, background), Teachers(events)
-    core = Core(settings, places, events, background, storage, supervisor, questions, teachers)
+    core = Core(settings, folders, events, background, storage, supervisor, questions, teachers)
     core.expose(questions, teachers)
     return core

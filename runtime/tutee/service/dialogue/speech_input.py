@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from tutee.config.places import Places
+from tutee.config.folders import Folders
 from tutee.config.settings import SpeechSettings
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
@@ -40,7 +40,7 @@ class SpeechInput:
     def __init__(
         self,
         settings: SpeechSettings,
-        places: Places,
+        folders: Folders,
         conversation: Conversation,
         control: Control,
         executor: Executor,
@@ -51,7 +51,7 @@ class SpeechInput:
     ) -> None:
         self._conversation, self._control, self._executor = conversation, control, executor
         self._background, self._events, self._is_autonomous = background, events, is_autonomous
-        own = Settings.of(settings, places)
+        own = Settings.of(settings, folders)
         self.process = SpeechProcess(supervisor, own, self._on_heard, self._on_hearing)
         self.speaker = Speaker(self.process, settings.command if settings.enabled else [])
         self._is_on, self._has_ordered_motion = settings.enabled, False

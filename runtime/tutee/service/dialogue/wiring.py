@@ -90,7 +90,7 @@ def build(
 
     speech = SpeechInput(
         core.settings.speech,
-        core.places,
+        core.folders,
         conversation,
         control,
         executor,

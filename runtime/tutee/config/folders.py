@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tutee.errors import InputError
 
 
-class Places(NamedTuple):
+class Folders(NamedTuple):
     config: Path
     data: Path
     sockets: Path
@@ -45,22 +45,22 @@ class Places(NamedTuple):
         return self.sockets / "events.sock"
 
 
-SYSTEM = Places(Path("/etc/tutee"), Path("/var/lib/tutee"), Path("/run/tutee"))
+SYSTEM = Folders(Path("/etc/tutee"), Path("/var/lib/tutee"), Path("/run/tutee"))
 CONFIG_FOLDER = "TUTEE_CONFIG_FOLDER"  # tells a daemon's processes where --config's file is
 
 
-def at_home(home: str | os.PathLike[str]) -> Places:
+def at_home(home: str | os.PathLike[str]) -> Folders:
     folder = Path(home).absolute()
-    return Places(folder, folder, folder)
+    return Folders(folder, folder, folder)
 
 
-def own_places() -> Places:
+def own_folders() -> Folders:
     """TUTEE_HOME, or else systemd's folders for the system service, or else the user's."""
-    places = _usual_places()
-    return places._replace(config=Path(os.environ.get(CONFIG_FOLDER, places.config)))
+    folders = _usual_folders()
+    return folders._replace(config=Path(os.environ.get(CONFIG_FOLDER, folders.config)))
 
 
-def _usual_places() -> Places:
+def _usual_folders() -> Folders:
     if home := os.environ.get("TUTEE_HOME"):
         return at_home(home)
     if os.environ.get("RUNTIME_DIRECTORY") == str(SYSTEM.sockets):
@@ -70,25 +70,25 @@ def _usual_places() -> Places:
     data = platformdirs.user_data_path("tutee")
     runtime = os.environ.get("XDG_RUNTIME_DIR")  # cron jobs and containers have none
     sockets = Path(runtime, "tutee") if runtime else data
-    return Places(platformdirs.user_config_path("tutee"), data, sockets)
+    return Folders(platformdirs.user_config_path("tutee"), data, sockets)
 
 
-def daemon_places() -> Places:
+def daemon_folders() -> Folders:
     """Where a client should look: at the user's own daemon, unless only the system's is there."""
-    own = own_places()
+    own = own_folders()
     only_system = not own.api_socket.exists() and SYSTEM.data.exists()
     return SYSTEM if only_system and not os.environ.get("TUTEE_HOME") else own
 
 
-def places_at(address: str | None) -> Places:
+def folders_at(address: str | None) -> Folders:
     """Of the daemon at a home folder or an `ipc://` address; by default, the local one."""
     if not address:
-        return daemon_places()
+        return daemon_folders()
     path = Path(address.removeprefix("ipc://"))
     if address.rpartition(":")[2].isdecimal() and ":" in address and not path.exists():
         raise InputError(f"There is no folder {address}. Write a host as tcp://HOST:PORT.")
-    places = at_home(path.parent if path.suffix == ".sock" else path)
-    return SYSTEM if places.sockets == SYSTEM.sockets else places
+    folders = at_home(path.parent if path.suffix == ".sock" else path)
+    return SYSTEM if folders.sockets == SYSTEM.sockets else folders
 
 
 def tcp_addresses(address: str) -> tuple[str, str]:
