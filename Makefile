@@ -26,7 +26,7 @@ lint: .venv/test.stamp .venv/compiled
 	$(BIN)/stubtest tutee._native --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt
 
 bench: .venv/bench.stamp .venv/compiled .venv/ros/installed
-	$(BIN)/python -m tests.benchmarks $(AREA)
+	$(BIN)/python -m benchmarks $(AREA)
 
 docs: .venv/test.stamp .venv/compiled
 	$(BIN)/python -m tests.docs.protocol

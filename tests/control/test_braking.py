@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from tests.control.lockstep import FAR, dashing, enabled
-from tests.control.random_stops import ABRUPT_STREAM, ARMS, KINDS, RandomMotion, wiggle
 from tests.control.test_safety_filter import random_limits
 from tests.daemon import HOME_POSE, JOINTS, smooth
+from tests.support.lockstep import FAR, dashing, enabled
+from tests.support.random_stops import ABRUPT_STREAM, ARMS, KINDS, RandomMotion, wiggle
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee.errors import TuteeError

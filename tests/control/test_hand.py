@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.control.lockstep import BACK, FAR, J0, Lockstep, dashing, enabled
 from tests.daemon import HOME_POSE
+from tests.support.lockstep import BACK, FAR, J0, Lockstep, dashing, enabled
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.control.lockstep import BACK, FAR, Lockstep, dashing, enabled
 from tests.daemon import HOME_POSE, sweep
+from tests.support.lockstep import BACK, FAR, Lockstep, dashing, enabled
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 from tutee._native.signals import Mode

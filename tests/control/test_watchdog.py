@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.control.lockstep import FAR, Lockstep, dashing, enabled
 from tests.daemon import HOME_POSE
+from tests.support.lockstep import FAR, Lockstep, dashing, enabled
 from tutee._native.link import Opcode
 from tutee._native.machine import Event, State
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.benchmarks.feedback.practice import PATH, PLANNER, TAUGHT, new_search, via_point
+from tests.support.via_point import PATH, PLANNER, TAUGHT, new_search, via_point
 from tutee.feedback.advice import DIRECTIONS, deformation_for
 from tutee.feedback.deformation import PHASES, free_share, path_points
 from tutee.feedback.trial_search import MAX_PACE, TrialSearch

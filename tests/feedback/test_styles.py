@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.benchmarks.feedback.teachers_simulated import delayed, driving
+from tests.support.labelling_teachers import delayed, driving
 from tutee.feedback.style_transfer import PairedCalibration, transfer
 from tutee.feedback.styles import DEFAULT_PRIOR, Run, Style, Traits, calibrate
 

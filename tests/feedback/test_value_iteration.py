@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.benchmarks.feedback._critics import Tiring
-from tests.benchmarks.feedback._lessons import agent_for, teach
-from tests.benchmarks.feedback._worlds import MountainCar
+from tests.support.feedback_tasks import MountainCar
+from tests.support.feedback_teachers import Tiring
+from tests.support.feedback_teaching import agent_for, teach
 from tutee.feedback.agent import AgentSettings, FeedbackAgent, Transition
 from tutee.feedback.signals import Credit, Signal
 

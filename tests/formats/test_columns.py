@@ -17,7 +17,7 @@ from tests.formats.motions import (
     assert_same,
     numbered,
 )
-from tests.world.arms import BUILTIN
+from tests.support.arms import BUILTIN
 from tutee.errors import InputError
 from tutee.formats import Arm, match_joints
 from tutee.motion import clean

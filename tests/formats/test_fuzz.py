@@ -12,7 +12,7 @@ import yaml
 
 from tests.formats.motions import JOINTS, OPENING, POSITIONS, TIME
 from tests.formats.test_lerobot import DEGREES, MOTORS, data_set
-from tests.world.arms import BUILTIN
+from tests.support.arms import BUILTIN
 from tutee.errors import InputError
 from tutee.formats import RecordingWarning, SkillFile, read_skill, read_trajectories, write_skill
 from tutee.formats.example_table import read_examples

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.motion.shown import detour, distances, real, taught
+from tests.support.object_demos import detour, distances, real, taught
 from tutee._native.warp import warp
 from tutee.errors import InputError
 from tutee.motion import Trajectory, align

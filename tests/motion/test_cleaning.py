@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.motion.demos import arc, minimum_jerk, real_set, turn
+from tests.support.demos import arc, minimum_jerk, real_set, turn
 from tutee.errors import InputError
 from tutee.motion import Trajectory, clean, fit, plot, trim_idle
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import BSpline, make_lsq_spline
 
-from tests.motion.demos import arc, distance, minimum_jerk, peak, real_set, shown
+from tests.support.demos import arc, distance, minimum_jerk, peak, real_set, shown
 from tutee._native.spline import fit_spline, sample_spline
 from tutee.errors import InputError
 from tutee.motion import Trajectory, fit

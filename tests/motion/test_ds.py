@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.motion.shown import REAL_SETS, detour, distances, fetch, on_table, real, taught
+from tests.support.object_demos import REAL_SETS, detour, distances, fetch, on_table, real, taught
 from tutee.errors import InputError
 from tutee.motion import Skill, fit
 from tutee.motion.curves import ease

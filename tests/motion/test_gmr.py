@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.motion.shown import REAL_SETS, detour, distances, real, taught
+from tests.support.object_demos import REAL_SETS, detour, distances, real, taught
 from tutee.motion import Skill, Trajectory, align, fit
 from tutee.motion.curves import ease
 

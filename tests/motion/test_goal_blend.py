@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.motion.demos import arc, distance, minimum_jerk, peak, real_set, shown
+from tests.support.demos import arc, distance, minimum_jerk, peak, real_set, shown
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit
 
 

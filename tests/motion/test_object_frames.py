@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.motion.shown import GRASP, HOME, fetch, on_table
+from tests.support.object_demos import GRASP, HOME, fetch, on_table
 from tutee.errors import InputError
 from tutee.motion import Skill, fit
 from tutee.world import poses

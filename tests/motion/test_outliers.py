@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from tests.motion.shown import REAL_SETS, detour, distances, real, taught
+from tests.support.object_demos import REAL_SETS, detour, distances, real, taught
 from tutee.motion import Trajectory, fit
 from tutee.motion.alignment import column_weights, denoise_all
 from tutee.motion.outliers import screen

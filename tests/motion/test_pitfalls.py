@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.motion.demos import arc, derivative, distance, minimum_jerk, peak, shown, turn
+from tests.support.demos import arc, derivative, distance, minimum_jerk, peak, shown, turn
 from tutee.errors import InputError
 from tutee.motion import MODELS, POSE_NAMES, Trajectory, fit, trim_idle
 from tutee.world import poses

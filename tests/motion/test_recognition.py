@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from tests.motion.shown import LETTERS, TASKS, detour, fetch, on_table, real, taught
+from tests.support.object_demos import LETTERS, TASKS, detour, fetch, on_table, real, taught
 from tutee.motion import Recogniser, Trajectory, fit, recognise
 from tutee.motion.markov import LeftRightHmm
 from tutee.motion.recognition import Outline

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.motion.demos import arc, distance, minimum_jerk
+from tests.support.demos import arc, distance, minimum_jerk
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Trajectory, fit
 

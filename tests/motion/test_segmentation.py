@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.motion.shown import TASKS, real
+from tests.support.object_demos import TASKS, real
 from tutee.motion import POSE_NAMES, Trajectory, segment
 from tutee.motion.curves import ease
 from tutee.world import poses

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.motion.demos import arc, derivative, distance, minimum_jerk, shown, turn
+from tests.support.demos import arc, derivative, distance, minimum_jerk, shown, turn
 from tutee._native.kinds import KINDS
 from tutee.errors import InputError
 from tutee.motion import MODELS, Skill, Trajectory, fit, follow, reach, roll_out, start_controller

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.control.lockstep import BUILTIN, J0
 from tests.daemon import HOME_POSE
+from tests.support.lockstep import BUILTIN, J0
 from tests.world.refusals import refused
 from tutee.errors import InputError
 from tutee.planning import Planner

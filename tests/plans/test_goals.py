@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.plans.bench import Bench, completes, demonstrations
-from tests.plans.jobs import JOBS
 from tests.plans.test_learning import carry, row
+from tests.support.plan_jobs import JOBS
+from tests.support.plan_simulator import Bench, completes, demonstrations
 from tutee.errors import InputError
 from tutee.plans.affordances import Affordances, AffordanceTrial, TargetFeatures, trial_of
 from tutee.plans.goals import Goal, GoalExample

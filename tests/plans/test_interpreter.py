@@ -3,9 +3,9 @@ import asyncio
 import msgspec
 import pytest
 
-from tests.plans.bench import AskedError, Bench
-from tests.plans.tabletop import item
 from tests.plans.test_learning import carry, row
+from tests.support.plan_simulator import AskedError, Bench
+from tests.support.tabletop import item
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.edits import Correction, corrected, edited, unsaid

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.plans.bench import Bench, completes, demonstrations
-from tests.plans.jobs import JOBS
-from tests.plans.tabletop import item
+from tests.support.plan_jobs import JOBS
+from tests.support.plan_simulator import Bench, completes, demonstrations
+from tests.support.tabletop import item
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.learning import learn

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import smooth
-from tests.plans.tabletop import DOWN
+from tests.support.tabletop import DOWN
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Trajectory, fit
 from tutee.plans.action_recognition import KnownSkill, recognise_actions

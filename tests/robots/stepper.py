@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.control.lockstep import Lockstep
+from tests.support.lockstep import Lockstep
 from tutee._native.clock import Clock
 from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop

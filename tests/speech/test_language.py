@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.benchmarks.speech import language as bench
+from tests.support import sentence_sets
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.wording import worded
@@ -305,7 +305,7 @@ def test_phrases_hold_every_pair_of_what_can_be_said():
 
 
 def test_phrases_stay_few_with_many_skills():
-    vocabulary = bench.many_skills(2000)
+    vocabulary = sentence_sets.many_skills(2000)
     phrases = LANGUAGE.phrases(vocabulary)
     assert len(phrases) < 10 * len(vocabulary.skills)
     wanted = [f"robot {lead} {skill}" for skill in vocabulary.skills for lead in ("", "do")]
@@ -380,12 +380,17 @@ def test_a_confirmed_suggestion_can_be_remembered():
 
 
 def test_real_phrasings_get_the_right_suggestion():
-    right, _ = bench.suggested(LANGUAGE, *bench.split(bench.calvin(), seed=0))
+    right, _ = sentence_sets.suggested(
+        LANGUAGE, *sentence_sets.split(sentence_sets.calvin(), seed=0)
+    )
     assert right >= 75
 
 
 def test_real_commands_for_another_robot_move_nothing():
-    intents = [LANGUAGE.parse(command, bench.UNRELATED, casual=True) for command in bench.huric()]
+    intents = [
+        LANGUAGE.parse(command, sentence_sets.UNRELATED, casual=True)
+        for command in sentence_sets.huric()
+    ]
     assert len(intents) == 656
     assert not [intent for intent in intents if intent and intent.moves]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.data import outside
-from tests.speech.support import join, mix, model_folder, read, speak, wav_bytes
+from tests.support.speech import join, mix, model_folder, read, speak, wav_bytes
 from tutee.errors import InputError
 from tutee.speech.audio import FRAME
 from tutee.speech.heard import ANSWERS

@@ -11,7 +11,7 @@ import sys
 import psutil
 import pytest
 
-from tests.speech.support import PulseAudio, alsa_pipe, join, model_folder, wav_bytes
+from tests.support.speech import PulseAudio, alsa_pipe, join, model_folder, wav_bytes
 from tutee.errors import InputError, TuteeError
 from tutee.processes.supervisor import Supervisor
 from tutee.speech.heard import ANSWERS

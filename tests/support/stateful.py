@@ -17,8 +17,8 @@ import numpy as np
 import zmq
 
 from tests.daemon import HOME_POSE, Daemon, assert_within_limits, frozen, full_disk, sweep, wait_for
-from tests.plans.tabletop import ARM
-from tests.speech.support import join, model_folder, wav_bytes
+from tests.support.speech import join, model_folder, wav_bytes
+from tests.support.tabletop import ARM
 from tutee import Client, TuteeError
 from tutee._native.machine import EVENTS, Event
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
-from tests.plans.tabletop import ARM, Tabletop, item
-from tests.speech.support import join, model_folder, wav_bytes
+from tests.support.speech import join, model_folder, wav_bytes
+from tests.support.tabletop import ARM, Tabletop, item
 from tutee import Client, TuteeError
 
 MINE, THEIRS = (HOME_POSE + np.array([turn, 0.2, -0.2, 0.1, 0, 0.3]) for turn in (1.8, -1.8))

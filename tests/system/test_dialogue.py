@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
-from tests.plans.tabletop import Tabletop, item
+from tests.support.tabletop import Tabletop, item
 
 
 @pytest.fixture(scope="module")

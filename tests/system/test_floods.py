@@ -6,8 +6,8 @@ import msgpack
 import psutil
 import pytest
 
-from tests.benchmarks.api._peers import ask, dealer
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
+from tests.support.raw_clients import ask, dealer
 
 PREVIEW = msgpack.packb({"method": "skill.preview", "params": {"skill": "long"}})
 COUNT = 100

@@ -6,10 +6,10 @@ import msgpack
 import psutil
 import pytest
 
-from tests.benchmarks.api._peers import ask, dealer, elsewhere
-from tests.benchmarks.api.bad_requests import bombard
-from tests.benchmarks.endurance.kills import Tally, kill_one
 from tests.daemon import HOME_POSE, Daemon, sweep
+from tests.support.bad_requests import bombard
+from tests.support.kills import Tally, kill_one
+from tests.support.raw_clients import ask, dealer, elsewhere
 from tutee.api.outcomes import MAX_PENDING, MAX_PENDING_EACH
 
 

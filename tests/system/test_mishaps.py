@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, smooth, sweep, wait_for
-from tests.system.crowd import Crowd, nod
+from tests.support.crowd import Crowd, nod
 from tutee.robots.description import Axis, chain_urdf
 
 FAR = HOME_POSE + 3 * np.eye(6)[0]

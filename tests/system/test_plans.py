@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.daemon import sweep, wait_for
-from tests.plans.tabletop import Tabletop, item
+from tests.support.tabletop import Tabletop, item
 
 BIN, TRAY = item("bin", 0.54, 0.07, width="0.1"), item("tray", 0.43, 0.07, width="0.1")
 

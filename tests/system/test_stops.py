@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, frozen, sweep, wait_for
-from tests.plans.tabletop import ARM
-from tests.speech.support import PulseAudio, join, model_folder, wav_bytes
+from tests.support.speech import PulseAudio, join, model_folder, wav_bytes
+from tests.support.tabletop import ARM
 from tutee import Client, TuteeError
 
 FAR = HOME_POSE + np.array([2.5, 0, 0, 0, 0, 0])

@@ -5,8 +5,8 @@ import time
 import numpy as np
 import pytest
 
-from tests.benchmarks.feedback.teachers_simulated import RATE, delayed, driving
 from tests.daemon import Daemon, wait_for
+from tests.support.labelling_teachers import RATE, delayed, driving
 
 TIME = np.arange(30 * RATE) / RATE
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.daemon import HOME_POSE, TUTEE, Daemon, assert_within_limits, sweep, wait_for
 from tests.data import outside
-from tests.speech.support import PulseAudio, join, model_folder, wav_bytes
+from tests.support.speech import PulseAudio, join, model_folder, wav_bytes
 from tutee.formats import read_trajectory
 
 SILENT = "[speech]\ncommand = []\n"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.benchmarks.arbiter import tasks
-from tests.benchmarks.arbiter.lesson import run_lesson
+from tests.support import decision_tasks as tasks
+from tests.support.decision_teaching import run_lesson
 from tutee.errors import InputError
 from tutee.tasks import Arbiter, Example, Progress
 from tutee.tasks.committee import Committee

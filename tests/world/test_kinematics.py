@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.data import outside
-from tests.world.arms import BUILTIN, FIVE_JOINTS, HOME, SEVEN_JOINTS, random_arm
+from tests.support.arms import BUILTIN, FIVE_JOINTS, HOME, SEVEN_JOINTS, random_arm
 from tests.world.refusals import refused
 from tutee.errors import InputError
 from tutee.world import Kinematics, poses
