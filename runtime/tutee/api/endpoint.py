@@ -13,7 +13,7 @@ import zmq
 from msgspec import Raw
 
 from tutee._native.link import Link
-from tutee._native.router import RouterSocket
+from tutee._native.router_socket import RouterSocket
 from tutee.api.barrier import Probe, StopBarrier, serving
 from tutee.api.connections import Connection, Connections, Message, Route
 from tutee.api.dispatch import Caller, Dispatcher, failure

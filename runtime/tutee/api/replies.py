@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
-from tutee._native.router import Outgoing, RouterSocket
+from tutee._native.router_socket import Outgoing, RouterSocket
 from tutee.api.barrier import StopBarrier
 from tutee.api.connections import Connection, Route
 from tutee.api.dispatch import failure

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tutee._native.link import SIZE, Link
-from tutee._native.router import RouterSocket
+from tutee._native.router_socket import RouterSocket
 
 WORDS = st.sampled_from(["method", "robot.stop", "robot.stops", "id", b"method", b"robot.stop"])
 VALUES = st.recursive(
