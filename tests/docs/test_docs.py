@@ -68,3 +68,14 @@ def test_the_example_config_loads_and_it_and_the_manual_have_every_key(tmp_path)
             for key, value in structs.asdict(section).items():
                 assert value is not None, key
                 assert f".{key}`" in manual
+
+
+def test_the_architecture_names_files_and_methods_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    files = [*(ROOT / "runtime").rglob("*.py"), *(ROOT / "native").rglob("*.p*")]
+    for name in re.findall(r"`([\w/]+\.(?:py|pyx|pxd))`", page):
+        assert any(str(file).endswith(f"/{name}") for file in files), name
+    sources = [file.read_text() for file in files]
+    for owner, method in re.findall(r"`([A-Z]\w+)\.(\w+)`", page):
+        defined = re.compile(rf"class {owner}\b.*\n    [\w ]*def [\w ]*?\b{method}\(", re.DOTALL)
+        assert any(map(defined.search, sources)), f"{owner}.{method}"
