@@ -16,7 +16,7 @@ from tests.support.sentence_sets import (
     vocabulary_of,
 )
 from tutee.speech.language import Language
-from tutee.speech.language.sentences import BUILT_IN
+from tutee.speech.language.sentence_file import BUILT_IN
 
 SPLITS = range(10)
 

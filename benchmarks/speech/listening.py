@@ -18,7 +18,7 @@ from benchmarks.speech import script
 from tests.data import outside
 from tests.support.speech import join, mix, model_folder, read, speak, wav_bytes
 from tests.support.speech.voices import PIPER
-from tutee.speech.audio import FRAME, FRAME_SECONDS, RATE, Converter
+from tutee.speech.audio import FRAME, FRAME_SECONDS, RATE, Resampler
 from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
@@ -87,8 +87,8 @@ def ten_minutes_of_talk():
     """The recorded talk as it is, and then a tenth slower and faster, which changes the voices."""
     talk = (join(*clips("chatter")) / 32768).astype(np.float32)[:, None]
     blocks = np.array_split(talk, 400)
-    converters = map(Converter, (RATE, RATE * 9 // 10, RATE * 11 // 10, RATE * 21 // 20))
-    return join(*(each.convert(block) for each in converters for block in blocks))[: 600 * RATE]
+    resamplers = map(Resampler, (RATE, RATE * 9 // 10, RATE * 11 // 10, RATE * 21 // 20))
+    return join(*(each.convert(block) for each in resamplers for block in blocks))[: 600 * RATE]
 
 
 def in_room(clip, backgrounds=None, at=0):
@@ -172,13 +172,13 @@ def names():
     def hear(text, voice, *skills):
         listener.set_vocabulary(Vocabulary(skills=[*skills]))
         wav = Wav(wav_bytes(in_room(speak(f"Robot, {text}.", voice))))
-        return [heard for results in listener.play(wav) for heard in results]
+        return [heard for results in listener.feed_file(wav) for heard in results]
 
     cases = list(product(script.sentences(script.NAMES), ("en-us", "john")))
     for name, voice in cases:
         match hear(f"call this {name}", voice):
-            case [Heard(intent=intents.Name(spelt))]:
-                called, meant = hear(f"do {name}", voice, spelt), [intents.Run(spelt)]
+            case [Heard(intent=intents.NameSkill(spelt))]:
+                called, meant = hear(f"do {name}", voice, spelt), [intents.RunSkill(spelt)]
                 outcomes["spelt right"] += spelt == name
                 outcomes["at once"] += [heard.intent for heard in called] == meant
                 outcomes["after a yes"] += [heard.sounds_like for heard in called] == meant

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tutee.speech.audio import FRAME, RATE, denoised, level
-from tutee.speech.recogniser import Guess, Word, pooled, text_of
+from tutee.speech.recogniser import Hypothesis, Word, pooled, text_of
 
 
 def test_denoising_takes_the_hiss_and_leaves_the_note():
@@ -14,7 +14,7 @@ def test_denoising_takes_the_hiss_and_leaves_the_note():
 
 def test_what_both_hearings_allow_beats_what_only_one_prefers():
     def hearing(**scores):
-        return [Guess([Word(text, 0, 1)], score) for text, score in scores.items()]
+        return [Hypothesis([Word(text, 0, 1)], score) for text, score in scores.items()]
 
     guesses = pooled(hearing(why=100, wipe=99), hearing(white=7, wipe=5))
     assert (text_of(guesses[0].words), guesses[0].score) == ("wipe", -1.5)

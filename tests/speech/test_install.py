@@ -94,7 +94,7 @@ def test_a_bad_download_changes_nothing(host, installed, path, sha256, cause):
     ids=["escape", "incomplete", "bomb", "cut"],
 )
 def test_a_bad_zip_changes_nothing(installed, tmp_path, monkeypatch, contents, cause):
-    monkeypatch.setattr(install, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(install, "MAX_BYTES", 20_000)
     (tmp_path / "model.zip").write_bytes(contents)
     with pytest.raises(TuteeError, match=cause):
         install_model(installed, tmp_path / "model.zip")

@@ -58,18 +58,18 @@ def test_every_intent_has_examples_that_mean_it():
 @pytest.mark.parametrize(
     ("text", "intent"),
     [
-        ("do pick up two", i.Run("pick_up-2")),
-        ("do pick_up-2 twice", i.Run("pick_up-2", times=2)),
-        ("do pick up two times", i.Run("pick up", times=2)),
-        ("pick and place", i.Run("pick and place")),
-        ("pick and pour", i.Sequence((s.Run("pick"), s.Run("pour")))),
-        ("do cafe\u0301", i.Run("Café")),
-        ("do cooker", i.Run("kuka")),
+        ("do pick up two", i.RunSkill("pick_up-2")),
+        ("do pick_up-2 twice", i.RunSkill("pick_up-2", times=2)),
+        ("do pick up two times", i.RunSkill("pick up", times=2)),
+        ("pick and place", i.RunSkill("pick and place")),
+        ("pick and pour", i.RunSteps((s.Run("pick"), s.Run("pour")))),
+        ("do cafe\u0301", i.RunSkill("Café")),
+        ("do cooker", i.RunSkill("kuka")),
         ("go to the self", i.GoTo("shelf")),
-        ("could you clean the table slowly?", i.Run("wipe", speed=0.5)),
-        ("pour at the tall blue cup 3 times faster", i.Run("pour", 1.5, 3, "tall blue cup")),
-        ("pick up the bowl", i.Run("pick up", target="bowl")),
-        ("do pour at cup 2", i.Run("pour", target="cup two")),
+        ("could you clean the table slowly?", i.RunSkill("wipe", speed=0.5)),
+        ("pour at the tall blue cup 3 times faster", i.RunSkill("pour", 1.5, 3, "tall blue cup")),
+        ("pick up the bowl", i.RunSkill("pick up", target="bowl")),
+        ("do pour at cup 2", i.RunSkill("pour", target="cup two")),
         ("move left 5cm", i.Move("left", 0.05)),
         ("move down .5 cm", i.Move("down", 0.005)),
         ("move down 20,5 mm", i.Move("down", 0.0205)),
@@ -77,24 +77,27 @@ def test_every_intent_has_examples_that_mean_it():
         ("half an inch to the right", i.Move("right", 0.0127)),
         ("move back to inches", i.Move("back", 0.0508)),
         ("a little lower", i.Move("down", 0.01)),
-        ("I\u2019m not watching", i.Watching(False)),
+        ("I\u2019m not watching", i.SetWatching(False)),
         ("whats wrong", i.Explain()),
-        ("call this Wave 2, please", i.Name("wave two")),
+        ("call this Wave 2, please", i.NameSkill("wave two")),
         ("call this place the sink", i.RememberPlace("sink")),
-        ("no do wipe twice instead", i.Correct(i.Run("wipe", times=2))),
-        ("in make tea, before step 2, wipe", i.Edit((s.Run("wipe"),), "before", 2, "make tea")),
-        ("remove pour from make tea", i.Edit((), "replace", "pour", "make tea")),
-        ("the tall cups go in the bowl", i.Belong("tall cup", "bowl")),
+        ("no do wipe twice instead", i.Correct(i.RunSkill("wipe", times=2))),
+        ("in make tea, before step 2, wipe", i.EditPlan((s.Run("wipe"),), "before", 2, "make tea")),
+        ("remove pour from make tea", i.EditPlan((), "replace", "pour", "make tea")),
+        ("the tall cups go in the bowl", i.SetDestination("tall cup", "bowl")),
         ("watch me please", i.Record()),
         ("a bit higher there", i.Advise("higher", "there", degree=0.5)),
         ("make pour 2 cm lower", i.Advise("lower", distance=0.02, name="pour")),
         ("no do right bin", i.Correct(i.Answer("right_bin"))),
-        ("when i say do the dishes do wipe", i.Phrasing("do the dishes", "wipe")),
-        ("when i say tidy do wipe twice", i.Define("tidy", (s.Run("wipe", times=2),))),
-        ("when i say tidy do pick and do wipe", i.Define("tidy", (s.Run("pick"), s.Run("wipe")))),
+        ("when i say do the dishes do wipe", i.AddPhrasing("do the dishes", "wipe")),
+        ("when i say tidy do wipe twice", i.DefinePlan("tidy", (s.Run("wipe", times=2),))),
+        (
+            "when i say tidy do pick and do wipe",
+            i.DefinePlan("tidy", (s.Run("pick"), s.Run("wipe"))),
+        ),
         (
             "to serve first make tea then go home and finally open the gripper",
-            i.Define("serve", (s.Run("make tea"), s.GoTo("home"), s.Gripper(1.0))),
+            i.DefinePlan("serve", (s.Run("make tea"), s.GoTo("home"), s.Gripper(1.0))),
         ),
     ],
 )
@@ -201,7 +204,7 @@ def test_it_in_a_condition_may_be_named_by_the_step_before():
 
 
 def test_a_casual_wording_never_hides_a_name():
-    assert LANGUAGE.parse("hang on", Vocabulary(skills=["hang on"]), casual=True) == i.Run(
+    assert LANGUAGE.parse("hang on", Vocabulary(skills=["hang on"]), casual=True) == i.RunSkill(
         "hang on"
     )
 
@@ -265,19 +268,19 @@ def test_names_that_are_said_alike_run_neither():
 def test_a_skill_never_hides_a_fixed_command():
     vocabulary = Vocabulary(skills=["finish"])
     assert LANGUAGE.parse("finish", vocabulary) == i.Finish()
-    assert LANGUAGE.parse("do finish", vocabulary) == i.Run("finish")
+    assert LANGUAGE.parse("do finish", vocabulary) == i.RunSkill("finish")
 
 
 def test_a_new_name_works_at_once():
     vocabulary = Vocabulary()
     assert LANGUAGE.parse("do wave", vocabulary) is None
     vocabulary.skills.append("wave")
-    assert LANGUAGE.parse("do wave", vocabulary) == i.Run("wave")
+    assert LANGUAGE.parse("do wave", vocabulary) == i.RunSkill("wave")
 
 
 def test_wake_word():
     language = Language(wake_word="Mister Arm")
-    assert language.parse("mister arm, pour", TAUGHT) == i.Run("pour")
+    assert language.parse("mister arm, pour", TAUGHT) == i.RunSkill("pour")
     assert language.parse("robot, pour", TAUGHT) is None
     assert language.addressed("hey mister arm what a day")
     assert not language.addressed("ask mister arm")
@@ -338,7 +341,7 @@ def test_good_names():
     for name in ("stir", "stack", "water the plant", "wave 2", "left bin", "sort", "pour milk"):
         assert LANGUAGE.check_name(name, TAUGHT) is None
         grown = msgspec.structs.replace(TAUGHT, skills=[*TAUGHT.skills, name])
-        assert LANGUAGE.parse(f"do {name}", grown) == i.Run(name)
+        assert LANGUAGE.parse(f"do {name}", grown) == i.RunSkill(name)
     assert LANGUAGE.check_name("Pick up two", TAUGHT) == "pick_up-2"
     assert LANGUAGE.check_name("shelf", TAUGHT, place=True) == "shelf"
     assert LANGUAGE.check_name("pour", TAUGHT, place=True) is None
@@ -348,9 +351,9 @@ def test_good_names():
 @pytest.mark.parametrize(
     ("text", "intent"),
     [
-        ("do puor", i.Run("pour")),
-        ("robot, scrub the desk twice please", i.Run("wipe", times=2)),
-        ("brew some tea", i.Run("make tea")),
+        ("do puor", i.RunSkill("pour")),
+        ("robot, scrub the desk twice please", i.RunSkill("wipe", times=2)),
+        ("brew some tea", i.RunSkill("make tea")),
         ("could you move forward", i.Move("forward")),
         ("higher", i.Move("up")),
         ("make coffee", None),
@@ -366,7 +369,7 @@ def test_suggestions(text, intent):
 
 def test_an_opposite_is_not_near():
     vocabulary = Vocabulary(skills=["open the top drawer", "push the red block left"])
-    assert LANGUAGE.suggest("open that drawer", vocabulary) == i.Run("open the top drawer")
+    assert LANGUAGE.suggest("open that drawer", vocabulary) == i.RunSkill("open the top drawer")
     for text in ("shut the top drawer", "push the red block right", "push the blue block left"):
         assert LANGUAGE.suggest(text, vocabulary) is None
 

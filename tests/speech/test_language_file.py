@@ -54,10 +54,12 @@ def test_the_manuals_example_extends_the_language(load, saved):
 
 def test_a_translation_replaces_it(load):
     language, taught = load(GERMAN, wake_word="Roboter"), Vocabulary(skills=["Tür öffnen"])
-    assert language.parse("Roboter, mach Tür öffnen 5 mal", taught) == i.Run("Tür öffnen", times=5)
+    assert language.parse("Roboter, mach Tür öffnen 5 mal", taught) == i.RunSkill(
+        "Tür öffnen", times=5
+    )
     assert language.parse("start recording", taught) is None
     assert language.parse("bitte stopp!", taught) == i.Stop()
-    assert language.suggest("die Tür öffnen", taught) == i.Run("Tür öffnen")
+    assert language.suggest("die Tür öffnen", taught) == i.RunSkill("Tür öffnen")
     assert language.suggest("die Tür nicht öffnen", taught) is None
     assert language.reply("learned", name="x") == "Ich habe x gelernt."
     assert language.reply("stopped") == "Stopped."

@@ -19,7 +19,7 @@ from tutee.speech.language import Vocabulary, intents
 from tutee.speech.messages import Settings
 from tutee.speech.process import SpeechProcess
 
-CLEANING = intents.Run("cleaning")
+CLEANING = intents.RunSkill("cleaning")
 
 
 @contextlib.asynccontextmanager
@@ -126,14 +126,14 @@ def test_a_missing_or_damaged_model_is_explained_and_a_good_one_picked_up(tmp_pa
     asyncio.run(story())
 
 
-def test_the_service_never_loads_vosk_and_its_death_ends_the_process(tmp_path):
+def test_the_service_loads_no_sound_library_and_its_death_ends_the_process(tmp_path):
     service = (
         "import asyncio, os, sys\n"
         "from tutee.speech.process import Settings, SpeechProcess, Supervisor\n"
         "async def main():\n"
         "    speech = SpeechProcess(Supervisor(), Settings('none', None, 'robot', None), print)\n"
         "    speech.start()\n"
-        "    print(speech.pid, 'vosk' in sys.modules, flush=True)\n"
+        "    print(speech.pid, bool({'vosk', 'soundfile', 'soxr'} & {*sys.modules}), flush=True)\n"
         "    os._exit(0)\n"
         "asyncio.run(main())"
     )

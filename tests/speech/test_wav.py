@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tutee.errors import InputError
-from tutee.speech.audio import FRAME, RATE, Converter
+from tutee.speech.audio import FRAME, RATE, Resampler
 from tutee.speech.wav import Wav
+
+GUID_TAIL = bytes.fromhex("000000001000800000aa00389b71")
 
 
 def tone(rate, hertz=440, seconds=0.5):
@@ -31,7 +33,7 @@ def wav(sound, rate=RATE, channels=1, bits=16, encoding=1, extensible=False, siz
         "<HHIIHH", 0xFFFE if extensible else encoding, channels, rate, rate * stride, stride, bits
     )
     if extensible:
-        header += struct.pack("<HHIH14x", 22, bits, 0, encoding)
+        header += struct.pack("<HHIH", 22, bits, 0, encoding) + GUID_TAIL
     chunks = b"LIST\3\0\0\0abc\0fmt " + struct.pack("<I", len(header)) + header
     chunks += b"data" + struct.pack("<I", len(data) if size is None else size) + data
     return b"RIFF" + struct.pack("<I", len(chunks) + 4) + b"WAVE" + chunks
@@ -66,6 +68,11 @@ def test_what_espeak_writes_to_a_pipe():
     assert decode(spoken.stdout).max() > 0.1
 
 
+def test_sound_at_the_recognisers_rate_is_unchanged():
+    sound = np.random.default_rng(0).integers(-32768, 32768, 5 * FRAME) / 32768
+    assert (decode(wav(sound)) == sound).all()
+
+
 def test_an_odd_rate_needs_little_memory():
     contents = wav(tone(383_999, seconds=0.1), 383_999)
     tracemalloc.start()
@@ -88,9 +95,9 @@ def test_floats_out_of_range_are_tamed():
 @given(st.sampled_from([8000, 16000, 44100, 48000]), st.lists(st.integers(0, 4000), max_size=6))
 def test_conversion_does_not_depend_on_block_sizes(rate, cuts):
     sound = tone(rate).astype(np.float32)[:, None]
-    converter = Converter(rate)
-    pieces = [converter.convert(block) for block in np.split(sound, sorted(cuts))]
-    np.testing.assert_allclose(np.concatenate(pieces), Converter(rate).convert(sound), atol=1)
+    resampler = Resampler(rate)
+    pieces = [resampler.convert(block) for block in np.split(sound, sorted(cuts))]
+    np.testing.assert_allclose(np.concatenate(pieces), Resampler(rate).convert(sound), atol=1)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +107,7 @@ def test_conversion_does_not_depend_on_block_sizes(rate, cuts):
         (b"ID3\4" + bytes(100), "not a WAV"),
         (wav(tone(RATE))[:40], "ends before"),
         (wav(tone(RATE), encoding=2), "compressed"),
+        (wav(tone(RATE), encoding=7, bits=8), "compressed"),
         (wav(tone(RATE), rate=1), "rate of 1 Hz"),
         (wav(tone(RATE), channels=0), "damaged"),
         (wav(np.zeros(0)), "no sound"),

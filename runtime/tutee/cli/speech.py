@@ -42,7 +42,7 @@ def hear(
         wav = file.read_bytes()
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}.") from None
-    turns = _hear_alone(wav) if dry_run else call(connect, "speech.hear", wav=wav)
+    turns = _hear_offline(wav) if dry_run else call(connect, "speech.hear", wav=wav)
     heard = refused = False
     for turn in turns:
         show(turn, as_json, _turn_text)
@@ -96,13 +96,13 @@ def try_microphone(
     print(f'Say "{settings.wake_word}, what can you do", or "stop". Ctrl-C ends this.')
     loudest = -90.0
     with console.status("") as line, suppress(KeyboardInterrupt):
-        for moment in monitor(*_hearing(settings), name):
-            loudest = max(loudest, moment.level)
-            bar = "█" * round(max(moment.level + 60, 0) / 2)
-            line.update(Text(f"{moment.microphone}  {moment.level:4.0f} dB  {bar}"))
-            for heard in moment.heard:
+        for sample in monitor(*_offline_setup(settings), name):
+            loudest = max(loudest, sample.level)
+            bar = "█" * round(max(sample.level + 60, 0) / 2)
+            line.update(Text(f"{sample.microphone}  {sample.level:4.0f} dB  {bar}"))
+            for heard in sample.heard:
                 console.print(Text(_turn_text(_as_turn(heard))))
-            if moment.at >= seconds:
+            if sample.at >= seconds:
                 break
     print(f"The loudest sound was {loudest:.0f} dB. Speech should reach -30 dB.")
 
@@ -130,7 +130,7 @@ def _settings() -> "SpeechSettings":
     return own_settings().speech
 
 
-def _hearing(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
+def _offline_setup(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
     """What listening needs when there is no daemon."""
     from tutee.service.dialogue.vocabulary import stored_vocabulary
     from tutee.speech.language import Language, Vocabulary
@@ -144,10 +144,10 @@ def _hearing(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
     return settings.model_folder(folders), language, vocabulary
 
 
-def _hear_alone(wav: bytes) -> Any:
+def _hear_offline(wav: bytes) -> Any:
     from tutee.speech.offline import hear_file
 
-    return map(_as_turn, hear_file(wav, *_hearing(_settings())))
+    return map(_as_turn, hear_file(wav, *_offline_setup(_settings())))
 
 
 def _as_turn(heard: Any) -> dict[str, Any]:

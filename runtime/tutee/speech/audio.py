@@ -2,7 +2,6 @@
 
 import copy
 import math
-from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,8 @@ FRAME_SECONDS = FRAME / RATE
 SILENCE = -90.0  # dB relative to full scale
 NOISY = 25.0  # dB; a room this close to the peak of a voice can mask its "s" and its "p"
 
-_OVERSUBTRACT = 2.0
-_LEAST_KEPT = 0.04  # of the power; a recogniser does worse with holes than with some noise
+_OVERSUBTRACTION = 2.0
+_SPECTRAL_FLOOR = 0.04  # of the power; a recogniser does worse with holes than with some noise
 
 Samples = NDArray[np.int16]
 
@@ -38,44 +37,36 @@ def denoised(frames: Samples) -> Samples:
     noise = power[np.argsort(power.sum(axis=1))[: len(power) // 4 + 1]].mean(axis=0)
     # Smoothing over neighbouring frequencies keeps chance peaks from ringing like notes.
     power[:, 1:-1] = (power[:, :-2] + power[:, 1:-1] + power[:, 2:]) / 3
-    kept = np.maximum(1 - _OVERSUBTRACT * noise / (power + 1e-9), _LEAST_KEPT)
+    kept = np.maximum(1 - _OVERSUBTRACTION * noise / (power + 1e-9), _SPECTRAL_FLOOR)
     halves = np.fft.irfft(spectra * np.sqrt(kept)) * window
     return amplified(halves[:-1, FRAME:] + halves[1:, :FRAME], 0)
 
 
-class Converter:
-    """Turns a stream at any rate, with any number of channels, into whole frames."""
+class Resampler:
+    """Turns a stream at any rate, with any number of channels, into whole frames.
+
+    It owns the samples that do not yet fill a frame. Sound at 16 kHz passes through unchanged.
+    """
 
     def __init__(self, rate: int) -> None:
-        # Exact for the usual rates. An odd one is off by under 0.1%, and needs no huge table.
-        self._down, self._up = Fraction(rate, RATE).limit_denominator(640).as_integer_ratio()
-        # A windowed sinc for each place at which an output sample can fall between two inputs.
-        cutoff = 1.0 if rate == RATE else 0.97 * min(1, RATE / rate)
-        reach = math.ceil(24 / cutoff)
-        distance = np.arange(1 - reach, reach + 1) - np.arange(self._up)[:, None] / self._up
-        window = np.cos(np.pi * distance / (2 * reach)) ** 2
-        self._kernels = (cutoff * np.sinc(cutoff * distance) * window).astype(np.float32)
-        self._held = np.zeros(reach - 1, np.float32)
-        self._position = 0  # of the next output within _held, in 1/up of an input sample
+        import soxr
 
-    def convert(self, block: NDArray[np.float32]) -> Samples:
-        """`block` is (samples, channels), within ±1. What does not fill a frame is held back."""
-        self._held = np.concatenate([self._held, block.mean(axis=1)])
-        taps = self._kernels.shape[1]
-        room = (len(self._held) - taps + 1) * self._up - self._position
-        count = max(0, -(-room // self._down)) // FRAME * FRAME
-        if not count:
-            return np.zeros(0, np.int16)
-        first, phase = np.divmod(self._position + self._down * np.arange(count), self._up)
-        spans = np.lib.stride_tricks.sliding_window_view(self._held, taps)[first]
-        sound = np.einsum("ij,ij->i", spans, self._kernels[phase])
-        used, self._position = divmod(self._position + self._down * count, self._up)
-        self._held = self._held[used:]
-        return amplified(sound * 32768, 0)
+        self._stream = soxr.ResampleStream(rate, RATE, 1)
+        self._held = np.zeros(0, np.int16)
+
+    def convert(self, block: NDArray[np.float32], is_last: bool = False) -> Samples:
+        """`block` is (samples, channels), within ±1. The last frame is padded with silence."""
+        resampled = self._stream.resample_chunk(block.mean(axis=1), is_last)
+        sound = np.concatenate([self._held, amplified(resampled * 32768, 0)])
+        if is_last:
+            sound = np.pad(sound, (0, -len(sound) % FRAME))
+        whole = len(sound) // FRAME * FRAME
+        self._held = sound[whole:]
+        return sound[:whole]
 
 
-class Tape:
-    """The last few seconds, in memory only. Times are seconds of audio since it began."""
+class AudioBuffer:
+    """Owns the last seconds of sound, in memory only. Times are seconds of audio."""
 
     def __init__(self, seconds: float) -> None:
         self._frames = np.zeros((round(seconds / FRAME_SECONDS), FRAME), np.int16)
@@ -94,14 +85,14 @@ class Tape:
     def sound(self, start: float, end: float) -> Samples:
         return self._frames[self._slots(start, end)].ravel()
 
-    def denoised(self, start: float) -> "Tape":
+    def denoised(self, start: float) -> "AudioBuffer":
         """A copy with less noise from `start` on, and with the levels as they were."""
-        tape, slots = copy.deepcopy(self), self._slots(start - 0.5, self.now)
-        tape._frames[slots] = denoised(self._frames[slots])
-        return tape
+        buffer, slots = copy.deepcopy(self), self._slots(start - 0.5, self.now)
+        buffer._frames[slots] = denoised(self._frames[slots])
+        return buffer
 
     def levels(self, start: float, end: float) -> NDArray[np.float64]:
-        """One for each frame, in dB. Before the tape began, there was silence."""
+        """One for each frame, in dB. Before the audio began, there was silence."""
         return self._levels[self._slots(start, end)]
 
     def peak(self, start: float, end: float) -> float:
@@ -111,9 +102,13 @@ class Tape:
         """When the level was lowest."""
         return end - FRAME_SECONDS * (1 + int(self.levels(start, end)[::-1].argmin()))
 
-    def usual(self, start: float, end: float) -> float:
-        """The level that a stretch keeps under, but for a click or a clatter."""
-        levels = np.sort(self.levels(start, end))
+    def peak_before(self, time: float, window: tuple[float, float]) -> float:
+        """`window` is from and to how long before `time`."""
+        return self.peak(time - window[0], time - window[1])
+
+    def background(self, time: float, window: tuple[float, float]) -> float:
+        """The upper quartile of the levels in that window, which ignores a click or a clatter."""
+        levels = np.sort(self.levels(time - window[0], time - window[1]))
         return float(levels[len(levels) * 3 // 4]) if levels.size else SILENCE
 
     def _slots(self, start: float, end: float) -> NDArray[np.intp]:

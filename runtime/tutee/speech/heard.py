@@ -21,7 +21,7 @@ class Heard(Struct, frozen=True, tag=True):
     # about, but never parsed into a motion.
     open_vocabulary: bool = False
     # With no intent: the order that the text sounds like. Ask before acting on it.
-    sounds_like: intents.Run | None = None
+    sounds_like: intents.RunSkill | None = None
     # A stop that came while the robot was itself saying something like it ("Stopped."). It halts
     # whatever moves, since it may be a person's, and calls for nothing else: above all no reply.
     may_be_echo: bool = False

@@ -16,8 +16,8 @@ from tutee.speech.model_folder import PARTS
 
 MODEL_URL = "https://alphacephei.com/vosk/models/vosk-model-small-en-us-0.15.zip"
 MODEL_SHA256 = "30f26242c4eb449f948e42cb302dd7a686cb29a3423a8367f99ff41780942498"
-MOST_BYTES = 2 << 30  # packed or unpacked; models that take a grammar are under 300 MB
-_MOST_FILES = 1000
+MAX_BYTES = 2 << 30  # packed or unpacked; models that take a grammar are under 300 MB
+_MAX_FILES = 1000
 
 Progress = Callable[[int, int | None], None]  # bytes so far, and in all if that is known
 
@@ -50,10 +50,10 @@ def install_model(
             if destination.exists():
                 destination.rename(scratch / "old")
             model.rename(destination)
-    except (OSError, http.client.HTTPException) as fault:
+    except (OSError, http.client.HTTPException) as error:
         raise TuteeError(
             "install_failed",
-            f"The speech model could not be installed from {source}: {fault}. Try again, or "
+            f"The speech model could not be installed from {source}: {error}. Try again, or "
             "fetch the zip by other means and name the file.",
         ) from None
 
@@ -79,8 +79,8 @@ def _download(url: str, path: Path, progress: Progress) -> None:
         total, done = response.length, 0
         while block := response.read(1 << 16):
             done += file.write(block)
-            if max(done, total or 0) > MOST_BYTES:
-                raise InputError(f"{url} is over {MOST_BYTES >> 30} GB. Choose a small model.")
+            if max(done, total or 0) > MAX_BYTES:
+                raise InputError(f"{url} is over {MAX_BYTES >> 30} GB. Choose a small model.")
             progress(done, total)
     if total and done < total:
         raise ConnectionError(f"the download broke off after {done} of {total} bytes")
@@ -95,9 +95,9 @@ def _unpack(path: Path, folder: Path, sha256: str | None) -> None:
             )
         try:
             _extract(file, folder)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as fault:
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(
-                f"The model is not a readable zip ({fault}). Fetch it again."
+                f"The model is not a readable zip ({error}). Fetch it again."
             ) from None
 
 
@@ -105,7 +105,7 @@ def _extract(file: IO[bytes], folder: Path) -> None:
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         # zipfile never writes more than a member's stated size, and never makes a link.
-        if len(members) > _MOST_FILES or sum(member.file_size for member in members) > MOST_BYTES:
+        if len(members) > _MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
             raise InputError("The zip unpacks to far more than a model. Choose a small model.")
         for member in members:
             if member.filename.startswith("/") or ".." in Path(member.filename).parts:

@@ -7,25 +7,26 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tutee.errors import InputError
-from tutee.speech.audio import FRAME, Samples, Tape
-from tutee.speech.commands import LONGEST, Commands, Sentence
+from tutee.speech.aliases import respell
+from tutee.speech.audio import FRAME, AudioBuffer, Samples
 from tutee.speech.heard import WINDOW, Heard
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.language.words import tokens
-from tutee.speech.lexicon import respell
-from tutee.speech.recogniser import Model, Work
-from tutee.speech.stops import StopSpotter
+from tutee.speech.parameters import ENDPOINT, ONSET
+from tutee.speech.recogniser import Model, Resumable
+from tutee.speech.sentence_decoder import Sentence, SentenceDecoder
+from tutee.speech.stop_spotter import StopSpotter
 from tutee.speech.wav import Wav
 
-_ECHO = 0.2  # seconds for which the robot's voice lingers in the room and the sound card
-_ONSET = 7.0  # dB above the last moments, at which someone may have begun to speak
-_FAINTEST = -65.0  # dB
+_ECHO = 0.2  # seconds for which the robot's voice lasts in the room and the sound card
 _TAIL = 0.8  # seconds; a recogniser lags behind its input
-_STALE = 4.0  # seconds after which a sentence that had to wait its turn is dropped
 
 
 class Listener:
-    """Talk that is not meant for the robot never leaves this object, and is soon overwritten."""
+    """Owns the recent audio, the open windows, and a record of what the robot has said aloud.
+
+    Talk that is not meant for the robot never leaves this object, and is soon overwritten.
+    """
 
     def __init__(
         self, model: Model, language: Language, vocabulary: Vocabulary | None = None
@@ -37,31 +38,31 @@ class Listener:
                     "heard. Choose an ordinary word, or a model for your language."
                 )
         self._model, self._language = model, language
-        self._tape = Tape(LONGEST + 10)
-        self._stops = StopSpotter(model, language.stop_words, language.wake_word, self._tape)
-        self._commands = Commands(
-            model, language, self._tape, self._sayable(vocabulary or Vocabulary())
+        self._buffer = AudioBuffer(ENDPOINT.max_sentence + 10)
+        self._stops = StopSpotter(model, language.stop_words, language.wake_word, self._buffer)
+        self._sentences = SentenceDecoder(
+            model, language, self._buffer, self._sayable(vocabulary or Vocabulary())
         )
         self._windows: dict[str, tuple[float, float]] = {}  # a kind of intent: from, until
         self._onsets: deque[float] = deque()  # where a sentence may begin, yet to be looked at
-        self._work: Work[Heard | None] | None = None
-        self._done = -1.0  # all that was said before this has been dealt with
-        self._onset = -1.0
+        self._decoding: Resumable[Heard | None] | None = None
+        self._handled_until = -1.0  # all that was said before this has been dealt with
+        self._last_onset = -1.0
         self._own_speech: deque[tuple[float, float, list[str]]] = deque(maxlen=16)
 
     @property
     def now(self) -> float:
-        return self._tape.now
+        return self._buffer.now
 
     @property
     def busy(self) -> bool:
         """Whether a sentence has begun that is not yet decided."""
-        return bool(self._work or self._onsets)
+        return bool(self._decoding or self._onsets)
 
     def set_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Takes effect at once. `unknown_names` then maps each name that has a word the model
         lacks to how it can be said instead, or to "" if it cannot."""
-        self._commands.learn(self._sayable(vocabulary))
+        self._sentences.set_vocabulary(self._sayable(vocabulary))
 
     def open_window(self, kinds: Iterable[str], seconds: float = WINDOW) -> None:
         """Sentences of these kinds that begin within `seconds` need no wake word. 0 closes it."""
@@ -77,20 +78,22 @@ class Listener:
 
     def feed(self, audio: Samples) -> list[Heard]:
         """Takes whole 20 ms frames at 16 kHz. A backlog is searched for stops before all else."""
-        results = [heard for frame in audio.reshape(-1, FRAME) if (heard := self._scan(frame))]
-        while self._onsets and self._onsets[0] < max(self._done, self.now - _STALE):
+        results = [
+            heard for frame in audio.reshape(-1, FRAME) if (heard := self._take_frame(frame))
+        ]
+        while self._onsets and self._onsets[0] < max(self._handled_until, self.now - ONSET.max_age):
             self._onsets.popleft()
-        if self._work is None and self._onsets:
-            self._work = self._attend(self._onsets.popleft())
-        if self._work is not None:
+        if self._decoding is None and self._onsets:
+            self._decoding = self._decode_sentence(self._onsets.popleft())
+        if self._decoding is not None:
             try:
-                next(self._work)
+                next(self._decoding)
             except StopIteration as done:
-                self._work = None
+                self._decoding = None
                 results += [done.value] if done.value else []
         return results
 
-    def play(self, wav: Wav) -> Iterator[list[Heard]]:
+    def feed_file(self, wav: Wav) -> Iterator[list[Heard]]:
         """Feeds a file frame by frame, and then silence until all is decided."""
         for frame in wav.frames():
             yield self.feed(frame)
@@ -102,35 +105,38 @@ class Listener:
         vocabulary, self.unknown_names = respell(vocabulary, self._language, self._model.knows)
         return vocabulary
 
-    def _scan(self, frame: Samples) -> Heard | None:
-        tape = self._tape
-        tape.append(frame)
-        now = tape.now
-        if now > self._onset + 0.35 and self._rising():
-            self._onset = now
+    def _take_frame(self, frame: Samples) -> Heard | None:
+        buffer = self._buffer
+        buffer.append(frame)
+        now = buffer.now
+        if now > self._last_onset + ONSET.min_interval and self._level_is_rising():
+            self._last_onset = now
             self._onsets.append(now)
-        in_command = self._work is not None and self._commands.following
+        in_command = self._decoding is not None and self._sentences.is_addressed
         robot_talks = any(began + 1 < now < ended for began, ended, _ in self._own_speech)
         word = self._stops.hears(frame, in_command, robot_talks and not in_command)
         if word is None:
             return None
         own = self._own_words(word.start, word.end)
         echo = any(said.startswith(self._language.stop_words) for said in own)
-        self._work, self._done = None, now
+        self._decoding, self._handled_until = None, now
         self._onsets.clear()
         return Heard(round(now, 2), word.text, intents.Stop(), may_be_echo=echo, began=word.start)
 
-    def _rising(self) -> bool:
-        tape, now = self._tape, self.now
-        before = tape.usual(now - 0.4, now - 0.08)
-        return bool(tape.levels(now - 0.04, now).min() > max(before + _ONSET, _FAINTEST))
+    def _level_is_rising(self) -> bool:
+        buffer, now = self._buffer, self.now
+        before = buffer.background(now, ONSET.room)
+        return bool(
+            buffer.levels(now - ONSET.duration, now).min()
+            > max(before + ONSET.rise, ONSET.min_level)
+        )
 
-    def _attend(self, onset: float) -> Work[Heard | None]:
+    def _decode_sentence(self, onset: float) -> Resumable[Heard | None]:
         kinds = [kind for kind, (opens, closes) in self._windows.items() if opens <= onset < closes]
-        sentence = yield from self._commands.sentence(onset, kinds)
-        if sentence is None or sentence.start < self._done - 0.2:
+        sentence = yield from self._sentences.decode(onset, kinds)
+        if sentence is None or sentence.start < self._handled_until - ONSET.overlap:
             return None
-        self._done = sentence.end
+        self._handled_until = sentence.end
         if self._may_be_own(sentence):
             return None
         start, _, text, intent, addressed, open_vocabulary, sounds_like = sentence

@@ -23,7 +23,7 @@ class Settings(Struct, frozen=True):
         return cls(model, settings.microphone_name, settings.wake_word, own_sentences)
 
 
-class Learn(Struct, tag=True):
+class SetVocabulary(Struct, tag=True):
     vocabulary: Vocabulary
 
 
@@ -32,27 +32,27 @@ class OpenWindow(Struct, tag=True):
     seconds: float
 
 
-class Speaking(Struct, tag=True):
+class SetSpeaking(Struct, tag=True):
     text: str | None
 
 
-class Play(Struct, tag=True):
-    """Listen to a file, in place of any other. It waits after each result, until Proceed."""
+class HearFile(Struct, tag=True):
+    """Replaces any other file. After each result, it waits for ContinueFile."""
 
     number: int
     wav: bytes
 
 
-class Proceed(Struct, tag=True):
+class ContinueFile(Struct, tag=True):
     number: int
 
 
 class Status(Struct, frozen=True, tag=True):
-    """Sent at each change, and as a sign of life."""
+    """Sent at each change, and as a heartbeat."""
 
     model: str | None = None  # the folder, once it is loaded
     microphone: str | None = None  # the device's name, while sound arrives from it
-    problem: str | None = None  # what is wrong, and how to mend it
+    problem: str | None = None  # what is wrong, and how to fix it
     loading: bool = False
     # Each name with a word that the model lacks: how to say it instead, or "" if there is no way.
     unknown_names: dict[str, str] = {}
@@ -62,7 +62,7 @@ class Status(Struct, frozen=True, tag=True):
         return self.model is not None and self.microphone is not None
 
 
-class Played(Struct, tag=True):
+class FileResult(Struct, tag=True):
     """A result from a file. With none, the file has ended or been refused."""
 
     number: int
@@ -70,5 +70,5 @@ class Played(Struct, tag=True):
     refusal: tuple[str, str] | None = None  # code and message
 
 
-Order = Learn | OpenWindow | Speaking | Play | Proceed
-Report = Status | Heard | Played
+Request = SetVocabulary | OpenWindow | SetSpeaking | HearFile | ContinueFile
+Report = Status | Heard | FileResult

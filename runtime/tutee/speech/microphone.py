@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 
 from tutee.errors import TuteeError
-from tutee.speech.audio import FRAME_SECONDS, RATE, Converter, Samples
+from tutee.speech.audio import FRAME_SECONDS, RATE, Resampler, Samples
 
-_BACKLOG = 150  # blocks of 20 ms; older sound is dropped, since an old order is a wrong one
-_GONE = 1.0  # seconds without a block. When a device goes, callbacks just stop.
-_FIRST_BLOCK = 3.0  # a sound server may first have to wake the device
+_MAX_BLOCKS = 150  # blocks of 20 ms; older sound is dropped, since an old order is a wrong one
+_BLOCK_TIMEOUT = 1.0  # seconds without a block. When a device goes, callbacks just stop.
+_FIRST_BLOCK_TIMEOUT = 3.0  # a sound server may first have to wake the device
 
 
 class Microphone:
-    """One opening of a device. Only a new one sees a device that was plugged in again."""
+    """Owns an open device. Only a new one sees a device that was plugged in again."""
 
     def __init__(self, name: str = "") -> None:
         """`name` is any part of the device's name, in any case; "" is the system's default."""
         self._pyaudio = _pyaudio()
-        self._blocks: deque[bytes] = deque(maxlen=_BACKLOG)
+        self._blocks: deque[bytes] = deque(maxlen=_MAX_BLOCKS)
         self._arrived: queue.Queue[None] = queue.Queue(maxsize=1)
-        with _quietly():
+        with _without_stderr():
             self._portaudio = self._pyaudio.PyAudio()
             try:
                 device = _choose(self._portaudio, name)
@@ -35,8 +35,8 @@ class Microphone:
             except TuteeError:
                 self._portaudio.terminate()
                 raise
-        self._converter = Converter(self.rate)
-        self._deadline = time.monotonic() + _FIRST_BLOCK
+        self._resampler = Resampler(self.rate)
+        self._deadline = time.monotonic() + _FIRST_BLOCK_TIMEOUT
 
     def read(self, timeout: float) -> Samples:
         """All the whole frames that have arrived, waiting up to `timeout` seconds for some."""
@@ -44,17 +44,17 @@ class Microphone:
             self._arrived.get(timeout=timeout)
         sound = b"".join([self._blocks.popleft() for _ in range(len(self._blocks))])
         if sound:
-            self._deadline = time.monotonic() + _GONE
+            self._deadline = time.monotonic() + _BLOCK_TIMEOUT
         elif time.monotonic() > self._deadline:
             raise TuteeError(
                 "no_microphone",
                 f'No sound comes from the microphone "{self.name}". Check that it is plugged in.',
             )
         block = np.frombuffer(sound, np.int16).reshape(-1, self.channels)
-        return self._converter.convert((block / 32768).astype(np.float32))
+        return self._resampler.convert((block / 32768).astype(np.float32))
 
     def close(self) -> None:
-        with _quietly(), contextlib.suppress(OSError):
+        with _without_stderr(), contextlib.suppress(OSError):
             self._portaudio.terminate()
 
     def _open(self, device: dict[str, Any]) -> None:
@@ -70,7 +70,7 @@ class Microphone:
                         input=True,
                         input_device_index=device["index"],
                         frames_per_buffer=round(self.rate * FRAME_SECONDS),
-                        stream_callback=self._take,
+                        stream_callback=self._on_block,
                     )
                     return
         raise TuteeError(
@@ -79,7 +79,7 @@ class Microphone:
             "this user may not be in the audio group.",
         )
 
-    def _take(self, block: bytes, *_: object) -> tuple[None, int]:
+    def _on_block(self, block: bytes, *_: object) -> tuple[None, int]:
         self._blocks.append(block)
         with contextlib.suppress(queue.Full):
             self._arrived.put_nowait(None)
@@ -88,7 +88,7 @@ class Microphone:
 
 def microphones() -> list[str]:
     """The names of the devices that can record."""
-    with _quietly():
+    with _without_stderr():
         portaudio = _pyaudio().PyAudio()
         names = [device["name"] for device in _inputs(portaudio)]
         portaudio.terminate()
@@ -130,7 +130,7 @@ def _choose(portaudio: Any, name: str) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def _without_stderr() -> Iterator[None]:
     """ALSA and JACK write a page to stderr about every device that they do not find."""
     kept, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, 2)

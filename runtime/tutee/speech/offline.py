@@ -14,7 +14,7 @@ from tutee.speech.recogniser import Model
 from tutee.speech.wav import Wav
 
 
-class Moment(NamedTuple):
+class MonitorSample(NamedTuple):
     microphone: str
     at: float  # seconds
     level: float  # dB relative to full scale, from -90 up; speech should reach -30
@@ -26,17 +26,17 @@ def hear_file(
 ) -> Iterator[Heard]:
     """What the daemon would hear in a WAV file, with no question open."""
     sound = Wav(wav)
-    for results in Listener(Model(model), language, vocabulary).play(sound):
+    for results in Listener(Model(model), language, vocabulary).feed_file(sound):
         yield from results
 
 
 def monitor(
     model: Path, language: Language, vocabulary: Vocabulary, microphone: str = ""
-) -> Iterator[Moment]:
+) -> Iterator[MonitorSample]:
     """The microphone's level and what is heard, about every 20 ms, until the caller stops."""
     listener = Listener(Model(model), language, vocabulary)
     with contextlib.closing(Microphone(microphone)) as device:
         while True:
             if (audio := device.read(0.1)).size:
                 heard = listener.feed(audio)
-                yield Moment(device.name, listener.now, level(audio), heard)
+                yield MonitorSample(device.name, listener.now, level(audio), heard)

@@ -12,8 +12,8 @@ from tutee.processes.table import SPEECH
 from tutee.speech import messages
 from tutee.speech.heard import WINDOW, Heard
 from tutee.speech.language import Vocabulary
-from tutee.speech.messages import Order, Played, Report, Settings, Status
-from tutee.speech.wav import Wav
+from tutee.speech.messages import FileResult, Report, Request, Settings, Status
+from tutee.speech.wav import check_wav
 
 _MAX_WAITING_FILES = 8
 _STARTING = Status(loading=True, problem="The speech process is starting.")
@@ -51,7 +51,7 @@ class SpeechProcess(ProcessHandler):
         self._not_restarting = asyncio.Event()
         self._file_lock = asyncio.Lock()
         self._waiting_files = self._file_number = 0
-        self._file_results: asyncio.Queue[Played] = asyncio.Queue()
+        self._file_results: asyncio.Queue[FileResult] = asyncio.Queue()
 
     @property
     def pid(self) -> int | None:
@@ -69,7 +69,7 @@ class SpeechProcess(ProcessHandler):
     def set_vocabulary(self, vocabulary: Vocabulary) -> None:
         if vocabulary != self._vocabulary:
             self._vocabulary = vocabulary
-            self._send(messages.Learn(vocabulary))
+            self._send(messages.SetVocabulary(vocabulary))
 
     def open_window(self, kinds: Iterable[str], seconds: float = WINDOW) -> None:
         """Intents of these kinds (ANSWERS, FEEDBACK) need no wake word for a while. 0 closes it."""
@@ -78,7 +78,7 @@ class SpeechProcess(ProcessHandler):
     def set_speaking(self, text: str | None) -> None:
         """What the robot begins to say aloud, or None once it has finished."""
         self._speaking = text
-        self._send(messages.Speaking(text))
+        self._send(messages.SetSpeaking(text))
 
     async def hear(self, wav: bytes, on_heard: Callable[[Heard], Awaitable[object]]) -> None:
         """Listens to a WAV file as if it came from the microphone, but as fast as it can.
@@ -86,7 +86,7 @@ class SpeechProcess(ProcessHandler):
         The file waits for `on_heard` after each result, so a name that is taught in one sentence
         is known in the next.
         """
-        Wav(wav)
+        check_wav(wav)
         if self._waiting_files >= _MAX_WAITING_FILES:
             raise TuteeError("busy", "Too many sound files are waiting. Send this one later.")
         self._waiting_files += 1
@@ -99,8 +99,8 @@ class SpeechProcess(ProcessHandler):
 
     def spawn(self) -> Child:
         self._child, self._is_loading = Child(SPEECH, self._settings, Report, self._receive), True
-        self._send(messages.Learn(self._vocabulary))
-        self._send(messages.Speaking(self._speaking))
+        self._send(messages.SetVocabulary(self._vocabulary))
+        self._send(messages.SetSpeaking(self._speaking))
         self._not_restarting.set()
         return self._child
 
@@ -124,10 +124,10 @@ class SpeechProcess(ProcessHandler):
             raise TuteeError("speech_lost", _CLOSED)
         self._file_number += 1
         self._file_results = asyncio.Queue()
-        self._send(messages.Play(self._file_number, wav))
+        self._send(messages.HearFile(self._file_number, wav))
         while (result := await self._file_results.get()).heard:
             await on_heard(result.heard)
-            self._send(messages.Proceed(result.number))
+            self._send(messages.ContinueFile(result.number))
         if result.refusal:
             raise TuteeError(*result.refusal)
 
@@ -142,13 +142,15 @@ class SpeechProcess(ProcessHandler):
 
     def _forget_child(self, reason: str) -> None:
         self._child = None
-        self._file_results.put_nowait(Played(self._file_number, refusal=("speech_lost", reason)))
+        self._file_results.put_nowait(
+            FileResult(self._file_number, refusal=("speech_lost", reason))
+        )
 
     def _set_status(self, status: Status, is_lost: bool = False) -> None:
         was_hearing, self.status = self.status.hearing, status
         if status.hearing != was_hearing or is_lost:
             asyncio.get_running_loop().call_soon(self._on_hearing, status)
 
-    def _send(self, order: Order) -> None:
+    def _send(self, request: Request) -> None:
         if self._child:
-            self._child.send(order)
+            self._child.send(request)

@@ -1,4 +1,4 @@
-"""Vosk, with its traps fenced off. Only the speech process and offline tools load it."""
+"""Vosk, guarded against crashes and leaks. Only the speech process and offline tools load it."""
 
 import json
 import tempfile
@@ -7,30 +7,32 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tutee.errors import TuteeError
-from tutee.speech.audio import FRAME_SECONDS, RATE, Samples, Tape, amplified
+from tutee.speech.audio import FRAME_SECONDS, RATE, AudioBuffer, Samples, amplified
 from tutee.speech.language import UNKNOWN
 from tutee.speech.model_folder import check_model
 
 _Result = TypeVar("_Result")
-Work = Generator[None, None, _Result]  # long work that pauses often, so that stop is never late
+Resumable = Generator[None, None, _Result]  # pauses often, so that a stop is never late
 
-_LATTICE = 6.0  # log-likelihood by which a guess may trail the best, and still be listed
+_LATTICE_BEAM = 6.0  # log-likelihood by which a hypothesis may trail the best, and still be listed
 # The network's weights are copied for every chunk, which at 6 frames is half of all the work.
-_OPTIONS = f"\n--frames-per-chunk=24\n--lattice-beam={_LATTICE}\n"
+_OPTIONS = f"\n--frames-per-chunk=24\n--lattice-beam={_LATTICE_BEAM}\n"
 _LEVEL = -26.0  # dB at a voice's peak. The model hears louder and fainter ones worse.
-_SECOND_LEVEL = -19.0
-_MOST_GAIN = 30.0  # dB
-_SLICE = RATE // 2  # samples decoded between pauses
-_SIP = RATE * 8 // 50  # the same with the whole dictionary, and the fewest worth decoding early
+_DENOISED_LEVEL = -19.0
+_MAX_GAIN = 30.0  # dB
+_CHUNK = RATE // 2  # samples decoded between pauses
+_SMALL_CHUNK = (
+    RATE * 8 // 50
+)  # the same with the whole dictionary, and the fewest worth decoding early
 
 
 class Word(NamedTuple):
     text: str
-    start: float  # seconds on the tape
+    start: float  # seconds of audio
     end: float
 
 
-class Guess(NamedTuple):
+class Hypothesis(NamedTuple):
     words: list[Word]
     score: float  # log-likelihood of the sound and the words together
 
@@ -39,18 +41,26 @@ def text_of(words: Iterable[Word]) -> str:
     return " ".join(word.text for word in words)
 
 
-def pooled(*hearings: list[Guess]) -> list[Guess]:
-    """The guesses from several hearings of one sound, ranked by their mean score."""
-    words = {text_of(guess.words): guess.words for each in hearings[::-1] for guess in each}
+def pooled(*decodings: list[Hypothesis]) -> list[Hypothesis]:
+    """The hypotheses from several decodings of one sound, ranked by their mean score."""
+    words = {
+        text_of(hypothesis.words): hypothesis.words
+        for each in decodings[::-1]
+        for hypothesis in each
+    }
     scores = dict.fromkeys(words, 0.0)
-    for guesses in hearings:
-        behind = {text_of(each.words): each.score - guesses[0].score for each in guesses[::-1]}
+    for hypotheses in decodings:
+        behind = {
+            text_of(each.words): each.score - hypotheses[0].score for each in hypotheses[::-1]
+        }
         for text in scores:
-            scores[text] += max(behind.get(text, -_LATTICE), -_LATTICE) / len(hearings)
-    return [Guess(words[text], scores[text]) for text in sorted(scores, key=lambda t: -scores[t])]
+            scores[text] += max(behind.get(text, -_LATTICE_BEAM), -_LATTICE_BEAM) / len(decodings)
+    return [
+        Hypothesis(words[text], scores[text]) for text in sorted(scores, key=lambda t: -scores[t])
+    ]
 
 
-def finish(work: Work[_Result]) -> _Result:
+def finish(work: Resumable[_Result]) -> _Result:
     """Do `work` without pausing."""
     while True:
         try:
@@ -105,9 +115,9 @@ class Model:
 
 
 class Decoder:
-    """Decodes a stretch of the tape to its very end, without waiting for silence."""
+    """Owns a Vosk recogniser. It decodes audio to its very end, without waiting for silence."""
 
-    _LIFE = 90 * RATE  # samples; Vosk keeps every part of the graph that it has visited
+    _RENEW_AFTER = 90 * RATE  # samples; Vosk keeps every part of the graph that it has visited
 
     def __init__(self, model: Model, phrases: list[str] | None, level: float = _LEVEL) -> None:
         """With no phrases it has the whole dictionary, which is slow and grows: keep it briefly."""
@@ -116,21 +126,23 @@ class Decoder:
         self._vosk: Any = None
         self._consumed = 0
 
-    def decode(self, tape: Tape, start: float, end: float) -> Work[list[Guess]]:
-        """The best guess, then its rivals."""
-        return self.keep_up(tape, start, lambda: end)
+    def decode(self, buffer: AudioBuffer, start: float, end: float) -> Resumable[list[Hypothesis]]:
+        """The hypotheses, best first."""
+        return self.decode_stream(buffer, start, lambda: end)
 
-    def decode_again(self, tape: Tape, start: float, end: float) -> Work[list[Guess]]:
-        """A second opinion in noise. With less of it, at another level, the errors differ."""
-        return self.keep_up(tape.denoised(start), start, lambda: end, _SECOND_LEVEL)
+    def decode_denoised(
+        self, buffer: AudioBuffer, start: float, end: float
+    ) -> Resumable[list[Hypothesis]]:
+        """With less noise, and at another level, the errors differ."""
+        return self.decode_stream(buffer.denoised(start), start, lambda: end, _DENOISED_LEVEL)
 
-    def keep_up(
+    def decode_stream(
         self,
-        tape: Tape,
+        buffer: AudioBuffer,
         start: float,
         ending: Callable[[], float | None],
         level: float | None = None,
-    ) -> Work[list[Guess]]:
+    ) -> Resumable[list[Hypothesis]]:
         """Decodes sound as it comes, until `ending` gives a time, so that little is left then."""
         # Held here while it works, so that work that is abandoned takes its half sentence along.
         vosk, self._vosk = self._vosk, None
@@ -140,57 +152,57 @@ class Decoder:
             vosk.SetMaxAlternatives(24)
         start = round(start / FRAME_SECONDS) * FRAME_SECONDS
         origin = start - self._consumed / RATE
-        step = _SLICE if self._grammar else _SIP
-        gain = min((level or self._level) - tape.peak(start - 0.1, tape.now), _MOST_GAIN)
+        step = _CHUNK if self._grammar else _SMALL_CHUNK
+        gain = min((level or self._level) - buffer.peak(start - 0.1, buffer.now), _MAX_GAIN)
         end, fed = None, 0
         while True:
             end = ending() if end is None else end
-            waiting = tape.sound(start + fed / RATE, tape.now if end is None else end)
-            if end is not None or len(waiting) >= _SIP:
+            waiting = buffer.sound(start + fed / RATE, buffer.now if end is None else end)
+            if end is not None or len(waiting) >= _SMALL_CHUNK:
                 vosk.AcceptWaveform(amplified(waiting[:step], gain).tobytes())
                 fed += len(waiting[:step])
             if end is not None and len(waiting) <= step:
                 break
             yield
-        guesses = [
-            Guess(
+        hypotheses = [
+            Hypothesis(
                 [
                     Word(word["word"], origin + word["start"], origin + word["end"])
-                    for word in guess.get("result", [])
+                    for word in hypothesis.get("result", [])
                 ],
-                guess["confidence"],
+                hypothesis["confidence"],
             )
-            for guess in json.loads(vosk.FinalResult()).get("alternatives", [])
+            for hypothesis in json.loads(vosk.FinalResult()).get("alternatives", [])
         ]
         self._consumed += fed
-        if self._consumed < self._LIFE:
+        if self._consumed < self._RENEW_AFTER:
             self._vosk = vosk
-        return guesses or [Guess([], 0.0)]
+        return hypotheses or [Hypothesis([], 0.0)]
 
 
-class Trigger:
-    """Fires early at anything like one of a few words, and often wrongly. It costs little."""
+class KeywordTrigger:
+    """Owns a cheap Vosk recogniser that fires early, and often wrongly, at one of a few words."""
 
-    _LIFE = 60.0  # seconds; Vosk keeps the features of all that it has heard
+    _RENEW_AFTER = 60.0  # seconds; Vosk keeps the features of all that it has heard
 
-    def __init__(self, model: Model, phrases: Iterable[str], tape: Tape) -> None:
-        self._model, self._grammar, self._tape = model, model.grammar(phrases), tape
+    def __init__(self, model: Model, phrases: Iterable[str], buffer: AudioBuffer) -> None:
+        self._model, self._grammar, self._buffer = model, model.grammar(phrases), buffer
         self._vosk = model.recogniser(self._grammar)
-        self._born = 0.0
+        self._created_at = 0.0
         self._seen = 0
-        self.lingers = False  # whether such a word is still the last thing that it has heard
+        self.is_latest = False  # whether such a word is still the last that it has heard
 
     def fires(self, frame: Samples) -> bool:
-        tape = self._tape
+        buffer = self._buffer
         ended = self._vosk.AcceptWaveform(frame.tobytes())
         heard = json.loads(self._vosk.PartialResult())["partial"].split()
         count = sum(word != UNKNOWN for word in heard)
         fired, self._seen = count > self._seen, count
-        self.lingers = UNKNOWN not in heard[-1:]
+        self.is_latest = UNKNOWN not in heard[-1:]
         if ended:
             self._vosk.Reset()
             self._seen = 0
-            if tape.now > self._born + self._LIFE:
-                self._vosk, self._born = self._model.recogniser(self._grammar), tape.now
-                self._vosk.AcceptWaveform(tape.sound(tape.now - 0.6, tape.now).tobytes())
+            if buffer.now > self._created_at + self._RENEW_AFTER:
+                self._vosk, self._created_at = self._model.recogniser(self._grammar), buffer.now
+                self._vosk.AcceptWaveform(buffer.sound(buffer.now - 0.6, buffer.now).tobytes())
         return fired

@@ -14,8 +14,8 @@ from tutee.speech.process import SpeechProcess
 
 log = logging.getLogger(__name__)
 
-_MOST_WAITING = 4  # replies; an older one is no longer worth saying
-_MOST_CHARACTERS = 1000
+_MAX_WAITING = 4  # replies; an older one is no longer worth saying
+_MAX_CHARACTERS = 1000
 
 OnSpoken = Callable[[], object] | None  # called once all of a reply has been said aloud
 
@@ -25,13 +25,13 @@ def default_command() -> list[str]:
 
 
 class Speaker:
-    """Says one reply at a time, and tells `speech` what it says, so that it is not obeyed."""
+    """Owns the queue of replies. It tells `speech` what it says, so that this is not obeyed."""
 
     def __init__(self, speech: SpeechProcess, command: Sequence[str] | None = None) -> None:
         """`command` is a program and its arguments: espeak-ng by default, and [] for silence."""
         self._speech = speech
         self._command = default_command() if command is None else list(command)
-        self._waiting: deque[tuple[str, bool, OnSpoken]] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[tuple[str, bool, OnSpoken]] = deque(maxlen=_MAX_WAITING)
         self._task: asyncio.Task[None] | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._interruptions = 0
@@ -39,12 +39,12 @@ class Speaker:
 
     def say(self, text: str, *, question: bool = False, on_spoken: OnSpoken = None) -> None:
         """Returns at once. A question may be answered without the wake word, once it is spoken."""
-        self._waiting.append((text[:_MOST_CHARACTERS], question, on_spoken))
+        self._waiting.append((text[:_MAX_CHARACTERS], question, on_spoken))
         if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._work())
+            self._task = asyncio.create_task(self._speak_waiting())
 
     def interrupt(self) -> None:
-        """Falls silent, and drops what was waiting."""
+        """Stops speaking, and drops what was waiting."""
         self._waiting.clear()
         self._interruptions += 1
         self._kill()
@@ -58,7 +58,7 @@ class Speaker:
         self.interrupt()
         await self.finished()
 
-    async def _work(self) -> None:
+    async def _speak_waiting(self) -> None:
         while self._waiting:
             text, question, on_spoken = self._waiting.popleft()
             interruptions = self._interruptions
@@ -83,20 +83,20 @@ class Speaker:
                 stderr=asyncio.subprocess.DEVNULL,
                 process_group=0,  # so that a player which it starts is silenced with it
             )
-        except OSError as fault:
-            self._complain(f"cannot be run ({fault.strerror})")
+        except OSError as error:
+            self._report_problem(f"cannot be run ({error.strerror})")
             return False
         try:
             if interruptions == self._interruptions:
                 async with asyncio.timeout(5 + len(text) / 5):
                     await self._process.communicate(f"{text}\n".encode(errors="replace"))
         except TimeoutError:
-            self._complain("did not finish")
+            self._report_problem("did not finish")
         finally:
             self._kill()
             status, self._process = await self._process.wait(), None
         if status > 0:
-            self._complain(f"failed with status {status}")
+            self._report_problem(f"failed with status {status}")
         elif status == 0:
             self.problem = None
         return status == 0
@@ -106,7 +106,7 @@ class Speaker:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _complain(self, fact: str) -> None:
+    def _report_problem(self, fact: str) -> None:
         problem = f'The speech command "{self._command[0]}" {fact}. Try it in a terminal.'
         if problem != self.problem:
             log.warning(problem)

@@ -27,7 +27,7 @@ MAX_UNKNOWN_WORDS = 5  # that are worth naming
 # Little is lost if one of these was misheard.
 HARMLESS = (
     *(intents.Pause, intents.No, intents.Finish),
-    *(intents.Inventory, intents.Describe, intents.Status, intents.Explain),
+    *(intents.ListNames, intents.Describe, intents.AskStatus, intents.Explain),
 )
 
 
@@ -138,7 +138,7 @@ class Conversation:
                 raise TuteeError("not_understood", response.reply)
         if guess is None:
             raise self.reply.refusal("not_understood")
-        if isinstance(guess, intents.Run) and guess.target:
+        if isinstance(guess, intents.RunSkill) and guess.target:
             raise self.reply.refusal("no_such_object", target=guess.target)
         return await self._ask_did_you_mean(origin, text, guess)
 
@@ -155,7 +155,7 @@ class Conversation:
         language, vocabulary = self.language, self.vocabulary()
 
         async def respond() -> Response:
-            if isinstance(guess, intents.Run):
+            if isinstance(guess, intents.RunSkill):
                 phrase = await asyncio.to_thread(language.phrase_in, text, vocabulary)
                 if phrase != language.spoken(guess.name):
                     await self.phrasings.add(phrase, guess.name)

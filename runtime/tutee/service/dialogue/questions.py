@@ -92,7 +92,7 @@ class DialogueQuestions:
         match meant:
             case intents.Yes() | intents.No():
                 found = [meant.kind]
-            case intents.Answer(option) | intents.Run(option):
+            case intents.Answer(option) | intents.RunSkill(option):
                 found = [option]
             case intents.Again() if meant == intents.Again():
                 found = ["again"]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tutee.errors import InputError
-from tutee.speech.language.intents import KINDS, RECORDS, Define, Intent, Sequence
+from tutee.speech.language.intents import KINDS, RECORDS, DefinePlan, Intent, RunSteps
 from tutee.speech.language.patterns import (
     Capture,
     Chain,
@@ -24,7 +24,7 @@ from tutee.speech.language.patterns import (
     Word,
 )
 from tutee.speech.language.pronouns import resolved
-from tutee.speech.language.sentences import Sentences
+from tutee.speech.language.sentence_file import Sentences
 from tutee.speech.language.vocabulary import NAME_SLOTS
 from tutee.speech.language.words import Numbers, bare
 
@@ -32,7 +32,7 @@ _PIECE = re.compile(r"\{[^{}]*\}|<[^<>]*>|[^\s(){}<>\[\]|*]+|\S")
 _CLOSERS = {"(": ")", "[": "]"}
 _STEPS = ("gripper", "move", "run", "go_to", "put")
 _BUILT_IN_SLOTS = ("text", "number", "object", "kind", "kinds", "step")
-_MOST_NESTING = 60
+_MAX_NESTING = 60
 
 
 class Reading(NamedTuple):
@@ -87,8 +87,8 @@ class Grammar:
     def _template(self, text: str) -> Pattern:
         try:
             return self._alternatives(_PIECE.findall(text)[::-1], closer=None)
-        except SyntaxError as fault:
-            raise InputError(f'"{text}" {fault.msg}. Check its brackets.') from None
+        except SyntaxError as error:
+            raise InputError(f'"{text}" {error.msg}. Check its brackets.') from None
 
     def _once(self, name: str, make: Callable[[], Pattern]) -> Pattern:
         if name not in self._compiled:
@@ -98,8 +98,8 @@ class Grammar:
         return self._compiled[name]
 
     def _inside(self, name: str, make: Callable[[], Pattern]) -> Pattern:
-        if len(self._open) >= _MOST_NESTING:
-            raise InputError(f"{self._open[0]} nests over {_MOST_NESTING} deep. Flatten it.")
+        if len(self._open) >= _MAX_NESTING:
+            raise InputError(f"{self._open[0]} nests over {_MAX_NESTING} deep. Flatten it.")
         self._open.append(name)
         pattern = make()
         self._open.pop()
@@ -223,7 +223,7 @@ class Grammar:
                     float(values.pop("amount")) * float(values.pop("unit")), 9
                 )
             made = msgspec.convert(msgspec.to_builtins({**given, **values}), kind, strict=False)
-            if isinstance(made, Sequence | Define):
+            if isinstance(made, RunSteps | DefinePlan):
                 made = msgspec.structs.replace(made, steps=resolved(made.steps))
             return Reading(cast(Intent, made), free_text)
         except (ValueError, TypeError, KeyError, msgspec.ValidationError):  # "zero times"
@@ -276,9 +276,9 @@ def _check_fields(
         if isinstance(slot, Capture) and isinstance(slot.value, _Constant):
             try:
                 msgspec.convert(slot.value.value, types[slot.field], strict=False)
-            except msgspec.ValidationError as fault:
+            except msgspec.ValidationError as error:
                 choice = f"the choice {slot.value.value}"
-                raise InputError(f"{choice} is no {slot.field} for {kind} ({fault}).") from None
+                raise InputError(f"{choice} is no {slot.field} for {kind} ({error}).") from None
     filled = {*given, *(slot.field for slot in slots)}
     if missing := {field.name for field in fields if field.required} - filled:
         raise InputError(f'"{template}" gives no {min(missing)}, which {kind} needs. Add its slot.')

@@ -1,35 +1,35 @@
 """What a sentence asks for. None of these enables the robot: voice cannot."""
 
-import re
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal, cast, get_args
 
 from msgspec import Meta, Struct
 
 from tutee.plans import steps as s
 
-Speed = Annotated[float, Meta(ge=0.1, le=4)]  # a factor on the pace
+Speed = Annotated[float, Meta(ge=0.1, le=4)]  # a factor
 Times = Annotated[int, Meta(ge=1, le=100)]
 
 
-def _kind(class_name: str) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", class_name).lower()
+def _kind(record: type[Struct]) -> str:
+    """Its name on the wire and in sentence files."""
+    return str(record.__struct_config__.tag)
 
 
-class _Said:
+class _IntentBase:
     __slots__ = ()
     moves: ClassVar[bool] = False  # whether this by itself starts, resumes or changes a motion
 
     @property
     def kind(self) -> str:
-        return _kind(type(self).__name__)
+        return _kind(cast(type[Struct], type(self)))
 
 
-class _Moving(_Said):
+class _Moving(_IntentBase):
     __slots__ = ()
     moves: ClassVar[bool] = True
 
 
-class _Intent(Struct, _Said, frozen=True, tag_field="kind", tag=_kind, forbid_unknown_fields=True):
+class _Intent(Struct, _IntentBase, frozen=True, tag_field="kind", forbid_unknown_fields=True):
     pass
 
 
@@ -37,112 +37,112 @@ class _Motion(_Intent, _Moving, frozen=True):
     pass
 
 
-class Stop(_Intent, frozen=True):
+class Stop(_Intent, frozen=True, tag="stop"):
     """Brake and hold."""
 
 
-class Guide(_Intent, frozen=True):
+class Guide(_Intent, frozen=True, tag="guide"):
     """Let the arm be moved by hand."""
 
 
-class Holding(_Intent, frozen=True):
-    """The person bears the arm's weight, so it may go limp."""
+class ConfirmHolding(_Intent, frozen=True, tag="holding"):
+    """The person bears the arm's weight, so its motors may be released."""
 
 
-class Record(_Intent, frozen=True):
+class Record(_Intent, frozen=True, tag="record"):
     """Start a demonstration."""
 
 
-class Keyframe(_Intent, frozen=True):
+class Keyframe(_Intent, frozen=True, tag="keyframe"):
     """Mark this pose in the demonstration."""
 
 
-class Finish(_Intent, frozen=True):
+class Finish(_Intent, frozen=True, tag="finish"):
     """End the demonstration."""
 
 
-class Name(_Intent, frozen=True):
+class NameSkill(_Intent, frozen=True, tag="name"):
     """Keep the demonstration under a name, which `Language.check_name` has yet to see."""
 
     name: str
 
 
-class Discard(_Intent, frozen=True):
+class Discard(_Intent, frozen=True, tag="discard"):
     """Drop the demonstration in progress, or the last one."""
 
 
-class Undo(_Intent, frozen=True):
+class Undo(_Intent, frozen=True, tag="undo"):
     """Take back the last change."""
 
 
-class Again(_Motion, frozen=True):
+class Again(_Motion, frozen=True, tag="again"):
     """Repeat the last thing: another demonstration while teaching, otherwise the last run."""
 
     speed: Speed = 1.0
     times: Times = 1
 
 
-class Gripper(s.Gripper, _Moving, frozen=True):
+class Gripper(s.Gripper, _Moving, frozen=True, tag="gripper"):
     """This and the next four are a plan's steps, asked for by themselves."""
 
 
-class Run(s.Run, _Moving, frozen=True):
+class RunSkill(s.Run, _Moving, frozen=True, tag="run"):
     """Do a skill or macro. `target` is an object in the speaker's words: "red cup", "this one"."""
 
 
-class Move(s.Move, _Moving, frozen=True):
+class Move(s.Move, _Moving, frozen=True, tag="move"):
     pass
 
 
-class GoTo(s.GoTo, _Moving, frozen=True):
+class GoTo(s.GoTo, _Moving, frozen=True, tag="go_to"):
     pass
 
 
-class Put(s.Put, _Moving, frozen=True):
+class Put(s.Put, _Moving, frozen=True, tag="put"):
     pass
 
 
-class Pace(_Motion, frozen=True):
+class ChangeSpeed(_Motion, frozen=True, tag="pace"):
     """Multiply the present speed."""
 
     speed: Speed
 
 
-class Pause(_Intent, frozen=True):
+class Pause(_Intent, frozen=True, tag="pause"):
     """Hold the run where it is."""
 
 
-class Resume(_Motion, frozen=True):
+class Resume(_Motion, frozen=True, tag="resume"):
     """Go on after a pause."""
 
 
-class RememberPlace(_Intent, frozen=True):
+class RememberPlace(_Intent, frozen=True, tag="remember_place"):
     name: str
 
 
-Step = Gripper | Move | GoTo | Run | Put
+Step = Gripper | Move | GoTo | RunSkill | Put
 
 
-class Sequence(_Motion, frozen=True):
+class RunSteps(_Motion, frozen=True, tag="sequence"):
     """Several steps, a branch or a loop, now."""
 
     steps: s.Steps
 
 
-class Define(_Intent, frozen=True):
+class DefinePlan(_Intent, frozen=True, tag="define"):
     """Store a macro. A `Run` among its steps may name another macro."""
 
     name: str
     steps: s.Steps
 
 
-class Otherwise(_Intent, frozen=True):
+class Otherwise(_Intent, frozen=True, tag="otherwise"):
     """What to do in the branch that was left unsaid."""
 
     steps: s.Steps = ()
 
 
-class Edit(_Intent, frozen=True):
+class EditPlan(_Intent, frozen=True, tag="edit"):
     """Put steps beside or in place of a `step`, given by name or number, or of the whole plan."""
 
     steps: s.Steps = ()
@@ -151,7 +151,7 @@ class Edit(_Intent, frozen=True):
     plan: str | None = None
 
 
-class Belong(_Intent, frozen=True):
+class SetDestination(_Intent, frozen=True, tag="belong"):
     """From now on such things go `to` there or, with no `to`, are left alone."""
 
     things: str
@@ -159,114 +159,114 @@ class Belong(_Intent, frozen=True):
     relation: s.Relation = "on"
 
 
-class Show(_Intent, frozen=True):
+class DemonstratePlan(_Intent, frozen=True, tag="show"):
     """Begin the demonstration of a whole job."""
 
     name: str
 
 
-class Phrasing(_Intent, frozen=True):
+class AddPhrasing(_Intent, frozen=True, tag="phrasing"):
     """From now on `phrase` means the skill or macro `name`."""
 
     phrase: str
     name: str
 
 
-class Inventory(_Intent, frozen=True):
+class ListNames(_Intent, frozen=True, tag="inventory"):
     """List what has been taught."""
 
     of: Literal["skills", "macros", "places"]
 
 
-class Describe(_Intent, frozen=True):
+class Describe(_Intent, frozen=True, tag="describe"):
     """Say what a skill or macro consists of; with no name, the plan last spoken of."""
 
     name: str | None = None
 
 
-class Remove(_Intent, frozen=True):
+class Remove(_Intent, frozen=True, tag="remove"):
     """Forget a skill, macro, place or phrasing."""
 
     name: str
     of: Literal["skills", "macros", "places"] | None = None  # if the speaker said which
 
 
-class Yes(_Intent, frozen=True):
+class Yes(_Intent, frozen=True, tag="yes"):
     """Agree to the open question."""
 
 
-class No(_Intent, frozen=True):
+class No(_Intent, frozen=True, tag="no"):
     """Decline the open question."""
 
 
-class Answer(_Intent, frozen=True):
+class Answer(_Intent, frozen=True, tag="answer"):
     """Choose an option, such as "add", "first" or a task's action, even if a skill is so named."""
 
     option: str
 
 
-class Choose(_Intent, frozen=True):
+class Choose(_Intent, frozen=True, tag="choose"):
     """Answer "which one?" with an object in the speaker's words."""
 
     target: str
 
 
-class Correct(_Motion, frozen=True):
+class Correct(_Motion, frozen=True, tag="correct"):
     """The last action was wrong, and this is the right one."""
 
     instead: Step | Answer | Choose
 
 
-class Watching(_Intent, frozen=True):
+class SetWatching(_Intent, frozen=True, tag="watching"):
     watching: bool
 
 
-class StartTask(_Motion, frozen=True):
+class StartTask(_Motion, frozen=True, tag="start_task"):
     task: str
 
 
-class Feedback(_Intent, frozen=True):
+class Feedback(_Intent, frozen=True, tag="feedback"):
     good: bool
 
 
-class Hint(_Intent, frozen=True):
+class Hint(_Intent, frozen=True, tag="hint"):
     """The next decision is to be one of these."""
 
     actions: tuple[str, ...]
 
 
-class Signal(_Intent, frozen=True):
+class Signal(_Intent, frozen=True, tag="signal"):
     """A word whose meaning the robot has to work out."""
 
     word: str
 
 
-class Meaning(_Intent, frozen=True):
+class AskMeaning(_Intent, frozen=True, tag="meaning"):
     """What does the robot take this signal to mean?"""
 
     word: str
 
 
-class Compare(_Intent, frozen=True):
+class Compare(_Intent, frozen=True, tag="compare"):
     """Ask the teacher which of two ways is better."""
 
 
-class Coach(_Motion, frozen=True):
+class Coach(_Motion, frozen=True, tag="coach"):
     """Learn a task from feedback."""
 
     task: str
 
 
-class Practise(_Motion, frozen=True):
+class Practise(_Motion, frozen=True, tag="practise"):
     name: str
     judge: Literal["comparison", "rating"] = "comparison"
 
 
-class Enough(_Intent, frozen=True):
+class EndPractice(_Intent, frozen=True, tag="enough"):
     """End practice, and keep the best trial."""
 
 
-class Advise(_Intent, frozen=True):
+class Advise(_Intent, frozen=True, tag="advise"):
     """Change a stretch of a skill, by default the last that ran, for next time."""
 
     change: Literal["higher", "lower", "left", "right", "forward", "back", "slower", "faster"]
@@ -277,20 +277,20 @@ class Advise(_Intent, frozen=True):
 
     def __post_init__(self) -> None:
         if self.distance and self.change in ("slower", "faster"):
-            raise ValueError("a pace has no length")
+            raise ValueError("a speed has no length")
 
 
-class Teacher(_Intent, frozen=True):
+class SetTeacher(_Intent, frozen=True, tag="teacher"):
     """This is who speaks."""
 
     name: str
 
 
-class Status(_Intent, frozen=True):
+class AskStatus(_Intent, frozen=True, tag="status"):
     """What are you doing?"""
 
 
-class Explain(_Intent, frozen=True):
+class Explain(_Intent, frozen=True, tag="explain"):
     """What happened?"""
 
 
@@ -302,26 +302,26 @@ Intent = (
     | Yes
     | No
     | Feedback
-    | Watching
+    | SetWatching
     | Guide
-    | Holding
+    | ConfirmHolding
     | Record
     | Keyframe
     | Finish
     | Discard
-    | Enough
+    | EndPractice
     | Compare
     | Undo
-    | Inventory
-    | Status
+    | ListNames
+    | AskStatus
     | Explain
     | Answer
     | Resume
-    | Pace
+    | ChangeSpeed
     | Again
     | Gripper
     | Move
-    | Run
+    | RunSkill
     | GoTo
     | Put
     | StartTask
@@ -333,24 +333,34 @@ Intent = (
     | Describe
     | Remove
     | Correct
-    | Sequence
+    | RunSteps
     | Otherwise
-    | Edit
-    | Belong
+    | EditPlan
+    | SetDestination
     | Signal
-    | Meaning
-    | Show
-    | Teacher
+    | AskMeaning
+    | DemonstratePlan
+    | SetTeacher
     | RememberPlace
-    | Name
-    | Phrasing
-    | Define
+    | NameSkill
+    | AddPhrasing
+    | DefinePlan
 )
 
-KINDS: dict[str, type[Intent]] = {_kind(kind.__name__): kind for kind in get_args(Intent)}
-NAMING = (Name, RememberPlace, Phrasing, Define, Show, Signal, Meaning, Teacher)  # hold new words
+KINDS: dict[str, type[Intent]] = {_kind(kind): kind for kind in get_args(Intent)}
+NAMING = (
+    NameSkill,
+    RememberPlace,
+    AddPhrasing,
+    DefinePlan,
+    DemonstratePlan,
+    Signal,
+    AskMeaning,
+    SetTeacher,
+)  # hold new words
 
 # What the parts of a sentence can make.
 RECORDS: dict[str, type[Struct]] = {
-    _kind(kind.__name__): kind for kind in (s.Which, *get_args(s.Condition), *get_args(s.Step))
+    "which": s.Which,
+    **{_kind(kind): kind for kind in (*get_args(s.Condition), *get_args(s.Step))},
 }

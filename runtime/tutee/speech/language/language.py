@@ -10,32 +10,32 @@ from string import Template
 import msgspec
 
 from tutee.errors import InputError
-from tutee.speech.language import sentences
+from tutee.speech.language import sentence_file
+from tutee.speech.language.bigrams import bigram_phrases
 from tutee.speech.language.grammar import Grammar, Reading, read
-from tutee.speech.language.intents import Answer, Intent, Run, Stop
-from tutee.speech.language.nearness import Analyser, Neighbours
+from tutee.speech.language.intents import Answer, Intent, RunSkill, Stop
 from tutee.speech.language.patterns import Chart, Either, Pattern
-from tutee.speech.language.phrases import phrases
-from tutee.speech.language.sounds import Sounds, one_apart
+from tutee.speech.language.pronunciation import Pronunciation, one_apart
+from tutee.speech.language.similarity import Analyser, SimilarNames
 from tutee.speech.language.vocabulary import Names, Vocabulary, index
 from tutee.speech.language.words import UNKNOWN, Numbers, Words, bare, tokens
 
-MOST_WORDS = 200  # in one utterance; a long spoken program has about fifty
-_MOST_CHARACTERS = 20 * MOST_WORDS
-_MOST_NAME_WORDS = 6
-_MOST_PHRASING_WORDS = 20
-_MOST_CHARACTERS_A_WORD = 30
+MAX_WORDS = 200  # in one utterance; a long spoken program has about fifty
+_MAX_CHARACTERS = 20 * MAX_WORDS
+_MAX_NAME_WORDS = 6
+_MAX_PHRASING_WORDS = 20
+_MAX_CHARACTERS_A_WORD = 30
 _PAUSE = re.compile(r"[,:;](?![0-9])")
 
 
-class _Taught:
-    """A vocabulary, indexed."""
+class _VocabularyIndex:
+    """Owns a copy of a vocabulary, and its names by slot."""
 
     def __init__(
         self,
         vocabulary: Vocabulary,
         numbers: Numbers,
-        file: sentences.Sentences,
+        file: sentence_file.Sentences,
         analyser: Analyser,
     ) -> None:
         self.vocabulary = copy.deepcopy(vocabulary)
@@ -43,8 +43,8 @@ class _Taught:
         self._analyser = analyser
 
     @cached_property
-    def neighbours(self) -> Neighbours:
-        return Neighbours(self.names["skill"].meanings, self._analyser)
+    def similar_names(self) -> SimilarNames:
+        return SimilarNames(self.names["skill"].meanings, self._analyser)
 
 
 class Language:
@@ -53,22 +53,24 @@ class Language:
     def __init__(self, sentences_file: Path | str | None = None, wake_word: str = "robot") -> None:
         path = None if sentences_file is None else Path(sentences_file)
         try:
-            self.sentences, self._casual_sentences = sentences.load(path)
+            self.sentences, self._casual_sentences = sentence_file.load(path)
             self._numbers = Numbers(self.sentences.numbers, self.sentences.point)
             self._grammar = Grammar(self.sentences, self._numbers, wake_word)
-            self._sounds = Sounds(self.sentences.sounds)
+            self._pronunciation = Pronunciation(self.sentences.sounds)
             self.stop_words = tuple(self.spoken(word) for word in self.sentences.stop_words)
             if not self.stop_words or not all(word.isalpha() for word in self.stop_words):
                 raise InputError("stop_words needs at least one entry, and each is a single word.")
-        except InputError as fault:
-            raise InputError(f"The sentence file {path or sentences.BUILT_IN}: {fault}") from None
+        except InputError as error:
+            raise InputError(
+                f"The sentence file {path or sentence_file.BUILT_IN}: {error}"
+            ) from None
         self._wake = self._numbers.words(wake_word)
         self.wake_word = " ".join(self._wake)
         if not "".join(self._wake).isalpha() or self.stops(wake_word):
             raise InputError(f'"{wake_word}" cannot be the wake word. Choose a word like "robot".')
         self._negations = set(bare(tokens(" ".join(self.sentences.negations))))
         self._analyser = Analyser(self.sentences.lexicon)
-        self._last = _Taught(Vocabulary(), self._numbers, self.sentences, self._analyser)
+        self._last = _VocabularyIndex(Vocabulary(), self._numbers, self.sentences, self._analyser)
 
     @cached_property
     def _casual(self) -> Grammar:
@@ -80,7 +82,7 @@ class Language:
 
     def addressed(self, text: str) -> bool:
         """Whether `text` opens with the wake word, or with a greeting and then the wake word."""
-        chart = Chart(self._numbers.words(text[:_MOST_CHARACTERS]), self._last.names)
+        chart = Chart(self._numbers.words(text[:_MAX_CHARACTERS]), self._last.names)
         return bool(chart.match(self._grammar.address, 0))
 
     def parse(self, text: str, vocabulary: Vocabulary, *, casual: bool = False) -> Intent | None:
@@ -95,7 +97,7 @@ class Language:
             return None
         clauses = _PAUSE.split(text)[:-1]
         pauses = accumulate(len(self._numbers.words(clause)) for clause in clauses)
-        chart = Chart(words, self._taught(vocabulary).names, pauses)
+        chart = Chart(words, self._indexed(vocabulary).names, pauses)
         reading = read(chart, self._grammar.understood)
         if reading is None and casual and not read(chart, self._grammar.doubtful):
             reading = read(chart, self._casual.understood)
@@ -104,7 +106,7 @@ class Language:
     def suggest(self, text: str, vocabulary: Vocabulary) -> Intent | None:
         """What `text`, which did not parse, may have meant. Ask before acting on it.
 
-        After a yes to a `Run`, keep `phrase_in(text)` as a phrasing of its name.
+        After a yes to a `RunSkill`, keep `phrase_in(text)` as a phrasing of its name.
         """
         words = self._words(text)
         if self.stops(text) or UNKNOWN in words or self._negations.intersection(bare(words)):
@@ -112,14 +114,14 @@ class Language:
         if reading := self._read(words, vocabulary, self._grammar.doubtful):
             return reading.intent
         reading = self._read(words, vocabulary, self._grammar.near)
-        if reading is None or not isinstance(run := reading.intent, Run):
+        if reading is None or not isinstance(run := reading.intent, RunSkill):
             return None
-        name = self._taught(vocabulary).neighbours.nearest(tuple(run.name.split()))
+        name = self._indexed(vocabulary).similar_names.nearest(tuple(run.name.split()))
         return None if name is None else msgspec.structs.replace(run, name=name)
 
     def unknown_words(self, text: str, vocabulary: Vocabulary) -> list[str]:
         """Those of `text` that are in no sentence and no name."""
-        names = self._taught(vocabulary).names.values()
+        names = self._indexed(vocabulary).names.values()
         known = self._casual.words.union(*(words for each in names for words in each.meanings))
         words = self._words(text)
         return [
@@ -138,7 +140,7 @@ class Language:
         A recogniser that is held to `phrases` hears a new name as "[unk]" or as wrong words.
         Decode that stretch with an open vocabulary, put it in its place, and parse the result.
         """
-        words = tuple(text.split()[:MOST_WORDS])
+        words = tuple(text.split()[:MAX_WORDS])
         reading = self._read(words, vocabulary, self._grammar.understood)
         if reading is None or not reading.free_text:
             return None
@@ -148,11 +150,11 @@ class Language:
         """Phrases for a recogniser's bigram grammar. "[unk]" stands where free text goes."""
         utterance = Either([*self._grammar.expected, *self._grammar.doubtful])
         leads = tokens(" ".join(self.sentences.leads))
-        return phrases(utterance, self._taught(vocabulary).names, self._wake, leads)
+        return bigram_phrases(utterance, self._indexed(vocabulary).names, self._wake, leads)
 
     def expected(self, vocabulary: Vocabulary) -> tuple[list[Pattern], dict[str, Names]]:
         """The patterns that a recogniser listens for, one a kind, and the names for their slots."""
-        return self._grammar.expected, self._taught(vocabulary).names
+        return self._grammar.expected, self._indexed(vocabulary).names
 
     def reply(self, key: str, /, **values: object) -> str:
         """One of the robot's fixed replies, with its $placeholders filled in."""
@@ -167,17 +169,17 @@ class Language:
         The InputError's message is one of the replies, so it can be said aloud.
         """
         words = self._words(name)
-        names = self._taught(vocabulary).names["place" if place else "skill"]
+        names = self._indexed(vocabulary).names["place" if place else "skill"]
         if known := names.meanings.get(bare(words)):
             return known
-        self._check_words(words, _MOST_PHRASING_WORDS if phrasing else _MOST_NAME_WORDS, phrasing)
+        self._check_words(words, _MAX_PHRASING_WORDS if phrasing else _MAX_NAME_WORDS, phrasing)
         said = " ".join(words)
-        sound = self._sounds.of(words)
+        sound = self._pronunciation.of(words)
         for stop in self.stop_words:
-            like = self._sounds.of((stop,))
+            like = self._pronunciation.of((stop,))
             if like in sound or one_apart(sound, like) or one_apart(said, stop):
                 raise self._refusal("name_sounds_like", name=said, other=stop)
-        for other, like in zip(names.said, self._sounds.of_each(names.said), strict=True):
+        for other, like in zip(names.said, self._pronunciation.of_each(names.said), strict=True):
             if sound == like:
                 raise self._refusal("name_sounds_like", name=said, other=" ".join(other))
         if self._means_something(words, vocabulary, place):
@@ -185,7 +187,7 @@ class Language:
         return None
 
     def _check_words(self, words: Words, most: int, phrasing: bool) -> None:
-        if not 0 < len(words) <= most or max(map(len, words)) > _MOST_CHARACTERS_A_WORD:
+        if not 0 < len(words) <= most or max(map(len, words)) > _MAX_CHARACTERS_A_WORD:
             raise self._refusal("name_length", most=most)
         if not all(word[0].isalpha() for word in words):
             raise self._refusal("name_not_words")
@@ -218,14 +220,16 @@ class Language:
 
     def _words(self, text: str) -> Words:
         """No words at all, if there are too many to be an instruction."""
-        words = self._numbers.words(text) if len(text) <= _MOST_CHARACTERS else ()
-        return words if len(words) <= MOST_WORDS else ()
+        words = self._numbers.words(text) if len(text) <= _MAX_CHARACTERS else ()
+        return words if len(words) <= MAX_WORDS else ()
 
     def _read(self, words: Words, vocabulary: Vocabulary, forms: list[Pattern]) -> Reading | None:
-        return read(Chart(words, self._taught(vocabulary).names), forms)
+        return read(Chart(words, self._indexed(vocabulary).names), forms)
 
-    def _taught(self, vocabulary: Vocabulary) -> _Taught:
-        taught = self._last
-        if taught.vocabulary != vocabulary:
-            taught = self._last = _Taught(vocabulary, self._numbers, self.sentences, self._analyser)
-        return taught
+    def _indexed(self, vocabulary: Vocabulary) -> _VocabularyIndex:
+        indexed = self._last
+        if indexed.vocabulary != vocabulary:
+            indexed = self._last = _VocabularyIndex(
+                vocabulary, self._numbers, self.sentences, self._analyser
+            )
+        return indexed

@@ -9,16 +9,16 @@ _HEAD = """\
 # What you can say
 
 Speak or type the same sentences. Spoken ones start with the wake word, "{wake}", except {stops},
-an answer to a question just asked, and praise or blame during a lesson. Case, punctuation and
+an answer to a question just asked, and feedback while you teach a task. Case, punctuation and
 "please" make no difference, and numbers may be digits or words: the skill `pick_up-2` is said
 "pick up two".
 
 Many [looser wordings](../runtime/tutee/speech/language/casual.toml) work too, such as "um, could
-you raise the arm a tiny bit". If one is spoken, the robot first asks whether it heard you rightly,
-unless it only pauses, declines, ends a recording or asks something.
+you raise the arm a tiny bit". If one is spoken, the robot first asks whether it heard correctly.
+It does not ask if you only pause, decline, end a recording or ask something.
 
-A sentence counts only if all of it is understood. One that is merely near a skill's name, or near
-a phrasing that you taught, makes the robot ask "did you mean ...?". No sentence enables the robot,
+A sentence counts only if all of it is understood. If it is only similar to a skill's name, or to
+a phrasing that you taught, the robot asks "did you mean ...?". No sentence enables the robot,
 and a spoken stop does not replace a hardware one.
 """
 
@@ -58,10 +58,10 @@ def page(language: Language) -> str:
     """Markdown that lists each intent's examples under its topic."""
     sentences = language.sentences
     topics: dict[str, list[str]] = defaultdict(list)
-    for sayings in sentences.intents.values():
-        examples = "<br>".join(sayings.examples or [f"`{say}`" for say in sayings.say])
-        cells = [cell.replace("|", r"\|") for cell in (examples, sayings.does)]
-        topics[sayings.topic].append(f"| {' | '.join(cells)} |\n")
+    for templates in sentences.intents.values():
+        examples = "<br>".join(templates.examples or [f"`{say}`" for say in templates.say])
+        cells = [cell.replace("|", r"\|") for cell in (examples, templates.does)]
+        topics[templates.topic].append(f"| {' | '.join(cells)} |\n")
     tables = [
         f"\n## {topic}\n\n| say | what it does |\n|---|---|\n{''.join(rows)}"
         for topic, rows in topics.items()

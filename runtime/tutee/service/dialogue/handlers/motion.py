@@ -46,9 +46,9 @@ class MotionHandler:
                 gripped = await self.arm.grip(opening, token=origin.token)
                 self._last_steps, self._last_run = (intent,), self.executor.recent.last_id
                 return self.reply("grasped_nothing" if gripped.grip == "empty" else "okay")
-            case intents.Run() | intents.GoTo() | intents.Move() | intents.Put():
+            case intents.RunSkill() | intents.GoTo() | intents.Move() | intents.Put():
                 return await self._start(origin, (intent,))
-            case intents.Sequence(steps):
+            case intents.RunSteps(steps):
                 return await self._start(origin, steps)
             case intents.Answer(option) if self.plan_commands.knows(option):
                 return await self._start(origin, (s.Run(option),))
@@ -63,7 +63,7 @@ class MotionHandler:
                 return await self._start(origin, self._last_steps, speed, times)
             case intents.Again():
                 raise self.reply.refusal("nothing_to_repeat")
-            case intents.Pace(speed):
+            case intents.ChangeSpeed(speed):
                 return self._change_speed(speed)
             case intents.Pause():
                 self.executor.pause()

@@ -46,9 +46,9 @@ class PlanHandler:
         match intent:
             case intents.No() if not self.asking.questions.list_open():
                 return self.reply("okay")
-            case intents.Run(asked.plan):  # to try it as it is
+            case intents.RunSkill(asked.plan):  # to try it as it is
                 return None
-            case intents.Otherwise(steps) | intents.Sequence(steps):
+            case intents.Otherwise(steps) | intents.RunSteps(steps):
                 return self._read_back(await self.editor.otherwise([*steps], asked.plan))
             case _ if isinstance(intent, intents.Step):
                 return self._read_back(await self.editor.otherwise([intent], asked.plan))
@@ -58,7 +58,7 @@ class PlanHandler:
         editor, demonstrations = self.editor, self.demonstrations
         is_showing = demonstrations.showing and self.recorder.progress.state == "none"
         match intent:
-            case intents.Define(name, steps):
+            case intents.DefinePlan(name, steps):
                 name = await self.names.check(name) or name
                 await self.plan_commands.define(name, [*steps])
                 return self._read_back(editor.read(name))
@@ -66,19 +66,19 @@ class PlanHandler:
                 return self._read_back(editor.read(name))
             case intents.Otherwise(steps):
                 return self._read_back(await editor.otherwise([*steps]))
-            case intents.Edit(steps, how, step, plan):
+            case intents.EditPlan(steps, how, step, plan):
                 named = f"{step:g}" if isinstance(step, float) else step
                 return self._read_back(await editor.edit([*steps], how, named, plan))
-            case intents.Belong(things, to, relation):
+            case intents.SetDestination(things, to, relation):
                 return self._read_back(await editor.correct(things, to, relation))
             case intents.Correct(intents.Choose(target)) if editor.is_correctable:
                 return self._read_back(await editor.correct(None, target))
-            case intents.Show() if demonstrations.showing:
+            case intents.DemonstratePlan() if demonstrations.showing:
                 raise self.reply.refusal("already_showing", name=demonstrations.showing)
-            case intents.Show(name):
+            case intents.DemonstratePlan(name):
                 await demonstrations.begin(await self.names.check(name) or name)
                 return self.reply("watching_job", name=demonstrations.showing)
-            case intents.Status() if is_showing:
+            case intents.AskStatus() if is_showing:
                 return self.reply("watching_job", name=demonstrations.showing)
             case intents.Finish() if is_showing:
                 self.end_guiding(origin.token)

@@ -27,7 +27,7 @@ class PracticeHandler:
                 self.end_guiding(origin.token)
                 started = await practice.start(name, judge, token=origin.token)
                 return self.asking.about_run(started, "practising", name=name)
-            case intents.Enough():
+            case intents.EndPractice():
                 return Response((await practice.finish()).text)
             case intents.Finish() if practice.practising:
                 return Response((await practice.finish()).text)

@@ -35,13 +35,13 @@ class QueryHandler:
         match intent:
             case _ if question and isinstance(intent, ONLY_ANSWERS):
                 return Response.asking(question)
-            case intents.Inventory(of):
+            case intents.ListNames(of):
                 return self._inventory(of)
             case intents.Describe(str(name)):
                 facts = await self.skills.get(name)
                 seconds = f"{facts.duration:.2g}" if facts.duration < 10 else round(facts.duration)
                 return self.reply("skill_is", name=name, seconds=seconds, count=len(facts.demos))
-            case intents.Status():
+            case intents.AskStatus():
                 return self._status(question)
             case intents.Explain():
                 if run := self.executor.current:  # after a stop, it may still be braking

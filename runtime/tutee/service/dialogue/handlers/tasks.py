@@ -28,7 +28,7 @@ class TaskHandler:
             case intents.Signal(word):
                 await self.feedback.signal(word)
                 return self.reply("signal_heard", word=word)
-            case intents.Correct(intents.Answer(action) | intents.Run(action)):
+            case intents.Correct(intents.Answer(action) | intents.RunSkill(action)):
                 if action in self.tasks.action_names and await self.tasks.correct_last(action):
                     return self.reply("noted")
         return None
@@ -38,17 +38,17 @@ class TaskHandler:
             case intents.StartTask(task):
                 await self.tasks.start(task, token=origin.token)
                 return self.reply("running", name=task)
-            case intents.Watching(watching):
+            case intents.SetWatching(watching):
                 self.tasks.watch(watching=watching)
                 return self.reply("watched" if watching else "unwatched")
             case intents.Coach(task):
                 await self.feedback.start(task)
                 return self.reply("coached", name=task)
-            case intents.Meaning(word):
+            case intents.AskMeaning(word):
                 return Response((await self.feedback.meaning(word)).text)
             case intents.Compare():
                 asked = await self.preferences.compare()
                 return Response(asked.text, question=asked.question)
-            case intents.Teacher(name):
+            case intents.SetTeacher(name):
                 return self.reply("greeting", name=self.teachers.take_over(name).teacher)
         return None

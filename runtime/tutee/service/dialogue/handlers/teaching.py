@@ -52,11 +52,11 @@ class TeachingHandler:
         recording = self.recorder.progress.state != "none"
         waiting, self._waiting = self._waiting, None
         match intent:
-            case intents.Holding() if waiting and time.monotonic() < waiting.until:
+            case intents.ConfirmHolding() if waiting and time.monotonic() < waiting.until:
                 await self.arm.guide(True, token=origin.token)
                 return await self._record(origin.token, waiting.repeating)
-            case intents.Guide() | intents.Holding():
-                await self.arm.guide(isinstance(intent, intents.Holding), token=origin.token)
+            case intents.Guide() | intents.ConfirmHolding():
+                await self.arm.guide(isinstance(intent, intents.ConfirmHolding), token=origin.token)
                 return self.reply("guiding")
             case intents.Record():
                 return await self._record(origin.token, None)
@@ -72,7 +72,7 @@ class TeachingHandler:
                 self._end_recording()
                 name = self._repeating
                 return await self._save(name) if name else self.reply("ask_name")
-            case intents.Name(name):
+            case intents.NameSkill(name):
                 return await self._name(name)
             case intents.Discard() if recording:
                 self._end_recording()
@@ -88,7 +88,7 @@ class TeachingHandler:
                 name = await self.names.check(name, place=True) or name
                 await self.places.remember(name)
                 return self.reply("place_known", name=name)
-            case intents.Phrasing(phrase, name):
+            case intents.AddPhrasing(phrase, name):
                 known = await self.names.check(phrase, phrasing=True)
                 if known not in (None, name) and phrase not in self.phrasings.entries:
                     raise self.reply.refusal("name_taken", name=phrase)

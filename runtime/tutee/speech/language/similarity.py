@@ -8,16 +8,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from tutee.speech.language.sentences import Lexicon
+from tutee.speech.language.sentence_file import Lexicon
 from tutee.speech.language.words import Words, bare, tokens
 
 Terms = frozenset[str]
 
+# What these were tuned on was not recorded. The benchmark `speech.language` checks them.
 _PRIOR = 1.0  # in phrasings: how far a name's term frequencies lean towards those of all names
 _MINOR_WEIGHT = 0.3
-_LEAST_RESEMBLANCE = 0.5
-_SHORTEST_STEM = 3
-_SHORTEST_MISSPELT = 4
+_MIN_SIMILARITY = 0.5
+_MIN_STEM_LENGTH = 3
+_MIN_MISSPELT_LENGTH = 4
 _SHORTLIST = 5
 
 
@@ -51,15 +52,15 @@ class Analyser:
 
     def _stem(self, word: str) -> str:
         for suffix in self._suffixes:
-            if word.endswith(suffix) and len(word) - len(suffix) >= _SHORTEST_STEM:
+            if word.endswith(suffix) and len(word) - len(suffix) >= _MIN_STEM_LENGTH:
                 word = word.removesuffix(suffix)
                 break
-        doubled = len(word) > _SHORTEST_STEM and word[-1] == word[-2]  # "grabb" from "grabbing"
+        doubled = len(word) > _MIN_STEM_LENGTH and word[-1] == word[-2]  # "grabb" from "grabbing"
         return word[:-1] if doubled else word
 
 
-class Neighbours:
-    """The ways of saying each name, indexed by term."""
+class SimilarNames:
+    """Owns the ways of saying each name, indexed by term."""
 
     def __init__(self, meanings: Mapping[Words, str | None], analyser: Analyser) -> None:
         self._analyser = analyser
@@ -75,37 +76,39 @@ class Neighbours:
         total = sum(map(len, self._ways.values())) + 1
         # Log odds against a name that has none of the terms, so only shared terms are visited.
         self._evidence: dict[str, dict[str, float]] = defaultdict(dict)
-        self._silence: dict[str, float] = defaultdict(float)
+        self._base_score: dict[str, float] = defaultdict(float)
         for name, count in counts.items():
             ways = len(self._ways[name]) + _PRIOR
             for term, times in count.items():
                 unseen = _PRIOR * overall[term] / total / ways
                 seen = unseen + times / ways
                 absent = math.log((1 - seen) / (1 - unseen))
-                self._silence[name] += absent
+                self._base_score[name] += absent
                 self._evidence[term][name] = math.log(seen / unseen) - absent
-        self._by_slip: dict[str, set[str]] = defaultdict(set)
+        self._by_deletion: dict[str, set[str]] = defaultdict(set)
         for term in self._evidence:
-            if len(term) >= _SHORTEST_MISSPELT:
-                for slip in _slips(term):
-                    self._by_slip[slip].add(term)
+            if len(term) >= _MIN_MISSPELT_LENGTH:
+                for deletion in _deletions(term):
+                    self._by_deletion[deletion].add(term)
 
     def nearest(self, words: Words) -> str | None:
         terms = frozenset(map(self._respelled, self._analyser.terms(words)))
         scores: dict[str, float] = {}
         for term in sorted(terms):
             for name, evidence in self._evidence.get(term, {}).items():
-                scores[name] = scores.get(name, self._silence[name]) + evidence
+                scores[name] = scores.get(name, self._base_score[name]) + evidence
         for name in sorted(scores, key=lambda name: -scores[name])[:_SHORTLIST]:
             if self._resembles(terms, self._ways[name]):
                 return name
         return None
 
     def _respelled(self, term: str) -> str:
-        """The known term that is one slip of the finger away, if there is just one."""
+        """The known term that is one typing error away, if there is just one."""
         if term in self._evidence or term in self._analyser.known:
             return term
-        near = {known for slip in _slips(term) for known in self._by_slip.get(slip, ())}
+        near = {
+            known for deletion in _deletions(term) for known in self._by_deletion.get(deletion, ())
+        }
         near = {known for known in near if known[0] == term[0]}
         return near.pop() if len(near) == 1 else term
 
@@ -120,12 +123,12 @@ class Neighbours:
         forms = [*ways, always] if self._weight(always) >= 2 else ways
         explained = self._weight(terms & ever) / self._weight(terms)
         covered = max(self._weight(terms & way) / self._weight(way) for way in forms)
-        return math.sqrt(explained * covered) > _LEAST_RESEMBLANCE
+        return math.sqrt(explained * covered) > _MIN_SIMILARITY
 
     def _weight(self, terms: Iterable[str]) -> float:
         return sum(_MINOR_WEIGHT if term in self._analyser.minor else 1 for term in terms)
 
 
-def _slips(term: str) -> set[str]:
+def _deletions(term: str) -> set[str]:
     """Two words are a letter apart, or a swap of two, if they share one of these."""
     return {term, *(term[:at] + term[at + 1 :] for at in range(len(term)))}

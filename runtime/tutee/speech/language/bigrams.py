@@ -24,7 +24,7 @@ from tutee.speech.language.vocabulary import Names
 from tutee.speech.language.words import UNKNOWN, Words, bare
 
 _START, _END = "<s>", "</s>"
-_MOST_NAMES_BESIDE_A_WORD = 40
+_MAX_NAMES_BESIDE_A_WORD = 40
 Graph = dict[str, set[str]]
 
 
@@ -44,7 +44,7 @@ _NEVER = _Ends(frozenset(), frozenset(), False)
 _EMPTY = _Ends(frozenset(), frozenset(), True)
 
 
-def phrases(
+def bigram_phrases(
     utterance: Pattern, names: Mapping[str, Names], wake_word: Words, leads: list[str]
 ) -> list[str]:
     """Every name can follow the wake word and the `leads`, wherever the grammar allows that."""
@@ -150,7 +150,7 @@ def _pairs(links: Graph, sayable: Mapping[str, list[Words]], usual: set[str]) ->
     turns = count()
 
     def share(words: list[str], neighbour: str) -> list[str]:
-        stride = 1 if neighbour in usual else -(-len(words) // _MOST_NAMES_BESIDE_A_WORD)
+        stride = 1 if neighbour in usual else -(-len(words) // _MAX_NAMES_BESIDE_A_WORD)
         return words[next(turns) % stride :: stride]
 
     follows: Graph = defaultdict(set)

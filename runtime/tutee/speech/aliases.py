@@ -7,7 +7,7 @@ import msgspec
 
 from tutee.speech.language import Language, Vocabulary
 
-_LONGEST_WORD = 40  # letters
+_MAX_WORD_LENGTH = 40  # letters
 
 
 def respell(
@@ -45,4 +45,4 @@ def _in_known_words(word: str, knows: Callable[[str], bool]) -> str:
         ]
         return min(ways, key=lambda way: sum(1 + 1 / len(part) for part in way), default=None)
 
-    return " ".join(split(word) or []) if len(word) <= _LONGEST_WORD else ""
+    return " ".join(split(word) or []) if len(word) <= _MAX_WORD_LENGTH else ""

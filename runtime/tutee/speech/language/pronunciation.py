@@ -7,15 +7,15 @@ from tutee.errors import InputError
 from tutee.speech.language.words import Words, bare
 
 
-class Sounds:
+class Pronunciation:
     """Spelling to a rough pronunciation, by the sentence file's rewriting rules."""
 
     def __init__(self, rules: Iterable[tuple[str, str]]) -> None:
         try:
             self._rules = [(re.compile(spelling), sound) for spelling, sound in rules]
             self.of(("trial",))
-        except re.error as fault:
-            raise InputError(f"a rule in sounds is no regular expression ({fault}).") from None
+        except re.error as error:
+            raise InputError(f"a rule in sounds is no regular expression ({error}).") from None
 
     def of(self, words: Words) -> str:
         return self.of_each([words])[0]

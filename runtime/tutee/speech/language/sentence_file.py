@@ -15,7 +15,7 @@ BUILT_IN = Path(__file__).with_name("english.toml")
 CASUAL = BUILT_IN.with_name("casual.toml")
 
 
-class Sayings(Struct, forbid_unknown_fields=True):
+class IntentTemplates(Struct, forbid_unknown_fields=True):
     say: list[str] = []
     ask: list[str] = []
     rare: list[str] = []
@@ -44,7 +44,7 @@ class Sentences(Struct, forbid_unknown_fields=True):
 
     stop_words: list[str]
     negations: list[str]
-    intents: dict[str, Sayings]
+    intents: dict[str, IntentTemplates]
     rules: dict[str, str]
     joiners: list[str] = []
     leads: list[str] = []
@@ -76,8 +76,8 @@ def load(path: Path | None) -> tuple[Sentences, Sentences]:
 def _checked(tables: dict[str, Any], built_in: dict[str, Any]) -> Sentences:
     try:
         sentences = msgspec.convert(tables, Sentences)
-    except msgspec.ValidationError as fault:
-        raise InputError(f"{fault}. Compare it with {BUILT_IN}.") from None
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}. Compare it with {BUILT_IN}.") from None
     if unknown := sentences.intents.keys() - KINDS.keys():
         raise InputError(f"there is no intent {min(unknown)}. Use one of: {', '.join(KINDS)}.")
     for key, reply in sentences.replies.items():

@@ -20,25 +20,26 @@ from tutee.speech.language.patterns import (
 )
 from tutee.speech.language.vocabulary import Names
 
+# Tuned on synthetic voices saying the benchmark's list TUNING.
 # Phrases, beside the few thousand that hold every pair once.
-_USE = {"skill": 150, "place": 450}  # for each plain way to use a name
-_EXAMPLE = 3
-_KIND = 50  # drawn at random for each kind of sentence
+_USE_WEIGHT = {"skill": 150, "place": 450}  # for each plain way to use a name
+_EXAMPLE_WEIGHT = 3
+_SAMPLES_PER_KIND = 50  # for each kind of sentence
 
-_LONGER = 0.5  # the odds of a wording against one that is a word shorter
-_REPEAT = 0.3
+_ODDS_PER_WORD = 0.5  # the odds of a wording against one that is a word shorter
+_REPEAT_CHANCE = 0.3
 
 
 def weighted_phrases(language: Language, vocabulary: Vocabulary) -> list[str]:
     """All that can be said, with short and plain sentences the likeliest."""
     kinds, names = language.expected(vocabulary)
-    draw = _Draw(names)
-    drawn = [
+    sampler = _Sampler(names)
+    sampled = [
         # The middle of the frame: "please" and "thank you" are seldom said.
-        " ".join([language.wake_word, *draw.words(kind.parts[1])])
+        " ".join([language.wake_word, *sampler.words(kind.parts[1])])
         for kind in kinds
-        if isinstance(kind, Chain) and draw.fewest(kind) < math.inf
-        for _ in range(_KIND)
+        if isinstance(kind, Chain) and sampler.min_words(kind) < math.inf
+        for _ in range(_SAMPLES_PER_KIND)
     ]
     # Without its repeated opening, which would make a word likely for having many followers.
     walks, known = [], set[tuple[str, str]]()
@@ -49,13 +50,13 @@ def weighted_phrases(language: Language, vocabulary: Vocabulary) -> list[str]:
         walks.append(" ".join(words[first:]))
     examples = [
         f"{language.wake_word} {language.spoken(example)}"
-        for sayings in language.sentences.intents.values()
-        for example in sayings.examples
+        for templates in language.sentences.intents.values()
+        for example in templates.examples
     ]
     sayable = [example for example in examples if known.issuperset(pairwise(example.split()))]
-    # Free text costs the recogniser dearly, so it has to expect the words that lead up to it.
-    leading = [each[: each.index(UNKNOWN) + len(UNKNOWN)] for each in drawn if UNKNOWN in each]
-    return walks + drawn + (sayable + leading) * _EXAMPLE + _uses(language, vocabulary)
+    # Free text scores badly, so the recogniser has to expect the words that lead up to it.
+    leading = [each[: each.index(UNKNOWN) + len(UNKNOWN)] for each in sampled if UNKNOWN in each]
+    return walks + sampled + (sayable + leading) * _EXAMPLE_WEIGHT + _uses(language, vocabulary)
 
 
 def _uses(language: Language, taught: Vocabulary) -> list[str]:
@@ -64,7 +65,7 @@ def _uses(language: Language, taught: Vocabulary) -> list[str]:
     orders = []
     naming = language.sentences.intents.get("name")
     for example in map(language.spoken, naming.examples if naming else []):
-        if isinstance(intent := language.parse(example, taught), intents.Name):
+        if isinstance(intent := language.parse(example, taught), intents.NameSkill):
             carrier = f"{language.wake_word} {example.removesuffix(intent.name)}"
             orders += [carrier + language.spoken(name) for name in taught.skills] * 2
     for sort, uses in language.sentences.uses.items():
@@ -73,18 +74,18 @@ def _uses(language: Language, taught: Vocabulary) -> list[str]:
             template = Template(f"{language.wake_word} {use}")
             said = [template.safe_substitute(name=name) for name in spoken]
             if any(language.parse(order, taught) for order in said[:3]):
-                orders += said * math.ceil(_USE[sort] / max(len(said), 6))
+                orders += said * math.ceil(_USE_WEIGHT[sort] / max(len(said), 6))
     return orders
 
 
-class _Draw:
+class _Sampler:
     """Random wordings of patterns, the same at every start."""
 
     def __init__(self, names: Mapping[str, Names]) -> None:
         self._names, self._random = names, random.Random(0)
-        self.fewest = functools.cache(self._fewest)
+        self.min_words = functools.cache(self._min_words)
 
-    def _fewest(self, pattern: Pattern) -> float:
+    def _min_words(self, pattern: Pattern) -> float:
         """Words that it takes, or infinity if it needs a name and there is none."""
         match pattern:
             case Word() | Free():
@@ -92,13 +93,13 @@ class _Draw:
             case Known(_, slot):
                 return 1 if self._names[slot].said else math.inf
             case Capture(_, part):
-                return self.fewest(part)
+                return self.min_words(part)
             case Repeat():
                 return 0
             case Chain(parts):
-                return sum(map(self.fewest, parts))
+                return sum(map(self.min_words, parts))
             case Either(options):
-                return min(map(self.fewest, options), default=math.inf)
+                return min(map(self.min_words, options), default=math.inf)
 
     def words(self, pattern: Pattern) -> Iterator[str]:
         match pattern:
@@ -111,11 +112,11 @@ class _Draw:
             case Capture(_, part):
                 yield from self.words(part)
             case Repeat(part):
-                while self.fewest(part) < math.inf and self._random.random() < _REPEAT:
+                while self.min_words(part) < math.inf and self._random.random() < _REPEAT_CHANCE:
                     yield from self.words(part)
             case Chain(parts):
                 for part in parts:
                     yield from self.words(part)
             case Either(options):
-                odds = [_LONGER ** self.fewest(option) for option in options]
+                odds = [_ODDS_PER_WORD ** self.min_words(option) for option in options]
                 yield from self.words(self._random.choices(options, odds)[0])

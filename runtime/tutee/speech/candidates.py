@@ -1,0 +1,205 @@
+"""Picks the sentence among a decoder's hypotheses, and judges whether to doubt it."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tutee.speech.audio import FRAME_SECONDS, NOISY, SILENCE, AudioBuffer
+from tutee.speech.decoys import DECOYS, EVERYDAY, OTHER_NAMES, QUESTIONS
+from tutee.speech.language import UNKNOWN, Intent, Language, Vocabulary, intents
+from tutee.speech.parameters import CONFIDENCE, ENDPOINT
+from tutee.speech.recogniser import Hypothesis, Word, text_of
+
+
+class Candidate(NamedTuple):
+    words: list[Word]
+    score: float
+    intent: Intent | None
+    free: tuple[int, int] | None  # the words that stand for a new name
+    doubtful: bool
+    contested: bool = False  # doubtful only because words that mean nothing sound as likely
+    has_faint_tail: bool = False  # fainter words followed, and were left out
+
+
+class SpeakerLevels(NamedTuple):
+    """The speaker is whatever rises above the room, so that others may talk further off."""
+
+    start: float
+    above_room: float  # dB
+    quiet: float  # the level under which they are silent
+    loud: float  # and over which they are surely speaking
+
+    @classmethod
+    def at(cls, buffer: AudioBuffer, start: float, end: float) -> Self:
+        peak = buffer.peak(start, end)
+        before = buffer.levels(start - ENDPOINT.room[0], start - ENDPOINT.room[1])
+        room = float(np.percentile(before, ENDPOINT.room_percentile))
+        audible, speech = room + ENDPOINT.above_room, peak - ENDPOINT.speech_range
+        quiet = min(speech, max(peak - ENDPOINT.silence_range, audible))
+        return cls(start, peak - room, quiet, max(speech, audible))
+
+    @property
+    def in_noise(self) -> bool:
+        return self.above_room < NOISY
+
+
+def trim_faint_words(
+    words: list[Word], buffer: AudioBuffer, start: float, quiet: float
+) -> list[Word]:
+    loud = [
+        at
+        for at, word in enumerate(words)
+        if word.end > start + ENDPOINT.word_edge and buffer.peak(word.start, word.end) > quiet
+    ]
+    return words[loud[0] : loud[-1] + 1] if loud else []
+
+
+class CandidateJudge:
+    """Owns the vocabulary that hypotheses are parsed with, and the decoys that it lacks."""
+
+    def __init__(self, language: Language, buffer: AudioBuffer) -> None:
+        self._language, self._buffer = language, buffer
+        self._wake_size = len(language.wake_word.split())
+
+    def set_vocabulary(self, vocabulary: Vocabulary, phrases: list[str]) -> None:
+        self.vocabulary = vocabulary
+        self._out_of_grammar = set(DECOYS + EVERYDAY).difference(*map(str.split, phrases))
+
+    def has_wake_word(self, words: list[Word]) -> bool:
+        return text_of(words[: self._wake_size]) == self._language.wake_word
+
+    def without_wake_word(self, words: list[Word]) -> str:
+        while self.has_wake_word(words):
+            words = words[self._wake_size :]
+        return text_of(words)
+
+    def choose(
+        self, hypotheses: list[Hypothesis], voice: SpeakerLevels, until: float, is_addressed: bool
+    ) -> Candidate:
+        """If it `is_addressed`, only a hypothesis that opens with the wake word is a sentence."""
+        # Faint words at the end may be other people's, but not if they complete the sentence.
+        hypotheses = self._trimmed(hypotheses, voice.start, SILENCE)
+        best = whole = self._likeliest(hypotheses, is_addressed)
+        if not (whole.intent or whole.free):
+            best = self._likeliest(
+                self._trimmed(hypotheses, voice.start, voice.quiet), is_addressed
+            )
+            end = (best.words[-1].end if best.words else voice.start) + ENDPOINT.unfinished_word
+            best = best._replace(has_faint_tail=any(word.end > end for word in whole.words))
+        if not (best.intent and best.intent.moves):
+            return best
+        # The decoder can pass off words that fit nothing as silence.
+        before, after = CONFIDENCE.word_guard
+        starts = [word.start - before for word in best.words[1:]] + [until]
+        skipped = FRAME_SECONDS * sum(
+            np.count_nonzero(self._buffer.levels(word.end + after, next_start) > voice.loud)
+            for word, next_start in zip(best.words, starts, strict=True)
+        )
+        if skipped > CONFIDENCE.max_unexplained or self._may_lack_last_word(best, hypotheses):
+            return best._replace(doubtful=True, contested=False)
+        return best
+
+    def by_another_name(
+        self, best: Candidate, name: str, hypotheses: list[Hypothesis]
+    ) -> str | None:
+        """The text with an everyday word in the name, if that sounds as likely.
+
+        It is a near miss, or else the true name of a skill that was misheard when it was taught.
+        """
+        spelt = self._language.spoken(name).split()
+        everyday = self._out_of_grammar.intersection(EVERYDAY)
+        for words in _within(CONFIDENCE.outside_margin, best, hypotheses):
+            if len(words) == len(best.words):
+                pairs = zip(best.words, words, strict=True)
+                swaps = [(old.text, new.text) for old, new in pairs if old.text != new.text]
+                if swaps and all(old in spelt and new in everyday for old, new in swaps):
+                    return self.without_wake_word(words)
+        return None
+
+    def _trimmed(
+        self, hypotheses: list[Hypothesis], start: float, quiet: float
+    ) -> list[Hypothesis]:
+        return [
+            Hypothesis(trim_faint_words(words, self._buffer, start, quiet), score)
+            for words, score in hypotheses
+        ]
+
+    def _likeliest(self, hypotheses: list[Hypothesis], is_addressed: bool) -> Candidate:
+        """The likeliest hypothesis that is a sentence. The grammar knows only pairs of words."""
+        top = hypotheses[0]
+        candidates: list[Candidate] = []
+        min_score = top.score - CONFIDENCE.sentence_margin
+        for words, score in hypotheses:
+            if score < min_score:
+                break
+            text = text_of(words)
+            intent, free = self._language.parse(text, self.vocabulary), None
+            if intent is None or isinstance(intent, intents.NAMING):
+                intent, free = None, self._language.free_text(text, self.vocabulary)
+            if (intent or free) and (self.has_wake_word(words) or not is_addressed):
+                candidates.append(Candidate(words, score, intent, free, False))
+                min_score = candidates[0].score - CONFIDENCE.rival_margin
+        if not candidates:
+            return Candidate(top.words, top.score, None, None, True)
+        best, *rivals = candidates
+        if best.intent is None or not (best.intent.moves or isinstance(best.intent, intents.Yes)):
+            return best
+        is_ambiguous = any(
+            rival.intent not in (None, best.intent) and rival.score > min_score for rival in rivals
+        )
+        if is_ambiguous or self._may_be_no_order(best, hypotheses):
+            return best._replace(doubtful=True)
+        contested = self._is_contested(best, hypotheses)
+        return best._replace(doubtful=contested, contested=contested)
+
+    def _may_be_no_order(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
+        """A "don't" or a "how" is short and easily drowned, and "Robert" is nearly "robot"."""
+        warnings = {*self._language.sentences.negations, *OTHER_NAMES}
+        return bool(
+            _other_words(CONFIDENCE.warning_margin, best, hypotheses) & warnings
+            or _other_words(CONFIDENCE.question_margin, best, hypotheses, until=-1) & QUESTIONS
+        )
+
+    def _is_contested(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
+        top = hypotheses[0]
+        # One word is too little to go on, unless it is the best hypothesis.
+        is_one_word = len(self.without_wake_word(best.words).split()) <= 1
+        margin = 0 if is_one_word else CONFIDENCE.motion_margin
+        differs = not text_of(best.words).startswith(text_of(top.words))
+        return bool(
+            (differs and best.score < top.score - margin)
+            or _other_words(CONFIDENCE.outside_margin, best, hypotheses) & self._out_of_grammar
+            or self._name_is_uncertain(best, hypotheses)
+        )
+
+    def _name_is_uncertain(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
+        """Whether silence, or no word in particular, fits as well: "do pull" is not "do pour"."""
+        if not isinstance(best.intent, intents.RunSkill):
+            return False
+        said = {word.text for word in best.words}
+        rest = said.difference(self._language.spoken(best.intent.name).split())
+        return rest != said and any(
+            {word.text for word in words} <= {*rest, UNKNOWN}
+            for words in _within(CONFIDENCE.outside_margin, best, hypotheses)
+        )
+
+    def _may_lack_last_word(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
+        """Voices fade, so a last "slowly" or "twice" is the word that noise most often hides."""
+        said = text_of(best.words) + " "
+        return any(
+            self._language.parse(text, self.vocabulary) not in (None, best.intent)
+            for text in map(text_of, _within(CONFIDENCE.last_word_margin, best, hypotheses))
+            if text.startswith(said)
+        )
+
+
+def _within(margin: float, best: Candidate, hypotheses: list[Hypothesis]) -> list[list[Word]]:
+    return [words for words, score in hypotheses if score > best.score - margin]
+
+
+def _other_words(
+    margin: float, best: Candidate, hypotheses: list[Hypothesis], until: int | None = None
+) -> set[str]:
+    """Those that the hypotheses within the margin have, and the candidate has not."""
+    found = {word.text for words in _within(margin, best, hypotheses) for word in words[:until]}
+    return found.difference(word.text for word in best.words)

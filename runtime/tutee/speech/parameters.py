@@ -1,0 +1,144 @@
+"""The tuned numbers of listening, with what each group was tuned on.
+
+Times are in seconds and levels in dB. A score margin is a difference in log-likelihood. All were
+set by hand, with the default model; the benchmark `speech.listening` shows what a change does.
+Its script has the lists of sentences that are named here.
+"""
+
+from typing import NamedTuple
+
+
+class StopParameters(NamedTuple):
+    """Tuned on 60 real "stop" clips from Speech Commands, alone and over noise or talk at 10 dB."""
+
+    decode_level: float = -14.0  # louder than for sentences: a shout may peak in a puff of breath
+    # How often each is in a grammar. People reach for the first stop word, so it is favoured.
+    trigger_first_word: int = 20
+    trigger_unknown: int = 5
+    first_word: int = 80
+    other_words: int = 3
+    wake_word: int = 40
+
+    # When to decode.
+    drop: float = 11.0  # below the peak of `peak_window`, at which a word has ended
+    drop_window: float = 0.04
+    peak_window: float = 0.4
+    trigger_window: float = 0.8  # after the trigger, in which each drop is decoded
+    burst: float = 12.0  # above the room, for a sound that is decoded with no trigger
+    burst_room: tuple[float, float] = 1.0, 0.45  # from and to how long ago the room is measured
+    final_delay: float = 0.36  # from the trigger to the last decoding, drop or no drop
+    retry_delay: float = 0.22  # after a doubtful decoding
+
+    # What to decode.
+    look_back: float = 1.1
+    gap_search: tuple[float, float] = 0.4, 0.1  # before and after that, for a quiet place to start
+    dictionary_look_back: float = 0.6  # before the word, with the whole dictionary
+
+    # What to accept.
+    rival_margin: float = 4.0  # by which a hypothesis may trail the best, and still count
+    overlap: float = 0.06  # with the last stop, which a new one may have
+    guard: float = 0.04  # at each end of a word, left out when its surroundings are measured
+    last_word_lead: float = 15.0  # over all that follows, for a word to count as the last
+    # Time before the word, and level by which it must exceed that, to count as said on its own.
+    isolation: tuple[float, float] = 0.25, 6.0
+    strict_isolation: tuple[float, float] = 0.5, 9.0  # if it could also be another word
+
+    # In noise, and over the robot's voice.
+    louder: float = 3.0  # by which a person is told from the room, or from the robot
+    masked_margin: float = 3.0  # by which a stop may trail the best, if noise could have masked it
+    short_word: float = 0.44
+    room_window: float = 0.5
+    loudest_window: float = 1.2  # in which nothing before the word may be as loud
+    robot_peak: tuple[float, float] = 0.2, 0.18  # from and to how long ago a person's peak was
+    robot_voice: tuple[float, float] = 1.2, 0.4  # the same for the robot's own level
+    robot_peak_window: float = 0.3
+    robot_look_back: float = 0.6
+
+
+class OnsetParameters(NamedTuple):
+    """Where a sentence may begin. What these were tuned on was not recorded."""
+
+    rise: float = 7.0  # above the level of `room`
+    room: tuple[float, float] = 0.4, 0.08  # from and to how long ago
+    duration: float = 0.04  # for which the rise must hold
+    min_level: float = -65.0
+    min_interval: float = 0.35
+    max_age: float = 4.0  # after which a sentence that had to wait its turn is dropped
+    overlap: float = 0.2  # with the last sentence, which a new one may have
+
+
+class WakeWordParameters(NamedTuple):
+    """Tuned on synthetic voices: the lists TUNING and TUNING_MISSES, and the miss "Hobbit"."""
+
+    weight: int = 40  # how often it is in its grammar
+    look_back: float = 0.3  # before the onset
+    duration: tuple[float, float] = 0.45, 0.4  # decoded after the onset: fixed, and for each word
+    room: tuple[float, float] = 0.5, 0.06  # from and to how long before the onset it is measured
+    min_above_room: float = 11.0  # below this, it is in the flow of talk
+    margin: float = 3.0  # by which it may trail the best, if a known sentence follows it
+    talk_gap: float = 0.15  # a word that ends this close before it makes it part of other talk
+    talk_overlap: float = 0.1  # unless that word ends this close to its end
+    late_start: float = 0.08  # after the onset, from which it may be the end of another word
+    pause: tuple[float, float] = 0.28, 0.04  # from and to how long before it there must be quiet
+    pause_depth: float = 6.0
+    # An answer needs no wake word, and its first sound stands in for one.
+    answer_duration: float = 0.3
+    answer_start: float = 0.06  # before the onset, to test for a pause
+    answer_look_back: float = 0.12
+
+
+class EndpointParameters(NamedTuple):
+    """When a sentence has ended. Tuned on synthetic voices saying the list TUNING."""
+
+    max_sentence: float = 20.0
+    max_answer: float = 3.0
+    # Silence that ends a sentence. People pause longer before they have finished one.
+    after_command: float = 0.34
+    after_name: float = 0.7
+    after_fragment: float = 1.0
+    after_wake_word: float = 2.5
+
+    look_back: float = 0.15  # before the sentence, where decoding starts
+    min_pause: float = 0.2  # before it is worth decoding
+    poll: float = 0.6  # between decodings in a room so loud that no pause comes
+    loud_room: float = 11.0  # a speaker less than this above the room is in such a room
+    quiet_poll_factor: int = 3
+    poll_divisor: int = 4  # a long sentence is decoded no more often than its length over this
+    unfinished_word: float = 0.1  # a word that ends this close to now may be cut off
+    word_edge: float = 0.08  # of sound at a word's edge, which may belong to it
+    soft_word_gap: float = 0.03  # after the last word, where a search for softer ones starts
+
+    # The speaker's levels.
+    room: tuple[float, float] = 1.5, 0.1  # from and to how long before the sentence it is measured
+    room_percentile: int = 90
+    above_room: float = 3.0
+    speech_range: float = 8.0  # within this of their peak, they are surely speaking
+    silence_range: float = 25.0  # and further below it than this, they are surely not
+
+
+class ConfidenceParameters(NamedTuple):
+    """When a motion is doubted. Tuned on synthetic voices: the lists TUNING and TUNING_MISSES,
+    and the misses "how do you" and "do pull"."""
+
+    # How often each is in the grammar, among the decoys.
+    everyday_weight: int = 2
+    warning_weight: int = 12  # negations, and other names than the robot's
+    unknown_weight: int = 200
+
+    sentence_margin: float = 3.0  # by which a sentence may trail the best string of words
+    motion_margin: float = 1.5
+    rival_margin: float = 2.0  # a motion this close to another meaning is ambiguous
+    warning_margin: float = 2.0  # "don't", or another's name, is believed from this far behind
+    question_margin: float = 3.0  # and a word that would make it a question, from this far
+    outside_margin: float = 1.0  # and any other real word that the grammar lacks
+    last_word_margin: float = 4.0  # and more words that would change a motion
+
+    max_unexplained: float = 0.15  # of loud sound between the words
+    word_guard: tuple[float, float] = 0.04, 0.06  # before and after a word, which is not counted
+
+
+STOP = StopParameters()
+ONSET = OnsetParameters()
+WAKE = WakeWordParameters()
+ENDPOINT = EndpointParameters()
+CONFIDENCE = ConfidenceParameters()
