@@ -1,4 +1,4 @@
-"""Whole jobs through the real daemon, on the built-in arm's table. The teacher is simulated."""
+"""Plans through the real daemon, on the built-in arm's table. The teacher is simulated."""
 
 import json
 import signal

@@ -32,7 +32,7 @@ LOOP = 2.0  # the cost of any loop
 NO_ROOM, GUARD, COUNT = 0.5, 1.5, 3.5  # of each reason for having left some things alone
 UNEXPLAINED = 1e6  # for each thing that was left alone for no reason
 PRIOR_SHIFT = 0.7  # by which the rest of the plan makes a word cheaper or dearer
-MOST_COMBINATIONS = 200  # combinations, for a segment with many targets
+MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Reads a plan back, and changes it as the teacher says."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
@@ -40,20 +41,16 @@ class PlanDetails(PlanSummary):
     examples: int
 
 
+@dataclass(eq=False)
 class PlanEditor:
     """`plan` may be left out for the plan that was last defined, taught or run."""
 
-    def __init__(
-        self,
-        library: PlanLibrary,
-        commands: PlanCommands,
-        runner: PlanRunner,
-        control: Control,
-        observer: SituationObserver,
-        storage: Storage,
-    ) -> None:
-        self._library, self._commands, self._runner = library, commands, runner
-        self._control, self._observer, self._storage = control, observer, storage
+    _library: PlanLibrary
+    _commands: PlanCommands
+    _runner: PlanRunner
+    _control: Control
+    _observer: SituationObserver
+    _storage: Storage
 
     @property
     def is_correctable(self) -> bool:

@@ -10,7 +10,13 @@ from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.service.core.storage import Storage
 from tutee.service.skills.fitting import FitSettings, Options, Space
-from tutee.service.skills.library import MAX_DEMOS, SkillEntry, SkillLibrary, SkillVersion
+from tutee.service.skills.library import (
+    MAX_DEMOS,
+    SkillEntry,
+    SkillLibrary,
+    SkillVersion,
+    check_version,
+)
 
 BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
 
@@ -63,8 +69,7 @@ class PurgeResult(Struct):
 
 class SkillCommands:
     def __init__(self, library: SkillLibrary, storage: Storage) -> None:
-        self._library, self._entries = library, library.entries
-        self._storage = storage
+        self._library, self._entries, self._storage = library, library.entries, storage
 
     @method("skill.list", Access.VIEW)
     def list_all(self) -> list[SkillListing]:
@@ -126,10 +131,7 @@ class SkillCommands:
         that this version did not have stay in the skill, left out."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
-            if version not in (numbers := await self._every_version(name)):
-                raise TuteeError(
-                    "unknown_version", f"{name} has the versions {numbers}, not {version}."
-                )
+            check_version(name, version, await self._every_version(name))
             _, _, fit, model = await self._library.load(name, version)
             own = {use.demo for use in fit.settings.uses}
             later = [

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct, structs
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.packed import pack_view, unpack
-from tutee.formats.skill_file import Exported
+from tutee.formats.skill_file import DemoDetails, Exported, Fitted
 from tutee.motion import Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import Access, method
@@ -19,7 +20,6 @@ from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.commands import SkillDetails, settings_changes, skill_details
-from tutee.service.skills.export import details_of, exported_from
 from tutee.service.skills.fitting import (
     Demo,
     DemoUse,
@@ -71,19 +71,13 @@ class SkillExport(Struct):
     exported: Exported
 
 
+@dataclass(eq=False)
 class DemoCommands:
-    def __init__(
-        self,
-        control: Control,
-        kinematics: Kinematics,
-        library: SkillLibrary,
-        storage: Storage,
-        teachers: Teachers,
-    ) -> None:
-        self._control, self._kinematics = control, kinematics
-        self._library = library
-        self._storage = storage
-        self._teachers = teachers
+    _control: Control
+    _kinematics: Kinematics
+    _library: SkillLibrary
+    _storage: Storage
+    _teachers: Teachers
 
     @method("demo.add")
     async def add(
@@ -183,8 +177,10 @@ class DemoCommands:
         name, _, fit, _ = await self._library.version(skill)
         locked, settings = self._library.find(name)[1].locked is not None, fit.settings
         uses = [use for use in settings.uses if not use.left_out]
-        details = [details_of(use, await self._library.demo(use.demo)) for use in uses]
-        exported = exported_from(fit, details, locked, self._control.robot.identity)
+        demos = [(use, await self._library.demo(use.demo)) for use in uses]
+        details = [DemoDetails(use.failed, d.robot, d.grasped, d.orientation) for use, d in demos]
+        ends = [(each.goal, each.objects) for each in fit.ends]
+        exported = Exported(details, locked, Fitted(self._control.robot.identity, fit.skill, ends))
         return SkillExport(name, settings.model, settings.options, settings.space, uses, exported)
 
     @method("demo.edit")

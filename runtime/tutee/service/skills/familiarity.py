@@ -1,5 +1,7 @@
 """Whether a skill may simply run, or the teacher must be asked first; and how runs have gone."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from msgspec import Struct
 
@@ -12,6 +14,7 @@ from tutee.tasks import Decision
 from tutee.tasks.familiarity import Outcome, Situation, judge_motion
 
 REMEMBERED = 50  # runs of a skill
+RECENT = 5  # runs that must all have gone well, for one more plain success to teach nothing
 
 
 class PastRun(Struct):
@@ -44,9 +47,7 @@ class Familiarity:
     def _judge(self, version: SkillVersion, aim: Aim, goal_name: str = "The goal") -> Decision:
         skill, report = version.skill, version.skill.report
 
-        def situation(
-            goal: object, objects: dict[str, Array] | dict[str, list[float]]
-        ) -> Situation:
+        def situation(goal: object, objects: Mapping[str, Array | list[float]]) -> Situation:
             places = {name: pose[:3] for name, pose in objects.items()}
             if goal is None:
                 return Situation(objects=places)
@@ -84,7 +85,12 @@ class Familiarity:
         known = self._history(version)
         untried = self.untried_because(version)
         is_plain = aim.goal is None and not aim.objects
-        if succeeded and is_plain and not untried and all(run.succeeded for run in known.runs[-5:]):
+        if (
+            succeeded
+            and is_plain
+            and not untried
+            and all(run.succeeded for run in known.runs[-RECENT:])
+        ):
             return  # nothing was learned, so spare the disk
         goal = None if aim.goal is None else aim.goal.tolist()
         past = PastRun(goal, {name: pose.tolist() for name, pose in aim.objects.items()}, succeeded)

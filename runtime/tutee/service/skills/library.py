@@ -20,8 +20,8 @@ from tutee.planning import Planner
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, look_up
 from tutee.service.core.storage import Storage
-from tutee.service.skills.export import as_exported
 from tutee.service.skills.fitting import Demo, DemoUse, Fit, FitSettings, learn
+from tutee.service.skills.imported_model import as_exported
 from tutee.store import Blob, Blobs, ChangeKind, Edit
 from tutee.store.errors import DamagedStoreError
 
@@ -120,25 +120,21 @@ class SkillLibrary:
     def find(self, name: str, version: int | None = None) -> tuple[str, SkillEntry]:
         name = look_up(name, self.entries, "skill")
         entry = self.entries[name]
-        if version is not None and version not in entry.versions:
-            raise TuteeError(
-                "unknown_version", f"{name} has the versions {list(entry.versions)}, not {version}."
-            )
+        if version is not None:
+            check_version(name, version, entry.versions)
         return name, entry
+
+    def plays(self, name: str, version: int) -> bool:
+        return name in self.entries and self.entries[name].version == version
 
     def name_of(self, version: int) -> str | None:
         """The skill that plays this version."""
-        return next(
-            (name for name, entry in self.entries.items() if entry.version == version), None
-        )
+        return next((name for name in self.entries if self.plays(name, version)), None)
 
     def outdated(self, *versions: SkillVersion) -> str | None:
         """A premise: these are still what their names play."""
-        for version in versions:
-            entry = self.entries.get(version.name)
-            if not entry or entry.version != version.number:
-                return f"{version.name} has changed"
-        return None
+        changed = (each.name for each in versions if not self.plays(each.name, each.number))
+        return next((f"{name} has changed" for name in changed), None)
 
     async def demo(self, number: int) -> Demo:
         try:
@@ -293,7 +289,10 @@ class SkillLibrary:
         """The version's last `count` demonstrations are the new ones."""
         name, number, fit, skill = version
         new = [use.demo for use in fit.settings.uses[-count:]]
-        notes = [*fit.notes, *set_aside_notes(version)]
+        notes = fit.notes + [
+            f"Demonstration {each.index + 1} was set aside: {each.reason}"
+            for each in skill.report.set_aside
+        ]
         taught = SkillTaught(name, new[-1], new, number, skill.model, notes, revised)
         self._events.publish(taught)
         return taught
@@ -304,8 +303,6 @@ class SkillLibrary:
             self._cache.popitem(last=False)
 
 
-def set_aside_notes(version: SkillVersion) -> list[str]:
-    return [
-        f"Demonstration {each.index + 1} was set aside: {each.reason}"
-        for each in version.skill.report.set_aside
-    ]
+def check_version(name: str, version: int, known: Sequence[int]) -> None:
+    if version not in known:
+        raise TuteeError("unknown_version", f"{name} has the versions {[*known]}, not {version}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import Annotated, NamedTuple
@@ -27,6 +28,7 @@ from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
 from tutee.service.skills.targets import MakeTracker, StartAgainError, TargetFinder
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
+NOTABLY_SLOWED = 1.01  # times
 
 
 class SkillTaken(NamedTuple):
@@ -37,26 +39,20 @@ class SkillTaken(NamedTuple):
     objects: dict[str, Array]
 
 
+@dataclass(eq=False)
 class Playback:
     """Owns which skill each run is playing."""
 
-    def __init__(
-        self,
-        control: Control,
-        executor: Executor,
-        library: SkillLibrary,
-        skill_planner: SkillPlanner,
-        familiarity: Familiarity,
-        finder: TargetFinder,
-        make_tracker: MakeTracker,
-        actions: ActionRecorder,
-        events: Events,
-    ) -> None:
-        self._control, self._executor, self._library = control, executor, library
-        self._skill_planner, self._familiarity = skill_planner, familiarity
-        self._finder, self._make_tracker = finder, make_tracker
-        self._actions, self._events = actions, events
-        self._playing: dict[Run, SkillInvocation] = {}
+    _control: Control
+    _executor: Executor
+    _library: SkillLibrary
+    _skill_planner: SkillPlanner
+    _familiarity: Familiarity
+    _finder: TargetFinder
+    _make_tracker: MakeTracker
+    _actions: ActionRecorder
+    _events: Events
+    _playing: dict[Run, SkillInvocation] = field(default_factory=dict)
 
     @method("skill.play")
     async def start(
@@ -128,7 +124,7 @@ class Playback:
         first, last = invocations[0], invocations[-1]
         places = await self._finder.find(run, last.targets)
         motion = await self._skill_planner.motion(invocations, places)
-        if (slowed := motion.plan.slowed) > 1.01:
+        if (slowed := motion.plan.slowed) > NOTABLY_SLOWED:
             run.summary.notes.append(f"Slowed {slowed:.3g} times, to keep within the limits.")
         run.summary.confidence = motion.confidence
         for question in motion.questions:

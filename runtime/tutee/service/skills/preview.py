@@ -1,6 +1,7 @@
 """Looking at skills and recordings without moving the arm."""
 
 import asyncio
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
@@ -43,16 +44,12 @@ class Preview(Struct, kw_only=True):
     demos: list[DemoPath]
 
 
+@dataclass(eq=False)
 class Previews:
-    def __init__(
-        self,
-        library: SkillLibrary,
-        skill_planner: SkillPlanner,
-        planner: Planner,
-        finder: TargetFinder,
-    ) -> None:
-        self._library, self._skill_planner = library, skill_planner
-        self._planner, self._finder = planner, finder
+    _library: SkillLibrary
+    _skill_planner: SkillPlanner
+    _planner: Planner
+    _finder: TargetFinder
 
     @method("skill.preview", Access.VIEW)
     async def preview(

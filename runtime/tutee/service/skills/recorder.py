@@ -56,7 +56,7 @@ class RecordingStatus(Broadcast):
     problem: str = ""
 
 
-class Recording:
+class OpenRecording:
     """Owns the rows recorded so far, and how many are on disk."""
 
     def __init__(self, header: RecordingHeader) -> None:
@@ -118,7 +118,7 @@ class Recorder:
         self._gripper, self._teachers = gripper, teachers
         self._header = storage.entries("draft", RecordingHeader)
         self._rows = storage.entries("draft rows", bytes)
-        self._recording: Recording | None = None
+        self._recording: OpenRecording | None = None
         self._autosave = Autosave("The recording", SAVE_EVERY, self._save)
         events.subscribe(Ticks, self._add_ticks)
         events.subscribe(ObjectSeen, self._add_sighting)
@@ -147,7 +147,7 @@ class Recorder:
             objects={name: pose.tolist() for name, pose in objects.items() if name != source},
             source=source,
         )
-        self._recording = Recording(header)
+        self._recording = OpenRecording(header)
         self._announce()
 
     @method("record.keyframe")
@@ -206,7 +206,7 @@ class Recorder:
         """Turns a recording that was cut off into a skill called "recovered"."""
         if HEADER not in self._header:
             return
-        recording = self._recording = Recording(self._header[HEADER])
+        recording = self._recording = OpenRecording(self._header[HEADER])
         width = 2 + 2 * len(recording.header.names)
         for key in sorted(self._rows):
             recording.add(np.frombuffer(self._rows[key], "<f8").reshape(-1, width))
@@ -223,7 +223,7 @@ class Recorder:
                     f"It was cut off by a restart, and cannot be used: {error}"
                 )
 
-    def _current(self) -> Recording:
+    def _current(self) -> OpenRecording:
         if not self._recording:
             raise TuteeError("not_recording", "Nothing is being recorded. Start recording first.")
         return self._recording
@@ -254,7 +254,7 @@ class Recorder:
             no_effort = [np.nan] * len(seen.pose)
             self._add(recording, np.array([[time.monotonic(), np.nan, *seen.pose, *no_effort]]))
 
-    def _add(self, recording: Recording, rows: Array) -> None:
+    def _add(self, recording: OpenRecording, rows: Array) -> None:
         recording.add(rows)
         self._autosave.mark()
         if recording.progress.samples == MAX_SAMPLES:

@@ -1,6 +1,7 @@
 """From requests for skills to the motion that will play. Playback and preview share it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.relative_motions import RelativeMotions
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
-FIRST_RUN_PACE = 0.25
+FIRST_RUN_PACE = 0.25  # of a skill that has not yet run on this hardware
 PHASES = np.linspace(0, 1, 50)
 
 
@@ -38,21 +39,13 @@ class SkillMotion(NamedTuple):
         return float((whole - last) / self.paces[0] + last * np.mean(1 / self.paces))
 
 
+@dataclass(eq=False)
 class SkillPlanner:
-    def __init__(
-        self,
-        library: SkillLibrary,
-        relative_motions: RelativeMotions,
-        familiarity: Familiarity,
-        planner: Planner,
-        executor: Executor,
-    ) -> None:
-        self._library, self._relative_motions, self._familiarity = (
-            library,
-            relative_motions,
-            familiarity,
-        )
-        self._planner, self._executor = planner, executor
+    _library: SkillLibrary
+    _relative_motions: RelativeMotions
+    _familiarity: Familiarity
+    _planner: Planner
+    _executor: Executor
 
     async def invocation(self, request: SkillRequest) -> SkillInvocation:
         version = await self._library.version(request.skill)

@@ -1,6 +1,7 @@
 """Advice on a stretch of a skill, such as "higher there" or "slower at the end"."""
 
 import asyncio
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -34,23 +35,18 @@ class Advised(Struct):
     text: str
 
 
+@dataclass(eq=False)
 class Advice:
     """Owns the lock under which pieces of advice are applied in turn."""
 
-    def __init__(
-        self,
-        control: Control,
-        recent: RecentRuns,
-        planner: Planner,
-        surroundings: Surroundings,
-        library: SkillLibrary,
-        teachers: Teachers,
-        practice: Practice,
-    ) -> None:
-        self._control, self._recent, self._planner = control, recent, planner
-        self._surroundings, self._library = surroundings, library
-        self._teachers, self._practice = teachers, practice
-        self._turn = asyncio.Lock()  # "higher, higher" adds up
+    _control: Control
+    _recent: RecentRuns
+    _planner: Planner
+    _surroundings: Surroundings
+    _library: SkillLibrary
+    _teachers: Teachers
+    _practice: Practice
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # "higher, higher" adds up
 
     @method("skill.advise")
     async def advise(

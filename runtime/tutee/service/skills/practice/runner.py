@@ -34,6 +34,7 @@ TRIALS = {"cost": 60, "rating": 25, "comparison": 25}  # by default
 SAMPLES = 1000  # of a trial's path, at most
 POLL = 0.005  # seconds
 
+TrialCount = Annotated[int, Meta(ge=2, le=MOST_TRIALS)]
 Asking = Literal["ready", ScoreKind]
 SCORES: dict[ScoreKind, dict[str, float | None]] = {
     "cost": {},
@@ -94,7 +95,7 @@ class Practice:
         teachers: Teachers,
         events: Events,
     ) -> None:
-        self.asking: Asking | None = None
+        self._asking: Asking | None = None
         self._executor, self._planner = executor, planner
         self._library, self._playback = library, playback
         self._storage, self._teachers, self._events = storage, teachers, events
@@ -116,7 +117,7 @@ class Practice:
         self,
         skill: Name,
         judge: ScoreKind = "comparison",
-        trials: Annotated[int, Meta(ge=2, le=MOST_TRIALS)] | None = None,
+        trials: TrialCount | None = None,
         vary: OffsetSpace = "tool",
         pace: bool = False,
         radius: Annotated[float, Meta(ge=0.002, le=0.5)] | None = None,
@@ -145,7 +146,7 @@ class Practice:
     @method("practice.resume")
     async def resume(
         self,
-        trials: Annotated[int, Meta(ge=2, le=MOST_TRIALS)] | None = None,
+        trials: TrialCount | None = None,
         reset: Name | bool | None = None,
         speed: Speed = 1.0,
         *,
@@ -183,7 +184,7 @@ class Practice:
             session=session,
             running=bool(self.practising),
             run=summary.run if summary else None,
-            asking=self.asking,
+            asking=self._asking,
             question=summary.question if summary else None,
             played=self._played,
             result=self._result,
@@ -207,9 +208,8 @@ class Practice:
             reset = self._library.find(reset)[0]
         elif reset is None:
             reset = self._planner.robot.simulated
-        script = partial(
-            self._practise, key, await self._generator_for(session), count, reset, speed
-        )
+        generator = await self._generator_for(session)
+        script = partial(self._practise, key, generator, count, reset, speed)
         return await self._executor.start(token, f"practising {session.skill}", script)
 
     async def _practise(
@@ -246,6 +246,7 @@ class Practice:
     ) -> Array:
         """Plays the first of the candidates that the fit and the planner accept."""
         original, planner = generator.original, self._planner
+        request = SkillRequest(original.name, speed=speed)
         self._check_unchanged(generator.session)
         run.trace.clear()  # the run shows one trial at a time
         run.summary.notes.clear()
@@ -255,10 +256,7 @@ class Practice:
                 if weights.any():
                     draft = await asyncio.to_thread(generator.draft, weights, "")
                     version = original._replace(skill=draft.version.skill)
-                invocation = SkillInvocation(
-                    SkillRequest(original.name, speed=speed), version, planner
-                )
-                await self._playback.play_blended(run, [invocation])
+                await self._playback.play_blended(run, [SkillInvocation(request, version, planner)])
                 break
             except InputError:
                 if run.trace.length or weights is candidates[-1]:
@@ -276,11 +274,11 @@ class Practice:
             reason=f"I am practising {self._session.skill}.",
             options=YES_NO if asking == "ready" else tuple(SCORES[asking]),
         )
-        self.asking = asking
+        self._asking = asking
         try:
             await self._executor.ask(run, question, on_answer=on_answer)
         finally:
-            self.asking = None
+            self._asking = None
 
     async def _record(
         self, key: str, generator: TrialGenerator, weights: Array, answer: Any
@@ -322,8 +320,7 @@ class Practice:
         return await asyncio.to_thread(TrialGenerator, session, revision, self._planner, seed)
 
     def _check_unchanged(self, session: PracticeSession) -> None:
-        entry = self._library.entries.get(session.skill)
-        if not entry or entry.version != session.version:
+        if not self._library.plays(session.skill, session.version):
             raise TuteeError(
                 "declined", f"{session.skill} has changed since practice began. Start afresh."
             )

@@ -1,23 +1,12 @@
-"""What a skill file holds beside demonstrations, so that a copy plays as its original does."""
-
-from collections.abc import Sequence
+"""Takes the fitted model from a skill file, so that a copy plays as its original does."""
 
 from msgspec import structs
 
 from tutee.errors import InputError
-from tutee.formats.skill_file import DemoDetails, Exported, Fitted
+from tutee.formats.skill_file import Exported
 from tutee.motion import Skill
 from tutee.planning import Planner
-from tutee.service.skills.fitting import Demo, DemoEnd, DemoUse, Fit
-
-
-def details_of(use: DemoUse, demo: Demo) -> DemoDetails:
-    return DemoDetails(use.failed, demo.robot, demo.grasped, demo.orientation)
-
-
-def exported_from(fit: Fit, demos: Sequence[DemoDetails], locked: bool, robot: str) -> Exported:
-    ends = [(each.goal, each.objects) for each in fit.ends]
-    return Exported(list(demos), locked, Fitted(robot, fit.skill, ends))
+from tutee.service.skills.fitting import DemoEnd, Fit
 
 
 def as_exported(exported: Exported, fit: Fit, skill: Skill, planner: Planner) -> tuple[Fit, Skill]:
