@@ -13,7 +13,7 @@ from tutee.processes.supervisor import Supervisor
 from tutee.speech.audio import RATE
 from tutee.speech.language import Vocabulary
 from tutee.speech.messages import Settings
-from tutee.speech.process import SpeechProcess
+from tutee.speech.process_handler import SpeechProcess
 
 VERBS = """lift push pull turn fetch wash fold press shake slide wipe fill drop hold tilt place sort
 dry pack weigh"""

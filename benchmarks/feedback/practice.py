@@ -15,7 +15,7 @@ from tutee.errors import InputError
 from tutee.feedback.deformation import distances_to_path, path_points
 from tutee.feedback.trial_search import BASES
 from tutee.motion import fit
-from tutee.planning import Step
+from tutee.planning import MotionStep
 from tutee.world import Scene
 
 SEEDS = range(100, 105)
@@ -26,7 +26,7 @@ def played(deformation):
     skill = fit([deformation.apply(TAUGHT, TAUGHT, PLANNER.kinematics)])
     path = path_points(skill.rollout(dt=0.01), "tool", PLANNER.kinematics)
     try:
-        plan = PLANNER.plan(skill.start, [Step(skill.program())], Scene())
+        plan = PLANNER.plan(skill.start, [MotionStep(skill.program())], Scene())
     except InputError:
         return path, False
     return path, plan.fastest >= 0.99 and distances_to_path(path, PATH).max() <= RADIUS

@@ -13,8 +13,8 @@ from benchmarks.harness import Figure
 from tests.support.feedback_tasks import MountainCar, Sorting
 from tests.support.feedback_teachers import FAMILIES
 from tests.support.feedback_teaching import agent_for, teach
-from tutee.feedback.signals import Signal, TimedAction, assign_credit
 from tutee.feedback.tabular_learners import QLearner
+from tutee.feedback.teacher_feedback import Signal, TimedAction, assign_credit
 
 SEEDS = {MountainCar: range(12), Sorting: range(20)}
 MOST = {MountainCar: 15, Sorting: 400}  # episodes with a teacher; one that fails counts as these

@@ -22,8 +22,8 @@ from benchmarks.harness import Figure
 from tests.daemon import wait_for
 from tests.robots import namespace, rigs
 from tests.robots.stepper import Stepper
-from tutee._native.link import Opcode
-from tutee._native.machine import State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import State
 
 CYCLE, CYCLES = 40, 100
 

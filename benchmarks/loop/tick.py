@@ -12,10 +12,10 @@ from benchmarks.harness import Figure
 from tests.control.test_safety_filter import fuzz, stop_against_ruckig
 from tests.daemon import HOME_POSE, sweep
 from tests.support.lockstep import Lockstep
-from tutee._native.link import Opcode
-from tutee._native.machine import State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import State
 from tutee.motion import MODELS, Trajectory, fit
-from tutee.planning import Step
+from tutee.planning import MotionStep
 from tutee.service.skills.fitting import as_pose
 
 BATCH = 100  # ticks between looks at the clock
@@ -35,7 +35,7 @@ def playing(model, in_pose):
     arm.order(Opcode.ENABLE)
     demos = [as_pose(demo, arm.planner) if in_pose else demo for demo in demonstrations(model)]
     options = {"dmp": {"n_basis": 50}, "gmr": {"n_components": 10}}.get(model, {})
-    arm.play(Step(fit(demos, model, **options).program(), in_pose))
+    arm.play(MotionStep(fit(demos, model, **options).program(), in_pose))
     return arm
 
 

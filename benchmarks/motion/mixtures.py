@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 from benchmarks.harness import Figure, median_seconds, speedup
 from tests.support.object_demos import TASKS, real
 from tutee.motion import align, fit, fit_mixture
-from tutee.motion.markov import LeftRightHmm
+from tutee.motion.hmm_training import LeftRightHmm
 
 POURING = "robottasks9/pouring"
 

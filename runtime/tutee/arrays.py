@@ -1,4 +1,4 @@
-"""The array type that the rooms hand to each other."""
+"""The array type that the packages hand to each other."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tutee._native.wire import count_values, numbers
+from tutee._native.msgpack_reader import count_values, numbers
 from tutee.api.requests import MAX_OTHER_VALUES, Parameters, RefusedError, parse
 from tutee.arrays import Array
 from tutee.errors import TuteeError

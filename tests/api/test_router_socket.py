@@ -8,8 +8,8 @@ import zmq
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tutee._native.link import SIZE, Link
 from tutee._native.router_socket import RouterSocket
+from tutee._native.shared_memory import SIZE, Link
 
 WORDS = st.sampled_from(["method", "robot.stop", "robot.stops", "id", b"method", b"robot.stop"])
 VALUES = st.recursive(

@@ -8,11 +8,11 @@ from tests.control.test_safety_filter import random_limits
 from tests.daemon import HOME_POSE, JOINTS, smooth
 from tests.support.lockstep import FAR, dashing, enabled
 from tests.support.random_stops import ABRUPT_STREAM, ARMS, KINDS, RandomMotion, wiggle
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 from tutee.errors import TuteeError
 from tutee.motion import Trajectory, fit
-from tutee.planning import Step
+from tutee.planning import MotionStep
 
 
 def level_wipe(kinematics):
@@ -39,7 +39,7 @@ def fuzz_braking(seed):
         motion = enabled().planner.stream(HOME_POSE, 10 ** rng.uniform(-2, 0), None).motion
     else:
         skill = fit([wiggle(rng, HOME_POSE, 10 ** rng.uniform(-2, -0.5))], "dmp")
-        motion = enabled().load(Step(skill.program(start=HOME_POSE))).motion
+        motion = enabled().load(MotionStep(skill.program(start=HOME_POSE))).motion
         if rng.random() < 0.3:
             motion[-rng.integers(1, 200)] = rng.choice([np.nan, np.inf, 1e300])
     arm.link.put_motion(0, motion)
@@ -102,7 +102,7 @@ def test_a_level_wipe_never_dips_when_it_is_stopped():
     kinematics = enabled().planner.kinematics
     demo = Trajectory(np.linspace(0, 1, 200), level_wipe(kinematics), names=JOINTS)
     program = fit([demo], "dmp").program(start=HOME_POSE)
-    plan = enabled().load(Step(program, speed=4))
+    plan = enabled().load(MotionStep(program, speed=4))
     lowest = kinematics.forward(plan.path)[:, 2].min()
     assert lowest > kinematics.forward(HOME_POSE)[2] - 0.005
     for moment in range(20, round(plan.seconds * 1000), 40):

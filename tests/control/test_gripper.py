@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from tests.daemon import HOME_POSE, sweep
 from tests.support.lockstep import FAR, enabled
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 from tutee.motion import Trajectory, fit
-from tutee.planning import Step
+from tutee.planning import MotionStep
 
 
 class Fingers:
@@ -157,7 +157,7 @@ def test_a_pause_holds_a_skills_gripper_and_resuming_finishes_its_movement(openi
     arm = enabled()
     arm.order(Opcode.GRIP, openings[0])
     arm.run(300)
-    arm.play(Step(fit([Trajectory(**demo, gripper=gripper)], "dmp").program(start=HOME_POSE)))
+    arm.play(MotionStep(fit([Trajectory(**demo, gripper=gripper)], "dmp").program(start=HOME_POSE)))
     while abs(arm.run(1)["gripper"] - openings[0]) < 0.1:
         pass
     paused_at = arm.last["gripper"]

@@ -5,8 +5,8 @@ import pytest
 
 from tests.daemon import HOME_POSE
 from tests.support.lockstep import BACK, FAR, J0, Lockstep, dashing, enabled
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 
 
 def test_a_brief_hold_pauses_the_phase_and_the_run_goes_on():

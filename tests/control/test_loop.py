@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from tests.daemon import HOME_POSE, sweep
 from tests.support.lockstep import BACK, FAR, Lockstep, dashing, enabled
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
-from tutee._native.signals import Mode
+from tutee._native.driver_io import Mode
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 from tutee.errors import InputError
 from tutee.motion import Trajectory, fit
-from tutee.planning import Step
+from tutee.planning import MotionStep
 from tutee.world import Scene
 
 
@@ -230,7 +230,7 @@ def test_a_skill_sets_the_grip_and_the_stiffness_and_a_stop_is_stiff():
     closing = np.interp(demos[0]["time"], [0.2, 0.4], [1, -0.08])
     skill = fit([Trajectory(**demo, gripper=closing) for demo in demos], "gmr")
     arm = enabled()
-    arm.play(Step(skill.program(start=HOME_POSE)))
+    arm.play(MotionStep(skill.program(start=HOME_POSE)))
     last = arm.run(900)
     assert 0 <= last["gripper_command"] < 0.05 < 0.5 < last["phase"]
     assert arm.loop.command.stiffness < 1

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from tutee._native.machine import EVENTS, Event, State, after
+from tutee._native.state_machine import EVENTS, Event, State, after
 
 INERT = {State.DISABLED, State.FAULT}
 BRAKING = {State.STOPPING, State.DISABLING, State.FAILING}

@@ -5,8 +5,8 @@ import pytest
 
 from tests.daemon import HOME_POSE
 from tests.support.lockstep import FAR, Lockstep, dashing, enabled
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 
 
 @pytest.mark.parametrize("seconds", [0.3, 1.2, 60])

@@ -15,7 +15,7 @@ from tutee.config.settings import Section, Settings, load_settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These pages' examples carry on from a lesson, and run with their own rooms' tests.
+# These pages' examples carry on from a lesson, and run with their own packages' tests.
 RUN_ELSEWHERE = ("feedback.md", "practice.md", "tasks.md", "teachers.md")
 WITH_EXAMPLES = [p for p in PAGES if "```python" in p.read_text() and p.name not in RUN_ELSEWHERE]
 
@@ -76,6 +76,10 @@ def test_the_architecture_names_files_and_methods_that_exist():
     for name in re.findall(r"`([\w/]+\.(?:py|pyx|pxd))`", page):
         assert any(str(file).endswith(f"/{name}") for file in files), name
     sources = [file.read_text() for file in files]
+    for name in re.findall(r"`([A-Z][a-z]\w+)`", page):
+        assert any(
+            re.search(rf"(?m)^((cdef )?class {name}\b|{name} =)", each) for each in sources
+        ), name
     for owner, method in re.findall(r"`([A-Z]\w+)\.(\w+)`", page):
         defined = re.compile(rf"class {owner}\b.*\n    [\w ]*def [\w ]*?\b{method}\(", re.DOTALL)
         assert any(map(defined.search, sources)), f"{owner}.{method}"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
 from tutee.feedback.reward_learning import RewardPosterior
-from tutee.feedback.signals import Credit, Signal, TimedAction, assign_credit
+from tutee.feedback.teacher_feedback import Credit, Signal, TimedAction, assign_credit
 
 DELAY = (0.2, 0.8)
 

@@ -7,7 +7,7 @@ from tests.support.feedback_tasks import MountainCar
 from tests.support.feedback_teachers import Tiring
 from tests.support.feedback_teaching import agent_for, teach
 from tutee.feedback.agent import AgentSettings, FeedbackAgent, Transition
-from tutee.feedback.signals import Credit, Signal
+from tutee.feedback.teacher_feedback import Credit, Signal
 
 
 def planned(after, reward):

@@ -16,7 +16,7 @@ from tests.support.arms import BUILTIN
 from tutee.errors import InputError
 from tutee.formats import RecordingWarning, SkillFile, read_skill, read_trajectories, write_skill
 from tutee.formats.example_table import read_examples
-from tutee.formats.packed import pack, unpack
+from tutee.formats.trajectory_bytes import pack, unpack
 from tutee.motion import Trajectory
 from tutee.world import Kinematics
 

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_equal
 
 from tutee.errors import InputError
-from tutee.formats.packed import encode_in_parts, pack, unpack
+from tutee.formats.trajectory_bytes import encode_in_parts, pack, unpack
 from tutee.motion import Trajectory
 
 PACKED = pack(Trajectory([0, 1], [[1, 2], [3, 4]]))

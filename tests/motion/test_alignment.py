@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.object_demos import detour, distances, real, taught
-from tutee._native.warp import warp
+from tutee._native.dtw import warp
 from tutee.errors import InputError
 from tutee.motion import Trajectory, align
 

@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 from tests.support.object_demos import LETTERS, TASKS, detour, fetch, on_table, real, taught
 from tutee.motion import Recogniser, Trajectory, fit, recognise
-from tutee.motion.markov import LeftRightHmm
+from tutee.motion.hmm_training import LeftRightHmm
 from tutee.motion.recognition import Outline
 
 

@@ -10,7 +10,7 @@ from tests.robots.stepper import Stepper
 from tests.robots.test_conformance import *  # noqa: F403
 from tests.robots.test_conformance import nearby
 from tests.robots.test_driver import CONFIG
-from tutee._native.link import Opcode
+from tutee._native.shared_memory import Opcode
 from tutee.config.settings import load_settings
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver

@@ -4,8 +4,8 @@ import numpy as np
 
 from tests.support.lockstep import Lockstep
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
+from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import LimitSettings
 from tutee.planning import Planner
 from tutee.robots import make_driver

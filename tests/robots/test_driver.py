@@ -12,9 +12,9 @@ from tests.robots.models import CRANE
 from tests.robots.rigs import BUILTIN_URDF
 from tests.robots.servo_bus import ServoBus
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
-from tutee._native.machine import State
+from tutee._native.shared_memory import SIZE, Link, Opcode
+from tutee._native.state_machine import State
 from tutee.config.settings import Settings, load_settings
 from tutee.errors import InputError
 from tutee.processes.supervisor import Supervisor

@@ -5,8 +5,8 @@ import pytest
 
 from tests.robots.models import CRANE, TWO_FINGERS, write_fr3
 from tests.robots.stepper import Stepper
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 from tutee.errors import InputError
 from tutee.robots import DriverError, Grip, make_driver
 

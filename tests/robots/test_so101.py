@@ -10,8 +10,8 @@ from tests.daemon import TUTEE, assert_within_limits, wait_for
 from tests.robots.rigs import So101
 from tests.robots.servo_bus import NAMES, RANGES, ServoBus
 from tests.robots.stepper import Stepper
-from tutee._native.link import Opcode
-from tutee._native.machine import State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import State
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
 from tutee.robots.description import RestRegion

@@ -17,7 +17,7 @@ from tutee.processes.supervisor import Supervisor
 from tutee.speech.heard import ANSWERS
 from tutee.speech.language import Vocabulary, intents
 from tutee.speech.messages import Settings
-from tutee.speech.process import SpeechProcess
+from tutee.speech.process_handler import SpeechProcess
 
 CLEANING = intents.RunSkill("cleaning")
 
@@ -129,7 +129,7 @@ def test_a_missing_or_damaged_model_is_explained_and_a_good_one_picked_up(tmp_pa
 def test_the_service_loads_no_sound_library_and_its_death_ends_the_process(tmp_path):
     service = (
         "import asyncio, os, sys\n"
-        "from tutee.speech.process import Settings, SpeechProcess, Supervisor\n"
+        "from tutee.speech.process_handler import Settings, SpeechProcess, Supervisor\n"
         "async def main():\n"
         "    speech = SpeechProcess(Supervisor(), Settings('none', None, 'robot', None), print)\n"
         "    speech.start()\n"

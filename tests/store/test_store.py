@@ -9,7 +9,7 @@ import pytest
 
 from tutee import TuteeError
 from tutee.store import Blob, Edit, Label, Store, restoring
-from tutee.store.files import snapshot
+from tutee.store.copies import snapshot
 from tutee.store.restoring import stage, take_staged
 
 

@@ -4,7 +4,7 @@ import heapq
 from typing import NamedTuple
 
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
-from tutee.feedback.signals import Signal, TimedAction, assign_credit
+from tutee.feedback.teacher_feedback import Signal, TimedAction, assign_credit
 
 
 class Cost(NamedTuple):

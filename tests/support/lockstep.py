@@ -5,10 +5,10 @@ from msgspec import structs
 
 from tests.daemon import HOME_POSE, assert_within_limits
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link, Opcode
 from tutee._native.loop import Loop
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import SIZE, Link, Opcode
 from tutee._native.simulator import Simulator
+from tutee._native.state_machine import Event, State
 from tutee.config.settings import LimitSettings
 from tutee.planning import Planner
 from tutee.robots import make_driver

@@ -9,12 +9,12 @@ import numpy as np
 from tests.control.test_safety_filter import as_targets
 from tests.daemon import HOME_POSE, JOINTS, smooth
 from tests.support.lockstep import enabled
-from tutee._native.link import Opcode
-from tutee._native.machine import State
 from tutee._native.safety import SafetyFilter
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import State
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Trajectory, fit
-from tutee.planning import STEP, Step
+from tutee.planning import STEP, MotionStep
 from tutee.world import Scene
 
 # The built-in arm's links, with each driver's limits and rate.
@@ -55,7 +55,7 @@ def random_steps(rng, kind, planner):
             tool = planner.kinematics.forward(demo.positions)
             demo = demo.replace(positions=tool, names=POSE_NAMES)
         program = fit([demo], rng.choice(["dmp", "gmr", "ds"])).program(start=demo.positions[0])
-        return Step(program, in_pose, rng.uniform(0.5, 4))
+        return MotionStep(program, in_pose, rng.uniform(0.5, 4))
 
     def near():
         return HOME_POSE + rng.normal(0, 0.3, 6)

@@ -20,7 +20,7 @@ from tests.daemon import HOME_POSE, Daemon, assert_within_limits, frozen, full_d
 from tests.support.speech import join, model_folder, wav_bytes
 from tests.support.tabletop import ARM
 from tutee import Client, TuteeError
-from tutee._native.machine import EVENTS, Event
+from tutee._native.state_machine import EVENTS, Event
 
 WATCHDOG = 0.5  # seconds
 FROZEN = EVENTS[Event.CONTROL_FROZE][1]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, JOINTS, smooth, sweep, wait_for
-from tutee.formats.packed import pack, unpack
+from tutee.formats.trajectory_bytes import pack, unpack
 from tutee.motion import Trajectory
 from tutee.planning import Planner
 from tutee.robots import make_driver
-from tutee.service.arm.execution import TakenError
+from tutee.service.arm.execution import ArmTakenError
 from tutee.service.arm.state import Ticks
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
@@ -83,7 +83,7 @@ class Bench:
         ticks["measured"] = joints
         version = await self.library.version("s")
         self.events.publish(
-            SkillTaken(version, TakenError(Ticks(ticks, 6), 0, phase), objects or {})
+            SkillTaken(version, ArmTakenError(Ticks(ticks, 6), 0, phase), objects or {})
         )
         question = await asyncio.wait_for(self.asked.get(), 30)
         await self.questions.answer(question.question, "yes")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import Daemon, sweep, wait_for
-from tutee.formats.packed import pack
+from tutee.formats.trajectory_bytes import pack
 from tutee.motion import Trajectory
 
 

@@ -13,7 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
-from tutee.daemon.faults import KEPT
+from tutee.daemon.fault_recorder import KEPT
 
 
 @pytest.fixture(scope="module")

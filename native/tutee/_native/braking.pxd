@@ -1,6 +1,6 @@
 from tutee._native.player cimport Player
 from tutee._native.safety cimport SafetyFilter
-from tutee._native.signals cimport MAX_JOINTS
+from tutee._native.driver_io cimport MAX_JOINTS
 
 
 cdef class PathBrake:

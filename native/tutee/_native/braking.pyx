@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from tutee._native.safety cimport JointLimits, approach
-from tutee._native.signals cimport clamp, largest_difference
+from tutee._native.driver_io cimport clamp, largest_difference
 
 
 cdef struct Tuning:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 from posix.time cimport CLOCK_BOOTTIME, CLOCK_MONOTONIC, clock_gettime, timespec
 
-from tutee._native.link cimport Link
+from tutee._native.shared_memory cimport Link
 
 
 cdef class Clock:

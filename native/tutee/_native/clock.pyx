@@ -3,7 +3,7 @@
 from libc.errno cimport EINTR
 from posix.time cimport TIMER_ABSTIME, clock_nanosleep
 
-from tutee._native.link cimport add_duration
+from tutee._native.shared_memory cimport add_duration
 
 
 cdef class Clock:

@@ -1,5 +1,5 @@
 from tutee._native.safety cimport JointState
-from tutee._native.signals cimport MAX_JOINTS
+from tutee._native.driver_io cimport MAX_JOINTS
 
 
 cdef class ContactMonitor:

@@ -3,7 +3,7 @@
 from libc.math cimport fabs
 from libc.string cimport memcpy
 
-from tutee._native.signals cimport largest_difference
+from tutee._native.driver_io cimport largest_difference
 
 
 cdef struct Tuning:

@@ -14,7 +14,7 @@ from libc.math cimport INFINITY, M_PI, fabs, log, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from tutee._native.wide cimport vectorised
+from tutee._native.simd_dispatch cimport vectorised
 
 cdef enum:
     BLOCK = 64  # samples

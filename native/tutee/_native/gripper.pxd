@@ -1,4 +1,4 @@
-from tutee._native.signals cimport Grip, Reading
+from tutee._native.driver_io cimport Grip, Reading
 
 
 cdef class GripperControl:

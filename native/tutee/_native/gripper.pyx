@@ -7,7 +7,7 @@ are seen to travel, and never at a wider command than one under which they have 
 
 from libc.math cimport INFINITY, NAN, fabs, isnan
 
-from tutee._native.signals cimport clamp
+from tutee._native.driver_io cimport clamp
 
 
 cdef struct Tuning:

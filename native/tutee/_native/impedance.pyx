@@ -2,7 +2,7 @@
 
 from libc.math cimport sqrt
 
-from tutee._native.signals cimport Command, Mode, Reading, clamp, fill, listed
+from tutee._native.driver_io cimport Command, Mode, Reading, clamp, fill, listed
 
 cdef enum:
     JOINTS = 7

@@ -10,9 +10,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
-from tutee._native.band cimport BAND, solve
-from tutee._native.ranks cimport smallest
-from tutee._native.wide cimport vectorised
+from tutee._native.banded_matrix cimport BAND, solve
+from tutee._native.quickselect cimport smallest
+from tutee._native.simd_dispatch cimport vectorised
 
 cdef enum:
     SPARE = 8  # rows past the last, which a removal near the end reads

@@ -4,11 +4,11 @@ from libc.stdint cimport int64_t
 from tutee._native.braking cimport PathBrake
 from tutee._native.contact cimport ContactMonitor
 from tutee._native.gripper cimport GripperControl
-from tutee._native.link cimport MOTION_SLOTS, Link, Order
-from tutee._native.machine cimport Event, State
+from tutee._native.shared_memory cimport MOTION_SLOTS, Link, Order
+from tutee._native.state_machine cimport Event, State
 from tutee._native.player cimport Player
 from tutee._native.safety cimport JointState, SafetyFilter
-from tutee._native.signals cimport MAX_JOINTS, Command, Reading
+from tutee._native.driver_io cimport MAX_JOINTS, Command, Reading
 from tutee._native.simulator_channel cimport SimulatorChannel
 from tutee._native.watchdog cimport Watchdog
 

@@ -8,12 +8,12 @@ from libc.math cimport INFINITY, isfinite, isnan
 from libc.string cimport memcpy
 
 from tutee._native.clock cimport nanoseconds_since_boot
-from tutee._native.link cimport (
+from tutee._native.shared_memory cimport (
     MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, add_duration, release
 )
-from tutee._native.machine cimport after
+from tutee._native.state_machine cimport after
 from tutee._native.safety cimport JointLimits
-from tutee._native.signals cimport Mode, clamp, largest_difference
+from tutee._native.driver_io cimport Mode, clamp, largest_difference
 
 
 cdef struct Tuning:

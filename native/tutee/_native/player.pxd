@@ -3,7 +3,7 @@ from cpython.object cimport PyObject
 from tutee._native.kinematics cimport Chain
 from tutee._native.motion_buffer cimport LegHeader, MotionHeader
 from tutee._native.safety cimport JointState
-from tutee._native.signals cimport MAX_JOINTS
+from tutee._native.driver_io cimport MAX_JOINTS
 
 
 cdef enum:

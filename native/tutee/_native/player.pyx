@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from tutee._native.controller cimport Controller, ProgramHeader
 from tutee._native.motion_buffer cimport first_leg, leg_after, program_of, start_of
 from tutee._native.safety cimport approach
-from tutee._native.signals cimport clamp, fill
+from tutee._native.driver_io cimport clamp, fill
 
 from tutee._native import kinds
 

@@ -8,7 +8,7 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove, memset
 
-from tutee._native.wide cimport vectorised
+from tutee._native.simd_dispatch cimport vectorised
 
 
 cdef extern from "Python.h":

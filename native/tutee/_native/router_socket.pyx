@@ -23,8 +23,8 @@ from libc.string cimport memcpy, memset, strstr
 from posix.unistd cimport close, usleep
 
 from tutee._native.clock cimport nanoseconds
-from tutee._native.link cimport Link, Memory, acquire, increment, release
-from tutee._native.wire cimport is_stop
+from tutee._native.shared_memory cimport Link, Memory, acquire, increment, release
+from tutee._native.msgpack_reader cimport is_stop
 
 
 cdef extern from "<poll.h>" nogil:

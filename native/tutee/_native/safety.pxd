@@ -1,6 +1,6 @@
 from libc.math cimport copysign, fabs, floor, sqrt
 
-from tutee._native.signals cimport MAX_JOINTS
+from tutee._native.driver_io cimport MAX_JOINTS
 
 
 cdef struct JointState:

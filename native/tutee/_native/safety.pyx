@@ -10,7 +10,7 @@ import numpy as np
 from libc.math cimport isfinite
 from libc.string cimport memset
 
-from tutee._native.signals cimport clamp, fill
+from tutee._native.driver_io cimport clamp, fill
 
 cdef double ROUNDING = 1 - 1e-6  # differencing a rounded position must not cross a limit
 cdef double STILL = 1e-12  # rad/s

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from tutee._native.clock cimport Clock
 from tutee._native.loop cimport Loop
-from tutee._native.signals cimport MAX_JOINTS, Command, Grip, Mode, Reading, clamp, fill
+from tutee._native.driver_io cimport MAX_JOINTS, Command, Grip, Mode, Reading, clamp, fill
 
 cdef double HAND_LAG = 0.03  # seconds
 cdef double HAND_SPEED = 4.0  # rad/s

@@ -1,8 +1,8 @@
 from libc.stdint cimport int64_t
 
-from tutee._native.link cimport Link
-from tutee._native.machine cimport State
-from tutee._native.signals cimport Command
+from tutee._native.shared_memory cimport Link
+from tutee._native.state_machine cimport State
+from tutee._native.driver_io cimport Command
 
 
 cdef class SimulatorChannel:

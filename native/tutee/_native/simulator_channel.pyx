@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy
 
-from tutee._native.link cimport SimulatorInputs, acquire
+from tutee._native.shared_memory cimport SimulatorInputs, acquire
 
 
 cdef class SimulatorChannel:

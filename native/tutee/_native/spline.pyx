@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY, log, sqrt
 from libc.string cimport memcpy
 
-from tutee._native.band cimport BAND, add_outer, explained, factor, log_determinant, solve
+from tutee._native.banded_matrix cimport BAND, add_outer, explained, factor, log_determinant, solve
 from tutee._native.knots cimport Pruner
 
 cdef double THIRD_DIFFERENCE[BAND]

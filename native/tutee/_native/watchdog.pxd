@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from tutee._native.link cimport Link
+from tutee._native.shared_memory cimport Link
 
 
 cdef class Watchdog:

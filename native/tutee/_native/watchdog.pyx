@@ -2,8 +2,8 @@
 
 from libc.math cimport INFINITY
 
-from tutee._native.link cimport acquire
-from tutee._native.signals cimport clamp
+from tutee._native.shared_memory cimport acquire
+from tutee._native.driver_io cimport clamp
 
 
 cdef struct Timeouts:  # seconds

@@ -2,7 +2,7 @@ from typing import Any
 
 from typing_extensions import disjoint_base
 
-from tutee._native.signals import Command, Reading
+from tutee._native.driver_io import Command, Reading
 
 @disjoint_base
 class ImpedanceController:

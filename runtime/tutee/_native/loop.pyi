@@ -1,9 +1,9 @@
 from typing_extensions import disjoint_base
 
+from tutee._native.driver_io import Command, Reading
 from tutee._native.kinematics import Chain
-from tutee._native.link import Link
-from tutee._native.machine import State
-from tutee._native.signals import Command, Reading
+from tutee._native.shared_memory import Link
+from tutee._native.state_machine import State
 
 @disjoint_base
 class Loop:

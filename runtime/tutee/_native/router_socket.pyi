@@ -2,7 +2,7 @@ from typing import Literal, final, overload
 
 import zmq
 
-from tutee._native.link import Link
+from tutee._native.shared_memory import Link
 
 @final
 class Incoming:

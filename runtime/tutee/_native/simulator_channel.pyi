@@ -1,6 +1,6 @@
 from typing_extensions import disjoint_base
 
-from tutee._native.link import Link
+from tutee._native.shared_memory import Link
 
 @disjoint_base
 class SimulatorChannel:

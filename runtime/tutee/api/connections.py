@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import zmq
 
-from tutee._native.link import Link
+from tutee._native.shared_memory import Link
 from tutee.api.sockets import HANDSHAKE_LIMIT, Reader
 
 Route = tuple[bytes, ...]  # the connection's id, and any frames put before the request

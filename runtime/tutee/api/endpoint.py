@@ -12,9 +12,8 @@ from pathlib import Path
 import zmq
 from msgspec import Raw
 
-from tutee._native.link import Link
 from tutee._native.router_socket import RouterSocket
-from tutee.api.barrier import Probe, StopBarrier, serving
+from tutee._native.shared_memory import Link
 from tutee.api.connections import Connection, Connections, Message, Route
 from tutee.api.dispatch import Caller, Dispatcher, failure
 from tutee.api.keys import Key, Keyring
@@ -22,6 +21,7 @@ from tutee.api.outcomes import Body, busy
 from tutee.api.replies import Replies
 from tutee.api.requests import LARGE, NIL, id_of
 from tutee.api.sockets import TIME_SLICE
+from tutee.api.stop_ordering import Probe, StopBarrier, serving
 from tutee.errors import TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES
 

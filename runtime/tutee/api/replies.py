@@ -11,10 +11,10 @@ import numpy as np
 from msgspec import Raw
 
 from tutee._native.router_socket import Outgoing, RouterSocket
-from tutee.api.barrier import StopBarrier
 from tutee.api.connections import Connection, Route
 from tutee.api.dispatch import failure
 from tutee.api.outcomes import Body
+from tutee.api.stop_ordering import StopBarrier
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
 

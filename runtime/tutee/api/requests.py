@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct, structs
 
-from tutee._native.wire import count_values, numbers
+from tutee._native.msgpack_reader import count_values, numbers
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.protocol import MAX_REQUEST_BYTES

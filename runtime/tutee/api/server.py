@@ -8,12 +8,12 @@ from functools import partial
 
 import zmq
 
-from tutee._native.link import Link
-from tutee.api.barrier import StopBarrier
+from tutee._native.shared_memory import Link
 from tutee.api.dispatch import Dispatcher
 from tutee.api.endpoint import Endpoint
 from tutee.api.keys import Keyring
 from tutee.api.sockets import BoundSocket
+from tutee.api.stop_ordering import StopBarrier
 from tutee.api.workers import FairExecutor
 from tutee.config.folders import SYSTEM, Folders, tcp_addresses
 from tutee.errors import TuteeError

@@ -129,7 +129,7 @@ def _restore_unattended(folders: Folders, source: IO[bytes]) -> str:
 
 @contextmanager
 def _in_place_of_the_daemon(folders: Folders) -> Iterator[None]:
-    from tutee.daemon.home import claim
+    from tutee.daemon.folder_lock import claim
 
     with as_owner_of(folders.data):
         lock = claim(folders._replace(sockets=folders.data))

@@ -25,9 +25,9 @@ from tutee.text import escaped, escaped_lines
 TOPICS = {
     "The daemon": ("demo", "service", "console"),
     "The arm": ("robot", "speech"),
-    "Skills": ("skills", "history", "transfer", "practise"),
+    "Skills": ("skills", "history", "import_export", "practise"),
     "Decisions and jobs": ("task", "feedback", "teacher", "plan", "study"),
-    "Setting up, and upkeep": ("machine", "calibrate", "keys", "backups", "metrics"),
+    "Setting up, and upkeep": ("host", "so101", "keys", "backups", "metrics"),
 }
 
 

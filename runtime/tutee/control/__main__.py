@@ -11,8 +11,8 @@ import threading
 import msgspec
 
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link
 from tutee._native.loop import Loop
+from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import Settings
 from tutee.control import realtime
 from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import zmq
 
 from tutee._native.clock import Clock
-from tutee._native.link import SIZE, Link
+from tutee._native.shared_memory import SIZE, Link
 from tutee.client import Client
 from tutee.config.files import as_owner_of
 from tutee.config.folders import Folders

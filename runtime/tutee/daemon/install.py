@@ -17,7 +17,7 @@ from tutee.config.files import replace_file
 from tutee.config.folders import SYSTEM, Folders
 from tutee.config.settings import Settings, load_settings
 from tutee.errors import TuteeError
-from tutee.store.files import snapshot
+from tutee.store.copies import snapshot
 
 NAME = "tutee"  # of the unit, the user and the group
 UNIT_FILE = Path("/etc/systemd/system/tutee.service")

@@ -13,10 +13,10 @@ from tutee.api.ping import Ping
 from tutee.api.server import Server
 from tutee.config.folders import Folders
 from tutee.config.settings import Settings
-from tutee.daemon import home
+from tutee.daemon import folder_lock
 from tutee.daemon.backups import Backups
 from tutee.daemon.disk import Disk
-from tutee.daemon.faults import Faults
+from tutee.daemon.fault_recorder import Faults
 from tutee.daemon.logs import logging_to_stderr
 from tutee.daemon.notify import allow_for_connecting, feed_watchdog, notify
 from tutee.daemon.status import StatusReport
@@ -26,7 +26,7 @@ from tutee.processes.supervisor import Supervisor
 from tutee.processes.table import CONTROL
 from tutee.service import wiring
 from tutee.service.arm.control import Control, TokensRevoked
-from tutee.service.arm.state import Condition
+from tutee.service.arm.state import RobotCondition
 from tutee.service.arm.surroundings import Sphere
 from tutee.service.arm.wiring import Arm
 from tutee.service.core import wiring as core_layer
@@ -43,7 +43,7 @@ def run(folders: Folders, settings: Settings) -> None:
     os.umask(0o077)
     # A worker's Python would otherwise hold the GIL for 5 ms each time that a request needs it.
     sys.setswitchinterval(1e-4)
-    lock = home.claim(folders)
+    lock = folder_lock.claim(folders)
     unstored_obstacles: dict[str, Sphere] = {}
     with logging_to_stderr():
         while asyncio.run(_serve(folders, settings, lock, unstored_obstacles)):
@@ -82,8 +82,8 @@ async def _serve(
         cleanup.callback(server.close)
         events.subscribe(Broadcast, lambda event: server.publish(event.topic, event))
         events.subscribe(TokensRevoked, lambda _: server.note_stop())
-        events.subscribe(Condition, lambda _: server.set_link(control.link))
-        events.subscribe(Condition, _report)
+        events.subscribe(RobotCondition, lambda _: server.set_link(control.link))
+        events.subscribe(RobotCondition, _report)
 
         chores = (control.serve(), disk.serve(), feed_watchdog(control))
         tasks = [asyncio.create_task(work) for work in (ending.wait(), restarting.wait(), *chores)]
@@ -109,7 +109,7 @@ async def _serve(
     return True
 
 
-def _report(condition: Condition) -> None:
+def _report(condition: RobotCondition) -> None:
     state, reason = condition.state, condition.reason
     if state == "fault":
         log.error("The robot has a fault: %s", reason)

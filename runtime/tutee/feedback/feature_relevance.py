@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.arrays import Array
-from tutee.feedback.signals import Credit, Signal
 from tutee.feedback.state_encoding import StateEncoder, feature_kernel
+from tutee.feedback.teacher_feedback import Credit, Signal
 
 MIN_SIGNALS = 8  # signals
 MAX_SHARES = 400

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.feedback.signals import CompleteState
+from tutee.feedback.teacher_feedback import CompleteState
 
 SLIPS = 0.15  # the share of choices that are made at random
 RATIONALITY = 4.0  # the expected length of w, where each feature has a deviation of one

@@ -8,7 +8,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.feedback.signals import CompleteState
+from tutee.feedback.teacher_feedback import CompleteState
 from tutee.tasks.features import Indices
 
 CELLS = 16381  # a prime

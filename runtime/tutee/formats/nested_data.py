@@ -22,7 +22,7 @@ from tutee.formats.columns import (
     unnamed_columns,
 )
 from tutee.formats.episodes import split_episodes
-from tutee.formats.name_columns import count_mismatch
+from tutee.formats.joint_name_rows import count_mismatch
 from tutee.formats.options import MAX_COLUMNS, ReadOptions
 
 Arrays = dict[str, NDArray[Any]]  # by their paths, such as "obs/joint_pos"

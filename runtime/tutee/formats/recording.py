@@ -25,7 +25,7 @@ from tutee.formats.effort_columns import WRENCH_NAMES, Wrench
 from tutee.formats.gripper_column import find_gripper, read_opening
 from tutee.formats.joint_columns import yaskawa_axes
 from tutee.formats.joint_matching import joint_order
-from tutee.formats.name_columns import pair_names_with_positions
+from tutee.formats.joint_name_rows import pair_names_with_positions
 from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, read_pose
 from tutee.formats.units import kind_of_unit

@@ -17,7 +17,7 @@ from tutee.errors import InputError
 from tutee.formats.columns import EFFORT_SUFFIX, Column, Episode, Naming, chosen_labels, labelled
 from tutee.formats.effort_columns import WRENCH_NAMES
 from tutee.formats.gripper_column import GRIPPER_FRACTION
-from tutee.formats.name_columns import count_mismatch
+from tutee.formats.joint_name_rows import count_mismatch
 from tutee.formats.options import ReadOptions, warn
 from tutee.formats.vocabulary import is_gripper
 from tutee.motion.trajectory import POSE_NAMES, Trajectory

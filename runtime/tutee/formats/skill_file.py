@@ -10,7 +10,7 @@ import msgspec
 
 from tutee.errors import InputError
 from tutee.formats.options import check_size, reading
-from tutee.formats.packed import pack, unpack
+from tutee.formats.trajectory_bytes import pack, unpack
 from tutee.formats.writing import save
 from tutee.motion.trajectory import Trajectory
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tutee.errors import InputError
-from tutee.formats.name_columns import count_mismatch
+from tutee.formats.joint_name_rows import count_mismatch
 from tutee.formats.options import MAX_COLUMNS, warn
 from tutee.formats.text_layout import COMMENT, kind_of_cell
 

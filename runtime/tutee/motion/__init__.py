@@ -3,7 +3,7 @@
 from tutee.motion.alignment import align
 from tutee.motion.cleaning import clean, trim_idle
 from tutee.motion.dmp import DmpSkill
-from tutee.motion.ds import DsSkill
+from tutee.motion.dynamical_system import DsSkill
 from tutee.motion.fitting import fit
 from tutee.motion.gmr import GmrSkill
 from tutee.motion.hmm import HmmSkill

@@ -5,8 +5,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from tutee._native.dtw import warp
 from tutee._native.spline import sample_spline
-from tutee._native.warp import warp
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import gripper_of, to_canonical

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutee._native.samples import leaps, noise_of
+from tutee._native.recording_stats import leaps, noise_of
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import GRIPPER_IDLE, LARGEST

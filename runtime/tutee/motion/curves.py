@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutee._native.samples import size_of as size_of
+from tutee._native.recording_stats import size_of as size_of
 from tutee.arrays import Array
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutee._native.samples import noise_of, size_of
+from tutee._native.recording_stats import noise_of, size_of
 from tutee.arrays import Array
 from tutee.motion.canonical import gripper_of
 from tutee.motion.goal_blend import blend, learn_blend

@@ -8,9 +8,9 @@ from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
 from tutee.motion.demo_set import DemoSet
+from tutee.motion.mean_path_skill import TrackedSkill
 from tutee.motion.mixture import Mixture, check_count, standard_units
 from tutee.motion.skill_record import Lesson
-from tutee.motion.tracked_skill import TrackedSkill
 from tutee.motion.trajectory import Trajectory
 
 SIZES = (3, 6, 10, 15, 22, 32)  # components to try, until BIC stops improving

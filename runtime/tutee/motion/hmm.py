@@ -10,7 +10,7 @@ from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import rms_distance, size_of, smooth, turning
 from tutee.motion.gmr import FLOOR, MixtureSkill, regression_lesson, standardised
-from tutee.motion.markov import LeftRightHmm
+from tutee.motion.hmm_training import LeftRightHmm
 from tutee.motion.mixture import Mixture, check_count
 from tutee.motion.skill_record import Lesson
 from tutee.motion.trajectory import Trajectory

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee._native.warp import warp
+from tutee._native.dtw import warp
 from tutee.arrays import Array
 from tutee.motion.curves import evenly_spaced, lengths, size_of, winding
 from tutee.motion.skill_record import SetAside

@@ -13,7 +13,7 @@ from tutee.motion.alignment import column_weights, denoise_all
 from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
 from tutee.motion.curves import evenly_spaced, size_of, thin, winding
-from tutee.motion.markov import LeftRightHmm
+from tutee.motion.hmm_training import LeftRightHmm
 from tutee.motion.outliers import screen
 from tutee.motion.skill import Skill
 from tutee.motion.trajectory import Trajectory

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee._native.primitives import Rhythmic
-from tutee._native.samples import noise_of
+from tutee._native.recording_stats import noise_of
 from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError

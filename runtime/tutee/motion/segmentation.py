@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee._native.samples import noise_of
-from tutee._native.warp import warp
+from tutee._native.dtw import warp
+from tutee._native.recording_stats import noise_of
 from tutee.arrays import Array
 from tutee.motion.alignment import column_weights
 from tutee.motion.canonical import to_canonical

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tutee._native.samples import noise_of, size_of
+from tutee._native.recording_stats import noise_of, size_of
 from tutee._native.spline import fit_spline, misfit, sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tutee._native.samples import size_of
+from tutee._native.recording_stats import size_of
 from tutee.arrays import Array
 from tutee.errors import InputError
 

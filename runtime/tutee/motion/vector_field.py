@@ -7,8 +7,8 @@ travel depends on the position alone, and V(x) = |z|² is a Lyapunov function wh
 
 import numpy as np
 
-from tutee._native.flow import bend
-from tutee._native.warp import warp
+from tutee._native.diffeomorphism import bend
+from tutee._native.dtw import warp
 from tutee.arrays import Array
 from tutee.motion.curves import evenly_spaced, lengths, smooth, travelled
 

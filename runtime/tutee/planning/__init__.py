@@ -1,7 +1,7 @@
 """Turns programs into a motion that is checked before the arm moves. It needs no daemon."""
 
-from tutee.planning.plan import STEP, MotionPlan, Step
+from tutee.planning.plan import STEP, MotionPlan, MotionStep
 from tutee.planning.planner import Planner
 from tutee.planning.rehearsal import LONGEST
 
-__all__ = ["LONGEST", "STEP", "MotionPlan", "Planner", "Step"]
+__all__ = ["LONGEST", "STEP", "MotionPlan", "MotionStep", "Planner"]

@@ -9,7 +9,7 @@ STEP = 0.004  # seconds between the samples of a planned path
 
 
 @dataclass(frozen=True)
-class Step:
+class MotionStep:
     """A program to play. Where a pose leaves a choice, the joints come nearest to `posture`."""
 
     program: Array
@@ -22,7 +22,7 @@ class Step:
 class Leg:
     """A step at a speed that keeps the limits, between known joint positions."""
 
-    step: Step
+    step: MotionStep
     start: Array
     end: Array
     seconds: float  # at the step's speed

@@ -15,7 +15,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import follow, reach, start_controller
 from tutee.planning.collision import SLACK, CollisionModel, ToolPointModel
-from tutee.planning.plan import Leg, MotionPlan, Step
+from tutee.planning.plan import Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
 from tutee.planning.routing import Router, StraightRouter
@@ -38,19 +38,19 @@ class Planner:
         self._retimer = Retimer(robot, self.kinematics)
         self._lower, self._upper = np.array(robot.limits.lower), np.array(robot.limits.upper)
 
-    def move(self, here: Array, goal: Array, speed: float = 1.0) -> Step:
+    def move(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
         """A gentle, straight move of the joints."""
         self.check_range(np.array([here, goal]))
-        return Step(reach(here, goal, self._retimer.move_duration(here, goal)), speed=speed)
+        return MotionStep(reach(here, goal, self._retimer.move_duration(here, goal)), speed=speed)
 
-    def move_tool(self, here: Array, goal: Array, speed: float = 1.0) -> Step:
+    def move_tool(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
         """A gentle move of the tool, along a straight line."""
         start = self.kinematics.forward(here)
         self.kinematics.solutions(goal, here)  # says best why a pose is out of reach
         duration = self._retimer.tool_move_duration(*map(float, poses.distance(start, goal)))
-        return Step(reach(start, goal, duration, pose=True), is_pose=True, speed=speed)
+        return MotionStep(reach(start, goal, duration, pose=True), is_pose=True, speed=speed)
 
-    def plan(self, here: Array, steps: Sequence[Step], scene: Scene) -> MotionPlan:
+    def plan(self, here: Array, steps: Sequence[MotionStep], scene: Scene) -> MotionPlan:
         """The steps in turn, each reached by the router's way. Where two meet, they blend."""
         legs: list[Leg] = []
         slowed = 1.0
@@ -76,7 +76,7 @@ class Planner:
 
     def stream(self, here: Array, response: float, scene: Scene) -> MotionPlan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
-        leg = Leg(Step(follow(here, response)), here, here, math.inf)
+        leg = Leg(MotionStep(follow(here, response)), here, here, math.inf)
         return MotionPlan(encode([leg]), 1, scene, here[None], 1)
 
     def check(self, path: Array, scene: Scene, exactly: bool = False) -> None:
@@ -103,7 +103,7 @@ class Planner:
                     "out_of_range",
                 )
 
-    def _place_step(self, here: Array, step: Step, scene: Scene) -> Leg:
+    def _place_step(self, here: Array, step: MotionStep, scene: Scene) -> Leg:
         """The step as a leg. One in poses starts from the nearest posture that works well."""
         start = np.array(start_controller(step.program).position)
         if not step.is_pose:
@@ -138,7 +138,7 @@ class Planner:
             np.allclose(tool[:3], pose[:3], 0, 1e-6) and abs(tool[3:] @ pose[3:]) > 1 - 1e-9
         )
 
-    def _make_leg(self, step: Step, start: Array) -> tuple[Leg, Array]:
+    def _make_leg(self, step: MotionStep, start: Array) -> tuple[Leg, Array]:
         """The step as a leg from these joints, and its path."""
         alone = Leg(replace(step, speed=1), start, start, math.inf)
         rehearsal = rehearse(encode([alone]), self.kinematics)

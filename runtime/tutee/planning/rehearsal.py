@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee._native import motion_buffer
-from tutee._native.link import MOTION_SIZE
 from tutee._native.player import Player
+from tutee._native.shared_memory import MOTION_SIZE
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning.plan import STEP, Leg

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.planning.plan import STEP, Leg, Step
+from tutee.planning.plan import STEP, Leg, MotionStep
 from tutee.planning.rehearsal import Rehearsal
 from tutee.robots import Robot
 from tutee.world import Kinematics
@@ -51,7 +51,7 @@ class Retimer:
         needs = peak * metres / TUNING.tool_speed, peak * radians / TUNING.turn_speed
         return max(TUNING.shortest_tool_move, *needs)
 
-    def retime(self, step: Step, rehearsal: Rehearsal) -> Leg:
+    def retime(self, step: MotionStep, rehearsal: Rehearsal) -> Leg:
         """The step as a leg that keeps the limits, given its rehearsal at a speed of 1."""
         path, gripper = rehearsal
         speed = min(step.speed, self.fastest_pace(path))

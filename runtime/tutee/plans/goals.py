@@ -16,7 +16,7 @@ from msgspec import Struct
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans import wording
-from tutee.plans.descriptions import ObjectSample, descriptions
+from tutee.plans.description_costs import ObjectSample, descriptions
 from tutee.plans.learning import find_patterns, ordered
 from tutee.plans.segments import segments_of
 from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens

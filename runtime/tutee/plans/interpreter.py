@@ -31,7 +31,7 @@ class ActionFailedError(Exception):
 
 
 class Environment(Protocol):
-    """What carries a plan out. Any error but FailedError ends the run."""
+    """What carries a plan out. Any error but ActionFailedError ends the run."""
 
     def observe(self) -> Situation: ...
 

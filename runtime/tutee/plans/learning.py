@@ -15,7 +15,7 @@ from msgspec import structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.descriptions import Context, separating_conditions
+from tutee.plans.description_costs import Context, separating_conditions
 from tutee.plans.segments import Segment, aimed, segments_of
 from tutee.plans.situation import NO_ROLES, Event, Roles, Situation, tokens
 from tutee.plans.step_patterns import StepPattern, loop_patterns

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tutee.plans import steps as s
-from tutee.plans.descriptions import choice_cost, target_descriptions
+from tutee.plans.description_costs import choice_cost, target_descriptions
 from tutee.plans.segments import aimed
 from tutee.plans.situation import Event, Roles, Situation
 

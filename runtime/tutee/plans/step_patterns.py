@@ -14,7 +14,7 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from tutee.plans import steps as s
-from tutee.plans.descriptions import (
+from tutee.plans.description_costs import (
     Description,
     ObjectSample,
     WordPriors,

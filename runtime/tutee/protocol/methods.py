@@ -47,14 +47,16 @@ class Method:
         self.access: Access
         self.name, self.access = handler.__dict__["api"]
         self.takes_token = "token" in handler.__annotations__
+        if self.takes_token and self.access != Access.OPERATE:
+            raise TypeError(f"{self.name} takes a token, so only an operator may call it")
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
-        """Keyword-only parameters are for callers inside the daemon, and are left out."""
+        """The token, and keyword-only parameters, come from inside the daemon and are left out."""
         fields: list[Any] = [
             (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)
             for p in inspect.signature(self.handler).parameters.values()
-            if p.kind is not p.KEYWORD_ONLY
+            if p.kind is not p.KEYWORD_ONLY and p.name != "token"
         ]
         return msgspec.defstruct(self.name, fields, forbid_unknown_fields=True)
 

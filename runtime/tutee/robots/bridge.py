@@ -8,7 +8,7 @@ import msgspec
 import zmq
 from msgspec import Meta
 
-from tutee._native.signals import Command, Grip, Mode, Reading
+from tutee._native.driver_io import Command, Grip, Mode, Reading
 from tutee.robots.driver import DriverError, PolledDriver, locate
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
 

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from tutee._native.clock import Clock
+from tutee._native.driver_io import Command, Reading
 from tutee._native.loop import Loop
-from tutee._native.machine import State
-from tutee._native.readings import ReadingCheck
-from tutee._native.signals import Command, Reading
+from tutee._native.reading_check import ReadingCheck
+from tutee._native.state_machine import State
 from tutee.config.folders import own_folders
 from tutee.config.settings import Section, parse_section
 from tutee.errors import InputError

@@ -15,8 +15,8 @@ import pylibfranka
 from msgspec import Meta
 from pylibfranka import RobotMode
 
+from tutee._native.driver_io import Command, Mode, Reading
 from tutee._native.impedance import ImpedanceController
-from tutee._native.signals import Command, Mode, Reading
 from tutee.config.settings import Section
 from tutee.errors import InputError
 from tutee.robots.description import Axis, Limits, Robot, chain_urdf, fingerprint

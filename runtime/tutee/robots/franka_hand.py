@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from enum import IntEnum
 
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
 from tutee.robots.driver import DriverError
 from tutee.robots.grasp import CLOSED
 

@@ -1,6 +1,6 @@
 """Tells grasped from empty, for a gripper that senses only its opening."""
 
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
 
 CLOSED = 0.04  # of the stroke; a thinner object cannot be told from none
 STALL_TRAVEL, STALL_TIME = 0.005, 0.1  # of the stroke, and seconds

@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from tutee._native.signals import Command, Mode, Reading
+from tutee._native.driver_io import Command, Mode, Reading
 from tutee.arrays import Array
 from tutee.config.settings import Metres, Positive, Section
 from tutee.errors import InputError

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tutee._native.signals import Reading
+from tutee._native.driver_io import Reading
 from tutee.robots.grasp import GraspSense
 from tutee.robots.mjcf import Finger, make_force_actuator
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from tutee._native.signals import Command, Mode, Reading
+from tutee._native.driver_io import Command, Mode, Reading
 from tutee.config.settings import Metres
 from tutee.errors import InputError
 from tutee.robots.driver import DriverError, PolledDriver

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tutee._native.signals import Command, Mode, Reading
+from tutee._native.driver_io import Command, Mode, Reading
 from tutee.config.settings import Section
 from tutee.robots import feetech
 from tutee.robots.description import Axis, Limits, RestRegion, Robot, chain_urdf, fingerprint

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from tutee.speech.heard import ANSWERS
-from tutee.speech.process import SpeechProcess
+from tutee.speech.process_handler import SpeechProcess
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ import msgspec
 from tutee.config.files import replace_file
 from tutee.store.blobs import CHUNK
 from tutee.store.checking import check, damage_in
+from tutee.store.copies import SMALLEST_PAGE, connect_to_existing, snapshot
 from tutee.store.database import format_of
 from tutee.store.errors import DamagedStoreError, DamageError, store_errors
-from tutee.store.files import SMALLEST_PAGE, connect_to_existing, snapshot
 from tutee.store.trials import Trial, Trials
 
 MARK = b"tutee backup sha256"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from tutee.store import schema
 from tutee.store.blobs import NOUNS, BlobTables
+from tutee.store.copies import connect_to_existing
 from tutee.store.database import check_structure, check_tables, format_of
 from tutee.store.entries import EntryTable
 from tutee.store.errors import DamagedStoreError, store_errors
-from tutee.store.files import connect_to_existing
 from tutee.store.journal import Journal
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from tutee.errors import TuteeError
 from tutee.store import schema
 from tutee.store.blobs import BlobTables
+from tutee.store.copies import connect_to_existing, kept_copy, snapshot
 from tutee.store.entries import EntryTable
 from tutee.store.errors import DamageError, store_errors
-from tutee.store.files import connect_to_existing, kept_copy, snapshot
 from tutee.store.journal import Journal, Reversal
 from tutee.store.records import Blob, Blobs, Change, Edit, Label
 

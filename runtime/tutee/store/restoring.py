@@ -19,9 +19,9 @@ from tutee.config.files import move_durably
 from tutee.errors import InputError, TuteeError
 from tutee.store import backup_file
 from tutee.store.checking import damage_in
+from tutee.store.copies import connect_to_existing, kept_copy
 from tutee.store.database import Store
 from tutee.store.errors import DamagedStoreError, DamageError, store_errors
-from tutee.store.files import connect_to_existing, kept_copy
 from tutee.store.records import SURROUNDINGS, Edit
 from tutee.store.salvage import salvage, sound_entries
 from tutee.store.trials import Trial, Trials

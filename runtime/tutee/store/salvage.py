@@ -11,9 +11,9 @@ from typing import Any
 
 from tutee.store import schema
 from tutee.store.blobs import NOUNS, BlobTables
+from tutee.store.copies import connect_to_existing
 from tutee.store.entries import EntryTable, is_sound
 from tutee.store.errors import DamageError, store_errors
-from tutee.store.files import connect_to_existing
 from tutee.store.journal import Journal, checked_row
 from tutee.store.records import Blob, Edit
 

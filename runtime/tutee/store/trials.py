@@ -19,9 +19,9 @@ import msgspec
 from tutee.config.files import move_durably, replace_file
 from tutee.errors import TuteeError
 from tutee.store.checking import check
+from tutee.store.copies import kept_copy, snapshot
 from tutee.store.database import Store
 from tutee.store.errors import DamagedStoreError, store_errors
-from tutee.store.files import kept_copy, snapshot
 from tutee.store.records import SURROUNDINGS, Edit
 
 Hex = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{1,32}\Z")]

@@ -20,8 +20,8 @@ from tutee.tasks.example_table import MAX_APPROVALS
 from tutee.tasks.features import Features, State
 from tutee.tasks.fitted_policy import Assessment, FittedPolicy
 from tutee.tasks.gates import GATES, GateResult, GateState, Review
-from tutee.tasks.history import DecisionHistory
 from tutee.tasks.learners import SKLEARN_LEARNERS, Learner, SklearnLearner
+from tutee.tasks.learning_curves import DecisionHistory
 from tutee.tasks.reasons import explain, explain_no_guess
 from tutee.tasks.training import PendingChanges, PolicyTrainer
 from tutee.tasks.tuning import POLICY

@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from tutee._native.link import Opcode
+from tutee._native.shared_memory import Opcode
 from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Fraction
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.gripper import Gripper
-from tutee.service.arm.state import Condition
+from tutee.service.arm.state import RobotCondition
 
 
 class Gripped(Struct):
@@ -22,7 +22,7 @@ class ArmCommands:
         self._control, self._gripper, self._executor = control, gripper, executor
 
     @method("robot.enable")
-    async def enable(self, *, token: MotionToken) -> Condition:
+    async def enable(self, *, token: MotionToken) -> RobotCondition:
         """Lets the robot move, from the pose that it is in. Also recovers from a fault."""
         control = self._control
         await control.settle()
@@ -33,7 +33,7 @@ class ArmCommands:
         return control.condition
 
     @method("robot.disable")
-    async def disable(self) -> Condition:
+    async def disable(self) -> RobotCondition:
         """Brakes, and takes no more motion until it is enabled. The arm stays up."""
         await self._control.disable()
         return self._control.condition
@@ -44,7 +44,7 @@ class ArmCommands:
         self._control.stop()
 
     @method("robot.guide")
-    async def guide(self, holding: bool = False, *, token: MotionToken) -> Condition:
+    async def guide(self, holding: bool = False, *, token: MotionToken) -> RobotCondition:
         """Lets a person move the arm. One that would fall needs `holding`: someone holds it."""
         control = self._control
         await control.settle()

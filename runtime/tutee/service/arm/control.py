@@ -8,18 +8,18 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, cast
 
-from tutee._native.link import ORDER_SLOTS, Link, Opcode
-from tutee._native.machine import EVENTS, Event, State
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
+from tutee._native.shared_memory import ORDER_SLOTS, Link, Opcode
+from tutee._native.state_machine import EVENTS, Event, State
 from tutee.arrays import Array
 from tutee.config.settings import Settings
 from tutee.control.messages import ControlStarted
-from tutee.control.process import ControlProcess
+from tutee.control.process_handler import ControlProcess
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import MotionToken
 from tutee.robots import Robot
-from tutee.service.arm.state import Activity, Condition, Mask, RobotState, Ticks, is_braking
+from tutee.service.arm.state import Activity, Mask, RobotCondition, RobotState, Ticks, is_braking
 from tutee.service.core.events import Events
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Control:
     ) -> None:
         self._supervisor = supervisor
         self._process = ControlProcess(settings, lock_fd, self._lose)
-        self.condition = Condition("disabled", EVENTS[Event.BOOTED][1])
+        self.condition = RobotCondition("disabled", EVENTS[Event.BOOTED][1])
         self._events, self._watchdog = events, settings.control.watchdog
         self._feeds: list[asyncio.Queue[Ticks | None]] = []
         self._newest: dict[Opcode, tuple[float, Sequence[float]]] = {}
@@ -251,7 +251,7 @@ class Control:
         self._newest.clear()
         for queue in self._feeds:
             queue.put_nowait(None)
-        self._announce(Condition("fault", reason))
+        self._announce(RobotCondition("fault", reason))
 
     def _notice_freeze(self) -> None:
         """What was asked for, or seen, before the service froze is too old to act on."""
@@ -298,9 +298,9 @@ class Control:
         if now.state == State.STOPPING and now.cause == Event.ARRIVED:
             return  # the tick of braking that follows an arrival is no news
         name = "moving" if is_braking(now.state) else now.state.name.lower()
-        self._announce(Condition(cast(Activity, name), self.explain(now)))
+        self._announce(RobotCondition(cast(Activity, name), self.explain(now)))
 
-    def _announce(self, condition: Condition) -> None:
+    def _announce(self, condition: RobotCondition) -> None:
         if condition == self.condition:
             return
         if self.condition.is_enabled and not condition.is_enabled:

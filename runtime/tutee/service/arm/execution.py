@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutee._native.link import Opcode
-from tutee._native.machine import Event, State
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.planning import STEP, MotionPlan, Planner
@@ -23,7 +23,7 @@ ESCAPE_PACE, ESCAPE_SPEED = 0.25, 0.05  # at most, on the way out of an obstacle
 Watcher = Callable[[RobotState], object]  # may raise a TuteeError, which stops the motion
 
 
-class TakenError(MotionFailedError):
+class ArmTakenError(MotionFailedError):
     """A person took the arm. `ticks` are what they showed, from `phase` of `leg`."""
 
     def __init__(self, ticks: Ticks, leg: int, phase: float) -> None:
@@ -81,7 +81,7 @@ class Execution:
         ending = await self._follow(watchers, on_begin)
         self._clock = ending.clock
         if ending.cause == Event.TAKEN:
-            raise TakenError(await self._record_guiding(), ending.leg, ending.phase)
+            raise ArmTakenError(await self._record_guiding(), ending.leg, ending.phase)
         if self._failure or ending.cause not in (Event.ARRIVED, Event.PAUSED):
             code = "fault" if ending.state == State.FAULT else "stopped"
             failed = ending.cause in (Event.HELD, Event.LEFT_PATH)

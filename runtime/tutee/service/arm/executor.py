@@ -23,7 +23,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.planning import MotionPlan, Planner, Step
+from tutee.planning import MotionPlan, MotionStep, Planner
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Speed
 from tutee.service.arm.control import POLL, Control, Stopped
@@ -38,13 +38,13 @@ from tutee.world import Scene
 
 log = logging.getLogger(__name__)
 
-WINDING_UP = 0.5  # seconds that a request waits for a run that has come to rest
+FINISH_TIMEOUT = 0.5  # seconds that a request waits for a run that has come to rest
 GRIP_CHANGE = 0.05  # of the gripper's stroke
 ENDINGS: dict[str, Outcome] = {"stopped": "stopped", "declined": "declined"}  # by error code
 
 T = TypeVar("T")
 Script = Callable[[Run], Coroutine[None, None, None]]
-Steps = Callable[[Array], Sequence[Step]]  # from the joints at which they start
+MotionSteps = Callable[[Array], Sequence[MotionStep]]  # from the joints at which they start
 
 
 class Executor:
@@ -90,7 +90,7 @@ class Executor:
             self._cancel(self.current, "declined", "Another request took its place.")
         elif self.current and self._control.condition.state != "moving":
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.current.ended.wait(), WINDING_UP)
+                await asyncio.wait_for(self.current.ended.wait(), FINISH_TIMEOUT)
         self._control.check(token)
         self._control.require("holding")
         if self.current:
@@ -174,7 +174,7 @@ class Executor:
 
     # What a script calls.
 
-    async def plan(self, steps: Steps) -> MotionPlan:
+    async def plan(self, steps: MotionSteps) -> MotionPlan:
         """Plans from where the arm is, off the event loop. Nothing moves."""
         here, scene = self._control.latest.commanded, self._surroundings.scene
         return await asyncio.to_thread(lambda: self._planner.plan(here, steps(here), scene))
@@ -185,13 +185,13 @@ class Executor:
         parts = self._control, self._planner, self._surroundings
         return Execution(*parts, run, plan, timeout, can_pause)
 
-    async def move(self, run: Run, steps: Steps, can_pause: bool = True) -> None:
+    async def move(self, run: Run, steps: MotionSteps, can_pause: bool = True) -> None:
         await self.execute(self.prepare(run, await self.plan(steps), can_pause=can_pause))
 
     async def execute(self, execution: Execution, *watchers: Watcher) -> None:
         """Returns when the arm has arrived. Every other ending raises."""
         run = execution.run
-        await self._wait_for_turn(run)
+        await self._wait_until_allowed(run)
         loaded = [self._executions.get(each) for each in (run, self.paused) if each]
         execution.load(min({0, 1} - {each.slot for each in loaded if each}))
         outer, self._executions[run] = loaded[0], execution  # this may be its way back to `outer`
@@ -200,7 +200,7 @@ class Executor:
                 await self._ask_to_leave_obstacles(execution)
                 if await execution.play(watchers, partial(self._announce, run, "running")):
                     return
-                await self._wait_for_turn(run)
+                await self._wait_until_allowed(run)
         finally:
             del self._executions[run]
             if outer:
@@ -210,7 +210,7 @@ class Executor:
         """Returns when the gripper has come to rest."""
         allowed: set[str] = set()
         while True:
-            await self._wait_for_turn(run)
+            await self._wait_until_allowed(run)
             if not allowed.issuperset(
                 obstacles := self._obstacles_on_arm(self._surroundings.scene)
             ):
@@ -329,10 +329,10 @@ class Executor:
             self._control.check(token)
             self._control.brake(reason)
 
-    async def _wait_for_turn(self, run: Run) -> None:
+    async def _wait_until_allowed(self, run: Run) -> None:
         """Sits out a pause, and raises unless the run may then go on."""
         while run.wants_pause:
-            await self._sit_out_pause(run)
+            await self._pause_and_return(run)
         self._control.check(run.token)
         if change := run.what_changed():
             raise TuteeError("stopped", f"Since it began, {change}. Ask for it again.")
@@ -347,7 +347,7 @@ class Executor:
         self._announce(run, "running", "It is paused.")
         await self._resumed.wait()
 
-    async def _sit_out_pause(self, run: Run) -> None:
+    async def _pause_and_return(self, run: Run) -> None:
         """Returns when the run is resumed and the arm is back where it was."""
         control = self._control
         then, surroundings = control.latest, self._surroundings.snapshot()

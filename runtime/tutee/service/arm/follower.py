@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tutee._native.link import Opcode
+from tutee._native.shared_memory import Opcode
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning import MotionPlan, Planner

@@ -3,8 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
-from tutee._native.link import Opcode
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
+from tutee._native.shared_memory import Opcode
 from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.planning import Planner, Step
+from tutee.planning import MotionStep, Planner
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name, Point, Pose, Vector
 from tutee.service.arm.executor import Executor
@@ -45,7 +45,7 @@ class Moves:
         """Moves gently to joint `positions`, or takes the tool straight to a `pose`."""
         planner = self._planner
 
-        def steps(here: Array) -> list[Step]:
+        def steps(here: Array) -> list[MotionStep]:
             if positions is not None and pose is None:
                 check_joint_count(positions, planner.robot.joints)
                 return [planner.move(here, np.array(positions), speed)]
@@ -75,7 +75,7 @@ class Moves:
         return await self._executor.start(token, f"going to {place}", script)
 
     async def nudge(self, run: Run, offset: list[float], speed: float = 1.0) -> None:
-        def steps(here: Array) -> list[Step]:
+        def steps(here: Array) -> list[MotionStep]:
             goal = self._planner.kinematics.forward(here)
             goal[:3] += offset
             return [self._planner.move_tool(here, goal, speed)]

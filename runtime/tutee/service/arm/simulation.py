@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.plans.table import Item, Table

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee._native.machine import Event, State
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
+from tutee._native.state_machine import Event, State
 from tutee.arrays import Array
 from tutee.service.core.events import Broadcast
 
@@ -18,7 +18,7 @@ Activity = Literal["disabled", "holding", "guiding", "moving", "fault"]
 CLOSED = 0.5  # the opening below which a gripper counts as closed
 
 
-class Condition(Broadcast):
+class RobotCondition(Broadcast):
     """The robot's state as users see it."""
 
     topic = "state"
@@ -58,7 +58,7 @@ class Ticks:
     """Consecutive ticks, as columns. Control publishes each batch of them as an event."""
 
     def __init__(self, samples: NDArray[Any], joints: int) -> None:
-        self._samples, self._joints = samples, joints  # of link.pxd's Sample
+        self._samples, self._joints = samples, joints  # of shared_memory.pxd's Sample
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:

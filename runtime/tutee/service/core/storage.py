@@ -71,7 +71,7 @@ class Changed(Broadcast):
 
 
 class Storage:
-    """Owns a store, the thread that uses it, and a entries in memory for each kind of entry.
+    """Owns a store, the thread that uses it, and each kind of entry in memory.
 
     During a study trial, `own` is the storage of the robot's own store, which keeps the
     surroundings. Otherwise it is this one.
@@ -119,7 +119,7 @@ class Storage:
         teacher: str = "",
         blobs: Collection[Blob] = (),
     ) -> None:
-        """Stores all of it or none, and only then changes the shelves.
+        """Stores all of it or none, and only then changes the entries in memory.
 
         With a `summary`, which completes "Undid ...", it is a change in the history. Its `subject`
         is by default the first edit's key, and its `teacher` the present one.
@@ -135,7 +135,7 @@ class Storage:
             if change:
                 self._announce(change, Changed.of(change))
 
-        await asyncio.shield(write())  # a cancelled caller must not leave the shelves behind
+        await asyncio.shield(write())  # a cancelled caller must not leave memory behind the disk
 
     async def reverse(self, reversal: Reversal, teacher: str) -> None:
         """Commits an undo or a redo."""
@@ -150,7 +150,7 @@ class Storage:
         await asyncio.shield(write())
 
     async def note(self, *edits: Edit) -> None:
-        """For what has happened, and so cannot be refused. The shelves change at once. If the
+        """For what has happened, and so cannot be refused. Memory changes at once. If the
         write fails, it is tried again later."""
         self.apply(edits)
         latest = {edit[:2]: edit for edit in (*self._outcomes.waiting, *edits)}
@@ -159,7 +159,7 @@ class Storage:
         await self._outcomes.try_flush()
 
     def apply(self, edits: Iterable[Edit]) -> None:
-        """Brings the shelves up to what the store has been told."""
+        """Brings memory up to what the store has been told."""
         for edit in edits:
             if edit.kind in self.kinds:  # the log is not kept in memory
                 self.kinds[edit.kind].apply(edit)

@@ -29,7 +29,10 @@ class Core:
 
     def expose(self, *owners: object) -> None:
         """Puts every `@method` of these objects on the wire."""
-        self.methods.update(methods_of(owners))
+        methods = methods_of(owners)
+        if taken := methods.keys() & self.methods.keys():
+            raise ValueError(f"Two methods are called {min(taken)}")
+        self.methods.update(methods)
 
 
 def build(

@@ -66,7 +66,7 @@ class Conversation:
         text, intent, origin = heard.text, heard.intent, Origin(token)
         responding: Awaitable[Response | None]
         if heard.may_be_echo:  # a reply to it would be heard as the next one
-            if self.executor.current and self.executor.current.has_arm:
+            if self.executor.current and not self.executor.current.summary.question:
                 self.control.stop()
             return Turn(text=text, intent=intent, moves=False, reply="", at=heard.at)
         if not (heard.addressed or isinstance(intent, intents.Stop)):

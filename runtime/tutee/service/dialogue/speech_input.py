@@ -20,7 +20,7 @@ from tutee.service.dialogue.turn import MICROPHONE, Responded, Turn
 from tutee.speech.heard import Heard
 from tutee.speech.language import intents
 from tutee.speech.messages import Settings, Status
-from tutee.speech.process import SpeechProcess
+from tutee.speech.process_handler import SpeechProcess
 from tutee.speech.speaker import Speaker
 
 VOCABULARY_PERIOD = 0.25  # seconds between updates of the speech process's vocabulary

@@ -18,7 +18,7 @@ from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
 from tutee.speech.heard import ANSWERS, FEEDBACK
 from tutee.speech.language import intents
-from tutee.speech.process import SpeechProcess
+from tutee.speech.process_handler import SpeechProcess
 from tutee.speech.speaker import Speaker
 
 TEACHER_TIMEOUT = 300.0  # seconds after their last sentence or answer, until a teacher has left

@@ -37,7 +37,7 @@ DIRECTIONS = {
 
 @dataclass(frozen=True)
 class ArmEnvironment:
-    """The interpreter's `Environment` for one run. If `is_lone`, a failed skill ends the run."""
+    """The interpreter's `Environment` for one run. A failed single action ends the run."""
 
     executor: Executor
     playback: Playback
@@ -46,7 +46,7 @@ class ArmEnvironment:
     observer: SituationObserver
     actions: ActionRecorder
     run: Run
-    is_lone: bool
+    is_single_action: bool
     before_step: Callable[[str], Awaitable[None]] | None = None  # given the step's number
     on_show: Callable[[Failure], None] = lambda _: None  # the teacher will show the way out
 
@@ -77,7 +77,7 @@ class ArmEnvironment:
         except TuteeError as error:
             # A stop, a hand on the arm or a fault is never a failure to recover from.
             is_refused = isinstance(error, InputError) and requests[0].at
-            if not self.is_lone and (is_refused or error.code == "missed_grasp"):
+            if not self.is_single_action and (is_refused or error.code == "missed_grasp"):
                 raise ActionFailedError(str(error)) from error
             raise
 
@@ -107,7 +107,9 @@ class ArmEnvironment:
         text = f"{failure.text} Shall I try again, or skip it, or will you show me?"
         question = Question(text=text, reason=failure.text, options=OPTIONS)
         try:
-            answer = await self.executor.ask(self.run, question, self._stays(failure.roles.that))
+            answer = await self.executor.ask(
+                self.run, question, self._target_unmoved(failure.roles.that)
+            )
         except asyncio.CancelledError:
             if self.run.summary.outcome == "declined":
                 self.on_show(failure)
@@ -117,7 +119,7 @@ class ArmEnvironment:
             raise TuteeError("declined", "Show me what to do, and then say continue.")
         return bool(answer == "again")
 
-    def _stays(self, target: str | None) -> Premise:
+    def _target_unmoved(self, target: str | None) -> Premise:
         before = self.observe().things.get(target) if target else None
 
         def changed() -> str | None:

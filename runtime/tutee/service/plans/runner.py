@@ -206,13 +206,15 @@ class PlanRunner:
                 self._executor.abort(run, f"{plan} has changed.")
 
     async def _perform(self, work: UnfinishedRun, is_resumed: bool, run: Run) -> None:
-        is_lone = len(work.steps) == 1 and isinstance(work.steps[0], s.Action) and not work.plans
+        is_single_action = (
+            len(work.steps) == 1 and isinstance(work.steps[0], s.Action) and not work.plans
+        )
         # What is said to show the way out of a failure must not take the failed plan's place.
-        is_kept = is_resumed or bool(work.plans) or not (is_lone or self._recovery.failure)
+        is_kept = is_resumed or bool(work.plans) or not (is_single_action or self._recovery.failure)
         steps = [step for _, step in s.walk(work.steps)]
-        hooks = (partial(self._reach, work, run), self._recovery.begin) if is_kept else ()
+        hooks = (partial(self._begin_step, work, run), self._recovery.begin) if is_kept else ()
         interpreter = Interpreter(
-            self._make_environment(run, is_lone, *hooks),
+            self._make_environment(run, is_single_action, *hooks),
             self._recoveries(work),
             await self._affordances.model(any(isinstance(step, s.Put) for step in steps)),
             work.checkpoint,
@@ -226,7 +228,7 @@ class PlanRunner:
         if work.plans:
             self._library.mark_used(next(iter(work.plans)))
         self._last_run = run.summary.run
-        self._move_to(PlanPosition(work.what, run.summary.run))
+        self._set_position(PlanPosition(work.what, run.summary.run))
         try:
             await self._ask_about_new_kinds(run, work)
             await interpreter.run(work.steps)
@@ -234,14 +236,14 @@ class PlanRunner:
         finally:
             if self._position.run in (None, run.summary.run):  # unless another took over
                 step = self._position.step if self._unfinished else None
-                self._move_to(PlanPosition(work.what, None, step))
+                self._set_position(PlanPosition(work.what, None, step))
                 self._background.start("Saving a plan's checkpoint", self._store())
 
-    async def _reach(self, work: UnfinishedRun, run: Run, step: str) -> None:
+    async def _begin_step(self, work: UnfinishedRun, run: Run, step: str) -> None:
         """The step is on disk as begun before it moves, so that no restart repeats it unasked."""
         if it := work.checkpoint.it:
             self._handled = self._observer.observe().appearances.get(it, self._handled)
-        self._move_to(PlanPosition(work.what, run.summary.run, step, it))
+        self._set_position(PlanPosition(work.what, run.summary.run, step, it))
         await self._keep(work)
 
     async def _ask_about_new_kinds(self, run: Run, work: UnfinishedRun) -> None:
@@ -256,7 +258,7 @@ class PlanRunner:
                 approved = [*approved, *new][-MOST_FAMILIAR:]
                 await self._storage.note(self._familiar.edit(name, approved, undoable=False))
 
-    def _move_to(self, position: PlanPosition) -> None:
+    def _set_position(self, position: PlanPosition) -> None:
         self._position = position
         self._events.publish(position)
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 import numpy as np
 from msgspec import Struct
 
-from tutee._native.machine import State
+from tutee._native.state_machine import State
 from tutee.errors import InputError, TuteeError
 from tutee.motion import Trajectory
 from tutee.planning import Planner

@@ -11,12 +11,12 @@ from tutee.errors import TuteeError
 from tutee.motion import Skill, Trajectory, trim_idle
 from tutee.motion.canonical import to_canonical
 from tutee.planning import Planner
-from tutee.service.arm.execution import TakenError
+from tutee.service.arm.execution import ArmTakenError
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.teachers import Teachers
-from tutee.service.skills.detours import STEP, Detour, find_detour, splice
+from tutee.service.skills.correction_splicing import STEP, Detour, find_detour, splice
 from tutee.service.skills.fitting import as_pose
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.playback import SkillTaken
@@ -49,10 +49,10 @@ class Corrections:
     ) -> None:
         self._planner, self._library, self._teachers = planner, library, teachers
         self._questions, self._events = questions, events
-        self._latest: TakenError | None = None
+        self._latest: ArmTakenError | None = None
         events.subscribe(SkillTaken, lambda e: background.start("A correction", self._offer(*e)))
 
-    async def _offer(self, version: SkillVersion, taken: TakenError, objects: Objects) -> None:
+    async def _offer(self, version: SkillVersion, taken: ArmTakenError, objects: Objects) -> None:
         def changed() -> str | None:
             if outdated := self._library.outdated(version):
                 return outdated
@@ -92,7 +92,9 @@ class Corrections:
         return Corrected(taught.skill, taught.version, taught.notes)
 
 
-def _detour(skill: Skill, taken: TakenError, objects: Objects, planner: Planner) -> Detour | None:
+def _detour(
+    skill: Skill, taken: ArmTakenError, objects: Objects, planner: Planner
+) -> Detour | None:
     robot, ticks = planner.robot, taken.ticks
     if len(ticks) < BRIEFEST * robot.rate_hz or not set(skill.frames) <= set(objects):
         return None

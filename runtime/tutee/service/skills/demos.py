@@ -9,8 +9,8 @@ from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import pack_view, unpack
 from tutee.formats.skill_file import DemoDetails, Exported, Fitted
+from tutee.formats.trajectory_bytes import pack_view, unpack
 from tutee.motion import Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import Access, method

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.formats import check_units, match_joints
-from tutee.formats.packed import unpack
+from tutee.formats.trajectory_bytes import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
 from tutee.motion.jumps import on_same_turn
 from tutee.planning import LONGEST, Planner

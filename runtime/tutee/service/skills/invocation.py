@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.planning import Planner, Step
+from tutee.planning import MotionStep, Planner
 from tutee.protocol.types import Fraction, Name, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.skills.library import SkillVersion
@@ -89,7 +89,7 @@ class SkillInvocation:
             aim.detours.append(self.position(values) - direct.position)
         return aim
 
-    def step(self, aim: Aim) -> Step:
+    def step(self, aim: Aim) -> MotionStep:
         request, skill, posture = self.request, self.version.skill, self.version.fit.posture
         if aim.goal is not None and not skill.is_pose:
             self.planner.check_range(np.array([skill.goal, aim.goal]))
@@ -100,7 +100,9 @@ class SkillInvocation:
             objects=aim.objects,
         )
         fits = posture is not None and len(posture) == len(self.planner.robot.joints)
-        return Step(program, skill.is_pose, request.speed, np.array(posture) if fits else None)
+        return MotionStep(
+            program, skill.is_pose, request.speed, np.array(posture) if fits else None
+        )
 
     def position(self, values: list[float]) -> Array:
         skill = self.version.skill

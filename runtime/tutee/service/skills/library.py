@@ -13,8 +13,8 @@ from msgspec import Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import encode_in_parts
 from tutee.formats.skill_file import Exported
+from tutee.formats.trajectory_bytes import encode_in_parts
 from tutee.motion import Skill
 from tutee.planning import Planner
 from tutee.service.core.events import Broadcast, Events

@@ -14,7 +14,7 @@ from tutee.errors import InputError, TuteeError
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
 from tutee.service.arm.control import Control
-from tutee.service.arm.execution import TakenError, Watcher
+from tutee.service.arm.execution import ArmTakenError, Watcher
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.gripper import Grasp
 from tutee.service.arm.run import MotionFailedError, Run, Started
@@ -35,7 +35,7 @@ class SkillTaken(NamedTuple):
     """An event: a person took the arm while a skill played as it was taught."""
 
     version: SkillVersion
-    taken: TakenError
+    taken: ArmTakenError
     objects: dict[str, Array]
 
 
@@ -136,7 +136,11 @@ class Playback:
             # Only a skill as it was taught can be corrected: otherwise the paths do not line up.
             aim = motion.aims[0]
             is_as_taught = first is last and aim.goal is None and not first.request.via
-            if isinstance(error, TakenError) and is_as_taught and error.leg == motion.plan.legs - 1:
+            if (
+                isinstance(error, ArmTakenError)
+                and is_as_taught
+                and error.leg == motion.plan.legs - 1
+            ):
                 self._events.publish(SkillTaken(first.version, error, aim.objects))
             raise
         await self._remember(invocations, motion, succeeded=True)

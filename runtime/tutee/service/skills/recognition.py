@@ -6,7 +6,7 @@ import heapq
 from msgspec import Struct, structs
 
 from tutee.errors import InputError
-from tutee.formats.packed import pack_view
+from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Skill, Trajectory, recognise, segment
 from tutee.motion.recognition import Outline
 from tutee.planning import Planner

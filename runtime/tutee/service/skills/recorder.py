@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import pack_view
+from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import POSE_NAMES, Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import method

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.packed import unpack
-from tutee.planning import Planner, Step
+from tutee.formats.trajectory_bytes import unpack
+from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
 from tutee.plans.situation import Point
@@ -44,7 +44,7 @@ class RelativeInvocation(SkillInvocation):
         pose = places[self.target]
         return Aim(self.relative.goal_at(pose[:3]), {TARGET: pose})
 
-    def step(self, aim: Aim) -> Step:
+    def step(self, aim: Aim) -> MotionStep:
         version = self.version._replace(skill=self.relative.at(aim.objects[TARGET][:3]))
         return SkillInvocation(self.request, version, self.planner).step(Aim())
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from msgspec import structs
 
 from tutee.errors import InputError
-from tutee.formats.packed import pack_view
+from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Skill, Trajectory, clean
 from tutee.motion.canonical import to_canonical
 from tutee.motion.waypoints import filled_in

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
 from tutee.plans.relative_motion import TOUCH
 from tutee.plans.situation import Situation, Thing
 from tutee.service.arm.control import Control

@@ -8,7 +8,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion import start_controller
-from tutee.planning import MotionPlan, Planner, Step
+from tutee.planning import MotionPlan, MotionStep, Planner
 from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
 from tutee.service.skills.familiarity import Familiarity
@@ -24,7 +24,7 @@ PHASES = np.linspace(0, 1, 50)
 class SkillMotion(NamedTuple):
     plan: MotionPlan
     aims: list[Aim]
-    last_step: Step
+    last_step: MotionStep
     paces: Array  # to keep at each of PHASES of the last skill; before it, the first
     confidence: float  # of the last skill
     questions: list[Question]  # that need a yes before it plays
@@ -58,9 +58,9 @@ class SkillPlanner:
     ) -> SkillMotion:
         """From where the arm is. `places` holds the pose of each target, by its name."""
         aims: list[Aim] = []
-        steps: list[Step] = []
+        steps: list[MotionStep] = []
 
-        def make_steps(_here: Array) -> list[Step]:
+        def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
             steps.extend(each.step(aim) for each, aim in zip(invocations, aims, strict=True))
             return steps

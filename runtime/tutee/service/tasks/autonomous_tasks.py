@@ -11,7 +11,7 @@ from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control, Stopped
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import RunSummary
-from tutee.service.arm.state import Condition
+from tutee.service.arm.state import RobotCondition
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.tasks import world_features
@@ -58,7 +58,7 @@ class AutonomousTasks:
         self._world, self._events, self._background = world, events, background
         self._loops: dict[TaskSession, _Loop] = {}
         events.subscribe(Stopped, self._suspend_all)
-        events.subscribe(Condition, self._yield_to_guiding)
+        events.subscribe(RobotCondition, self._yield_to_guiding)
         events.subscribe(RunSummary, self._follow_run)
 
     @property
@@ -128,7 +128,7 @@ class AutonomousTasks:
         for session in self._loops:
             self.suspend(session, f"{stop.reason.capitalize()}.")
 
-    def _yield_to_guiding(self, condition: Condition) -> None:
+    def _yield_to_guiding(self, condition: RobotCondition) -> None:
         for session in self._loops:
             if session.definition.motions and condition.state == "guiding":
                 self.suspend(session, "Someone took the arm.")

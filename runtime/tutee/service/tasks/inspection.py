@@ -17,7 +17,7 @@ from tutee.service.tasks.records import Reading, State
 from tutee.service.tasks.registry import TaskRegistry
 from tutee.tasks import Arbiter
 from tutee.tasks.decision import Action, Value
-from tutee.tasks.history import Period
+from tutee.tasks.learning_curves import Period
 
 PLOTTED = 500  # examples on a map
 

@@ -7,6 +7,7 @@ from tutee.service.arm.wiring import Arm
 from tutee.service.core.wiring import Core
 from tutee.service.plans.wiring import Plans
 from tutee.service.skills.wiring import Skills
+from tutee.service.tasks.active_learning import TaskQueries
 from tutee.service.tasks.autonomous_tasks import AutonomousTasks
 from tutee.service.tasks.continuous_tasks import ContinuousTasks
 from tutee.service.tasks.decisions import Decisions
@@ -17,7 +18,6 @@ from tutee.service.tasks.feedback.records import FeedbackRecords
 from tutee.service.tasks.feedback.registry import FeedbackRegistry
 from tutee.service.tasks.feedback.session import FeedbackSession
 from tutee.service.tasks.inspection import TaskInspection
-from tutee.service.tasks.queries import TaskQueries
 from tutee.service.tasks.questions import TaskQuestions
 from tutee.service.tasks.records import TaskRecords
 from tutee.service.tasks.registry import TaskRegistry

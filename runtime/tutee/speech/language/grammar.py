@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tutee.errors import InputError
-from tutee.speech.language.intents import KINDS, RECORDS, DefinePlan, Intent, RunSteps
+from tutee.speech.language.intents import KINDS, RECORDS, STEP_KINDS, DefinePlan, Intent, RunSteps
 from tutee.speech.language.patterns import (
     Capture,
     Chain,
@@ -30,7 +30,6 @@ from tutee.speech.language.words import Numbers, bare
 
 _PIECE = re.compile(r"\{[^{}]*\}|<[^<>]*>|[^\s(){}<>\[\]|*]+|\S")
 _CLOSERS = {"(": ")", "[": "]"}
-_STEPS = ("gripper", "move", "run", "go_to", "put")
 _BUILT_IN_SLOTS = ("text", "number", "object", "kind", "kinds", "step")
 _MAX_NESTING = 60
 
@@ -162,7 +161,7 @@ class Grammar:
         if slot in ("kind", "kinds"):  # in the singular, as the world model has it
             return Capture(field, self._rule(slot), _meanings)
         if slot == "step" or slot in KINDS:
-            wanted = _STEPS if slot == "step" else [slot]
+            wanted = STEP_KINDS if slot == "step" else [slot]
             kinds = [self._kind(kind) for kind in wanted if kind in self._sentences.intents]
             return Capture(field, Either(kinds), _only)
         slots = [*self._sentences.choices, *self._sentences.parts, *NAME_SLOTS, *_BUILT_IN_SLOTS]

@@ -25,6 +25,8 @@ class _IntentBase:
 
 
 class _Moving(_IntentBase):
+    """If hearing is lost while what it began is under way, the arm stops."""
+
     __slots__ = ()
     moves: ClassVar[bool] = True
 
@@ -120,7 +122,8 @@ class RememberPlace(_Intent, frozen=True, tag="remember_place"):
     name: str
 
 
-Step = Gripper | Move | GoTo | RunSkill | Put
+Step = Gripper | Move | RunSkill | GoTo | Put
+STEP_KINDS = tuple(map(_kind, get_args(Step)))
 
 
 class RunSteps(_Motion, frozen=True, tag="sequence"):

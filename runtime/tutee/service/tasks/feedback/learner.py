@@ -11,7 +11,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
 from tutee.feedback.reward_learning import RewardPosterior
-from tutee.feedback.signals import Signal
+from tutee.feedback.teacher_feedback import Signal
 from tutee.service.core.background import Background
 from tutee.service.core.storage import Entries
 from tutee.service.tasks.feedback.records import EpisodeChoice, FeedbackRecords, SavedExperience

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tutee.feedback.agent import AgentSettings, Transition
-from tutee.feedback.signals import Signal
+from tutee.feedback.teacher_feedback import Signal
 from tutee.service.core.storage import Storage
 
 ChoiceKind = Literal["demonstration", "correction", "comparison", "tie"]

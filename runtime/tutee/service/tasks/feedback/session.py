@@ -11,7 +11,13 @@ from msgspec import Struct, structs
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.feedback.reward_learning import reward_features
-from tutee.feedback.signals import CompleteState, Credit, Signal, TimedAction, assign_credit
+from tutee.feedback.teacher_feedback import (
+    CompleteState,
+    Credit,
+    Signal,
+    TimedAction,
+    assign_credit,
+)
 from tutee.feedback.word_meanings import WordMeanings
 from tutee.service.core.autosave import Autosave, WriteBuffer
 from tutee.service.core.background import Background

@@ -7,7 +7,7 @@ from tutee.errors import TuteeError
 from libc.math cimport frexp, ldexp
 from libc.string cimport memset
 
-from tutee._native.signals cimport fill
+from tutee._native.driver_io cimport fill
 
 SIZE = sizeof(Memory)
 cdef int USUAL_MOTION = 65536  # values

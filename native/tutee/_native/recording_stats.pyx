@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, fabs, hypot, isfinite, sqrt
 
-from tutee._native.ranks cimport smallest
+from tutee._native.quickselect cimport smallest
 
 cdef enum:
     PLACES = 256  # at which noise is measured

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
-from tutee._native.wide cimport vectorised
+from tutee._native.simd_dispatch cimport vectorised
 
 cdef enum:
     WHOLE = 128  # a table no wider than this is searched whole

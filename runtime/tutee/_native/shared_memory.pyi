@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from tutee._native.signals import Grip
+from tutee._native.driver_io import Grip
 from tutee.arrays import Array
 
 SIZE: int

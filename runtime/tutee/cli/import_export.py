@@ -58,8 +58,8 @@ def import_files(
 ) -> None:
     """Add demonstrations from files to a skill: all of them, or none."""
     from tutee.formats import Recording, read_recordings, read_skill
-    from tutee.formats.packed import pack
     from tutee.formats.summary import summarise, summary_text
+    from tutee.formats.trajectory_bytes import pack
 
     options = given(
         columns=columns,
@@ -121,7 +121,7 @@ def export(
 ) -> None:
     """Write a skill for another robot (.tutee), or its learned path (.csv, .mcap)."""
     from tutee.formats import write_skill, write_trajectory
-    from tutee.formats.packed import unpack
+    from tutee.formats.trajectory_bytes import unpack
     from tutee.motion import Trajectory
 
     check_free(file, force)
@@ -148,7 +148,7 @@ def recognise(
 ) -> None:
     """Say which skill a recording is."""
     from tutee.formats import read_trajectory
-    from tutee.formats.packed import pack
+    from tutee.formats.trajectory_bytes import pack
 
     with telling_of_warnings():
         trajectory = read_trajectory(file, units)
@@ -161,8 +161,8 @@ def _skill_file(daemon: Client, name: str) -> "SkillFile":
     import msgspec
 
     from tutee.formats import SkillFile
-    from tutee.formats.packed import unpack
     from tutee.formats.skill_file import Exported
+    from tutee.formats.trajectory_bytes import unpack
 
     skill = daemon.call("skill.export", skill=name)
     demos = [daemon.call("demo.export", demo=d["demo"], span=d["span"]) for d in skill["demos"]]

@@ -1,7 +1,7 @@
 from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
-from tutee._native.signals import Command, Reading
+from tutee._native.driver_io import Command, Reading
 
 @disjoint_base
 class ReadingCheck:

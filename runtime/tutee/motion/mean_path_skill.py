@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutee._native.tracker import Tracker
+from tutee._native.mean_path_controller import Tracker
 from tutee.arrays import Array
 from tutee.motion import object_frames
 from tutee.motion.alignment import pose_weights

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tutee._native.flow import Flow
+from tutee._native.diffeomorphism import Flow
 from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from tutee._native.signals cimport MAX_JOINTS, Grip
+from tutee._native.driver_io cimport MAX_JOINTS, Grip
 
 
 cdef extern from "<stdatomic.h>" nogil:

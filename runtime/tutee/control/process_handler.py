@@ -5,7 +5,7 @@ import mmap
 import os
 from collections.abc import Callable
 
-from tutee._native.link import SIZE, Link
+from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import Settings
 from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report
 from tutee.errors import TuteeError

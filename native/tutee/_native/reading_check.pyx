@@ -2,7 +2,7 @@
 
 from libc.math cimport NAN, fabs, isnan
 
-from tutee._native.signals cimport MAX_JOINTS, Command, Mode, Reading, fill
+from tutee._native.driver_io cimport MAX_JOINTS, Command, Mode, Reading, fill
 
 
 cdef class ReadingCheck:

@@ -13,13 +13,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from tutee._native.machine import State
+from tutee._native.state_machine import State
 from tutee.config.files import replace_file
 from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
 from tutee.service.arm.control import Control
-from tutee.service.arm.state import Condition, Ticks
+from tutee.service.arm.state import RobotCondition, Ticks
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
 
@@ -53,7 +53,7 @@ class Faults:
         self._count = max((int(f.name[:6]) for f in folder.glob("[0-9]" * 6 + "-*")), default=0)
         self._unsaved: asyncio.Queue[tuple[Fault, list[Ticks]]] = asyncio.Queue(KEPT)
         events.subscribe(Ticks, self._keep)
-        events.subscribe(Condition, self._follow)
+        events.subscribe(RobotCondition, self._follow)
         background.start("Saving faults", self._save_all())
 
     @method("fault.list", Access.VIEW)
@@ -81,7 +81,7 @@ class Faults:
         while self._recent[0].time[-1] < oldest:
             self._recent.popleft()
 
-    def _follow(self, condition: Condition) -> None:
+    def _follow(self, condition: RobotCondition) -> None:
         is_faulty = condition.state == "fault"
         if is_faulty and not self._was_faulty and self._recent and not self._unsaved.full():
             self._count += 1
