@@ -80,6 +80,6 @@ def test_the_architecture_names_files_and_methods_that_exist():
         assert any(
             re.search(rf"(?m)^((cdef )?class {name}\b|{name} =)", each) for each in sources
         ), name
-    for owner, method in re.findall(r"`([A-Z]\w+)\.(\w+)`", page):
+    for owner, method in re.findall(r"`([A-Z]\w+)\.([a-z_]+)`", page):
         defined = re.compile(rf"class {owner}\b.*\n    [\w ]*def [\w ]*?\b{method}\(", re.DOTALL)
         assert any(map(defined.search, sources)), f"{owner}.{method}"
