@@ -282,7 +282,7 @@ class Executor:
         """Slows to rest on the path, and holds the gripper. The arm is then free for guiding and
         for other moves."""
         run = self.current
-        if run and not run.summary.question:
+        if run and not (run.summary.question or run.task.done()):
             run.wants_pause = True
         if run and run.has_arm:
             self._executions[run].pause()
