@@ -1,5 +1,6 @@
 """Random requests, stops, pauses, undos, freezes, kills and failed writes from several clients,
-with the promises of safety.md checked after each. Each seed has a daemon and a simulated arm."""
+with the promises of safety.md checked after each. Each seed has a daemon and a simulated arm,
+and every third also takes spoken orders, answers and stops."""
 
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -8,22 +9,25 @@ from benchmarks.endurance._size import SHARE
 from benchmarks.harness import Figure
 from tests.support.stateful import run_trial
 
-STEPS, STEPS_EACH = 100_000, 2500
+STEPS, SEEDS = 100_000, 24
 
 
-def failure_of(seed):
+def effective_steps(seed, steps):
+    """None if a promise was broken."""
     try:
-        run_trial(seed, STEPS_EACH)
+        return run_trial(seed, steps, listens=seed % 3 == 1).effective.total()
     except AssertionError as error:
-        return str(error)
-    return None
+        print(error, flush=True)
+        return None
 
 
 def figures():
-    seeds = range(100, 100 + max(1, round(SHARE * STEPS / STEPS_EACH)))
-    with ProcessPoolExecutor(2 * os.cpu_count()) as pool:  # most of a step is waiting
-        failures = list(filter(None, pool.map(failure_of, seeds)))
-    for failure in failures:
-        print(failure)
-    name = f"broken promises in {len(seeds) * STEPS_EACH:,} steps"
-    yield Figure(name, len(failures), at_most=0, detail=f"{len(seeds)} seeds")
+    seeds = range(100, 100 + max(1, round(SHARE * SEEDS)))
+    steps = -(-STEPS // SEEDS)
+    with ProcessPoolExecutor(3 * os.cpu_count()) as pool:  # most of a step is waiting
+        counts = list(pool.map(effective_steps, seeds, [steps] * len(seeds)))
+    total = len(seeds) * steps
+    detail = f"{len(seeds)} seeds; {sum(filter(None, counts)) / total:.0%} of the steps took effect"
+    yield Figure(
+        f"broken promises in {total:,} steps", counts.count(None), at_most=0, detail=detail
+    )

@@ -41,7 +41,7 @@ def test_an_order_that_is_still_being_decoded_is_void_after_a_stop(listener):
     order = wav_bytes(join(0.3, "robot, do wave", 1))
     wait_for(lambda: listener.status["speech"]["model"])
     speech = listener.status["processes"]["speech"]
-    with ThreadPoolExecutor() as pool, Client(listener.home, timeout=20) as other:
+    with Client(listener.home, timeout=20) as other, ThreadPoolExecutor() as pool:
         other.call("daemon.ping")
         os.kill(speech, signal.SIGSTOP)
         hearing = pool.submit(other.call, "speech.hear", wav=order)
