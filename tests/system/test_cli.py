@@ -45,7 +45,7 @@ def examples(page):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("tutee ")]
 
 
-def test_every_verb_has_help_and_a_heading():
+def test_every_command_has_help_and_a_heading():
     assert all(command.help for command in commands(get_command(cli.load())))
     modules = {path.stem for path in Path(cli.__file__).parent.glob("[a-z]*.py")} - {"common"}
     assert modules == {module for listed in TOPICS.values() for module in listed}

@@ -13,8 +13,8 @@ from typing import Any
 
 import typer
 
+from tutee.cli._demo_sorting import sorting_story
 from tutee.cli.common import app
-from tutee.cli.demo_sorting import sorting_story
 from tutee.client import Client
 from tutee.errors import TuteeError
 

@@ -173,7 +173,7 @@ class Execution:
         if now.state != State.MOVING or self._failure:
             return
         self._clock = now.clock
-        self.run.summary.phase = now.phase if self.on_last_leg else 0.0
+        self.run.summary.phase = now.phase if now.leg == self.plan.legs - 1 else 0.0
         try:
             self._check_scene()
             for watcher in watchers:

@@ -78,6 +78,7 @@ class Executor:
         run.task = asyncio.create_task(self._run_script(run, script))
         run.task.add_done_callback(lambda _: self._conclude(run))
         await asyncio.shield(run.accepted)
+        self._questions.forget_missed(token.sender)
         summary = run.summary
         return Started(summary.run, summary.outcome, summary.question, summary.notes)
 

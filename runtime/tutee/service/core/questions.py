@@ -79,9 +79,8 @@ class Questions:
         self._events, self._background = events, background
         self._open: dict[str, _Open] = {}
         self._closed: deque[_Closed] = deque(maxlen=100)
-        self._missed_at: dict[
-            Hashable, float
-        ] = {}  # when each sender's question closed without them
+        # When each sender's question closed without them.
+        self._missed_at: dict[Hashable, float] = {}
         self._checking: asyncio.Task[None] | None = None
 
     def ask(
@@ -107,7 +106,7 @@ class Questions:
         entry = _Open(question, on_answer, premise, may_move, result)
         if shown_to:
             entry.shown_to[shown_to] = -math.inf  # a sound file may hold the request and the answer
-            self._missed_at.pop(shown_to, None)
+            self.forget_missed(shown_to)
         self._open[question.question] = entry
         result.add_done_callback(lambda _: self._finish(entry))
         if not self._checking or self._checking.done():
@@ -135,7 +134,11 @@ class Questions:
     def mark_shown(self, question: str, to: Hashable) -> None:
         if entry := self._open.get(question):
             entry.shown_to.setdefault(to, time.monotonic())
-            self._missed_at.pop(to, None)
+            self.forget_missed(to)
+
+    def forget_missed(self, sender: Hashable) -> None:
+        """They have moved on from any question of theirs that closed without them."""
+        self._missed_at.pop(sender, None)
 
     def meant_by(self, token: MotionToken, among: Sequence[Question]) -> Question | None:
         """The question that an answer without an id is for; None if it may be for another."""

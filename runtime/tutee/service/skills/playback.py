@@ -161,8 +161,8 @@ class Playback:
             if run is self._executor.current:  # others may use the gripper during a pause
                 grasps.append(grasp.stage)
 
-        def slow_where_unsure(now: RobotState) -> None:
-            execution.caution = motion.pace_at(now.phase if execution.on_last_leg else 0)
+        def slow_where_unsure(_now: RobotState) -> None:
+            execution.caution = motion.pace_at(run.summary.phase)
 
         def check_grasp(_now: RobotState) -> None:
             if expects_grasp and "closed" in grasps and grasps[-1] == "empty":

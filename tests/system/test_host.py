@@ -119,7 +119,7 @@ def test_a_flood_of_one_message_is_cut_short_and_counted():
     assert sum(limit.filter(record(0)) for _ in range(BURST + 5)) == BURST
     assert limit.filter(record(1, line=2))
     assert limit.filter(later := record(PERIOD))
-    assert JournalFormat().format(later) == "<3>two\n<3>lines (5 like this were left out)"
+    assert JournalFormat().format(later) == "<3>two\\nlines (5 like this were left out)"
 
 
 def findings(done):
