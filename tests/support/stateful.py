@@ -65,7 +65,7 @@ class Tally(NamedTuple):
 
 
 def run_trial(seed, steps, listens=True):
-    """A broken promise raises AssertionError. Listening to speech nearly doubles the work."""
+    """A broken promise raises AssertionError. Listening to speech doubles the work."""
     speech = "microphone = false\ncommand = []" if listens else "enabled = false"
     config = f"[control]\nwatchdog = {WATCHDOG}\n[speech]\n{speech}"
     tally, rng = Tally(Counter(), Counter()), random.Random(seed)
@@ -86,7 +86,7 @@ def run_trial(seed, steps, listens=True):
                 tally.taken[step.__name__] += 1
                 trial.seen.check()
             trial.check_nothing_lost(trial.taught)
-        except (AssertionError, TuteeError) as error:
+        except Exception as error:
             story = "\n".join([*trial.story, *daemon.log.splitlines()[-5:]])
             raise AssertionError(
                 f"Seed {seed}, step {tally.taken.total()}: {error!r:.500}\n{story}"
@@ -159,11 +159,11 @@ class Trial:
         return result
 
     def send(self, *requests):
-        """Returns once the raw socket has let go of them all."""
+        """The tracker is done once the raw socket has let go of them all."""
         self.story.append(f"raw: {len(requests)} requests, the last {requests[-1]!s:.150}")
         for request in requests[:-1]:
             self.raw.send(msgpack.packb(request))
-        self.raw.send(msgpack.packb(requests[-1]), copy=False, track=True).wait(PATIENCE)
+        return self.raw.send(msgpack.packb(requests[-1]), copy=False, track=True)
 
     def receive(self, count):
         replies = [msgpack.unpackb(self.raw.recv()) for _ in range(count)]
@@ -268,12 +268,18 @@ class Trial:
         method, params = self.motion()
         return self.request_motion(method, **params)
 
-    @action(2, is_free)
-    def move_gripper(self):
+    @action(3, is_free, 0)
+    def grip_and_carry(self):
+        """Moves, stops and faults must keep the grip."""
         self.seen.permit(arm=False, gripper=True)
-        if gripped := self.call("robot.gripper", opening=self.rng.choice([0, 0.55])):
-            self.watch()  # from now on, moves, stops and faults must keep this grip
-        return gripped
+        if not self.call("robot.gripper", opening=self.rng.choice([0, 0.4])):
+            return False
+        self.watch()
+        self.request_motion("robot.move", positions=self.near_home(), speed=0.1)
+        for interrupt in self.rng.choices([self.stop, self.stop, self.pause, self.disable], k=2):
+            self.seen.check()
+            interrupt()
+        return self.watch()
 
     @action(1, is_free)
     def speak_an_order(self):
@@ -386,7 +392,8 @@ class Trial:
         requests = [filler] * self.rng.choice([0, 3, 100])
         requests.append({"id": 1, "method": method, "params": params})
         with frozen(self.daemon.process.pid, 0.02) if self.rng.random() < 0.3 else nullcontext():
-            self.send(*requests)
+            tracker = self.send(*requests)
+        tracker.wait(PATIENCE)  # not during the stall, when the kernel may take no more
         self.call("robot.stop")
         stopped_at = time.monotonic()
         result = self.receive(len(requests))[1].get("result")
