@@ -1,6 +1,6 @@
 """Random requests, stops, pauses, undos, freezes, kills and failed writes from several clients,
 with the promises of safety.md checked after each. Each seed has a daemon and a simulated arm,
-and every third also takes spoken orders, answers and stops."""
+and the first few also take spoken orders, answers and stops."""
 
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -9,20 +9,20 @@ from benchmarks.endurance._size import SHARE
 from benchmarks.harness import Figure
 from tests.support.stateful import run_trial
 
-STEPS, SEEDS = 100_000, 24
+STEPS, SEEDS, LISTENING = 100_000, 24, 4
 
 
 def effective_steps(seed, steps):
     """None if a promise was broken."""
     try:
-        return run_trial(seed, steps, listens=seed % 3 == 1).effective.total()
+        return run_trial(seed, steps, listens=seed < LISTENING).effective.total()
     except AssertionError as error:
         print(error, flush=True)
         return None
 
 
 def figures():
-    seeds = range(100, 100 + max(1, round(SHARE * SEEDS)))
+    seeds = range(max(1, round(SHARE * SEEDS)))
     steps = -(-STEPS // SEEDS)
     with ProcessPoolExecutor(3 * os.cpu_count()) as pool:  # most of a step is waiting
         counts = list(pool.map(effective_steps, seeds, [steps] * len(seeds)))
