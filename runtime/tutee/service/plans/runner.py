@@ -177,24 +177,31 @@ class PlanRunner:
         """With every skill and place that it may use, as each is now."""
         lists = [work.steps, *(recovery.steps for recovery in self._recoveries(work))]
         steps = [step for each in lists for _, step in s.walk(each)]
-        skills = {step.name for step in steps if isinstance(step, s.Run)} & self._skills.keys()
-        places = {step.place for step in steps if isinstance(step, s.GoTo)} & self._places.keys()
+        skills = {step.name for step in steps if isinstance(step, s.Run)}
+        places = {step.place for step in steps if isinstance(step, s.GoTo)}
         if any(isinstance(step, s.Put) for step in steps):  # which may choose any skill
-            skills = set(self._skills)
+            skills |= self._skills.keys()
         return structs.replace(
             work,
-            skills={name: self._skills[name].version for name in skills},
-            places={name: self._places[name].positions for name in places},
+            skills={name: self._version(name) for name in skills},
+            places={name: self._positions(name) for name in places},
         )
 
     def _what_changed(self, work: UnfinishedRun) -> str | None:
         for name, version in work.skills.items():
-            if name not in self._skills or self._skills[name].version != version:
+            if self._version(name) != version:
                 return f"{name} has changed"
         for name, positions in work.places.items():
-            if name not in self._places or self._places[name].positions != positions:
+            if self._positions(name) != positions:
                 return f"the place {name} has changed"
         return None
+
+    def _version(self, skill: str) -> int:
+        """0 for one that is missing, so that teaching it later counts as a change."""
+        return self._skills[skill].version if skill in self._skills else 0
+
+    def _positions(self, place: str) -> list[float]:
+        return self._places[place].positions if place in self._places else []
 
     def _is_current(self, work: UnfinishedRun) -> bool:
         return work.plans == self._library.steps_of(work.plans)
