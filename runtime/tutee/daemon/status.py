@@ -1,5 +1,6 @@
 """What the daemon says of itself."""
 
+import asyncio
 import math
 import os
 import time
@@ -122,9 +123,10 @@ class StatusReport:
         )
 
     @method("daemon.describe", Access.VIEW)
-    def describe(self) -> dict[str, dict[str, Any]]:
+    async def describe(self) -> dict[str, dict[str, Any]]:
         """Every method, with JSON Schemas of its parameters and its result."""
-        return {name: each.description for name, each in sorted(self._service.core.methods.items())}
+        methods = sorted(self._service.core.methods.items())
+        return await asyncio.to_thread(lambda: {name: each.description for name, each in methods})
 
     @method("robot.describe", Access.VIEW)
     def shape(self) -> ArmDescription:
