@@ -1,5 +1,4 @@
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class GripperControl:
-    def __init__(self) -> None: ...
+class GripperControl: ...
