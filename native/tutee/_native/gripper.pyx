@@ -22,7 +22,7 @@ cdef Tuning TUNING = Tuning(travel=0.02, stall=0.3)
 cdef class GripperControl:
     """Owns the gripper's command, and what the readings have shown of the fingers' progress."""
 
-    def __init__(self):
+    def __cinit__(self):
         self.reset()
 
     cdef void reset(self) noexcept nogil:
