@@ -22,4 +22,4 @@ def figures():
             lambda: np.loadtxt(path, delimiter=",", skiprows=1),
             repeats=3,
         )
-    yield speedup("reading a million rows of CSV", ours, "numpy.loadtxt", peer)
+    yield speedup("reading a million rows of CSV", ours, "numpy.loadtxt", peer, at_least=2)
