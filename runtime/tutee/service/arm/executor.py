@@ -139,6 +139,7 @@ class Executor:
         if error and not run.accepted.done():
             self._release(run)
             run.accepted.set_exception(error)
+            run.accepted.exception()  # or asyncio logs it, if the caller was cancelled meanwhile
         elif isinstance(error, TuteeError):
             run.summary.went_wrong = (
                 isinstance(error, MotionFailedError) or error.code not in ENDINGS
