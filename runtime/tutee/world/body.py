@@ -1,0 +1,44 @@
+"""The shape of an arm: a tree of joints, and the spheres that each of them carries."""
+
+from dataclasses import dataclass
+
+from tutee.arrays import Array
+
+BASE_FRAME = -1  # the index of the frame that never moves
+MAX_FRAMES = 32
+MAX_PARTS = 63
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame that one joint moves, by `offset + scale * positions[column]`.
+
+    `positions` are the arm's joint positions, and then the gripper's opening, from 0 closed to 1
+    open. So a finger's column is the number of the arm's joints.
+    """
+
+    parent: int  # an earlier frame, or BASE_FRAME
+    origin: Array  # its pose in the parent, where the joint has moved by 0
+    axis: Array  # a unit vector, in its own frame
+    slides: bool
+    column: int
+    scale: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Part:
+    """A link that has a shape. Its spheres together contain that shape."""
+
+    name: str
+    frame: int
+    spheres: Array  # (spheres, 4): x y z and radius, in the frame
+
+
+@dataclass(frozen=True)
+class Body:
+    frames: tuple[Frame, ...]
+    parts: tuple[Part, ...]
+    pairs: tuple[tuple[int, int], ...]  # the parts that must not touch each other
+    lower: Array  # (joints,) the range of the arm's joints
+    upper: Array
