@@ -1,0 +1,128 @@
+"""Sentences put together from real people's recordings, with "computer" as the wake word.
+
+A third of the speakers are held out: tune on the others only. Speech Commands names its speakers.
+The other sources do not, so each of their files counts as one speaker.
+"""
+
+import csv
+import functools
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from tests.data import outside
+from tests.support.speech.voices import join, mix
+
+WAKE_WORD = "computer"
+LEAD = 1.5  # seconds before a sentence
+NAMES = ("jarvis", "smart mirror", "snowboy", "view glass")
+WORD_FOLDERS = ("go", "yes", "no", "left", "right", "up", "down", "other")
+
+# Skills whose names are a sound or two from a recorded word. The last list is for the held-out
+# speakers alone. Model-labelled.
+NEAR_NAMES = [
+    """goat yet note lift light cup town third gate dive pour hippy mouse burn line run heaven
+    sealer fix free chew usual bow hero backyard""",
+    """glow guess nose loft ride pup gown beard eat fire fork nappy hose turn wine wand sever shield
+    sticks treat tool vow""",
+    """gold chess snow theft rice hop dawn word wait hive door harpy louse lean mine won't severn
+    peeler mix tea shoe owl""",
+]
+NEAR_WAKE_WORDS = ("commuter", "compute", "recruiter", "competitor")
+
+
+class Case(NamedTuple):
+    said: str
+    sound: np.ndarray
+    end: float  # when the voice ends, in seconds
+
+
+def clips(folder, held_out):
+    """(path, sound) of each recording on that side of the split."""
+    paths = sorted(outside(f"speech/{folder}").glob("*.[wf]*"))
+    return [
+        (path, soundfile.read(path, dtype="int16")[0])
+        for path in paths
+        if (zlib.crc32(_speaker(path).encode()) % 3 == 0) == held_out
+    ]
+
+
+def names(held_out):
+    """The wake word, and one of NAMES."""
+    folders = {name: f"keywords/{name.replace(' ', '_')}" for name in NAMES}
+    said = [(name, sound) for name in NAMES for _, sound in clips(folders[name], held_out)]
+    return _addressed(said, held_out)
+
+
+def words(held_out):
+    """The wake word, and one everyday word."""
+    said = [
+        (path.name.split("_")[0] if folder == "other" else folder, sound)
+        for folder in WORD_FOLDERS
+        for path, sound in clips(folder, held_out)
+    ]
+    return _addressed(said, held_out)
+
+
+def orders(held_out):
+    """The wake word, and a freely worded order. What is `said` is the drink."""
+    drinks = _drinks()
+    return _addressed([(drinks[p.name], sound) for p, sound in clips("orders", held_out)], held_out)
+
+
+def drinks():
+    """A skill for each drink. One order is for a "drink", which names none."""
+    return sorted({*_drinks().values()} - {"drink"})
+
+
+def near_names(held_out):
+    return [names.split() for names in (NEAR_NAMES if held_out else NEAR_NAMES[:-1])]
+
+
+def in_babble(cases, held_out, decibels=10):
+    """Over one, three or six other people talking, by turns."""
+    backgrounds = [_babble(talkers, held_out) for talkers in (1, 3, 6)]
+    return [
+        case._replace(sound=mix(case.sound, backgrounds[at % 3], decibels, 23456 * at))
+        for at, case in enumerate(cases)
+    ]
+
+
+def voiced(sound):
+    """From the first to the last 10 ms that are within 30 dB of the loudest."""
+    loudness = sound[: len(sound) // 160 * 160].reshape(-1, 160).std(axis=1)
+    loud = np.flatnonzero(loudness > loudness.max() / 32)
+    return sound[160 * loud[0] : 160 * (loud[-1] + 1)]
+
+
+def _addressed(said, held_out):
+    wakes = [_levelled(sound) for _, sound in clips(f"keywords/{WAKE_WORD}", held_out)]
+    cases = []
+    for at, (text, sound) in enumerate(said):
+        sentence = join(LEAD, wakes[at % len(wakes)], 0.1 + 0.05 * (at % 5), _levelled(sound))
+        cases.append(Case(text, join(sentence, 1.5), len(sentence) / 16000))
+    return cases
+
+
+def _levelled(sound):
+    sound = voiced(sound)
+    return (sound * (1500 / sound.std())).clip(-32768, 32767).astype(np.int16)
+
+
+@functools.cache
+def _babble(talkers, held_out):
+    talk = join(*(_levelled(sound) for _, sound in clips("chatter", held_out)))
+    return sum(np.roll(talk, len(talk) * at // talkers).astype(float) for at in range(talkers))
+
+
+def _drinks():
+    with outside("speech/orders/labels.csv").open() as file:
+        return {row["file"]: row["drink"] for row in csv.DictReader(file)}
+
+
+def _speaker(path):
+    if "_nohash_" in path.name:
+        return path.name.split("_")[-3]
+    return path.name.split("-")[0] if path.suffix == ".wav" else f"{path.parent.name}/{path.stem}"
