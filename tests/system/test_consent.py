@@ -70,6 +70,20 @@ def test_a_yes_does_not_pass_to_another_question_however_its_own_went(robot, int
     assert robot.question()["question"] == theirs["question"]
 
 
+def test_a_yes_does_not_approve_a_question_worded_like_one_that_a_stop_ended(robot):
+    robot("demo.add", skill="wave", **sweep())
+    robot("skill.play", skill="wave", goal=MINE)
+    shown = robot.question()
+    robot("robot.stop")
+    with Client(robot.home, timeout=20) as other:
+        theirs = other.call("skill.play", skill="wave", goal=MINE)
+        assert robot.question()["text"] == shown["text"]
+        for words in (("answer", "yes"), ("say", "yes")):
+            assert robot.cli(*words, input="").returncode == 1
+        assert (robot.question()["question"], robot.state) == (theirs["question"], "holding")
+        assert other.call("speech.say", text="yes")["run"] == theirs["run"]
+
+
 def test_a_late_yes_does_not_approve_the_next_question_of_its_own_run(robot):
     far = [{"kind": "move", "direction": way, "distance": 0.26} for way in ("down", "up")]
     started = robot("macro.do", steps=far)

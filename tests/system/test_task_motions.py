@@ -145,3 +145,45 @@ def test_another_request_suspends_a_task_as_it_begins(robot):
     robot("task.start", task="side")
     robot("skill.play", skill="left")
     assert not robot("task.list")[0]["running"]
+
+
+@pytest.mark.parametrize("first_is_own", [True, False])
+def test_an_answer_without_an_id_does_not_pass_to_the_next_question(robot, first_is_own):
+    with ThreadPoolExecutor() as pool, Client(robot.home, timeout=20) as other:
+        if first_is_own:
+            shown = robot("task.decide", task="side", state=[1])
+            other.call("question.answer", question=shown["question"], answer="wait")
+        else:
+            first = pool.submit(other.call, "task.decide", task="side", state=[1], wait=True)
+            robot.question()
+            robot("robot.stop")
+            first.result()
+        second = pool.submit(other.call, "task.decide", task="side", state=[-9], wait=True)
+        question = robot.question()["question"]
+        assert robot.refusal("task.answer", task="side", action="left").code == "question_changed"
+        assert robot.question()["question"] == question
+        last = robot("task.show", task="side")["recent"][-1]["decision"]
+        robot("task.answer", task="side", action="wait", decision=last)
+        assert second.result()["action"] == "wait"
+
+
+@pytest.mark.parametrize("is_asking", [False, True])
+def test_a_pause_between_motions_holds_the_task_until_it_is_resumed(robot, is_asking):
+    make_sure(robot)
+    before = len(played(robot))
+    robot("task.start", task="side")
+    if is_asking:
+        robot("world.features", values={"x": 99}, fixed=True)
+        robot.question()
+    for _ in range(2):
+        robot("run.pause")
+    robot("world.features", values={"x": 1.5}, fixed=True)
+    robot.assert_still()
+    assert (robot.status["run"]["paused"], robot("question.list")) == (True, [])
+    assert (len(played(robot)), activity(robot)["activity"]) == (before, "It is paused.")
+    robot("speech.say", text="continue")
+    wait_for(lambda: len(played(robot)) > before)
+    robot("run.pause")
+    robot("robot.stop")
+    assert (robot.refusal("run.resume").code, activity(robot)["running"]) == ("not_paused", False)
+    robot("world.features", values={"x": 0})

@@ -91,7 +91,9 @@ def test_questions_do_not_pile_up_and_one_that_is_waited_for_gets_through(daemon
         waiting = pool.submit(decide_and_wait, daemon, state=[99, "red"])
         asked = wait_for(lambda: [q for q in daemon("question.list") if "size 99," in q["text"]])
         assert len(daemon("question.list")) == 4
-        daemon("task.answer", task="sort", action="Keep")
+        assert daemon.refusal("task.answer", task="sort", action="Keep").code == "question_changed"
+        last = daemon("task.show", task="sort")["recent"][-1]["decision"]
+        daemon("task.answer", task="sort", action="Keep", decision=last)
         assert (waiting.result()["action"], waiting.result()["by"]) == ("keep", "teacher")
     late = daemon.refusal("question.answer", question=asked[0]["question"], answer="scrap")
     assert late.code == "unknown_question"

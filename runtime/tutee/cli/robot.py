@@ -141,7 +141,9 @@ def answer(
 
 def _confirm_meant(question: dict[str, Any], reply: str) -> None:
     """The answer may be meant for the question that this one replaced."""
-    notice = f"The question has changed. It is now: {escaped(question['text'])}"
+    notice = (
+        f"An earlier question has ended. The open one is a new one: {escaped(question['text'])}"
+    )
     if not sys.stdin.isatty():
         way_out = f"To answer that, add --question {question['question']}."
         raise TuteeError("question_changed", f"{notice} {way_out}")

@@ -14,8 +14,8 @@ A run is a script: a coroutine that calls `execute`, `grip` and `ask`. Its outco
 import asyncio
 import logging
 import traceback
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -66,6 +66,7 @@ class Executor:
         self._surroundings, self._questions, self._events = surroundings, questions, events
         self._executions: dict[Run, Execution] = {}
         self._resumed = asyncio.Event()
+        self._series: list[tuple[MotionToken, str, Callable[[Run], None]]] = []
         events.subscribe(Stopped, self._end_all)
         events.subscribe(SceneChanged, self._stop_if_covered)
 
@@ -74,9 +75,7 @@ class Executor:
     async def start(self, token: MotionToken, what: str, script: Script) -> Started:
         """Returns once the script has moved or asked. An error before that is the caller's."""
         await self.claim_arm(token)
-        run = self.current = Run(token, what, len(self._control.robot.joints))
-        run.task = asyncio.create_task(self._run_script(run, script))
-        run.task.add_done_callback(lambda _: self._conclude(run))
+        run = self._begin(token, what, script)
         await asyncio.shield(run.accepted)
         self._questions.forget_missed(token.sender)
         summary = run.summary
@@ -86,9 +85,8 @@ class Executor:
         """Waits out any braking, and raises unless the arm is then free to move."""
         await self._control.settle()
         self._control.check(token)  # a void request must not displace a later one's question
-        if self.current and (question := self.current.summary.question):
-            self._questions.withdraw(question, "another request took its place", displaced=True)
-            self._cancel(self.current, "declined", "Another request took its place.")
+        if self.current and self.current.summary.question:
+            self._decline(self.current, "another request took its place")
         elif self.current and self._control.condition.state != "moving":
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.current.ended.wait(), FINISH_TIMEOUT)
@@ -105,6 +103,12 @@ class Executor:
             if run is self.current:
                 self._gripper.hold()
             self._cancel(run, "stopped", reason)
+
+    def _begin(self, token: MotionToken, what: str, script: Script) -> Run:
+        run = self.current = Run(token, what, len(self._control.robot.joints))
+        run.task = asyncio.create_task(self._run_script(run, script))
+        run.task.add_done_callback(lambda _: self._conclude(run))
+        return run
 
     async def _run_script(self, run: Run, script: Script) -> None:
         await script(run)
@@ -131,6 +135,11 @@ class Executor:
     def _cancel(self, run: Run, outcome: Outcome, reason: str) -> None:
         run.task.cancel()
         self._end(run, outcome, reason)
+
+    def _decline(self, run: Run, why: str) -> None:
+        if run.summary.question:
+            self._questions.withdraw(run.summary.question, why)
+            self._cancel(run, "declined", f"{why.capitalize()}.")
 
     def _conclude(self, run: Run) -> None:
         error = None if run.task.cancelled() else run.task.exception()
@@ -282,14 +291,38 @@ class Executor:
     @method("run.pause")
     def pause(self) -> None:
         """Slows to rest on the path, and holds the gripper. The arm is then free for guiding and
-        for other moves."""
+        for other moves. A task that is between two motions starts no more until `run.resume`."""
         run = self.current
         if run and not (run.summary.question or run.task.done()):
             run.wants_pause = True
         if run and run.has_arm:
             self._executions[run].pause()
         elif not (self._gripper.hold() or (run and run.wants_pause)):
+            self._pause_series()
+
+    @contextmanager
+    def series(
+        self, token: MotionToken, what: str, on_pause: Callable[[Run], None]
+    ) -> Iterator[None]:
+        """For a caller that starts one run after another. A pause between two of them makes a
+        paused run with no motion. `on_pause` gets it, and starts nothing until it is done."""
+        self._series.append(series := (token, what, on_pause))
+        try:
+            yield
+        finally:
+            self._series.remove(series)
+
+    def _pause_series(self) -> None:
+        if not self._series:
             raise _not_moving()
+        if self.current:
+            self._decline(self.current, "it was paused")
+        token, what, _ = self._series[-1]
+        if not self.paused or self.paused.token.asked_at < token.asked_at:  # older than the series
+            run = self._begin(token, what, lambda _: asyncio.sleep(0))
+            run.wants_pause = True
+            for *_, on_pause in self._series:
+                on_pause(run)
 
     @method("run.resume")
     async def resume(self, *, token: MotionToken) -> None:

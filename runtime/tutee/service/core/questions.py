@@ -67,7 +67,7 @@ class _Open:
 class _Closed(NamedTuple):
     at: float
     question: Question
-    was_displaced: bool  # by a request
+    may_move: bool
     answered_by: Hashable  # a sender who had not been shown it; None if it lapsed
 
 
@@ -99,7 +99,7 @@ class Questions:
         `shown_to` is the sender who gets it as the reply to their request.
         """
         self._recheck()
-        question.replaces = self._mistaken_for(question, shown_to)
+        question.replaces = self._mistaken_for(question, may_move, shown_to)
         self.last_asked_at = time.monotonic()
         question.lapses_at = self.last_asked_at + LIFETIME
         result = asyncio.get_running_loop().create_future()
@@ -114,10 +114,10 @@ class Questions:
         self._events.publish(question)
         return result
 
-    def withdraw(self, question: str, why: str, displaced: bool = False) -> None:
-        """Lets a question lapse, if it is open. It is `displaced` if a request takes its place."""
+    def withdraw(self, question: str, why: str) -> None:
+        """Lets a question lapse, if it is open."""
         if entry := self._open.pop(question, None):
-            self._closed.append(_Closed(time.monotonic(), entry.question, displaced, None))
+            self._closed.append(_Closed(time.monotonic(), entry.question, entry.may_move, None))
             self._note_missed(entry.shown_to)
             for other in (each.question for each in self._open.values()):
                 if not other.replaces and _are_alike(entry.question, other):
@@ -149,7 +149,11 @@ class Questions:
             each for each in entries if each.shown_to.get(token.sender, math.inf) < token.asked_at
         ]:
             return shown[-1].question
-        if len({each.text for each in among}) == 1 and not among[-1].replaces:
+        # The same words may stand for different motions.
+        distinct = {
+            each.question.question if each.may_move else each.question.text for each in entries
+        }
+        if len(distinct) == 1 and not among[-1].replaces:
             return among[-1] if entries[-1].opened_at < token.asked_at else None
         return None
 
@@ -178,7 +182,7 @@ class Questions:
         del self._open[question]
         self._note_missed(entry.shown_to.keys() - {sender})
         if sender and entry.shown_to and sender not in entry.shown_to:
-            self._closed.append(_Closed(time.monotonic(), entry.question, False, sender))
+            self._closed.append(_Closed(time.monotonic(), entry.question, entry.may_move, sender))
         self._events.publish(QuestionClosed(question, answer, None))
         acting = self._background.start("Acting on an answer", entry.on_answer(answer))
         acting.add_done_callback(lambda _: _pass_on(acting, entry.result))
@@ -203,14 +207,14 @@ class Questions:
         recent = {sender: at for sender, at in self._missed_at.items() if now - at < LIFETIME}
         self._missed_at = recent | dict.fromkeys(senders, now)
 
-    def _mistaken_for(self, question: Question, asker: Hashable) -> str | None:
+    def _mistaken_for(self, question: Question, may_move: bool, asker: Hashable) -> str | None:
         """Someone may still be about to answer a question that has just lapsed, or that the asker
-        of this one has just answered for them."""
-        for at, earlier, was_displaced, answered_by in reversed(self._closed):
+        of this one has just answered for them. The same words may stand for different motions."""
+        for at, earlier, might_have_moved, answered_by in reversed(self._closed):
             if answered_by:
                 is_other = answered_by == asker and at > self.last_asked_at
             else:
-                is_other = was_displaced or earlier.text != question.text
+                is_other = may_move or might_have_moved or earlier.text != question.text
             if is_other and _are_alike(earlier, question) and time.monotonic() - at < LIFETIME:
                 return earlier.question
         return None

@@ -4,13 +4,15 @@ import asyncio
 import logging
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control, Stopped
 from tutee.service.arm.executor import Executor
-from tutee.service.arm.run import RunSummary
+from tutee.service.arm.run import Run, RunSummary
 from tutee.service.arm.state import RobotCondition
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
@@ -40,6 +42,8 @@ class _Loop:
     used_at: float = -math.inf  # when the last reading that was acted on was taken
     done_at: float = -math.inf  # when its action ended
     run: str | None = None  # of that action
+    motion: asyncio.Task[RunSummary] | None = None  # which waits for that run to end
+    pause: Run | None = None  # stands for a pause between two motions
 
 
 class AutonomousTasks:
@@ -76,7 +80,7 @@ class AutonomousTasks:
         self._loops = {each: loop for each, loop in self._loops.items() if not each.removed}
         loop = self._loops.setdefault(session, _Loop(TaskActivity(session.name)))
         if not loop.activity.running:
-            loop.activity = TaskActivity(session.name, running=True)
+            loop.activity, loop.motion = TaskActivity(session.name, running=True), None
             loop.job = self._background.start("A task", self._run(session, loop, token))
             self._events.publish(loop.activity)
         return loop.activity
@@ -87,12 +91,29 @@ class AutonomousTasks:
             loop.job.cancel()
             loop.activity = TaskActivity(session.name, False, reason)
             self._events.publish(loop.activity)
+            pause, loop.pause = loop.pause, None
+            if pause:
+                self._executor.abort(pause, reason)
+
+    def _pause(self, session: TaskSession, loop: _Loop, pause: Run) -> None:
+        """Drops any decision that is under way, since its reading will be old by the resume."""
+        if loop.job and loop.activity.running:
+            loop.job.cancel()
+            loop.pause, loop.is_acting, loop.activity.reason = pause, True, "It is paused."
+            loop.job = self._background.start("A task", self._run(session, loop, pause.token))
+            self._events.publish(loop.activity)
 
     async def _run(self, session: TaskSession, loop: _Loop, token: MotionToken) -> None:
+        series = self._executor.series(
+            token, f"the task {session.name}", partial(self._pause, session, loop)
+        )
         try:
-            while True:
-                await self._step(session, loop, token)
-                await asyncio.sleep(POLL)
+            with series if session.definition.motions else nullcontext():
+                while True:
+                    await self._finish_motion(loop)
+                    await self._sit_out_pause(loop)
+                    await self._step(session, loop, token)
+                    await asyncio.sleep(POLL)
         except TuteeError as error:
             self.suspend(session, str(error))
         except Exception as error:
@@ -117,12 +138,21 @@ class AutonomousTasks:
         if result.action is None:
             return
         loop.used_at = loop.done_at = time.monotonic() if decision.ask else read_at
-        motion = await self._decisions.act(session, decision, result, token)
-        if motion:
-            loop.run, loop.done_at = result.run, time.monotonic()
-            run = await asyncio.shield(motion)
+        if motion := await self._decisions.act(session, decision, result, token):
+            loop.motion, loop.run, loop.done_at = motion, result.run, time.monotonic()
+
+    async def _finish_motion(self, loop: _Loop) -> None:
+        if loop.motion:
+            run, loop.motion = await asyncio.shield(loop.motion), None
             if run.outcome != "done":
-                raise TuteeError(run.outcome, f"{result.action} did not finish. {run.reason}")
+                raise TuteeError(run.outcome, f"{run.what} did not finish. {run.reason}")
+
+    async def _sit_out_pause(self, loop: _Loop) -> None:
+        if pause := loop.pause:
+            await pause.ended.wait()
+            loop.pause = None
+            if pause.summary.outcome != "done":
+                raise TuteeError("stopped", pause.summary.reason)
 
     def _suspend_all(self, stop: Stopped) -> None:
         for session in self._loops:

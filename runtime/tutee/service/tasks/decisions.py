@@ -107,6 +107,7 @@ class Decisions:
             decision = decide(
                 world_features.read(self._world, features) if state is None else state
             )
+        self._questions.note_reply(session, token.sender, decision)
         result = await self.resolve(session, decision, token, wait, from_world=state is None)
         await self.act(session, decision, result, token)
         return result

@@ -1,11 +1,14 @@
 """The tasks' open questions. Each task has only a few, and every answer teaches it."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Coroutine, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
@@ -13,7 +16,14 @@ from tutee.service.arm.executor import Executor
 from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import Run
 from tutee.service.core.events import Broadcast, Events
-from tutee.service.core.questions import LapsedError, Premise, Question, QuestionClosed, Questions
+from tutee.service.core.questions import (
+    LIFETIME,
+    LapsedError,
+    Premise,
+    Question,
+    QuestionClosed,
+    Questions,
+)
 from tutee.service.core.storage import Entries
 from tutee.service.tasks.session import TaskSession
 from tutee.tasks import Decision
@@ -76,6 +86,9 @@ class TaskQuestions:
         self._questions, self._events = questions, events
         self._executor, self._runs = executor, runs
         self._open: dict[str, TaskQuestion] = {}
+        self._lapsed_at: WeakKeyDictionary[TaskSession, float] = WeakKeyDictionary()
+        # The decision that each sender last got as a reply, and when, until they answer one.
+        self._replies: dict[tuple[TaskSession, Hashable], tuple[Decision, float]] = {}
         events.subscribe(QuestionClosed, self._forget)
         for entries in motions:
             entries.watch(self._withdraw_motions)
@@ -108,11 +121,44 @@ class TaskQuestions:
         finally:
             self._open.pop(asked.id, None)
             asked.withdrawn = asked.withdrawn or "it was withdrawn"
+            if not asked.learning:
+                self._lapsed_at[asked.session] = time.monotonic()
         if asked.learning:
             await asyncio.shield(asked.learning)
         if asked.learned:
             asked.answer = asked.learned.action  # in the form that the policy's actions have
         return asked.learning is not None
+
+    def note_reply(self, session: TaskSession, sender: Hashable, decision: Decision | None) -> None:
+        """The sender has been given this decision, or with None has dealt with their last."""
+        now = time.monotonic()
+        self._replies.pop((session, sender), None)
+        while self._replies and now - self._replies[key := next(iter(self._replies))][1] > LIFETIME:
+            del self._replies[key]
+        if decision:
+            self._replies[session, sender] = decision, now
+
+    def meant_by(self, token: MotionToken, session: TaskSession, last: Decision) -> Decision:
+        """The decision that an answer without an id is for. Raises if it may be for another."""
+        self._questions.list_open()  # closes any that have lapsed
+        now, waiting = time.monotonic(), self._open_for(session)
+        own, given_at = self._replies.get((session, token.sender), (last, -math.inf))
+        asked = next((each for each in waiting if each.decision is last), None)
+        is_ambiguous = asked and (
+            now - self._lapsed_at.get(session, -math.inf) < LIFETIME
+            or asked.question.lapses_at - LIFETIME > token.asked_at
+            or (asked.awaited and len(waiting) > 1)
+        )
+        if now - given_at < LIFETIME:
+            if own is last or any(each.decision is own for each in waiting):
+                return own
+        elif not is_ambiguous:
+            return last
+        raise TuteeError(
+            "question_changed",
+            f"That may be meant for an earlier decision. The last is {last.id}, with "
+            f"{session.describe(last)}. Name the one that you mean, as in --decision {last.id}.",
+        )
 
     async def answer(self, session: TaskSession, decision: Decision, action: Any) -> Any:
         """Teaches the action. If the decision has an open question, this is its answer."""
@@ -167,3 +213,5 @@ class TaskQuestions:
     def _forget(self, closed: QuestionClosed) -> None:
         if asked := self._open.pop(closed.question, None):
             asked.withdrawn = closed.lapsed
+            if closed.lapsed:
+                self._lapsed_at[asked.session] = time.monotonic()

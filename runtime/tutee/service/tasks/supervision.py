@@ -77,10 +77,10 @@ class Supervision:
 
     @method("task.answer")
     async def answer(
-        self, task: Name, action: GivenAction, decision: Id | None = None
+        self, task: Name, action: GivenAction, decision: Id | None = None, *, token: MotionToken
     ) -> AnswerStored:
-        """Gives the right action for a recent decision, by default the last. That answers its
-        question if one is open, and otherwise corrects it, which moves nothing."""
+        """Gives the right action for a recent decision, by default the last, unless the sender may
+        mean another. That answers its question if one is open, and otherwise corrects it."""
         session = self._tasks.find(task)
         found = session.recent.get(decision or next(reversed(session.recent), 0))
         if found is None:
@@ -89,7 +89,10 @@ class Supervision:
                 f"That is none of the last {RECENT} decisions of {session.name} since the daemon "
                 "started. Give the state and the action to task.teach.",
             )
+        if decision is None:
+            found = self._questions.meant_by(token, session, found)
         example = await self._questions.answer(session, found, _as_named(session, action))
+        self._questions.note_reply(session, token.sender, None)
         return AnswerStored(found.id, example.id if example else None)
 
     async def correct_last(self, action: str) -> bool:
