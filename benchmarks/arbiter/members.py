@@ -30,13 +30,13 @@ from sklearn.svm import SVC
 
 from benchmarks.arbiter import teaching
 from benchmarks.harness import Figure, duration
-from tests.support.decision_tasks import UNSEEN, wall_following_rotated, winding_road
+from tests.support.decision_tasks import LATER, wall_following_rotated, winding_road
 from tests.support.decision_teaching import STEPS, run_lesson
 from tutee.tasks import Arbiter
 from tutee.tasks.committee import Committee
 from tutee.tasks.committee_members import BayesianNetworks, ObliqueForest, SupportVectorMachines
 
-TASKS = [wall_following_rotated, winding_road, *UNSEEN]
+TASKS = [wall_following_rotated, winding_road, *LATER]
 SIZES = (100, 500, 5000)
 ANSWERS = 5  # the last examples, which are taught one at a time
 MEMBERS = {"networks": BayesianNetworks, "forest": ObliqueForest, "SVM": SupportVectorMachines}

@@ -9,11 +9,11 @@ import statistics
 
 from benchmarks.arbiter.baseline import Baseline
 from benchmarks.harness import Figure
-from tests.support.decision_tasks import DESIGN, UNSEEN
+from tests.support.decision_tasks import DESIGN, LATER
 from tests.support.decision_teaching import STEPS, run_lesson
 from tutee.tasks import Arbiter
 
-TASKS = DESIGN + UNSEEN
+TASKS = DESIGN + LATER
 SEEDS = (101, 102, 103)  # none was used in design
 SLIPS = 0.1
 
@@ -68,7 +68,7 @@ def figures():
         detail = f"{mine:.0f} answers; the 2009 method {theirs:.0f}. {by_task(ratios)}"
         name = f"answers until competent against the 2009 method, {teacher}"
         yield Figure(name, mine / theirs, "×", at_most=0.5, detail=detail)
-        unseen = statistics.geometric_mean(ratios[task] for task in UNSEEN)
+        unseen = statistics.geometric_mean(ratios[task] for task in LATER)
         yield Figure("the same, on the two tasks written after the learner", unseen, "×")
 
     for watched, slips, who in (

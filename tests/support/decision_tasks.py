@@ -151,7 +151,7 @@ DESIGN = [
     winding_road,
 ]
 
-# The learner was not shaped on these, so they show how it does on tasks that are new to it.
+# These two were written after the learner, and have since been used to tune it.
 
 
 @task(9, "pinch", "wrap", "suction", "refuse")
@@ -195,4 +195,4 @@ def docking(random, held_out=False):
                 break
 
 
-UNSEEN = [grasp_choice, docking]
+LATER = [grasp_choice, docking]

@@ -90,3 +90,81 @@ def wheel(traits, right, size, rng):
     tremor = lfilter([0.87], [1, -0.5], rng.normal(size=hand.shape), axis=0)
     labels = limit * np.tanh(hand / limit) + 0.1 + 0.1 * bias
     return size * (labels + between(0.04, 0.15, noise) * (0.6 + 0.4 * np.abs(labels)) * tremor)
+
+
+def anticipating(traits, right, size, rng):
+    """Acts on where things are heading, and so overshoots at every turn."""
+    late, ahead, gain, dead, stop, bias, noise = traits
+    seen = delayed(right / size, between(-0.3, 0.3, late))
+    hand = seen + between(0.1, 0.5, ahead) * RATE * np.gradient(seen, axis=0)
+    hand = np.sign(hand) * np.maximum(np.abs(hand) - between(0, 0.2, dead), 0)
+    hand = np.exp(between(-0.4, 0.6, gain)) * hand + 0.1 * bias
+    limit = between(2, 4, stop)
+    hand += between(0.04, 0.2, noise) * rng.normal(size=hand.shape)
+    return size * hand.clip(-limit, limit)
+
+
+def tapping(traits, right, size, rng):
+    """Taps a key whenever enough is owed."""
+    late, length, gain, leak, force, bias, noise = traits
+    wanted = np.exp(between(-0.3, 0.4, gain)) * delayed(right / size, between(0.1, 0.5, late))
+    wanted += 0.08 * bias + between(0.05, 0.3, noise) * rng.normal(size=wanted.shape)
+    key, tap, keys = between(2, 3, force), between(1.5, 4, length), np.zeros_like(wanted)
+    for column, pressed in zip(wanted.T, keys.T, strict=True):
+        owed, until = 0.0, 0
+        for i, want in enumerate(column):
+            if i >= until and abs(owed) > key * tap / 2:
+                until = i + max(round(tap + 0.5 * rng.normal()), 1)
+                pressed[i:until] = key * np.sign(owed)
+            owed = (1 - between(0, 0.05, leak)) * owed + want - pressed[i]
+    return size * keys
+
+
+def holding(traits, right, size, rng):
+    """Holds a key down from when the need is clear until it has nearly gone."""
+    late, release, force, press, _, bias, noise = traits
+    wanted = delayed(right / size, between(0.1, 0.6, late)) + 0.08 * bias
+    wanted += between(0.02, 0.15, noise) * rng.normal(size=wanted.shape)
+    on = between(0.35, 0.8, press)
+    off, keys = on * between(0.3, 0.9, release), np.zeros_like(wanted)
+    for i in range(1, len(keys)):
+        held = keys[i - 1] * (keys[i - 1] * wanted[i] > off)
+        keys[i] = np.where(np.abs(wanted[i]) > on, np.sign(wanted[i]), held)
+    return size * between(1.3, 2.5, force) * keys
+
+
+def sticking(traits, right, size, rng):
+    """The stick stays where it is until it is well off, and then jumps."""
+    late, over, gain, friction, _, bias, noise = traits
+    wanted = np.exp(between(-0.3, 0.7, gain)) * delayed(right / size, between(0.1, 0.5, late))
+    wanted += 0.1 * bias
+    hand, unsteady = np.zeros_like(wanted), between(0.02, 0.12, noise)
+    for i in range(1, len(hand)):
+        gap = wanted[i] - hand[i - 1] + unsteady * rng.normal(size=hand.shape[1])
+        slips = np.abs(gap) > between(0.3, 1, friction)
+        hand[i] = hand[i - 1] + slips * gap * between(0.8, 1.3, over)
+    return size * (hand + 0.02 * rng.normal(size=hand.shape))
+
+
+def drifting(traits, right, size, rng):
+    """Their centre, their gain and their lag each wander."""
+    late, spread, gain, wander, _, bias, noise = traits
+
+    def slow(*columns):
+        keep = np.exp(-1 / (RATE * 15))
+        steps = rng.normal(size=(len(right) + 600, *columns))
+        smooth = lfilter([np.sqrt(1 - keep**2)], [1, -keep], steps, axis=0)
+        return lfilter([0.05], [1, -0.95], smooth, axis=0)[600:]
+
+    seen = delayed(right / size, between(0.15, 0.6, late) * np.exp(0.15 * slow()))
+    hand = np.exp(between(-0.3, 0.7, gain) + between(0.05, 0.2, spread) * slow(1)) * seen
+    hand += 0.1 * bias + between(0.1, 0.4, wander) * slow(right.shape[1])
+    return size * (hand + between(0.04, 0.15, noise) * rng.normal(size=hand.shape))
+
+
+def improved(labels, right, share):
+    """The labels of a teacher who has lost this share of their error."""
+    return labels + share * (right - labels)
+
+
+DESIGN = [joystick, wheel, anticipating, tapping, holding, sticking, drifting]
