@@ -1,6 +1,8 @@
-"""The real executor on the simulated table, with skills that take no time and no arm."""
+"""The real executor on the simulated table, with a simulated clock and no arm."""
 
 import asyncio
+import heapq
+import itertools
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +14,13 @@ from tutee.plans.situation import Event, Situation
 from tutee.plans.table import Table
 
 # Where each skill lets go, from its target.
-RELEASES = {"place": (0, 0, 0.06), "lay left": (0, 0.11, 0.02), "lay right": (0, -0.11, 0.02)}
+RELEASES = {
+    "place": (0, 0, 0.06),
+    "lay left": (0, 0.11, 0.02),
+    "lay right": (0, -0.11, 0.02),
+    "lay behind": (0.11, 0, 0.02),
+}
+RETREAT = 0.5  # seconds from a skill's effect to its end
 
 
 class AskedError(Exception):
@@ -23,7 +31,9 @@ class Bench:
     """`skills` adds others: name -> function(bench, target). Skills land within `noise` metres."""
 
     def __init__(self, items, features=None, skills=None, answers=(), noise=0.002, seed=0):
-        self.table = Table(items)
+        self.items, self.table = items, Table(items)
+        self.clock, self.watchers, self.damage = 0.0, [], []
+        self._due, self._serial = [], itertools.count()
         self.features, self.skills = dict(features or {}), skills or {}
         self.answers, self.asked = list(answers), []
         self.events, self.trials, self.affordances = [], [], Affordances()
@@ -39,12 +49,32 @@ class Bench:
     def forget_scene(self):
         self._seen = None
 
+    def publish(self, **features):
+        self.features.update(features)
+        self.forget_scene()
+
+    def later(self, seconds, happen, is_background=False):
+        heapq.heappush(self._due, (self.clock + seconds, next(self._serial), happen, is_background))
+
+    def advance(self, seconds):
+        end = self.clock + seconds
+        while self._due and self._due[0][0] <= end:
+            self.clock, _, happen, _ = heapq.heappop(self._due)
+            happen()
+        self.clock = end
+
+    def idle(self):
+        """Until the machines have nothing more to do."""
+        while due := [at for at, *_, is_background in self._due if not is_background]:
+            self.advance(max(due) - self.clock + 1e-6)
+
     def do(self, skill, target=None):
         """Whether it worked."""
         before, table, worked = self.observe(), self.table, True
         tool = np.add(table.places.get(target, 0), self._rng.uniform(-1, 1, 3) * self._noise)
         if skill == "pick":
             table.open()
+            tool = np.array(table.places[target])  # or it takes a neighbour in the same bin
             worked = table.close(tool.tolist())
         elif skill in RELEASES:
             table.carry((tool + RELEASES[skill]).tolist())
@@ -55,6 +85,9 @@ class Bench:
         elif skill in self.skills:
             self.skills[skill](self, target)
         table.carry((tool + (0, 0, 0.1)).tolist())  # noqa: RUF005
+        for watch in self.watchers:
+            watch()
+        self.advance(RETREAT)
         self.forget_scene()
         event = Event(s.Run(skill, target=target), before, self.observe())
         self.events += [event] * worked
@@ -67,6 +100,7 @@ class Bench:
         """The events of (skill, target) pairs, or of skills' names."""
         first = len(self.events)
         for command in commands:
+            self.advance(self._rng.uniform(0.2, 1.0))  # the teacher's reaction
             self.do(*([command] if isinstance(command, str) else command))
         return self.events[first:]
 
