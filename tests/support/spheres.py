@@ -1,0 +1,45 @@
+"""Plain geometry on a `Body` and its spheres, written apart from the collision kernel."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tutee.world import poses
+from tutee.world.body import BASE_FRAME
+
+
+def contains(spheres, points):
+    """Whether each point is in some sphere. A fourth coordinate makes all the radii equal."""
+    largest = spheres[:, 3].max()
+    tree = KDTree(np.column_stack([spheres[:, :3], np.sqrt(largest**2 - spheres[:, 3] ** 2)]))
+    return tree.query(np.column_stack([points, np.zeros(len(points))]))[0] <= largest + 1e-9
+
+
+def surface_points(spheres, count=3000):
+    """Points on the spheres, whether or not another sphere hides them."""
+    random = np.random.default_rng(0)
+    chosen, ways = random.choice(spheres, count), random.normal(size=(count, 3))
+    return chosen[:, :3] + chosen[:, 3:] * ways / np.linalg.norm(ways, axis=1, keepdims=True)
+
+
+def points_on(triangles, count=3000):
+    """Every corner, and points scattered on the faces."""
+    random = np.random.default_rng(0)
+    weights = random.dirichlet([0.5] * 3, count)
+    scattered = np.einsum("nc,ncd->nd", weights, random.choice(triangles, count))
+    return np.vstack([np.unique(triangles.reshape(-1, 3), axis=0), scattered])
+
+
+def placed_spheres(body, positions):
+    """Each part's spheres in the base frame, by its name."""
+    placed = {BASE_FRAME: np.array(poses.IDENTITY)}
+    for index, frame in enumerate(body.frames):
+        way = frame.axis * (frame.offset + frame.scale * positions[frame.column])
+        turn = poses.from_rotation_vectors(way * (not frame.slides))
+        origin = poses.compose(placed[frame.parent], frame.origin)
+        placed[index] = poses.compose(origin, np.concatenate([way * frame.slides, turn]))
+    return {
+        part.name: np.column_stack(
+            [poses.transform(placed[part.frame], part.spheres[:, :3]), part.spheres[:, 3]]
+        )
+        for part in body.parts
+    }
