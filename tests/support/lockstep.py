@@ -21,10 +21,12 @@ J0 = np.eye(6)[0]
 
 
 class Lockstep:
-    def __init__(self, start=None, floats=True, booted=True, rate_hz=1000, **limits):
-        self.robot = BUILTIN.tightened(LimitSettings(**limits))
-        self.robot = structs.replace(self.robot, floats=floats, rate_hz=rate_hz)
-        self.dt = 1 / rate_hz
+    """A subclass with another `robot` overrides `simulate`."""
+
+    def __init__(self, start=None, floats=True, booted=True, rate_hz=1000, robot=None, **limits):
+        builtin = BUILTIN.tightened(LimitSettings(**limits))
+        self.robot = robot or structs.replace(builtin, floats=floats, rate_hz=rate_hz)
+        self.dt, self.joints = 1 / self.robot.rate_hz, len(self.robot.joints)
         self.simulator = Simulator(start or HOME_POSE, self.dt, self.robot.lag)
         self.limits = structs.asdict(self.robot.limits)
         self.planner = Planner(self.robot)
@@ -41,9 +43,12 @@ class Lockstep:
         for done in range(0, ticks, batch):
             if heartbeat:
                 self.link.beat()
-            self.simulator.run(self.loop, self.clock, min(batch, ticks - done))
+            self.simulate(min(batch, ticks - done))
             self.history.append(self.link.samples())
         return self.last
+
+    def simulate(self, ticks):
+        self.simulator.run(self.loop, self.clock, ticks)
 
     def tick(self, ticks, positions=None):
         """With no simulator: the arm reads as at these positions, or is silent."""
@@ -105,7 +110,7 @@ class Lockstep:
 
     @property
     def commanded(self):
-        return np.concatenate([ticks["commanded"][:, :6] for ticks in self.history])
+        return np.concatenate([ticks["commanded"][:, : self.joints] for ticks in self.history])
 
     @property
     def ticks(self):
@@ -118,7 +123,7 @@ class Lockstep:
 
     @property
     def measured(self):
-        return np.concatenate([ticks["measured"][:, :6] for ticks in self.history])
+        return np.concatenate([ticks["measured"][:, : self.joints] for ticks in self.history])
 
 
 def enabled(**options):

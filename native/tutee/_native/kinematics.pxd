@@ -9,6 +9,13 @@ cdef struct ChainJoint:
     int column  # its place in q
 
 
+cdef struct Geometry:  # of a chain at some positions, in the base frame
+    double pose[7]  # the tool's
+    double jacobian[6][MAX_CHAIN_JOINTS]  # (6, joints) the tool's velocity, then its spin
+    double pivots[MAX_CHAIN_JOINTS + 1][3]  # of each joint from the base outwards, then the tool
+    double axes[MAX_CHAIN_JOINTS][3]  # in the same order
+
+
 cdef class Chain:
     cdef readonly int size  # joints
     cdef readonly double lever  # the metres of error that one radian counts as
@@ -27,3 +34,23 @@ cdef class Chain:
     # position allows, and is no part of the error. A pose that is not finite leaves q as it is,
     # and gives infinity.
     cdef double track(self, const double* pose, double* q) noexcept nogil
+
+    cdef void locate(self, const double* q, Geometry* geometry) noexcept nogil
+
+    # How far a small change of the joints takes the arm's fastest point, in metres. Given
+    # velocities, it is that point's speed.
+    cdef double travel(self, const Geometry* geometry, const double* change) noexcept nogil
+
+    # (joints,) the most effort that a newton can give each joint, wherever on the arm it acts.
+    cdef void radii(self, const Geometry* geometry, double* radii) noexcept nogil
+
+    # A wrench is a force and a torque on the tool, in the base frame. `effort_of` is Jᵀ wrench.
+    # `wrench` inverts that, but for the directions that the joints can hardly feel: there it gives
+    # too little, and not the sensor's error magnified. With fewer than six joints it prefers a
+    # force to a torque.
+    cdef void effort_of(
+        self, const Geometry* geometry, const double* wrench, double* effort
+    ) noexcept nogil
+    cdef void wrench(
+        self, const Geometry* geometry, const double* effort, double* wrench
+    ) noexcept nogil

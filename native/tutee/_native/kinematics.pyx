@@ -1,4 +1,4 @@
-"""Forward and inverse kinematics of a serial chain."""
+"""Forward and inverse kinematics of a serial chain, and its statics."""
 
 from libc.math cimport INFINITY, cos, fabs, hypot, isfinite, sin, sqrt
 from libc.string cimport memcpy
@@ -16,13 +16,17 @@ cdef enum:
     # Always this many, since a test for convergence would put steps into the joints' path.
     NEWTON_STEPS = 3
     SETTLING_TICKS = 300
+    WRENCH_STEPS = 3  # each takes more of the damping's error out of the directions that are felt
 
 cdef struct Tuning:
     double damping  # of the chain's length: directions that move the tool less are damped
     double limit_margin  # of a joint's range: where it begins to hand its work to the others
+    # Of the chain's length, too.
+    double wrench_damping  # a force with less leverage than this is hardly felt
+    double girth  # how far the arm's surface may be from the lines between its joints
 
 # tests/world/test_kinematics.py holds them to smooth paths at the edge of reach and at limits.
-cdef Tuning TUNING = Tuning(damping=0.005, limit_margin=0.05)
+cdef Tuning TUNING = Tuning(damping=0.005, limit_margin=0.05, wrench_damping=0.045, girth=0.1)
 
 ctypedef double[MAX_CHAIN_JOINTS] Row  # one number for each joint
 
@@ -45,7 +49,9 @@ cdef class Chain:
             self.lower[i], self.upper[i] = lower[i], upper[i]
 
     cdef void forward(self, const double* q, double* pose) noexcept nogil:
-        forward_pass(self, q, pose, NULL)
+        cdef Geometry geometry
+        forward_pass(self, q, &geometry)
+        memcpy(pose, geometry.pose, sizeof(geometry.pose))
 
     cdef double track(self, const double* pose, double* q) noexcept nogil:
         cdef Row jacobian[6]
@@ -63,6 +69,100 @@ cdef class Chain:
             for i in range(self.size):  # a joint that rests outside its range may only move inward
                 q[i] = min(max(q[i] + step[i], min(q[i], self.lower[i])), max(q[i], self.upper[i]))
         return pose_error(self, pose, q, error, NULL)
+
+    cdef void locate(self, const double* q, Geometry* geometry) noexcept nogil:
+        forward_pass(self, q, geometry)
+        fill_jacobian(self, geometry, 1, geometry.jacobian)
+
+    cdef double travel(self, const Geometry* geometry, const double* change) noexcept nogil:
+        cdef double velocity[3]
+        cdef double spin[3]
+        cdef double swung[3]
+        cdef double step, most = 0, girth = TUNING.girth * self.length
+        cdef int i, k
+        velocity[:] = [0, 0, 0]
+        spin[:] = [0, 0, 0]
+        for i in range(self.size):
+            step = change[self.joints[i].column]
+            for k in range(3):
+                if self.joints[i].slides:
+                    velocity[k] += step * geometry.axes[i][k]
+                else:
+                    spin[k] += step * geometry.axes[i][k]
+            swing(spin, geometry.pivots[i], geometry.pivots[i + 1], swung)
+            for k in range(3):
+                velocity[k] += swung[k]
+            most = max(most, dot(velocity, velocity, 3))
+        return sqrt(max(most, girth * girth * dot(spin, spin, 3)))
+
+    cdef void radii(self, const Geometry* geometry, double* radii) noexcept nogil:
+        cdef double swung[3]
+        cdef double most, girth = TUNING.girth * self.length
+        cdef int i, later
+        for i in range(self.size):
+            most = 0
+            for later in range(i + 1, self.size + 1):
+                swing(geometry.axes[i], geometry.pivots[i], geometry.pivots[later], swung)
+                most = max(most, dot(swung, swung, 3))
+            most += girth * girth
+            radii[self.joints[i].column] = 1 if self.joints[i].slides else sqrt(most)
+
+    cdef void effort_of(
+        self, const Geometry* geometry, const double* wrench, double* effort
+    ) noexcept nogil:
+        cdef int i, k
+        for i in range(self.size):
+            effort[i] = 0
+            for k in range(6):
+                effort[i] += geometry.jacobian[k][i] * wrench[k]
+
+    cdef void wrench(
+        self, const Geometry* geometry, const double* effort, double* wrench
+    ) noexcept nogil:
+        # Iterated Tikhonov: w ← (J Jᵀ + Λ)⁻¹ (J τ + Λ w). A torque counts as a force at a lever.
+        cdef double factor[6][6]
+        cdef double damping[6]
+        cdef double felt[6]
+        cdef double least = TUNING.wrench_damping * self.length
+        cdef double lever = self.lever if self.size >= 6 else least / 4
+        cdef int _, r, c
+        for r in range(6):
+            damping[r] = least * least / (1 if r < 3 else lever * lever)
+            felt[r], wrench[r] = dot(geometry.jacobian[r], effort, self.size), 0
+            for c in range(r + 1):
+                factor[r][c] = dot(geometry.jacobian[r], geometry.jacobian[c], self.size)
+            factor[r][r] += damping[r]
+        cholesky(factor, 6)
+        for _ in range(WRENCH_STEPS):
+            for r in range(6):
+                wrench[r] = felt[r] + damping[r] * wrench[r]
+            solve(factor, 6, wrench)
+
+    def wrench_all(
+        self, const double[:, ::1] q, const double[:, ::1] effort, double[:, ::1] wrenches
+    ):
+        """Fill wrenches (samples, 6) from q and effort (samples, joints)."""
+        cdef Geometry geometry
+        cdef Py_ssize_t i
+        require(q.shape[1] == effort.shape[1] == self.size and wrenches.shape[1] == 6)
+        require(q.shape[0] == effort.shape[0] == wrenches.shape[0])
+        with nogil:
+            for i in range(q.shape[0]):
+                self.locate(&q[i, 0], &geometry)
+                self.wrench(&geometry, &effort[i, 0], &wrenches[i, 0])
+
+    def jacobian_all(self, const double[:, ::1] q, double[:, :, ::1] jacobians):
+        """Fill jacobians (samples, 6, joints) from q (samples, joints)."""
+        cdef Geometry geometry
+        cdef Py_ssize_t i
+        cdef int k
+        require(q.shape[1] == jacobians.shape[2] == self.size and jacobians.shape[1] == 6)
+        require(q.shape[0] == jacobians.shape[0])
+        with nogil:
+            for i in range(q.shape[0]):
+                self.locate(&q[i, 0], &geometry)
+                for k in range(6):
+                    memcpy(&jacobians[i, k, 0], geometry.jacobian[k], self.size * sizeof(double))
 
     def forward_all(self, const double[:, ::1] q, double[:, ::1] poses):
         """Fill poses (samples, 7) from q (samples, joints)."""
@@ -116,55 +216,69 @@ cdef inline void compose(double* pose, const double* relative) noexcept nogil:
         pose[k] += offset[k]
 
 
-cdef void forward_pass(Chain chain, const double* q, double* pose, Row* jacobian) noexcept nogil:
-    """The tool's pose and, unless it is NULL, the Jacobian: linear rows, then angular × lever."""
+cdef void forward_pass(Chain chain, const double* q, Geometry* geometry) noexcept nogil:
+    """Fills all but the Jacobian."""
     cdef double here[7]
     cdef double turn[4]
-    cdef double axes[MAX_CHAIN_JOINTS][3]
-    cdef double pivots[MAX_CHAIN_JOINTS][3]
     cdef const ChainJoint* joint
     cdef double sine
-    cdef int i, k, a, b
+    cdef int i, k
     here[:] = [0, 0, 0, 1, 0, 0, 0]
     for i in range(chain.size):
         joint = &chain.joints[i]
         compose(here, joint.origin)
-        quaternion_rotate(here + 3, joint.axis, axes[i])
+        quaternion_rotate(here + 3, joint.axis, geometry.axes[i])
         if joint.slides:
             for k in range(3):
-                here[k] += q[joint.column] * axes[i][k]
+                here[k] += q[joint.column] * geometry.axes[i][k]
         else:
             sine, turn[0] = sin(q[joint.column] / 2), cos(q[joint.column] / 2)
             for k in range(3):
                 turn[k + 1] = sine * joint.axis[k]
-                pivots[i][k] = here[k]
             quaternion_multiply(here + 3, turn, here + 3)
+        memcpy(geometry.pivots[i], here, sizeof(geometry.pivots[i]))
     compose(here, chain.tool)
-    memcpy(pose, here, sizeof(here))
-    if jacobian == NULL:
-        return
+    memcpy(geometry.pivots[chain.size], here, sizeof(geometry.pivots[0]))
+    memcpy(geometry.pose, here, sizeof(here))
+
+
+cdef void fill_jacobian(
+    Chain chain, const Geometry* geometry, double lever, Row* jacobian
+) noexcept nogil:
+    """Linear rows, then angular × lever."""
+    cdef double moved[3]
+    cdef int i, k, column
     for i in range(chain.size):
-        joint = &chain.joints[i]
+        column = chain.joints[i].column
+        swing(geometry.axes[i], geometry.pivots[i], geometry.pose, moved)
         for k in range(3):
-            if joint.slides:
-                jacobian[k][joint.column] = axes[i][k]
-                jacobian[k + 3][joint.column] = 0
+            if chain.joints[i].slides:
+                jacobian[k][column], jacobian[k + 3][column] = geometry.axes[i][k], 0
             else:
-                a, b = (k + 1) % 3, (k + 2) % 3  # axis × (tool − pivot)
-                jacobian[k][joint.column] = (
-                    axes[i][a] * (here[b] - pivots[i][b]) - axes[i][b] * (here[a] - pivots[i][a])
-                )
-                jacobian[k + 3][joint.column] = chain.lever * axes[i][k]
+                jacobian[k][column], jacobian[k + 3][column] = moved[k], lever * geometry.axes[i][k]
+
+
+cdef inline void swing(
+    const double* spin, const double* pivot, const double* point, double* velocity
+) noexcept nogil:
+    """spin × (point − pivot)"""
+    cdef double x = point[0] - pivot[0], y = point[1] - pivot[1], z = point[2] - pivot[2]
+    velocity[0] = spin[1] * z - spin[2] * y
+    velocity[1] = spin[2] * x - spin[0] * z
+    velocity[2] = spin[0] * y - spin[1] * x
 
 
 cdef double pose_error(
     Chain chain, const double* target, const double* q, double* error, Row* jacobian
 ) noexcept nogil:
     """Fill the six errors, in metres, of the tool at q. Returns the size of those that count."""
-    cdef double pose[7]
+    cdef Geometry geometry
+    cdef double* pose = geometry.pose
     cdef double turn[4]
     cdef int k
-    forward_pass(chain, q, pose, jacobian)
+    forward_pass(chain, q, &geometry)
+    if jacobian != NULL:
+        fill_jacobian(chain, &geometry, chain.lever, jacobian)
     quaternion_conjugate(pose + 3, turn)
     quaternion_multiply(target + 3, turn, turn)
     if turn[0] < 0:  # the short way round
@@ -238,23 +352,42 @@ cdef inline void correct(
 ) noexcept nogil:
     """step += F Jᵀ (J F Jᵀ + λ² I)⁻¹ (wanted − J step), by Cholesky. F is diag(mobility)."""
     cdef Row weighted[6]
-    cdef double factor[6][6]  # its diagonal holds reciprocals
+    cdef double factor[6][6]
     cdef double y[6]
-    cdef double rest
     cdef int r, c, i
     for r in range(rows):
         for i in range(size):
             weighted[r][i] = mobility[i] * jacobian[r][i]
         for c in range(r + 1):
-            rest = dot(weighted[r], jacobian[c], size) - dot(factor[r], factor[c], c)
-            factor[r][c] = rest * factor[c][c] if c < r else 1 / sqrt(rest + damping)
-        y[r] = (wanted[r] - dot(jacobian[r], step, size) - dot(factor[r], y, r)) * factor[r][r]
+            factor[r][c] = dot(weighted[r], jacobian[c], size)
+        factor[r][r] += damping
+        y[r] = wanted[r] - dot(jacobian[r], step, size)
+    cholesky(factor, rows)
+    solve(factor, rows, y)
+    for r in range(rows - 1, -1, -1):
+        for i in range(size):
+            step[i] += y[r] * weighted[r][i]
+
+
+cdef inline void cholesky(double[6][6] matrix, int rows) noexcept nogil:
+    """Factors a lower triangle in place. The diagonal then holds reciprocals."""
+    cdef double rest
+    cdef int r, c
+    for r in range(rows):
+        for c in range(r + 1):
+            rest = matrix[r][c] - dot(matrix[r], matrix[c], c)
+            matrix[r][c] = rest * matrix[c][c] if c < r else 1 / sqrt(rest)
+
+
+cdef inline void solve(double[6][6] factor, int rows, double* y) noexcept nogil:
+    """y ← A⁻¹ y, from the Cholesky factor of A."""
+    cdef int r, c
+    for r in range(rows):
+        y[r] = (y[r] - dot(factor[r], y, r)) * factor[r][r]
     for r in range(rows - 1, -1, -1):
         for c in range(r + 1, rows):
             y[r] -= factor[c][r] * y[c]
         y[r] *= factor[r][r]
-        for i in range(size):
-            step[i] += y[r] * weighted[r][i]
 
 
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:

@@ -3,6 +3,8 @@ from libc.stdint cimport int64_t
 
 from tutee._native.braking cimport PathBrake
 from tutee._native.contact cimport ContactMonitor
+from tutee._native.effort cimport ForceSensor
+from tutee._native.force_limit cimport ForceLimit
 from tutee._native.gripper cimport GripperControl
 from tutee._native.shared_memory cimport MOTION_SLOTS, Link, Order
 from tutee._native.state_machine cimport Event, State
@@ -28,6 +30,8 @@ cdef class Loop:
     cdef SafetyFilter filter
     cdef PathBrake path_brake
     cdef ContactMonitor contact
+    cdef ForceSensor sensor
+    cdef ForceLimit force_limit
     cdef GripperControl gripper
     cdef SimulatorChannel simulator_channel  # None on a real robot
     cdef list players  # one for each slot
@@ -39,6 +43,8 @@ cdef class Loop:
 
     cdef double measured[MAX_JOINTS]  # (joints,) the last good reading
     cdef bint is_fresh  # whether that came in this tick
+    cdef double reading_time  # when it came
+    cdef bint was_enabled  # ever
     cdef Event cause  # of the state
     cdef State published_state
     cdef int64_t stops  # how many have been seen
@@ -59,6 +65,7 @@ cdef class Loop:
     cdef void step(self, double now, bint fresh) noexcept nogil
     cdef bint _raise(self, Event event) noexcept nogil
     cdef void _take_reading(self, bint fresh) noexcept nogil
+    cdef void _feel(self) noexcept nogil
     cdef void _check_stops(self) noexcept nogil
     cdef void _interrupt(self, Event event) noexcept nogil
     cdef bint _is_healthy(self) noexcept nogil

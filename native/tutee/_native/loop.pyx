@@ -8,12 +8,13 @@ from libc.math cimport INFINITY, isfinite, isnan
 from libc.string cimport memcpy
 
 from tutee._native.clock cimport nanoseconds_since_boot
+from tutee._native.effort cimport Zeroing
 from tutee._native.shared_memory cimport (
     MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, add_duration, release
 )
 from tutee._native.state_machine cimport after
 from tutee._native.safety cimport JointLimits
-from tutee._native.driver_io cimport Mode, clamp, largest_difference
+from tutee._native.driver_io cimport Grip, Mode, clamp, largest_difference
 
 
 cdef struct Tuning:
@@ -48,6 +49,8 @@ cdef class Loop:
         self.filter = SafetyFilter(robot.limits, self.dt)
         self.path_brake = PathBrake(self.filter)
         self.contact = ContactMonitor(robot)
+        self.sensor = ForceSensor(chain, robot.lag)
+        self.force_limit = ForceLimit(self.sensor, self.filter, robot)
         self.gripper = GripperControl()
         self.simulator_channel = SimulatorChannel(link) if robot.simulated else None
         self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
@@ -69,6 +72,8 @@ cdef class Loop:
         self.watchdog.update(
             began * 1e-9 if self.link.clock_is_real else now, self.is_fresh, is_enabled(self.state)
         )
+        if self.is_fresh:
+            self._feel()
         self._check_stops()
         if has_order:
             self.accepted = self._execute(&memory.orders[memory.orders_taken % ORDER_SLOTS])
@@ -102,6 +107,7 @@ cdef class Loop:
         elif self.state == State.HOLDING:
             self.path_brake.reset()
             self.contact.reset(&self.filter.state, self.watchdog.time)
+            self.force_limit.begin()
             self.retreating, self.has_retreated = False, True
         elif self.state in (State.DISABLED, State.GUIDING, State.FAULT):
             self.filter.rest_at(self.measured)
@@ -117,6 +123,21 @@ cdef class Loop:
         if fresh:
             memcpy(self.measured, self.reading.q, sizeof(self.measured))
         self.is_fresh = fresh
+
+    cdef void _feel(self) noexcept nogil:
+        cdef Zeroing zeroing = Zeroing.KEEP_ZERO
+        cdef double seconds = clamp(self.watchdog.time - self.reading_time, self.dt, 0.1)
+        self.reading_time = self.watchdog.time
+        self.was_enabled |= is_enabled(self.state)
+        if not self.was_enabled:
+            zeroing = Zeroing.TAKE_ZERO
+        elif self.state == State.MOVING and not (self.off_path or self.force_limit.tolerance):
+            zeroing = Zeroing.TRACK_ZERO
+        if seconds > 1.5 * self.dt:
+            self.sensor.note_skip(seconds - self.dt)
+        self.sensor.note_grip(self.gripper.command < 0.5 or self.reading.grip == Grip.GRASPED)
+        self.sensor.update(self.measured, self.reading.tau, &self.filter.state, seconds, zeroing)
+        self.force_limit.update(seconds)
 
     cdef void _check_stops(self) noexcept nogil:
         """Looks for every reason to stop that comes from outside. The first names the cause."""
@@ -323,6 +344,7 @@ cdef class Loop:
         memcpy(sample.commanded, self.command.q, sizeof(sample.commanded))
         memcpy(sample.measured, self.measured, sizeof(sample.measured))
         memcpy(sample.effort, self.reading.tau, sizeof(sample.effort))
+        memcpy(sample.wrench, self.sensor.wrench, sizeof(sample.wrench))
         sample.gripper, sample.grip = self.reading.gripper, self.reading.grip
         sample.gripper_command = self.command.gripper
         sample.leg, sample.phase = player.leg, player.phase

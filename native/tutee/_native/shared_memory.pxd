@@ -62,6 +62,7 @@ cdef struct Sample:  # one tick, as the service sees it
     double commanded[MAX_JOINTS]  # (joints,) positions
     double measured[MAX_JOINTS]  # (joints,) positions
     double effort[MAX_JOINTS]  # (joints,) external torques or forces; NaN if not sensed
+    double wrench[6]  # of contact, on the tool, in the base frame; 0 if effort is not sensed
     double gripper  # its opening, 0 closed to 1 open; NaN if not sensed
     double gripper_command  # NaN if there is none
     double phase  # of the leg

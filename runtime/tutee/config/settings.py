@@ -29,7 +29,7 @@ class ControlSettings(Section, frozen=True):
 
 
 class LimitSettings(Section, frozen=True):
-    """These can only tighten what the driver allows."""
+    """Those of the joints can only tighten what the driver allows."""
 
     lower: list[Metres] | None = None
     upper: list[Metres] | None = None
@@ -37,6 +37,8 @@ class LimitSettings(Section, frozen=True):
     acceleration: Positive | list[Positive] | None = None
     jerk: Positive | list[Positive] | None = None
     tool_speed: Positive | None = None
+    force: Positive | None = None
+    contact_force: Positive | None = None
 
 
 class WorkspaceSettings(Section, frozen=True):

@@ -63,6 +63,8 @@ class Robot(Struct, frozen=True, kw_only=True):
     simulated: bool
     calibration: str = ""  # changes whenever the same joint values would mean another pose
     tool_speed: float | None = None  # m/s
+    force_limit: float = 70.0  # newtons that no contact may exceed
+    contact_force: float = 25.0  # newtons of unexpected contact that are a collision
     rest: RestRegion | None = None
 
     @property
@@ -101,7 +103,11 @@ class Robot(Struct, frozen=True, kw_only=True):
                 )
         default = None if self.simulated else HARDWARE_TOOL_SPEED
         return structs.replace(
-            self, limits=Limits(**limits), tool_speed=settings.tool_speed or default
+            self,
+            limits=Limits(**limits),
+            tool_speed=settings.tool_speed or default,
+            force_limit=settings.force or self.force_limit,
+            contact_force=settings.contact_force or self.contact_force,
         )
 
 

@@ -81,6 +81,26 @@ class Kinematics:
         self.chain.forward_all(q.reshape(-1, len(self.joints)), result.reshape(-1, 7))
         return result
 
+    def jacobian(self, q: ArrayLike) -> Array:
+        """(..., 6, joints): the tool's velocity and then its spin, for each joint's velocity."""
+        q, count = self._positions(q), len(self.joints)
+        result = np.empty((*q.shape[:-1], 6, count))
+        self.chain.jacobian_all(q.reshape(-1, count), result.reshape(-1, 6, count))
+        return result
+
+    def wrench(self, q: ArrayLike, effort: ArrayLike) -> Array:
+        """The force and torque on the tool (..., 6) that give this effort (..., joints).
+
+        They are in the base frame. Along a direction that the joints can hardly feel, as along a
+        straight arm, the force is too small. The control loop uses the same estimate.
+        """
+        q, effort, count = self._positions(q), self._positions(effort), len(self.joints)
+        result = np.empty((*q.shape[:-1], 6))
+        self.chain.wrench_all(
+            q.reshape(-1, count), effort.reshape(-1, count), result.reshape(-1, 6)
+        )
+        return result
+
     def follow(self, path: ArrayLike, start: ArrayLike) -> tuple[Array, Array]:
         """Track poses (ticks, 7) from joints `start`, exactly as the control loop would.
 

@@ -1,0 +1,167 @@
+"""Decides from effort when contact must end a motion. It moves nothing.
+
+There are three tests. A blow is a sudden rise on any joint, which needs no zero and so can be
+small. A push is a force above `contact_force`. Both leave out the contact that is expected. The
+limit counts all contact, and is met when the force would pass it before the arm could stop.
+"""
+
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memcpy, memset
+
+from tutee._native.driver_io cimport clamp
+from tutee._native.effort cimport share_of
+from tutee._native.safety cimport JointLimits
+
+
+cdef struct Tuning:
+    double blow  # of `contact_force`
+    double blow_speed  # m/s. More slowly, things are being put down, and a blow must be harder
+    double deviations  # of the noise, that a blow must exceed: once in days, at 1 kHz
+    double lift  # newtons that closed fingers may pick up unannounced
+    double stiffest  # N/m of any contact
+
+
+# Chosen on the arm "stiff" of tests/support/contact_arms.py.
+cdef Tuning TUNING = Tuning(blow=0.2, blow_speed=0.07, deviations=6.5, lift=35, stiffest=1e5)
+
+
+cdef class ForceLimit:
+    """Owns what contact is expected, and what contact the motion began with."""
+
+    def __init__(self, ForceSensor sensor, SafetyFilter filter, robot):
+        self.sensor, self.filter, self.joints = sensor, filter, sensor.joints
+        self.limit, self.contact_force = robot.force_limit, robot.contact_force
+
+    cdef void begin(self) noexcept nogil:
+        """For the start of a motion. It may leave whatever it touches."""
+        memcpy(self.initial, self.sensor.recent, sizeof(self.initial))
+        self.initial_force, self.tolerance = self.force, 0
+
+    cdef void expect(self, const double* wrench, double tolerance) noexcept nogil:
+        """Until the next call or motion, any share of `wrench` is no collision, give or take
+        `tolerance` newtons. NULL is no wrench, and a tolerance of 0 expects nothing."""
+        self.tolerance = tolerance
+        if wrench == NULL:
+            memset(self.expected, 0, sizeof(self.expected))
+        else:
+            memcpy(self.expected, wrench, sizeof(self.expected))
+
+    cdef void update(self, double seconds) noexcept nogil:
+        """Call it after each update of the sensor."""
+        cdef int j
+        cdef double power = 0, initial, contact, rise
+        self.force = contact = self._force_of(0)
+        if self.sensor.may_lift:
+            contact = self._force_of(clamp(-self.sensor.wrench[2], 0, TUNING.lift))
+        rise = contact - self.recent_contact - 3 * sqrt(self.sensor.force_variance)
+        self.recent_contact += (contact + 1e-9 - self.recent_contact) * seconds / (
+            self.sensor.memory + seconds
+        )
+        for j in range(self.joints):
+            power += self.sensor.filtered[j] * self.sensor.velocity[j]
+            initial = self.initial[j]
+            self.initial[j] = clamp(self.sensor.recent[j], min(initial, 0.0), max(initial, 0.0))
+        self.initial_force = min(self.initial_force, self.force + self.contact_force / 5)
+        self.rate = clamp(
+            (rise - self.sensor.uncertainty) / self.sensor.memory,
+            0,
+            TUNING.stiffest * self.sensor.speed if power < 0 else 0,
+        )
+
+    cdef double predicted_force(self) noexcept nogil:
+        """The peak in newtons, if the arm began to brake now."""
+        cdef int j
+        cdef JointLimits* limit
+        cdef double speed, ramp, seconds = 0  # in which its present speed covers its stop
+        if not self.rate:
+            return self.force
+        for j in range(self.joints):
+            limit, speed = &self.filter.limits[j], fabs(self.filter.state.v[j])
+            ramp = min(limit.acceleration / limit.jerk / 2, sqrt(speed / limit.jerk))
+            seconds = max(seconds, speed / limit.acceleration / 2 + ramp)
+        return self.force + self.rate * (seconds + self.sensor.lag)
+
+    cdef bint is_exceeded(self) noexcept nogil:
+        """Whether the arm must stop now, to keep the limit. One that began above it may leave."""
+        cdef double most = self.limit + self.sensor.uncertainty
+        if self.initial_force > self.limit:
+            most = self.initial_force + self.contact_force / 5 + self.sensor.uncertainty
+        return self.predicted_force() > most
+
+    cdef bint is_collision(self) noexcept nogil:
+        cdef double rest[MAX_JOINTS]
+        cdef double push = self.contact_force + self.tolerance + self.sensor.uncertainty
+        if not self.sensor.is_sensed:
+            return False
+        if self.is_exceeded():
+            return True
+        if self.tolerance == INFINITY:
+            return False
+        if self.force > push:
+            self._unexplained(self.sensor.filtered, self.sensor.zero.weight, rest)
+            if self.sensor.least_force(rest) > push:
+                return True
+        return self._is_blow()
+
+    cdef double new_force(self, double* effort) noexcept nogil:
+        """Gives the smoothed effort that the motion did not begin with, and its newtons."""
+        memcpy(effort, self.sensor.recent, self.joints * sizeof(double))
+        self._remove_initial(effort)
+        return self.sensor.least_force(effort)
+
+    cdef bint _is_blow(self) noexcept nogil:
+        cdef int j
+        cdef double rest[MAX_JOINTS]
+        cdef double rise, least
+        cdef double slowness = max(TUNING.blow_speed / (self.sensor.speed + 1e-6), 1.0)
+        cdef double blow = TUNING.blow * self.contact_force * slowness * slowness
+        blow += self.tolerance + self.sensor.uncertainty
+        for j in range(self.joints):
+            rise = self.sensor.effort[j] - self.sensor.recent[j]
+            least = blow * self.sensor.radius[j]
+            if fabs(rise) > max(least, TUNING.deviations * sqrt(self.sensor.variance[j])):
+                self._unexplained(self.sensor.effort, 0, rest)
+                if rest[j] * rise > 0 and fabs(rest[j]) > least:
+                    return True
+        return False
+
+    cdef void _unexplained(
+        self, const double* effort, double lighter, double* rest
+    ) noexcept nogil:
+        """Takes from `effort` the expected contact, a load that is being lifted or has become
+        up to `lighter` newtons lighter, and the contact that the motion began with."""
+        cdef int j
+        cdef double expected[MAX_JOINTS]
+        cdef double share
+        memcpy(rest, effort, self.joints * sizeof(double))
+        if self.tolerance:
+            self.sensor.chain.effort_of(&self.sensor.geometry, self.expected, expected)
+            share = clamp(share_of(rest, expected, self.joints), 0, 1)
+            for j in range(self.joints):
+                rest[j] -= share * expected[j]
+        share = clamp(
+            share_of(rest, self.sensor.per_weight, self.joints),
+            -lighter,
+            TUNING.lift * self.sensor.may_lift,
+        )
+        for j in range(self.joints):
+            rest[j] -= share * self.sensor.per_weight[j]
+        self._remove_initial(rest)
+
+    cdef void _remove_initial(self, double* effort) noexcept nogil:
+        cdef int j
+        for j in range(self.joints):
+            effort[j] -= clamp(effort[j], min(self.initial[j], 0.0), max(self.initial[j], 0.0))
+
+    cdef double _force_of(self, double lifted) noexcept nogil:
+        """Newtons at the tool, or elsewhere if that takes more, without a weight of `lifted`."""
+        cdef int j
+        cdef double effort[MAX_JOINTS]
+        cdef const double* force = self.sensor.wrench
+        cdef double up = force[2] + lifted
+        for j in range(self.joints):
+            effort[j] = self.sensor.filtered[j] - lifted * self.sensor.per_weight[j]
+        return max(
+            sqrt(force[0] * force[0] + force[1] * force[1] + up * up),
+            self.sensor.least_force(effort),
+        )
