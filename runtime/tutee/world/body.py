@@ -1,12 +1,16 @@
 """The shape of an arm: a tree of joints, and the spheres that each of them carries."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from tutee.arrays import Array
 
 BASE_FRAME = -1  # the index of the frame that never moves
 MAX_FRAMES = 32
 MAX_PARTS = 63
+
+# Where the shapes came from. Those made from the kinematics alone are a guess.
+Source = Literal["built_in", "urdf", "mujoco", "kinematics"]
 
 
 @dataclass(frozen=True)
@@ -42,3 +46,4 @@ class Body:
     pairs: tuple[tuple[int, int], ...]  # the parts that must not touch each other
     lower: Array  # (joints,) the range of the arm's joints
     upper: Array
+    source: Source = "kinematics"

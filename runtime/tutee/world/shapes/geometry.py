@@ -32,12 +32,14 @@ class MeshFile:
 
 
 @dataclass(frozen=True)
-class Triangles:
+class Hull:
+    """The convex hull of some points."""
+
     pose: Array
-    corners: Array  # (triangles, 3, 3)
+    points: Array
 
 
-Shape = Spheres | MeshFile | Triangles
+Shape = Spheres | MeshFile | Hull
 
 
 def cover_link(name: str, shapes: Sequence[Shape]) -> Array:
@@ -55,13 +57,13 @@ def moved(pose: Array, spheres: Array) -> Array:
     return np.column_stack([spheres[:, :3] @ turn + pose[:3], spheres[:, 3]])
 
 
-def _content(mesh: MeshFile | Triangles) -> list[bytes]:
-    if isinstance(mesh, Triangles):
-        return [mesh.pose.tobytes(), mesh.corners.tobytes()]
+def _content(mesh: MeshFile | Hull) -> list[bytes]:
+    if isinstance(mesh, Hull):
+        return [mesh.pose.tobytes(), mesh.points.tobytes()]
     return [mesh.pose.tobytes(), mesh.scale.tobytes(), read_bytes(mesh.path)]
 
 
-def _cover_meshes(name: str, meshes: Sequence[MeshFile | Triangles]) -> Array:
+def _cover_meshes(name: str, meshes: Sequence[MeshFile | Hull]) -> Array:
     from tutee.world.shapes.mesh_cover import cover_mesh
 
     triangles = np.vstack([poses.transform(mesh.pose, _corners(mesh)) for mesh in meshes])
@@ -73,8 +75,18 @@ def _cover_meshes(name: str, meshes: Sequence[MeshFile | Triangles]) -> Array:
     return cover_mesh(triangles)
 
 
-def _corners(mesh: MeshFile | Triangles) -> Array:
-    if isinstance(mesh, Triangles):
-        return mesh.corners
+def _corners(mesh: MeshFile | Hull) -> Array:
+    if isinstance(mesh, Hull):
+        return _hull_faces(mesh.points)
     corners = read_triangles(mesh.path) * mesh.scale
     return corners[:, ::-1] if mesh.scale.prod() < 0 else corners  # a mirror turns faces inward
+
+
+def _hull_faces(points: Array) -> Array:
+    from scipy.spatial import ConvexHull
+
+    hull = ConvexHull(points, qhull_options="QJ")  # which also takes points that lie in a plane
+    corners = points[hull.simplices]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    inward = np.einsum("ij,ij->i", normals, hull.equations[:, :3]) < 0
+    return np.where(inward[:, None, None], corners[:, ::-1], corners)

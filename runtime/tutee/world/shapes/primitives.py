@@ -18,7 +18,7 @@ OVERSHOOT = 0.0015  # metres, unless that would take more spheres than allowed
 MAX_SPHERES = 2000
 
 
-def cover_box(size: ArrayLike, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_box(size: ArrayLike, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
     """`size` is the full edges."""
     half = np.asarray(size, float) / 2
 
@@ -34,10 +34,10 @@ def cover_box(size: ArrayLike, max_spheres: int = MAX_SPHERES) -> Array:
         yield _grid(x, y, z, middle + overshoot)
 
     area = 4 * float(half @ np.roll(half, 1))
-    return _fewest(rows, half.min(), area, 2 * half.max(), max_spheres)
+    return _fewest(rows, half.min(), area, 2 * half.max(), overshoot, max_spheres)
 
 
-def cover_cylinder(radius: float, length: float, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_cylinder(radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
     """Its ends are flat."""
 
     def rows(overshoot: float) -> Iterator[Array]:
@@ -58,22 +58,22 @@ def cover_cylinder(radius: float, length: float, max_spheres: int = MAX_SPHERES)
     def padded(overshoot: float) -> Iterator[Array]:
         return (np.add(row, [0, 0, 0, overshoot]) for row in rows(overshoot))
 
-    return _fewest(padded, min(radius, length / 2), 3 * radius**2, length, max_spheres)
+    return _fewest(padded, min(radius, length / 2), 3 * radius**2, length, overshoot, max_spheres)
 
 
-def cover_capsule(radius: float, length: float, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_capsule(radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
     """`length` is between the centres of its round ends."""
-    longest_step = 2 * math.sqrt(OVERSHOOT * (2 * radius + OVERSHOOT))
+    longest_step = 2 * math.sqrt(overshoot * (2 * radius + overshoot))
     steps = min(math.ceil(length / longest_step), max_spheres - 1)
     heights = np.linspace(-length / 2, length / 2, steps + 1)
     return _grid([0], [0], heights, math.hypot(radius, length / max(steps, 1) / 2))
 
 
 def _fewest(
-    rows: Callable[[float], Iterator[Array]], depth: float, area: float, length: float, most: int
+    rows: Callable[[float], Iterator[Array]], depth: float, area: float, length: float, overshoot: float, most: int
 ) -> Array:
-    """The spheres of `rows` at the least overshoot that keeps their number within `most`."""
-    overshoot = max(OVERSHOOT, math.sqrt(depth * length) / most)
+    """The spheres of `rows` at the least overshoot, from this one up, that makes at most `most`."""
+    overshoot = max(overshoot, math.sqrt(depth * length) / most)
     # Skip overshoots at which the middle alone needs too many, so that a huge shape is quick too.
     while max(area / (side := 2 * _half_square(depth, overshoot)), length) / side > 3 * most:
         overshoot *= 1.5

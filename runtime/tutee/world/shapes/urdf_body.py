@@ -15,7 +15,7 @@ from tutee.errors import InputError
 from tutee.world import poses, urdf
 from tutee.world.body import BASE_FRAME, Body, Frame, Part
 from tutee.world.shapes import primitives
-from tutee.world.shapes.assembly import assemble
+from tutee.world.shapes.assembly import assemble, joint_motion
 from tutee.world.shapes.geometry import (
     LARGEST_LINK,
     MAX_PRIMITIVE_SPHERES,
@@ -48,7 +48,9 @@ def read_body(urdf_path: FilePath, joints: Sequence[str], srdf: FilePath | None 
     model = UrdfModel(read_xml(urdf_path, "URDF"), Path(urdf_path).parent)
     if not model.has_shapes:
         raise InputError(f"No link of {urdf_path} has a shape. Give them <collision> elements.")
-    return model.body(joints, may_touch=read_srdf(srdf) if srdf else ())
+    drives, may_touch = model.columns(joints), read_srdf(srdf) if srdf else ()
+    lower, upper = np.transpose([urdf.read_range(model.joints[name]) for name in joints])
+    return assemble(*model.cover(drives), lower, upper, "urdf", may_touch)
 
 
 def read_srdf(path: FilePath) -> set[frozenset[str]]:
@@ -80,31 +82,24 @@ class UrdfModel:
         self.tag = "visual" if robot.find("link/collision/geometry/*") is None else "collision"
         self.has_shapes = robot.find(f"link/{self.tag}/geometry/*") is not None
 
-    def body(
-        self,
-        joints: Sequence[str],
-        may_touch: Collection[frozenset[str]] = (),
-        fingers: Mapping[str, Drive] | None = None,
-    ) -> Body:
-        """`joints` are the columns of the positions. `fingers` says how other joints move."""
-        moving = [name for name, joint in self.joints.items() if joint.get("type") != "fixed"]
+    def columns(self, joints: Sequence[str]) -> dict[str, Drive]:
+        """Drives that take each of these joints from a column of its own, in their order."""
+        moving = [name for name, joint in self.joints.items() if joint.get("type") in urdf.MOVING]
         if isinstance(joints, str) or not set(joints) <= set(moving) or not len(joints):
-            raise InputError(
-                f"The URDF's moving joints are {moving}. Choose from them, not {joints}."
-            )
+            raise InputError(f"The URDF's moving joints are {moving}. List those, not {joints!r}.")
         if len(set(joints)) < len(joints):
             raise InputError(f"A joint is listed twice in {list(joints)}. List each once.")
-        drives = {**(fingers or {}), **{name: Drive(column) for column, name in enumerate(joints)}}
+        return {name: Drive(column) for column, name in enumerate(joints)}
+
+    def cover(self, drives: Mapping[str, Drive]) -> tuple[list[Frame], list[Part]]:
         frames, placements = self.place_links(drives)
         # Every mesh is found before any is covered, so that a missing one is reported at once.
-        shapes = {name: list(self.shapes(name)) for name in placements}
-        parts = [
+        shapes = {name: list(self._shapes(name)) for name in placements}
+        return frames, [
             Part(name, frame, moved(pose, cover_link(name, shapes[name])))
             for name, (frame, pose) in placements.items()
             if shapes[name]
         ]
-        lower, upper = np.transpose([urdf.read_range(self.joints[name]) for name in joints])
-        return assemble(frames, parts, lower, upper, may_touch)
 
     def place_links(self, drives: Mapping[str, Drive]) -> tuple[list[Frame], dict[str, Placement]]:
         """A frame for each driven joint, and where each link lies, from the root outwards."""
@@ -137,25 +132,28 @@ class UrdfModel:
             raise InputError(f"The URDF's joints form a loop at {lost[0]}. It has to be a tree.")
         return frames, placements
 
-    def _drive(self, joint: Element, drives: Mapping[str, Drive]) -> Drive:
+    def leader(self, name: str, driven: Collection[str] = ()) -> tuple[str, float, float]:
+        """The joint that this one mimics in the end, and with which scale and offset."""
         scale, offset = 1.0, 0.0
-        for _ in self.joints:  # a joint may mimic one that mimics another
-            name, kind, mimic = joint.get("name", ""), joint.get("type"), joint.find("mimic")
-            if kind not in urdf.MOVING:
-                if name in drives:
-                    raise InputError(
-                        f"{name} is a {kind} joint. List only {', '.join(urdf.MOVING)} ones."
-                    )
-                return Drive(None, offset=offset)
-            if name in drives or mimic is None or mimic.get("joint") not in self.joints:
-                own = drives.get(name) or Drive(None, offset=np.clip(0, *urdf.read_range(joint)))
-                return Drive(own.column, scale * own.scale, scale * own.offset + offset)
+        for _ in range(len(self.joints) + 1):
+            joint = self.joints.get(name, Element("joint"))
+            mimic = joint.find("mimic")
+            if name in driven or mimic is None or mimic.get("joint") not in self.joints:
+                return name, scale, offset
             offset += scale * urdf.read_numbers(joint, "mimic", "offset", [0])[0]
             scale *= urdf.read_numbers(joint, "mimic", "multiplier", [1])[0]
-            joint = self.joints[mimic.attrib["joint"]]
-        raise InputError(f"The URDF's joint {joint.get('name')} mimics itself. Remove a <mimic>.")
+            name = mimic.attrib["joint"]
+        raise InputError(f"The URDF's joint {name} mimics itself. Remove a <mimic>.")
 
-    def shapes(self, link: str) -> Iterator[Shape]:
+    def _drive(self, joint: Element, drives: Mapping[str, Drive]) -> Drive:
+        if joint.get("type") not in urdf.MOVING:
+            return Drive(None)
+        name, scale, offset = self.leader(joint.get("name", ""), drives)
+        at_rest = Drive(None, offset=np.clip(0, *urdf.read_range(self.joints[name])))
+        leader = drives.get(name, at_rest)
+        return Drive(leader.column, scale * leader.scale, scale * leader.offset + offset)
+
+    def _shapes(self, link: str) -> Iterator[Shape]:
         for element in self.links[link].findall(self.tag) if link in self.links else ():
             element.set("name", f"of {link}")  # for messages
             for geometry in element.findall("geometry/*"):
@@ -167,13 +165,6 @@ class UrdfModel:
                     )
                 else:
                     yield Spheres(pose, _cover_primitive(geometry, link))
-
-
-def joint_motion(axis: Array, slides: bool, position: float) -> Array:
-    """The pose by which a joint at `position` moves its child."""
-    if slides:
-        return np.concatenate([position * axis, poses.IDENTITY[3:]])
-    return np.concatenate([np.zeros(3), poses.from_rotation_vectors(position * axis)])
 
 
 def _cover_primitive(geometry: Element, link: str) -> Array:
@@ -188,12 +179,12 @@ def _cover_primitive(geometry: Element, link: str) -> Array:
 
     match geometry.tag:
         case "box":
-            return primitives.cover_box(lengths("size", 3), MAX_PRIMITIVE_SPHERES)
+            return primitives.cover_box(lengths("size", 3), max_spheres=MAX_PRIMITIVE_SPHERES)
         case "sphere":
             return np.array([[0, 0, 0, *lengths("radius")]])
         case "cylinder" | "capsule" as kind:
             cover = primitives.cover_cylinder if kind == "cylinder" else primitives.cover_capsule
-            return cover(lengths("radius")[0], lengths("length")[0], MAX_PRIMITIVE_SPHERES)
+            return cover(lengths("radius")[0], lengths("length")[0], max_spheres=MAX_PRIMITIVE_SPHERES)
     raise InputError(
         f"{link} has a <{geometry.tag}>. Use a mesh, box, cylinder, capsule or sphere instead."
     )

@@ -1,0 +1,1 @@
+"""The shape of each driver's arm."""
