@@ -2,6 +2,7 @@
 
 import gc
 import mmap
+import pickle
 import select
 import signal
 import socket
@@ -15,7 +16,8 @@ from tutee._native.loop import Loop
 from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import Settings
 from tutee.control import realtime
-from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report
+from tutee.control.body_loading import load_body
+from tutee.control.messages import ControlStarted, DriverHealth, Loading, Refused, Report
 from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
 from tutee.robots import make_driver
@@ -51,6 +53,7 @@ def main(service: Channel) -> None:
     try:
         driver = make_driver(settings.robot)
         robot = driver.robot.tightened(settings.limits)
+        body = load_body(driver, heartbeat=lambda: send(Loading()))
         loop = Loop(link, robot, robot.kinematics().chain, settings.control.watchdog)
         exit_when_told(loop, service.socket)
         gc.collect()
@@ -63,7 +66,8 @@ def main(service: Channel) -> None:
         send(Refused(error.code, str(error)))
         return
     lacks_rights = control.priority and not (fifo and locked)
-    send(ControlStarted(robot, fifo, locked, realtime.ADVICE if lacks_rights else ""))
+    advice = realtime.ADVICE if lacks_rights else ""
+    send(ControlStarted(robot, fifo, locked, advice, pickle.dumps(body)))
     driver.run(loop, Clock(link, 1 / robot.rate_hz), lambda *health: send(DriverHealth(*health)))
 
 

@@ -10,6 +10,11 @@ class ControlStarted(Struct, tag=True):
     realtime: bool
     memory_locked: bool
     advice: str  # how to get whichever of the two is missing
+    pickled_body: bytes
+
+
+class Loading(Struct, tag=True):
+    """A heartbeat while the arm's shapes are being made."""
 
 
 class Refused(Struct, tag=True):
@@ -22,4 +27,4 @@ class DriverHealth(Struct, tag=True):
     vitals: dict[str, float] = {}  # such as temperatures
 
 
-Report = ControlStarted | Refused | DriverHealth
+Report = ControlStarted | Loading | Refused | DriverHealth

@@ -34,6 +34,11 @@ LATE = 0.5  # of a tick's period, at the 99th percentile
 MISSED = 0.01  # of the ticks
 LISTEN = 0.5  # seconds
 SILENCE = -85  # dB; any live microphone hisses more
+SHAPES = {
+    "built_in": "its driver's own shapes",
+    "urdf": "the shapes in its URDF",
+    "mujoco": "the geoms of its MuJoCo model",
+}
 
 
 class Finding(NamedTuple):
@@ -62,6 +67,7 @@ class Doctor:
             "sockets": self._sockets,
             "config": self._config,
             "driver": self._driver,
+            "shapes": self._shapes,
             "realtime": self._realtime,
             "jitter": self._jitter,
             "model": self._model,
@@ -126,6 +132,21 @@ class Doctor:
             return Finding("warn", "No robot is set up.", remedy)
         robot = make_driver(self._settings.robot).robot.tightened(self._settings.limits)
         return Finding("ok", f"The {robot.model}'s driver loads. Only the daemon connects to it.")
+
+    def _shapes(self) -> Finding:
+        if self._status:
+            source = self._status["robot"]["shapes"]
+        elif self._settings.robot:
+            source = make_driver(self._settings.robot).body().source
+        else:
+            return Finding("skip", "No robot is set up.")
+        if source in SHAPES:
+            return Finding("ok", f"The arm is checked for collisions with {SHAPES[source]}.")
+        return Finding(
+            "warn",
+            "The arm has no shapes, so cautious ones are guessed from its kinematics.",
+            "Give its URDF <collision> elements, or its MuJoCo model geoms that collide.",
+        )
 
     @cached_property
     def _loop(self) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class RobotStatus(Struct):
     grip: str
     limits: Limits
     vitals: dict[str, float]
+    shapes: str  # where they came from
 
 
 class DaemonStatus(Struct, kw_only=True):
@@ -102,6 +103,7 @@ class StatusReport:
                 tick.grip.name.lower(),
                 robot.limits,
                 control.vitals,
+                control.body.source,
             ),
             loop=LoopStatus(
                 robot.rate_hz,

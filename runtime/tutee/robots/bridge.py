@@ -11,6 +11,7 @@ from msgspec import Meta
 from tutee._native.driver_io import Command, Grip, Mode, Reading
 from tutee.robots.driver import DriverError, PolledDriver, locate
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
+from tutee.world.body import Body
 
 CONNECT_TIMEOUT = 500  # milliseconds, for a program to send its first state
 MAX_MESSAGE_SIZE = 1 << 16  # bytes
@@ -45,6 +46,9 @@ class Bridge(PolledDriver):
         self._context: zmq.Context[Any] | None = None
         self._unanswered = False  # whether a state awaits its answer
         self.robot = settings.robot(settings.name, read_urdf(settings.urdf), settings.gripper)
+
+    def body(self) -> Body:
+        return self._settings.body(self.robot, self._settings.urdf, {})
 
     def connect(self) -> None:
         if self._path.exists() and not self._path.is_socket():  # binding would delete it

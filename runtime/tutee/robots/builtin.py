@@ -10,8 +10,10 @@ from tutee._native.clock import Clock
 from tutee._native.loop import Loop
 from tutee._native.simulator import Simulator
 from tutee.config.settings import Section
+from tutee.robots.bodies.builtin import builtin_body
 from tutee.robots.description import Limits, Robot
 from tutee.robots.driver import Driver, Report
+from tutee.world.body import Body
 
 MODEL = "built-in arm"
 JOINTS = 6
@@ -46,6 +48,9 @@ class BuiltinArm(Driver):
             simulated=True,
         )
         self.simulator = Simulator(settings.start, 1 / self.robot.rate_hz, self.robot.lag)
+
+    def body(self) -> Body:
+        return builtin_body(self.robot.kinematics())
 
     def run(self, loop: Loop, clock: Clock, report: Report) -> None:
         self.simulator.run(loop, clock)

@@ -20,6 +20,8 @@ from tutee.config.settings import Section, parse_section
 from tutee.errors import InputError
 from tutee.robots.description import Robot
 from tutee.world import Kinematics
+from tutee.world.body import Body
+from tutee.world.shapes.cautious import cautious_body
 
 # A driven joint's reading may step by JUMP, plus its top speed over the longest gap in readings.
 JUMP, JUMP_TIME = 0.3, 0.1  # radians, seconds
@@ -44,6 +46,13 @@ class Driver(ABC):
     @abstractmethod
     def run(self, loop: Loop, clock: Clock, report: Report) -> None:
         """Ticks the loop until it has finished."""
+
+    def body(self) -> Body:
+        """The arm's shape, in the base frame. It may take seconds, and touches no hardware.
+
+        By default it is a cautious guess from the kinematics.
+        """
+        return cautious_body(self.robot.kinematics())
 
 
 class PolledDriver(Driver):

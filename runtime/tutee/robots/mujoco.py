@@ -13,10 +13,12 @@ from tutee._native.driver_io import Command, Mode, Reading
 from tutee.arrays import Array
 from tutee.config.settings import Metres, Positive, Section
 from tutee.errors import InputError
+from tutee.robots.bodies.mujoco import mujoco_body
 from tutee.robots.description import Limits, Robot, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, locate, ordinary_priority
 from tutee.robots.mjcf import Mjcf, make_force_actuator
 from tutee.robots.mujoco_gripper import Gripper
+from tutee.world.body import Body
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +89,9 @@ class MujocoArm(PolledDriver):
             simulated=True,
             calibration=fingerprint(urdf),
         )
+
+    def body(self) -> Body:
+        return mujoco_body(self._arm, self.robot.kinematics(), self.data, self._gripper)
 
     def connect(self) -> None:
         if self._settings.viewer and not self._viewer:

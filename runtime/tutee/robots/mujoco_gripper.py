@@ -22,15 +22,17 @@ class Gripper:
 
     def reset(self, data: Any) -> None:
         """The fingers are held where they are, which is not a request to grasp."""
+        self._goal, self._requested = self.opening(data), math.nan
+
+    def opening(self, data: Any) -> float:
         openings = self._openings(data)
-        self._goal, self._requested = sum(openings) / len(openings), math.nan
+        return sum(openings) / len(openings)
 
     def request(self, opening: float) -> None:
         self._goal = self._requested = opening
 
     def read(self, data: Any, reading: Reading) -> None:
-        openings = self._openings(data)
-        reading.gripper = min(max(sum(openings) / len(openings), 0), 1)
+        reading.gripper = min(max(self.opening(data), 0), 1)
         reading.grip = self._sense(reading.gripper, self._requested)
 
     def actuate(self, data: Any) -> None:

@@ -14,6 +14,7 @@ from tutee.robots.driver import DriverError, PolledDriver
 from tutee.robots.grasp import CLOSED, GraspSense
 from tutee.robots.ros2_node import Node
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
+from tutee.world.body import Body
 
 ARM_TIMEOUT, GRIPPER_TIMEOUT = 0.1, 1.0  # seconds without a state; grippers often report slowly
 # An arm that stays this many tolerances from its held pose, for this long, is not following.
@@ -65,6 +66,11 @@ class Ros2Arm(PolledDriver):
         self._goals: dict[str, float] = {}
         self._grip_goal = self._gripped_at = math.nan  # an opening, and the joint's position then
         self._sense = GraspSense(1 / settings.rate_hz)
+
+    def body(self) -> Body:
+        ends = self._closed, self._closed + self._stroke
+        strokes = {self._gripper: ends} if self._gripper else {}
+        return self._settings.body(self.robot, self._settings.urdf, strokes)
 
     def connect(self) -> None:
         settings = self._settings

@@ -1,7 +1,8 @@
 """An arm that is described by its URDF and a few settings, as bridged and ROS 2 arms are."""
 
 import math
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -11,6 +12,11 @@ from tutee.errors import InputError
 from tutee.robots.description import Limits, Robot, fingerprint
 from tutee.robots.driver import locate
 from tutee.world import Kinematics
+from tutee.world.body import Body
+from tutee.world.shapes.cautious import cautious_body
+from tutee.world.shapes.fingers import body_with_fingers
+from tutee.world.shapes.urdf_body import UrdfModel, read_srdf
+from tutee.world.urdf import parse
 
 
 class UrdfArmSettings(Section, frozen=True, kw_only=True):
@@ -25,6 +31,8 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
     floats: bool = False
     simulated: bool = False
     calibration: str = ""
+    shapes: Literal["urdf", "kinematics"] = "urdf"
+    srdf: str | None = None
 
     def robot(self, model: str, urdf: str, has_gripper: bool) -> Robot:
         chain = Kinematics(urdf, self.joints, self.tool)
@@ -49,6 +57,21 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
             simulated=self.simulated,
             calibration=fingerprint(chain.describe(), self.calibration),
         )
+
+    def body(
+        self, robot: Robot, urdf_path: str | None, strokes: Mapping[str, tuple[float, float]]
+    ) -> Body:
+        """`strokes` gives a finger joint's positions when closed and when open."""
+        model = UrdfModel(parse(robot.urdf), locate(urdf_path).parent if urdf_path else locate(""))
+        if self.shapes == "kinematics" or not model.has_shapes:
+            return cautious_body(robot.kinematics())
+        may_touch = read_srdf(locate(self.srdf)) if self.srdf else set()
+        try:
+            arm = robot.kinematics()
+            return body_with_fingers(model, arm, may_touch, robot.has_gripper, strokes)
+        except InputError as error:
+            way_out = 'Or set [robot] shapes = "kinematics", to guess the arm\'s shape.'
+            raise InputError(f"{error} {way_out}", "bad_config") from None
 
 
 def read_urdf(path: str) -> str:

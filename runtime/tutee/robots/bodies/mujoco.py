@@ -43,7 +43,9 @@ def mujoco_body(arm: Mjcf, kinematics: Kinematics, data: Any, gripper: Gripper |
     for body in geoms:
         name = model.body(body).name or f"body {body}"
         spheres = cover_link(name, [_shape(model, geom) for geom in geoms[body]])
-        local = moved(poses.compose(poses.invert(placed(body, samples[0][0])), _pose(closed, body)), spheres)
+        local = moved(
+            poses.compose(poses.invert(placed(body, samples[0][0])), _pose(closed, body)), spheres
+        )
         # A linkage is not quite linear in the opening, so each sphere grows by how far it strays.
         strays = [
             moved(placed(body, opening), local) - moved(_pose(seen, body), spheres)
@@ -101,7 +103,7 @@ def _watch_fingers(
 ) -> list[tuple[float, Any]]:
     """The opening, and the simulation with the arm at zero, as the empty gripper opens in steps.
 
-    Only a simulation tells how tendons, springs and closed linkages move the `others` of the joints.
+    Only a simulation tells how tendons, springs and closed linkages move the `others`.
     """
     model, gripper = copy.copy(arm.model), copy.deepcopy(gripper)
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
@@ -137,7 +139,7 @@ def _frames(
     (first_opening, closed), (last_opening, opened) = samples[0], samples[-1]
     for body in bodies:
         frame = frame_of.get(model.body_parentid[body], BASE_FRAME)
-        for joint in np.flatnonzero(model.jnt_bodyid == body):
+        for joint in np.flatnonzero(model.jnt_bodyid == body).tolist():
             travel = (opened.qpos - closed.qpos)[model.jnt_qposadr[joint]]
             slides = bool(model.jnt_type[joint] == int(JOINT.mjJNT_SLIDE))
             turns = model.jnt_type[joint] == int(JOINT.mjJNT_HINGE)
@@ -149,7 +151,9 @@ def _frames(
                 origin = poses.compose(poses.invert(above), poses.as_pose(closed.xanchor[joint]))
                 scale = travel / (last_opening - first_opening)
                 axis = closed.xaxis[joint].copy()
-                frames.append(Frame(frame, origin, axis, slides, count, scale, -scale * first_opening))
+                frames.append(
+                    Frame(frame, origin, axis, slides, count, scale, -scale * first_opening)
+                )
                 frame = len(frames) - 1
         frame_of[body] = frame
     return frames, frame_of
@@ -180,6 +184,8 @@ def _shape(model: Any, geom: int) -> Shape:
 
 def _round_unit_sphere(rings: int = 32) -> Array:
     """Points whose hull contains the unit sphere."""
-    down, around = np.meshgrid(np.linspace(0, np.pi, rings + 1), np.arange(2 * rings) * np.pi / rings)
+    down, around = np.meshgrid(
+        np.linspace(0, np.pi, rings + 1), np.arange(2 * rings) * np.pi / rings
+    )
     points = np.stack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
     return np.asarray(points.reshape(3, -1).T / np.cos(np.pi / rings / 2) ** 2)

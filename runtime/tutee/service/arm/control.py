@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import pickle
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from tutee.protocol.methods import MotionToken
 from tutee.robots import Robot
 from tutee.service.arm.state import Activity, Mask, RobotCondition, RobotState, Ticks, is_braking
 from tutee.service.core.events import Events
+from tutee.world.body import Body
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +55,7 @@ class Control:
 
     started: ControlStarted
     robot: Robot
+    body: Body
     latest: RobotState
 
     def __init__(
@@ -243,6 +246,7 @@ class Control:
                 return
         if self._lost:
             self.started, self.robot = started, started.robot
+            self.body = pickle.loads(started.pickled_body)
             self._lost, self._stops = False, 0
         self._take(ticks)
 

@@ -18,7 +18,9 @@ OVERSHOOT = 0.0015  # metres, unless that would take more spheres than allowed
 MAX_SPHERES = 2000
 
 
-def cover_box(size: ArrayLike, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_box(
+    size: ArrayLike, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES
+) -> Array:
     """`size` is the full edges."""
     half = np.asarray(size, float) / 2
 
@@ -37,7 +39,9 @@ def cover_box(size: ArrayLike, overshoot: float = OVERSHOOT, max_spheres: int = 
     return _fewest(rows, half.min(), area, 2 * half.max(), overshoot, max_spheres)
 
 
-def cover_cylinder(radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_cylinder(
+    radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES
+) -> Array:
     """Its ends are flat."""
 
     def rows(overshoot: float) -> Iterator[Array]:
@@ -61,7 +65,9 @@ def cover_cylinder(radius: float, length: float, overshoot: float = OVERSHOOT, m
     return _fewest(padded, min(radius, length / 2), 3 * radius**2, length, overshoot, max_spheres)
 
 
-def cover_capsule(radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES) -> Array:
+def cover_capsule(
+    radius: float, length: float, overshoot: float = OVERSHOOT, max_spheres: int = MAX_SPHERES
+) -> Array:
     """`length` is between the centres of its round ends."""
     longest_step = 2 * math.sqrt(overshoot * (2 * radius + overshoot))
     steps = min(math.ceil(length / longest_step), max_spheres - 1)
@@ -70,7 +76,12 @@ def cover_capsule(radius: float, length: float, overshoot: float = OVERSHOOT, ma
 
 
 def _fewest(
-    rows: Callable[[float], Iterator[Array]], depth: float, area: float, length: float, overshoot: float, most: int
+    rows: Callable[[float], Iterator[Array]],
+    depth: float,
+    area: float,
+    length: float,
+    overshoot: float,
+    most: int,
 ) -> Array:
     """The spheres of `rows` at the least overshoot, from this one up, that makes at most `most`."""
     overshoot = max(overshoot, math.sqrt(depth * length) / most)

@@ -184,7 +184,9 @@ def _cover_primitive(geometry: Element, link: str) -> Array:
             return np.array([[0, 0, 0, *lengths("radius")]])
         case "cylinder" | "capsule" as kind:
             cover = primitives.cover_cylinder if kind == "cylinder" else primitives.cover_capsule
-            return cover(lengths("radius")[0], lengths("length")[0], max_spheres=MAX_PRIMITIVE_SPHERES)
+            return cover(
+                lengths("radius")[0], lengths("length")[0], max_spheres=MAX_PRIMITIVE_SPHERES
+            )
     raise InputError(
         f"{link} has a <{geometry.tag}>. Use a mesh, box, cylinder, capsule or sphere instead."
     )
