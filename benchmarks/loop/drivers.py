@@ -84,7 +84,7 @@ def cycle_of_ticks(arm):
     wait_for(lambda: arm.order(Opcode.ENABLE))
     arm.order(Opcode.GRIP, 1)
     seconds = 2 * CYCLE * CYCLES / arm.robot.rate_hz
-    assert arm.move(arm.commanded[-1] + 0.005, speed=0.2 / seconds)
+    assert arm.move(arm.commanded[-1] + 0.005, speed=0.05 / seconds)
     tick, loop, clock, check = arm.driver.run_tick, arm.loop, arm.clock, arm.check
     times = np.zeros((CYCLES, CYCLE))
     for row in times:

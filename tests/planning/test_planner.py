@@ -38,7 +38,7 @@ def test_the_way_to_a_step_is_the_routers_and_is_still_checked():
     with refused("collision"):
         straight.plan(HOME_POSE, steps, scene)
     plan = detouring.plan(HOME_POSE, steps, scene)
-    assert (plan.legs, list(plan.path[-1])) == (3, pytest.approx(GOAL))
+    assert (plan.legs, list(plan.path[-1])) == (2, pytest.approx(GOAL))
     with refused("collision"):
         detouring.plan(HOME_POSE, steps, ball_at(over))
 

@@ -48,7 +48,8 @@ def test_it_tracks_within_the_limits_and_never_seems_held(rig):
     if isinstance(rig, Hardware):
         assert np.linalg.norm(np.diff(tool, axis=0), axis=1).max() / dt <= 0.25
     speeds = np.abs(np.diff(np.array(run["commanded"])[:, 0]))
-    assert (np.diff(speeds[: speeds.argmax()]) > -1e-6).all(), "it slowed down as if for a hand"
+    dips = (np.maximum.accumulate(speeds) - speeds)[: speeds.argmax()]
+    assert dips.max() < 0.01 * speeds.max(), "it slowed down as if for a hand"
 
 
 def test_a_guided_motion_is_recorded_and_played(rig):

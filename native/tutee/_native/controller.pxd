@@ -16,6 +16,7 @@ cdef struct ProgramHeader:
     double ramp  # the share of the duration, at each end, in which the phase eases
     double acceleration  # the taught motion's peak
     double knot_count, gripper_count, via_count  # rows of `progress`, `openings` and `vias`
+    double timing_count  # control points of `timing`; 0 if the clock runs evenly
 
 
 cdef class Controller:
@@ -53,6 +54,7 @@ cdef class Controller:
     cdef const double* progress  # (knots, dimensions + 1) spline: each column's, then the path's
     cdef const double* openings  # (gripper_count,) of the gripper, at even phases
     cdef const double* vias  # (via_count, 1 + dimensions) a phase and an offset
+    cdef const double* timing  # (timing_count,) spline: the taught time by the time played, 0 to 1
     cdef int column[MAX_DIMENSIONS]  # (dimensions,) where each of the chart's goes in `output`
     cdef double elapsed  # seconds
     cdef double quaternion_sign  # 1 or -1, so that the output is spelled like the start

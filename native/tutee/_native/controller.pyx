@@ -73,6 +73,7 @@ cdef class Controller:
         self.progress = self.own_limit + n
         self.openings = self.progress + <Py_ssize_t>header.knot_count * (n + 1)
         self.vias = self.openings + <Py_ssize_t>header.gripper_count
+        self.timing = program + <Py_ssize_t>(header.length - header.timing_count)
         self.elapsed = self.phase = self.redirect_time = self.redirect_duration = 0
         self.firmness, self.gripper = 1, NAN
         for d in range(n):
@@ -113,7 +114,11 @@ cdef class Controller:
         self.elapsed += dt
         self.redirect_time += dt
         cdef double at = self.elapsed / self.duration
-        if at >= 1 - 1e-9:  # steps that should add up to the duration fall short by rounding
+        cdef bint is_over = at >= 1 - 1e-9  # steps that should add up to it fall short by rounding
+        if self.header.timing_count > 0:
+            evaluate(self.timing, <Py_ssize_t>self.header.timing_count, 1, fmin(at, 1), &at)
+            at = fmin(fmax(at, 0), 1)
+        if is_over or at == 1:
             self.phase = 1
         elif at < ramp:
             self.phase = ease_in(at, ramp)
@@ -122,7 +127,7 @@ cdef class Controller:
         else:
             self.phase = at
         cdef bint at_rest = self.update_model(dt)
-        self.done = at_rest and at >= 1 - 1e-9 and self.redirect_time >= self.redirect_duration
+        self.done = at_rest and is_over and self.redirect_time >= self.redirect_duration
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         cdef double chart[MAX_DIMENSIONS]

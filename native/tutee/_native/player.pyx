@@ -16,6 +16,7 @@ from tutee._native.driver_io cimport clamp, fill
 from tutee._native import kinds
 
 cdef double PACE_RAMP = 0.05  # seconds in which a change of pace builds up
+cdef int EXTRA_COLUMNS = 4  # of a rehearsal's rows, after the joints
 
 
 cdef class Player:
@@ -49,6 +50,7 @@ cdef class Player:
         (<Controller>leg.controller).load(program)
         memcpy(leg.q, start_of(leg.header), self.joints * sizeof(double))
         self.next_leg = leg_after(leg.header)
+        self.phase = 0
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         """Moves the goal of the last leg, once that is playing."""
@@ -121,7 +123,7 @@ cdef class Player:
         """Returns its start, as one row like those of `rehearse`."""
         self.rehearsed = motion
         self.load(&motion[0])
-        start = np.empty((1, self.joints + 2))
+        start = np.empty((1, self.joints + EXTRA_COLUMNS))
         cdef double[:, ::1] rows = start
         self._write_row(&rows[0, 0])
         return start
@@ -132,12 +134,12 @@ cdef class Player:
         self.retarget(values)
 
     def rehearse(self, double dt, Py_ssize_t most):
-        """Plays up to `most` ticks. Each row is the joints, then the gripper and the pose error."""
+        """Plays up to `most` ticks. A row is the joints, gripper, pose error, leg and phase."""
         cdef Py_ssize_t row
         cdef double[:, ::1] rows
-        blocks = [np.empty((0, self.joints + 2))]
+        blocks = [np.empty((0, self.joints + EXTRA_COLUMNS))]
         while most > 0 and not self.done:
-            rows = block = np.empty((min(4096, most), self.joints + 2))
+            rows = block = np.empty((min(4096, most), self.joints + EXTRA_COLUMNS))
             row = 0
             with nogil:
                 while row < rows.shape[0] and not self.done:
@@ -151,3 +153,4 @@ cdef class Player:
     cdef void _write_row(self, double* row) noexcept nogil:
         memcpy(row, self.target.q, self.joints * sizeof(double))
         row[self.joints], row[self.joints + 1] = self.gripper, self.pose_error
+        row[self.joints + 2], row[self.joints + 3] = self.leg, self.phase

@@ -10,6 +10,7 @@ progress   (knots, dimensions + 1) spline from 0 to 1: each column's, then the w
 gripper    (grips,) at even phases
 vias       (vias, 1 + dimensions) phase and offset
 body       the model's own
+timing     (timings,) spline of the taught time by the time played, both from 0 to 1; or none
 """
 
 import math
@@ -23,16 +24,18 @@ from numpy.typing import ArrayLike
 from tutee._native.controller import Controller
 from tutee._native.kinds import KINDS
 from tutee._native.primitives import Dmp, Follow, Reach
+from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import read_position
-from tutee.motion.curves import size_of
+from tutee.motion.curves import size_of, spline_through
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 MAX_DIMENSIONS = 64
 # A recording that was cut off in motion is eased from and to rest over the shorter of these.
 RAMP_SHARE, RAMP_SECONDS = 0.02, 0.3
 NOTHING = np.empty(0)
+LENGTH, TIMING_COUNT = 1, 10  # places in the header
 
 
 def ramp_for(taught_seconds: float) -> float:
@@ -112,15 +115,33 @@ def assemble(
     # A motion that goes nowhere sets no pace for a new goal, so take a gentle one.
     acceleration = spec.peak_acceleration / duration**2 if spec.peak_acceleration > 1e-3 else 0.5
     gripper = NOTHING if spec.gripper is None else spec.gripper
-    counts = (len(spec.path) + 2, len(gripper), len(vias))
+    counts = (len(spec.path) + 2, len(gripper), len(vias), 0)
     header = (KINDS.index(spec.kind), 0, len(columns), is_pose, duration, spec.ramp, acceleration)
     progress = spec.pose_progress if is_pose else spec.joint_progress
     ends = (start, goal, spec.path[-1])
     program = np.concatenate(
         [(*header, *counts, *columns), *ends, progress, gripper, vias.ravel(), spec.body]
     )
-    program[1] = len(program)
+    program[LENGTH] = len(program)
     return program
+
+
+def with_timing(program: Array, shares: Array) -> Array:
+    """The same path and duration, at an uneven rate.
+
+    `shares` rise from 0 to 1: how much of the program's time has passed, at even times. The phase
+    and the gripper keep to the path.
+    """
+    if count := int(program[TIMING_COUNT]):
+        program, shares = program[:-count], sample_spline(program[-count:, None], shares)[:, 0]
+    points = spline_through(shares)
+    timed = np.concatenate([program, points])
+    timed[[LENGTH, TIMING_COUNT]] = len(timed), len(points)
+    return timed
+
+
+def has_timing(program: Array) -> bool:
+    return bool(program[TIMING_COUNT])
 
 
 def read_seconds(what: str, seconds: float) -> float:
@@ -148,6 +169,28 @@ def reach(start: ArrayLike, goal: ArrayLike, duration: float, pose: bool = False
     """A program for a straight, minimum-jerk move. A pose is x y z qw qx qy qz, and turns the
     shortest way."""
     return _plain_program(Reach, start, goal, read_seconds("duration", duration), pose)
+
+
+def through(waypoints: Array, deviation: float, duration: float) -> Array:
+    """A program along the straight lines between waypoints (two or more, dimensions).
+
+    It rounds each corner, and stays within `deviation` of the lines and of the corner. With a
+    deviation of 0, it stops at each corner.
+    """
+    is_new = np.append(True, np.abs(np.diff(waypoints, axis=0)).max(axis=1) > 1e-12)
+    corners = waypoints[is_new] if is_new.sum() > 1 else waypoints[[0, -1]]
+    lines = np.diff(corners, axis=0)
+    lengths = np.maximum(np.linalg.norm(lines, axis=1, keepdims=True), 1e-300)
+    directions = lines / lengths
+    # A cubic B-spline with control points on a corner, and a distance d before and after it, cuts
+    # the corner by d × turn / 6, and is straight elsewhere.
+    turns = np.linalg.norm(np.diff(directions, axis=0), axis=1, keepdims=True)
+    spacing = np.where(turns > 1e-9, 6 * deviation / np.maximum(turns, 1e-9), np.inf)
+    points = np.repeat(corners[:, None], 3, axis=1)
+    points[1:-1, 0] -= np.minimum(spacing, lengths[:-1] / 3) * directions[:-1]
+    points[1:-1, 2] += np.minimum(spacing, lengths[1:] / 3) * directions[1:]
+    spec = spline_spec(np.vstack(points), corners, ramp=0, gripper=None)
+    return assemble(spec, range(corners.shape[1]), False, corners[0], corners[-1], duration)
 
 
 def follow(start: ArrayLike, response_seconds: float, pose: bool = False) -> Array:

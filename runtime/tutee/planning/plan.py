@@ -1,6 +1,8 @@
 """What the planner is given, and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from tutee.arrays import Array
 from tutee.world import Scene
@@ -20,13 +22,24 @@ class MotionStep:
 
 @dataclass(frozen=True)
 class Leg:
-    """A step at a speed that keeps the limits, between known joint positions."""
+    """A step that is timed to keep the limits, from known joint positions. Its speed is the mean."""
 
     step: MotionStep
-    start: Array
-    end: Array
-    seconds: float  # at the step's speed
-    blend: float = 0.0  # seconds at each end that another leg may overlap
+    path: Array  # (samples, joints), one each STEP, if it played alone
+    blend: float = 0.0  # the most seconds, at each end, that another leg may overlap
+    overlap: float = 0.0  # seconds before its end at which the next leg begins
+
+    @property
+    def start(self) -> Array:
+        return np.asarray(self.path[0])
+
+    @property
+    def end(self) -> Array:
+        return np.asarray(self.path[-1])
+
+    @property
+    def seconds(self) -> float:
+        return (len(self.path) - 1) * STEP
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,9 @@ class MotionPlan:
     fastest: float  # the greatest pace that keeps the limits
     slowed: float = 1.0  # how many times longer the steps take than was asked
     retargets: tuple[tuple[float, Array], ...] = ()  # the motion's clock, and the new goal
+    step_legs: tuple[int, ...] = ()  # the index of the leg that each step became
+    # (samples,) the last leg's own phase along `path`, and 0 before that leg
+    phases: Array = field(default_factory=lambda: np.zeros(1))
 
     @property
     def seconds(self) -> float:

@@ -4,7 +4,6 @@ What the rehearsal shows to be too fast is slowed along its path. What leaves th
 meets an obstacle is refused.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -13,14 +12,14 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion import follow, reach, start_controller
+from tutee.motion import follow, start_controller
 from tutee.planning.collision import SLACK, CollisionModel, ToolPointModel
 from tutee.planning.plan import Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
 from tutee.planning.routing import Router, StraightRouter
 from tutee.robots import Robot
-from tutee.world import Scene, poses
+from tutee.world import Scene
 
 PAST_LIMIT = 5e-5  # radians that the safety filter may take off a path
 
@@ -40,43 +39,55 @@ class Planner:
 
     def move(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
         """A gentle, straight move of the joints."""
-        self.check_range(np.array([here, goal]))
-        return MotionStep(reach(here, goal, self._retimer.move_duration(here, goal)), speed=speed)
+        return self.move_through(np.array([here, goal]), speed)
+
+    def move_through(
+        self, waypoints: Array, speed: float = 1.0, deviation: float = 0.0
+    ) -> MotionStep:
+        """One gentle move along the straight lines between waypoints (two or more, joints).
+
+        It leaves the lines by at most `deviation` radians, to round their corners. With 0, it
+        stops at each corner.
+        """
+        self.check_range(waypoints)
+        return self._retimer.joint_move(waypoints, speed, deviation)
 
     def move_tool(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
         """A gentle move of the tool, along a straight line."""
-        start = self.kinematics.forward(here)
         self.kinematics.solutions(goal, here)  # says best why a pose is out of reach
-        duration = self._retimer.tool_move_duration(*map(float, poses.distance(start, goal)))
-        return MotionStep(reach(start, goal, duration, pose=True), is_pose=True, speed=speed)
+        return self._retimer.tool_move(here, goal, speed)
 
     def plan(self, here: Array, steps: Sequence[MotionStep], scene: Scene) -> MotionPlan:
         """The steps in turn, each reached by the router's way. Where two meet, they blend."""
         legs: list[Leg] = []
-        slowed = 1.0
+        slowed, step_legs = 1.0, []
         for step in steps:
             at = legs[-1].end if legs else here
             leg = self._place_step(at, step, scene)
             slowed = max(slowed, step.speed / leg.step.speed)
             if np.abs(leg.start - at).max() > 1e-9:
                 waypoints = self._router.route(at, leg.start, scene)
-                way = [self._make_leg(self.move(a, b), a)[0] for a, b in pairwise(waypoints)]
-                if not legs:  # the arm arrives before the first step begins
-                    way[-1] = replace(way[-1], blend=0)
-                legs += way
+                way = self._retimer.leg(self.move_through(waypoints), at)
+                # The arm arrives before the first step begins.
+                legs.append(way if legs else replace(way, blend=0))
+            step_legs.append(len(legs))
             legs.append(leg)
+        legs = self._retimer.blended(legs)
         plan = self.recheck(MotionPlan(encode(legs), len(legs), scene, here[None], 1, slowed))
-        return replace(plan, motion=encode(legs, self._retimer.max_pace_rate(plan.path)))
+        motion = encode(legs, self._retimer.max_pace_rate(plan.path))
+        return replace(plan, motion=motion, step_legs=tuple(step_legs))
 
     def recheck(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
         """Rehearses a plan with its retargets, and checks it from `clock` on."""
-        plan = replace(plan, path=rehearse(plan.motion, self.kinematics, plan.retargets).path)
+        played = rehearse(plan.motion, self.kinematics, plan.retargets)
+        phases = played.phases * (played.legs == plan.legs - 1)
+        plan = replace(plan, path=played.path, phases=phases)
         self.check(plan.rest(clock), plan.scene)
         return replace(plan, fastest=self._retimer.fastest_pace(plan.rest(clock)))
 
     def stream(self, here: Array, response: float, scene: Scene) -> MotionPlan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
-        leg = Leg(MotionStep(follow(here, response)), here, here, math.inf)
+        leg = Leg(MotionStep(follow(here, response)), here[None])
         return MotionPlan(encode([leg]), 1, scene, here[None], 1)
 
     def check(self, path: Array, scene: Scene, exactly: bool = False) -> None:
@@ -107,7 +118,7 @@ class Planner:
         """The step as a leg. One in poses starts from the nearest posture that works well."""
         start = np.array(start_controller(step.program).position)
         if not step.is_pose:
-            return self._make_leg(step, start)[0]
+            return self._retimer.leg(step, start)
         if self._is_at(here, start):
             postures = here[None]
         else:
@@ -117,10 +128,10 @@ class Planner:
         found: list[Leg] = []
         for posture in postures:
             try:
-                leg, path = self._make_leg(step, posture)
+                leg = self._retimer.leg(step, posture)
                 waypoints = self._router.route(here, posture, scene)
                 way = [np.linspace(a, b, 200) for a, b in pairwise(waypoints)]
-                self.check(np.vstack([*way, path]), scene)
+                self.check(np.vstack([*way, leg.path]), scene)
             except InputError as error:
                 errors.append(error)
                 continue
@@ -137,9 +148,3 @@ class Planner:
         return bool(
             np.allclose(tool[:3], pose[:3], 0, 1e-6) and abs(tool[3:] @ pose[3:]) > 1 - 1e-9
         )
-
-    def _make_leg(self, step: MotionStep, start: Array) -> tuple[Leg, Array]:
-        """The step as a leg from these joints, and its path."""
-        alone = Leg(replace(step, speed=1), start, start, math.inf)
-        rehearsal = rehearse(encode([alone]), self.kinematics)
-        return self._retimer.retime(step, rehearsal), rehearsal.path

@@ -11,7 +11,7 @@ from tutee._native.player import Player
 from tutee._native.shared_memory import MOTION_SIZE
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.planning.plan import STEP, Leg
+from tutee.planning.plan import STEP, Leg, MotionStep
 from tutee.world import Kinematics
 
 LONGEST = 1800.0  # seconds
@@ -21,14 +21,16 @@ POSE_ERROR = 2e-3  # metres by which the tool may miss a pose on its path
 class Rehearsal(NamedTuple):
     path: Array  # (samples, joints), one each STEP, from the start
     gripper: Array  # (samples - 1,) after each step; NaN until a leg commands it
+    legs: Array  # (samples,) the index of the newest leg to have begun
+    phases: Array  # (samples,) of that leg
 
 
 def encode(legs: Sequence[Leg], max_pace_rate: float = 5.0) -> Array:
     """The legs' motion buffer. Its pace may change by `max_pace_rate` in a second."""
     parts = [motion_buffer.header(max_pace_rate, len(legs))]
-    for leg, following in zip(legs, [*legs[1:], None], strict=True):
-        blend = min(leg.blend, following.blend) if following else 0
-        handover = leg.seconds - blend if blend else math.inf
+    for leg in legs:
+        # Half a step early, so that rounding cannot put the handover off by a whole one.
+        handover = leg.seconds - leg.overlap - STEP / 2 if leg.overlap else math.inf
         step = leg.step
         parts.append(motion_buffer.leg(leg.start, step.program, step.is_pose, step.speed, handover))
     motion = np.concatenate(parts)
@@ -58,7 +60,7 @@ def rehearse(
             "Ask for a higher speed, or play it in parts.",
             "too_long",
         )
-    path, gripper, pose_error = rows[:, :-2], rows[:, -2], rows[:, -1]
+    path, (gripper, pose_error, legs, phases) = rows[:, :-4].copy(), rows[:, -4:].T
     lost = ~(pose_error < POSE_ERROR) | ~np.isfinite(path).all(axis=1)
     if lost.any():
         raise InputError(
@@ -67,4 +69,9 @@ def rehearse(
             "that lengths are in metres.",
             "unreachable",
         )
-    return Rehearsal(path, gripper[1:])
+    return Rehearsal(path, gripper[1:], legs, phases)
+
+
+def rehearse_step(step: MotionStep, start: Array, kinematics: Kinematics) -> Rehearsal:
+    """One step by itself, from these joints."""
+    return rehearse(encode([Leg(step, start[None])]), kinematics)

@@ -1,18 +1,26 @@
-"""How long a move takes, and how much a path must be slowed to keep the robot's limits."""
+"""Times moves to be as quick as their limits allow, and slows skills only where a limit binds.
+
+Both are one problem: the quickest timing of a fixed path, which `path_timing.pyx` solves.
+"""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
+from tutee._native.path_timing import PathTiming, jerk_changes, limit_shares
 from tutee.arrays import Array
+from tutee.errors import InputError
+from tutee.motion.program import has_timing, reach, start_controller, through, with_timing
 from tutee.planning.plan import STEP, Leg, MotionStep
-from tutee.planning.rehearsal import Rehearsal
+from tutee.planning.rehearsal import Rehearsal, rehearse_step
 from tutee.robots import Robot
-from tutee.world import Kinematics
+from tutee.world import Kinematics, poses
 
-# A minimum-jerk move peaks at these multiples of distance / duration^(1, 2, 3).
-MINIMUM_JERK_PEAKS = (1.875, 5.774, 60)
+ORDERS = np.array([[1], [2], [3]])  # of the rows of limits: velocity, acceleration and jerk
 
 
 @dataclass(frozen=True)
@@ -24,59 +32,186 @@ class Tuning:
     pace_share: float = 0.25  # of the acceleration limit, for pausing and changes of pace
     max_pace_rate: float = 10.0  # 1/s
     move_share: float = 0.25  # of every limit, for a move of the joints
-    tool_speed: float = 0.2  # m/s, for a move of the tool
-    turn_speed: float = 0.7  # rad/s
-    shortest_move: float = 0.2  # seconds
-    shortest_tool_move: float = 0.5
+    # The velocity, acceleration and jerk of a straight move of the tool, in metres and radians.
+    tool_limits: tuple[float, float, float] = (0.2, 2.0, 60.0)
+    turn_limits: tuple[float, float, float] = (0.7, 7.0, 210.0)
+    shortest_move: float = 0.02  # seconds
     blend: float = 0.4  # seconds for which legs overlap
+    blend_phase: float = 0.25  # the most of a leg that a blend may take up
     gripper_change: float = 0.05  # of its stroke: a leg's end with more is not blended
 
 
-TUNING = Tuning()
+@dataclass(frozen=True)
+class Resolution:
+    """How finely a path is timed. Tuned on the cases of benchmarks/planning/pace.py."""
+
+    samples: int = 1000  # of a skill, at least
+    line_samples: int = 400  # of each line of a move
+    span: float = 0.03  # seconds between the knots of the timing
+    spans: tuple[int, int] = (64, 30_000)  # the most fits a motion buffer
+    jerk_change: float = 0.1  # of the limit, between the places at which it is imposed
+    steps_per_span: int = 4  # of the timing that is played
+    # The shares of the acceleration and jerk that it aims for, since it checks only some points.
+    margins: tuple[float, float] = (0.99, 0.95)
+    rounds: int = 4  # at most
+    # A step that is too fast by less than this is slowed evenly: at first, and after a round.
+    negligible: float = 0.005
+    not_worth_a_round: float = 0.025
+
+
+TUNING, RESOLUTION = Tuning(), Resolution()
 
 
 class Retimer:
     def __init__(self, robot: Robot, kinematics: Kinematics) -> None:
         limits = robot.limits
-        self._limits = np.array([limits.velocity, limits.acceleration, limits.jerk])
-        self._tool_speed, self._kinematics = robot.tool_speed, kinematics
+        self._robot_limits = np.array([limits.velocity, limits.acceleration, limits.jerk])
+        self._limits = np.array(TUNING.shares)[:, None] * self._robot_limits
+        self._tool_speed = TUNING.shares[0] * (robot.tool_speed or math.inf)
+        self._kinematics = kinematics
 
-    def move_duration(self, start: Array, goal: Array) -> float:
-        peaks = np.outer(MINIMUM_JERK_PEAKS, np.abs(goal - start))
-        needs = (peaks / (TUNING.move_share * self._limits)).max(axis=1) ** [1, 1 / 2, 1 / 3]
-        return max(TUNING.shortest_move, float(needs.max()))
+    def joint_move(self, waypoints: Array, speed: float, deviation: float) -> MotionStep:
+        """The quickest gentle move along a polyline. See `Planner.move_through`."""
+        limits = np.minimum(TUNING.move_share * self._robot_limits * speed**ORDERS, self._limits)
+        seconds = RESOLUTION.line_samples * STEP * (len(waypoints) - 1)
+        step = MotionStep(through(waypoints, deviation, seconds))
+        return self._quickest_move(step, waypoints[0], limits, speed)
 
-    def tool_move_duration(self, metres: float, radians: float) -> float:
-        peak = MINIMUM_JERK_PEAKS[0]
-        needs = peak * metres / TUNING.tool_speed, peak * radians / TUNING.turn_speed
-        return max(TUNING.shortest_tool_move, *needs)
+    def tool_move(self, here: Array, goal: Array, speed: float) -> MotionStep:
+        """The quickest gentle move of the tool, straight to a pose."""
+        program = reach(self._kinematics.forward(here), goal, RESOLUTION.samples * STEP, pose=True)
+        own = np.column_stack([TUNING.tool_limits, TUNING.turn_limits]) * speed**ORDERS
+        limits = np.hstack([self._limits, own])
+        return self._quickest_move(MotionStep(program, is_pose=True), here, limits, speed)
 
-    def retime(self, step: MotionStep, rehearsal: Rehearsal) -> Leg:
-        """The step as a leg that keeps the limits, given its rehearsal at a speed of 1."""
-        path, gripper = rehearsal
-        speed = min(step.speed, self.fastest_pace(path))
-        seconds = len(path) * STEP / speed
-        blend = min(TUNING.blend, seconds / 4)
-        # The gripper must act where it was taught to, not on a corner that has been cut.
-        edge = math.ceil(2 * blend * speed / STEP)
-        if any(np.ptp(end) > TUNING.gripper_change for end in (gripper[:edge], gripper[-edge:])):
-            blend = 0
-        return Leg(replace(step, speed=speed), path[0], path[-1], seconds, blend)
+    def leg(self, step: MotionStep, start: Array) -> Leg:
+        """The step from these joints, slowed wherever it would pass a limit."""
+        speed = step.speed
+        if not has_timing(step.program):
+            speed = min(1, start_controller(step.program).duration / (RESOLUTION.samples * STEP))
+        timed = replace(step, speed=speed)
+        played = self._rehearse(timed, start)
+        evenly = min(step.speed, speed * self.fastest_pace(played.path))
+        if evenly < step.speed / (1 + RESOLUTION.negligible):
+            # At a singularity, the tool may keep to its path only if the whole of it is slow.
+            with suppress(InputError):
+                timed, played = self._slow_locally(timed, played, step.speed)
+        if timed.program is not step.program:
+            evenly = timed.speed * min(1, self.fastest_pace(played.path))
+        if evenly != timed.speed:
+            played = self._rehearse(timed := replace(timed, speed=evenly), start)
+        return Leg(timed, played.path, _longest_blend(played))
+
+    def blended(self, legs: Sequence[Leg]) -> list[Leg]:
+        """The legs, each overlapping the next for as long as their sum keeps the limits."""
+        joined = [replace(a, overlap=self._overlap(a, b)) for a, b in pairwise(legs)]
+        return [*joined, legs[-1]]
 
     def fastest_pace(self, path: Array) -> float:
         """The greatest pace at which the path keeps its share of every limit."""
-        needs, differences = [1e-3], path
-        for order, (share, limits) in enumerate(zip(TUNING.shares, self._limits, strict=True), 1):
-            differences = np.diff(differences, axis=0) / STEP
-            needs.append((np.abs(differences) / (share * limits)).max(initial=0) ** (1 / order))
-        if self._tool_speed:
-            steps = np.diff(self._kinematics.forward(path)[:, :3], axis=0)
-            fastest = np.linalg.norm(steps, axis=1).max(initial=0) / STEP
-            needs.append(fastest / (TUNING.shares[0] * self._tool_speed))
-        return 1 / float(max(needs))
+        return STEP / max(self._least_seconds(path, self._limits).max(initial=0), 1e-3 * STEP)
 
     def max_pace_rate(self, path: Array) -> float:
         """By how much the pace may change in a second, anywhere on the path."""
         peak = np.abs(np.diff(path, axis=0)).max(axis=0) / STEP
-        seconds = float((peak / self._limits[1]).max(initial=1e-3))
+        seconds = float((peak / self._robot_limits[1]).max(initial=1e-3))
         return min(TUNING.max_pace_rate, TUNING.pace_share / seconds)
+
+    def _quickest_move(
+        self, step: MotionStep, start: Array, limits: Array, speed: float
+    ) -> MotionStep:
+        """`limits` has a column for each joint and, for a tool move, its metres and radians."""
+
+        def path_of(step: MotionStep) -> Array:
+            path = self._rehearse(step, start).path
+            if not step.is_pose:
+                return path
+            tool = self._kinematics.forward(path)
+            return np.column_stack([path, *poses.distance(tool[0], tool)])
+
+        path, duration = path_of(step), start_controller(step.program).duration
+        least = self._least_seconds(path, limits)
+        least[0] = np.maximum(least[0], TUNING.shortest_move / speed / (len(path) - 1))
+        seconds, shares = _quickest_timing(path, limits, least, duration / STEP)
+        step = replace(step, program=with_timing(step.program, shares))
+        # It is checked as it will play, but no more finely than it was sampled.
+        step = replace(step, speed=max(duration / seconds, 1))
+        pace = STEP / self._least_seconds(path_of(step), limits).max(initial=1e-9)
+        return replace(step, speed=min(duration / seconds, step.speed * pace))
+
+    def _slow_locally(
+        self, step: MotionStep, played: Rehearsal, most_speed: float
+    ) -> tuple[MotionStep, Rehearsal]:
+        """`played` is the step's rehearsal. Near a singularity the joints' path depends on the
+        timing, so it may take several rounds."""
+        duration = start_controller(step.program).duration
+        least = self._least_seconds(played.path, self._limits)
+        for _ in range(RESOLUTION.rounds):
+            least[0] = np.maximum(least[0], STEP * step.speed / most_speed)
+            end = duration / (step.speed * STEP)
+            seconds, shares = _quickest_timing(played.path, self._limits, least, end)
+            most_speed = duration / seconds
+            step = replace(step, program=with_timing(step.program, shares), speed=most_speed)
+            played = self._rehearse(step, played.path[0])
+            least = self._least_seconds(played.path, self._limits)
+            if least.max() <= STEP * (1 + RESOLUTION.not_worth_a_round):
+                break
+        return step, played
+
+    def _rehearse(self, step: MotionStep, start: Array) -> Rehearsal:
+        return rehearse_step(step, start, self._kinematics)
+
+    def _least_seconds(self, path: Array, limits: Array) -> Array:
+        """(3, samples - 1) how long each step must take at an even pace, for the sake of its
+        velocity (the tool's too), its acceleration and its jerk."""
+        velocity, acceleration, jerk = limit_shares(path, limits)
+        if self._tool_speed < math.inf:
+            tool = self._kinematics.forward(path[:, : self._limits.shape[1]])[:, :3]
+            metres = np.linalg.norm(np.diff(tool, axis=0), axis=1)
+            velocity = np.maximum(velocity, metres / self._tool_speed)
+        return np.array([velocity, np.sqrt(acceleration), np.cbrt(jerk)])
+
+    def _overlap(self, first: Leg, second: Leg) -> float:
+        steps = int(min(first.blend, second.blend) / STEP)
+        while steps > 2:
+            ending, beginning = first.path[-steps - 3 :], second.path[: steps + 3]
+            both = np.pad(ending, ((0, 2), (0, 0)), "edge")
+            both[2:] += beginning - beginning[0]
+            # Its first and last steps would count as a start from rest, and a halt.
+            least = self._least_seconds(both, self._limits)[:, 1:-1]
+            if least.max() <= STEP * (1 + RESOLUTION.negligible):
+                return steps * STEP
+            steps = int(0.8 * steps)
+        return 0.0
+
+
+def _quickest_timing(path: Array, limits: Array, least: Array, end: float) -> tuple[float, Array]:
+    """The seconds that a path takes, and the share of it that has passed at even times.
+
+    `least` is as `Retimer._least_seconds` gives it, and the path ends `end` samples in.
+    """
+    # Knots lie evenly in a first guess at the time, with some to spare for the quick parts.
+    guess = least.max(axis=0)
+    spans = int(np.clip(guess.sum() / RESOLUTION.span, *RESOLUTION.spans))
+    spans = min(max(spans, len(path) // 25), len(path) // 3)
+    clock = np.append(0, np.cumsum(guess + 0.25 * guess.mean()))
+    samples = np.arange(len(path))
+    knots = np.interp(np.linspace(0, np.interp(end, samples, clock), spans + 1), clock, samples)
+    # The limits are also imposed on both sides of wherever the path's jerk has changed.
+    changes = jerk_changes(path, limits[2]) / np.minimum(guess[:-1], guess[1:]) ** 3
+    changed = np.diff(np.cumsum(changes) // RESOLUTION.jerk_change, prepend=0) > 0
+    places = np.flatnonzero(np.append(changed, False) | np.append(False, changed)) + 0.5
+    aims = limits[1:] * np.array(RESOLUTION.margins)[:, None]
+    timing = PathTiming(path, aims, knots, 1 / least[0], places)
+    seconds, passed = timing.sample(RESOLUTION.steps_per_span * spans)
+    return seconds, passed / passed[-1]
+
+
+def _longest_blend(played: Rehearsal) -> float:
+    """Seconds at each end of a leg that another may overlap."""
+    phases, gripper = played.phases, played.gripper
+    ends = (phases < TUNING.blend_phase).sum(), (phases > 1 - TUNING.blend_phase).sum()
+    steps = min(round(TUNING.blend / STEP), *ends, len(phases) // 4)
+    # The gripper must act where it was taught to, not on a corner that has been cut.
+    edges = gripper[: 2 * steps + 1], gripper[-2 * steps - 1 :]
+    return 0.0 if any(np.ptp(edge) > TUNING.gripper_change for edge in edges) else steps * STEP

@@ -9,10 +9,11 @@ from msgspec import Struct
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.motion import Trajectory, roll_out, start_controller
+from tutee.motion.curves import interpolate
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
-from tutee.service.skills.fitting import as_pose, evenly, prepared, thinned
+from tutee.service.skills.fitting import as_pose, prepared, thinned
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.skill_planner import SkillPlanner
@@ -33,12 +34,14 @@ class DemoPath(Struct):
 class Preview(Struct, kw_only=True):
     version: int
     names: list[str]
-    time: Array
+    time: Array  # this and the next four are the skill's own path and clock
     positions: Array
     spread: Array
     gripper: Array | None
     tool: Array  # x y z
-    joints: Array | None  # from where the arm is, with the way to the start; nil if it is refused
+    # What will play, at even times: from where the arm is, with the way to the start. Nil if it
+    # is refused.
+    joints: Array | None
     seconds: float | None  # that all of it would take
     refusal: str | None
     demos: list[DemoPath]
@@ -82,8 +85,10 @@ class Previews:
         try:
             if not refusal:
                 motion = await self._skill_planner.motion([invocation], places)
-                joints = motion.plan.path[evenly(MOST_SAMPLES, len(motion.plan.path))]
-                seconds = motion.seconds
+                times = motion.times
+                seconds = float(times[-1])
+                even = np.linspace(0, seconds, min(MOST_SAMPLES, len(times)))
+                joints = interpolate(even, times, motion.plan.path)
         except TuteeError as error:
             refusal = str(error)
         shown = invocation.version.skill

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion import start_controller
-from tutee.planning import MotionPlan, MotionStep, Planner
+from tutee.planning import STEP, MotionPlan, MotionStep, Planner
 from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
 from tutee.service.skills.familiarity import Familiarity
@@ -24,7 +23,6 @@ PHASES = np.linspace(0, 1, 50)
 class SkillMotion(NamedTuple):
     plan: MotionPlan
     aims: list[Aim]
-    last_step: MotionStep
     paces: Array  # to keep at each of PHASES of the last skill; before it, the first
     confidence: float  # of the last skill
     questions: list[Question]  # that need a yes before it plays
@@ -33,10 +31,10 @@ class SkillMotion(NamedTuple):
         return float(np.interp(phase, PHASES, self.paces))
 
     @property
-    def seconds(self) -> float:
-        step, whole = self.last_step, self.plan.seconds
-        last = min(whole, start_controller(step.program).duration * self.plan.slowed / step.speed)
-        return float((whole - last) / self.paces[0] + last * np.mean(1 / self.paces))
+    def times(self) -> Array:
+        """The seconds at which the arm will pass each sample of the plan's path."""
+        paces = np.minimum(np.interp(self.plan.phases, PHASES, self.paces), self.plan.fastest)
+        return np.append(0, np.cumsum(STEP / paces[:-1]))
 
 
 @dataclass(eq=False)
@@ -58,17 +56,15 @@ class SkillPlanner:
     ) -> SkillMotion:
         """From where the arm is. `places` holds the pose of each target, by its name."""
         aims: list[Aim] = []
-        steps: list[MotionStep] = []
 
         def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
-            steps.extend(each.step(aim) for each, aim in zip(invocations, aims, strict=True))
-            return steps
+            return [each.step(aim) for each, aim in zip(invocations, aims, strict=True)]
 
         plan = await self._executor.plan(make_steps)
         paces, confidences, questions = zip(*map(self._judge, invocations, aims), strict=True)
         asked = [question for question in questions if question]
-        return SkillMotion(plan, aims, steps[-1], np.min(paces, axis=0), confidences[-1], asked)
+        return SkillMotion(plan, aims, np.min(paces, axis=0), confidences[-1], asked)
 
     def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
         version, skill, request = invocation.version, invocation.version.skill, invocation.request
