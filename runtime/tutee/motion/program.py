@@ -189,7 +189,7 @@ def through(waypoints: Array, deviation: float, duration: float) -> Array:
     points = np.repeat(corners[:, None], 3, axis=1)
     points[1:-1, 0] -= np.minimum(spacing, lengths[:-1] / 3) * directions[:-1]
     points[1:-1, 2] += np.minimum(spacing, lengths[1:] / 3) * directions[1:]
-    spec = spline_spec(np.vstack(points), corners, ramp=0, gripper=None)
+    spec = spline_spec(np.concatenate(points), corners, ramp=0, gripper=None)
     return assemble(spec, range(corners.shape[1]), False, corners[0], corners[-1], duration)
 
 

@@ -22,7 +22,7 @@ class MotionStep:
 
 @dataclass(frozen=True)
 class Leg:
-    """A step that is timed to keep the limits, from known joint positions. Its speed is the mean."""
+    """A step from known joint positions, timed to keep the limits. Its speed is the mean."""
 
     step: MotionStep
     path: Array  # (samples, joints), one each STEP, if it played alone

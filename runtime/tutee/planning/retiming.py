@@ -200,9 +200,9 @@ def _quickest_timing(path: Array, limits: Array, least: Array, end: float) -> tu
     # The limits are also imposed on both sides of wherever the path's jerk has changed.
     changes = jerk_changes(path, limits[2]) / np.minimum(guess[:-1], guess[1:]) ** 3
     changed = np.diff(np.cumsum(changes) // RESOLUTION.jerk_change, prepend=0) > 0
-    places = np.flatnonzero(np.append(changed, False) | np.append(False, changed)) + 0.5
+    places = np.flatnonzero(np.append(changed, False) | np.append(False, changed))
     aims = limits[1:] * np.array(RESOLUTION.margins)[:, None]
-    timing = PathTiming(path, aims, knots, 1 / least[0], places)
+    timing = PathTiming(path, aims, knots, 1 / least[0], np.add(places, 0.5))
     seconds, passed = timing.sample(RESOLUTION.steps_per_span * spans)
     return seconds, passed / passed[-1]
 
