@@ -39,6 +39,12 @@ def median_seconds(*works, repeats=9):
     return [statistics.median(taken[1:]) for taken in times]  # the first turn warms up
 
 
+def spread(values):
+    """The mean over seeds, and their standard deviation."""
+    values = [float(each) for each in values]
+    return f"{statistics.mean(values):.3g} ± {statistics.stdev(values):.2g}"
+
+
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:

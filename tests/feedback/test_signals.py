@@ -2,12 +2,14 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.verdict_teachers import Judge, slant, unwatched
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
 from tutee.feedback.reward_learning import RewardPosterior
 from tutee.feedback.teacher_feedback import Credit, Signal, TimedAction, assign_credit
@@ -95,3 +97,46 @@ def test_it_asks_about_what_it_does_not_know():
     episodes = np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]])
     posterior = RewardPosterior.fit([episodes[:2]] * 20, np.ones(2))
     assert posterior.best_question(episodes, np.random.default_rng(0)) == (2, 3)
+
+
+def judged(task, judge, count, seed=0):
+    """An agent that was judged on actions that are right about half of the time."""
+    names, dice = [f"f{i}" for i in range(task.width)], np.random.default_rng(seed)
+    agent = FeedbackAgent(names, task.actions, AgentSettings(ranges=dict.fromkeys(names, (0, 1))))
+    agent.feedback_model = agent.fit_feedback(verdicts(task, judge, count, dice))
+    return agent
+
+
+def verdicts(task, judge, count, dice):
+    taken = [(x, int(dice.integers(task.actions))) for x in dice.random((count, task.width))]
+    return [
+        Signal("verdict", (Credit(tuple(x.tolist()), action),), judge.verdict(task, x, action))
+        for x, action in taken
+    ]
+
+
+def test_noisy_verdicts_teach_a_sharp_rule_and_unwatched_it_keeps_its_budget():
+    states = slant.states(500, 1)
+    actions, alone = unwatched(judged(slant, Judge(0), 600), states)
+    wrong = slant.wrong(actions, states)
+    assert wrong.mean() < 0.06
+    assert alone.mean() > 0.5
+    assert wrong[alone].mean() <= 0.02
+
+
+def test_verdicts_that_follow_no_rule_never_let_it_act_unwatched():
+    dice = np.random.default_rng(0)
+    coin = SimpleNamespace(verdict=lambda *_: dice.choice([1.0, -1.0], p=[0.6, 0.4]))
+    assert not unwatched(judged(slant, coin, 200), slant.states(300, 1))[1].any()
+
+
+def test_when_the_teacher_changes_their_mind_it_stops_acting_and_then_learns_the_new_rule():
+    agent, states = judged(slant, Judge(0), 300), slant.states(200, 1)
+    assert unwatched(agent, states)[1].any()
+    opposite = slant._replace(right=lambda x: 1 - slant.right(x))
+    later = verdicts(opposite, Judge(1), 120, np.random.default_rng(1))
+    for signal in later[:30]:
+        agent.learn(signal)
+    assert not unwatched(agent, states)[1].any()
+    agent.feedback_model = agent.fit_feedback(agent.feedback_model.signals + later[30:])
+    assert opposite.wrong(unwatched(agent, states)[0], states).mean() < 0.25

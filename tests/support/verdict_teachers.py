@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
+from tutee.feedback.task_policy import TaskPolicy
 from tutee.feedback.teacher_feedback import Credit, Signal
+from tutee.tasks import Decision
 
 
 class Rule(NamedTuple):
@@ -21,8 +23,8 @@ class Rule(NamedTuple):
     def states(self, count, seed):
         return np.random.default_rng([seed, count]).random((count, self.width))
 
-    def error(self, actions, states):
-        return np.mean([self.right(x) != action for x, action in zip(states, actions, strict=True)])
+    def wrong(self, actions, states):
+        return np.array([self.right(x) for x in states]) != actions
 
 
 def rule(width, actions):
@@ -81,3 +83,12 @@ def judged_agent(task, judge, seed, counts):
             agent.feedback_model = agent.fit_feedback(agent.feedback_model.signals)
         if given in counts:
             yield agent
+
+
+def unwatched(agent, states, max_error=0.02):
+    """The action that the task's policy guesses in each state, and whether it acts on it."""
+    names = [str(action) for action in range(agent.actions)]
+    policy = TaskPolicy(agent, names, max_error, may_try=False)
+    untaught = (Decision(None, 0.0, True, "", "untaught", state=tuple(x)) for x in states.tolist())
+    decisions = [policy.revise(each) for each in untaught]
+    return np.array([int(d.action) for d in decisions]), np.array([not d.ask for d in decisions])

@@ -221,6 +221,25 @@ def test_unwatched_it_acts_only_where_feedback_has_made_it_sure(daemon):
     assert decide(daemon, "red")["action"] != "left"
 
 
+def test_predict_map_and_decide_give_one_policy_behind_one_gate(daemon):
+    daemon("task.create", task="side", features=["noise", "x"], actions=["left", "right"])
+    daemon("feedback.start", task="side", ranges={"x": [0, 1], "noise": [0, 1]}, unattended=True)
+    for state in np.random.default_rng(0).random((90, 2)).tolist():
+        decided = daemon("task.decide", task="side", state=state)
+        is_right = (decided["action"] == "right") == (state[1] > 0.5)
+        daemon("feedback.give", value=1 if is_right else -1, decision=decided["decision"])
+    daemon("feedback.start", task="side", unattended=False)
+    chart = daemon("task.map", task="side", size=9)
+    assert (chart["x"], chart["actions"][4][1], chart["actions"][4][7]) == ("x", "left", "right")
+    states = [{"x": x, "noise": chart["ys"][4]} for x in chart["xs"]]
+    mapped = list(zip(*(chart[key][4] for key in ("actions", "confidence", "asks")), strict=True))
+    predicted = daemon("task.predict", task="side", states=states)
+    assert [(x["action"], x["confidence"], x["ask"]) for x in predicted] == mapped
+    decided = [daemon("task.decide", task="side", state=state) for state in states]
+    assert [(x["guess"], x["confidence"], x["ask"]) for x in decided] == mapped
+    assert not all(chart["asks"][4])
+
+
 def test_bad_input_is_refused_with_the_way_out(daemon):
     assert daemon.refusal("feedback.give", value=1).code == "nothing_to_judge"
     assert "left, middle" in str(daemon.refusal("feedback.hint", actions=["up"]))

@@ -42,8 +42,9 @@ cdef struct Chains:
 cdef struct TrainingSet:
     int count, fresh  # the last `fresh` points are new
     const float* points
-    const int* labels  # NULL where the outputs are continuous
-    const float* targets
+    const int* labels  # of this and the next two, all but one are NULL
+    const float* targets  # (count, outputs) continuous ones
+    const float* likelihoods  # (count, outputs) of what was observed, if that class is right
     float noise  # the share of wrong labels, or the deviation of the targets
     float min_weight  # a label counts for at least this much, however unlikely it looks
     unsigned char* skips  # (count,) passes for which a well-fitted point is left out
@@ -135,7 +136,14 @@ cdef inline bint add_gradient(Chains* c, TrainingSet* e, int row, float min_weig
     cdef lanes* gradient = c.gradient
     cdef lanes* weights = c.weights
     forward(weights, c.width, c.outputs, point, hidden, slopes, error)
-    if e.labels == NULL:
+    if e.likelihoods != NULL:
+        softmax(error, c.outputs)
+        belief = ZERO
+        for k in range(c.outputs):
+            belief = belief + error[k] * e.likelihoods[row * c.outputs + k]
+        for k in range(c.outputs):
+            error[k] = error[k] * (broadcast(e.likelihoods[row * c.outputs + k]) / belief - 1)
+    elif e.labels == NULL:
         for k in range(c.outputs):  # Huber's loss
             belief = clamp((e.targets[row * c.outputs + k] - error[k]) / broadcast(e.noise), 3)
             error[k] = belief / broadcast(e.noise)
@@ -226,14 +234,16 @@ cdef vectorised _run_chains(
 def sample_networks(
     float[:, :, ::1] state, const float[:, ::1] normals, float[:, :, ::1] samples,
     const float[:, ::1] points, const int[::1] labels, const float[:, ::1] targets,
-    int fresh, float noise, float min_weight, float work, uint64_t seed,
+    const float[:, ::1] likelihoods, int fresh, float noise, float min_weight, float work,
+    uint64_t seed,
 ):
     """Advances the chains by about `work` gradients of one point, and fills `samples`.
 
     state    (3, parameters, lanes) parameters, momentum and curvature
     shocks   (more than parameters, lanes) standard normal draws
     samples  (samples, weights, lanes)
-    Give `labels` (n,) or `targets` (n, outputs), and None for the other.
+    Give one of `labels` (n,), `targets` (n, outputs) and `likelihoods` (n, outputs), and None for
+    the others.
     """
     cdef int count = state.shape[1], width = points.shape[1]
     cdef lanes* scratch = <lanes*> calloc(3 * count + points.shape[0], sizeof(lanes))
@@ -244,14 +254,16 @@ def sample_networks(
         <lanes*> &state[0, 0, 0], <lanes*> &state[1, 0, 0], <lanes*> &state[2, 0, 0],
         scratch, scratch + count, scratch + 2 * count,
         <const lanes*> &normals[0, 0], normals.shape[0] - count,
-        -2 if labels is None else 2,  # standardised targets are small, and sharp log odds large
+        2 if targets is None else -2,  # sharp log odds are large, and standardised targets small
     )
     cdef TrainingSet e = TrainingSet(
-        points.shape[0], fresh, &points[0, 0], NULL, NULL, noise, min_weight,
+        points.shape[0], fresh, &points[0, 0], NULL, NULL, NULL, noise, min_weight,
         <unsigned char*> (scratch + 3 * count),
     )
-    if labels is None:
+    if targets is not None:
         e.targets = &targets[0, 0]
+    elif likelihoods is not None:
+        e.likelihoods = &likelihoods[0, 0]
     else:
         e.labels = &labels[0]
     with nogil:

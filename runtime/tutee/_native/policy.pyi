@@ -27,6 +27,7 @@ def sample_networks(
     points: _Floats,
     labels: NDArray[np.int32] | None,
     targets: _Floats | None,
+    likelihoods: _Floats | None,
     fresh: int,
     noise: float,
     min_weight: float,

@@ -1,8 +1,7 @@
 """Learning from praise, advice and preferences, and from teachers who are not experts.
 
-The constants in these modules were set on simulated teachers, never on people. The benchmarks'
-second family of teachers was written after they were first fixed. It has since informed how words
-are learned and how styles are modelled, so it is no longer unseen.
+The constants in these modules were set on simulated teachers, never on people. The teachers that
+the benchmarks call unseen played no part in that.
 """
 
 from typing import Literal

@@ -132,6 +132,10 @@ class FeedbackAgent:
         """How sure the verdicts and hints make it, whichever method chooses."""
         return self.feedback_model.chance_right(self._encode(state)[0], action)
 
+    @property
+    def has_learned(self) -> bool:
+        return bool(self.feedback_model.signals or self.return_scale)
+
     def learn(self, signal: Signal) -> None:
         self.feedback_model.learn(signal)
         self.silent_episodes = 0
@@ -219,10 +223,11 @@ class FeedbackAgent:
         return self.settings.weight * self.settings.decay**self.silent_episodes
 
     def _encode(self, state: CompleteState) -> tuple[Array, Indices]:
-        if not self._encoded or self._encoded[0] is not state:
+        encoded = self._encoded  # another thread may replace it
+        if not encoded or encoded[0] is not state:
             point = self.encoder.point(state)
-            self._encoded = state, point, self.encoder.cells(point)
-        return self._encoded[1:]
+            encoded = self._encoded = state, point, self.encoder.cells(point)
+        return encoded[1:]
 
     def _finish_transition(self, state: CompleteState | None, done: bool) -> None:
         """Learns from the last action, now that it is known where it led."""

@@ -38,6 +38,7 @@ class StateEncoder:
     def __init__(self, features: Sequence[str], ranges: Mapping[str, Range]) -> None:
         self.features = tuple(features)
         self._ranges = [ranges.get(name) for name in features]
+        self.is_number = [span is not None for span in self._ranges]
         count = len(features)
         # Tilings of all the features together, and of each alone, so that both kinds of rule fit.
         used = np.vstack([np.ones((TILINGS, count)), np.eye(count)]).astype(np.int64)
@@ -73,7 +74,7 @@ class Landmarks:
         self.count, self.capacity = 0, capacity
         self._points = np.zeros((capacity, len(irrelevance)))
         self._whiten = np.zeros((capacity, capacity))
-        self._irrelevance = irrelevance  # the kernel's value when only that feature is far off
+        self.irrelevance = irrelevance  # the kernel's value when only that feature is far off
 
     def cover(self, points: Array) -> None:
         """Spreads the first landmarks over (n, features), and leaves room for states to come."""
@@ -100,7 +101,7 @@ class Landmarks:
 
     def _kernel(self, points: Array, point: Array) -> Array:
         return np.asarray(
-            (self._irrelevance + (1 - self._irrelevance) * feature_kernel(points - point)).prod(
+            (self.irrelevance + (1 - self.irrelevance) * feature_kernel(points - point)).prod(
                 axis=1
             )
         )

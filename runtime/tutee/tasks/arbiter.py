@@ -115,7 +115,7 @@ class Arbiter:
         values = self._features.read(state)
         with self._lock:
             self._take_silence_as_approval()
-            record = self._evaluate(values, self._new_id())
+            record = self._evaluate(values, self._new_id(), self._watched)
             if revise and (revised := revise(record.decision)) is not record.decision:
                 record = _DecisionRecord(revised)
             decision = record.decision
@@ -130,6 +130,10 @@ class Arbiter:
                 period.expected_errors += 0 if record.watched else record.result.risk
                 self._awaiting_approval = record if record.watched else None
         return decision
+
+    def preview(self, state: State, watched: bool) -> Decision:
+        """What `decide` would give, spot checks aside. Its id is 0, and it changes nothing."""
+        return self._evaluate(self._features.read(state), 0, watched).decision
 
     def predict(self, states: Iterable[State]) -> list[Action | None]:
         """The best guess in each state; None where `decide` would have none. Changes nothing."""
@@ -349,7 +353,10 @@ class Arbiter:
             raise InputError(f'{learner!r} learns named actions only. Use "committee".')
         return SklearnLearner(learner, seed)
 
-    def _evaluate(self, values: tuple[Value | None, ...], number: int) -> _DecisionRecord:
+    def _evaluate(
+        self, values: tuple[Value | None, ...], number: int, watched: bool
+    ) -> _DecisionRecord:
+        """A `number` of 0 makes it a preview."""
         policy = self._policy
         row = policy.features.encode(values) if policy else []
         if policy is None or math.isnan(sum(row)):
@@ -358,9 +365,12 @@ class Arbiter:
                 Decision(None, 0.0, True, reason, cause, state=values, id=number)
             )
         assessment = policy.assess(row)
-        if isinstance(self._actions, NamedActions):
-            self._actions.count_guess(assessment.action)
-        result = self._gate.decide(assessment, policy, self._watched, self._random.random())
+        if number:
+            if isinstance(self._actions, NamedActions):
+                self._actions.count_guess(assessment.action)
+            result = self._gate.decide(assessment, policy, watched, self._random.random())
+        else:
+            result = self._gate.judge(assessment, policy, watched)
         decision = Decision(
             assessment.action,
             1 - result.risk,

@@ -50,21 +50,36 @@ class BayesianNetworks:
 
     def fit(self, batch: Lessons, fresh: int, noise: float, effort: float) -> NetworkSamples:
         """`noise` is the share of wrong labels, or the deviation of continuous targets."""
+        if batch.tolerance is None:
+            return self._sample(batch.points, (batch.labels, None, None), fresh, noise, effort)
+        targets = batch.targets.astype(np.float32)
+        return self._sample(batch.points, (None, targets, None), fresh, noise, effort)
+
+    def fit_likelihoods(self, points: Points, likelihoods: Points, effort: float) -> NetworkSamples:
+        """`likelihoods` (n, classes) are of what was seen at each point, if that class is right."""
+        return self._sample(points, (None, None, likelihoods), 0, 0.0, effort)
+
+    def _sample(
+        self,
+        points: Points,
+        observed: tuple[NDArray[np.int32] | None, Points | None, Points | None],
+        fresh: int,
+        noise: float,
+        effort: float,
+    ) -> NetworkSamples:
         samples = np.empty(
             (MEMBERS.network_samples, self._weights, policy.NETWORK_LANES), np.float32
         )
-        named = batch.tolerance is None
         policy.sample_networks(
             self._state,
             self._normals,
             samples,
-            batch.points,
-            batch.labels if named else None,
-            None if named else batch.targets.astype(np.float32),
+            points,
+            *observed,
             fresh,
             noise,
             max(0.0, MEMBERS.min_label_weight * (1 - noise / MEMBERS.careful_noise)),
-            effort * MEMBERS.network_work / (batch.points.shape[1] + self._outputs + 6),
+            effort * MEMBERS.network_work / (points.shape[1] + self._outputs + 6),
             int(self._random.integers(2**63)),
         )
         return NetworkSamples(samples, self._outputs)
@@ -73,16 +88,25 @@ class BayesianNetworks:
 class ObliqueForest:
     """Owns the trees. Suits rules: nested thresholds on features or on their weighted sums."""
 
-    def __init__(self, random: "np.random.Generator") -> None:
+    def __init__(self, random: "np.random.Generator", trees: int = MEMBERS.trees) -> None:
         self._random = random
-        self._trees = np.zeros((MEMBERS.trees, policy.TREE_BYTES), np.uint8)
+        self._trees = np.zeros((trees, policy.TREE_BYTES), np.uint8)
 
     def fit(self, batch: Lessons, fresh: int, noise: float, effort: float) -> Classifier:
-        costs, outputs = np.empty(MEMBERS.trees, np.float32), batch.outputs
+        return self.fit_labels(batch.points, batch.labels, batch.outputs, fresh, noise, effort)
+
+    def fit_labels(
+        self,
+        points: Points,
+        labels: NDArray[np.int32],
+        outputs: int,
+        fresh: int,
+        noise: float,
+        effort: float,
+    ) -> Classifier:
+        costs = np.empty(len(self._trees), np.float32)
         work, seed = effort * MEMBERS.forest_work, int(self._random.integers(2**63))
-        policy.fit_forest(
-            self._trees, costs, batch.points, batch.labels, outputs, fresh, noise, work, seed
-        )
+        policy.fit_forest(self._trees, costs, points, labels, outputs, fresh, noise, work, seed)
         base, relative = MEMBERS.tree_temperature
         shares = np.exp((costs.min() - costs) / (base + relative * costs.min()))
         trees, shares = self._trees.copy(), shares / shares.sum()

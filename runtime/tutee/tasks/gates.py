@@ -43,6 +43,9 @@ class Review(NamedTuple):
 class Gate(Protocol):
     state: GateState
 
+    def judge(self, assessment: Assessment, policy: FittedPolicy, watched: bool) -> GateResult:
+        """What it would decide, spot checks aside. Changes nothing."""
+
     def decide(
         self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
     ) -> GateResult:
@@ -63,22 +66,26 @@ class BudgetGate:
     def __init__(self, max_error: float, state: GateState) -> None:
         self.max_error, self.state = max_error, state
 
-    def decide(
-        self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
-    ) -> GateResult:
+    def judge(self, assessment: Assessment, policy: FittedPolicy, watched: bool) -> GateResult:
         risk = self._risk(assessment, policy, watched)
         if (
             assessment.out_of_range is not None
             or assessment.distance > policy.statistics.novel_distance
         ):
             return GateResult("novel", risk)
-        if risk > self._risk_limit(watched):
-            return GateResult("unsure", risk)
+        return GateResult("unsure" if risk > self._risk_limit(watched) else "sure", risk)
+
+    def decide(
+        self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
+    ) -> GateResult:
+        cause, risk = result = self.judge(assessment, policy, watched)
+        if cause != "sure":
+            return result
         if draw < self._chance_of_check(assessment, policy, watched, risk):
             return GateResult("check", risk)
         if not watched:
             self._add_credit(GATE.aim * self.max_error - risk)
-        return GateResult("sure", risk)
+        return result
 
     def review(self, review: Review) -> bool:
         state, (cause, risk) = self.state, review.result
@@ -184,6 +191,9 @@ class Gate2009:
     def decide(
         self, assessment: Assessment, policy: FittedPolicy, watched: bool, draw: float
     ) -> GateResult:
+        return self.judge(assessment, policy, watched)
+
+    def judge(self, assessment: Assessment, policy: FittedPolicy, watched: bool) -> GateResult:
         summed, count = self.state.doubted.get(self._boundary(assessment), (0.5, 1))
         risk = 1 - assessment.confidence
         if assessment.distance > 3 * policy.statistics.spacing:

@@ -2,21 +2,24 @@
 
 import asyncio
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError
+from tutee.feedback.task_policy import TaskPolicy
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
 from tutee.service.core.names import look_up
 from tutee.service.tasks.autonomous_tasks import AutonomousTasks
 from tutee.service.tasks.decisions import Decided
+from tutee.service.tasks.feedback.registry import FeedbackRegistry
 from tutee.service.tasks.records import Reading, State
 from tutee.service.tasks.registry import TaskRegistry
 from tutee.tasks import Arbiter
 from tutee.tasks.decision import Action, Value
+from tutee.tasks.features import State as AnyState
 from tutee.tasks.learning_curves import Period
 
 PLOTTED = 500  # examples on a map
@@ -61,6 +64,7 @@ class TaskReport(TaskSummary, kw_only=True):
 class Guess(Struct):
     action: Action | None
     confidence: float
+    ask: bool  # it would ask, and not act; spot checks are left out
 
 
 class MapPoint(Struct):
@@ -76,13 +80,41 @@ class DecisionMap(Struct):
     ys: list[Value]
     actions: list[list[Action | None]]  # a row for each of ys
     confidence: list[list[float]]
+    asks: list[list[bool]]
     held: dict[str, Value | None]  # the other features
     examples: list[MapPoint]
 
 
+class _Preview(NamedTuple):
+    """A task's policy and gate as they stand, for use on a thread."""
+
+    arbiter: Arbiter
+    watched: bool
+    feedback: TaskPolicy | None
+
+    def guess(self, state: AnyState) -> Guess:
+        decision = self.arbiter.preview(state, self.watched)
+        if self.feedback:
+            decision = self.feedback.revise(decision)
+        return Guess(decision.action, decision.confidence, decision.ask)
+
+    def taught_states(self) -> list[tuple[Value, ...]]:
+        signals = self.feedback.agent.feedback_model.signals if self.feedback else []
+        judged = [signal.shares[-1].state for signal in signals]
+        return [example.state for example in self.arbiter.examples] + judged
+
+    def relevance(self) -> dict[str, float]:
+        if self.arbiter.examples or not self.feedback:
+            return self.arbiter.relevance
+        irrelevance = self.feedback.agent.feedback_model.landmarks.irrelevance
+        return dict(zip(self.arbiter.features, (1 - irrelevance).tolist(), strict=True))
+
+
 class TaskInspection:
-    def __init__(self, tasks: TaskRegistry, autonomous: AutonomousTasks) -> None:
-        self._tasks, self._autonomous = tasks, autonomous
+    def __init__(
+        self, tasks: TaskRegistry, feedback: FeedbackRegistry, autonomous: AutonomousTasks
+    ) -> None:
+        self._tasks, self._feedback, self._autonomous = tasks, feedback, autonomous
 
     @method("task.list", Access.VIEW)
     def list_all(self) -> list[TaskSummary]:
@@ -118,9 +150,10 @@ class TaskInspection:
     async def predict(
         self, task: Name, states: Annotated[list[State], Meta(max_length=100_000)]
     ) -> list[Guess]:
-        """The best guess in each state. Nothing is asked, done or counted."""
-        arbiter = await self._arbiter(task)
-        return await asyncio.to_thread(lambda: [Guess(*each) for each in arbiter.estimate(states)])
+        """The best guess in each state, and whether it would ask, as `task.decide` has them.
+        Nothing is asked, done or counted."""
+        preview = await self._preview(task)
+        return await asyncio.to_thread(lambda: [preview.guess(state) for state in states])
 
     @method("task.map", Access.VIEW)
     async def map(
@@ -133,12 +166,14 @@ class TaskInspection:
     ) -> DecisionMap:
         """The guess and its confidence on a grid over two features, by default those that matter
         most. The others are `held` at the given values, or else at typical ones."""
-        return await asyncio.to_thread(_map, await self._arbiter(task), x, y, size, held or {})
+        return await asyncio.to_thread(_map, await self._preview(task), x, y, size, held or {})
 
-    async def _arbiter(self, task: str) -> Arbiter:
+    async def _preview(self, task: str) -> _Preview:
         session = self._tasks.find(task)
+        if feedback := self._feedback.of(session):
+            await feedback.ready(refitted=True)
         async with session.ready():
-            return session.arbiter
+            return _Preview(session.arbiter, session.watched, feedback.policy if feedback else None)
 
     def _outline(self, name: str) -> dict[str, Any]:
         session = self._tasks.sessions[name]
@@ -161,11 +196,14 @@ def _counts(period: Period) -> DecisionCounts:
 
 
 def _map(
-    arbiter: Arbiter, x: str | None, y: str | None, size: int, held: dict[str, Reading]
+    preview: _Preview, x: str | None, y: str | None, size: int, held: dict[str, Reading]
 ) -> DecisionMap:
-    features, examples, relevance = arbiter.features, arbiter.examples, arbiter.relevance
-    if len(features) < 2 or not examples:
-        raise InputError("A map needs two features and an example. Teach the task first.", "no_map")
+    features, states = preview.arbiter.features, preview.taught_states()
+    examples, relevance = preview.arbiter.examples, preview.relevance()
+    if len(features) < 2 or not states:
+        raise InputError(
+            "A map needs two features, and an example or a verdict. Teach the task first.", "no_map"
+        )
     x, y = (name and look_up(name, features, "feature") for name in (x, y))
     held = {look_up(name, features, "feature"): value for name, value in held.items()}
     spare = (f for f in sorted(features, key=lambda f: -relevance[f]) if f not in (x, y))
@@ -173,15 +211,20 @@ def _map(
     if x == y:
         raise InputError(f"x and y are both {x}. Give two different features.")
 
-    examples = examples[:: len(examples) // PLOTTED + 1]
-    columns = dict(zip(features, zip(*(e.state for e in examples), strict=True), strict=True))
+    examples, states = (
+        examples[:: len(examples) // PLOTTED + 1],
+        states[:: len(states) // PLOTTED + 1],
+    )
+    columns = dict(zip(features, zip(*states, strict=True), strict=True))
     others = {f: held.get(f, _typical(columns[f])) for f in features if f not in (x, y)}
     xs, ys = _axis(columns[x], size), _axis(columns[y], size)
-    rows = [arbiter.estimate(others | {x: across, y: up} for across in xs) for up in ys]
-    actions = [[action for action, _ in row] for row in rows]
-    confidence = [[chance for _, chance in row] for row in rows]
-    points = list(map(MapPoint, columns[x], columns[y], (example.action for example in examples)))
-    return DecisionMap(x, y, xs, ys, actions, confidence, others, points)
+    rows = [[preview.guess(others | {x: across, y: up}) for across in xs] for up in ys]
+    actions = [[guess.action for guess in row] for row in rows]
+    confidence = [[guess.confidence for guess in row] for row in rows]
+    asks = [[guess.ask for guess in row] for row in rows]
+    i, j = features.index(x), features.index(y)
+    points = [MapPoint(each.state[i], each.state[j], each.action) for each in examples]
+    return DecisionMap(x, y, xs, ys, actions, confidence, asks, others, points)
 
 
 def _axis(values: tuple[Value, ...], size: int) -> list[Value]:

@@ -60,7 +60,7 @@ def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     autonomous = AutonomousTasks(decisions, arm.control, executor, world, events, background)
     supervision = Supervision(tasks, feedback, questions, decisions, autonomous)
     core.expose(decisions, supervision, TaskExamples(tasks, records.batches, storage))
-    core.expose(TaskQueries(tasks, questions), TaskInspection(tasks, autonomous))
+    core.expose(TaskQueries(tasks, questions), TaskInspection(tasks, feedback, autonomous))
 
     profiles = TeacherProfiles(storage, teachers, background)
     correction = LabelCorrection(tasks, profiles, background)

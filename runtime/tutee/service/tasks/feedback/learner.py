@@ -22,6 +22,7 @@ from tutee.store import Edit
 LATEST_SIGNALS = 5000  # that are learned again after a restart or an undo
 LATEST_CHOICES = 500
 MAX_EPISODES = 200
+MAX_WAIT = 5.0  # seconds, for a refit
 MAX_SAVED = 16_000  # of the latest transitions, times their features
 
 T = TypeVar("T")
@@ -77,10 +78,12 @@ class FeedbackLearner:
             return self._records.signals.edit(key, record)
         return self._records.choices.edit(key, record)
 
-    async def ready(self) -> None:
-        """Returns once it knows all that is stored."""
+    async def ready(self, refitted: bool = False) -> None:
+        """Returns once it knows all that is stored and, if asked, has made any due refit."""
         while self._stale_signals or self._stale_choices:
             await asyncio.shield(self._learning.start())
+        if self.agent.feedback_model.refits_due > (0 if refitted else 1):
+            await self._learning.wait(MAX_WAIT)
 
     def follow_signal(self, key: str) -> None:
         signal = self._records.signals.get(key)

@@ -5,12 +5,12 @@ import time
 from collections import deque
 from typing import cast
 
-import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.feedback.reward_learning import reward_features
+from tutee.feedback.task_policy import TaskPolicy
 from tutee.feedback.teacher_feedback import (
     CompleteState,
     Credit,
@@ -93,9 +93,10 @@ class FeedbackSession:
             raise InputError(f"A state has no value for {missing}. Give every feature.")
         return cast(CompleteState, values)
 
-    async def ready(self) -> None:
+    async def ready(self, refitted: bool = False) -> None:
+        """A task that is trying things does not wait for a refit, unless it is far behind."""
         await self._cues.try_flush()
-        await self.learner.ready()
+        await self.learner.ready(refitted or not self.may_explore)
 
     async def flush(self) -> None:
         await self._cues.flush()
@@ -105,32 +106,19 @@ class FeedbackSession:
         await self._cues.close()
         await self.autosave.close()
 
+    @property
+    def policy(self) -> TaskPolicy:
+        max_error = self.task.definition.max_error
+        return TaskPolicy(self.agent, self.actions, max_error, self.may_explore)
+
     def revise(self, decision: Decision) -> Decision:
-        """Unless it may explore, it acts only where it is sure and no example disagrees."""
+        """By the policy, with any hint or word that was waiting."""
         if None in decision.state:
             return decision
-        state, actions = cast(CompleteState, decision.state), self.actions
         self.used_at, cue = time.monotonic(), self._fresh_cue()
         self._cue, self._cued = Cue(), (decision.id, cue)
-        prior = np.zeros(len(actions))
-        if (known := self._known(decision)) is not None:
-            prior[known] = max(2 * decision.confidence - 1, 0.0)
         word = (self._teachers.current, cue.word)
-        chosen = self.agent.choose(state, self.may_explore, cue.hint, word, prior)
-        if chosen == known and decision.cause in ("sure", "check"):
-            return decision
-        chance = self.agent.chance_right(state, chosen)
-        revised = structs.replace(decision, action=actions[chosen], confidence=chance, options=())
-        if 1 - chance <= self.task.definition.max_error and known in (None, chosen):
-            reason = "Feedback has favoured it in states like this."
-            return structs.replace(revised, ask=False, cause="praised", reason=reason)
-        if self.may_explore:
-            reason = "I am trying it, to learn from the feedback."
-            return structs.replace(revised, ask=False, cause="trying", reason=reason)
-        if decision.ask:
-            return decision
-        reason = "The examples and the feedback disagree, and nobody is watching."
-        return structs.replace(revised, ask=True, cause="unsure", reason=reason)
+        return self.policy.revise(decision, cue.hint, word, self.may_explore)
 
     def cue(self, hint: tuple[int, ...] = (), word: str = "") -> None:
         """For the next decision. It is stored with that decision's state."""
@@ -210,13 +198,6 @@ class FeedbackSession:
             key, experience = self.task.definition.key, self.learner.experience()
             edit = self._records.experience.edit(key, experience, undoable=False)
             await self._storage.commit("", edit)
-
-    def _known(self, decision: Decision) -> int | None:
-        """The action that the task's examples give here, if they reach this far."""
-        same = (each.action for each in decision.nearest if each.state == decision.state)
-        reaches = decision.cause in ("sure", "check", "unsure")
-        action = decision.action if reaches else next(same, None)
-        return None if action is None else self.actions.index(cast(str, action))
 
     def _fresh_cue(self) -> Cue:
         cue, teacher = self._cue, self._teachers.current

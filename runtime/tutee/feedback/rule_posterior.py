@@ -1,0 +1,283 @@
+"""A posterior over the teacher's rule, which gives one right action in each state.
+
+A verdict is evidence about that rule: praise comes with one chance if the action was right, and
+with a lower one if it was wrong. The arbiter's oblique trees and Bayesian networks are sampled
+under that likelihood. They find sharp boundaries among irrelevant features, which the belief's
+Gaussian process blurs. Each is first fitted to half of the signals and tested on the others, which
+gives the two chances, each model's weight, and any point at which the teacher changed their mind.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from tutee.arrays import Array
+from tutee.feedback.state_encoding import StateEncoder
+from tutee.feedback.tabular_learners import softmax
+from tutee.feedback.teacher_feedback import Signal
+from tutee.tasks.committee_members import (
+    BayesianNetworks,
+    Classifier,
+    NetworkSamples,
+    ObliqueForest,
+)
+from tutee.tasks.features import MAX_CATEGORIES, Indices, Points
+
+
+class RuleTuning(Struct, frozen=True):
+    """Tuned on the design rules of the `feedback.rules` benchmark, with its design teacher."""
+
+    min_signals: int = 40  # with fewer, the belief decides alone
+    max_shares: int = 2500  # the latest are used
+    max_tree_rows: int = 8000
+    praise: tuple[float, float] = (0.88, 0.3)  # its usual chance, if right and if wrong
+    praise_spread: tuple[float, float] = (0.07, 0.12)
+    hint_slips: float = 0.05
+
+    network_effort: float = 0.11  # for each share, in each of the two rounds
+    forests: int = 2  # separate populations, for each half
+    trees: int = 10  # in each
+    forest_rounds: int = 10
+    forest_effort: float = 0.003  # for each share
+
+    unmodelled: float = 0.3  # divided by the signals: the chance that every sample is wrong
+    # The samples disagree more than they err, once they agree on most states. As their mean
+    # agreement rises across `settled`, the odds of the cautious chance get up to this power.
+    max_power: float = 1.55
+    settled: tuple[float, float] = (0.75, 0.87)
+    same_within: float = 0.15  # standard deviations, within which states are nearly the same
+    alarm: float = 7.0  # nats for a change of mind, from which it is not used
+    change: float = 15.0  # nats from which the signals before a change are left out
+    min_since_change: int = 40  # signals
+
+
+TUNING = RuleTuning()
+
+
+class PraiseRates(NamedTuple):
+    if_right: float
+    if_wrong: float
+
+    def log_likelihood(self, right: Array, values: Array) -> Array:
+        """Of verdicts, given the chance that each was about a right action. A mild one is a part
+        of a verdict."""
+        praise = self.if_wrong + (self.if_right - self.if_wrong) * right
+        return np.asarray(np.abs(values) * np.log(np.where(values > 0, praise, 1 - praise)))
+
+    def surprise(self, right: Array, values: Array) -> Array:
+        """The log odds that each verdict comes from another rule than the one that predicted it."""
+        unknown = np.full_like(right, 0.5)
+        return self.log_likelihood(unknown, values) - self.log_likelihood(right, values)
+
+
+class Shares(NamedTuple):
+    """The shares of some verdicts and hints, a row for each."""
+
+    points: Array
+    action: Indices
+    credit: Array
+    signal: Indices  # its number
+    value: Array  # its verdict
+    is_hint: Array
+
+    @classmethod
+    def of(cls, encoder: StateEncoder, signals: Sequence[Signal]) -> "Shares":
+        rows = (
+            (encoder.point(x.state), x.action, x.credit, i, signal.value, signal.kind == "hint")
+            for i, signal in enumerate(signals)
+            for x in signal.shares
+        )
+        return cls._make(map(np.array, zip(*rows, strict=True)))
+
+    def evidence(self, rates: PraiseRates) -> Array:
+        """(shares,) the log likelihood ratio in favour of each one's action."""
+        others = 0.5 * (1 - self.credit)  # the other shares may be right or wrong
+        if_right, if_wrong = (
+            rates.log_likelihood(others + x * self.credit, self.value) for x in (1, 0)
+        )
+        return np.where(self.is_hint, -np.log(TUNING.hint_slips) * self.credit, if_right - if_wrong)
+
+
+class _Columns:
+    """Owns the scaling of numbers, and a column for each common category."""
+
+    def __init__(self, points: Array, is_number: Sequence[bool]) -> None:
+        numbers = np.flatnonzero(is_number)
+        self._numbers, self._centre = numbers, points[:, numbers].mean(axis=0)
+        self._spread = np.maximum(points[:, numbers].std(axis=0), 0.05)
+        others = np.flatnonzero(np.logical_not(is_number)).tolist()
+        counts = Counter((i, code) for i in others for code in points[:, i].tolist())
+        common = [each for each, _ in counts.most_common(MAX_CATEGORIES)]
+        self._features = np.array([feature for feature, _ in common], np.intp)
+        self._codes = np.array([code for _, code in common])
+
+    def __call__(self, points: Array) -> Points:
+        numbers = ((points[:, self._numbers] - self._centre) / self._spread).clip(-8, 8)
+        flags = 2.0 * (points[:, self._features] == self._codes) - 0.5
+        return np.ascontiguousarray(np.hstack([numbers, flags]), np.float32)
+
+
+@dataclass(frozen=True)
+class _Samples:
+    networks: list[NetworkSamples]
+    forests: list[Classifier]
+
+    def __call__(self, points: Points) -> Array:
+        """(2, points, actions): the shares of the networks, and of the trees, that choose each."""
+        raw = np.concatenate([each.each(points) for each in self.networks], axis=2)
+        networks = (raw == raw.max(axis=1, keepdims=True)).sum(axis=2) / raw.shape[2]
+        return np.array([networks, sum(each(points) for each in self.forests) / len(self.forests)])
+
+
+class _Sampler:
+    """Owns one set of networks' chains, and some populations of trees."""
+
+    def __init__(self, columns: int, actions: int, random: "np.random.Generator") -> None:
+        self._actions, self._random = actions, random
+        self._networks = BayesianNetworks(columns, actions, random)
+        self._forests = [ObliqueForest(random, TUNING.trees) for _ in range(TUNING.forests)]
+
+    def advance(self, points: Points, taken: Indices, evidence: Array, size: int) -> _Samples:
+        scores = np.eye(self._actions)[taken] * evidence[:, None]
+        scores -= scores.min(axis=1, keepdims=True)
+        likelihoods = np.exp(scores).astype(np.float32)
+        # The effort is for a fixed number of steps, however many columns there are.
+        effort = TUNING.network_effort * size * min(points.shape[1] + self._actions + 6, 48) / 16
+        networks = self._networks.fit_likelihoods(points, likelihoods, effort)
+        return _Samples([networks], [self._grow(x, points, scores, size) for x in self._forests])
+
+    def _grow(self, forest: ObliqueForest, points: Points, scores: Array, size: int) -> Classifier:
+        """Trees count errors, so each score becomes that many units' worth of labelled copies."""
+        unit = max(float(np.median(scores.max(axis=1))), 0.3)
+        copies = (scores / unit + self._random.random((len(scores), 1))).astype(np.intp)
+        copies[-1, scores[-1].argmax()] += not copies.any()
+        cells = np.repeat(np.arange(copies.size), copies.ravel())[-TUNING.max_tree_rows :]
+        rows, labels = np.divmod(cells, self._actions)
+        noise = 1 / (1 + np.exp(unit) / (self._actions - 1))  # at which an error costs one unit
+        data = points[rows], labels.astype(np.int32), self._actions
+        for _ in range(TUNING.forest_rounds):
+            classifier = forest.fit_labels(*data, 0, noise, TUNING.forest_effort * size)
+        return classifier
+
+
+class RulePosterior:
+    """Owns the samples, the signals that have come since, and the test for a change of mind."""
+
+    def __init__(
+        self,
+        columns: _Columns,
+        samples: _Samples,
+        rates: PraiseRates,
+        weights: Array,
+        surprises: Array,
+        agreement: float,
+    ) -> None:
+        self.rates = rates
+        self.weights = weights  # of the networks, the trees and the belief; they sum to one
+        self._columns, self._samples = columns, samples
+        self._power = float(np.interp(agreement, TUNING.settled, (1, TUNING.max_power)))
+        self._unmodelled = TUNING.unmodelled / len(surprises)
+        self._later: tuple[Points, Array] | None = None  # points, and their evidence by action
+        totals = np.cumsum(np.append(0, surprises))
+        self._suspicion = float(totals[-1] - totals.min())  # Page's statistic
+
+    @property
+    def holds(self) -> bool:
+        """False while the latest verdicts contradict it."""
+        return self._suspicion < TUNING.alarm
+
+    def chances(self, point: Array) -> Array:
+        """(2, actions): the best estimate of the chance that each is right, and a cautious one,
+        which is high only where both kinds of model agree."""
+        each = self._samples(row := self._columns(point[None]))[:, 0]
+        odds = np.array([self.weights[:2] @ each, each.sum(axis=0) ** self._power])
+        odds = odds / odds.sum(axis=1, keepdims=True) + self._unmodelled / each.shape[1]
+        if self._later:
+            points, evidence = self._later
+            nearness = np.exp(-np.square(points - row).sum(axis=1) / (2 * TUNING.same_within**2))
+            odds *= softmax(nearness @ evidence)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def add(self, shares: Shares) -> None:
+        """One signal. Until the next fit, it counts only in nearly the same state."""
+        points = self._columns(shares.points)
+        chances = self._samples(points).mean(axis=0)
+        if not shares.is_hint[0]:
+            right = chances[range(len(points)), shares.action] @ shares.credit
+            surprise = self.rates.surprise(np.array(right), shares.value[0])
+            self._suspicion = max(self._suspicion + float(surprise), 0.0)
+        evidence = np.eye(chances.shape[1])[shares.action] * shares.evidence(self.rates)[:, None]
+        earlier = self._later or (points[:0], evidence[:0])
+        self._later = np.vstack([earlier[0], points]), np.vstack([earlier[1], evidence])
+
+
+def fit_rule(
+    encoder: StateEncoder, actions: int, signals: Sequence[Signal], believed: Sequence[float]
+) -> RulePosterior | None:
+    """For verdicts and hints. `believed` is the chance that the belief gave to each one's action,
+    before it learned from it. None if there are too few."""
+    sizes = np.cumsum([len(signal.shares) for signal in reversed(signals)])
+    if (count := int(np.searchsorted(sizes, TUNING.max_shares, "right"))) < TUNING.min_signals:
+        return None
+    signals, believed = signals[-count:], believed[-count:]
+    shares, random = Shares.of(encoder, signals), np.random.default_rng(0)
+    columns = _Columns(shares.points, encoder.is_number)
+    points, size = columns(shares.points), len(shares.action)
+
+    samplers = [_Sampler(points.shape[1], actions, random) for _ in range(2)]
+    evidence, right = shares.evidence(PraiseRates(*TUNING.praise)), np.zeros((3, count))
+    for half, sampler in enumerate(samplers):
+        known, held = (np.flatnonzero(shares.signal % 2 == x) for x in (half, 1 - half))
+        samples = sampler.advance(points[known], shares.action[known], evidence[known], size // 2)
+        chances = samples(points[held])[:, np.arange(len(held)), shares.action[held]]
+        for model, row in enumerate(chances * shares.credit[held]):
+            right[model] += np.bincount(shares.signal[held], row, count)
+    right[2] = believed
+    values = np.array([signal.value * (signal.kind == "verdict") for signal in signals])
+    if first := _since_change(right[:2].mean(axis=0), values):
+        return fit_rule(encoder, actions, signals[first:], believed[first:])
+    rates = _fit_rates(right[:2].mean(axis=0), values)
+    surprises = rates.surprise(right[:2].mean(axis=0), values)
+
+    final = [x.advance(points, shares.action, shares.evidence(rates), size) for x in samplers]
+    samples = _Samples(
+        [x for s in final for x in s.networks], [x for s in final for x in s.forests]
+    )
+    weights = _fit_weights(right, values, rates)
+    agreement = float(samples(points).mean(axis=0).max(axis=1).mean())
+    return RulePosterior(columns, samples, rates, weights, surprises, agreement)
+
+
+def _posterior_mean(candidates: Array, log_posterior: Array) -> Array:
+    odds = np.exp(log_posterior - log_posterior.max())
+    return np.asarray(odds @ candidates / odds.sum())
+
+
+def _fit_rates(right: Array, values: Array) -> PraiseRates:
+    """If the verdicts follow no rule the two come out alike, and then they count for nothing."""
+    grid = np.linspace(0.04, 0.96, 24)
+    pairs = np.array([(high, low) for high in grid for low in grid[2:] if low < high])
+    fits = np.array([PraiseRates(*pair).log_likelihood(right, values).sum() for pair in pairs])
+    prior = -np.square((pairs - TUNING.praise) / TUNING.praise_spread).sum(axis=1) / 2
+    return PraiseRates(*_posterior_mean(pairs, fits + prior).tolist())
+
+
+def _fit_weights(right: Array, values: Array, rates: PraiseRates) -> Array:
+    parts = np.array([x for x in itertools.product(range(11), repeat=3) if sum(x) == 10])
+    mixes = (parts + 0.1) / 10.3
+    return _posterior_mean(mixes, rates.log_likelihood(mixes @ right, values).sum(axis=1))
+
+
+def _since_change(right: Array, values: Array) -> int:
+    """The first signal of the teacher's present rule: the point before and after which the verdicts
+    agree with the fit to very different degrees. The fit follows the rule that has more signals."""
+    flipped = np.linspace(0, 1, 5)[:, None]
+    fits = PraiseRates(*TUNING.praise).log_likelihood(right + flipped * (1 - 2 * right), values)
+    totals, before = fits.sum(axis=1), fits.cumsum(axis=1)[:, : -TUNING.min_since_change]
+    gains = before.max(axis=0) + (totals[:, None] - before).max(axis=0) - totals.max()
+    return int(gains.argmax()) + 1 if gains.max(initial=0) > TUNING.change else 0
