@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from tests.world.refusals import refused
 from tutee.planning.collision import check_points
 from tutee.world import Scene
+from tutee.world.scene import Obstacle
 
 
 @pytest.fixture
 def scene():
     scene = Scene(lower=(None, None, 0), upper=(1, None, None))
-    scene.add_obstacle("vase", (0.5, 0, 0.3), 0.1)
+    scene.add_obstacle("vase", Obstacle.checked("vase", (0.5, 0, 0.3), 0.1))
     return scene
 
 
@@ -67,7 +68,7 @@ def test_the_check_agrees_with_dense_sampling(seed):
     nearest = np.linalg.norm(np.linspace(points[:-1], points[1:], 2000), axis=2).min()
     assume(np.linalg.norm(points[0]) > 0.5 and abs(nearest - 0.5) > 0.001)
     scene = Scene()
-    scene.add_obstacle("ball", (0, 0, 0), 0.5)
+    scene.add_obstacle("ball", Obstacle.checked("ball", (0, 0, 0), 0.5))
     with nullcontext() if nearest > 0.5 else refused("collision"):
         check_points(points, scene)
 

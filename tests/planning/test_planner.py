@@ -9,19 +9,22 @@ from tests.world.refusals import refused
 from tutee.errors import InputError
 from tutee.planning import Planner
 from tutee.world import Scene
+from tutee.world.scene import Obstacle
 
 START, GOAL = HOME_POSE + J0, HOME_POSE + 1.2 * J0
 
 
 def ball_at(joints, radius=0.05):
     scene = Scene()
-    scene.add_obstacle("ball", BUILTIN.kinematics().forward(joints)[:3], radius)
+    scene.add_obstacle(
+        "ball", Obstacle.checked("ball", BUILTIN.kinematics().forward(joints)[:3], radius)
+    )
     return scene
 
 
 def test_it_names_the_obstacles_that_the_tool_is_inside():
     planner, scene = Planner(BUILTIN), ball_at(HOME_POSE)
-    scene.add_obstacle("far", (5, 5, 5), 1)
+    scene.add_obstacle("far", Obstacle.checked("far", (5, 5, 5), 1))
     assert planner.obstacles_touching(HOME_POSE + 0.01, scene) == ["ball"]
     assert planner.obstacles_touching(START, scene) == []
 

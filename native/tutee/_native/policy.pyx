@@ -8,6 +8,10 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove, memset
 
+from tutee._native.lanes cimport (
+    LANES, ZERO, broadcast, clamp, exponential, lanes, maximum, positive, square_root, total
+)
+from tutee._native.random_numbers cimport normal, random_below, uniform
 from tutee._native.simd_dispatch cimport vectorised
 
 
@@ -27,7 +31,6 @@ cdef inline void restore_gil(PyThreadState* thread) noexcept:
         PyEval_RestoreThread(thread)
 
 
-include "policy_simd.pxi"
 include "policy_network.pxi"
 include "policy_plane.pxi"
 include "policy_forest.pxi"

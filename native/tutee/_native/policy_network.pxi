@@ -96,7 +96,7 @@ cdef inline void softmax(lanes* out, int outputs) noexcept nogil:
     cdef lanes top = out[0], mass = ZERO
     cdef int k
     for k in range(1, outputs):
-        top = at_least(out[k], top)
+        top = maximum(out[k], top)
     for k in range(outputs):
         out[k] = exponential(out[k] - top)
         mass = mass + out[k]
@@ -153,7 +153,7 @@ cdef inline bint add_gradient(Chains* c, TrainingSet* e, int row, float min_weig
         if total(belief) > LANES - 0.01:
             return False
         # The chance that the label is right.
-        belief = at_least(belief / (belief + slip), broadcast(min_weight))
+        belief = maximum(belief / (belief + slip), broadcast(min_weight))
         for k in range(c.outputs):
             error[k] = belief * (broadcast(k == e.labels[row]) - error[k])
     for h in range(UNITS):

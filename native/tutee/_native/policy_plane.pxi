@@ -148,7 +148,7 @@ cdef vectorised regress(Split* s, Plane* plane, double* lower) noexcept nogil:
             right = 1 / (1 + exponential(clamp(-s.margins[b], 15)))
             belief = right / (right + slip)
             s.margins[b] = belief * (1 - right)
-            s.spare[b] = s.margins[b] * at_least(right, broadcast(0.25))
+            s.spare[b] = s.margins[b] * maximum(right, broadcast(0.25))
         for j in range(size):
             error = ZERO
             for b in range(s.blocks):

@@ -45,7 +45,7 @@ class ToolPointModel:
         return [
             name
             for name, sphere in scene.obstacles.items()
-            if math.dist(tool, sphere.centre) < sphere.radius - SLACK
+            if math.dist(tool, sphere.centre) < (sphere.radius or 0) - SLACK
         ]
 
 
@@ -63,7 +63,7 @@ def check_points(points: ArrayLike, scene: Scene, slack: float = SLACK) -> None:
     for axis in np.flatnonzero(most > scene.upper):
         _check_side(points, axis, scene.upper[axis], 1, slack)
     for name, sphere in scene.obstacles.items():
-        if math.dist(np.clip(sphere.centre, least, most), sphere.centre) < sphere.radius:
+        if math.dist(np.clip(sphere.centre, least, most), sphere.centre) < (sphere.radius or 0):
             _check_sphere(points, name, sphere, slack)
 
 
@@ -87,7 +87,9 @@ def _check_sphere(points: Array, name: str, sphere: Obstacle, slack: float) -> N
     steps = np.diff(offsets, axis=0)
     share = -_dot(offsets[:-1], steps) / np.maximum(_dot(steps, steps), 1e-300)
     nearest = offsets[:-1] + np.clip(share, 0, 1)[:, None] * steps
-    at_points, on_pieces = (sphere.radius - np.sqrt(_dot(at, at)) for at in (offsets, nearest))
+    at_points, on_pieces = (
+        (sphere.radius or 0) - np.sqrt(_dot(at, at)) for at in (offsets, nearest)
+    )
     if (piece := _first_penetration(at_points, on_pieces, slack)) is not None:
         raise InputError(
             f"The tool would hit the obstacle {name} at {_place(nearest[piece] + sphere.centre)}. "

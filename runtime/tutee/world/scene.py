@@ -1,28 +1,100 @@
-"""The workspace and its obstacles. `tutee.planning` checks motions against them."""
+"""The workspace and what stands in it. `tutee.planning` checks motions against them."""
 
+import copy
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct, to_builtins
 from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.world.poses import finite
+from tutee.world import poses
 
-MAX_OBSTACLES = 64
+MAX_OBSTACLES = 1024
+LARGEST = 1000.0  # metres, of a shape and of its distance; the checks use single precision
+WALL, WALL_SHARE = 0.01, 0.1  # a hollow box's walls are the thinner of: metres; a share of the box
 
 
-class Obstacle(NamedTuple):
-    centre: Array
-    radius: float
+class Obstacle(Struct, frozen=True, omit_defaults=True):
+    """A sphere has a `radius`, a box a `size`, and a cylinder a `radius` and a `length` along z."""
+
+    centre: tuple[float, ...]
+    radius: float | None = None
+    size: tuple[float, ...] | None = None
+    length: float | None = None
+    rotation: tuple[float, ...] | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        name: str,
+        centre: ArrayLike,
+        radius: float | None = None,
+        size: ArrayLike | None = None,
+        length: float | None = None,
+        rotation: ArrayLike | None = None,
+    ) -> Self:
+        place = poses.finite(centre, f"The centre of {name}")
+        if place.shape != (3,) or np.abs(place).max() > LARGEST:
+            raise InputError(f"{name} needs a centre x y z within {LARGEST:g}, in metres.")
+        if (radius is None) == (size is None) or (radius is None and length is not None):
+            raise InputError(
+                f"Give {name} a `radius` for a sphere, a `size` for a box, or a `radius` and a "
+                "`length` for a cylinder."
+            )
+        for what, value in (("radius", radius), ("length", length)):
+            if value is not None and not 0 < value <= LARGEST:
+                raise InputError(f"{name} needs a {what} above 0 and up to {LARGEST:g}, in metres.")
+        if rotation is not None:
+            turn = poses.finite(rotation, f"The rotation of {name}")
+            if turn.shape != (4,):
+                raise InputError(f"The rotation of {name} needs four numbers: qw qx qy qz.")
+            rotation = poses.as_pose([0, 0, 0, *turn], f"The rotation of {name}")[3:]
+        return cls(
+            tuple(place.tolist()),
+            None if radius is None else float(radius),
+            None if size is None else checked_size(name, size),
+            None if length is None else float(length),
+            None if rotation is None else tuple(np.asarray(rotation).tolist()),
+        )
+
+
+class Box(NamedTuple):
+    """An object's shape. The pose is the middle of its base; a hollow one is open above."""
+
+    pose: tuple[float, ...]
+    size: tuple[float, ...]
+    hollow: bool = False
+
+    def solids(self) -> list[Obstacle]:
+        size = np.array(self.size)
+        sizes, centres = np.array([size]), np.zeros((1, 3))
+        if self.hollow:
+            wall = np.minimum(WALL, WALL_SHARE * size)
+            across = np.eye(3)[[2, 0, 0, 1, 1]]  # the bottom, and then the sides
+            sizes = size - across * (size - wall)
+            centres = across * np.array([[-1], [-1], [1], [-1], [1]]) * (size - wall) / 2
+        centres[:, 2] += size[2] / 2
+        return [
+            Obstacle(tuple(centre), size=tuple(edges), rotation=self.pose[3:])
+            for centre, edges in zip(
+                poses.transform(self.pose, centres).tolist(), sizes.tolist(), strict=True
+            )
+        ]
+
+
+class Carried(NamedTuple):
+    name: str
+    box: Box  # in the frame of the arm's last joint
 
 
 class Scene:
-    """Spheres and a box in the base frame, in metres.
+    """The workspace, the obstacles and the objects that have a size, in the base frame, in metres.
 
-    `lower` and `upper` are the box's x y z, with None for an open side: a floor at the base's
+    `lower` and `upper` are the workspace's x y z, with None for an open side: a floor at the base's
     height is `lower=(None, None, 0)`.
     """
 
@@ -38,15 +110,14 @@ class Scene:
             )
         # Replaced, never changed, so that a check on another thread sees one whole scene.
         self.obstacles: dict[str, Obstacle] = {}
+        self.objects: dict[str, Box] = {}
+        self.carried: Carried | None = None  # which is then not among the objects
 
-    def add_obstacle(self, name: str, centre: ArrayLike, radius: float) -> None:
-        """Add a sphere, or move the one of that name."""
-        centre = finite(centre, f"The centre of {name}")
-        if centre.shape != (3,) or not 0 < radius < math.inf:
-            raise InputError(f"{name} needs a centre x y z and a radius above 0, in metres.")
+    def add_obstacle(self, name: str, obstacle: Obstacle) -> None:
+        """Adds it, or replaces the one of that name."""
         if name not in self.obstacles and len(self.obstacles) >= MAX_OBSTACLES:
             raise InputError(f"There are {MAX_OBSTACLES} obstacles already. Remove one.", "full")
-        self.obstacles = self.obstacles | {name: Obstacle(centre, float(radius))}
+        self.obstacles = self.obstacles | {name: obstacle}
 
     def remove_obstacle(self, name: str) -> None:
         if name not in self.obstacles:
@@ -54,18 +125,29 @@ class Scene:
             raise InputError(
                 f"No obstacle is called {name}. There are: {known}.", "unknown_obstacle"
             )
-        self.obstacles = {key: sphere for key, sphere in self.obstacles.items() if key != name}
+        self.obstacles = {key: shape for key, shape in self.obstacles.items() if key != name}
+
+    def with_objects(self, objects: dict[str, Box], carried: Carried | None) -> Self:
+        scene = copy.copy(self)
+        scene.objects, scene.carried = objects, carried
+        return scene
 
     def describe(self) -> dict[str, Any]:
-        """Plain data, which differs whenever the scene does."""
+        """Plain data of the workspace and the obstacles."""
         return {
             "lower": [side if math.isfinite(side) else None for side in self.lower.tolist()],
             "upper": [side if math.isfinite(side) else None for side in self.upper.tolist()],
-            "obstacles": {
-                name: {"centre": centre.tolist(), "radius": radius}
-                for name, (centre, radius) in self.obstacles.items()
-            },
+            "obstacles": to_builtins(self.obstacles),
         }
+
+
+def checked_size(name: str, size: ArrayLike) -> tuple[float, ...]:
+    edges = poses.finite(size, f"The size of {name}")
+    if edges.shape != (3,) or not 0 < edges.min() <= edges.max() <= LARGEST:
+        raise InputError(
+            f"The size of {name} needs three full edges, above 0 and up to {LARGEST:g}, in metres."
+        )
+    return tuple(edges.tolist())
 
 
 def _corner(sides: Sequence[float | None] | None, open_side: float) -> Array:

@@ -17,6 +17,7 @@ from tutee.service.core.events import Events
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.world import BASE, Scene, World, poses
+from tutee.world.scene import Obstacle
 
 DRIFT, TURN = 0.01, 0.1  # metres and radians by which an object may differ and not have moved
 
@@ -162,7 +163,9 @@ class Surroundings:
         It outlasts a restart, unless `keep` is false, as suits one that a sensor keeps moving.
         """
         check_plain(name)
-        copy.copy(self.scene).add_obstacle(name, centre, radius)  # refuses a bad one
+        copy.copy(self.scene).add_obstacle(
+            name, Obstacle.checked(name, centre, radius)
+        )  # refuses a bad one
         # The arm keeps out of it at once, since the disk may be busy for seconds.
         sphere = self._pending[name] = Sphere(centre, radius)
         self._place(name)
@@ -201,7 +204,7 @@ class Surroundings:
             or self._unstored.get(name)
             or self._obstacles.get(name)
         ):
-            scene.add_obstacle(name, sphere.centre, sphere.radius)
+            scene.add_obstacle(name, Obstacle.checked(name, sphere.centre, sphere.radius))
         elif name in scene.obstacles:
             scene.remove_obstacle(name)
         before, self.scene = self.scene, scene

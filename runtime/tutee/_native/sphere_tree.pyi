@@ -1,0 +1,3 @@
+from tutee.arrays import Array
+
+def build_tree(spheres: Array) -> bytes: ...

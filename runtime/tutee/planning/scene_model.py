@@ -1,0 +1,160 @@
+"""An arm's shape among the things of a scene: what touches what, and how deeply."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tutee._native.collision import IGNORE, Checker, pack_obstacle
+from tutee.arrays import Array
+from tutee.planning.body_model import BodyModel, Floats
+from tutee.world import Scene, poses
+from tutee.world.scene import MAX_OBSTACLES, Box, Obstacle
+
+SLACK = 1e-4  # metres; a link that rests on a surface is not in it
+BEYOND = 200.0  # metres: the edges of the box that stands for all that is beyond a side
+
+
+class Thing(NamedTuple):
+    """What a link can touch. A side of the workspace has a name such as "-z", the floor."""
+
+    kind: Literal["link", "side", "obstacle", "object"]
+    name: str
+
+
+FLOOR = Thing("side", "-z")
+
+Pair = tuple[str, Thing]  # a link's name, and what it touches
+Contacts = Mapping[Pair, float]  # metres by which each pair overlaps
+
+
+class Hit(NamedTuple):
+    row: float  # of the path, with a fraction
+    pair: Pair
+
+
+class SceneModel:
+    """Owns the packed obstacles. Its methods change nothing, and threads can share it.
+
+    A position is the arm's joints and then the gripper's opening. A table of overlaps has a row for
+    each of `things` and a column for each link, in metres; a negative overlap is a clearance.
+    `allowed` is the table that the methods use unless they are given another.
+    """
+
+    def __init__(self, body: BodyModel, scene: Scene) -> None:
+        self.body, self.scene = body, scene
+        sides, self.obstacles, at_sides = _sides(
+            body, (*scene.lower.tolist(), *scene.upper.tolist())
+        )
+        self.things = [*(Thing("link", name) for name in body.names), *sides]
+        self.things += [Thing("obstacle", name) for name in scene.obstacles]
+        solids = list(map(_packed, scene.obstacles.values()))
+        for name, box in scene.objects.items():
+            solids += (walls := _packed_box(box))
+            self.things += [Thing("object", name)] * len(walls)
+        self.obstacles += b"".join(solids)
+        self.allowed = np.full((len(self.things), at_sides.shape[1]), IGNORE, np.float32)
+        self.allowed[: len(at_sides)] = at_sides
+        self.allowed[len(at_sides) :, : len(body.parts)] = 0
+
+    def checker(self, allowed: Floats | None = None) -> Checker:
+        return Checker(
+            self.body.packed, self.obstacles, self.allowed if allowed is None else allowed
+        )
+
+    def collides(self, positions: ArrayLike, allowed: Floats | None = None) -> NDArray[np.bool_]:
+        return self.checker(allowed).collides(as_rows(positions))
+
+    def first_hit(self, path: ArrayLike, allowed: Floats | None = None) -> Hit | None:
+        """Of a path that is straight between its rows."""
+        if not (found := self.checker(allowed).first_contact(as_rows(path))):
+            return None
+        row, part, other = found
+        return Hit(row, self.pair(other, part))
+
+    def overlaps(self, positions: ArrayLike, allowed: Floats | None = None) -> Floats:
+        """`allowed`, with each entry raised to the deepest overlap that the positions have."""
+        return self.checker(allowed).depths(as_rows(positions))
+
+    def contacts(self, positions: ArrayLike, allowed: Floats | None = None) -> dict[Pair, float]:
+        """The pairs that overlap by more than is allowed, the deepest first."""
+        allowed = self.allowed if allowed is None else allowed
+        overlaps = self.overlaps(positions, allowed)
+        found: dict[Pair, float] = {}
+        for row, column in sorted(np.argwhere(overlaps > allowed), key=lambda at: -overlaps[*at]):
+            found.setdefault(self.pair(row, column), float(overlaps[row, column]))
+        return found
+
+    def allowing(self, contacts: Contacts, allowed: Floats | None = None) -> Floats:
+        """`allowed`, with these overlaps allowed too."""
+        allowed = np.array(self.allowed if allowed is None else allowed)
+        names = self.body.names
+        for (link, thing), depth in contacts.items():
+            if link in names:
+                entries = self.rows(thing), names.index(link)
+                allowed[entries] = np.maximum(allowed[entries], depth)
+        return allowed
+
+    def rows(self, thing: Thing) -> list[int]:
+        """A hollow object has several, and a thing that is not in the scene has none."""
+        return [row for row, each in enumerate(self.things) if each == thing]
+
+    def pair(self, row: int, column: int) -> Pair:
+        return self.body.parts[column].name, self.things[row]
+
+
+def describe(thing: Thing) -> str:
+    """As the object of "touches"."""
+    if thing.kind == "side":
+        return "the floor" if thing == FLOOR else f"the workspace's {thing.name} side"
+    return (
+        f"the arm's own {thing.name}" if thing.kind == "link" else f"the {thing.kind} {thing.name}"
+    )
+
+
+def as_rows(positions: ArrayLike) -> Floats:
+    return np.ascontiguousarray(np.atleast_2d(positions), np.float32)
+
+
+def with_opening(joints: Array, opening: ArrayLike) -> Floats:
+    """Positions, from joints (..., joints) and the gripper's opening at each."""
+    positions = np.empty((*joints.shape[:-1], joints.shape[-1] + 1), np.float32)
+    positions[..., :-1], positions[..., -1] = joints, opening
+    return positions
+
+
+@lru_cache(8)
+def _sides(body: BodyModel, corners: tuple[float, ...]) -> tuple[list[Thing], bytes, Floats]:
+    """The workspace's sides, packed, and the overlaps allowed with the links and with them."""
+    sides, packed = [], b""
+    for index, bound in enumerate(corners):
+        if math.isfinite(bound):
+            axis, outward = index % 3, 1 if index >= 3 else -1
+            centre = body.body.frames[0].origin[:3].copy()
+            centre[axis] = bound + outward * BEYOND / 2
+            sides.append(Thing("side", f"{'-+'[outward > 0]}{'xyz'[axis]}"))
+            packed += _packed(Obstacle(tuple(centre), size=(BEYOND,) * 3))
+    if not sides:
+        return sides, packed, body.allowed
+    allowed = np.full((len(body.parts) + len(sides), body.allowed.shape[1]), IGNORE, np.float32)
+    allowed[len(body.parts) :, : len(body.parts)] = 0
+    allowed = body.unavoidable(packed, allowed)  # such as the shoulder's, with a high floor
+    allowed[: len(body.parts)] = body.allowed
+    return sides, packed, allowed
+
+
+@lru_cache(2 * MAX_OBSTACLES)
+def _packed(shape: Obstacle) -> bytes:
+    radius, rotation = shape.radius or 0.0, shape.rotation or poses.IDENTITY[3:]
+    if shape.length:
+        return pack_obstacle(shape.centre, rotation, (radius, radius, shape.length / 2), 0, True)
+    half = [edge / 2 for edge in shape.size or (0, 0, 0)]
+    return pack_obstacle(shape.centre, rotation, half, radius, False)
+
+
+@lru_cache(512)
+def _packed_box(box: Box) -> list[bytes]:
+    return list(map(_packed, box.solids()))
