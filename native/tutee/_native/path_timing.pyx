@@ -22,13 +22,17 @@ from tutee._native.banded_matrix cimport BAND, solve
 cdef int MAX_ITERATIONS = 200
 cdef double TOLERANCE = 1e-3  # of the duration
 cdef double TO_BOUNDARY = 0.95  # the most of any slack that one step may use
+# A constraint that uses less of its bound than this has no say in the step's direction, unless it
+# is at the middle of a span. That spares most of the work. It still limits the step's length.
+cdef double NEAR = 0.5
 
 
 # |weights · control points| stays under 1, or under 1 / √x for a jerk.
 cdef struct Constraint:
     double weights[3]
     double duals[2]  # of its upper side and its lower
-    double inverse_slacks[2]
+    double value
+    double inverse_slacks[2]  # the first is 0 while it has no say
 
 
 # A place at which the limits are imposed.
@@ -36,6 +40,7 @@ cdef struct Point:
     Py_ssize_t span
     double basis[3]  # x here is basis · the span's control points
     double length  # of s, that this point stands for in the duration
+    double near  # NEAR, or 0
     Py_ssize_t first_jerk, end  # its constraints follow those of the point before
 
 
@@ -114,7 +119,7 @@ cdef class PathTiming:
         self.hessian, self.factors = np.empty((2, self.spans + 2, BAND))
         cdef Py_ssize_t count = 3 * self.spans + places.shape[0]
         cdef double[:, ::1] points = np.empty((count, sizeof(Point) // sizeof(double)))
-        cdef double[:, ::1] constraints = np.empty(
+        cdef double[:, ::1] constraints = np.zeros(
             (count * (2 * path.shape[1] + 1), sizeof(Constraint) // sizeof(double))
         )
         self.memory = points, constraints
@@ -197,6 +202,7 @@ cdef class PathTiming:
         cdef Constraint* rows = &self.constraints[self.constraint_count]
         self._basis(span, share, basis)
         point.span, point.basis, point.length = span, basis[0], length
+        point.near = 0 if share == 0.5 else NEAR
         point.first_jerk = self.constraint_count + (0 if only_jerk else 1 + joints)
         self.constraint_count = point.end = point.first_jerk + joints
         self.point_count += 1
@@ -240,9 +246,9 @@ cdef class PathTiming:
     cdef void _minimise(self) noexcept nogil:
         cdef double share, before, seconds = self._duration()
         cdef double barrier = 0.05 * seconds / self.spans, least
-        cdef Py_ssize_t i, iteration
-        for iteration in range(MAX_ITERATIONS):
-            self._linearise(barrier, iteration == 0)
+        cdef Py_ssize_t i, _
+        for _ in range(MAX_ITERATIONS):
+            self._linearise(barrier)
             solve(
                 &self.hessian[0, 0], self.spans + 2, &self.factors[0, 0], &self.gradient[0],
                 &self.step[0],
@@ -257,11 +263,12 @@ cdef class PathTiming:
                 return
             barrier = max(least, barrier * min(seconds / before, 1.0) * (1 - 0.6 * share))
 
-    cdef void _linearise(self, double barrier, bint is_first) noexcept nogil:
+    cdef void _linearise(self, double barrier) noexcept nogil:
         """Writes the Newton system. `gradient` points downhill."""
         cdef Py_ssize_t i, a, b, begin = 0
         cdef double x, inverse_root, bound, slope, value, upper, lower, both, net
         cdef double own_pull, own_stiffness
+        cdef bint is_new
         cdef double pull[3]
         cdef double cross[3]
         cdef double stiffness[3][3]
@@ -287,11 +294,15 @@ cdef class PathTiming:
                 if i == point.first_jerk:
                     bound, slope = inverse_root, -0.5 * inverse_root / x
                 row = &self.constraints[i]
-                value = dot(row.weights, controls)
+                row.value = value = dot(row.weights, controls)
+                if fabs(value) < point.near * bound:
+                    row.inverse_slacks[0] = 0
+                    continue
+                is_new = row.inverse_slacks[0] == 0
                 both = 1 / ((bound - value) * (bound + value))
                 upper = row.inverse_slacks[0] = (bound + value) * both
                 lower = row.inverse_slacks[1] = (bound - value) * both
-                if is_first:
+                if is_new:
                     row.duals[0], row.duals[1] = barrier * upper, barrier * lower
                 both = row.duals[0] * upper + row.duals[1] * lower
                 net = row.duals[1] * lower - row.duals[0] * upper
@@ -315,7 +326,7 @@ cdef class PathTiming:
     cdef double _step_duals(self, double barrier) noexcept nogil:
         """Steps each dual by itself, and returns the share of `step` that keeps every slack."""
         cdef Py_ssize_t i, side, begin = 0
-        cdef double x, bound_change, change, used, most_used = TO_BOUNDARY
+        cdef double x, bound, bound_change, change, used, most_used = TO_BOUNDARY
         cdef const double* step
         cdef Point* point
         cdef Constraint* row
@@ -323,12 +334,20 @@ cdef class PathTiming:
             most_used = max(most_used, -self.step[i] / self.controls[i])
         for point in self.points[:self.point_count]:
             step = &self.step[point.span]
-            x, bound_change = dot(point.basis, &self.controls[point.span]), 0
+            x, bound, bound_change = dot(point.basis, &self.controls[point.span]), 1, 0
             for i in range(begin, point.end):
                 if i == point.first_jerk:
-                    bound_change = -0.5 * dot(point.basis, step) / (x * sqrt(x))
+                    bound = 1 / sqrt(x)
+                    bound_change = -0.5 * dot(point.basis, step) * bound / x
                 row = &self.constraints[i]
                 change = dot(row.weights, step)
+                if row.inverse_slacks[0] == 0:
+                    if fabs(most_used * row.value + change) > most_used * bound + bound_change:
+                        most_used = max(
+                            (change - bound_change) / (bound - row.value),
+                            (-change - bound_change) / (bound + row.value),
+                        )
+                    continue
                 for side in range(2):
                     used = ((-change if side else change) - bound_change) * row.inverse_slacks[side]
                     most_used = max(most_used, used)

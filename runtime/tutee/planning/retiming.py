@@ -14,6 +14,7 @@ import numpy as np
 from tutee._native.path_timing import PathTiming, jerk_changes, limit_shares
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.motion.curves import smooth
 from tutee.motion.program import has_timing, reach, start_controller, through, with_timing
 from tutee.planning.plan import STEP, Leg, MotionStep
 from tutee.planning.rehearsal import Rehearsal, rehearse_step
@@ -47,12 +48,14 @@ class Resolution:
 
     samples: int = 1000  # of a skill, at least
     line_samples: int = 400  # of each line of a move
-    span: float = 0.03  # seconds between the knots of the timing
+    span_seconds: tuple[float, float] = (0.06, 0.015)  # between knots: steady, and varying
+    smoothing: int = 8  # samples over which that changes
     spans: tuple[int, int] = (64, 30_000)  # the most fits a motion buffer
     jerk_change: float = 0.1  # of the limit, between the places at which it is imposed
+    shortest_ramp: float = 0.03  # seconds: a higher jerk limit would hide peaks of acceleration
     steps_per_span: int = 4  # of the timing that is played
     # The shares of the acceleration and jerk that it aims for, since it checks only some points.
-    margins: tuple[float, float] = (0.99, 0.95)
+    margins: tuple[float, float] = (0.995, 0.98)
     rounds: int = 4  # at most
     # A step that is too fast by less than this is slowed evenly: at first, and after a round.
     negligible: float = 0.005
@@ -190,15 +193,18 @@ def _quickest_timing(path: Array, limits: Array, least: Array, end: float) -> tu
 
     `least` is as `Retimer._least_seconds` gives it, and the path ends `end` samples in.
     """
-    # Knots lie evenly in a first guess at the time, with some to spare for the quick parts.
+    # Knots follow a first guess at the time. They lie closer where the rate will have to vary.
     guess = least.max(axis=0)
-    spans = int(np.clip(guess.sum() / RESOLUTION.span, *RESOLUTION.spans))
-    spans = min(max(spans, len(path) // 25), len(path) // 3)
-    clock = np.append(0, np.cumsum(guess + 0.25 * guess.mean()))
+    varies = smooth((least[1:].max(axis=0) / guess)[:, None] ** 4, RESOLUTION.smoothing)[:, 0]
+    even, uneven = RESOLUTION.span_seconds
+    clock = np.append(0, np.cumsum((guess + 0.25 * guess.mean()) * (1 / even + varies / uneven)))
+    fewest, most = RESOLUTION.spans
+    spans = int(min(max(clock[-1], fewest, len(path) / 25), most, len(path) / 2))
     samples = np.arange(len(path))
     knots = np.interp(np.linspace(0, np.interp(end, samples, clock), spans + 1), clock, samples)
     # The limits are also imposed on both sides of wherever the path's jerk has changed.
-    changes = jerk_changes(path, limits[2]) / np.minimum(guess[:-1], guess[1:]) ** 3
+    notable = np.minimum(limits[2], limits[1] / RESOLUTION.shortest_ramp)
+    changes = jerk_changes(path, notable) / np.minimum(guess[:-1], guess[1:]) ** 3
     changed = np.diff(np.cumsum(changes) // RESOLUTION.jerk_change, prepend=0) > 0
     places = np.flatnonzero(np.append(changed, False) | np.append(False, changed))
     aims = limits[1:] * np.array(RESOLUTION.margins)[:, None]
