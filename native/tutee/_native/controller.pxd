@@ -57,6 +57,7 @@ cdef class Controller:
     cdef const double* timing  # (timing_count,) spline: the taught time by the time played, 0 to 1
     cdef int column[MAX_DIMENSIONS]  # (dimensions,) where each of the chart's goes in `output`
     cdef double elapsed  # seconds
+    cdef double taught_time  # from 0 to 1: `elapsed` over `duration`, through `timing`
     cdef double quaternion_sign  # 1 or -1, so that the output is spelled like the start
 
     # The shift. Each array is (dimensions,).

@@ -74,7 +74,8 @@ cdef class Controller:
         self.openings = self.progress + <Py_ssize_t>header.knot_count * (n + 1)
         self.vias = self.openings + <Py_ssize_t>header.gripper_count
         self.timing = program + <Py_ssize_t>(header.length - header.timing_count)
-        self.elapsed = self.phase = self.redirect_time = self.redirect_duration = 0
+        self.elapsed = self.taught_time = self.phase = 0
+        self.redirect_time = self.redirect_duration = 0
         self.firmness, self.gripper = 1, NAN
         for d in range(n):
             self.column[d] = <int>columns[d]
@@ -117,8 +118,8 @@ cdef class Controller:
         cdef bint is_over = at >= 1 - 1e-9  # steps that should add up to it fall short by rounding
         if self.header.timing_count > 0:
             evaluate(self.timing, <Py_ssize_t>self.header.timing_count, 1, fmin(at, 1), &at)
-            at = fmin(fmax(at, 0), 1)
-        if is_over or at == 1:
+        self.taught_time = at = 1 if is_over else fmin(fmax(at, 0), 1)
+        if at == 1:
             self.phase = 1
         elif at < ramp:
             self.phase = ease_in(at, ramp)

@@ -1,7 +1,10 @@
 # The layout of a motion buffer, in which every field is a float64:
 #
 #     MotionHeader
-#     for each leg: LegHeader, the joints' start (joints,), and one controller's program
+#     for each leg: LegHeader, the joints' start (joints,), its joint path, its bend, and one
+#                   controller's program
+#
+# The joint path and the bend are cubic B-splines (count, joints), and either may be absent.
 
 cdef struct MotionHeader:
     double max_pace_rate  # by how much the pace may change in a second
@@ -13,6 +16,10 @@ cdef struct LegHeader:
     double is_pose  # whether the program gives poses of the tool, and not joints
     double speed  # seconds of the program to a second of the motion
     double handover  # seconds after which the next leg joins in, unless this one ends first
+    # The joints that follow a program's poses, by its taught time. Solving for them as it plays
+    # would give another path at another pace or tick rate, wherever the arm is near a singularity.
+    double joint_path_count
+    double bend_count  # offsets to add to the joints, by the program's phase
 
 
 cdef inline const LegHeader* first_leg(const MotionHeader* motion) noexcept nogil:
@@ -27,5 +34,13 @@ cdef inline const double* start_of(const LegHeader* leg) noexcept nogil:
     return <const double*>(leg + 1)
 
 
-cdef inline const double* program_of(const LegHeader* leg, int joints) noexcept nogil:
+cdef inline const double* joint_path_of(const LegHeader* leg, int joints) noexcept nogil:
     return start_of(leg) + joints
+
+
+cdef inline const double* bend_of(const LegHeader* leg, int joints) noexcept nogil:
+    return joint_path_of(leg, joints) + <Py_ssize_t>leg.joint_path_count * joints
+
+
+cdef inline const double* program_of(const LegHeader* leg, int joints) noexcept nogil:
+    return bend_of(leg, joints) + <Py_ssize_t>leg.bend_count * joints

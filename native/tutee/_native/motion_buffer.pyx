@@ -10,10 +10,16 @@ def header(double max_pace_rate, int leg_count):
     return values
 
 
-def leg(start, program, bint is_pose, double speed, double handover):
-    values = np.concatenate([np.empty(sizeof(LegHeader) // sizeof(double)), start, program])
+def leg(start, joint_path, bend, program, bint is_pose, double speed, double handover):
+    room = np.empty(sizeof(LegHeader) // sizeof(double))
+    values = np.concatenate([room, start, joint_path, bend, program], axis=None)
     cdef double[::1] view = values
     (<LegHeader*>&view[0])[0] = LegHeader(
-        size=len(values), is_pose=is_pose, speed=speed, handover=handover
+        size=len(values),
+        is_pose=is_pose,
+        speed=speed,
+        handover=handover,
+        joint_path_count=len(joint_path),
+        bend_count=len(bend),
     )
     return values

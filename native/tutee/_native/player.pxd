@@ -15,7 +15,9 @@ cdef struct ActiveLeg:
     PyObject* controller  # the one that plays it; NULL once it has ended
     const LegHeader* header
     double elapsed  # seconds of the motion's clock
-    double q[MAX_JOINTS]  # (joints,) where this leg alone would have the arm
+    double q[MAX_JOINTS]  # (joints,) where this leg alone would have the arm, but for its bend
+    double offset[MAX_JOINTS]  # (joints,) of its bend
+    bint follows_joint_path  # until its goal is moved
 
 
 cdef class Player:
@@ -47,4 +49,5 @@ cdef class Player:
     cdef void retarget(self, const double* goal) noexcept nogil
     cdef void _begin_leg(self) noexcept nogil
     cdef void _advance_leg(self, ActiveLeg* leg, double dt, double* step) noexcept nogil
+    cdef void _add_bend(self, ActiveLeg* leg, double* step) noexcept nogil
     cdef void _write_row(self, double* row) noexcept nogil

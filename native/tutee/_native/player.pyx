@@ -9,8 +9,11 @@ from libc.math cimport NAN, isnan
 from libc.string cimport memcpy, memset
 
 from tutee._native.controller cimport Controller, ProgramHeader
-from tutee._native.motion_buffer cimport first_leg, leg_after, program_of, start_of
+from tutee._native.motion_buffer cimport (
+    bend_of, first_leg, joint_path_of, leg_after, program_of, start_of
+)
 from tutee._native.safety cimport approach
+from tutee._native.spline cimport evaluate
 from tutee._native.driver_io cimport clamp, fill
 
 from tutee._native import kinds
@@ -49,6 +52,8 @@ cdef class Player:
         leg.controller = leg.controllers[<int>(<const ProgramHeader*>program).kind]
         (<Controller>leg.controller).load(program)
         memcpy(leg.q, start_of(leg.header), self.joints * sizeof(double))
+        memset(leg.offset, 0, sizeof(leg.offset))
+        leg.follows_joint_path = leg.header.joint_path_count > 0
         self.next_leg = leg_after(leg.header)
         self.phase = 0
 
@@ -56,6 +61,9 @@ cdef class Player:
         """Moves the goal of the last leg, once that is playing."""
         cdef ActiveLeg* leg = &self.active[self.leg % 2]
         if self.leg == self.leg_count - 1 and leg.controller:
+            if leg.follows_joint_path:  # its slight error is dropped here, and is never played
+                self.chain.track((<Controller>leg.controller).output, leg.q)
+                leg.follows_joint_path = False
             (<Controller>leg.controller).retarget(goal)
 
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil:
@@ -106,18 +114,36 @@ cdef class Player:
         memcpy(before, leg.q, sizeof(before))
         leg.elapsed += dt
         (<Controller>controller).advance(dt * leg.header.speed)
-        if leg.header.is_pose:
+        if leg.follows_joint_path:
+            evaluate(
+                joint_path_of(leg.header, self.joints), <Py_ssize_t>leg.header.joint_path_count,
+                self.joints, (<Controller>controller).taught_time, leg.q,
+            )
+        elif leg.header.is_pose:
             self.pose_error += self.chain.track((<Controller>controller).output, leg.q)
         else:
             memcpy(leg.q, (<Controller>controller).output, self.joints * sizeof(double))
         for j in range(self.joints):
             step[j] += leg.q[j] - before[j]
         self.phase = (<Controller>controller).phase
+        if leg.header.bend_count > 0:
+            self._add_bend(leg, step)
         self.firmness = (<Controller>controller).firmness
         if not isnan((<Controller>controller).gripper):
             self.gripper = (<Controller>controller).gripper
         if (<Controller>controller).done:
             leg.controller = NULL
+
+    cdef void _add_bend(self, ActiveLeg* leg, double* step) noexcept nogil:
+        cdef int j
+        for j in range(self.joints):
+            step[j] -= leg.offset[j]
+        evaluate(
+            bend_of(leg.header, self.joints), <Py_ssize_t>leg.header.bend_count, self.joints,
+            (<Controller>leg.controller).phase, leg.offset,
+        )
+        for j in range(self.joints):
+            step[j] += leg.offset[j]
 
     def load_for_rehearsal(self, const double[::1] motion):
         """Returns its start, as one row like those of `rehearse`."""

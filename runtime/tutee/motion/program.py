@@ -140,6 +140,12 @@ def with_timing(program: Array, shares: Array) -> Array:
     return timed
 
 
+def without_timing(program: Array) -> Array:
+    even = program[: len(program) - int(program[TIMING_COUNT])].copy()
+    even[[LENGTH, TIMING_COUNT]] = len(even), 0
+    return even
+
+
 def has_timing(program: Array) -> bool:
     return bool(program[TIMING_COUNT])
 

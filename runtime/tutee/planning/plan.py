@@ -18,6 +18,9 @@ class MotionStep:
     is_pose: bool = False
     speed: float = 1.0
     posture: Array | None = None
+    # Cubic B-splines (points, joints); see motion_buffer.pxd.
+    joint_path: Array | None = None  # that follows its poses, once the retimer has solved for it
+    bend: Array | None = None  # offsets by phase, which take it round obstacles
 
 
 @dataclass(frozen=True)

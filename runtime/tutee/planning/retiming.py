@@ -5,7 +5,6 @@ Both are one problem: the quickest timing of a fixed path, which `path_timing.py
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,11 +12,10 @@ import numpy as np
 
 from tutee._native.path_timing import PathTiming, jerk_changes, limit_shares
 from tutee.arrays import Array
-from tutee.errors import InputError
 from tutee.motion.curves import smooth
 from tutee.motion.program import has_timing, reach, start_controller, through, with_timing
 from tutee.planning.plan import STEP, Leg, MotionStep
-from tutee.planning.rehearsal import Rehearsal, rehearse_step
+from tutee.planning.rehearsal import FEWEST_SAMPLES, Rehearsal, rehearse_step, with_joint_path
 from tutee.robots import Robot
 from tutee.world import Kinematics, poses
 
@@ -46,7 +44,6 @@ class Tuning:
 class Resolution:
     """How finely a path is timed. Tuned on the cases of benchmarks/planning/pace.py."""
 
-    samples: int = 1000  # of a skill, at least
     line_samples: int = 400  # of each line of a move
     span_seconds: tuple[float, float] = (0.06, 0.015)  # between knots: steady, and varying
     smoothing: int = 8  # samples over which that changes
@@ -56,7 +53,7 @@ class Resolution:
     steps_per_span: int = 4  # of the timing that is played
     # The shares of the acceleration and jerk that it aims for, since it checks only some points.
     margins: tuple[float, float] = (0.995, 0.98)
-    rounds: int = 4  # at most
+    rounds: int = 3  # at most
     # A step that is too fast by less than this is slowed evenly: at first, and after a round.
     negligible: float = 0.005
     not_worth_a_round: float = 0.025
@@ -82,28 +79,34 @@ class Retimer:
 
     def tool_move(self, here: Array, goal: Array, speed: float) -> MotionStep:
         """The quickest gentle move of the tool, straight to a pose."""
-        program = reach(self._kinematics.forward(here), goal, RESOLUTION.samples * STEP, pose=True)
+        program = reach(self._kinematics.forward(here), goal, FEWEST_SAMPLES * STEP, pose=True)
         own = np.column_stack([TUNING.tool_limits, TUNING.turn_limits]) * speed**ORDERS
         limits = np.hstack([self._limits, own])
-        return self._quickest_move(MotionStep(program, is_pose=True), here, limits, speed)
+        step = with_joint_path(MotionStep(program, is_pose=True), here, self._kinematics)
+        return self._quickest_move(step, here, limits, speed)
 
     def leg(self, step: MotionStep, start: Array) -> Leg:
         """The step from these joints, slowed wherever it would pass a limit."""
-        speed = step.speed
+        step = with_joint_path(step, start, self._kinematics)
+        duration, asked = start_controller(step.program).duration, step.speed
         if not has_timing(step.program):
-            speed = min(1, start_controller(step.program).duration / (RESOLUTION.samples * STEP))
-        timed = replace(step, speed=speed)
-        played = self._rehearse(timed, start)
-        evenly = min(step.speed, speed * self.fastest_pace(played.path))
-        if evenly < step.speed / (1 + RESOLUTION.negligible):
-            # At a singularity, the tool may keep to its path only if the whole of it is slow.
-            with suppress(InputError):
-                timed, played = self._slow_locally(timed, played, step.speed)
-        if timed.program is not step.program:
-            evenly = timed.speed * min(1, self.fastest_pace(played.path))
-        if evenly != timed.speed:
-            played = self._rehearse(timed := replace(timed, speed=evenly), start)
-        return Leg(timed, played.path, _longest_blend(played))
+            step = replace(step, speed=min(1, duration / (FEWEST_SAMPLES * STEP)))
+        played, tolerance = self._rehearse(step, start), RESOLUTION.negligible
+        least = self._least_seconds(played.path, self._limits)
+        # The solver checks only some points, so a rough path may need another round.
+        for _ in range(RESOLUTION.rounds):
+            if least.max() <= (sample_seconds := STEP * step.speed / asked) * (1 + tolerance):
+                break
+            least[0] = np.maximum(least[0], sample_seconds)
+            end = duration / (step.speed * STEP)
+            seconds, shares = _quickest_timing(played.path, self._limits, least, end)
+            asked, tolerance = duration / seconds, RESOLUTION.not_worth_a_round
+            step = replace(step, program=with_timing(step.program, shares), speed=asked)
+            played = self._rehearse(step, start)
+            least = self._least_seconds(played.path, self._limits)
+        if (speed := min(asked, step.speed * _fastest_pace(least))) != step.speed:
+            played = self._rehearse(step := replace(step, speed=speed), start)
+        return Leg(step, played.path, _longest_blend(played))
 
     def blended(self, legs: Sequence[Leg]) -> list[Leg]:
         """The legs, each overlapping the next for as long as their sum keeps the limits."""
@@ -111,8 +114,8 @@ class Retimer:
         return [*joined, legs[-1]]
 
     def fastest_pace(self, path: Array) -> float:
-        """The greatest pace at which the path keeps its share of every limit."""
-        return STEP / max(self._least_seconds(path, self._limits).max(initial=0), 1e-3 * STEP)
+        """The greatest pace at which a path keeps its share of every limit. It may begin in motion."""
+        return _fastest_pace(self._least_seconds(path, self._limits)[:, 1:])
 
     def max_pace_rate(self, path: Array) -> float:
         """By how much the pace may change in a second, anywhere on the path."""
@@ -137,29 +140,10 @@ class Retimer:
         least[0] = np.maximum(least[0], TUNING.shortest_move / speed / (len(path) - 1))
         seconds, shares = _quickest_timing(path, limits, least, duration / STEP)
         step = replace(step, program=with_timing(step.program, shares))
-        # It is checked as it will play, but no more finely than it was sampled.
-        step = replace(step, speed=max(duration / seconds, 1))
-        pace = STEP / self._least_seconds(path_of(step), limits).max(initial=1e-9)
+        # It is checked as it will play, or at least ten times as finely as it was sampled.
+        step = replace(step, speed=max(duration / seconds, 0.1))
+        pace = _fastest_pace(self._least_seconds(path_of(step), limits))
         return replace(step, speed=min(duration / seconds, step.speed * pace))
-
-    def _slow_locally(
-        self, step: MotionStep, played: Rehearsal, most_speed: float
-    ) -> tuple[MotionStep, Rehearsal]:
-        """`played` is the step's rehearsal. Near a singularity the joints' path depends on the
-        timing, so it may take several rounds."""
-        duration = start_controller(step.program).duration
-        least = self._least_seconds(played.path, self._limits)
-        for _ in range(RESOLUTION.rounds):
-            least[0] = np.maximum(least[0], STEP * step.speed / most_speed)
-            end = duration / (step.speed * STEP)
-            seconds, shares = _quickest_timing(played.path, self._limits, least, end)
-            most_speed = duration / seconds
-            step = replace(step, program=with_timing(step.program, shares), speed=most_speed)
-            played = self._rehearse(step, played.path[0])
-            least = self._least_seconds(played.path, self._limits)
-            if least.max() <= STEP * (1 + RESOLUTION.not_worth_a_round):
-                break
-        return step, played
 
     def _rehearse(self, step: MotionStep, start: Array) -> Rehearsal:
         return rehearse_step(step, start, self._kinematics)
@@ -186,6 +170,10 @@ class Retimer:
                 return steps * STEP
             steps = int(0.8 * steps)
         return 0.0
+
+
+def _fastest_pace(least: Array) -> float:
+    return STEP / float(least.max(initial=1e-3 * STEP))
 
 
 def _quickest_timing(path: Array, limits: Array, least: Array, end: float) -> tuple[float, Array]:
