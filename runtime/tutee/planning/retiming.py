@@ -114,7 +114,7 @@ class Retimer:
         return [*joined, legs[-1]]
 
     def fastest_pace(self, path: Array) -> float:
-        """The greatest pace at which a path keeps its share of every limit. It may begin in motion."""
+        """The greatest pace at which a path, which may begin in motion, keeps the limits."""
         return _fastest_pace(self._least_seconds(path, self._limits)[:, 1:])
 
     def max_pace_rate(self, path: Array) -> float:
