@@ -71,6 +71,55 @@ TWO_FINGERS = """
 </mujoco>
 """
 
+# As on a Robotiq 2F: a tendon closes two four-bar linkages, whose other joints are passive.
+_FOUR_BAR = """
+      <body pos="0 0 -0.02" euler="0 0 TURN">
+        <body pos="0 0.035 0">
+          <joint name="SIDE" axis="-1 0 0" range="0 0.8"/>
+          <geom pos="0 0 -0.02" size="0.01 0.003 0.02"/>
+          <body name="SIDE_pad" pos="0 0 -0.04">
+            <joint axis="1 0 0"/>
+            <geom pos="0 0 -0.025" size="0.01 0.003 0.025"/>
+          </body>
+        </body>
+        <body name="SIDE_bar" pos="0 0.055 0.01">
+          <joint axis="-1 0 0"/>
+          <geom pos="0 0 -0.02" size="0.01 0.002 0.02"/>
+        </body>
+      </body>
+"""
+LINKAGE = f"""
+<mujoco>
+  <compiler angle="radian"/>
+  <option gravity="0 0 0"/>
+  <default>
+    <geom type="box" conaffinity="0"/><joint armature="0.001" damping="0.01"/>
+    <equality solref="0.005 1" solimp="0.95 0.99 0.001"/>
+  </default>
+  <worldbody>
+    <body pos="0 0 0.5">
+      <joint name="reach" type="slide" axis="1 0 0" range="-0.5 0.5"/>
+      <geom size="0.02 0.06 0.01"/>
+      <site name="pinch" pos="0 0 -0.09"/>
+      {_FOUR_BAR.replace("SIDE", "left").replace("TURN", "0")}
+      {_FOUR_BAR.replace("SIDE", "right").replace("TURN", "3.14159265")}
+    </body>
+  </worldbody>
+  <tendon>
+    <fixed name="both"><joint joint="left" coef="0.5"/><joint joint="right" coef="0.5"/></fixed>
+  </tendon>
+  <equality>
+    <connect body1="left_bar" body2="left_pad" anchor="0 0 -0.045"/>
+    <connect body1="right_bar" body2="right_pad" anchor="0 0 -0.045"/>
+    <joint joint1="left" joint2="right"/>
+  </equality>
+  <actuator>
+    <motor joint="reach"/>
+    <position tendon="both" kp="100" ctrlrange="0 0.8" forcerange="-2 2"/>
+  </actuator>
+</mujoco>
+"""
+
 
 def fr3_assets():
     return Path(find_spec("franky_sim").origin).with_name("assets")

@@ -29,6 +29,20 @@ def points_on(triangles, count=3000):
     return np.vstack([np.unique(triangles.reshape(-1, 3), axis=0), scattered])
 
 
+def touching(body, positions):
+    """The names of the pairs of parts that must keep apart, and do not."""
+    placed = list(placed_spheres(body, positions).values())
+    pairs = [(i, j) for i, j in body.pairs if _overlap(placed[i], placed[j])]
+    return [(body.parts[i].name, body.parts[j].name) for i, j in pairs]
+
+
+def _overlap(first, second):
+    low, high = (second[:, :3] - second[:, 3:]).min(0), (second[:, :3] + second[:, 3:]).max(0)
+    first = first[np.linalg.norm(first[:, :3] - first[:, :3].clip(low, high), axis=1) < first[:, 3]]
+    gaps = np.linalg.norm(first[:, None, :3] - second[:, :3], axis=2) - first[:, 3:] - second[:, 3]
+    return bool((gaps < 0).any())
+
+
 def placed_spheres(body, positions):
     """Each part's spheres in the base frame, by its name."""
     placed = {BASE_FRAME: np.array(poses.IDENTITY)}

@@ -19,9 +19,11 @@ from tutee._native.driver_io import Command, Mode, Reading
 from tutee._native.impedance import ImpedanceController
 from tutee.config.settings import Section
 from tutee.errors import InputError
+from tutee.robots.bodies.franka import franka_body
 from tutee.robots.description import Axis, Limits, Robot, chain_urdf, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, ordinary_priority
 from tutee.robots.franka_hand import Hand
+from tutee.world.body import Body
 
 RATE = 1000
 PORT = 1337
@@ -111,6 +113,9 @@ class Franka(PolledDriver):
             simulated=False,
             calibration=fingerprint(self._tool, settings.hand),
         )
+
+    def body(self) -> Body:
+        return franka_body(self.robot.kinematics(), self._settings.hand)
 
     def connect(self) -> None:
         settings = self._settings

@@ -9,11 +9,13 @@ from msgspec import Meta
 from tutee._native.driver_io import Command, Mode, Reading
 from tutee.config.settings import Section
 from tutee.robots import feetech
+from tutee.robots.bodies.so101 import so101_body
 from tutee.robots.description import Axis, Limits, RestRegion, Robot, chain_urdf, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, locate
 from tutee.robots.grasp import GraspSense
 from tutee.robots.so101_calibration import JOINTS, NAMES, read_calibration
 from tutee.robots.so101_servos import Servos, ServoState
+from tutee.world.body import Body
 
 RATE = 100
 # A point on each joint's axis, and its direction. At zero the forearm points forward, level.
@@ -93,6 +95,9 @@ class So101(PolledDriver):
             calibration=fingerprint(self._motors),
             rest=REST,
         )
+
+    def body(self) -> Body:
+        return so101_body(self.robot.kinematics(), self._motors[-1].travel)
 
     def connect(self) -> None:
         self._servos = servos = Servos(self._settings.port, self._motors)

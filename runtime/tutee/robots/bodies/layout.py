@@ -1,4 +1,4 @@
-"""Describes an arm as it lies in the base frame with every joint at zero and the fingers closed."""
+"""Describes an arm as it lies in the base frame with every joint at zero."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -24,6 +24,7 @@ class Finger(NamedTuple):
     direction: ArrayLike
     stroke: float  # metres or radians
     slides: bool = True
+    closed: float = 0.0  # its position then; its shapes are given at 0
 
 
 class Link(NamedTuple):
@@ -49,8 +50,9 @@ def box(low: Sequence[float], high: Sequence[float], overshoot: float = 2.5) -> 
     return spheres
 
 
-def lay_out(arm: Kinematics, links: Sequence[Link], may_touch: Collection[str] = ()) -> Body:
-    """Each entry of `may_touch` names two links, with a comma between them."""
+def lay_out(
+    arm: Kinematics, links: Sequence[Link], may_touch: Collection[tuple[str, str]] = ()
+) -> Body:
     frames, count = arm_frames(arm), len(arm.joints)
 
     def from_base(frame: int) -> Array:
@@ -59,10 +61,15 @@ def lay_out(arm: Kinematics, links: Sequence[Link], may_touch: Collection[str] =
     parts = []
     for name, joint, shapes in links:
         if isinstance(joint, Finger):
-            origin = poses.compose(from_base(count - 1), poses.as_pose(MM * np.array(joint.point)))
+            at_zero = poses.as_pose(MM * np.array(joint.point))
+            origin = poses.compose(from_base(count - 1), at_zero)
             axis = np.divide(joint.direction, np.linalg.norm(joint.direction))
-            frames.append(Frame(count - 1, origin, axis, joint.slides, count, joint.stroke))
-        frame = len(frames) - 1 if isinstance(joint, Finger) else joint - 1
-        parts.append(Part(name, frame, moved(from_base(frame), np.vstack(shapes))))
-    pairs = {frozenset(pair.split(", ")) for pair in may_touch}
+            frames.append(
+                Frame(count - 1, origin, axis, joint.slides, count, joint.stroke, joint.closed)
+            )
+            frame, pose = len(frames) - 1, poses.invert(at_zero)
+        else:
+            frame, pose = joint - 1, from_base(joint - 1)
+        parts.append(Part(name, frame, moved(pose, np.vstack(shapes))))
+    pairs = {frozenset(pair) for pair in may_touch}
     return assemble(frames, parts, arm.lower, arm.upper, "built_in", pairs)

@@ -81,8 +81,8 @@ def _read_collada(path: Path) -> Array:
     """As ROS reads it: in the file's unit, whichever axis it calls up."""
     import collada  # trimesh would skip polygons, and geometry that is broken
 
-    missing_textures = collada.common.DaeBrokenRefError
-    document = collada.Collada(str(path), ignore=[missing_textures, collada.DaeUnsupportedError])
+    of_materials = [collada.common.DaeBrokenRefError, collada.common.DaeUnsupportedError]
+    document = collada.Collada(str(path), ignore=of_materials)
     corners = [np.empty((0, 3, 3))]
     for geometry in document.scene.objects("geometry"):
         for primitive in geometry.primitives():
