@@ -24,12 +24,12 @@ def false_stops(design, load):
     """How many there were, and of how many moves."""
     stops = moves = seconds = 0
     with bridged(ContactArm(design, load=load)) as daemon:
-        for goal in free_goals(design):
-            run = daemon.finish(daemon("robot.move", positions=goal, speed=4))
+        goals = free_goals(design)
+        while seconds < 60 * MINUTES:
+            run = daemon.finish(daemon("robot.move", positions=next(goals), speed=4))
             stops += run["cause"] in ("collision", "held", "taken")
             moves, seconds = moves + 1, seconds + run["time"][-1]
-            if seconds > 60 * MINUTES:
-                return stops, moves
+    return stops, moves
 
 
 def figures():

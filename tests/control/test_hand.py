@@ -77,7 +77,7 @@ def test_a_stop_gives_way_to_a_light_hold_unless_the_readings_have_ended():
     for is_silent in (False, True):
         arm = enabled()
         arm.stream()
-        arm.tick(100, HOME_POSE + 0.04 * J0)
+        arm.tick(600, HOME_POSE + 0.04 * J0)
         arm.tick(100, held_at := arm.commanded[-1] + 0.02 * J0)
         arm.link.stop()
         arm.tick(90 if is_silent else 500, None if is_silent else held_at)
@@ -114,7 +114,7 @@ def test_an_arm_that_is_held_beyond_its_range_still_comes_to_rest():
 def test_a_hold_begins_at_the_tolerance_and_ends_at_half_of_it():
     arm = enabled()
     arm.stream()
-    held = [arm.tick(300, HOME_POSE + off * J0)["held"] for off in (0.02, 0.035)]
+    held = [arm.tick(600, HOME_POSE + off * J0)["held"] for off in (0.02, 0.035)]
     assert held == [False, True]
     for _ in range(100):
         arm.tick(10, arm.commanded[-1] + 0.02 * J0)
@@ -146,7 +146,7 @@ def test_a_simulated_hand_lets_go_when_the_arm_takes_over():
 @pytest.mark.parametrize(("ticks", "ending"), [(900, Event.ARRIVED), (1400, Event.HELD)])
 def test_the_hold_of_a_slow_motion_is_timed_from_its_beginning(ticks, ending):
     arm = enabled()
-    arm.move(HOME_POSE + np.array([0.3, 0, 0, 0, 0, 0]), speed=0.05)
+    arm.move(HOME_POSE + np.array([0.3, 0, 0, 0, 0, 0]), speed=0.075)
     while arm.run(100)["measured"][0] < 0.1:
         pass
     assert 0.025 < arm.speeds[-1] < 0.06  # rad/s, so that the hold shows after half a second

@@ -46,6 +46,7 @@ class Design:
     inertia_error: float  # the share of the arm's own inertial torque that shows as effort
     limits: tuple  # velocity, acceleration and jerk
     softest: float = 1.0  # the share of its stiffness that it has when told to have none
+    saturation: float = 0.018  # radians of error at which a servo gives all its torque
     armature: float = 0.25  # kg·m² of the first joint's motor
 
 
@@ -81,6 +82,7 @@ SEVEN = Design(
     inertia_error=0.05,
     limits=(1.7, 8.0, 400.0),
     softest=0.3,
+    saturation=0.035,
     armature=0.4,
 )
 
@@ -180,11 +182,13 @@ class ContactArm:
         data.xfrc_applied[:] = 0
         if self.hand:
             data.xfrc_applied[model.body(self.hand_body).id, :3] = self.hand(self)
-        peak = 0.0
+        peak, most = 0.0, self.design.saturation * self._springs
         for _ in range(round(self.dt / STEP)):
             velocity = (self._command - self._goal) / (self.design.lag + STEP)
             self._goal = self._goal + velocity * STEP
-            data.qfrc_applied[:n] = springs * (self._goal - data.qpos[:n]) + dampers * velocity
+            drag = dampers * data.qvel[:n]  # which MuJoCo takes off again, implicitly
+            torque = springs * (self._goal - data.qpos[:n]) + dampers * velocity - drag
+            data.qfrc_applied[:n] = np.minimum(np.maximum(torque, -most), most) + drag
             before = data.qvel[:n].copy()
             mujoco.mj_step(model, data)
             force = self._measure((data.qvel[:n] - before) / STEP)

@@ -91,7 +91,8 @@ def test_a_goal_is_inferred_asked_about_and_recovered_with_what_is_shown(table):
 def test_the_gripper_reports_a_miss_and_without_a_table_nothing(table):
     table.lay(item("slab", 0.5, 0, width="0.2"))
     run = table.finish(table("skill.play", skill="pick", at="slab"))
-    assert (run["outcome"], run["reason"]) == ("fault", "The gripper closed on nothing.")
+    assert (run["outcome"], run["reason"]) == ("stopped", "The gripper closed on nothing.")
+    assert (run["cause"], run["went_wrong"], run["achieved"]) == ("missed_grasp", True, False)
     assert table.status["robot"]["grip"] == "empty"
     table.lay()
     table("robot.gripper", opening=1)

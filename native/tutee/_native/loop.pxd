@@ -1,11 +1,13 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from tutee._native.back_off cimport BackOff
 from tutee._native.braking cimport PathBrake
 from tutee._native.contact cimport ContactMonitor
 from tutee._native.effort cimport ForceSensor
 from tutee._native.force_limit cimport ForceLimit
 from tutee._native.gripper cimport GripperControl
+from tutee._native.guarded_move cimport GuardedMove
 from tutee._native.shared_memory cimport MOTION_SLOTS, Link, Order
 from tutee._native.state_machine cimport Event, State
 from tutee._native.player cimport Player
@@ -32,6 +34,8 @@ cdef class Loop:
     cdef ContactMonitor contact
     cdef ForceSensor sensor
     cdef ForceLimit force_limit
+    cdef BackOff back_off
+    cdef GuardedMove guarded_move
     cdef GripperControl gripper
     cdef SimulatorChannel simulator_channel  # None on a real robot
     cdef list players  # one for each slot
@@ -56,7 +60,7 @@ cdef class Loop:
     cdef bint pausing
     cdef double stream_timeout  # seconds for which it may go without a new goal
     cdef double goal_time  # when it last had one
-    cdef bint off_path  # from when a hand catches the arm until it is back on its path
+    cdef bint off_path  # from when anything catches the arm until it is back on its path
     cdef JointState detour  # the filter's target while off the path, or retreating
 
     # The present stop.
@@ -72,6 +76,9 @@ cdef class Loop:
     cdef bint _execute(self, const Order* order) noexcept nogil
     cdef bint _play(self, Player player, const Order* order) noexcept nogil
     cdef void _move(self, Player player) noexcept nogil
+    cdef void _check_contact(self) noexcept nogil
+    cdef void _begin_back_off(self, bint was_felt=*) noexcept nogil
+    cdef void _back_off(self) noexcept nogil
     cdef void _check_ending(self, Player player) noexcept nogil
     cdef void _rejoin(self, Player player) noexcept nogil
     cdef void _brake(self) noexcept nogil

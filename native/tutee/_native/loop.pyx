@@ -7,6 +7,7 @@ robot and writing to it, and so sets its rhythm.
 from libc.math cimport INFINITY, isfinite, isnan
 from libc.string cimport memcpy
 
+from tutee._native.back_off cimport Stage, Verdict
 from tutee._native.clock cimport nanoseconds_since_boot
 from tutee._native.effort cimport Zeroing
 from tutee._native.shared_memory cimport (
@@ -23,11 +24,15 @@ cdef struct Tuning:
     double path_error  # radians by which the filter may trail the player
     double settled  # radians from the target that count as being there
     double start_error  # radians between the arm and the start of a motion
+    double closed  # the opening below which the fingers may hold something
+    double slow  # m/s at which lag is too small to be taken for sag
+    double light  # the share of `contact_force` below which nothing is taken to touch the arm
 
 
 # Chosen on the built-in arm and in MuJoCo. A pause uses a quarter of the acceleration limit.
 cdef Tuning TUNING = Tuning(
-    hold_urgency=4, rejoin_speed=0.15, path_error=0.1, settled=1e-4, start_error=1e-3
+    hold_urgency=4, rejoin_speed=0.15, path_error=0.1, settled=1e-4, start_error=1e-3,
+    closed=0.5, slow=0.02, light=0.15,
 )
 
 
@@ -51,6 +56,8 @@ cdef class Loop:
         self.contact = ContactMonitor(robot)
         self.sensor = ForceSensor(chain, robot.lag)
         self.force_limit = ForceLimit(self.sensor, self.filter, robot)
+        self.back_off = BackOff(self.force_limit, self.contact, robot.floats)
+        self.guarded_move = GuardedMove(self.force_limit)
         self.gripper = GripperControl()
         self.simulator_channel = SimulatorChannel(link) if robot.simulated else None
         self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
@@ -94,25 +101,35 @@ cdef class Loop:
         if self.state == State.HOLDING and not is_enabled(state) and self.gripper.is_moving:
             state = after(State.MOVING, event)  # halting the fingers takes a few more commands
         if event not in (
-            Event.PLAYED, Event.ARRIVED, Event.PAUSED, Event.GUIDE_ASKED, Event.RESTED
+            Event.PLAYED, Event.ARRIVED, Event.TOUCHED, Event.PAUSED, Event.GUIDE_ASKED,
+            Event.RESTED,
         ):
             self.gripper.halt()
 
         if self.state == State.MOVING:
             self.retreating = self.has_retreated = False
-            if self.contact.is_held:
+            if self.back_off.stage != Stage.IDLE:  # which this ends
+                self.has_retreated = self.back_off.stage != Stage.RETURNING
+                if self.contact.is_held or self.back_off.is_pressing(self.measured):
+                    self._retreat()
+            elif self.off_path and self.contact.is_held:
                 self._retreat()
-            elif not (self.off_path or event in (Event.BAD_TARGET, Event.LEFT_PATH)):
+            elif not (
+                self.off_path or self.guarded_move.behind
+                or event in (Event.BAD_TARGET, Event.LEFT_PATH)
+            ):
                 self.path_brake.begin()
         elif self.state == State.HOLDING:
             self.path_brake.reset()
-            self.contact.reset(&self.filter.state, self.watchdog.time)
+            self.contact.reset(&self.filter.state, self.measured, self.watchdog.time)
             self.force_limit.begin()
             self.retreating, self.has_retreated = False, True
         elif self.state in (State.DISABLED, State.GUIDING, State.FAULT):
             self.filter.rest_at(self.measured)
         if event != Event.RESTED:
             self.cause = event
+        if not State.STOPPING <= state <= State.FAILING:
+            self.back_off.stage = Stage.IDLE
         self.state = state
         return True
 
@@ -126,18 +143,25 @@ cdef class Loop:
 
     cdef void _feel(self) noexcept nogil:
         cdef Zeroing zeroing = Zeroing.KEEP_ZERO
+        cdef bint is_grasped = self.reading.grip == Grip.GRASPED
         cdef double seconds = clamp(self.watchdog.time - self.reading_time, self.dt, 0.1)
         self.reading_time = self.watchdog.time
         self.was_enabled |= is_enabled(self.state)
         if not self.was_enabled:
             zeroing = Zeroing.TAKE_ZERO
-        elif self.state == State.MOVING and not (self.off_path or self.force_limit.tolerance):
-            zeroing = Zeroing.TRACK_ZERO
+        elif self.state == State.MOVING and not self.off_path:
+            # A stream may touch things at any time, but seldom does.
+            if self.force_limit.tolerance in (0, INFINITY):
+                zeroing = Zeroing.TRACK_ZERO
         if seconds > 1.5 * self.dt:
             self.sensor.note_skip(seconds - self.dt)
-        self.sensor.note_grip(self.gripper.command < 0.5 or self.reading.grip == Grip.GRASPED)
+        self.sensor.note_grip(self.gripper.command < TUNING.closed or is_grasped)
         self.sensor.update(self.measured, self.reading.tau, &self.filter.state, seconds, zeroing)
         self.force_limit.update(seconds)
+        if self.command.mode in (Mode.HOLD, Mode.TRACK):
+            self.back_off.note(self.measured)
+        else:
+            self.back_off.forget()
 
     cdef void _check_stops(self) noexcept nogil:
         """Looks for every reason to stop that comes from outside. The first names the cause."""
@@ -231,27 +255,86 @@ cdef class Loop:
             self.gripper.resume()
         self.stream_timeout = order.value if order.value > 0 else INFINITY
         self.goal_time = self.watchdog.time
-        return self._raise(Event.PLAYED)
+        self.guarded_move.begin(order.values[1], &order.values[2])
+        self._raise(Event.PLAYED)
+        if order.value > 0:  # whoever steers a stream may touch things on purpose
+            self.force_limit.expect(NULL, INFINITY)
+        return True
 
     cdef void _move(self, Player player) noexcept nogil:
         cdef double pace = 0 if self.off_path or self.pausing else self.pace
+        cdef const JointState* target = &player.target
+        if self.guarded_move.force:
+            pace = min(pace, self.guarded_move.pace())
         player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
         self.path_brake.record(player)
-        if self.off_path:
+        if self.is_fresh and not self.off_path and self.force_limit.is_collision():
+            self._begin_back_off()
+        if self.back_off.stage != Stage.IDLE:
+            target = &self.back_off.target
+        elif self.off_path:
             self._rejoin(player)
-        if not self.filter.follow(&self.detour if self.off_path else &player.target):
+            target = &self.detour
+        elif self.guarded_move.force:
+            self.guarded_move.step(player, self.dt)
+            target = &self.guarded_move.target
+        if not self.filter.follow(target):
             self._raise(Event.BAD_TARGET)
             return
-        if self.pausing:
+        if self.pausing or self.back_off.stage != Stage.IDLE:
             self.gripper.pause(player.gripper)
         else:
             self.gripper.request(player.gripper)
 
         self.contact.track(&self.filter.state, self.measured)
         if self.is_fresh:
-            self.contact.detect_hold(&self.filter.state, self.measured, self.watchdog.time)
-            self.off_path |= self.contact.is_held
-        self._check_ending(player)
+            self._check_contact()
+        if self.back_off.stage != Stage.IDLE:
+            self._back_off()
+        if self.back_off.stage == Stage.IDLE and self.state == State.MOVING:
+            self._check_ending(player)
+
+    cdef void _check_contact(self) noexcept nogil:
+        """Looks for the contact that position error shows."""
+        cdef bint is_felt = self.force_limit.force > TUNING.light * self.force_limit.contact_force
+        cdef double error = self.contact.error - self.contact.tolerance
+        self.contact.detect_hold(
+            &self.filter.state, self.measured, self.watchdog.time, self.off_path
+        )
+        if self.back_off.stage != Stage.IDLE:
+            return
+        if self.off_path:
+            if self.force_limit.is_exceeded():
+                self.back_off.give_way(self.measured)
+        elif self.force_limit.tolerance:  # a soft arm gives way to the contact that is expected
+            if error > self.contact.most_sag and not is_felt:
+                self._begin_back_off(False)
+        elif self.contact.is_stalled() or (
+            error > self.contact.tolerance * (self.sensor.is_gripping and self.contact.most_sag > 0)
+        ):
+            self._begin_back_off(False)
+        elif self.sensor.is_sensed and self.sensor.speed < TUNING.slow and not is_felt:
+            if not self.contact.most_sag:
+                self.contact.note_sag(self.measured, TUNING.slow * self.dt)
+
+    cdef void _begin_back_off(self, bint was_felt=True) noexcept nogil:
+        """The motion then ends as a collision, unless a hand turns out to hold the arm."""
+        self.off_path = True
+        self.back_off.begin(self.measured, was_felt)
+
+    cdef void _back_off(self) noexcept nogil:
+        cdef Verdict verdict = self.back_off.step(self.measured, self.dt)
+        if verdict == Verdict.OBSTACLE:
+            self._raise(Event.COLLIDED)
+        elif verdict == Verdict.PUSH:
+            self._raise(Event.PUSHED)
+        elif verdict == Verdict.PULL:
+            self._raise(Event.TAKEN)
+        elif verdict == Verdict.HOLD:
+            self.back_off.stage, self.goal_time = Stage.IDLE, self.watchdog.time
+            memcpy(self.detour.q, self.filter.state.q, sizeof(self.detour.q))
+            if not self.contact.is_held:
+                self.contact.begin_hold(self.measured, self.watchdog.time)
 
     cdef void _check_ending(self, Player player) noexcept nogil:
         cdef double error = self._distance_to(&player.target)
@@ -259,11 +342,13 @@ cdef class Loop:
             self.contact.expected, player.target.q, self.joints
         )
         cdef bint settled = not self.off_path and max(error, servo_error) < TUNING.settled
-        cdef bint may_yield = self.floats and self.is_fresh and player.pace == 0
+        cdef bint may_yield = self.floats and self.is_fresh and self.off_path and player.pace == 0
         if may_yield and self.contact.is_pulled(&self.filter.state, self.measured):
             self._raise(Event.TAKEN)
-        elif self.contact.is_held_too_long(self.watchdog.time):
+        elif self.off_path and self.contact.is_held_too_long(self.watchdog.time):
             self._raise(Event.HELD)
+        elif self.guarded_move.has_touched():
+            self._raise(Event.TOUCHED)
         elif self.watchdog.time - self.goal_time > self.stream_timeout:
             self._raise(Event.STREAM_STALE)
         elif not self.off_path and error > TUNING.path_error:
@@ -299,7 +384,10 @@ cdef class Loop:
         if not self.filter.at_rest():
             return
         # It retreats only once, or it would follow a sagging arm down.
-        if self.is_fresh and self.contact.error > self.contact.tolerance and not self.has_retreated:
+        if self.is_fresh and not self.has_retreated and (
+            (self.contact.error > self.contact.tolerance and not self.force_limit.tolerance)
+            or self.force_limit.is_collision()
+        ):
             self._retreat()
         elif self.state == State.STOPPING or not (self.gripper.is_moving and self._is_healthy()):
             self._raise(Event.RESTED)
@@ -308,9 +396,11 @@ cdef class Loop:
         """A held arm would lunge to the command when let go, so the command comes back to it."""
         cdef int j
         cdef JointLimits* limit
+        cdef double q, sag = self.contact.most_sag
         for j in range(self.joints):
             limit = &self.filter.limits[j]
-            self.detour.q[j] = clamp(self.measured[j], limit.allowed_lower, limit.allowed_upper)
+            q = self.measured[j] + clamp(self.contact.sag[j], -sag, sag)
+            self.detour.q[j] = clamp(q, limit.allowed_lower, limit.allowed_upper)
         self.retreating = self.has_retreated = True
 
     cdef void _command(self, Player player) noexcept nogil:
@@ -322,6 +412,8 @@ cdef class Loop:
         else:
             self.command.mode = Mode.GUIDE if self.state == State.GUIDING else Mode.OFF
         self.command.stiffness = player.firmness if self.state == State.MOVING else 1
+        if self.back_off.stage == Stage.RETURNING and self.state == State.MOVING:
+            self.command.stiffness = 0
         # In the tick that ends a motion, the command is still the last of the braking.
         if self.command.mode in (Mode.OFF, Mode.GUIDE) and before != Mode.TRACK:
             self.filter.rest_at(self.measured)
@@ -351,7 +443,7 @@ cdef class Loop:
         sample.clock = player.clock
         sample.orders, sample.accepted = memory.orders_taken, self.accepted
         sample.stops, sample.healthy = self.stops, self._is_healthy()
-        sample.held = self.off_path
+        sample.held, sample.backing_off = self.off_path, self.back_off.stage != Stage.IDLE
         sample.state, sample.cause = self.state, self.cause
         release(&memory.busy_slots, (State.MOVING <= self.state <= State.FAILING) << self.slot)
         release(&memory.ticks, memory.ticks + 1)

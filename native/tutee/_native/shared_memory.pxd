@@ -31,7 +31,9 @@ cpdef enum Opcode:
     DISABLE
     RECOVER
     GUIDE_ARM
-    PLAY  # slot; values: the pace; value: how many seconds a stream may go without a target
+    # slot; value: how many seconds a stream may go without a target; values: the pace and, for a
+    # guarded move, the force to meet and its direction
+    PLAY
     RESUME  # slot; values: the pace
     PAUSE
     PACE  # value: 1 is the planned speed
@@ -75,7 +77,8 @@ cdef struct Sample:  # one tick, as the service sees it
     int32_t leg  # the index of the motion's newest leg
     int32_t grip  # a Grip
     int32_t healthy  # whether the driver has no fault, and a recent reading
-    int32_t held  # from when a hand catches the arm until it is back on its path
+    int32_t held  # from when anything catches the arm until it is back on its path
+    int32_t backing_off  # from an unexpected contact, until it is at rest or known to be held
 
 
 cdef struct Histogram:

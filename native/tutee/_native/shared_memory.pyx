@@ -71,6 +71,7 @@ cdef class Link:
         cdef Order* order = &self.memory.orders[self.memory.orders_given % ORDER_SLOTS]
         order.opcode, order.slot, order.value = opcode, range(MOTION_SLOTS)[slot], value
         order.stops = self.stops_acknowledged
+        memset(order.values, 0, sizeof(order.values))
         fill(order.values, values, len(values))
         release(&self.memory.orders_given, self.memory.orders_given + 1)
         return self.memory.orders_given

@@ -20,7 +20,10 @@ cpdef enum Event:
     PAUSED
     STOPPED
     HELD
+    PUSHED
     TAKEN
+    COLLIDED
+    TOUCHED
     STREAM_STALE
     LEFT_PATH
     BAD_TARGET

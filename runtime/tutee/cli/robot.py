@@ -21,6 +21,7 @@ from tutee.cli.common import (
     table,
 )
 from tutee.errors import TuteeError
+from tutee.protocol import DIRECTIONS
 from tutee.text import escaped
 
 GRIPS = {
@@ -88,6 +89,23 @@ def move(
     params = given(speed=speed) | {"pose" if pose else "positions": numbers(" ".join(values))}
     with client(connect) as daemon:
         follow(daemon, daemon.call("robot.move", params), as_json, not no_wait)
+
+
+@app.command(context_settings=NEGATIVE_NUMBERS)
+def touch(
+    direction: Annotated[list[str], typer.Argument(help=f"{', '.join(DIRECTIONS)}; or x y z.")],
+    force: Annotated[float | None, typer.Option(help="Newtons to press with.")] = None,
+    distance: Annotated[float | None, typer.Option(help="Metres after which to give up.")] = None,
+    no_wait: NoWait = False,
+    as_json: Json = False,
+    connect: Connect = None,
+) -> None:
+    """Move the tool slowly until it touches something. Ctrl-C stops the arm."""
+    words = " ".join(direction)
+    vector = DIRECTIONS.get(words.lower()) or numbers(words)
+    params = given(direction=vector, force=force, distance=distance)
+    with client(connect) as daemon:
+        follow(daemon, daemon.call("robot.touch", params), as_json, not no_wait)
 
 
 @app.command()

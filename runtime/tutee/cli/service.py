@@ -1,6 +1,7 @@
 """Commands about the daemon itself."""
 
 import json
+import math
 import os
 import time
 from contextlib import suppress
@@ -78,6 +79,8 @@ def _status_text(status: dict[str, Any]) -> str:
         "state": f"{status['state']}: {status['reason']}",
         "robot": robot["model"] + (" (simulated)" if robot["simulated"] else ""),
         "joints": listed(robot["positions"]),
+        "force": robot["force"]
+        and f"{math.hypot(*robot['force']):.0f} N, of {robot['force_limit']:g} allowed",
         "gripper": robot["gripper"] is not None and f"{robot['gripper']:.2f} open",
         "run": run and f"{run['what']}: {run['outcome']}. {run['reason']}",
         "recording": recording["state"] != "none"

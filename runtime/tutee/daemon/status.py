@@ -43,6 +43,8 @@ class RobotStatus(Struct):
     positions: list[float]
     gripper: float | None
     grip: str
+    force: list[float] | None  # newtons of contact on the tool, in the base frame, if sensed
+    force_limit: float
     limits: Limits
     vitals: dict[str, float]
     shapes: str  # where they came from
@@ -101,6 +103,8 @@ class StatusReport:
                 tick.measured.tolist(),
                 None if math.isnan(tick.gripper) else tick.gripper,
                 tick.grip.name.lower(),
+                None if tick.wrench is None else tick.wrench[:3].tolist(),
+                robot.force_limit,
                 robot.limits,
                 control.vitals,
                 control.body.source,

@@ -132,9 +132,19 @@ class GoTo(_Tagged, frozen=True, tag="go_to"):
     speed: Speed = 1.0
 
 
+Direction = Literal["left", "right", "up", "down", "forward", "back"]
+
+
 class Move(_Tagged, frozen=True, tag="move"):
-    direction: Literal["left", "right", "up", "down", "forward", "back"]
+    direction: Direction
     distance: Annotated[float, Meta(gt=0, le=1e9)] = 0.02  # metres
+
+
+class Touch(_Tagged, frozen=True, tag="touch"):
+    """Moves the tool slowly until it presses on something."""
+
+    direction: Direction
+    force: Annotated[float, Meta(ge=1, le=1e9)] = 5.0  # newtons
 
 
 class Gripper(_Tagged, frozen=True, tag="gripper"):
@@ -172,7 +182,7 @@ class Each(_Tagged, frozen=True, tag="each"):
     at_most: Times | None = None
 
 
-Action = Run | GoTo | Move | Gripper
+Action = Run | GoTo | Move | Touch | Gripper
 Step = Action | Put | If | Until | Each
 WithSpeed = Run | GoTo | Put
 Steps = tuple[Step, ...]

@@ -26,6 +26,8 @@ def heading(step: s.Step) -> str:
         case s.Move(direction, distance):
             amount = f"{100 * distance:.3g}"
             return f"move {direction} {amount} centimetre{'s' * (amount != '1')}"
+        case s.Touch(direction, force):
+            return f"move {direction} until you touch with {force:g} newtons"
         case s.Gripper(opening):
             return f"{'open' if opening else 'close'} the gripper"
         case s.Put(what, other, relation):

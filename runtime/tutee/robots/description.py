@@ -58,6 +58,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     tool: str  # the link whose pose is the tool's
     lag: float  # seconds by which the servos trail the command
     tolerance: float  # radians of further error that mean that the arm is being held
+    sag: float = 0.0  # radians by which its weight may hold a joint off its command, as well
     floats: bool  # whether it carries its own weight while it is guided
     has_gripper: bool
     simulated: bool
@@ -65,6 +66,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     tool_speed: float | None = None  # m/s
     force_limit: float = 70.0  # newtons that no contact may exceed
     contact_force: float = 25.0  # newtons of unexpected contact that are a collision
+    effort_teaches: bool = True  # whether its effort is true enough to learn a force from
     rest: RestRegion | None = None
 
     @property

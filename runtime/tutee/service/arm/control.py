@@ -299,7 +299,7 @@ class Control:
         self._announce_state(self.latest)
 
     def _announce_state(self, now: RobotState) -> None:
-        if now.state == State.STOPPING and now.cause == Event.ARRIVED:
+        if now.state == State.STOPPING and now.cause in (Event.ARRIVED, Event.TOUCHED):
             return  # the tick of braking that follows an arrival is no news
         name = "moving" if is_braking(now.state) else now.state.name.lower()
         self._announce(RobotCondition(cast(Activity, name), self.explain(now)))

@@ -12,13 +12,21 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.planning import STEP, MotionPlan, Planner
 from tutee.service.arm.control import Control
-from tutee.service.arm.run import MotionFailedError, Run
+from tutee.service.arm.run import MotionFailedError, Run, RunEndedError, cause_of
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.arm.surroundings import Surroundings
 
 MOVED = 0.01  # radians that make a pose another one
 LET_GO = 1.0  # seconds of stillness after which a person who took the arm has finished
 ESCAPE_PACE, ESCAPE_SPEED = 0.25, 0.05  # at most, on the way out of an obstacle; the tool's, m/s
+
+# The word for each way in which control ends a motion that has gone wrong.
+CAUSES = {
+    Event.COLLIDED: "collision",
+    Event.HELD: "held",
+    Event.PUSHED: "held",
+    Event.LEFT_PATH: "left_path",
+}
 
 Watcher = Callable[[RobotState], object]  # may raise a TuteeError, which stops the motion
 
@@ -27,7 +35,7 @@ class ArmTakenError(MotionFailedError):
     """A person took the arm. `ticks` are what they showed, from `phase` of `leg`."""
 
     def __init__(self, ticks: Ticks, leg: int, phase: float) -> None:
-        super().__init__("stopped", "Someone took the arm.")
+        super().__init__("stopped", "Someone took the arm.", "taken")
         self.ticks, self.leg, self.phase = ticks, leg, phase
 
 
@@ -58,9 +66,11 @@ class Execution:
         self.run, self.plan = run, plan
         self.slot = 0
         self.caution = 1.0  # a share of the speed, for watchers to lower
+        self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
+        self.has_touched = False
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._timeout, self._can_pause = timeout, can_pause
-        self._has_begun = self.is_playing = False
+        self._has_begun = self.is_playing = self._was_backing_off = False
         self._clock = self._pace = 0.0
         self._failure: TuteeError | None = None
         self._at_rest: Callable[[], Awaitable[None]] | None = None
@@ -82,12 +92,10 @@ class Execution:
         self._clock = ending.clock
         if ending.cause == Event.TAKEN:
             raise ArmTakenError(await self._record_guiding(), ending.leg, ending.phase)
-        if self._failure or ending.cause not in (Event.ARRIVED, Event.PAUSED):
-            code = "fault" if ending.state == State.FAULT else "stopped"
-            failed = ending.cause in (Event.HELD, Event.LEFT_PATH)
-            reason = f"It ended: {self._control.explain(ending)}."
-            raise self._failure or (MotionFailedError if failed else TuteeError)(code, reason)
-        if ending.cause == Event.ARRIVED:
+        if self._failure or ending.cause not in (Event.ARRIVED, Event.TOUCHED, Event.PAUSED):
+            raise self._error(ending)
+        self.has_touched = ending.cause == Event.TOUCHED
+        if ending.cause != Event.PAUSED:
             return True
         self._control.check(self.run.token)
         if at_rest := self._at_rest:
@@ -130,6 +138,18 @@ class Execution:
         tool_speed = np.linalg.norm(np.diff(tool, axis=0), axis=1).max(initial=0) / STEP
         self._escape_pace = ESCAPE_SPEED / max(tool_speed, ESCAPE_SPEED / ESCAPE_PACE)
 
+    def _error(self, ending: RobotState) -> TuteeError:
+        why = self._control.explain(ending)
+        if ending.state == State.FAULT:
+            return self._failure or TuteeError("fault", f"It ended: {why}.")
+        if ending.cause in CAUSES:
+            return MotionFailedError("stopped", f"It ended: {why}.", CAUSES[ending.cause])
+        if self._was_backing_off:
+            reason = f"The arm met something, and was backing off when {why}."
+            return MotionFailedError("stopped", reason, "collision")
+        cause = "stale" if ending.cause == Event.STREAM_STALE else "stopped"
+        return self._failure or RunEndedError("stopped", f"It ended: {why}.", cause)
+
     async def _follow(
         self, watchers: Sequence[Watcher], on_begin: Callable[[], None]
     ) -> RobotState:
@@ -141,7 +161,8 @@ class Execution:
                 Opcode.RESUME if self._has_begun else Opcode.PLAY,
                 self._wanted_pace,
             )
-            order = control.send(run.token, opcode, self._timeout, [self._pace], self.slot)
+            values = [self._pace, *self.guard]
+            order = control.send(run.token, opcode, self._timeout, values, self.slot)
             run.has_arm = self._has_begun = self.is_playing = True
             try:
                 if run.wants_pause:
@@ -154,9 +175,12 @@ class Execution:
                 on_begin()
                 while (moving := ticks.moving).all():
                     run.observe(ticks)
+                    self._was_backing_off = bool(ticks.backing_off[-1])
                     self._supervise(ticks.at(-1), watchers)
                     ticks = await next_ticks()
                 run.observe(ticks[: (resting := int(moving.argmin())) + 1])
+                if resting:
+                    self._was_backing_off = bool(ticks.backing_off[resting - 1])
                 return ticks.at(resting)
             except BaseException:
                 control.brake("its run was given up")
@@ -170,7 +194,8 @@ class Execution:
         return min(pace, self._escape_pace) if self._escaping else pace
 
     def _supervise(self, now: RobotState, watchers: Sequence[Watcher]) -> None:
-        if now.state != State.MOVING or self._failure:
+        # Whatever a watcher found now would stop the arm, and leave it pressing.
+        if now.state != State.MOVING or now.backing_off or self._failure:
             return
         self._clock = now.clock
         self.run.summary.phase = now.phase if now.leg == self.plan.legs - 1 else 0.0
@@ -184,7 +209,7 @@ class Execution:
         except MotionFailedError as error:
             self.fail(error)
         except TuteeError as error:
-            self.fail(TuteeError("stopped", str(error)))
+            self.fail(RunEndedError("stopped", str(error), cause_of(error)))
 
     def _check_scene(self) -> None:
         has_changed = self.plan.scene is not (scene := self._surroundings.scene)

@@ -7,7 +7,7 @@ A run is a script: a coroutine that calls `execute`, `grip` and `ask`. Its outco
     running  -> (paused)    it has come to rest after `pause`; `resume` lets it go on
     any      -> done        the script returns
     any      -> declined    the answer was no, the question lapsed, or a request took its place
-    any      -> stopped     a stop, a hand on the arm, or a change to what it began with
+    any      -> stopped     a stop, a hand, a motion that failed, or a change to what it began with
     any      -> fault       the robot has one, or the script raises anything else
 """
 
@@ -30,7 +30,7 @@ from tutee.service.arm.control import POLL, Control, Stopped
 from tutee.service.arm.execution import MOVED, Execution, Watcher, obstacle_on_arm
 from tutee.service.arm.gripper import Gripper
 from tutee.service.arm.recent_runs import RecentRuns
-from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started
+from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started, cause_of
 from tutee.service.arm.surroundings import SceneChanged, Surroundings
 from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
@@ -150,10 +150,11 @@ class Executor:
             run.accepted.set_exception(error)
             run.accepted.exception()  # or asyncio logs it, if the caller was cancelled meanwhile
         elif isinstance(error, TuteeError):
-            run.summary.went_wrong = (
-                isinstance(error, MotionFailedError) or error.code not in ENDINGS
-            )
-            self._end(run, ENDINGS.get(error.code, "fault"), str(error))
+            has_failed = isinstance(error, MotionFailedError)
+            run.summary.went_wrong = has_failed or error.code not in ENDINGS
+            run.summary.achieved = False if has_failed else run.summary.achieved
+            outcome = "stopped" if has_failed else ENDINGS.get(error.code, "fault")
+            self._end(run, outcome, str(error), cause_of(error))
         elif error:
             log.error("A run failed", exc_info=error)
             self._end(run, "fault", f"A fault in tutee: {error!r}.")
@@ -164,9 +165,9 @@ class Executor:
         if error:  # a remembered run would keep, in these frames, its plan and its skills
             traceback.clear_frames(error.__traceback__)
 
-    def _end(self, run: Run, outcome: Outcome, reason: str) -> None:
+    def _end(self, run: Run, outcome: Outcome, reason: str, cause: str | None = None) -> None:
         self._release(run)
-        run.summary.question = None
+        run.summary.question, run.summary.cause = None, cause or outcome
         self._announce(run, outcome, reason)
         run.trace.compact()
         run.ended.set()

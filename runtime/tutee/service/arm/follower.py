@@ -75,7 +75,7 @@ class TargetFollower:
         dt, self._stepped = min(now - self._stepped, LONGEST_STEP), now
         self._deadline = self._deadline or now + FIRST_TARGET
         if now > self._deadline:
-            raise TuteeError("stopped", "The stream of targets went stale.")
+            raise TuteeError("stale", "The stream of targets went stale.")
         if self._aim:
             try:
                 self.goal, self.blocked = self._next_goal(state, self._aim(dt), dt), ""

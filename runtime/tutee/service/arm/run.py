@@ -21,8 +21,23 @@ from tutee.service.core.questions import Premise
 Outcome = Literal["waiting", "running", "done", "stopped", "declined", "fault"]
 
 
-class MotionFailedError(TuteeError):
+class RunEndedError(TuteeError):
+    """Ends a run with a `cause`. Any other error's cause is its code."""
+
+    def __init__(self, code: str, message: str, cause: str | None = None) -> None:
+        super().__init__(code, message)
+        self.cause = cause or code
+
+
+class MotionFailedError(RunEndedError):
     """The motion itself went wrong, which counts against the skill."""
+
+
+def cause_of(error: TuteeError) -> str:
+    if isinstance(error, RunEndedError):
+        return error.cause
+    # The planner's refusal: nothing has been touched.
+    return "obstacle" if error.code == "collision" else error.code
 
 
 class RunSummary(Broadcast, kw_only=True):
@@ -31,6 +46,8 @@ class RunSummary(Broadcast, kw_only=True):
     what: str
     outcome: Outcome = "waiting"
     reason: str = ""
+    cause: str | None = None  # why it ended, in one word for programs; see docs/protocol.md
+    achieved: bool | None = None  # whether it did what it was for; None if that was not seen
     went_wrong: bool = False  # it ended early, and not because someone said so
     paused: bool = False
     question: str | None = None  # that it is waiting on
@@ -121,5 +138,5 @@ class Run:
         self.trace.add(ticks)
         if self.summary.began_at is None:
             self.summary.began_at = float(ticks.time[0])
-        if self.summary.braked_at is None and (braking := ticks.braking).any():
+        if self.summary.braked_at is None and (braking := ticks.braking | ticks.backing_off).any():
             self.summary.braked_at = float(ticks.time[braking.argmax()])

@@ -35,6 +35,7 @@ class RobotState:
     time: float  # on the daemon's clock
     commanded: Array  # (joints,)
     measured: Array
+    wrench: Array | None  # of contact on the tool, in the base frame; None if it is not sensed
     gripper: float  # the measured opening, from 0 to 1; NaN if there is no gripper
     gripper_command: float  # NaN until one is given
     grip: Grip
@@ -47,6 +48,7 @@ class RobotState:
     accepted: bool  # the last order was carried out
     healthy: bool  # the driver has no fault, and a recent reading
     held: bool  # a hand, or something else, keeps the arm off its path
+    backing_off: bool  # from an unexpected contact
 
     @property
     def is_closed(self) -> bool:
@@ -76,6 +78,7 @@ class Ticks:
             float(tick["time"]),
             tick["commanded"][:joints].copy(),
             tick["measured"][:joints].copy(),
+            None if np.isnan(tick["effort"][0]) else tick["wrench"].copy(),
             float(tick["gripper"]),
             float(tick["gripper_command"]),
             Grip(tick["grip"]),
@@ -88,6 +91,7 @@ class Ticks:
             bool(tick["accepted"]),
             bool(tick["healthy"]),
             bool(tick["held"]),
+            bool(tick["backing_off"]),
         )
 
     @property
@@ -138,6 +142,10 @@ class Ticks:
     @property
     def held(self) -> Mask:
         return self._samples["held"].astype(bool)
+
+    @property
+    def backing_off(self) -> Mask:
+        return self._samples["backing_off"].astype(bool)
 
     @property
     def moving(self) -> Mask:

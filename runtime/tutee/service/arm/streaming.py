@@ -16,7 +16,7 @@ from tutee.service.arm.execution import Watcher
 from tutee.service.arm.executor import Executor, Script
 from tutee.service.arm.follower import TargetFollower
 from tutee.service.arm.goals import check_joint_count, tool_goal
-from tutee.service.arm.run import Run
+from tutee.service.arm.run import Run, cause_of
 from tutee.service.arm.surroundings import ObjectSeen, Surroundings
 from tutee.service.core.events import Events
 from tutee.world import poses
@@ -125,7 +125,7 @@ class Streaming:
         try:
             await self._executor.execute(execution, *watchers, follower.step)
         except TuteeError as error:
-            if not (follower.is_over and error.code == "stopped"):
+            if not (follower.is_over and cause_of(error) == "stopped"):
                 raise
         finally:
             follower.is_over = True

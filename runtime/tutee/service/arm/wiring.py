@@ -12,6 +12,7 @@ from tutee.service.arm.places import NamedPlaces
 from tutee.service.arm.simulation import Simulation
 from tutee.service.arm.streaming import Streaming
 from tutee.service.arm.surroundings import Sphere, Surroundings
+from tutee.service.arm.touch import GuardedMoves
 from tutee.service.core.wiring import Core
 
 
@@ -25,6 +26,7 @@ class Arm:
     commands: ArmCommands
     places: NamedPlaces
     moves: Moves
+    guarded_moves: GuardedMoves
 
 
 def build(core: Core, control: Control, unstored_obstacles: dict[str, Sphere]) -> Arm:
@@ -37,8 +39,19 @@ def build(core: Core, control: Control, unstored_obstacles: dict[str, Sphere]) -
     executor = Executor(control, gripper, planner, surroundings, core.questions, events)
     commands, places = ArmCommands(control, gripper, executor), NamedPlaces(control, core.storage)
     moves = Moves(executor, planner, places, events)
+    guarded_moves = GuardedMoves(control, executor, planner)
     streaming = Streaming(control, executor, planner, surroundings, events)
     core.expose(
-        surroundings, simulation, executor, executor.recent, commands, places, moves, streaming
+        surroundings,
+        simulation,
+        executor,
+        executor.recent,
+        commands,
+        places,
+        moves,
+        guarded_moves,
+        streaming,
     )
-    return Arm(control, planner, surroundings, gripper, executor, commands, places, moves)
+    return Arm(
+        control, planner, surroundings, gripper, executor, commands, places, moves, guarded_moves
+    )

@@ -11,10 +11,12 @@ from tutee.plans import steps as s
 from tutee.plans.interpreter import ActionFailedError
 from tutee.plans.recovery import Failure
 from tutee.plans.situation import Situation
+from tutee.protocol import DIRECTIONS
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.moves import Moves
 from tutee.service.arm.run import Run
 from tutee.service.arm.surroundings import DRIFT
+from tutee.service.arm.touch import GuardedMoves
 from tutee.service.core.questions import LapsedError, Premise, Question
 from tutee.service.plans.grounding import Grounding
 from tutee.service.skills.action_recorder import ActionRecorder
@@ -25,15 +27,6 @@ from tutee.service.skills.situation_observer import SituationObserver
 FAR = 0.25  # metres: a longer move may have been misheard
 OPTIONS = ("again", "skip", "show", "no")
 
-DIRECTIONS = {
-    "forward": (1, 0, 0),
-    "back": (-1, 0, 0),
-    "left": (0, 1, 0),
-    "right": (0, -1, 0),
-    "up": (0, 0, 1),
-    "down": (0, 0, -1),
-}
-
 
 @dataclass(frozen=True)
 class ArmEnvironment:
@@ -42,6 +35,7 @@ class ArmEnvironment:
     executor: Executor
     playback: Playback
     moves: Moves
+    guarded_moves: GuardedMoves
     grounding: Grounding
     observer: SituationObserver
     actions: ActionRecorder
@@ -64,6 +58,9 @@ class ArmEnvironment:
                 await self.executor.grip(self.run, opening)
             case s.Move():
                 await self._nudge(action)
+            case s.Touch(direction, force):
+                await self.guarded_moves.touch(self.run, DIRECTIONS[direction], force)
+                self.actions.record(action)
             case _:
                 assert_never(action)
 

@@ -32,7 +32,16 @@ def build(core: Core, arm: Arm, skills: Skills, library: PlanLibrary, language: 
     grounding = Grounding(arm.surroundings, executor, language)
     runner = PlanRunner(
         executor,
-        partial(ArmEnvironment, executor, skills.playback, arm.moves, grounding, observer, actions),
+        partial(
+            ArmEnvironment,
+            executor,
+            skills.playback,
+            arm.moves,
+            arm.guarded_moves,
+            grounding,
+            observer,
+            actions,
+        ),
         library,
         skills.library.entries,
         arm.places.entries,

@@ -96,6 +96,10 @@ class Move(s.Move, _Moving, frozen=True, tag="move"):
     pass
 
 
+class Touch(s.Touch, _Moving, frozen=True, tag="touch"):
+    pass
+
+
 class GoTo(s.GoTo, _Moving, frozen=True, tag="go_to"):
     pass
 
@@ -122,7 +126,7 @@ class RememberPlace(_Intent, frozen=True, tag="remember_place"):
     name: str
 
 
-Step = Gripper | Move | RunSkill | GoTo | Put
+Step = Gripper | Move | Touch | RunSkill | GoTo | Put
 STEP_KINDS = tuple(map(_kind, get_args(Step)))
 
 
@@ -324,6 +328,7 @@ Intent = (
     | Again
     | Gripper
     | Move
+    | Touch
     | RunSkill
     | GoTo
     | Put

@@ -46,7 +46,13 @@ class MotionHandler:
                 gripped = await self.arm.grip(opening, token=origin.token)
                 self._last_steps, self._last_run = (intent,), self.executor.recent.last_id
                 return self.reply("grasped_nothing" if gripped.grip == "empty" else "okay")
-            case intents.RunSkill() | intents.GoTo() | intents.Move() | intents.Put():
+            case (
+                intents.RunSkill()
+                | intents.GoTo()
+                | intents.Move()
+                | intents.Touch()
+                | intents.Put()
+            ):
                 return await self._start(origin, (intent,))
             case intents.RunSteps(steps):
                 return await self._start(origin, steps)
@@ -88,7 +94,7 @@ class MotionHandler:
             origin.token, what := worded(steps)[:200], scaled * times
         )
         self._last_steps, self._last_run, self._speed = steps, started.run, 1.0
-        is_nudge = len(steps) == 1 and isinstance(steps[0], s.Move | s.GoTo)
+        is_nudge = len(steps) == 1 and isinstance(steps[0], s.Move | s.Touch | s.GoTo)
         return self.asking.about_run(started, "okay" if is_nudge else "running", name=what)
 
     def _next_speed(self) -> float:

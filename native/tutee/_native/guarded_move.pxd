@@ -1,0 +1,25 @@
+from tutee._native.driver_io cimport MAX_JOINTS
+from tutee._native.effort cimport ForceSensor
+from tutee._native.force_limit cimport ForceLimit
+from tutee._native.player cimport Player
+from tutee._native.safety cimport JointState
+
+
+cdef class GuardedMove:
+    cdef ForceSensor sensor
+    cdef ForceLimit force_limit
+
+    cdef double force  # newtons to meet; 0 when the motion is not a guarded move
+    cdef double direction[3]  # a unit vector, in the base frame
+
+    cdef double path_speed  # m/s of the player at a pace of 1, where it is now
+    cdef double tangent[MAX_JOINTS]  # (joints,) for each metre along the path
+    cdef double speed  # m/s that are wanted; below 0 it eases off
+    cdef double behind  # metres by which `target` trails the player
+    cdef double touched_for, met_for  # seconds since it felt anything, and the force
+    cdef JointState target  # for the filter
+
+    cdef void begin(self, double force, const double* direction) noexcept nogil
+    cdef double pace(self) noexcept nogil
+    cdef void step(self, Player player, double dt) noexcept nogil
+    cdef bint has_touched(self) noexcept nogil
