@@ -82,11 +82,11 @@ def skill_figures(name, folders):
     for is_pose, rows in measured.items():
         title = f"skills in {'tool' if is_pose else 'joint'} space, {name}"
         ratio, evenly, used, seconds, milliseconds = np.transpose(rows)
-        detail = (
-            f"the worst of {len(rows)}; median {np.median(ratio):.2f}; "
-            f"slowed evenly, median {np.median(evenly):.2f}"
-        )
-        yield Figure(f"{title}: duration over toppra's", ratio.max(), "×", None, 1.15, detail)
+        over = f"{title}: duration over toppra's"
+        detail = f"slowed evenly, {np.median(evenly):.2f}×"
+        yield Figure(f"{over}, median", np.median(ratio), "×", None, 1.15, detail)
+        detail = f"{(ratio <= 1.15).sum()} of {len(rows)} meet it"
+        yield Figure(f"{over}, worst", ratio.max(), "×", None, 1.15, detail)
         yield Figure(f"{title}: most of any share used", used.max(), "×", None, 1.01)
         detail = f"median, for {np.median(seconds):.1f} s; worst {milliseconds.max():.0f} ms"
         yield Figure(f"{title}: time to retime", np.median(milliseconds), " ms", detail=detail)

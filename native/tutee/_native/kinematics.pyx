@@ -16,6 +16,7 @@ cdef enum:
     # Always this many, since a test for convergence would put steps into the joints' path.
     NEWTON_STEPS = 3
     SETTLING_TICKS = 300
+    REFINING_TICKS = 2
     WRENCH_STEPS = 3  # each takes more of the damping's error out of the directions that are felt
 
 cdef struct Tuning:
@@ -182,6 +183,17 @@ cdef class Chain:
                 if i:
                     memcpy(&q[i, 0], &q[i - 1, 0], self.size * sizeof(double))
                 errors[i] = self.track(&poses[i, 0], &q[i, 0])
+
+    def refine_all(self, const double[:, ::1] poses, double[:, ::1] q, double[::1] errors):
+        """Track each of poses (rows, 7) for a few ticks, from its own row of q. Fills errors."""
+        cdef Py_ssize_t i
+        cdef int _
+        require(q.shape[1] == self.size and poses.shape[1] == 7)
+        require(q.shape[0] == poses.shape[0] == errors.shape[0])
+        with nogil:
+            for i in range(q.shape[0]):
+                for _ in range(REFINING_TICKS):
+                    errors[i] = self.track(&poses[i, 0], &q[i, 0])
 
     def settle_all(self, const double[::1] pose, double[:, ::1] q, double[::1] errors):
         """Track one pose from each row of q until that row rests. Fills errors (rows,)."""

@@ -112,6 +112,13 @@ class Kinematics:
         self.chain.track_all(path, q, errors)
         return q, errors
 
+    def refine(self, goals: Array, guesses: Array) -> tuple[Array, Array]:
+        """Joints (rows, joints) for poses (rows, 7) that lie near the tool's at these guesses, and
+        the metres of error left. Both vary smoothly with the poses and the guesses."""
+        q, errors = np.array(guesses, order="C"), np.empty(len(goals))
+        self.chain.refine_all(np.ascontiguousarray(goals), q, errors)
+        return q, errors
+
     def solutions(self, pose: ArrayLike, near: ArrayLike) -> Array:
         """Distinct joint positions (solutions, joints) for a pose, the nearest to `near` first.
 
