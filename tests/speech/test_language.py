@@ -310,7 +310,7 @@ def test_phrases_hold_every_pair_of_what_can_be_said():
 def test_phrases_stay_few_with_many_skills():
     vocabulary = sentence_sets.many_skills(2000)
     phrases = LANGUAGE.phrases(vocabulary)
-    assert len(phrases) < 10 * len(vocabulary.skills)
+    assert len(phrases) - len(PHRASES) < 9.5 * len(vocabulary.skills)
     wanted = [f"robot {lead} {skill}" for skill in vocabulary.skills for lead in ("", "do")]
     assert pairs(wanted) <= pairs(phrases)
 

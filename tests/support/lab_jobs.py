@@ -348,3 +348,16 @@ LAB_JOBS = {
     "racking": Racking(),
     "centrifuge": Centrifuge(),
 }
+
+
+class Household(LabJob):
+    """One of the jobs of plan_jobs.py."""
+
+    def __init__(self, job):
+        self.job, self.items = job, job.scene
+
+    def teach(self, bench, rng):
+        return self.job.teach(bench.items, rng)
+
+    def complete(self, bench):
+        return self.job.complete(bench.table, bench.items)

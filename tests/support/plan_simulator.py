@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from tutee.plans import steps as s
 from tutee.plans.affordances import Affordances, trial_of
-from tutee.plans.interpreter import ActionFailedError, Interpreter
+from tutee.plans.doubts import warning_among
+from tutee.plans.interpreter import ActionFailedError, Interpreter, Published
 from tutee.plans.situation import Event, Situation
 from tutee.plans.table import Table
+from tutee.plans.waits import PauseTracker
 
 # Where each skill lets go, from its target.
 RELEASES = {
@@ -20,7 +22,7 @@ RELEASES = {
     "lay right": (0, -0.11, 0.02),
     "lay behind": (0.11, 0, 0.02),
 }
-RETREAT = 0.5  # seconds from a skill's effect to its end
+APPROACH = RETREAT = 0.5  # seconds before and after a skill's effect
 
 
 class AskedError(Exception):
@@ -38,6 +40,7 @@ class Bench:
         self.answers, self.asked = list(answers), []
         self.events, self.trials, self.affordances = [], [], Affordances()
         self._noise, self._rng, self._seen = noise, np.random.default_rng(seed), None
+        self._pause, self._published, self.check = PauseTracker(0, self.features), {}, None
 
     def observe(self):
         if self._seen is None:
@@ -50,7 +53,12 @@ class Bench:
         self._seen = None
 
     def publish(self, **features):
+        for name, value in features.items():
+            is_same = name in self._published and self.features[name] == value
+            changed_at = self._published[name].changed_at if is_same else self.clock
+            self._published[name] = Published(self.clock, changed_at)
         self.features.update(features)
+        self._pause.see(self.clock, features)
         self.forget_scene()
 
     def later(self, seconds, happen, is_background=False):
@@ -68,10 +76,13 @@ class Bench:
         while due := [at for at, *_, is_background in self._due if not is_background]:
             self.advance(max(due) - self.clock + 1e-6)
 
-    def do(self, skill, target=None):
+    def do(self, skill, target=None, shift=None):
         """Whether it worked."""
         before, table, worked = self.observe(), self.table, True
+        pause = self._pause.until(self.clock)
+        self.advance(APPROACH)
         tool = np.add(table.places.get(target, 0), self._rng.uniform(-1, 1, 3) * self._noise)
+        tool += shift or 0
         if skill == "pick":
             table.open()
             tool = np.array(table.places[target])  # or it takes a neighbour in the same bin
@@ -89,7 +100,8 @@ class Bench:
             watch()
         self.advance(RETREAT)
         self.forget_scene()
-        event = Event(s.Run(skill, target=target), before, self.observe())
+        event = Event(s.Run(skill, target=target), before, self.observe(), pause)
+        self._pause = PauseTracker(self.clock, self.features)
         self.events += [event] * worked
         if trial := trial_of(event):
             self.trials.append(trial)
@@ -105,8 +117,13 @@ class Bench:
         return self.events[first:]
 
     def run(self, steps, **knowledge):
-        asyncio.run(Interpreter(self, **knowledge).run(steps))
+        self.check = asyncio.run(Interpreter(self, **knowledge).run(steps))
         return self
+
+    def run_learned(self, plan):
+        if warning := warning_among(plan.doubts):
+            raise AskedError(warning)
+        return self.run(plan.steps, doubts=plan.doubts, ends=[plan.end])
 
     @property
     def done(self):
@@ -114,13 +131,27 @@ class Bench:
 
     async def act(self, step, actions):
         for action in actions:
-            if not self.do(action.name, action.target):
+            if not self.do(action.name, action.target, action.shift):
                 raise ActionFailedError("The gripper closed on nothing.")
+
+    def now(self):
+        return self.clock
+
+    def published(self, test, roles):
+        return self._published.get(getattr(test, "feature", None), Published())
+
+    async def wait(self, step, wait, is_over):
+        end = self.clock + (wait.seconds or wait.timeout)
+        while not is_over():
+            if self.clock >= end:
+                return False
+            self.advance(min(self._due[0][0] if self._due else end, end) - self.clock + 1e-6)
+        return True
 
     async def choose(self, words):
         return self.observe().find(s.Which(words))[0]
 
-    async def confirm(self, text):
+    async def confirm(self, text, step):
         return await self.consult(text)
 
     async def consult(self, failure):

@@ -23,7 +23,8 @@ app.add_typer(plan, name="plan")
 
 
 def _told(told: dict[str, Any]) -> str:
-    return "\n".join(filter(None, (told["words"], told["question"])))
+    how = told["question_id"] and "Answer with `tutee answer`, then run `tutee plan ask` for more."
+    return "\n".join(filter(None, (told["words"], told["question"], how)))
 
 
 def _outline(graph: dict[str, Any], current: str | None = None) -> str:
@@ -45,9 +46,8 @@ def show_plan(name: str, as_json: Json = False, connect: Connect = None) -> None
 
     def words(details: dict[str, Any]) -> str:
         recoveries = [f"Recovery for {each}" for each in details["recoveries"]]
-        return "\n".join(
-            filter(None, (_outline(details["graph"]), *recoveries, details["question"]))
-        )
+        questions = [details["question"], *(f"Unsettled: {e}" for e in details["unsettled"])]
+        return "\n".join(filter(None, (_outline(details["graph"]), *recoveries, *questions)))
 
     show(call(connect, "plan.get", plan=name), as_json, words)
 
@@ -68,6 +68,18 @@ def begin(
 def finish(as_json: Json = False, connect: Connect = None) -> None:
     """End the demonstration, learn the job, and read it back."""
     show(call(connect, "plan.finish"), as_json, _told)
+
+
+@plan.command()
+def ask(name: str, as_json: Json = False, connect: Connect = None) -> None:
+    """Read a job back, with the next question that its demonstrations leave open."""
+    show(call(connect, "plan.ask", plan=name), as_json, _told)
+
+
+@plan.command()
+def signals(as_json: Json = False, connect: Connect = None) -> None:
+    """The signals that plans have set."""
+    show(call(connect, "plan.signals"), as_json, lambda on: "\n".join(on) or "No signal is on.")
 
 
 @plan.command()

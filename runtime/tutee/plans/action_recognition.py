@@ -7,6 +7,7 @@ by its shape, among the recording's segments. What is left over is the way from 
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ from tutee.motion import Skill, Trajectory, recognise, segment
 from tutee.motion.curves import smooth
 from tutee.plans import steps as s
 from tutee.plans.relative_motion import TOUCH, RelativeMotion, gripper_actions
-from tutee.plans.situation import Event, Situation
+from tutee.plans.situation import Event, Pause, Situation
+from tutee.plans.waits import PauseTracker
 
 # Checked only on simulated guiding, in tests/plans and tests/system/test_plans.py.
 STILL = 0.01  # metres: a recording that moves less has no shapes
+AT_REST = 0.02  # metres a second
 STRETCH = 1.4  # times longer or shorter than a skill's path that a performance of it may be
 SLOW = 0.15  # of the usual top speed, which is this percentile:
 TOP_PERCENTILE = 90
@@ -56,12 +59,12 @@ def recognise_actions(
             found += recogniser.by_gripper_action(index, closes)
     found.sort(key=lambda each: each.begin)
     nexts = [each.begin for each in found[1:]] + [math.inf]
-    return [
-        Event(
-            action, recogniser.scene(begin), recogniser.scene(max(end, min(end + SETTLING, then)))
-        )
-        for (begin, end, action), then in zip(found, nexts, strict=False)
-    ]
+    events, ended = [], float(tool.time[0])
+    for (begin, end, action), then in zip(found, nexts, strict=False):
+        after = recogniser.scene(max(end, min(end + SETTLING, then)))
+        events.append(Event(action, recogniser.scene(begin), after, recogniser.pause(ended, begin)))
+        ended = end
+    return events
 
 
 class _ActionRecogniser:
@@ -82,6 +85,25 @@ class _ActionRecogniser:
 
     def scene(self, at: float) -> Situation:
         return self._scenes[max(bisect_right(self._times, at) - 1, 0)][1]
+
+    def pause(self, begin: float, end: float) -> Pause:
+        """Only the time in which the tool stood still counts."""
+
+        def clock(at: float) -> float:
+            return float(np.interp(at, self._tool.time, self._time_at_rest))
+
+        tracker = PauseTracker(clock(begin), self.scene(begin).features)
+        for at, scene in self._scenes[
+            bisect_right(self._times, begin) : bisect_right(self._times, end)
+        ]:
+            tracker.see(clock(at), scene.features)
+        return tracker.until(clock(max(begin, end)))
+
+    @cached_property
+    def _time_at_rest(self) -> Array:
+        steps = np.diff(self._tool.time, prepend=self._tool.time[0])
+        moves = np.diff(_distance_covered(self._tool), prepend=0)
+        return np.asarray((steps * (moves <= AT_REST * steps)).cumsum())
 
     def by_shape(self) -> list[_Match]:
         """The best matches that do not overlap."""

@@ -1,30 +1,25 @@
-"""The descriptions that a learner may choose from, and what each costs.
+"""The descriptions of a loop's things that a learner may choose from, and what each costs.
 
 A cost is about minus the logarithm of how likely a teacher is to mean it. The cheapest account of
-the demonstrations wins, so a kind beats a colour, and a colour beats a threshold or a name.
+the demonstrations wins, so a kind beats a colour, and a colour beats a threshold.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, groupby, pairwise, product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from msgspec import structs
 
 from tutee.plans import steps as s
-from tutee.plans.situation import PILE, Appearance, Roles, Situation, tokens
+from tutee.plans.doubts import Answers, Limit
+from tutee.plans.situation import Appearance, Situation, tokens
 
-# Checked on the four simulated tasks of "plans.jobs" in docs/performance.md.
-WORD, EXCEPTION, SUPPORT, THRESHOLD, NAME = 0.3, 0.9, 0.8, 2.5, 5.0
+# Checked on the simulated jobs of "plans.jobs" and "plans.lab" in docs/performance.md.
+WORD, EXCEPTION, SUPPORT = 0.3, 0.9, 0.8
+THRESHOLD, SECOND_END, OUTSIDE = 2.5, 0.2, 0.3  # for each attribute; each range; leaving them out
 KIND = -0.05  # where it costs no example, saying the kind keeps a loop off other things
-FREE_OF_KIND = 1.1 * WORD  # "with no cup on it" is a little dearer than "with nothing on it"
-# Times the logarithm of how many targets fit. Among free places any will do; otherwise, a choice
-# hints at a reason that has not been found.
-FREE_CHOICE, OTHER_CHOICE = 0.5, 2.0
 MOST_TRAITS = 3
-MOST_CUTS = 4  # a number that divides the examples more often than this is no reason
-CHANCE = 0.25  # an order that would arise more often by chance is no order
-CHANCE_IN_PILE = 0.5  # the same, where the things are stacked
 
 
 class ObjectSample(NamedTuple):
@@ -38,10 +33,18 @@ class ObjectSample(NamedTuple):
         return self.scene.appearances[self.name]
 
 
+class Bound(NamedTuple):
+    """One end of a range."""
+
+    gap: Limit
+    is_upper: bool
+
+
 class Description(NamedTuple):
     which: s.Which
     cost: float
     fits: frozenset[int]  # the samples, by index
+    bounds: tuple[Bound, ...] = ()
 
 
 class WordPriors(NamedTuple):
@@ -54,40 +57,43 @@ class WordPriors(NamedTuple):
 def descriptions(
     seed: ObjectSample,
     samples: Sequence[ObjectSample],
-    labels: Sequence[object],
     priors: WordPriors = WordPriors(),  # noqa: B008
 ) -> list[Description]:
-    """Every short description that fits the seed. `labels` say where thresholds might lie."""
+    """Every short description in words that fits the seed."""
     appearance = seed.appearance
     foreign = dict.fromkeys(trait for each in samples for trait in each.appearance.traits)
     traits = [(s.Which(appearance.kind), KIND)]
     traits += [(s.Which(word), WORD + priors.words.get(word, 0)) for word in appearance.traits[1:]]
-    traits += [
-        (s.Which(on=s.Which(seed.scene.appearances[under].kind)), SUPPORT)
-        for under in list(seed.scene.beneath(seed.name))[-1:]
-    ]
+    traits += [(s.Which(on=s.Which(kind)), SUPPORT) for kind in _bases(seed)[-1:]]
     positive = len(traits)
     traits += [
         (s.Which(without=(w,)), EXCEPTION + priors.exceptions.get(w, 0))
         for w in foreign
         if not tokens(w) <= appearance.tokens
     ]
-    traits += [(s.Which(within=span), THRESHOLD) for span in _spans(appearance, samples, labels)]
+    alike = (each for each in samples if each.appearance.kind == appearance.kind)
+    elsewhere = {kind for each in alike for kind in _bases(each)[-1:]} - {*_bases(seed)}
+    traits += [(s.Which(off=s.Which(kind)), EXCEPTION) for kind in sorted(elsewhere)]
     single = [Description(which, cost, fitting(which, samples)) for which, cost in traits]
 
-    found = [Description(s.Which(name=seed.name), NAME, fitting(s.Which(name=seed.name), samples))]
+    found = []
     for size in range(1, min(positive, MOST_TRAITS) + 1):
         for chosen in combinations(single[:positive], size):
             found.append(plain := _all_of(chosen))
-            narrower = (each for each in single[positive:] if not plain.fits <= each.fits)
+            narrower = [each for each in single[positive:] if not plain.fits <= each.fits]
             found += [_all_of((*chosen, each)) for each in narrower if size < MOST_TRAITS]
+            if chosen == (single[0],):  # what other loops single out may all be excepted
+                apart = [e for e in narrower if {*e.which.without} & priors.exceptions.keys()]
+                found += [_all_of((*chosen, *two)) for two in combinations(apart, 2)]
     return found
 
 
+def _bases(sample: ObjectSample) -> list[str]:
+    return [sample.scene.appearances[name].kind for name in sample.scene.beneath(sample.name)]
+
+
 def fitting(which: s.Which, samples: Sequence[ObjectSample]) -> frozenset[int]:
-    scenes = {id(each.scene): each.scene for each in samples}
-    found = {key: set(scene.find(which)) for key, scene in scenes.items()}
-    return frozenset(i for i, each in enumerate(samples) if each.name in found[id(each.scene)])
+    return frozenset(i for i, each in enumerate(samples) if each.scene.fits(each.name, which))
 
 
 def _all_of(parts: Sequence[Description]) -> Description:
@@ -97,150 +103,78 @@ def _all_of(parts: Sequence[Description]) -> Description:
         " ".join([*words[1:], words[0]] if parts[0].cost == KIND else [*words, "thing"]),
         without=tuple(word for each in whiches for word in each.without),
         on=next((each.on for each in whiches if each.on), None),
-        within=next((each.within for each in whiches if each.within), None),
+        off=next((each.off for each in whiches if each.off), None),
     )
     fits = frozenset.intersection(*(part.fits for part in parts))
     return Description(which, sum(part.cost for part in parts), fits)
 
 
-def _spans(
-    appearance: Appearance, samples: Sequence[ObjectSample], labels: Sequence[object]
-) -> Iterator[tuple[str, float | None, float | None]]:
-    for attribute, value in appearance.numbers.items():
-        rows = [
-            (each.appearance.numbers[attribute], label)
-            for each, label in zip(samples, labels, strict=True)
-            if attribute in each.appearance.numbers and each.appearance.kind == appearance.kind
-        ]
-        rows.sort(key=lambda row: row[0])
-        cuts = [
-            round((a + b) / 2, 9) for (a, one), (b, two) in pairwise(rows) if one != two and a < b
-        ]
-        if len(cuts) <= MOST_CUTS:
-            lows = [None, *(cut for cut in cuts if cut < value)]
-            highs = [None, *(cut for cut in cuts if cut >= value)]
-            yield from [(attribute, low, high) for low, high in product(lows, highs)][1:]
+def with_ranges(
+    plain: Description,
+    samples: Sequence[ObjectSample],
+    seed: int,
+    wanted: Collection[int],
+    unwanted: Collection[int],
+    answers: Answers,
+) -> Iterator[Description]:
+    """The description, narrowed by numbers so that it keeps the seed and nothing unwanted."""
+    numbers = {index: samples[index].appearance.numbers for index in plain.fits}
+    yes, no = ([numbers[index] for index in each] for each in (wanted, unwanted))
+    attributes = [key for key in numbers[seed] if any(n.get(key) != numbers[seed][key] for n in no)]
+    found = [(_run_around(key, numbers[seed][key], yes, no), False) for key in attributes]
+    for keys in (*combinations(attributes, 1), *combinations(attributes, 2)):
+        found += [(_box(keys, yes, no), False), (_box(keys, no, yes), True)]
+    for bounds, outside in dict.fromkeys(found):
+        if len(bounds) > outside:  # outside one threshold is within another
+            which = bounded(structs.replace(plain.which, outside=outside), bounds, answers)
+            fits = frozenset(i for i in plain.fits if which.admits(numbers[i]))
+            count = 1 + len(which.also)
+            cost = THRESHOLD * count + SECOND_END * (len(bounds) - count) + OUTSIDE * outside
+            if seed in fits and fits.isdisjoint(unwanted):
+                yield Description(which, plain.cost + cost, fits, bounds)
 
 
-def target_descriptions(
-    scene: Situation, it: str, target: str, relation: s.Relation | None, built: bool
-) -> Iterator[tuple[s.Which, float]]:
-    """Ways to say which thing a step went to. `built`: the plan itself put it where it is."""
-    own = scene.things[it].attributes if it in scene.things else {}
-    bases = [(target, False)]
-    if relation == "on" and scene.top_of(target) == target:
-        bases.append(([target, *scene.beneath(target)][-1], True))
-    for base, top in bases:
-        appearance, attributes = scene.appearances[base], scene.things[base].attributes
-        nouns = [
-            (s.Which(appearance.kind, top=top), WORD * top),
-            (s.Which(name=base, top=top), NAME),
-        ]
-        nouns += [
-            (s.Which(f"{w} {appearance.kind}", top=top), WORD * (1 + top))
-            for w in appearance.traits[1:]
-        ]
-        qualifiers: list[list[tuple[dict[str, object], float]]] = [
-            [({"same": key}, WORD) for key, value in own.items() if attributes.get(key) == value]
-        ]
-        if top:
-            orders = [s.Order(key, down) for key in appearance.numbers for down in (True, False)]
-            qualifiers.append([({"first": o}, SUPPORT) for o in [*orders, s.Order(PILE, True)]])
-        elif relation:
-            kinds = [("", WORD), (scene.appearances[it].kind, FREE_OF_KIND)][relation != "on" :]
-            qualifiers.append([({"free": (relation, kind)}, cost) for kind, cost in kinds])
-        if under := scene.support.get(base):
-            on = s.Which(scene.appearances[under].kind)
-            qualifiers.append([({"on": on}, -WORD if built else SUPPORT)])
-        for options in qualifiers:
-            nouns += [
-                (structs.replace(noun, **fields), cost + extra)
-                for (noun, cost), (fields, extra) in product(nouns, options)
-            ]
-        yield from nouns
+def bounded(
+    which: s.Which, bounds: Sequence[Bound], answers: Answers, cuts: Mapping[Bound, float] = {}
+) -> s.Which:
+    """With these ranges. `cuts` go in place of what the answers give."""
+    ends = {(b.gap.attribute, b.is_upper): cuts.get(b, answers.cut(b.gap)) for b in bounds}
+    first, *rest = (
+        (key, ends.get((key, False)), ends.get((key, True)))
+        for key in dict.fromkeys(key for key, _ in ends)
+    )
+    return structs.replace(which, within=first, also=tuple(rest))
 
 
-def choice_cost(which: s.Which, scene: Situation, it: str, target: str) -> float:
-    """What it costs that the teacher chose this target of all that fit. Infinite if it does not."""
-    found = scene.targets(which, Roles(it))
-    if target not in ([scene.top_of(name) for name in found] if which.top else found):
-        return math.inf
-    return math.log(len(found)) * (FREE_CHOICE if which.free or which.first else OTHER_CHOICE)
+Numbers = Sequence[Mapping[str, float]]
 
 
-def order_of(turns: Sequence[Sequence[ObjectSample]], by_value: bool) -> s.Order | None:
-    """An order that every demonstration kept, and that is unlikely to be chance."""
-    first = turns[0][0]
-    orders = [s.Order(key, down) for key in first.appearance.numbers for down in (True, False)]
-    if by_value and len(turns) > 1:
-        for key in (
-            first.scene.things[first.name].attributes.keys() - first.appearance.numbers.keys()
-        ):
-            lists = [[x.scene.things[x.name].attributes.get(key, "") for x in xs] for xs in turns]
-            if values := _merged(lists):
-                orders.append(s.Order(key, values=values))
-
-    def chance(order: s.Order) -> float:
-        ranks = [[each.scene.rank(each.name, order) for each in turn] for turn in turns]
-        if any(row != sorted(row) or math.inf in row for row in ranks):
-            return 1.0
-        ties = math.prod(math.factorial(len(list(g))) for row in ranks for _, g in groupby(row))
-        free = math.factorial(len(order.values)) or 2  # orders that could have been found
-        return min(free * ties, (ways := math.prod(math.factorial(len(r)) for r in ranks))) / ways
-
-    best = min(orders, key=lambda order: (chance(order), order.attribute), default=None)
-    return best if best and chance(best) <= (CHANCE_IN_PILE if by_value else CHANCE) else None
+def _run_around(key: str, value: float, yes: Numbers, no: Numbers) -> tuple[Bound, ...]:
+    """The widest range around the value that holds none of `no`."""
+    others = [each[key] for each in no if key in each]
+    low = max((each for each in others if each <= value), default=-math.inf)
+    high = min((each for each in others if each >= value), default=math.inf)
+    inside = [each for each in yes if low < each.get(key, math.nan) < high]
+    return _box((key,), inside, no)
 
 
-def _merged(lists: list[list[str]]) -> tuple[str, ...]:
-    """The values in an order that no list contradicts, or nothing."""
-    merged: list[str] = []
-    while lists := [rest for each in lists if (rest := [v for v in each if v not in merged])]:
-        later = {value for each in lists for value in each if value != each[0]}
-        if not (ready := [each[0] for each in lists if each[0] not in later and each[0]]):
-            return ()
-        merged.append(ready[0])
-    return tuple(merged)
-
-
-Context = tuple[Situation, Roles]
-
-
-def separating_conditions(yes: Sequence[Context], no: Sequence[Context]) -> list[s.Condition]:
-    """Conditions that held at all of `yes` and none of `no`: only the plainest sort found."""
-    for sort in _conditions([*yes, *no], len(yes)):
-        found = [
-            test
-            for plain in dict.fromkeys(sort)
-            for test in (plain, s.opposite(plain))
-            if all(scene.holds(test, roles) for scene, roles in yes)
-            and not any(scene.holds(test, roles) for scene, roles in no)
-        ]
-        if found:
-            return found
-    return []
-
-
-def _conditions(contexts: Sequence[Context], yeses: int) -> Iterator[list[s.Condition]]:
-    scenes = [scene for scene, _ in contexts]
-    states: list[s.Condition] = []
-    levels: list[s.Condition] = []
-    for name in (n for n in scenes[0].features if all(n in each.features for each in scenes)):
-        values = [each.features[name] for each in scenes]
-        if any(isinstance(value, bool | str) for value in values):
-            # Two values make one condition. Of more, one side must keep to a single value.
-            states += [s.Reads(name, v) for v in (values[0], values[-1])[: len(set(values)) - 1]]
-        else:
-            one, two = ([float(v) for v in part] for part in (values[:yeses], values[yeses:]))
-            cut = max(min(one), min(two)) + min(max(one), max(two))
-            levels.append(s.Reads(name, round(cut / 2, 9), above=True))
-    yield states
-    own = [
-        scene.appearances[roles.it] for scene, roles in contexts if roles.it in scene.appearances
-    ]
-    yield [s.Is(s.IT, word) for appearance in own for word in appearance.traits]
-    yield levels
-    seen = [each for scene in scenes for each in scene.appearances.values()]
-    yield [s.There(s.Which(each.kind)) for each in seen]
-    yield [s.Covered(s.Which(each.kind)) for each in seen]
-    yield [s.There(s.Which(f"{word} {each.kind}")) for each in seen for word in each.traits[1:]]
+def _box(keys: Sequence[str], inside: Numbers, outside: Numbers) -> tuple[Bound, ...]:
+    """The fewest bounds on these attributes that part the two, or none."""
+    if not inside or not all(key in each for each in inside for key in keys):
+        return ()
+    # Each side is an attribute and a sign, so that what lies beyond it is greater.
+    edges = {(k, sign): max(sign * each[k] for each in inside) for k in keys for sign in (-1, 1)}
+    points = [each for each in outside if all(key in each for key in keys)]
+    beyond = [{(k, sign) for k, sign in edges if sign * p[k] > edges[k, sign]} for p in points]
+    subsets = (set(each) for size in range(1, 5) for each in combinations(edges, size))
+    sides = next((each for each in subsets if points and all(each & own for own in beyond)), set())
+    bounds = []
+    for key, sign in sorted(sides):
+        nearest = min(
+            sign * point[key]
+            for point, own in zip(points, beyond, strict=True)
+            if own & sides == {(key, sign)}
+        )
+        low, high = sorted((sign * edges[key, sign], sign * nearest))
+        bounds.append(Bound(Limit(key, low, high), sign > 0))
+    return tuple(bounds)

@@ -11,16 +11,19 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans import wording
-from tutee.plans.description_costs import ObjectSample, descriptions
-from tutee.plans.learning import find_patterns, ordered
-from tutee.plans.segments import segments_of
+from tutee.plans.description_costs import ObjectSample, descriptions, with_ranges
+from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
+from tutee.plans.grids import with_grids
+from tutee.plans.learning import LearnedPlan, still_open
+from tutee.plans.loop_search import UNEXPLAINED, Evidence, StepPattern
+from tutee.plans.segments import in_context, segments_of
 from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens
-from tutee.plans.step_patterns import StepPattern
+from tutee.plans.step_patterns import find_patterns
+from tutee.plans.wording import ENGLISH, Wording
 
 SHIFT = 0.025  # metres that count as having been moved
 MOST_VARIATIONS = 100
@@ -40,15 +43,19 @@ class GoalAnswer(Struct, frozen=True):
 
     name: str
     thing: Thing
-    place: str  # as `Concept.place`
+    place: s.Placed | str
     belongs: bool
+
+    def is_about(self, place: s.Placed) -> bool:
+        """Version 0.1.0 stored a place as its words, in the built-in English."""
+        return self.place in (place, f"{place.relation} {ENGLISH.thing(place.other)}")
 
 
 class GoalQuestion(NamedTuple):
     text: str
     doubt: float  # how likely the unlikelier answer is, up to a half
     sample: ObjectSample
-    place: str
+    place: s.Placed
 
     def verdict(self, belongs: bool) -> GoalAnswer:
         scene, name = self.sample
@@ -63,13 +70,16 @@ class Concept:
         moved: Sequence[ObjectSample],
         left: Sequence[ObjectSample],
         others: Sequence[ObjectSample],
-        place: str = "",
+        place: s.Placed,
+        answers: Answers,
     ) -> None:
         self.place = place
         self._samples = [*moved, *left, *others]
-        labels = [True] * len(moved) + [False] * len(left)
-        known = descriptions(moved[0], self._samples, labels + [None] * len(others))
-        shown, excluded = set(range(len(moved))), range(len(moved), len(labels))
+        shown, excluded = set(range(len(moved))), range(len(moved), len(moved) + len(left))
+        known = [each for each in descriptions(moved[0], self._samples) if shown <= each.fits]
+        for plain in list(known):
+            if unwanted := plain.fits.intersection(excluded):
+                known += with_ranges(plain, self._samples, 0, shown, unwanted, answers)
         kept = [each for each in known if shown <= each.fits and each.fits.isdisjoint(excluded)]
         self._whiches = [each.which for each in kept]
         self._fits = np.zeros((len(kept), len(self._samples)), dtype=bool)
@@ -90,14 +100,16 @@ class Concept:
     def best(self) -> s.Which | None:
         return self._whiches[int(self._weights.argmax())] if self._whiches else None
 
-    def query(self) -> GoalQuestion | None:
+    def query(self, say: Wording) -> GoalQuestion | None:
         """The thing about which the hypotheses are most evenly split."""
         if not self._whiches:
             return None
         chance = self._weights @ self._fits / self._weights.sum()
         doubt = np.minimum(chance, 1 - chance)
         sample = self._samples[int(doubt.argmax())]
-        text = f"Should {wording.thing(s.Which(str(sample.appearance)), 'a')} be {self.place}?"
+        thing, relation = say.thing(s.Which(str(sample.appearance)), "a"), self.place.relation
+        other = say.thing(self.place.other)
+        text = say("ask_belongs", thing=thing, relation=say.relation(relation), other=other)
         return GoalQuestion(text, float(doubt.max()), sample, self.place)
 
 
@@ -110,7 +122,10 @@ class Goal:
         examples: Sequence[GoalExample],
         verdicts: Sequence[GoalAnswer] = (),
         around: Situation | None = None,
+        answers: Answers = NO_ANSWERS,
+        say: Wording = ENGLISH,
     ) -> None:
+        self._answers, self._say = answers, say
         demos = [list(_as_events(example)) for example in examples]
         if not demos or not all(demos):
             raise InputError(
@@ -121,7 +136,9 @@ class Goal:
         others = [_alone(name, thing) for name, thing in around.things.items()] if around else []
         others += [_alone(verdict.name, verdict.thing) for verdict in verdicts]
         self._parts: list[tuple[StepPattern, s.Put, Concept]] = []
-        for pattern in ordered(find_patterns(segments_of(demos))):
+        for pattern in find_patterns(
+            Evidence(segments_of(with_grids([*map(in_context, demos)])), answers)
+        ):
             placed, target = pattern.segments[0].events[-1].placed, pattern.targets[-1]
             if not placed or not target:
                 continue  # what it is on only came to be there afterwards
@@ -129,18 +146,20 @@ class Goal:
                 ObjectSample(segment.before, segment.subject or "") for segment in pattern.segments
             ]
             unseen = [*others, *islice(_variations(moved[0], pattern, examples), MOST_VARIATIONS)]
-            concept = Concept(moved, pattern.left, unseen, f"{placed[0]} {wording.thing(target)}")
+            concept = Concept(
+                moved, pattern.left, unseen, s.Placed(s.IT, placed[0], target), answers
+            )
             self._parts.append((pattern, s.Put(s.IT, target, placed[0]), concept))
         for verdict in verdicts:
             self.tell(verdict)
 
     def tell(self, verdict: GoalAnswer) -> None:
         for *_, concept in self._parts:
-            if concept.place == verdict.place:
+            if verdict.is_about(concept.place):
                 concept.tell(_alone(verdict.name, verdict.thing), verdict.belongs)
 
     def query(self) -> GoalQuestion | None:
-        queries = filter(None, (concept.query() for *_, concept in self._parts))
+        queries = filter(None, (concept.query(self._say) for *_, concept in self._parts))
         return max((q for q in queries if q.doubt > SETTLED), key=lambda q: q.doubt, default=None)
 
     @property
@@ -150,6 +169,24 @@ class Goal:
             s.Each(concept.best or c.thing or s.Which(), (put,), c.given, c.order, c.at_most)
             for c, put, concept in self._parts
         )
+
+    @property
+    def plan(self) -> LearnedPlan:
+        """Its steps, with the doubts that questions about single things cannot settle."""
+        doubts: list[Doubt] = []
+        for (pattern, *_), step in zip(self._parts, self.steps, strict=True):
+            doubts += filter(None, map(_for_goal, pattern.doubts))
+            if pattern.cost >= UNEXPLAINED:
+                doubts.append(Assumption("choice", s.outline(step)))
+        return LearnedPlan(self.steps, still_open(doubts, self._answers))
+
+
+def _for_goal(doubt: Doubt) -> Doubt | None:
+    """Of a loop's rivals, only its thresholds are left. `Concept` weighs its words."""
+    if isinstance(doubt, Rivals) and isinstance(loop := doubt.chosen, s.Each):
+        others = (e for e in doubt.others if isinstance(e, s.Each) and e.thing.ranges)
+        return structs.replace(doubt, others=(*others,), likely=()) if loop.thing.ranges else None
+    return doubt
 
 
 def _variations(

@@ -6,16 +6,17 @@ from typing import Literal
 from msgspec import Struct
 
 from tutee.plans import steps as s
-from tutee.plans.description_costs import choice_cost, target_descriptions
 from tutee.plans.segments import aimed
 from tutee.plans.situation import Event, Roles, Situation
+from tutee.plans.target_descriptions import simplest_description
+from tutee.plans.wording import ENGLISH
 
 FailureCause = Literal["failed", "unready", "missing", "endless", "unsaid", "interrupted"]
 
 
 class Failure(Struct, frozen=True):
     cause: FailureCause
-    about: str  # a skill's name, or a condition in words
+    about: str | s.Condition  # a skill's name, or a condition
     text: str
     step: str  # its number
     roles: Roles
@@ -26,10 +27,17 @@ class Recovery(Struct, frozen=True):
     `finish` it: the teacher put the thing somewhere else, or supplied an unsaid branch."""
 
     cause: FailureCause
-    about: str
+    about: str | s.Condition
     steps: s.Steps
     seen_with: tuple[str, ...] = ()  # the traits of the thing that it was shown for
     finish: bool = False
+
+    def is_for(self, failure: Failure) -> bool:
+        """Version 0.1.0 stored a condition as its words, in the built-in English."""
+        about = failure.about
+        if isinstance(self.about, str) and not isinstance(about, str):
+            about = ENGLISH.condition(about)
+        return (self.cause, self.about) == (failure.cause, about)
 
 
 def recovery_from(failure: Failure, events: Sequence[Event]) -> Recovery:
@@ -47,7 +55,7 @@ def recoveries_for(failure: Failure, known: Sequence[Recovery], now: Situation) 
     fitting = [
         each
         for each in reversed(known)
-        if (each.cause, each.about) == (failure.cause, failure.about)
+        if each.is_for(failure)
         and all(now.targets(target, failure.roles) for target in _targets(each))
     ]
     # One that removes a thing in the way goes first, since that thing is likely the cause.
@@ -77,6 +85,4 @@ def _described(event: Event, roles: Roles) -> s.Which | None:
     for role in (s.THAT, s.IT):
         if target in scene.find(s.Which(on=role), roles):
             return s.Which(on=role)
-    it = roles.it or ""
-    ways = target_descriptions(scene, it, target, None, built=False)
-    return min(ways, key=lambda way: way[1] + choice_cost(way[0], scene, it, target))[0]
+    return simplest_description(scene, roles.it or "", target)

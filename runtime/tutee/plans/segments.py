@@ -1,16 +1,69 @@
-"""Cuts a demonstration into segments: what is done to one thing, between empty grippers."""
+"""Cuts a demonstration into segments: all that is done to one thing before the next is taken up."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby, pairwise
 
 from msgspec import structs
 
 from tutee.plans import steps as s
-from tutee.plans.situation import Event, Situation
+from tutee.plans.situation import WIDTH, Event, FeatureChange, Pause, Roles, Situation
 
 Signature = tuple[s.Action, ...]
+
+
+class Shown(Event, frozen=True):
+    """An event with its place in a demonstration."""
+
+    index: int = 0
+    previous: Event | None = None
+    used: frozenset[tuple[str, str]] = frozenset()  # as `Roles.used`, before it
+    grid: s.Grid | None = None  # of its target, whose next cell it filled
+
+    @property
+    def placed(self) -> tuple[s.Relation, str] | None:
+        return ("on", self.target) if self.grid and self.target else super().placed
+
+    @property
+    def used_after(self) -> frozenset[tuple[str, str]]:
+        if isinstance(self.action, s.Run) and self.target:
+            return self.used | {(self.action.name, self.target)}
+        return self.used
+
+
+def in_context(events: Sequence[Event]) -> list[Shown]:
+    shown, used = list[Shown](), frozenset[tuple[str, str]]()
+    for previous, event in zip([None, *events], events, strict=False):
+        before, pause = event.before, event.pause
+        if previous:
+            before, pause = _as_lifted(before, previous), _with_changes(event, previous.after)
+        shown.append(Shown(event.action, before, event.after, pause, len(shown), previous, used))
+        used = shown[-1].used_after
+    return shown
+
+
+def _with_changes(event: Event, earlier: Situation) -> Pause:
+    """Its pause, with any change that is known only from the scenes on either side."""
+    changes = {
+        name: FeatureChange(0.0, (earlier.features[name],))
+        for name, value in event.before.features.items()
+        if earlier.features.get(name, value) != value
+    }
+    return Pause(event.pause.seconds, changes | event.pause.changes)
+
+
+def _as_lifted(scene: Situation, previous: Event) -> Situation:
+    """A guided arm is at its target before it lets go. A plan must choose before it sets off."""
+    held, then = scene.held, previous.before.things
+    if not held or held != previous.grasped or held not in then or held not in scene.things:
+        return scene
+    if math.dist(scene.things[held].place[:2], then[held].place[:2]) < WIDTH / 2:
+        return scene
+    lifted = structs.replace(scene.things[held], place=then[held].place)
+    return structs.replace(scene, things=scene.things | {held: lifted})
 
 
 @dataclass(eq=False)
@@ -18,25 +71,21 @@ class Segment:
     """The events that deal with one thing."""
 
     demo: int
-    events: list[Event]
+    events: list[Shown]
+    subject: str | None  # the thing that is carried, or else that a step is aimed at
     repeats: list["Segment"] = field(default_factory=list)  # that followed it at once
     position: int = 0  # in its demonstration
+    visit: int = 0  # how many earlier ones carried its subject, or did the same to it
     uses: list["Segment"] = field(default_factory=list)  # of its subject as a tool, on other things
     is_use: bool = False
+    fixture: str | None = None  # what its subject is like, if the arm keeps coming back to that
+    home: str | None = None  # what its subject was on
 
-    @property
-    def subject(self) -> str | None:
-        """The thing that is carried, or else the first that a step is aimed at."""
-        carried = (
-            event.before.held or event.after.held for event in self.events if not self.is_use
-        )
-        return next(filter(None, (*carried, *(event.target for event in self.events))), None)
-
-    @property
+    @cached_property
     def carries(self) -> bool:
         return not self.is_use and any(event.after.held for event in self.events)
 
-    @property
+    @cached_property
     def signature(self) -> Signature:
         """Its actions, with each target as "it" or "that". Equal signatures can share a loop."""
 
@@ -49,6 +98,10 @@ class Segment:
         return tuple(map(blank, self.events))
 
     @property
+    def sort(self) -> Hashable:
+        return self.signature, self.fixture
+
+    @cached_property
     def others(self) -> list[str | None]:
         """For each event, the other thing that it was aimed at, or dropped the subject on."""
         others = (e.target or (e.placed[1] if e.placed else None) for e in self.events)
@@ -63,6 +116,11 @@ class Segment:
         return {*old.traits} ^ {*new.traits} if old and new else set()
 
     @property
+    def kind(self) -> str | None:
+        appearance = self.before.appearances.get(self.subject or "")
+        return appearance.kind if appearance else None
+
+    @property
     def before(self) -> Situation:
         return self.events[0].before
 
@@ -70,24 +128,46 @@ class Segment:
     def after(self) -> Situation:
         return (self.repeats or [self])[-1].events[-1].after
 
+    def roles(self, slot: int) -> Roles:
+        return Roles(self.subject, None, self.home, self.events[slot].used)
 
-def segments_of(demos: Sequence[Sequence[Event]]) -> list[list[Segment]]:
+    def roles_after(self, it: str | None) -> Roles:
+        """For another thing, once this segment is over."""
+        return Roles(it, used=self.events[-1].used_after)
+
+    @property
+    def all_events(self) -> list[Shown]:
+        """With those of its uses and repeats, as they came."""
+        inner = (event for each in (*self.uses, *self.repeats) for event in each.all_events)
+        return sorted([*self.events, *inner], key=lambda event: event.index)
+
+    @property
+    def has_just_arrived(self) -> bool:
+        previous = self.events[0].previous
+        return previous is not None and self.subject not in previous.after.things
+
+
+def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> list[list[Segment]]:
+    """With `joins_all`, even the carrying of two different things may be one segment."""
     cut = [_cut_at_empty_gripper(number, events) for number, events in enumerate(demos)]
     _take_out_uses([segment for segments in cut for segment in segments])
-    while pair := _inseparable(cut):
-        cut = [_joined(segments, pair) for segments in cut]
-    return [_with_repeats(segments) for segments in cut]
+    _mark_fixtures(cut)
+    kinds = _kinds_seen_through(cut)
+    cut = [list(_with_visits_joined(segments, kinds)) for segments in cut]
+    while pair := _inseparable(cut, joins_all):
+        cut = [list(_with_pairs_joined(segments, pair)) for segments in cut]
+    return [_numbered(segments) for segments in cut]
 
 
-def _cut_at_empty_gripper(demo: int, events: Sequence[Event]) -> list[Segment]:
+def _cut_at_empty_gripper(demo: int, events: Sequence[Shown]) -> list[Segment]:
     segments: list[Segment] = []
     for event in events:
-        last = segments[-1] if segments else None
-        carries_on = last and last.carries and event.grasped == last.subject
-        if last and (event.before.held or carries_on):
-            last.events.append(event)
+        if segments and event.before.held:
+            segments[-1].events.append(event)
         else:
-            segments.append(Segment(demo, [event]))
+            subject = event.before.held or event.after.held or event.target
+            home = event.before.support.get(subject or "")
+            segments.append(Segment(demo, [event], subject, home=home))
     return segments
 
 
@@ -103,53 +183,119 @@ def _take_out_uses(segments: list[Segment]) -> None:
     for segment in segments:
         if rest := [event for event in segment.events if skill(event) not in recurring]:
             uses = [
-                Segment(segment.demo, [e], is_use=True)
+                Segment(segment.demo, [e], e.target, is_use=True)
                 for e in segment.events
                 if skill(e) in recurring
             ]
-            segment.events, segment.uses = rest, _with_repeats(uses)
+            segment.events, segment.uses = rest, _numbered(uses)
 
 
-def _inseparable(demos: list[list[Segment]]) -> tuple[Signature, Signature] | None:
-    """Two signatures that recur, always one after the other, and never with two subjects."""
-    signatures = Counter(segment.signature for segments in demos for segment in segments)
+def _mark_fixtures(demos: list[list[Segment]]) -> None:
+    """A button or a door: a thing that is never carried, and has one step done to it often."""
+    looks: dict[Segment, tuple[Signature, str]] = {}
+    recurring = set()
+    for segments in demos:
+        carried = {each.subject for each in segments if each.carries}
+        subjects = defaultdict(set)
+        aimed_at = [each for each in segments if each.kind and each.subject not in carried]
+        for each in aimed_at:
+            subjects[each.signature, each.kind].add(each.subject)
+        for each in aimed_at:
+            is_alone = len(subjects[each.signature, each.kind]) == 1
+            words = each.kind if is_alone else each.before.appearances[each.subject or ""]
+            looks[each] = each.signature, str(words)
+        visits = Counter(key for key, _ in groupby(segments, lambda e: (looks.get(e), e.subject)))
+        alike = Counter(look for look, _ in visits)
+        recurring |= {look for (look, _), n in visits.items() if n > 1 and alike[look] == 1}
+    for segment, look in looks.items():
+        segment.fixture = look[1] if look in recurring else None
+
+
+def _returns(segments: Sequence[Segment]) -> Iterator[tuple[int, int]]:
+    """Where a thing is carried, and where it is next carried."""
+    last: dict[str | None, int] = {}
+    for index, segment in enumerate(segments):
+        if segment.carries:
+            if segment.subject in last:
+                yield last[segment.subject], index
+            last[segment.subject] = index
+
+
+def _kinds_seen_through(demos: list[list[Segment]]) -> set[str | None]:
+    """Those of which each thing was finished with before another was taken up, as a machine's
+    parts are. A single lid that comes off while other things are moved is not one."""
+    kinds, batched, enclosing, several = set(), set(), set(), set()
+    for segments in demos:
+        carried = Counter(kind for _, kind in {(e.subject, e.kind) for e in segments if e.carries})
+        several |= {kind for kind, count in carried.items() if count > 1}
+        for first, again in _returns(segments):
+            kinds.add(kind := segments[first].kind)
+            between = Counter(each.kind for each in segments[first + 1 : again] if each.carries)
+            batched |= {kind} & between.keys()
+            enclosing |= {kind} if max(between.values(), default=0) > 1 else set()
+    return kinds - batched - (enclosing - several)
+
+
+def _with_visits_joined(segments: list[Segment], kinds: set[str | None]) -> Iterator[Segment]:
+    again = {first: last for first, last in _returns(segments) if segments[first].kind in kinds}
+    first = 0
+    while first < len(segments):
+        last = first
+        while last in again:
+            last = again[last]
+        yield _joined(segments[first : last + 1])
+        first = last + 1
+
+
+def _joined(parts: Sequence[Segment]) -> Segment:
+    if not parts[1:]:
+        return parts[0]
+    main = min(parts, key=lambda each: (not each.carries, not each.subject, bool(each.fixture)))
+    events = [event for part in parts for event in part.events]
+    return replace(main, events=events, uses=[use for part in parts for use in part.uses])
+
+
+def _inseparable(demos: list[list[Segment]], joins_all: bool) -> tuple[Hashable, Hashable] | None:
+    """Two sorts of segment that recur, always one after the other."""
+    sorts = Counter(segment.sort for segments in demos for segment in segments)
     pairs = [
         Counter(
-            (one.signature, two.signature)
+            (one.sort, two.sort)
             for one, two in pairwise(segments)
-            if len({one.subject, two.subject} - {None}) < 2 and one.signature != two.signature
+            if one.sort != two.sort
+            and (joins_all or one.subject == two.subject or not (one.carries and two.carries))
         )
         for segments in demos
     ]
     for pair, count in sum(pairs, Counter()).items():
-        if (
-            signatures[pair[0]] == signatures[pair[1]] == count
-            and max(each[pair] for each in pairs) > 1
-        ):
+        if sorts[pair[0]] == sorts[pair[1]] == count and max(each[pair] for each in pairs) > 1:
             return pair
     return None
 
 
-def _joined(segments: list[Segment], pair: tuple[Signature, Signature]) -> list[Segment]:
-    return [
-        Segment(one.demo, one.events + two.events, uses=one.uses + two.uses)
-        if two and one.signature == pair[0]
-        else one
-        for one, two in zip_longest(segments, segments[1:])
-        if one.signature != pair[1]
-    ]
+def _with_pairs_joined(
+    segments: list[Segment], pair: tuple[Hashable, Hashable]
+) -> Iterator[Segment]:
+    for index, segment in enumerate(segments):
+        if segment.sort != pair[1]:
+            yield _joined(segments[index : index + 1 + (segment.sort == pair[0])])
 
 
-def _with_repeats(segments: list[Segment]) -> list[Segment]:
+def _numbered(segments: list[Segment]) -> list[Segment]:
+    """With each run of the same segment as one, and with their positions and visits."""
+
     def what(segment: Segment) -> object:
         return segment.signature, segment.subject, segment.others
 
     kept: list[Segment] = []
+    visits: Counter[object] = Counter()
     for segment in segments:
         if kept and what(segment) == what(kept[-1]):
             kept[-1].repeats.append(segment)
         else:
-            segment.position = len(kept)
+            key = segment.subject, segment.carries or segment.signature
+            segment.position, segment.visit = len(kept), visits[key]
+            visits[key] += 1
             kept.append(segment)
     return kept
 
@@ -157,4 +303,4 @@ def _with_repeats(segments: list[Segment]) -> list[Segment]:
 def aimed(action: s.Action, target: s.Which | str | None) -> s.Action:
     """The action at another target, if it takes one."""
     has_target = isinstance(action, s.Run) and action.target
-    return structs.replace(action, target=target) if has_target else action
+    return structs.replace(action, target=target, shift=None) if has_target else action

@@ -3,12 +3,13 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
@@ -18,7 +19,12 @@ WIDTH = 0.06  # metres, of a thing that has no `width` attribute
 HIGHER = 0.004  # metres by which a thing is above what it is on, at the least
 BESIDE = 0.13  # metres beyond a thing's edge
 SIDE_COSINE = 0.87  # a thing is on one side of another within about 30° of that direction
-PILE = "pile"  # a number that every thing has: how many others are on it
+# Numbers that a thing has without their being published.
+PILE = "pile"  # how many others are on it
+NUMBER = "number"  # the last in its name
+DISTANCE = "distance"  # level, from "it"
+AXES = ("x", "y")
+LEVEL = 0.02  # metres by which places may differ, and come equal in an order
 SIDES: dict[s.Relation, tuple[int, int]] = {
     "left of": (0, 1),
     "right of": (0, -1),
@@ -28,6 +34,7 @@ SIDES: dict[s.Relation, tuple[int, int]] = {
 BLIND = "All that the camera showed me has gone stale. Check it, or forget what has gone."
 
 Point = tuple[float, float, float]
+Cell = tuple[float, float, int]  # as `Grid.cell` gives it
 
 
 @lru_cache(4096)
@@ -71,6 +78,8 @@ class Thing(Struct, frozen=True):
 class Roles(NamedTuple):
     it: str | None = None
     that: str | None = None
+    home: str | None = None  # what "it" was on as its turn began
+    used: frozenset[tuple[str, str]] = frozenset()  # each skill so far, with its target
 
 
 NO_ROLES = Roles()
@@ -109,12 +118,15 @@ class Situation(Struct, frozen=True, dict=True):
     @cached_property
     def support(self) -> dict[str, str]:
         """What each thing is directly on or in: the highest one that lies beneath it."""
-        names, offsets, away, radii = self._geometry
-        beneath = (away <= radii) & (offsets[..., 2] > HIGHER)
-        if not names:
-            return {}
-        nearest = np.where(beneath, offsets[..., 2], np.inf).argmin(axis=1)
-        return {names[i]: names[j] for i, j in enumerate(nearest) if beneath[i, j]}
+        (names, places), (away, radii) = self._places, self._geometry
+        upper, lower = np.nonzero(away <= radii)
+        rise = places[upper, 2] - places[lower, 2]
+        pairs = np.flatnonzero(rise > HIGHER)
+        pairs = pairs[np.lexsort((-lower[pairs], -rise[pairs], upper[pairs]))]  # the nearest last
+        return {
+            names[i]: names[j]
+            for i, j in zip(upper[pairs].tolist(), lower[pairs].tolist(), strict=True)
+        }
 
     def beneath(self, name: str) -> Iterator[str]:
         """The pile under a thing, from the top down."""
@@ -141,47 +153,144 @@ class Situation(Struct, frozen=True, dict=True):
         return [other for other, each in self._beside.get(name, {}).items() if each == relation]
 
     def find(self, which: s.Which, roles: Roles = NO_ROLES) -> list[str]:
-        if which.role:
-            name = getattr(roles, which.role)
-            return [name] if name in self.things else []
         found = self._matching(which.words, which.without)
+        if which.role:
+            found = [name] if (name := getattr(roles, which.role)) in found else []
         if which.name:
             found = [name for name in found if name == which.name]
-        if which.on:
-            bases = set(self.find(which.on, roles))
-            found = [name for name in found if not bases.isdisjoint(self.beneath(name))]
-        if which.within:
-            attribute, low, high = which.within
-            low, high = -math.inf if low is None else low, math.inf if high is None else high
-            found = [name for name in found if low < self.number(name, attribute) <= high]
+        for base, is_wanted in ((which.on, True), (which.off, False)):
+            if base:
+                piled = {name for each in self.find(base, roles) for name in self.pile(each)}
+                found = [name for name in found if (name in piled) == is_wanted]
+        if which.ranges:
+            found = [name for name in found if which.admits(self._numbers(name, which))]
         if which.same:
-            wanted = self._attribute(roles.it, which.same)
-            found = [n for n in found if wanted and self._attribute(n, which.same) == wanted]
+            wanted = self.attribute(roles.it, which.same)
+            found = [n for n in found if wanted and self.attribute(n, which.same) == wanted]
+        if which.named_by:
+            words = tokens(self.attribute(roles.it, which.named_by) or "")
+            found = [name for name in found if words and words <= self.appearances[name].tokens]
+        found = self._not_used_up(found, which, roles)
+        return self.ranked(found, which.first, roles)[0] if which.first and found else found
+
+    def fits(self, name: str, which: s.Which) -> bool:
+        """As `name in find(which)`, but quicker for words alone."""
+        appearance = self.appearances[name]
+        if not tokens(which.words) <= appearance.tokens:
+            return False
+        if which == s.Which(which.words, without=which.without):
+            return not any(tokens(words) <= appearance.tokens for words in which.without)
+        return name in self.find(which)
+
+    def _numbers(self, name: str, which: s.Which) -> dict[str, float]:
+        numbers = ((key, self.number(name, key)) for key, _, _ in which.ranges)
+        return {key: number for key, number in numbers if not math.isnan(number)}
+
+    def _not_used_up(self, found: list[str], which: s.Which, roles: Roles) -> list[str]:
         if which.free:
             taken = self._occupants(*which.free)
-            found = [name for name in found if all(n == roles.it for n in taken.get(name, ()))]
-        if which.first and found:
-            ranks = [self.rank(name, which.first) for name in found]
-            least = min(ranks)
-            found = [name for name, rank in zip(found, ranks, strict=True) if rank == least]
+            found = [name for name in found if taken.get(name, [roles.it]) == [roles.it]]
+        if which.room:
+            words, most = which.room
+            found = [
+                name
+                for name in found
+                if self.count_on(name, words, roles.it)
+                < (self.number(name, most) if isinstance(most, str) else most)
+            ]
+        if which.unused:
+            found = [name for name in found if (which.unused, name) not in roles.used]
+        if which.grid:
+            found = [name for name in found if self.free_cell(name, which.grid, roles.it)]
         return found
 
     def targets(self, which: s.Which, roles: Roles = NO_ROLES) -> list[str]:
         """As `find`, but a description never means "it" itself."""
         return [name for name in self.find(which, roles) if which.role or name != roles.it]
 
-    def number(self, name: str, attribute: str) -> float:
-        if attribute == PILE:
-            return len(self.above.get(name, ()))
-        return self.appearances[name].numbers.get(attribute, math.nan)
+    def aims(self, which: s.Which, found: list[str], it: str | None) -> list[str]:
+        """What a step is aimed at, for each of the targets that were found."""
+        return [self.top_of(name, but=it) for name in found] if which.top else found
 
-    def rank(self, name: str, order: s.Order) -> float:
+    def pile(self, name: str) -> Sequence[str]:
+        return self.above.get(name, ())
+
+    def count_on(self, name: str, words: str, but: str | None) -> int:
+        wanted = tokens(words)
+        return sum(n != but and wanted <= self.appearances[n].tokens for n in self.pile(name))
+
+    def free_cell(self, origin: str, grid: s.Grid, but: str | None = None) -> Cell | None:
+        piles = self._piles_in(origin, grid)
+        cells = takewhile(bool, map(grid.cell, range(len(self.things))))
+        return next(
+            (cell for cell in cells if cell and len({*piles(cell)} - {but}) <= cell[2]), None
+        )
+
+    def is_in_grid(self, name: str, origin: str, grid: s.Grid) -> bool:
+        """In a cell that comes no later than the first one that others leave free."""
+        piles, last = self._piles_in(origin, grid), self.free_cell(origin, grid, name)
+        for cell in takewhile(bool, map(grid.cell, range(len(self.things)))):
+            if cell and name in piles(cell):
+                return True
+            if cell == last:
+                break
+        return False
+
+    def _piles_in(self, origin: str, grid: s.Grid) -> Callable[[Cell], list[str]]:
+        names, places = self._places
+        offsets, apart = places[:, :2] - self.things[origin].place[:2], math.hypot(*grid.along)
+        under = {origin, *self.beneath(origin)}
+
+        def pile(cell: Cell) -> list[str]:
+            near = np.hypot(*(offsets - cell[:2]).T) <= min(WIDTH, apart) / 2
+            return [names[i] for i in np.flatnonzero(near) if names[i] not in under]
+
+        return pile
+
+    def attribute(self, name: str | None, attribute: str) -> str | None:
+        thing = self.things.get(name or "")
+        if thing and attribute == NUMBER and attribute not in thing.attributes:
+            digits = re.findall(r"\d+", name or "")
+            return str(int(digits[-1])) if digits else None
+        return thing.attributes.get(attribute) if thing else None
+
+    def number(self, name: str, attribute: str, roles: Roles = NO_ROLES) -> float:
+        """NaN if it has none."""
+        numbers, place = self.appearances[name].numbers, self.things[name].place
+        if attribute == PILE:
+            return len(self.pile(name))
+        if attribute in numbers:
+            return numbers[attribute]
+        if attribute in AXES:
+            return place[AXES.index(attribute)]
+        if attribute == DISTANCE and roles.it in self.things:
+            return math.dist(place[:2], self.things[roles.it].place[:2])
+        digits = self.attribute(name, NUMBER) if attribute == NUMBER else None
+        return float(digits) if digits and digits.isdecimal() else math.nan
+
+    def rank(self, name: str, order: s.Order, roles: Roles = NO_ROLES) -> float:
         """The lowest comes first. What lacks the attribute comes last."""
         if order.values:
-            value = self._attribute(name, order.attribute)
+            value = self.attribute(name, order.attribute)
             return order.values.index(value) if value in order.values else math.inf
-        number = self.number(name, order.attribute)
+        number = self.number(name, order.attribute, roles)
         return math.inf if math.isnan(number) else -number if order.descending else number
+
+    def ranked(
+        self, names: Iterable[str], order: s.Order, roles: Roles = NO_ROLES
+    ) -> list[list[str]]:
+        """In groups that come equal."""
+        level = LEVEL if order.attribute in (*AXES, DISTANCE) else 0
+        ranks = {name: self.rank(name, order, roles) for name in names}
+        groups: list[list[str]] = []
+        for name in sorted(ranks, key=ranks.__getitem__):
+            if groups and ranks[name] <= ranks[groups[-1][0]] + level:
+                groups[-1].append(name)
+            else:
+                groups.append([name])
+        if then := order.then:
+            return [part for group in groups for part in self.ranked(group, then, roles)]
+        return groups
 
     def holds(self, test: s.Condition, roles: Roles = NO_ROLES) -> bool:
         """Raises InputError if it turns on a feature that is not being published."""
@@ -194,6 +303,11 @@ class Situation(Struct, frozen=True, dict=True):
                 truth = any(
                     tokens(words) <= self.appearances[n].tokens for n in self.find(which, roles)
                 )
+            case s.Placed(which, _, s.Which(grid=s.Grid() as grid) as other):
+                origins = self.find(structs.replace(other, grid=None), roles)
+                truth = any(
+                    self.is_in_grid(n, o, grid) for n in self.find(which, roles) for o in origins
+                )
             case s.Placed(which, relation, other):
                 near = {o for n in self.find(which, roles) for o in self.related(n, relation)}
                 truth = bool(near) and not near.isdisjoint(self.find(other, roles))
@@ -201,19 +315,13 @@ class Situation(Struct, frozen=True, dict=True):
                 truth = any(name in self.above for name in self.find(which, roles))
             case s.Holding(which):
                 truth = self.held in self.find(which, roles)
-            case s.Reads(feature, wanted, above) if feature in self.features:
-                value = self.features[feature]
-                numeric = not isinstance(value, str) and not isinstance(wanted, str)
-                truth = numeric and float(value) > float(wanted) if above else value == wanted
+            case s.Reads(feature) if feature in self.features:
+                truth = _reads(test, self.features[feature])
             case s.Reads(feature):
                 raise InputError(f"Nothing is telling me about {feature}.", "missing_feature")
             case s.Wanted():
                 raise InputError("Only an `if` or an `until` can ask the teacher.", "bad_macro")
         return truth != test.negated
-
-    def _attribute(self, name: str | None, attribute: str) -> str | None:
-        thing = self.things.get(name or "")
-        return thing.attributes.get(attribute) if thing else None
 
     def _matching(self, words: str, without: tuple[str, ...]) -> list[str]:
         if (words, without) not in self._matches:
@@ -222,7 +330,7 @@ class Situation(Struct, frozen=True, dict=True):
                 name
                 for name, appearance in self.appearances.items()
                 if wanted <= appearance.tokens
-                and not any(each <= appearance.tokens for each in unwanted)
+                and not (unwanted and any(each <= appearance.tokens for each in unwanted))
             ]
         return self._matches[words, without]
 
@@ -244,22 +352,51 @@ class Situation(Struct, frozen=True, dict=True):
         return {}
 
     @cached_property
-    def _geometry(self) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-        """Of what is not held: names, offsets [of, from], their level lengths, and radii."""
+    def _places(self) -> tuple[list[str], np.ndarray]:
+        """Of what is not held."""
         names = [name for name in self.things if name != self.held]
-        places = np.array([self.things[name].place for name in names]).reshape(-1, 3)
-        offsets = places[:, None] - places
-        radii = np.maximum([self.width(name) for name in names], WIDTH) / 2
-        return names, offsets, np.hypot(offsets[..., 0], offsets[..., 1]), radii
+        return names, np.array([self.things[name].place for name in names]).reshape(-1, 3)
 
     @cached_property
-    def _beside(self) -> dict[str, dict[str, s.Relation | None]]:
-        names, offsets, away, radii = self._geometry
-        beside: dict[str, dict[str, s.Relation | None]] = defaultdict(dict)
-        near = (radii < away) & (away <= radii + BESIDE)
-        for (i, j), offset in zip(np.argwhere(near).tolist(), offsets[near].tolist(), strict=True):
-            beside[names[i]][names[j]] = relation_of(offset, self.width(names[j]))
+    def _geometry(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of what is not held: the level distances between them, and their radii."""
+        names, places = self._places
+        x, y = (places[:, None, axis] - places[:, axis] for axis in (0, 1))
+        return np.sqrt(x * x + y * y), np.maximum([self.width(name) for name in names], WIDTH) / 2
+
+    @cached_property
+    def _beside(self) -> dict[str, dict[str, s.Relation]]:
+        (names, places), (away, radii) = self._places, self._geometry
+        near, other = np.nonzero((radii < away) & (away <= radii + BESIDE))
+        leanings = (places[near, :2] - places[other, :2]) @ np.transpose([*SIDES.values()])
+        pairs, sides = np.nonzero(leanings > SIDE_COSINE * away[near, other, None])
+        beside: dict[str, dict[str, s.Relation]] = defaultdict(dict)
+        relations = list(SIDES)
+        for i, j, side in np.c_[near[pairs], other[pairs], sides].tolist():
+            beside[names[i]][names[j]] = relations[side]
         return beside
+
+
+def _reads(test: s.Reads, value: Value) -> bool:
+    if not (test.above or test.below):
+        return value == test.value
+    if isinstance(value, str) or isinstance(test.value, str):
+        raise InputError(f"{test.feature} reads {value}, which is no number.", "missing_feature")
+    return value > test.value if test.above else value < test.value
+
+
+class FeatureChange(Struct, frozen=True):
+    """How a feature changed during a pause."""
+
+    ago: float  # seconds from its last change to the end of the pause
+    earlier: tuple[Value, ...]  # its value before that change; of a number, its least and greatest
+
+
+class Pause(Struct, frozen=True):
+    """The time from the end of one action to the beginning of the next."""
+
+    seconds: float = 0.0
+    changes: dict[str, FeatureChange] = {}
 
 
 class Event(Struct, frozen=True):
@@ -268,6 +405,7 @@ class Event(Struct, frozen=True):
     action: s.Action
     before: Situation
     after: Situation
+    pause: Pause = Pause()  # that it ended
 
     @property
     def target(self) -> str | None:

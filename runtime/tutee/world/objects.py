@@ -48,6 +48,7 @@ class FeatureReading:
     value: Value
     fixed: bool
     at: float
+    changed_at: float  # when it came to have this value
 
 
 Published = TypeVar("Published", Sighting, FeatureReading)
@@ -175,9 +176,10 @@ class World:
             if not isinstance(value, str) and not math.isfinite(value):
                 raise InputError(f"The feature {name} is {value}. Give a finite number.")
         self._make_room(self.features, values, now)
-        self.features.update(
-            {name: FeatureReading(value, fixed, now) for name, value in values.items()}
-        )
+        for name, value in values.items():
+            old = self.features.get(name)
+            changed_at = old.changed_at if old and old.value == value else now
+            self.features[name] = FeatureReading(value, fixed, now, changed_at)
 
     def feature(self, name: str, now: float) -> Value:
         """Raises missing_feature or stale_feature."""

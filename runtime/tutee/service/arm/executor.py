@@ -13,6 +13,8 @@ A run is a script: a coroutine that calls `execute`, `grip` and `ask`. Its outco
 
 import asyncio
 import logging
+import math
+import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -39,6 +41,7 @@ from tutee.world import Scene
 log = logging.getLogger(__name__)
 
 FINISH_TIMEOUT = 0.5  # seconds that a request waits for a run that has come to rest
+IDLE_POLL = 0.02  # seconds
 GRIP_CHANGE = 0.05  # of the gripper's stroke
 ENDINGS: dict[str, Outcome] = {"stopped": "stopped", "declined": "declined"}  # by error code
 
@@ -233,6 +236,19 @@ class Executor:
                 self._announce(run, "running")
             if await self._gripper.move(run.token, opening):
                 return
+
+    async def idle(self, run: Run, is_over: Callable[[], bool], timeout: float = math.inf) -> bool:
+        """Keeps the arm at rest until then. False after `timeout` seconds, not counting pauses."""
+        while timeout > 0:
+            await self._wait_until_allowed(run)
+            if run.summary.outcome != "running":
+                self._announce(run, "running")
+            if is_over():
+                return True
+            before = time.monotonic()
+            await asyncio.sleep(IDLE_POLL)
+            timeout -= time.monotonic() - before
+        return False
 
     async def ask(
         self,

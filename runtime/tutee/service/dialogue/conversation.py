@@ -8,7 +8,6 @@ from functools import partial
 from msgspec import structs
 
 from tutee.errors import TuteeError
-from tutee.plans.wording import worded
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name, Text
 from tutee.service.arm.control import Control
@@ -161,7 +160,7 @@ class Conversation:
                     await self.phrasings.add(phrase, guess.name)
             return await self._respond(origin, text, guess)
 
-        meant = worded([guess]) if isinstance(guess, intents.Step) else guess.kind
+        meant = language.wording.steps([guess]) if isinstance(guess, intents.Step) else guess.kind
         words = language.reply("did_you_mean", name=meant)
         return self._confirm(origin.token, words, f"{text!r} is only near to it.", respond)
 

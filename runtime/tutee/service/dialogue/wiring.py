@@ -68,7 +68,15 @@ def build(
         reply, asking, end_guiding, control, executor, arm.commands, plan_commands, plans.runner
     )
     plan = PlanHandler(
-        reply, asking, names, end_guiding, recorder, plan_commands, editor, plans.demonstrations
+        reply,
+        asking,
+        names,
+        end_guiding,
+        recorder,
+        plan_commands,
+        editor,
+        plans.learner,
+        plans.demonstrations,
     )
     practice = PracticeHandler(asking, end_guiding, executor, skills.practice, skills.advice)
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)

@@ -2,15 +2,17 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.interpreter import ActionFailedError
+from tutee.plans.interpreter import ActionFailedError, Published
 from tutee.plans.recovery import Failure
-from tutee.plans.situation import Situation
+from tutee.plans.situation import Roles, Situation
+from tutee.plans.wording import Wording
 from tutee.protocol import DIRECTIONS
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.moves import Moves
@@ -19,10 +21,12 @@ from tutee.service.arm.surroundings import DRIFT
 from tutee.service.arm.touch import GuardedMoves
 from tutee.service.core.questions import LapsedError, Premise, Question
 from tutee.service.plans.grounding import Grounding
+from tutee.service.plans.signals import Signals
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.invocation import SkillRequest
 from tutee.service.skills.playback import Playback
 from tutee.service.skills.situation_observer import SituationObserver
+from tutee.world import World
 
 FAR = 0.25  # metres: a longer move may have been misheard
 OPTIONS = ("again", "skip", "show", "no")
@@ -39,6 +43,9 @@ class ArmEnvironment:
     grounding: Grounding
     observer: SituationObserver
     actions: ActionRecorder
+    signals: Signals
+    world: World
+    say: Wording
     run: Run
     is_single_action: bool
     before_step: Callable[[str], Awaitable[None]] | None = None  # given the step's number
@@ -46,6 +53,28 @@ class ArmEnvironment:
 
     def observe(self) -> Situation:
         return self.observer.observe()
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def published(self, test: s.Condition, roles: Roles) -> Published:
+        """What is on what, or in view, is not published as such, so it always counts."""
+        if isinstance(test, s.Reads):
+            reading = self.world.features[test.feature]
+            return Published(reading.at, reading.changed_at)
+        names = self.observe().find(test.thing, roles) if isinstance(test, s.Is) else ()
+        times = (self.world.objects[name].at for name in names if name in self.world.objects)
+        return Published(max(times, default=math.inf))
+
+    async def wait(self, step: str, wait: s.Wait, is_over: Callable[[], bool]) -> bool:
+        await (self.before_step(step) if self.before_step else asyncio.sleep(0))
+        if wait.seconds:
+            end = self.now() + wait.seconds
+            await self.executor.idle(self.run, lambda: self.now() >= end)
+        elif not await self.executor.idle(self.run, is_over, wait.timeout):
+            return False
+        self.actions.record(wait)
+        return True
 
     async def act(self, step: str, actions: Sequence[s.Action]) -> None:
         await (self.before_step(step) if self.before_step else asyncio.sleep(0))
@@ -61,12 +90,23 @@ class ArmEnvironment:
             case s.Touch(direction, force):
                 await self.guarded_moves.touch(self.run, DIRECTIONS[direction], force)
                 self.actions.record(action)
+            case s.SetSignal(signal, on):
+                await self.executor.idle(self.run, lambda: True)
+                self.signals.set(signal, on)
+                self.actions.record(action)
+            case s.Wait():
+                raise AssertionError("a wait goes to `wait`")
             case _:
                 assert_never(action)
 
     async def _play(self, skills: list[s.Run]) -> None:
         requests = [
-            SkillRequest(each.name, speed=each.speed, at=str(each.target) if each.target else None)
+            SkillRequest(
+                each.name,
+                speed=each.speed,
+                at=str(each.target) if each.target else None,
+                shift=each.shift,
+            )
             for each in skills
         ]
         try:
@@ -89,19 +129,21 @@ class ArmEnvironment:
     async def choose(self, words: str) -> str:
         return await self.grounding.resolve(self.run, words)
 
-    async def confirm(self, text: str) -> bool:
-        question = Question(text=text, reason="The demonstrations differ, and I cannot tell why.")
+    async def confirm(self, text: str, step: s.Step) -> bool:
+        question = Question(text=text, reason=self.say("unsettled"))
         try:
             await self.executor.ask(self.run, question)
         except LapsedError:
             raise
-        except TuteeError:
+        except TuteeError as error:
+            if error.code != "declined":
+                raise
             return False
         return True
 
     async def consult(self, failure: Failure) -> bool:
         """To answer "show", or to take the arm for something else, begins a recovery."""
-        text = f"{failure.text} Shall I try again, or skip it, or will you show me?"
+        text = self.say("consult", problem=failure.text)
         question = Question(text=text, reason=failure.text, options=OPTIONS)
         try:
             answer = await self.executor.ask(

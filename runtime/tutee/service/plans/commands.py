@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tutee.plans import steps as s
 from tutee.plans.interpreter import MOST_ACTIONS
-from tutee.plans.wording import worded
+from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed
 from tutee.service.arm.places import NamedPlaces
@@ -40,7 +40,9 @@ class PlanCommands:
         skills: SkillLibrary,
         places: NamedPlaces,
         storage: Storage,
+        say: Wording,
     ) -> None:
+        self.say = say
         self.entries, self.names, self._skills = library.steps, skills.names, skills.entries
         self._library, self._runner, self._storage = library, runner, storage
         self._expansion = partial(Expansion, self.names, self.entries, self._skills, places.entries)
@@ -93,7 +95,7 @@ class PlanCommands:
     @method("macro.do")
     async def do(self, steps: Steps, *, token: MotionToken) -> Started:
         """Runs steps once, without storing them."""
-        return await self.start(token, worded(steps)[: s.MOST_CHARACTERS], steps)
+        return await self.start(token, self.say.steps(steps)[: s.MOST_CHARACTERS], steps)
 
     async def start(self, token: MotionToken, what: str, steps: Sequence[Struct]) -> Started:
         expansion = self._expansion()

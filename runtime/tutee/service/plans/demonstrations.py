@@ -1,37 +1,31 @@
 """Teaching a plan by showing it: step by step or by hand, or by its goal alone."""
 
-import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from msgspec import Struct, structs
 
-from tutee.errors import InputError, TuteeError
-from tutee.plans import steps as s
-from tutee.plans.edits import amended
-from tutee.plans.goals import Goal, GoalExample, GoalQuestion
-from tutee.plans.learning import learn
-from tutee.plans.situation import Event, Situation
+from tutee.errors import TuteeError
+from tutee.plans.goals import GoalExample
+from tutee.plans.situation import Situation
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
 from tutee.service.arm.executor import Executor
 from tutee.service.core.autosave import Autosave
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
-from tutee.service.core.questions import Question, Questions
 from tutee.service.core.storage import Storage
 from tutee.service.plans.commands import PlanCommands
-from tutee.service.plans.editor import PlanEditor, PlanSummary
+from tutee.service.plans.editor import PlanSummary
+from tutee.service.plans.learner import PlanLearner
 from tutee.service.plans.library import UNTRAINED, PlanLibrary, PlanTraining, packed, unpacked
 from tutee.service.skills.action_recorder import ActionRecord, ActionRecorder, Transcript
 from tutee.service.skills.recorder import SAVE_EVERY
 from tutee.service.skills.situation_observer import SituationObserver
-from tutee.store import ChangeKind, Edit
+from tutee.store import Edit
 
 KEY = "job"  # the key under which the open demonstration is stored
 MOST_SHOWN = 10  # demonstrations of a plan, and examples of its goal; older ones are dropped
-MOST_QUESTIONS = 10  # in a row
 
 
 class OpenDemonstration(Struct):
@@ -41,28 +35,26 @@ class OpenDemonstration(Struct):
 
 
 class PlanDemonstrations:
-    """Owns the open demonstration, which outlasts a restart, and the question about its goal."""
+    """Owns the open demonstration, which outlasts a restart."""
 
     def __init__(
         self,
         library: PlanLibrary,
         commands: PlanCommands,
-        editor: PlanEditor,
+        learner: PlanLearner,
         executor: Executor,
         observer: SituationObserver,
         actions: ActionRecorder,
         storage: Storage,
-        questions: Questions,
         events: Events,
         background: Background,
     ) -> None:
-        self._library, self._commands, self._editor = library, commands, editor
-        self._storage, self._questions = storage, questions
+        self._library, self._commands, self._learner = library, commands, learner
+        self._storage = storage
         self._executor, self._observer, self._actions = executor, observer, actions
         self._open = storage.entries("job draft", OpenDemonstration)
         self._records = storage.entries("job draft notes", bytes)
         self._autosave = Autosave("The plan being shown", SAVE_EVERY, self._save)
-        self._asking: asyncio.Future[None] | None = None
         blocks = unpacked((self._records[key] for key in sorted(self._records)), list[ActionRecord])
         self._saved = sum(map(len, blocks))
         self._transcript: Transcript = ()
@@ -91,8 +83,8 @@ class PlanDemonstrations:
 
     @method("plan.finish")
     async def finish(self) -> PlanSummary:
-        """Learns the plan from this demonstration and the earlier ones, and reads it back. If this
-        fails, the demonstration stays open."""
+        """Learns the plan from this demonstration and the earlier ones, reads it back, and asks
+        about what they leave open. If this fails, the demonstration stays open."""
         async with self._autosave.lock:
             opened = self._current()
             if self._executor.current and not self._executor.current.summary.question:
@@ -109,9 +101,11 @@ class PlanDemonstrations:
                     examples = (*training.examples, packed(GoalExample(opened.before, after)))
                     training = structs.replace(training, examples=examples[-MOST_SHOWN:])
                 training, removal = _with_scenes(training, [opened.before, after]), self._removal()
-                query = await self._learn(f"showing {name}", name, training, *removal, kind="teach")
+                query = await self._learner.learn(
+                    f"showing {name}", name, training, *removal, kind="teach"
+                )
             self._close()
-        return self._read_back(name, query)
+        return self._learner.read_back(name, query)
 
     @method("plan.cancel")
     async def cancel(self) -> None:
@@ -120,76 +114,6 @@ class PlanDemonstrations:
             self._current()
             await self._storage.commit("", *self._removal())
             self._close()
-
-    @method("plan.infer_goal")
-    async def infer_goal(self, plan: Name) -> PlanSummary:
-        """Replaces a demonstrated plan's steps by what they were for, so that any skill that can
-        serve is used. It asks about what it cannot tell."""
-        async with self._storage.lock:
-            name = self._library.find(plan)
-            training = self._library.training(name)
-            if not training.demos and not training.examples:
-                raise InputError(f"{name} was said, and never shown. Show it first.", "no_change")
-            examples = (*training.examples, *map(packed, _ends(training)))
-            training = structs.replace(training, demos=(), examples=examples)
-            query = await self._learn(f"inferring the goal of {name}", name, training)
-        return self._read_back(name, query)
-
-    async def _learn(
-        self,
-        summary: str,
-        name: str,
-        training: PlanTraining,
-        *also: Edit,
-        kind: ChangeKind = "edit",
-    ) -> GoalQuestion | None:
-        """The caller holds the storage's lock."""
-        around = self._observer.observe()
-
-        def work() -> tuple[s.Steps, GoalQuestion | None]:
-            if not training.examples:
-                return learn(unpacked(training.demos, list[Event])), None
-            examples = [*unpacked(training.examples, GoalExample), *_ends(training)]
-            goal = Goal(examples, training.verdicts, around)
-            return goal.steps, goal.query()
-
-        steps, query = await asyncio.to_thread(work)
-        for amendment in training.amendments:
-            with suppress(InputError):  # an edit that no longer fits is dropped
-                steps = amended(steps, amendment, training.kinds)
-        await self._commands.store(summary, name, steps, training, *also, kind=kind)
-        return query
-
-    def _read_back(self, name: str, query: GoalQuestion | None) -> PlanSummary:
-        if self._asking:
-            self._asking.cancel()
-        summary = self._editor.read(name)
-        if query:
-            summary.question = query.text
-            summary.question_id = self._ask(name, query, MOST_QUESTIONS)
-        return summary
-
-    def _ask(self, name: str, query: GoalQuestion, left: int) -> str:
-        """Returns the id. Silence ends the questions, and the likeliest goal then stands."""
-        training = self._library.training(name)
-
-        def changed() -> str | None:
-            return None if self._library.training(name) is training else f"{name} has changed"
-
-        async def learn_from(answer: str) -> None:
-            verdicts = (*training.verdicts, query.verdict(answer == "yes"))
-            async with self._storage.lock:
-                if changed():
-                    return
-                answered = structs.replace(training, verdicts=verdicts)
-                further = await self._learn(f"answering about {name}", name, answered)
-            if further and left > 1:
-                self._ask(name, further, left - 1)
-
-        reason = f"The examples of {name} could mean several things."
-        question = Question(text=query.text, reason=reason, confidence=1 - query.doubt)
-        self._asking = self._questions.ask(question, learn_from, changed, may_move=False)
-        return question.question
 
     def _current(self) -> OpenDemonstration:
         if KEY not in self._open:
@@ -209,13 +133,6 @@ class PlanDemonstrations:
     def _removal(self) -> list[Edit]:
         records = (self._records.edit(key, None, undoable=False) for key in self._records)
         return [self._open.edit(KEY, None, undoable=False), *records]
-
-
-def _ends(training: PlanTraining) -> list[GoalExample]:
-    return [
-        GoalExample(events[0].before, events[-1].after)
-        for events in unpacked(training.demos, list[Event])
-    ]
 
 
 def _with_scenes(training: PlanTraining, scenes: Sequence[Situation]) -> PlanTraining:

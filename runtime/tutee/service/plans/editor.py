@@ -7,11 +7,12 @@ from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans import wording
+from tutee.plans.doubts import Doubt, question_about, worth_asking
 from tutee.plans.edits import Amendment, Correction, How, StepEdit, amended, unsaid
 from tutee.plans.graph import Graph, graph_of
 from tutee.plans.interpreter import MOST_ACTIONS
 from tutee.plans.situation import tokens
+from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
 from tutee.service.arm.control import Control
@@ -31,14 +32,17 @@ class PlanSummary(Struct):
     words: str  # the plan, read back
     question: str | None  # what it would like to be told next
     question_id: str | None  # if that is an open question, for `question.answer`
+    doubt: Doubt | None = None  # that the open question is about
 
 
-class PlanDetails(PlanSummary):
+class PlanDetails(PlanSummary, kw_only=True):
     steps: list[s.Step]
     graph: Graph
     recoveries: list[str]
     demonstrations: int
     examples: int
+    doubts: list[Doubt]  # all that its demonstrations leave open
+    unsettled: list[str]  # the questions that `plan.ask` has left
 
 
 @dataclass(eq=False)
@@ -51,6 +55,7 @@ class PlanEditor:
     _control: Control
     _observer: SituationObserver
     _storage: Storage
+    _say: Wording
 
     @property
     def is_correctable(self) -> bool:
@@ -60,21 +65,40 @@ class PlanEditor:
         name = self._library.find(plan)
         steps, question = self._library.steps[name], None
         if gap := unsaid(steps):
-            question = f"What should I do if {wording.condition(s.opposite(gap[1].condition))}?"
-        return PlanSummary(name, f"To {name}: {wording.worded(steps)}.", question, None)
+            question = self._say(
+                "ask_otherwise", condition=self._say.condition(s.opposite(gap[1].condition))
+            )
+        return PlanSummary(
+            name, self._say("plan", name=name, steps=self._say.steps(steps)), question, None
+        )
 
     @method("plan.get", Access.VIEW)
     def get(self, plan: Name | None = None) -> PlanDetails:
         """A plan in words, as steps and as a graph, with the recoveries that it has been shown."""
         summary = self.read(plan)
         steps, training = self._library.steps[summary.plan], self._library.training(summary.plan)
+        say = self._say
         recoveries = [
-            f"{each.about} ({each.cause}): {wording.worded(each.steps)}"
+            say(
+                "recovery",
+                about=each.about if isinstance(each.about, str) else say.condition(each.about),
+                cause=each.cause,
+                steps=say.steps(each.steps),
+            )
             for each in training.recoveries
         ]
-        counts = len(training.demos), len(training.examples)
-        plan, words, question = summary.plan, summary.words, summary.question
-        return PlanDetails(plan, words, question, None, steps, graph_of(steps), recoveries, *counts)
+        return PlanDetails(
+            *structs.astuple(summary),
+            steps=steps,
+            graph=graph_of(steps, say),
+            recoveries=recoveries,
+            demonstrations=len(training.demos),
+            examples=len(training.examples),
+            doubts=list(training.doubts),
+            unsettled=[
+                question_about(d, say)[0] for d in worth_asking(training.doubts, training.answers)
+            ],
+        )
 
     @method("plan.edit")
     async def edit(

@@ -2,16 +2,18 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tutee import store
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.edits import Amendment, Correction, rewritten
+from tutee.plans.doubts import NO_ANSWERS, Answers, Doubt
+from tutee.plans.edits import Amendment, Correction, StepEdit
+from tutee.plans.goal_check import EndState
 from tutee.plans.goals import GoalAnswer
 from tutee.plans.recovery import Recovery
 from tutee.plans.situation import Event, Point
@@ -31,6 +33,18 @@ class PlanTraining(Struct, frozen=True):
     recoveries: tuple[Recovery, ...] = ()
     kinds: tuple[str, ...] = ()  # of the things that were in view as it was taught
     area: tuple[Point, ...] = ()  # two corners of the box that they were in
+    answers: Answers = NO_ANSWERS  # to questions about its doubts
+    doubts: tuple[Doubt, ...] = ()  # that are still open
+    end: EndState = EndState()
+
+    @property
+    def checked_end(self) -> EndState:
+        """What was so after the demonstrations need not be once the teacher takes things out."""
+        is_reduced = any(
+            not each.other if isinstance(each, Correction) else each.how == "replace"
+            for each in self.amendments
+        )
+        return EndState() if is_reduced else self.end
 
 
 UNTRAINED = PlanTraining()
@@ -94,25 +108,19 @@ class PlanLibrary:
     def follow_rename(self, old: str, new: str) -> Iterator[store.Edit]:
         """Every plan that plays the skill, with all that it would be learned from again."""
 
-        def renamed(steps: Sequence[s.Step]) -> s.Steps:
-            return rewritten(steps, lambda _, step: [_renamed(step, old, new)])
-
         def shown(demo: bytes) -> bytes:
             (events,) = unpacked([demo], list[Event])
             return packed([replace(e, action=_renamed(e.action, old, new)) for e in events])
 
         def amendment(each: Amendment) -> Amendment:
-            if isinstance(each, Correction):
-                return each
-            step = new if each.step and each.step.casefold() == old.casefold() else each.step
-            return replace(each, steps=renamed(each.steps), step=step)
+            is_at = isinstance(each, StepEdit) and (each.step or "").casefold() == old.casefold()
+            return replace(each, step=new) if is_at else each
 
         def recovery(each: Recovery) -> Recovery:
-            about = new if each.about == old else each.about
-            return replace(each, steps=renamed(each.steps), about=about)
+            return replace(each, about=new) if each.about == old else each
 
         for name, steps in self.steps.items():
-            if (changed := list(renamed(steps))) != steps:
+            if (changed := _renamed(steps, old, new)) != steps:
                 yield self.steps.edit(name, changed)
         for name, training in self._training.items():
             followed = replace(
@@ -121,13 +129,22 @@ class PlanLibrary:
                 amendments=tuple(map(amendment, training.amendments)),
                 recoveries=tuple(map(recovery, training.recoveries)),
             )
+            followed = _renamed(followed, old, new)
             if followed != training:
                 yield self._training.edit(name, followed)
 
 
-def _renamed(step: s.Step, old: str, new: str) -> s.Step:
-    is_it = isinstance(step, s.Run) and step.name.casefold() == old.casefold()
-    return replace(step, name=new) if is_it else step
+def _renamed(value: T, old: str, new: str) -> T:
+    """With the skill renamed wherever it is named, at any depth."""
+    if isinstance(value, tuple | list):
+        return cast(T, type(value)(_renamed(each, old, new) for each in value))
+    if not isinstance(value, Struct):
+        return value
+    fields = {name: _renamed(each, old, new) for name, each in asdict(value).items()}
+    key = "name" if isinstance(value, s.Run) else "unused" if isinstance(value, s.Which) else ""
+    if (fields.get(key) or "").casefold() == old.casefold():
+        fields[key] = new
+    return cast(T, replace(value, **fields))
 
 
 def packed(value: object) -> bytes:

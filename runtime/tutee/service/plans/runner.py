@@ -1,5 +1,6 @@
 """Runs plans on the arm, and keeps the checkpoint of one that did not finish."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -7,14 +8,18 @@ from msgspec import Struct, field, structs
 
 from tutee.errors import TuteeError
 from tutee.plans import steps as s
+from tutee.plans.checkpoint import Checkpoint
+from tutee.plans.doubts import warning_among
+from tutee.plans.goal_check import GoalCheck
 from tutee.plans.graph import Graph, graph_of
-from tutee.plans.interpreter import Checkpoint, Interpreter
+from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Recovery
 from tutee.plans.situation import Appearance
+from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.service.arm.executor import Executor, Script
 from tutee.service.arm.places import Place
-from tutee.service.arm.run import Run, Started
+from tutee.service.arm.run import MotionFailedError, Run, Started
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question
@@ -22,6 +27,7 @@ from tutee.service.core.storage import Storage
 from tutee.service.plans.arm_environment import ArmEnvironment
 from tutee.service.plans.library import PlanLibrary
 from tutee.service.plans.recovery_recorder import RecoveryRecorder
+from tutee.service.plans.signals import Signals
 from tutee.service.skills.affordances import AffordanceMemory
 from tutee.service.skills.library import SkillEntry
 from tutee.service.skills.situation_observer import SituationObserver
@@ -68,6 +74,8 @@ class PlanRunner:
         observer: SituationObserver,
         affordances: AffordanceMemory,
         recovery: RecoveryRecorder,
+        signals: Signals,
+        say: Wording,
         storage: Storage,
         events: Events,
         background: Background,
@@ -76,6 +84,7 @@ class PlanRunner:
         self._library, self._skills, self._places = library, skills, places
         self._observer, self._affordances, self._recovery = observer, affordances, recovery
         self._storage, self._events, self._background = storage, events, background
+        self._signals, self._say = signals, say
         self._stored = storage.entries("unfinished", UnfinishedRun)
         self._familiar = storage.entries("familiar", list[str])
         self._unfinished = self._stored.get(LAST)
@@ -106,7 +115,10 @@ class PlanRunner:
         self, token: MotionToken, what: str, steps: s.Steps, plans: Sequence[str]
     ) -> Started:
         """`steps` are expanded, from these `plans`."""
-        work = self._pinned(UnfinishedRun(what, steps, self._library.steps_of(plans), Checkpoint()))
+        # A wait that comes first follows whatever the arm did last.
+        begun = (run.began_at or -math.inf for run in self._executor.recent.list_all())
+        checkpoint = Checkpoint(acted_at=max(begun, default=-math.inf))
+        work = self._pinned(UnfinishedRun(what, steps, self._library.steps_of(plans), checkpoint))
         return await self._start(token, work, partial(self._perform, work, False))
 
     @method("plan.resume")
@@ -144,7 +156,7 @@ class PlanRunner:
         """Lets "continue" go on with what is left of a run, whose plan has been amended so."""
         rest = tuple(step for n, step in s.numbered(work.steps) if not _is_over(step, work, n))
         plans = self._library.steps_of(work.plans)
-        checkpoint = Checkpoint(chosen=work.checkpoint.chosen)
+        checkpoint = structs.replace(work.checkpoint, marks={}, expected={}, waited_at={})
         work = structs.replace(work, steps=amend(rest), plans=plans, checkpoint=checkpoint)
         self._recovery.discard()
         await self._keep(work)
@@ -154,7 +166,7 @@ class PlanRunner:
         """The plan that is running, or ran last, as a graph; "plan" events follow its step."""
         if not self._shown:
             return None
-        at, graph = self._position, graph_of(self._shown.steps)
+        at, graph = self._position, graph_of(self._shown.steps, self._say)
         return PlanProgress(*structs.astuple(at), graph=graph, can_resume=self.can_resume)
 
     async def _start(self, token: MotionToken, work: UnfinishedRun, script: Script) -> Started:
@@ -165,6 +177,9 @@ class PlanRunner:
             try:
                 with run.assuming(partial(self._what_changed, work)):
                     await script(run)
+            except BaseException:  # nothing is left to clear what it has set
+                self._signals.clear()
+                raise
             finally:
                 del self._live[run]
 
@@ -226,9 +241,12 @@ class PlanRunner:
             await self._affordances.model(any(isinstance(step, s.Put) for step in steps)),
             work.checkpoint,
             run.summary.notes,
+            [doubt for name in work.plans for doubt in self._library.training(name).doubts],
+            [self._library.training(work.what).checked_end] * (work.what in work.plans),
+            self._say,
         )
         if not is_kept:
-            await interpreter.run(work.steps)
+            self._report(run, await interpreter.run(work.steps))
             return
         self._recovery.discard()
         self._shown, self._unfinished, self._handled = work, work, None
@@ -238,8 +256,10 @@ class PlanRunner:
         self._set_position(PlanPosition(work.what, run.summary.run))
         try:
             await self._ask_about_new_kinds(run, work)
-            await interpreter.run(work.steps)
+            await self._ask_about_warnings(run, work, is_resumed)
+            check = await interpreter.run(work.steps)
             self._unfinished = None
+            self._report(run, check)
         finally:
             if self._position.run in (None, run.summary.run):  # unless another took over
                 step = self._position.step if self._unfinished else None
@@ -260,10 +280,30 @@ class PlanRunner:
                 continue
             approved = self._familiar.get(name, [])
             if new := sorted(self._observer.observe().kinds - {*taught, *approved}):
-                reason = f"I did not learn {name} with any {' or '.join(new[:MOST_NAMED])} there."
-                await self._executor.ask(run, Question(text=f"{reason} Go on?", reason=reason))
+                reason = self._say(
+                    "new_kinds", name=name, kinds=self._say.listed("or", new[:MOST_NAMED])
+                )
+                await self._executor.ask(
+                    run, Question(text=self._say("ask_go_on", reason=reason), reason=reason)
+                )
                 approved = [*approved, *new][-MOST_FAMILIAR:]
                 await self._storage.note(self._familiar.edit(name, approved, undoable=False))
+
+    async def _ask_about_warnings(self, run: Run, work: UnfinishedRun, is_resumed: bool) -> None:
+        """Asks before it begins a plan that does not explain its own demonstrations."""
+        has_begun = is_resumed and work.checkpoint.began_at is not None
+        for name in () if has_begun else work.plans:
+            if warning := warning_among(self._library.training(name).doubts):
+                reason = warning.worded(self._say)
+                text = self._say("unsure_plan", name=name, assumption=reason)
+                await self._executor.ask(run, Question(text=text, reason=reason))
+
+    def _report(self, run: Run, check: GoalCheck) -> None:
+        if check.problems:
+            problems = self._say.listed("semicolon", check.problems[:MOST_NAMED])
+            raise MotionFailedError("missed_goal", self._say("missed_goal", problems=problems))
+        if check.achieved:
+            run.summary.achieved = True
 
     def _set_position(self, position: PlanPosition) -> None:
         self._position = position

@@ -16,7 +16,8 @@ from tutee.planning import Planner
 from tutee.plans import steps as s
 from tutee.plans.action_recognition import recognise_actions
 from tutee.plans.learning import MOST_EVENTS
-from tutee.plans.situation import Event, Situation
+from tutee.plans.situation import Event, Pause, Situation
+from tutee.plans.waits import PauseTracker
 from tutee.service.arm.moves import PlaceReached
 from tutee.service.arm.state import Ticks
 from tutee.service.core.events import Events
@@ -41,6 +42,7 @@ class ActionRecord(Struct, omit_defaults=True):
     action: s.Action | None = None
     after: Situation | None = None  # None: as the next record finds it
     rows: bytes = b""  # time, gripper and positions, as little-endian float64
+    pause: Pause = Pause()  # before the action
 
 
 Transcript = Sequence[ActionRecord]
@@ -62,11 +64,15 @@ class ActionRecorder:
         self._transcripts: list[list[ActionRecord]] = []
         self._rows: list[np.ndarray] = []
         self._looked_at, self._gripper = 0.0, math.nan
+        self._pause = PauseTracker(time.monotonic(), {})
+        self._is_moving = False
+        self._set_off_at: float | None = None  # of the last motion since the pause began
         events.subscribe(Ticks, self._watch)
         events.subscribe(PlaceReached, lambda reached: self.record(s.GoTo(reached.place)))
 
     def start(self, earlier: Transcript = ()) -> Transcript:
         """A transcript that grows until it is given to `stop`."""
+        self._begin_pause()
         self._transcripts.append(list(earlier))
         return self._transcripts[-1]
 
@@ -80,7 +86,7 @@ class ActionRecorder:
         if not target and not self._transcripts:
             yield
             return
-        before = self._observer.observe()
+        before, pause = self._observer.observe(), self._pause_until(time.monotonic())
         *firsts, last = (
             s.Run(each.version.name, each.request.speed, 1, target) for each in invocations
         )
@@ -93,13 +99,27 @@ class ActionRecorder:
         await self._observer.catch_up()
         after = self._observer.observe()
         for action in firsts:
-            self._add(ActionRecord(time.monotonic(), before, action, before))
-        self._add(ActionRecord(time.monotonic(), before, last, after))
+            self._add(ActionRecord(time.monotonic(), before, action, before, pause=pause))
+            pause = Pause()
+        self._add(ActionRecord(time.monotonic(), before, last, after, pause=pause))
         await self._affordances.learn_from([Event(last, before, after)])
 
     def record(self, action: s.Action) -> None:
+        """An action that is no skill. One that moves the arm is recorded as it arrives."""
         if self._transcripts:
-            self._add(ActionRecord(time.monotonic(), self._observer.observe(), action))
+            now, scene = time.monotonic(), self._observer.observe()
+            has_moved = isinstance(action, s.GoTo | s.Move | s.Touch)
+            pause = self._pause_until(self._set_off_at or now if has_moved else now)
+            after = scene if isinstance(action, s.Wait | s.SetSignal) else None
+            self._add(ActionRecord(now, scene, action, after, pause=pause))
+
+    def _pause_until(self, at: float) -> Pause:
+        self._pause.see(at, self._observer.features())
+        return self._pause.until(at)
+
+    def _begin_pause(self) -> None:
+        self._pause = PauseTracker(time.monotonic(), self._observer.features())
+        self._set_off_at = None
 
     async def events(self, transcript: Transcript) -> list[Event]:
         """What was done: as commanded, or as recognised where the arm was guided."""
@@ -119,7 +139,7 @@ class ActionRecorder:
                 stretch.append(record)
             elif record.action:
                 after = record.after or records[index + 1].scene
-                events.append(Event(record.action, record.scene, after))
+                events.append(Event(record.action, record.scene, after, record.pause))
         if len(events) > MOST_EVENTS:
             raise InputError(f"That is over {MOST_EVENTS} steps. Show it in parts.", "too_large")
         return events
@@ -139,6 +159,7 @@ class ActionRecorder:
         return events
 
     def _add(self, record: ActionRecord) -> None:
+        self._begin_pause()
         for transcript in self._transcripts:
             if len(transcript) < MOST_RECORDS:
                 transcript.append(record)
@@ -149,6 +170,10 @@ class ActionRecorder:
         was, self._gripper = self._gripper, float(ticks.gripper_command[-1])
         if not self._transcripts:
             return
+        self._pause.see(now, self._observer.features())
+        if ticks.moving.any() and not self._is_moving:
+            self._set_off_at = now
+        self._is_moving = bool(ticks.moving[-1])
         is_new = math.isfinite(self._gripper) and self._gripper != was
         if is_new and (ticks.state == State.HOLDING).all():
             self.record(s.Gripper(self._gripper))

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning import MotionStep, Planner
-from tutee.protocol.types import Fraction, Name, Seconds, Speed, Vector
+from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.skills.library import SkillVersion
 
@@ -27,6 +27,7 @@ class SkillRequest(Struct, forbid_unknown_fields=True, frozen=True):
     via: Vias | None = None
     at: Name | None = None
     objects: StandIns | None = None
+    shift: tuple[Number, Number, Number] | None = None  # it plays as if `at` were this far on
 
 
 @dataclass
@@ -76,8 +77,17 @@ class SkillInvocation:
         """Every object that the motion depends on."""
         return [self.goal_target] if self.goal_target else list(self.frame_targets.values())
 
+    def shifted(self, places: dict[str, Array]) -> dict[str, Array]:
+        at, shift = self.request.at, self.request.shift
+        return (
+            places | {at: places[at] + np.r_[shift, 0, 0, 0, 0]}
+            if at in places and shift
+            else places
+        )
+
     def aim(self, places: dict[str, Array]) -> Aim:
         """`places` holds the pose of each of the targets, by the object's name."""
+        places = self.shifted(places)
         aim = Aim(None, {frame: places[name] for frame, name in self.frame_targets.items()})
         if self.goal_target:
             aim.goal = self._goal_at(places[self.goal_target][:3])

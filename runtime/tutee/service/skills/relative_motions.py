@@ -41,7 +41,7 @@ class RelativeInvocation(SkillInvocation):
         return {TARGET: self.target}
 
     def aim(self, places: dict[str, Array]) -> Aim:
-        pose = places[self.target]
+        pose = self.shifted(places)[self.target]
         return Aim(self.relative.goal_at(pose[:3]), {TARGET: pose})
 
     def step(self, aim: Aim) -> MotionStep:

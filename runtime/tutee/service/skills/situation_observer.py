@@ -13,6 +13,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Grasp
 from tutee.service.core.events import Events
 from tutee.world import Kinematics, World
+from tutee.world.objects import Value
 
 JITTER = 0.001  # metres
 CATCH_UP = 0.5  # seconds for which a camera is given to see what has just been done
@@ -36,18 +37,21 @@ class SituationObserver:
         self._things = things = {
             name: self._thing(name, pose[:3].tolist()) for name, pose in world.visible(now).items()
         }
-        features = {
-            name: reading.value
-            for name, reading in world.features.items()
-            if reading.fixed or now - reading.at <= world.max_age
-        }
         held = self._held()
         if held and held not in things and self._taken:
             things = things | {held: self._taken[1]}
         is_blind = min(self._ages(), default=0) > world.max_age
-        if (scene := Situation(things, held, features, is_blind)) != self._scene:
+        if (scene := Situation(things, held, self.features(), is_blind)) != self._scene:
             self._scene = scene  # otherwise the old one, which has worked out what is on what
         return self._scene
+
+    def features(self) -> dict[str, Value]:
+        now, world = time.monotonic(), self._world
+        return {
+            name: reading.value
+            for name, reading in world.features.items()
+            if reading.fixed or now - reading.at <= world.max_age
+        }
 
     def _held(self) -> str | None:
         now = self._control.latest

@@ -209,6 +209,9 @@ class Grammar:
                     or chart.pauses.intersection(free_text[1:])
                 ):
                     return None
+                reserved = " ".join([*self._sentences.joiners, *self._sentences.negations])
+                if field == "signal" and set(bare(said)) & set(bare(self._numbers.words(reserved))):
+                    return None  # nothing checks its name later, as it does a skill's
                 value = " ".join(said)
             if field in _lists_of(kind):
                 values.setdefault(field, []).append(value)
@@ -218,7 +221,7 @@ class Grammar:
                 values[field] = value
         try:
             if "unit" in values:
-                values["distance"] = round(
+                values["seconds" if "seconds" in kind.__struct_fields__ else "distance"] = round(
                     float(values.pop("amount")) * float(values.pop("unit")), 9
                 )
             made = msgspec.convert(msgspec.to_builtins({**given, **values}), kind, strict=False)
@@ -265,7 +268,7 @@ def _check_fields(
     """A slot that does not suit its intent would make a sentence that never matches."""
     fields = _fields_of(record)
     types = {field.name: field.type for field in fields}
-    if "distance" in types:
+    if "distance" in types or "seconds" in types:
         types |= {"amount": float, "unit": float}
     slots = _slots_of(pattern, seen=set())
     for slot in slots:

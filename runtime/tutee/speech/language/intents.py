@@ -85,7 +85,7 @@ class Again(_Motion, frozen=True, tag="again"):
 
 
 class Gripper(s.Gripper, _Moving, frozen=True, tag="gripper"):
-    """This and the next four are a plan's steps, asked for by themselves."""
+    """This and the next seven are a plan's steps, asked for by themselves."""
 
 
 class RunSkill(s.Run, _Moving, frozen=True, tag="run"):
@@ -108,6 +108,14 @@ class Put(s.Put, _Moving, frozen=True, tag="put"):
     pass
 
 
+class Wait(s.Wait, _Moving, frozen=True, tag="wait"):
+    pass
+
+
+class SetSignal(s.SetSignal, _Moving, frozen=True, tag="set_signal"):
+    pass
+
+
 class ChangeSpeed(_Motion, frozen=True, tag="pace"):
     """Multiply the present speed."""
 
@@ -126,7 +134,7 @@ class RememberPlace(_Intent, frozen=True, tag="remember_place"):
     name: str
 
 
-Step = Gripper | Move | Touch | RunSkill | GoTo | Put
+Step = Gripper | Move | Touch | RunSkill | GoTo | Put | Wait | SetSignal
 STEP_KINDS = tuple(map(_kind, get_args(Step)))
 
 
@@ -216,6 +224,12 @@ class Choose(_Intent, frozen=True, tag="choose"):
     """Answer "which one?" with an object in the speaker's words."""
 
     target: str
+
+
+class GiveLimit(_Intent, frozen=True, tag="limit"):
+    """Answer where a plan's rule changes."""
+
+    value: float
 
 
 class Correct(_Motion, frozen=True, tag="correct"):
@@ -332,12 +346,15 @@ Intent = (
     | RunSkill
     | GoTo
     | Put
+    | Wait
+    | SetSignal
     | StartTask
     | Coach
     | Practise
     | Advise
     | Hint
     | Choose
+    | GiveLimit
     | Describe
     | Remove
     | Correct

@@ -10,6 +10,7 @@ from string import Template
 import msgspec
 
 from tutee.errors import InputError
+from tutee.plans.wording import Wording
 from tutee.speech.language import sentence_file
 from tutee.speech.language.bigrams import bigram_phrases
 from tutee.speech.language.grammar import Grammar, Reading, read
@@ -64,6 +65,7 @@ class Language:
             raise InputError(
                 f"The sentence file {path or sentence_file.BUILT_IN}: {error}"
             ) from None
+        self.wording = Wording(self.sentences.plans)
         self._wake = self._numbers.words(wake_word)
         self.wake_word = " ".join(self._wake)
         if not "".join(self._wake).isalpha() or self.stops(wake_word):

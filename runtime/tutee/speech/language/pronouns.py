@@ -18,6 +18,9 @@ def resolved(steps: s.Steps, it: Referent = None) -> s.Steps:
         elif isinstance(step, s.Run) and step.target:
             it = _meant(step.target, it)
             result.append(structs.replace(step, target=it))
+        elif isinstance(step, s.Wait) and step.condition:
+            test, it = _subject_of(step.condition, it)
+            result.append(structs.replace(step, condition=test))
         elif isinstance(step, s.Put):
             it = _meant(step.thing, it)
             result.append(structs.replace(step, thing=it))

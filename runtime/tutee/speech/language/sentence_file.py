@@ -57,6 +57,7 @@ class Sentences(Struct, forbid_unknown_fields=True):
     sounds: list[tuple[str, str]] = []
     lexicon: Lexicon = msgspec.field(default_factory=Lexicon)
     replies: dict[str, str] = {}
+    plans: dict[str, str] = {}
 
 
 def load(path: Path | None) -> tuple[Sentences, Sentences]:
@@ -68,7 +69,9 @@ def load(path: Path | None) -> tuple[Sentences, Sentences]:
     replace = own.pop("replace", False)
     if not isinstance(replace, bool):
         raise InputError("replace is true or false, without quotes.")
-    plain = _merge({"replies": built_in["replies"]} if replace else built_in, own)
+    plain = _merge(
+        {key: built_in[key] for key in ("replies", "plans")} if replace else built_in, own
+    )
     sentences = _checked(plain, built_in)
     return sentences, sentences if replace else _checked(_merge(plain, read_toml(CASUAL)), built_in)
 
@@ -82,6 +85,8 @@ def _checked(tables: dict[str, Any], built_in: dict[str, Any]) -> Sentences:
         raise InputError(f"there is no intent {min(unknown)}. Use one of: {', '.join(KINDS)}.")
     for key, reply in sentences.replies.items():
         _check_reply(key, reply, built_in["replies"])
+    for key, phrase in sentences.plans.items():
+        _check_reply(key, phrase, built_in["plans"])
     return sentences
 
 

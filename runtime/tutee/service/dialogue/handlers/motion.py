@@ -8,7 +8,6 @@ from msgspec import structs
 
 from tutee.plans import steps as s
 from tutee.plans.edits import rewritten
-from tutee.plans.wording import worded
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.commands import ArmCommands
 from tutee.service.arm.control import Control
@@ -42,6 +41,11 @@ class MotionHandler:
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         match intent:
+            case intents.Wait() if (
+                self.executor.current and not self.executor.current.summary.question
+            ):
+                self.executor.pause()  # whoever says "wait" to a moving arm wants it to be still
+                return self.reply("paused")
             case intents.Gripper(opening):
                 gripped = await self.arm.grip(opening, token=origin.token)
                 self._last_steps, self._last_run = (intent,), self.executor.recent.last_id
@@ -52,6 +56,8 @@ class MotionHandler:
                 | intents.Move()
                 | intents.Touch()
                 | intents.Put()
+                | intents.Wait()
+                | intents.SetSignal()
             ):
                 return await self._start(origin, (intent,))
             case intents.RunSteps(steps):
@@ -91,10 +97,12 @@ class MotionHandler:
         speed *= self._next_speed()
         scaled = rewritten(steps, lambda _, step: [_at_speed(step, speed)])
         started = await self.plan_commands.start(
-            origin.token, what := worded(steps)[:200], scaled * times
+            origin.token, what := self.plan_commands.say.steps(steps)[:200], scaled * times
         )
         self._last_steps, self._last_run, self._speed = steps, started.run, 1.0
-        is_nudge = len(steps) == 1 and isinstance(steps[0], s.Move | s.Touch | s.GoTo)
+        is_nudge = len(steps) == 1 and isinstance(
+            steps[0], s.Move | s.Touch | s.GoTo | s.Wait | s.SetSignal
+        )
         return self.asking.about_run(started, "okay" if is_nudge else "running", name=what)
 
     def _next_speed(self) -> float:

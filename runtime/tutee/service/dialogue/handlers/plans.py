@@ -13,6 +13,7 @@ from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.plans.demonstrations import PlanDemonstrations
 from tutee.service.plans.editor import PlanEditor, PlanSummary
+from tutee.service.plans.learner import PlanLearner
 from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
@@ -35,12 +36,15 @@ class PlanHandler:
     recorder: Recorder
     plan_commands: PlanCommands
     editor: PlanEditor
+    learner: PlanLearner
     demonstrations: PlanDemonstrations
     _asked: _BranchQuestion | None = None
 
     async def handle_answer(self, intent: Intent, origin: Origin) -> Response | None:
         """Sees every sentence first, since any other sentence ends the question."""
         asked, self._asked = self._asked, None
+        if response := await self._answer_limit(intent, origin):
+            return response
         if asked is None or time.monotonic() > asked.at + BRANCH_TIMEOUT:
             return None
         match intent:
@@ -63,7 +67,7 @@ class PlanHandler:
                 await self.plan_commands.define(name, [*steps])
                 return self._read_back(editor.read(name))
             case intents.Describe(name) if name is None or name in self.plan_commands.entries:
-                return self._read_back(editor.read(name))
+                return self._read_back(await self.learner.ask(name))
             case intents.Otherwise(steps):
                 return self._read_back(await editor.otherwise([*steps]))
             case intents.EditPlan(steps, how, step, plan):
@@ -87,6 +91,25 @@ class PlanHandler:
                 await demonstrations.cancel()
                 return self.reply("discarded")
         return None
+
+    async def _answer_limit(self, intent: Intent, origin: Origin) -> Response | None:
+        """The number that the learner has asked for. A small one is heard as an option."""
+        match intent:
+            case intents.GiveLimit(value):
+                pass
+            case intents.Answer(option) if option.isdecimal():
+                value = float(option)
+            case _:
+                return None
+        question, questions = self.learner.open_question, self.asking.questions
+        if not question or question.options:
+            return None
+        if origin.question != question.question and (
+            origin.question or not questions.meant_by(origin.token, [question])
+        ):
+            return None
+        await questions.answer_and_act(question.question, value, origin.token.sender)
+        return self.reply("okay")
 
     def _read_back(self, summary: PlanSummary) -> Response:
         """The plan, read back, and what the robot would like to be told about it."""

@@ -1,0 +1,210 @@
+"""Learns what the teacher was waiting for, from the pauses before one step."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from tutee.errors import InputError
+from tutee.plans import steps as s
+from tutee.plans.doubts import Assumption
+from tutee.plans.segments import Shown
+from tutee.plans.situation import FeatureChange, Pause, Roles, Situation
+from tutee.world.objects import Value
+
+TOGETHER = 0.3  # seconds within which two changes are one event
+SHORTEST, SHORTEST_UNEVEN = 1.0, 5.0  # seconds of a pause that is meant
+LONGER = 3.0  # times the teacher's usual pause, likewise
+EVEN = 1.5  # the longest of some pauses over the shortest, if they are meant to be the same
+CLEAR = 3.0  # times its scatter that a number must travel, to have been waited for
+PATIENCE = 3.0  # times the longest pause, after which a wait asks
+
+
+class PauseTracker:
+    """Owns how the features have changed since the last action ended."""
+
+    def __init__(self, at: float, features: Mapping[str, Value]) -> None:
+        self._began, self._values = at, dict(features)
+        self._changes: dict[str, tuple[float, tuple[Value, ...]]] = {}
+
+    def see(self, at: float, features: Mapping[str, Value]) -> None:
+        for name, value in features.items():
+            if (old := self._values.get(name)) != value:
+                earlier: tuple[Value, ...] = () if old is None else (old,)
+                if _is_number(old) and name in self._changes:
+                    numbers = [
+                        float(v) for v in (*self._changes[name][1], *earlier) if _is_number(v)
+                    ]
+                    earlier = (min(numbers), max(numbers))
+                self._changes[name], self._values[name] = (at, earlier), value
+
+    def until(self, at: float) -> Pause:
+        changes = {
+            n: FeatureChange(max(at - when, 0), old) for n, (when, old) in self._changes.items()
+        }
+        return Pause(at - self._began, changes)
+
+
+class Waiting(NamedTuple):
+    steps: tuple[s.Wait, ...] = ()
+    conditions: tuple[s.Condition, ...] = ()  # all that came true in the pauses
+    assumption: Assumption | None = None
+
+
+class _Moment(NamedTuple):
+    event: Shown
+    roles: Roles
+
+    def holds(self, test: s.Condition, scene: Situation | None = None) -> bool:
+        try:
+            return (scene or self.event.before).holds(test, self.roles)
+        except InputError:
+            return False
+
+    def came_true(self, test: s.Condition) -> float | None:
+        """How many seconds before its end the pause saw the condition come true, if it did."""
+        event = self.event
+        if not isinstance(test, s.Reads):
+            return 0.0 if event.previous and not self.holds(test, event.previous.after) else None
+        if not (change := event.pause.changes.get(test.feature)):
+            return None
+        if not event.previous and not (change.earlier and event.pause.seconds >= SHORTEST):
+            return None  # the teacher was still setting up
+        scenes = (Situation({}, features={test.feature: old}) for old in change.earlier)
+        return None if change.earlier and all(self.holds(test, e) for e in scenes) else change.ago
+
+    def was_false(self, test: s.Condition) -> bool:
+        """At some time since the action before began."""
+        previous = self.event.previous
+        if not previous or self.came_true(test) is not None:
+            return True
+        return not self.holds(test, previous.before)
+
+
+def usual_pause(demos: Sequence[Sequence[Shown]]) -> float:
+    """The lower quartile, since in some jobs most pauses are waits."""
+    pauses = sorted(event.pause.seconds for events in demos for event in events[1:])
+    return pauses[len(pauses) // 4] if pauses[1:] else 0.0
+
+
+def timeout_after(pauses: Iterable[float]) -> float:
+    return min(max(s.TIMEOUT, float(math.ceil(PATIENCE * max(pauses)))), s.DAY)
+
+
+def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiting:
+    """`events` are the times that one step was done, and `usual` is from `usual_pause`."""
+    moments, least = [_Moment(*each) for each in events], max(SHORTEST, LONGER * usual)
+    agos = _awaited(moments, _states(moments), least)
+    agos = agos or _awaited(moments, _levels(moments, least), least)
+    latest = [
+        min((own[i] for own in agos.values() if own[i] is not None), default=None)  # type: ignore[type-var]
+        for i in range(len(moments))
+    ]
+    timeout = timeout_after(each.event.pause.seconds for each in moments)
+    waits, conditions, unexplained = [], [], {i for i, ago in enumerate(latest) if ago is not None}
+    for test, own in agos.items():
+        last = {
+            i
+            for i in unexplained
+            if (ago := own[i]) is not None and ago <= (latest[i] or 0) + TOGETHER
+        }
+        if last:
+            anew = all(each.was_false(test) for each in moments)
+            waits.append(s.Wait(test, anew=anew, timeout=timeout))
+            unexplained -= last
+        if last or None not in own:
+            conditions.append(test)
+    rests = [
+        moment.event.pause.seconds if ago is None else ago
+        for moment, ago in zip(moments, latest, strict=True)
+        if moment.event.previous
+    ]
+    timed, assumption = _timed(rests, least)
+    return Waiting((*waits, *timed), tuple(conditions), assumption)
+
+
+def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption | None]:
+    if not pauses[1:] or min(pauses) < least:
+        return [], None
+    if max(pauses) <= EVEN * min(pauses):
+        return [s.Wait(seconds=min(round(median(pauses), 1), s.DAY))], None
+    wait = s.Wait(seconds=min(float(math.ceil(max(pauses))), s.DAY))
+    return ([wait], Assumption("pause", wait)) if min(pauses) >= SHORTEST_UNEVEN else ([], None)
+
+
+def _awaited(
+    moments: Sequence[_Moment], tests: Iterator[s.Condition], least: float
+) -> dict[s.Condition, list[float | None]]:
+    """Those that held at the end of every pause, and came true in most of them, or else just as a
+    long one ended. With each, how long before the end it did."""
+    found: dict[s.Condition, list[float | None]] = {}
+    for test in dict.fromkeys(tests):
+        if all(each.holds(test) for each in moments):
+            agos = [each.came_true(test) for each in moments]
+            pauses = [
+                (each.event.pause.seconds, ago)
+                for each, ago in zip(moments, agos, strict=True)
+                if ago is not None
+            ]
+            is_pointed = any(seconds >= max(least, LONGER * ago) for seconds, ago in pauses)
+            if is_pointed or 2 * len(pauses) >= len(moments):
+                found[test] = agos
+    # One feature gives one condition, and "finished" reads better than "not running".
+    best = sorted(found, key=lambda t: (found[t].count(None), t.negated, _is_false(t)))
+    features = Counter[object]()
+    return {test: found[test] for test in best if _is_first(features, test)}
+
+
+def _is_first(seen: Counter[object], test: s.Condition) -> bool:
+    seen[key := test.feature if isinstance(test, s.Reads) else test] += 1
+    return seen[key] == 1
+
+
+def _is_false(test: s.Condition) -> bool:
+    return isinstance(test, s.Reads) and test.value is False
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _states(moments: Sequence[_Moment]) -> Iterator[s.Condition]:
+    """What features, and the words of things, changed to or from."""
+    for event, roles in moments:
+        now = event.before
+        for name, change in event.pause.changes.items():
+            if name in now.features and not _is_number(value := now.features[name]):
+                yield s.Reads(name, value)
+                olds = (old for old in change.earlier if isinstance(old, str))
+                yield from (s.Reads(name, old, negated=True) for old in olds)
+        then = event.previous.after if event.previous else now
+        for name in now.things.keys() & then.things.keys() if then.things != now.things else ():
+            old, new = then.appearances[name], now.appearances[name]
+            thing = s.IT if name == roles.it else s.Which(new.kind)
+            yield from (s.Is(thing, word) for word in new.traits if word not in old.traits)
+            yield from (s.Is(thing, word, True) for word in old.traits if word not in new.traits)
+
+
+def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:
+    """Numbers that fell or rose to much the same level in each long pause, or away from one."""
+    long = [each.event for each in moments if each.event.pause.seconds >= least]
+    for name in long[0].pause.changes if long[1:] else ():
+        changes = [event.pause.changes.get(name) for event in long]
+        rows = [
+            (e.before.features.get(name), *c.earlier)
+            for e, c in zip(long, changes, strict=True)
+            if c
+        ]
+        if len(rows) < len(long) or not all(_is_number(value) for row in rows for value in row):
+            continue
+        for sign in (1, -1):  # as if it fell
+            values = [[sign * float(value or 0) for value in row] for row in rows]
+            ends, peaks = [row[0] for row in values], [max(row) for row in values]
+            travel, cut = min(peaks) - max(ends), None
+            if travel > CLEAR * (scatter := max(ends) - min(ends)):
+                cut = max(ends) + scatter / (len(ends) - 1)  # where the greatest end likely lies
+            elif travel > CLEAR * (max(peaks) - min(peaks)):
+                cut = max(ends) + travel / 2
+            if cut is not None:
+                yield s.Reads(name, round(sign * cut, 9), sign > 0, True, sign < 0)
