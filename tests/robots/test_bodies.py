@@ -1,11 +1,13 @@
 """Each driver's body contains its arm, and leaves it free in ordinary poses."""
 
 import json
+from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
 
+from tests.daemon import Daemon
 from tests.robots.models import CRANE, LINKAGE, TWO_FINGERS, write_fr3
 from tests.robots.stepper import Stepper
 from tests.support import planning_problems
@@ -13,7 +15,10 @@ from tests.support.arms import BUILTIN, FIVE_JOINTS, HOME, SEVEN_JOINTS
 from tests.support.mesh_oracle import MeshOracle
 from tests.support.spheres import contains, placed_spheres, points_on, touching
 from tests.world.test_read_body import ARM, write
+from tutee import Client
 from tutee._native.shared_memory import Opcode
+from tutee.config.folders import at_home
+from tutee.daemon.doctor import Doctor
 from tutee.errors import InputError
 from tutee.robots import make_driver
 from tutee.robots.urdf_arm import UrdfArmSettings
@@ -208,3 +213,19 @@ def test_guessed_shapes_hold_the_joints_end_at_the_tool_and_let_the_arm_bend(tex
     for q in np.random.default_rng(0).uniform(-0.6, 1.1, (30, count)):
         assert not touching(body, q)
     assert any(touching(body, q) for q in np.random.default_rng(0).uniform(-3, 3, (50, count)))
+
+
+def test_control_keeps_no_mesh_library_and_the_doctor_tells_where_shapes_came_from(tmp_path):
+    config = '[robot]\ndriver = "bridge"\nsocket = "arm.sock"\ntool = "hand"\n'
+    config += f'urdf = "{write(tmp_path)}"'
+    with Daemon(config, sim=False, XDG_CACHE_HOME=str(tmp_path / "cache")) as daemon:
+        assert list((tmp_path / "cache/tutee/spheres").iterdir())
+        assert (
+            "sphere_cover"
+            not in Path(f"/proc/{daemon.status['processes']['control']}/maps").read_text()
+        )
+        assert Doctor(None, daemon.client).check("shapes").verdict == "ok"
+    (tmp_path / "tutee.toml").write_text(config + '\nshapes = "kinematics"')
+    with Client(tmp_path, timeout=0.1) as nobody:
+        finding = Doctor(at_home(tmp_path), nobody).check("shapes")
+    assert (finding.verdict, "guessed" in finding.finding) == ("warn", True)

@@ -12,6 +12,7 @@ from tests.support.planning_problems import panda, random_positions
 from tests.support.spheres import contains, placed_spheres, points_on
 from tutee.errors import InputError
 from tutee.world.shapes import read_body
+from tutee.world.shapes.mesh_files import read_triangles
 
 ARM = """<?xml version="1.0"?>
 <robot name="arm">
@@ -116,6 +117,29 @@ def test_links_keep_apart_unless_one_joint_or_the_srdf_joins_them(tmp_path):
     srdf.write_text('<robot><disable_collisions link1="left" link2="base"/></robot>')
     assert pair_names(read_body(urdf, JOINTS)) == {"base hand", "base left", "base right"}
     assert pair_names(read_body(urdf, JOINTS, srdf)) == {"base hand", "base right"}
+    srdf.write_text(
+        '<robot><disable_default_collisions link="base"/>'
+        '<enable_collisions link1="hand" link2="base"/></robot>'
+    )
+    assert pair_names(read_body(urdf, JOINTS, srdf)) == {"base hand"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        ("obj", lambda data: b"\xef\xbb\xbf" + data[data.index(b"v ") :]),
+        ("obj", lambda data: b"# Gr\xf6\xdfe\r\n" + data.replace(b"\nf ", b"\r\n  f\t", 5)),
+        ("stl", lambda data: b"solid" + data[5:] + b"\0\0"),
+        ("dae", lambda data: data.replace(b'target="#', b'target="#gone')),
+    ],
+)
+def test_a_mesh_is_read_whole_however_it_was_saved(kind, spoil, tmp_path):
+    write(tmp_path, file=f"bar.{kind}")
+    path = tmp_path / f"arm_description/meshes/bar.{kind}"
+    clean = read_triangles(path)
+    path.write_bytes(spoil(path.read_bytes()))
+    assert len(clean) == 12
+    assert np.array_equal(read_triangles(path), clean)
 
 
 def test_visuals_serve_if_nothing_collides(tmp_path):

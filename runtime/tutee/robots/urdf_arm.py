@@ -65,7 +65,7 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
         model = UrdfModel(parse(robot.urdf), locate(urdf_path).parent if urdf_path else locate(""))
         if self.shapes == "kinematics" or not model.has_shapes:
             return cautious_body(robot.kinematics())
-        may_touch = read_srdf(locate(self.srdf)) if self.srdf else set()
+        may_touch = read_srdf(locate(self.srdf), model.links) if self.srdf else set()
         try:
             arm = robot.kinematics()
             return body_with_fingers(model, arm, may_touch, robot.has_gripper, strokes)

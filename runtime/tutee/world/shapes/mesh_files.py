@@ -1,9 +1,12 @@
 """Finds and reads mesh files. The libraries that parse them are loaded only when they must be."""
 
+import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -11,11 +14,14 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 
 MAX_BYTES = 500e6
+STL_HEADER, STL_FACE = 84, 50  # bytes
+COLLADA_LOOKS = re.compile(r"(material|effect|image|light|camera|animation)s?$")
 
 
 def find_mesh(name: str, folder: Path) -> Path:
     """The file that a URDF in `folder` means by a path, a file:// or a package:// address."""
-    scheme, _, rest = name.strip().replace("\\", "/").rpartition("://")
+    address = re.sub(r"^(file://)?\$\(find (\S+)\)", r"package://\2", name.strip())
+    scheme, _, rest = address.replace("\\", "/").rpartition("://")
     for spelling in (rest, unquote(rest)):
         in_package = scheme in ("package", "model")
         for path in _package_paths(spelling, folder) if in_package else [folder / spelling]:
@@ -58,31 +64,43 @@ def read_bytes(path: Path) -> bytes:
 
 def read_triangles(path: Path) -> Array:
     """The corners (triangles, 3, 3) of an STL, OBJ, DAE, PLY or glTF file."""
+    data, kind = read_bytes(path), path.suffix.lower().lstrip(".")
     try:
-        corners = _read_collada(path) if path.suffix.lower() == ".dae" else _read_other(path)
+        corners = _read_collada(data) if kind == "dae" else _read_other(data, kind, path.parent)
     except Exception as error:  # the parsers raise all kinds
         raise InputError(
             f"The mesh {path} cannot be read ({type(error).__name__}: {error}). "
             "Export it again, as STL, OBJ or DAE."
         ) from None
     if not len(corners) or not np.isfinite(corners).all():
-        problem = "holds NaN or infinity" if len(corners) else "has no triangles"
+        problem = "holds NaN or infinity" if len(corners) else "is cut short, or has no triangles"
         raise InputError(f"The mesh {path} {problem}. Export it again, as STL, OBJ or DAE.")
     return corners
 
 
-def _read_other(path: Path) -> Array:
+def _read_other(data: bytes, kind: str, folder: Path) -> Array:
     import trimesh
 
-    return np.array(trimesh.load_mesh(path, process=False, skip_materials=True).triangles, float)
+    if kind == "obj":  # trimesh would skip a line that is indented, or has tabs
+        lines = data.decode("utf-8-sig", "replace").splitlines()
+        data = "\n".join(" ".join(line.split()) for line in lines).encode()
+    elif kind == "stl":  # some programs pad a binary file. In a text one, the count is huge
+        data = data[: STL_HEADER + STL_FACE * int.from_bytes(data[80:STL_HEADER], "little")]
+    beside = trimesh.resolvers.FilePathResolver(str(folder))
+    mesh = trimesh.load_mesh(
+        io.BytesIO(data), kind, resolver=beside, process=False, skip_materials=True
+    )
+    return np.array(mesh.vertices, float)[mesh.faces]
 
 
-def _read_collada(path: Path) -> Array:
+def _read_collada(data: bytes) -> Array:
     """As ROS reads it: in the file's unit, whichever axis it calls up."""
-    import collada  # trimesh would skip polygons, and geometry that is broken
+    import collada  # trimesh would skip polygons, and whatever is broken
 
-    of_materials = [collada.common.DaeBrokenRefError, collada.common.DaeUnsupportedError]
-    document = collada.Collada(str(path), ignore=of_materials)
+    root = ElementTree.fromstring(data)
+    for parent in list(root.iter()):  # so that a fault in the looks is none in the shape
+        parent[:] = [child for child in parent if not COLLADA_LOOKS.search(child.tag)]
+    document = collada.Collada(io.BytesIO(ElementTree.tostring(root)))
     corners = [np.empty((0, 3, 3))]
     for geometry in document.scene.objects("geometry"):
         for primitive in geometry.primitives():

@@ -48,17 +48,21 @@ def read_body(urdf_path: FilePath, joints: Sequence[str], srdf: FilePath | None 
     model = UrdfModel(read_xml(urdf_path, "URDF"), Path(urdf_path).parent)
     if not model.has_shapes:
         raise InputError(f"No link of {urdf_path} has a shape. Give them <collision> elements.")
-    drives, may_touch = model.columns(joints), read_srdf(srdf) if srdf else ()
+    drives, may_touch = model.columns(joints), read_srdf(srdf, model.links) if srdf else ()
     lower, upper = np.transpose([urdf.read_range(model.joints[name]) for name in joints])
     return assemble(*model.cover(drives), lower, upper, "urdf", may_touch)
 
 
-def read_srdf(path: FilePath) -> set[frozenset[str]]:
+def read_srdf(path: FilePath, links: Collection[str]) -> set[frozenset[str]]:
     """The pairs of links whose collisions are disabled."""
-    return {
-        frozenset((pair.get("link1", ""), pair.get("link2", "")))
-        for pair in read_xml(path, "SRDF").iter("disable_collisions")
-    }
+    robot = read_xml(path, "SRDF")
+
+    def pairs(tag: str) -> set[frozenset[str]]:
+        return {frozenset((e.get("link1", ""), e.get("link2", ""))) for e in robot.iter(tag)}
+
+    loose = [each.get("link", "") for each in robot.iter("disable_default_collisions")]
+    by_default = {frozenset((link, other)) for link in loose for other in links}
+    return (by_default - pairs("enable_collisions")) | pairs("disable_collisions")
 
 
 def read_xml(path: FilePath, kind: str) -> Element:
