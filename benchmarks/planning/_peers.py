@@ -5,13 +5,12 @@ from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
-import pinocchio as pin
 from ompl import base, geometric, util
 
 GEOM = mujoco.mjtGeom
 EDGE_STEP = 0.01  # radians between checks; at 0.1, a fifth of the paths pass through obstacles
 RANGE = 1.0  # radians that a tree grows at a time
-PATIENCE = 10.0  # seconds
+PATIENCE = 5.0  # seconds of the processor
 
 
 def mujoco_check_seconds(arm, obstacles, positions):
@@ -53,17 +52,8 @@ def ompl_route(oracle, start, goal):
     bounds.low, bounds.high = oracle.lower.tolist(), oracle.upper.tolist()
     space.setBounds(bounds)
     setup = geometric.SimpleSetup(space)
-    model, data, shapes, checks = (
-        oracle.model,
-        oracle.model.createData(),
-        oracle.shapes,
-        oracle.checks(),
-    )
-    setup.setStateValidityChecker(
-        lambda state: (
-            not pin.computeCollisions(model, data, shapes, checks, np.array(state[:count]), True)
-        )
-    )
+    collides = oracle.checker()
+    setup.setStateValidityChecker(lambda state: not collides(np.array(state[:count])))
     information = setup.getSpaceInformation()
     information.setStateValidityCheckingResolution(EDGE_STEP / space.getMaximumExtent())
     ends = information.allocState(), information.allocState()
@@ -74,7 +64,7 @@ def ompl_route(oracle, start, goal):
     setup.setPlanner(planner)
     setup.setup()
     began = time.process_time()
-    setup.solve(PATIENCE)
+    setup.solve(base.PlannerTerminationCondition(lambda: time.process_time() > began + PATIENCE))
     if not setup.haveExactSolutionPath():
         return None, time.process_time() - began
     path, simplifier = setup.getSolutionPath(), geometric.PathSimplifier(information)

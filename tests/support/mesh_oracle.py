@@ -66,9 +66,8 @@ class MeshOracle:
 
     def collides(self, positions, clearance=0.0):
         """For each row, whether any two things that must not touch are within the clearance."""
-        model, data, shapes, checks = self.model, self._data, self.shapes, self.checks(clearance)
-        rows = self.configurations(positions)
-        return np.array([pin.computeCollisions(model, data, shapes, checks, q, True) for q in rows])
+        check = self.checker(clearance)
+        return np.array([check(q) for q in self.configurations(positions)], bool)
 
     def path_collides(self, waypoints, step=0.005):
         """Along the straight lines between them, checked each time a joint has moved `step`."""
@@ -78,13 +77,21 @@ class MeshOracle:
                 return True
         return False
 
-    def checks(self, clearance=0.0):
+    def checker(self, clearance=0.0):
+        """A function of one of pin's configurations."""
         if clearance not in self._checks:
-            checks = self._checks[clearance] = pin.GeometryData(self.shapes)
+            checks = pin.GeometryData(self.shapes)
             for request in checks.collisionRequests:
                 request.security_margin, request.enable_contact = clearance, False
                 request.distance_upper_bound = clearance + 1e-6  # lets GJK stop early
-        return self._checks[clearance]
+            tree = pin.BroadPhaseManager_DynamicAABBTreeCollisionManager(
+                self.model, self.shapes, checks
+            )
+            self._checks[clearance] = checks, tree
+        model, data, (checks, tree) = self.model, self._data, self._checks[clearance]
+        if clearance:
+            return lambda q: pin.computeCollisions(model, data, self.shapes, checks, q, True)
+        return lambda q: pin.computeCollisions(model, data, tree, q, True)  # three times as fast
 
     def configurations(self, positions):
         """In pin's order and form."""
@@ -101,7 +108,7 @@ class MeshOracle:
 
     def triangles(self, positions):
         """The corners (triangles, 3, 3) of each link's meshes in the root's frame, by its name."""
-        checks, found = self.checks(), {}
+        checks, found = pin.GeometryData(self.shapes), {}
         q = self.configurations(positions)[0]
         pin.updateGeometryPlacements(self.model, self._data, self.shapes, checks, q)
         for link, shape, place in zip(
