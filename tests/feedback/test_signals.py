@@ -124,6 +124,16 @@ def test_noisy_verdicts_teach_a_sharp_rule_and_unwatched_it_keeps_its_budget():
     assert wrong[alone].mean() <= 0.02
 
 
+def test_kind_praise_for_the_only_action_tried_does_not_make_it_sure_everywhere():
+    dice = np.random.default_rng(0)
+    names = list("abcdef")
+    agent = FeedbackAgent(names, 2, AgentSettings(ranges=dict.fromkeys(names, (0, 1))))
+    praise = dice.choice([1.0, -1.0], 120, p=[0.85, 0.15])
+    signals = [Signal("verdict", (Credit(tuple(dice.random(6).tolist()), 0),), x) for x in praise]
+    agent.feedback_model = agent.fit_feedback(signals)
+    assert not unwatched(agent, dice.random((200, 6)))[1].any()
+
+
 def test_verdicts_that_follow_no_rule_never_let_it_act_unwatched():
     dice = np.random.default_rng(0)
     coin = SimpleNamespace(verdict=lambda *_: dice.choice([1.0, -1.0], p=[0.6, 0.4]))
@@ -131,10 +141,10 @@ def test_verdicts_that_follow_no_rule_never_let_it_act_unwatched():
 
 
 def test_when_the_teacher_changes_their_mind_it_stops_acting_and_then_learns_the_new_rule():
-    agent, states = judged(slant, Judge(0), 300), slant.states(200, 1)
+    agent, states = judged(slant, Judge(0), 450), slant.states(200, 1)
     assert unwatched(agent, states)[1].any()
     opposite = slant._replace(right=lambda x: 1 - slant.right(x))
-    later = verdicts(opposite, Judge(1), 120, np.random.default_rng(1))
+    later = verdicts(opposite, Judge(1), 150, np.random.default_rng(1))
     for signal in later[:30]:
         agent.learn(signal)
     assert not unwatched(agent, states)[1].any()

@@ -224,7 +224,7 @@ def test_unwatched_it_acts_only_where_feedback_has_made_it_sure(daemon):
 def test_predict_map_and_decide_give_one_policy_behind_one_gate(daemon):
     daemon("task.create", task="side", features=["noise", "x"], actions=["left", "right"])
     daemon("feedback.start", task="side", ranges={"x": [0, 1], "noise": [0, 1]}, unattended=True)
-    for state in np.random.default_rng(0).random((90, 2)).tolist():
+    for state in np.random.default_rng(0).choice([0.1, 0.3, 0.7, 0.9], (90, 2)).tolist():
         decided = daemon("task.decide", task="side", state=state)
         is_right = (decided["action"] == "right") == (state[1] > 0.5)
         daemon("feedback.give", value=1 if is_right else -1, decision=decided["decision"])
@@ -237,7 +237,8 @@ def test_predict_map_and_decide_give_one_policy_behind_one_gate(daemon):
     assert [(x["action"], x["confidence"], x["ask"]) for x in predicted] == mapped
     decided = [daemon("task.decide", task="side", state=state) for state in states]
     assert [(x["guess"], x["confidence"], x["ask"]) for x in decided] == mapped
-    assert not all(chart["asks"][4])
+    assert mapped[4][2]  # between the values that were judged
+    assert not daemon("task.predict", task="side", states=[[0.3, 0.9]])[0]["ask"]
 
 
 def test_bad_input_is_refused_with_the_way_out(daemon):

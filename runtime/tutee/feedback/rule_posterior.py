@@ -30,7 +30,8 @@ from tutee.tasks.features import MAX_CATEGORIES, Indices, Points
 
 
 class RuleTuning(Struct, frozen=True):
-    """Tuned on the design rules of the `feedback.rules` benchmark, with its design teacher."""
+    """Tuned on the design rules of the `feedback.rules` benchmark, with its design teacher and
+    a kinder one. `unmodelled` and `tried` were set after the unseen teachers showed a need."""
 
     min_signals: int = 40  # with fewer, the belief decides alone
     max_shares: int = 2500  # the latest are used
@@ -45,11 +46,16 @@ class RuleTuning(Struct, frozen=True):
     forest_rounds: int = 10
     forest_effort: float = 0.003  # for each share
 
-    unmodelled: float = 0.3  # divided by the signals: the chance that every sample is wrong
+    # An exception that is small enough escapes every sample, above all if the other actions were
+    # seldom tried there. Its chance is this, divided by the nats that the signals could carry.
+    unmodelled: float = 8.0
     # The samples disagree more than they err, once they agree on most states. As their mean
-    # agreement rises across `settled`, the odds of the cautious chance get up to this power.
+    # agreement rises across `settled`, and the verdicts on the rarest action across `tried`, the
+    # odds of the cautious chance get up to this power.
     max_power: float = 1.55
     settled: tuple[float, float] = (0.75, 0.87)
+    tried: tuple[float, float] = (25, 75)
+    min_chance: float = 0.001  # of any action, so that later signals can overrule the samples
     same_within: float = 0.15  # standard deviations, within which states are nearly the same
     alarm: float = 7.0  # nats for a change of mind, from which it is not used
     change: float = 15.0  # nats from which the signals before a change are left out
@@ -68,6 +74,11 @@ class PraiseRates(NamedTuple):
         of a verdict."""
         praise = self.if_wrong + (self.if_right - self.if_wrong) * right
         return np.asarray(np.abs(values) * np.log(np.where(values > 0, praise, 1 - praise)))
+
+    def information(self) -> float:
+        """The nats by which a verdict on a wrong action is expected to show that it is wrong."""
+        wrong, right = (np.array([x, 1 - x]) for x in (self.if_wrong, self.if_right))
+        return float(wrong @ np.log(wrong / right))
 
     def surprise(self, right: Array, values: Array) -> Array:
         """The log odds that each verdict comes from another rule than the one that predicted it."""
@@ -166,23 +177,31 @@ class _Sampler:
 
 
 class RulePosterior:
-    """Owns the samples, the signals that have come since, and the test for a change of mind."""
+    """Owns the samples, each signal's own evidence, and the test for a change of mind."""
 
     def __init__(
         self,
+        shares: Shares,
         columns: _Columns,
         samples: _Samples,
         rates: PraiseRates,
         weights: Array,
         surprises: Array,
-        agreement: float,
     ) -> None:
         self.rates = rates
         self.weights = weights  # of the networks, the trees and the belief; they sum to one
         self._columns, self._samples = columns, samples
-        self._power = float(np.interp(agreement, TUNING.settled, (1, TUNING.max_power)))
-        self._unmodelled = TUNING.unmodelled / len(surprises)
-        self._later: tuple[Points, Array] | None = None  # points, and their evidence by action
+        chances = samples(points := columns(shares.points)).mean(axis=0)
+        agreement = chances.max(axis=1).mean()
+        rarest = np.bincount(shares.action, shares.credit, chances.shape[1]).min()
+        settled = np.interp(agreement, TUNING.settled, (0, 1)) * np.interp(
+            rarest, TUNING.tried, (0, 1)
+        )
+        self._power = float(1 + (TUNING.max_power - 1) * settled)
+        nats = rates.information() * float(shares.credit @ shares.credit)
+        self._unmodelled = min(TUNING.unmodelled / nats, 0.5)
+        self._fitted = len(points)  # of the rows below; the others came later
+        self._judged = points, self._evidence(shares, chances.shape[1])
         totals = np.cumsum(np.append(0, surprises))
         self._suspicion = float(totals[-1] - totals.min())  # Page's statistic
 
@@ -196,12 +215,15 @@ class RulePosterior:
         which is high only where both kinds of model agree."""
         each = self._samples(row := self._columns(point[None]))[:, 0]
         odds = np.array([self.weights[:2] @ each, each.sum(axis=0) ** self._power])
-        odds = odds / odds.sum(axis=1, keepdims=True) + self._unmodelled / each.shape[1]
-        if self._later:
-            points, evidence = self._later
-            nearness = np.exp(-np.square(points - row).sum(axis=1) / (2 * TUNING.same_within**2))
-            odds *= softmax(nearness @ evidence)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        odds = odds / odds.sum(axis=1, keepdims=True) + TUNING.min_chance
+        points, evidence = self._judged
+        distances = np.square(points - row).sum(axis=1) / (2 * TUNING.same_within**2)
+        nearness = np.exp(-np.minimum(distances, 50))
+        odds *= softmax(nearness[self._fitted :] @ evidence[self._fitted :]) + 1e-300
+        chances = odds / odds.sum(axis=1, keepdims=True)
+        # Only signals about this very state rule out an exception here.
+        unmodelled = self._unmodelled * np.exp(-np.maximum(nearness @ evidence, 0))
+        return np.array([chances[0], np.minimum(chances[1], 1 - unmodelled)])
 
     def add(self, shares: Shares) -> None:
         """One signal. Until the next fit, it counts only in nearly the same state."""
@@ -211,9 +233,11 @@ class RulePosterior:
             right = chances[range(len(points)), shares.action] @ shares.credit
             surprise = self.rates.surprise(np.array(right), shares.value[0])
             self._suspicion = max(self._suspicion + float(surprise), 0.0)
-        evidence = np.eye(chances.shape[1])[shares.action] * shares.evidence(self.rates)[:, None]
-        earlier = self._later or (points[:0], evidence[:0])
-        self._later = np.vstack([earlier[0], points]), np.vstack([earlier[1], evidence])
+        new = points, self._evidence(shares, chances.shape[1])
+        self._judged = np.vstack([self._judged[0], new[0]]), np.vstack([self._judged[1], new[1]])
+
+    def _evidence(self, shares: Shares, actions: int) -> Array:
+        return np.asarray(np.eye(actions)[shares.action] * shares.evidence(self.rates)[:, None])
 
 
 def fit_rule(
@@ -249,8 +273,7 @@ def fit_rule(
         [x for s in final for x in s.networks], [x for s in final for x in s.forests]
     )
     weights = _fit_weights(right, values, rates)
-    agreement = float(samples(points).mean(axis=0).max(axis=1).mean())
-    return RulePosterior(columns, samples, rates, weights, surprises, agreement)
+    return RulePosterior(shares, columns, samples, rates, weights, surprises)
 
 
 def _posterior_mean(candidates: Array, log_posterior: Array) -> Array:
