@@ -229,3 +229,22 @@ def test_control_keeps_no_mesh_library_and_the_doctor_tells_where_shapes_came_fr
     with Client(tmp_path, timeout=0.1) as nobody:
         finding = Doctor(at_home(tmp_path), nobody).check("shapes")
     assert (finding.verdict, "guessed" in finding.finding) == ("warn", True)
+
+
+@pytest.mark.parametrize(("limits", "open_at"), [((0, 1.2), 1.2), ((-0.8, 0.8), None)])
+def test_a_lone_jaw_opens_away_from_the_fixed_one_if_that_can_be_told(limits, open_at, tmp_path):
+    def link(name, x):
+        shape = f'<origin xyz="{x} 0 0.04"/><geometry><box size="0.008 0.01 0.08"/></geometry>'
+        return f'<link name="{name}"><collision>{shape}</collision></link>'
+
+    text = FIVE_JOINTS.replace('<link name="l5"/>', link("l5", -0.004)).replace(
+        "</robot>",
+        link("jaw", 0.004)
+        + '<joint name="jaw" type="revolute"><parent link="l5"/>'
+        '<child link="jaw"/><axis xyz="0 1 0"/><limit lower="{}" upper="{}"/></joint></robot>'.format(
+            *limits
+        ),
+    )
+    (tmp_path / "arm.urdf").write_text(text)
+    jaws = bridged(tmp_path / "arm.urdf", gripper=True, tool="l6").body().frames[5:]
+    assert [jaw.offset + jaw.scale for jaw in jaws] == [open_at] * bool(open_at)

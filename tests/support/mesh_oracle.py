@@ -78,7 +78,7 @@ class MeshOracle:
         return False
 
     def checker(self, clearance=0.0):
-        """A function of one of pin's configurations."""
+        """A function of one of pin's configurations. Its broad phase triples the speed."""
         if clearance not in self._checks:
             checks = pin.GeometryData(self.shapes)
             for request in checks.collisionRequests:
@@ -88,10 +88,8 @@ class MeshOracle:
                 self.model, self.shapes, checks
             )
             self._checks[clearance] = checks, tree
-        model, data, (checks, tree) = self.model, self._data, self._checks[clearance]
-        if clearance:
-            return lambda q: pin.computeCollisions(model, data, self.shapes, checks, q, True)
-        return lambda q: pin.computeCollisions(model, data, tree, q, True)  # three times as fast
+        model, data, (_, tree) = self.model, self._data, self._checks[clearance]
+        return lambda q: pin.computeCollisions(model, data, tree, q, True)
 
     def configurations(self, positions):
         """In pin's order and form."""

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee.arrays import Array
 from tutee.world import Kinematics, poses, urdf
@@ -15,6 +16,7 @@ from tutee.world.shapes.urdf_body import Drive, UrdfModel
 
 MAX_FINGERS = 4  # a hand with more free joints than this does more than open and close
 LEAST_SPREAD = 0.002  # metres by which a finger must move outwards to count as opening
+CLOSED_JAW = 0.2  # of its widest gap, within which a lone jaw's tip must come to the fixed jaw
 SWEEP_STEPS = 65
 SWEEP_PITCH, MAX_SWEPT_SPHERES = 0.002, 1500  # metres; for each link
 
@@ -44,7 +46,7 @@ def body_with_fingers(
         drives[name] = Drive(column, upper - lower, lower)
     frames, parts = model.cover(drives)
     if has_gripper and not strokes and 0 < len(free) <= MAX_FINGERS:
-        frames = _opened_outwards(frames, parts, opening) or frames
+        frames = list(_driven_by_opening(frames, parts, opening))
     frames, parts = _sweep_free_joints(frames, parts, opening)
     return assemble(frames, parts, arm.lower, arm.upper, "urdf", may_touch)
 
@@ -62,33 +64,28 @@ def _hand_joints(model: UrdfModel, arm: Kinematics) -> list[str]:
     ]
 
 
-def _opened_outwards(
+def _driven_by_opening(
     frames: Sequence[Frame], parts: Sequence[Part], opening: int
-) -> list[Frame] | None:
-    """The frames with every finger moved by the opening, if each plainly leaves the others."""
+) -> Sequence[Frame]:
+    """The frames with every finger moved by the opening, if their shapes show which end is open."""
     chains = [[i for i in ancestry(frames, p.frame) if frames[i].column > opening] for p in parts]
-    fingers = [(part, chain) for part, chain in zip(parts, chains, strict=True) if chain]
-    columns = [{frames[index].column for index in chain} for _, chain in fingers]
-    if len({chain[-1] for _, chain in fingers}) < 2 or max(map(len, columns)) > 1:
-        return None
-    travel = np.linspace(0, 1, 5)[:, None] * np.ones(max(frame.column for frame in frames) + 1)
-    centres = np.array(
-        [
-            poses.transform(chain_pose(frames, chain, travel), part.spheres[:, :3].mean(axis=0))
-            for part, chain in fingers
-        ]
-    )
-    outwards = centres[:, 2] - centres[:, 2].mean(axis=0)
-    branches = np.array([chain[-1] for _, chain in fingers])
-    for branch in set(branches):  # every link of a finger moves the way that the finger lies
-        way = outwards[branches == branch].mean(axis=0)
-        outwards[branches == branch] = way / (np.linalg.norm(way) + 1e-9)
-    spreads = np.einsum("fsd,fd->fs", np.diff(centres, axis=1), outwards)
+    moving = [(part, chain) for part, chain in zip(parts, chains, strict=True) if chain]
+    columns = [{frames[index].column for index in chain} for _, chain in moving]
+    if not moving or max(map(len, columns)) > 1:
+        return frames
+    travel = np.linspace(0, 1, 5)[:, None, None] * np.ones(max(f.column for f in frames) + 1)
+    paths = [poses.transform(chain_pose(frames, c, travel), p.spheres[:, :3]) for p, c in moving]
+    fingers = np.array([chain[-1] for _, chain in moving])
+    if len(set(fingers)) > 1:
+        spreads = _spreads(paths, fingers)
+    else:
+        palm = [part.spheres for part in parts if part.frame == frames[fingers[0]].parent]
+        spreads = _jaw_gaps(paths, frames[fingers[0]].origin[:3], palm)
     opens_upwards = {}
     for column in set.union(*columns):
-        steps = spreads[[column in own for own in columns]].mean(axis=0)
+        steps = np.diff(spreads[[column in own for own in columns]].mean(axis=0))
         if abs(steps.sum()) < LEAST_SPREAD or steps.min() * steps.max() <= 0:
-            return None
+            return frames
         opens_upwards[column] = steps.sum() > 0
 
     def driven(frame: Frame) -> Frame:
@@ -99,6 +96,27 @@ def _opened_outwards(
         return replace(frame, column=opening, scale=-frame.scale, offset=frame.offset + frame.scale)
 
     return [driven(frame) for frame in frames]
+
+
+def _spreads(paths: Sequence[Array], fingers: NDArray[np.intp]) -> Array:
+    """How far out each link is (links, steps), in the direction in which its finger lies."""
+    centres = np.array([path.mean(axis=1) for path in paths])
+    outwards = centres.mean(axis=1) - centres.mean(axis=(0, 1))
+    ways = np.array([outwards[fingers == finger].mean(axis=0) for finger in fingers])
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
+    return np.asarray(np.einsum("lsd,ld->ls", centres, ways))
+
+
+def _jaw_gaps(paths: Sequence[Array], hinge: Array, palm: Sequence[Array]) -> Array:
+    """From a lone jaw's tip to the fixed jaw's (links, steps); zeros if they never meet."""
+    gaps = np.zeros((len(paths), len(paths[0])))
+    if palm:
+        jaw, fixed = np.concatenate(paths, axis=1), np.vstack(palm)[:, :3]
+        tip = jaw[:, np.linalg.norm(jaw[0] - hinge, axis=1).argmax()]
+        near = np.linalg.norm(tip[:, None] - fixed, axis=2)
+        to_fixed_jaw = np.linalg.norm(tip - fixed[near.min(axis=0).argmin()], axis=1)
+        gaps += to_fixed_jaw * (to_fixed_jaw.min() < CLOSED_JAW * to_fixed_jaw.max())
+    return gaps
 
 
 def _sweep_free_joints(
