@@ -237,14 +237,11 @@ def test_a_lone_jaw_opens_away_from_the_fixed_one_if_that_can_be_told(limits, op
         shape = f'<origin xyz="{x} 0 0.04"/><geometry><box size="0.008 0.01 0.08"/></geometry>'
         return f'<link name="{name}"><collision>{shape}</collision></link>'
 
-    text = FIVE_JOINTS.replace('<link name="l5"/>', link("l5", -0.004)).replace(
-        "</robot>",
-        link("jaw", 0.004)
-        + '<joint name="jaw" type="revolute"><parent link="l5"/>'
-        '<child link="jaw"/><axis xyz="0 1 0"/><limit lower="{}" upper="{}"/></joint></robot>'.format(
-            *limits
-        ),
+    joint = (
+        '<joint name="jaw" type="revolute"><parent link="l5"/><child link="jaw"/>'
+        f'<axis xyz="0 1 0"/><limit lower="{limits[0]}" upper="{limits[1]}"/></joint>'
     )
+    text = FIVE_JOINTS.replace('<link name="l5"/>', link("l5", -0.004) + link("jaw", 0.004) + joint)
     (tmp_path / "arm.urdf").write_text(text)
     jaws = bridged(tmp_path / "arm.urdf", gripper=True, tool="l6").body().frames[5:]
     assert [jaw.offset + jaw.scale for jaw in jaws] == [open_at] * bool(open_at)
