@@ -14,7 +14,6 @@ from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import State
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
-from tutee.robots.description import RestRegion
 from tutee.robots.so101_calibration import ServoCalibration, calibrate
 
 # The tool where it rests but with the arm unfolded; far out; and folded but too deep.
@@ -196,13 +195,6 @@ def test_the_rest_pose_is_reached_played_and_left_while_the_floor_holds_elsewher
             assert rig.kinematics.forward(np.radians(degrees))[2] < -0.002
             refusal = daemon.refusal("robot.move", positions=np.radians(degrees))
             assert "below the floor" in str(refusal)
-
-
-def test_an_arm_may_leave_the_rest_region_below_the_base_only_by_rising():
-    region = RestRegion([0], [1], depth=0.025)
-    path = np.array([[0.5], [0.9], [1.1], [1.2], [1.3], [1.4]])
-    heights = np.array([-0.03, -0.01, -0.008, -0.009, 0.01, -0.001])
-    assert heights + region.lift(path, heights) == pytest.approx([-5e-3, 0, 0, -1e-3, 0.01, -1e-3])
 
 
 def test_another_arms_calibration_is_refused(bus):

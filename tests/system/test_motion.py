@@ -195,13 +195,10 @@ def test_a_jumping_or_stale_target_halts_the_run_and_asks(robot, trouble):
     assert robot.tool[:2] == pytest.approx(places["cup"][:2], abs=4e-3)
 
 
-def test_an_obstacle_refuses_the_path_and_the_way_to_it_and_stops_a_run(robot):
+def test_an_obstacle_refuses_a_skills_ends_and_stops_a_run(robot):
     robot("demo.add", skill="wave", **sweep(3, start=HOME_POSE + np.eye(6)[0]))
     path = np.array(robot("skill.preview", skill="wave")["tool"])
-    robot.run("robot.move", positions=HOME_POSE + 0.5 * np.eye(6)[0], speed=4)
-    on_the_way = robot.tool[:3]
-    robot.run("robot.move", positions=HOME_POSE, speed=4)
-    for centre in (path[150], on_the_way):
+    for centre in (path[0], path[-1]):
         robot("world.obstacle", name="ball", centre=centre, radius=0.03)
         error = robot.refusal("skill.play", skill="wave")
         assert (error.code, "ball" in str(error)) == ("collision", True)

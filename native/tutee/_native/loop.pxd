@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 
 from tutee._native.back_off cimport BackOff
 from tutee._native.braking cimport PathBrake
+from tutee._native.collision_monitor cimport CollisionMonitor
 from tutee._native.contact cimport ContactMonitor
 from tutee._native.effort cimport ForceSensor
 from tutee._native.force_limit cimport ForceLimit
@@ -31,6 +32,7 @@ cdef class Loop:
     cdef Watchdog watchdog
     cdef SafetyFilter filter
     cdef PathBrake path_brake
+    cdef CollisionMonitor collision_monitor
     cdef ContactMonitor contact
     cdef ForceSensor sensor
     cdef ForceLimit force_limit

@@ -53,6 +53,7 @@ cdef class Loop:
         self.watchdog = Watchdog(link, self.dt, watchdog)
         self.filter = SafetyFilter(robot.limits, self.dt)
         self.path_brake = PathBrake(self.filter)
+        self.collision_monitor = CollisionMonitor(link, self.filter)
         self.contact = ContactMonitor(robot)
         self.sensor = ForceSensor(chain, robot.lag)
         self.force_limit = ForceLimit(self.sensor, self.filter, robot)
@@ -353,6 +354,8 @@ cdef class Loop:
             self._raise(Event.STREAM_STALE)
         elif not self.off_path and error > TUNING.path_error:
             self._raise(Event.LEFT_PATH)
+        elif self.collision_monitor.is_obstructed(self.reading.gripper):
+            self._raise(Event.OBSTRUCTED)
         elif settled and player.done and not (self.pausing and self.gripper.is_unfinished()):
             self._raise(Event.ARRIVED)
         elif settled and self.pausing and player.pace == 0:

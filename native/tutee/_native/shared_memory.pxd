@@ -8,10 +8,12 @@ cdef extern from "<stdatomic.h>" nogil:
     #define tutee_acquire(p) atomic_load_explicit((_Atomic int64_t*)(p), memory_order_acquire)
     #define tutee_release(p, value) \\
         atomic_store_explicit((_Atomic int64_t*)(p), value, memory_order_release)
+    #define tutee_exchange(p, value) atomic_exchange((_Atomic int64_t*)(p), value)
     #define tutee_increment(p) (atomic_fetch_add((_Atomic int64_t*)(p), 1) + 1)
     """
     int64_t acquire "tutee_acquire"(const int64_t* counter)
     void release "tutee_release"(int64_t* counter, int64_t value)
+    int64_t exchange "tutee_exchange"(int64_t* counter, int64_t value)  # a full barrier
     int64_t increment "tutee_increment"(int64_t* counter)
 
 
@@ -23,6 +25,8 @@ cpdef enum:
 cdef enum:
     SAMPLE_SLOTS = 4096
     MOTION_SLOTS = 2  # a paused motion keeps its slot while another one plays
+    MODEL_SLOTS = 3  # of the collision monitor: one in use, one waiting, and one to write
+    MODEL_BYTES = 4194304
     BUCKETS = 640  # 16 to each doubling of nanoseconds
 
 
@@ -95,9 +99,13 @@ cdef struct Memory:
     Order orders[ORDER_SLOTS]  # a ring
     double motions[MOTION_SLOTS][MOTION_SIZE]  # see motion_buffer.pxd
     SimulatorInputs simulator
+    int64_t model_given  # the newest of `models`
+    char models[MODEL_SLOTS][MODEL_BYTES]  # see collision_monitor.pyx
     # Written by control alone.
     int64_t orders_taken
     int64_t busy_slots  # a bit for the slot that is being played, or braked along
+    int64_t model_taken
+    int64_t obstruction[3]  # the model, the part and the other that last stopped a motion
     int64_t ticks
     int64_t samples_written
     int64_t missed_ticks

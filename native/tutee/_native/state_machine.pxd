@@ -26,6 +26,7 @@ cpdef enum Event:
     TOUCHED
     STREAM_STALE
     LEFT_PATH
+    OBSTRUCTED
     BAD_TARGET
     SERVICE_LOST
     CONTROL_FROZE

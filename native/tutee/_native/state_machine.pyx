@@ -28,6 +28,7 @@ EVENTS = {
     TOUCHED: ("halt", "the tool met the force that was asked for"),
     STREAM_STALE: ("halt", "the stream of targets went stale"),
     LEFT_PATH: ("halt", "the arm could not keep to the path within its limits"),
+    OBSTRUCTED: ("halt", "the arm was about to hit something"),
     BAD_TARGET: ("fail", "a controller gave a target that is not a number"),
     SERVICE_LOST: ("fail", "the service stopped answering while the arm was free to move"),
     CONTROL_FROZE: ("fail", "the control process was frozen, or blocked by its driver"),

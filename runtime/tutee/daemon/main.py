@@ -27,7 +27,6 @@ from tutee.processes.table import CONTROL
 from tutee.service import wiring
 from tutee.service.arm.control import Control, TokensRevoked
 from tutee.service.arm.state import RobotCondition
-from tutee.service.arm.surroundings import Sphere
 from tutee.service.arm.wiring import Arm
 from tutee.service.core import wiring as core_layer
 from tutee.service.core.events import Broadcast, Events
@@ -35,6 +34,7 @@ from tutee.service.core.storage import Storage
 from tutee.store.restoring import open_stores
 from tutee.store.trials import Trials
 from tutee.text import escaped
+from tutee.world.scene import Obstacle
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +44,14 @@ def run(folders: Folders, settings: Settings) -> None:
     # A worker's Python would otherwise hold the GIL for 5 ms each time that a request needs it.
     sys.setswitchinterval(1e-4)
     lock = folder_lock.claim(folders)
-    unstored_obstacles: dict[str, Sphere] = {}
+    unstored_obstacles: dict[str, Obstacle] = {}
     with logging_to_stderr():
         while asyncio.run(_serve(folders, settings, lock, unstored_obstacles)):
             gc.unfreeze()
 
 
 async def _serve(
-    folders: Folders, settings: Settings, lock: int, unstored_obstacles: dict[str, Sphere]
+    folders: Folders, settings: Settings, lock: int, unstored_obstacles: dict[str, Obstacle]
 ) -> bool:
     """Whether to start again, on a restored store or a study trial's."""
     ending, restarting = asyncio.Event(), asyncio.Event()

@@ -1,113 +1,225 @@
-"""Checks the arm against the workspace and its obstacles."""
+"""Decides whether a motion may play: what the arm must keep clear of, and what it may touch.
 
-import math
-from typing import Protocol
+An arm that already touches something may go no deeper, and once it is out it may not return.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from tutee._native.collision import IGNORE
+from tutee._native.polyline import simplified
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.planning.body_model import BodyModel, Floats
+from tutee.planning.carrying import CARRIED, CLOSED, Carrying
+from tutee.planning.scene_model import (
+    ANY_LINK,
+    FLOOR,
+    Contacts,
+    Pair,
+    SceneModel,
+    Thing,
+    deepest,
+    describe,
+    with_opening,
+)
 from tutee.robots import Robot
 from tutee.world import Kinematics, Scene
-from tutee.world.poses import finite
-from tutee.world.scene import Obstacle
+from tutee.world.body import BASE_FRAME, Body
 
-SLACK = 1e-4  # metres; a tool that rests on a surface is not in it
-
-
-class CollisionModel(Protocol):
-    """The arm's shape. Its methods change nothing, and run on worker threads."""
-
-    def check(self, path: Array, scene: Scene, slack: float) -> None:
-        """Raises InputError, naming what is hit, unless the path (samples, joints) is free.
-
-        The path begins where the arm is, and is straight between its samples. An arm that is
-        already somewhere forbidden may go no deeper, and once out may not return. Each call
-        excuses `slack` metres, so a path that is checked step by step needs a slack of 0.
-        """
-
-    def obstacles_touching(self, joints: Array, scene: Scene) -> list[str]:
-        """The names of the obstacles that the arm is inside, at these joints."""
+RESTING = 0.0025  # metres of overlap that a link shows when it only rests on a surface
+INSIDE = 0.01  # metres of overlap beyond which the arm is in an obstacle, and not against it
+LEAVING_STEP = 0.02  # radians after which a contact that is being left is measured again
+SPACING = 1e-3  # radians between the positions at which contacts are measured
+CHORD_ERROR = 1e-4  # radians by which a path may leave the straight lines that are checked
 
 
-class ToolPointModel:
-    """The arm as the point of its tool, with no links."""
+class CollisionError(InputError):
+    """`step` is the index of the step whose own path is blocked, where that is the cause."""
 
-    def __init__(self, robot: Robot, kinematics: Kinematics) -> None:
-        self._robot, self._kinematics = robot, kinematics
-
-    def check(self, path: Array, scene: Scene, slack: float) -> None:
-        check_points(self._robot.tool_path(self._kinematics, path), scene, slack)
-
-    def obstacles_touching(self, joints: Array, scene: Scene) -> list[str]:
-        tool = self._kinematics.forward(joints)[:3]
-        return [
-            name
-            for name, sphere in scene.obstacles.items()
-            if math.dist(tool, sphere.centre) < (sphere.radius or 0) - SLACK
-        ]
+    def __init__(self, message: str, pair: Pair) -> None:
+        super().__init__(message, "outside_workspace" if pair[1].kind == "side" else "collision")
+        self.pair = pair
+        self.step: int | None = None
 
 
-def check_points(points: ArrayLike, scene: Scene, slack: float = SLACK) -> None:
-    """Refuses a path (points, 3) if it, or a straight piece between its points, is not free."""
-    points = finite(points, "The tool's path")
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise InputError(f"The tool's path has shape {points.shape}; it needs (points, 3).")
-    if len(points) < 2:
-        return
-    axes = np.ascontiguousarray(points.T)
-    least, most = axes.min(axis=1), axes.max(axis=1)
-    for axis in np.flatnonzero(least < scene.lower):
-        _check_side(points, axis, scene.lower[axis], -1, slack)
-    for axis in np.flatnonzero(most > scene.upper):
-        _check_side(points, axis, scene.upper[axis], 1, slack)
-    for name, sphere in scene.obstacles.items():
-        if math.dist(np.clip(sphere.centre, least, most), sphere.centre) < (sphere.radius or 0):
-            _check_sphere(points, name, sphere, slack)
+@dataclass(frozen=True)
+class Circumstances:
+    """What a motion is checked against, besides its own path."""
+
+    scene: Scene
+    opening: float = 1.0  # of the gripper, as it begins
+    excused: Contacts = field(default_factory=dict)
 
 
-def _check_side(
-    points: Array, axis: int | np.intp, bound: float, outward: int, slack: float
-) -> None:
-    depths = outward * (points[:, axis] - bound)
-    if (piece := _first_penetration(depths, depths[1:], slack)) is None:
-        return
-    side = "below the floor" if (axis, outward) == (2, -1) else "past the edge of the workspace"
-    raise InputError(
-        f"The tool would go {side} ({'xyz'[axis]} = {bound:g} m) at {_place(points[piece + 1])}, "
-        f"by up to {depths[piece + 1 :].max():.3g} m. Move the goal, record again, or change "
-        "[workspace] in tutee.toml.",
-        code="outside_workspace",
-    )
+class Stretch(NamedTuple):
+    """A part of a motion throughout which the same things are carried and may be touched."""
+
+    rows: slice  # of the path
+    positions: Floats
+    model: SceneModel
+    excused: Contacts
+    allowed: Floats  # those, and the overlaps of the rest pose if the stretch is in that
 
 
-def _check_sphere(points: Array, name: str, sphere: Obstacle, slack: float) -> None:
-    offsets = points - sphere.centre
-    steps = np.diff(offsets, axis=0)
-    share = -_dot(offsets[:-1], steps) / np.maximum(_dot(steps, steps), 1e-300)
-    nearest = offsets[:-1] + np.clip(share, 0, 1)[:, None] * steps
-    at_points, on_pieces = (
-        (sphere.radius or 0) - np.sqrt(_dot(at, at)) for at in (offsets, nearest)
-    )
-    if (piece := _first_penetration(at_points, on_pieces, slack)) is not None:
-        raise InputError(
-            f"The tool would hit the obstacle {name} at {_place(nearest[piece] + sphere.centre)}. "
-            "Move the obstacle or the goal, or show a way round it.",
-            code="collision",
+class Checked(NamedTuple):
+    after: Circumstances  # at the path's end, with what its grasps excuse
+    overlaps: Contacts  # all that it was allowed
+
+
+class ArmCollisions:
+    """The arm's shape, and the rules for it. Its methods change nothing, and run on any thread."""
+
+    def __init__(self, robot: Robot, kinematics: Kinematics, body: Body) -> None:
+        self._rest, self._kinematics = robot.rest, kinematics
+        self.carrying = Carrying(BodyModel(body))
+
+    def model(self, scene: Scene) -> SceneModel:
+        model = SceneModel(self.carrying.body_with(scene.carried), scene)
+        fixed = [i for i, part in enumerate(model.body.parts) if part.frame == BASE_FRAME]
+        model.allowed[len(model.body.parts) :, fixed] = IGNORE  # no motion would help
+        return model
+
+    def check(self, path: Array, gripper: Array | None, given: Circumstances) -> Checked:
+        """Raises CollisionError unless the path (samples, joints) is free. `gripper` is what is
+        commanded along it, NaN for nothing."""
+        overlaps: list[Contacts] = []
+        for stretch in self.stretches(path, gripper, given):
+            overlaps += (
+                self._check_stretch(stretch),
+                self.at_rest(stretch.model, path[stretch.rows]),
+            )
+        after = Circumstances(
+            stretch.model.scene, float(stretch.positions[-1, -1]), stretch.excused
+        )
+        return Checked(after, deepest(stretch.excused, *overlaps))
+
+    def check_grip(self, joints: Array, opening: float, given: Circumstances) -> None:
+        """Raises CollisionError unless the fingers can go to that opening, or to an object."""
+        model = self.model(given.scene)
+        ends = with_opening(np.array([joints, joints]), [given.opening, opening])
+        allowed = self.without_grasps(model, model.allowing(self.at_rest(model, joints[None])))
+        allowed = model.allowing(model.leaving(ends[0], allowed, RESTING), allowed)
+        if hit := model.first_hit(ends, allowed):
+            raise self.refusal(model, hit.pair, joints)
+
+    def contacts(
+        self, path: Array, gripper: Array | None, given: Circumstances, clearance: float = 0.0
+    ) -> Contacts:
+        """Everything that the arm touches on the path without an excuse, or comes within
+        `clearance` of, and how deeply."""
+        stretches = self.stretches(path, gripper, given)
+        return deepest(
+            *(s.model.contacts(_spaced(s.positions), s.allowed - clearance) for s in stretches)
         )
 
+    def things_around(self, joints: Array, given: Circumstances) -> list[Thing]:
+        """The obstacles and objects that the arm is inside. Fingers may close on an object."""
+        model = self.model(given.scene)
+        allowed = self.without_grasps(model, model.allowing(given.excused))
+        allowed = np.maximum(allowed, np.float32(INSIDE))
+        touched = [t for _, t in model.contacts(with_opening(joints, given.opening), allowed)]
+        return [thing for thing in dict.fromkeys(touched) if thing.kind in ("obstacle", "object")]
 
-def _first_penetration(at_points: Array, on_pieces: Array, slack: float) -> int | None:
-    """The first piece that goes deeper than the least depth so far, and than the surface."""
-    allowed = np.maximum(np.minimum.accumulate(at_points[:-1]), 0)
-    deeper = on_pieces > allowed + slack
-    return int(deeper.argmax()) if deeper.any() else None
+    def without_grasps(self, model: SceneModel, allowed: Floats) -> Floats:
+        """`allowed`, with the fingers free to touch any object."""
+        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
+        allowed = allowed.copy()
+        allowed[np.ix_(objects, self.carrying.fingers)] = IGNORE
+        return allowed
+
+    def stretches(self, path: Array, gripper: Array | None, given: Circumstances) -> list[Stretch]:
+        """The path, cut wherever it takes or leaves an object, and at the edge of the rest pose."""
+        commands = np.full(len(path), np.nan) if gripper is None else gripper
+        positions = with_opening(path, np.where(np.isnan(commands), given.opening, commands))
+        was_closed = given.scene.carried is not None or given.opening < CLOSED
+        closed = np.where(np.isnan(commands), was_closed, commands < CLOSED)
+        grips = set(np.flatnonzero(np.diff(closed, prepend=was_closed)).tolist())
+        rests = self._rest.holds(path) if self._rest else np.zeros(len(path), bool)
+        cuts = sorted({0, *grips, *(np.flatnonzero(np.diff(rests)) + 1).tolist()})
+
+        scene, excused = given.scene, given.excused
+        pieces: list[tuple[slice, SceneModel]] = []
+        for first, last in pairwise([*cuts, len(path)]):
+            if first in grips:
+                scene = self.carrying.released(scene, path[first])
+                if closed[first]:
+                    scene = self.carrying.grasped(self.model(scene), path[first])
+            pieces.append((rows := slice(first, last + 1), model := self.model(scene)))
+            excused = deepest(excused, self.carrying.excused(model, positions[rows][[0, -1]]))
+        if given.scene.carried:
+            excused = deepest(excused, self.carrying.gripping(given.scene.carried.name))
+
+        return [
+            Stretch(
+                rows,
+                positions[rows],
+                model,
+                excused,
+                model.allowing(deepest(excused, self.at_rest(model, path[rows]))),
+            )
+            for rows, model in pieces
+        ]
+
+    def at_rest(self, model: SceneModel, path: Array | None = None) -> Contacts:
+        """The overlaps of the arm's rest pose, unless the path keeps away from that."""
+        if not self._rest or (path is not None and not self._rest.holds(path).any()):
+            return {}
+        links = {(ANY_LINK, Thing("link", name)): self._rest.folding for name in model.body.names}
+        return links | {(ANY_LINK, FLOOR): self._rest.depth}
+
+    def refusal(self, model: SceneModel, pair: Pair, joints: Array) -> CollisionError:
+        link, thing = pair
+        tool = "the tool at ({:.3f}, {:.3f}, {:.3f})".format(*self._kinematics.forward(joints))
+        carried = model.scene.carried
+        what = f"The carried {carried.name}" if carried and link == CARRIED else f"The link {link}"
+        if thing.kind == "side":
+            axis = "xyz".index(thing.name[1])
+            bound = (model.scene.upper if thing.name[0] == "+" else model.scene.lower)[axis]
+            side = "below the floor" if thing == FLOOR else "past the edge of the workspace"
+            fact = f"would go {side} ({thing.name[1]} = {bound:g} m)"
+        else:
+            fact = f"would hit {describe(thing)}"
+        return CollisionError(f"{what} {fact}, with {tool}. {ADVICE[thing.kind]}", pair)
+
+    def _check_stretch(self, stretch: Stretch) -> Contacts:
+        """Returns the overlaps that it began with."""
+        model, path = stretch.model, simplified(stretch.positions, CHORD_ERROR)
+        at_first = touching = model.leaving(path[0], stretch.allowed, RESTING)
+        for piece in _short_pieces(path) if touching and len(path) > 1 else [path]:
+            if hit := model.first_hit(piece, model.allowing(touching, stretch.allowed)):
+                row = int(hit.row)
+                place = piece[row] + (hit.row - row) * (piece[row + 1] - piece[row])
+                raise self.refusal(model, hit.pair, place[:-1].astype(float))
+            if touching:
+                now = model.leaving(piece[-1], stretch.allowed, RESTING)
+                touching = {p: min(depth, now[p]) for p, depth in touching.items() if p in now}
+        return at_first
 
 
-def _dot(first: Array, second: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", first, second))
+ADVICE: Mapping[str, str] = {
+    "side": "Move the goal, record again, or change [workspace] in tutee.toml.",
+    "link": "Move the goal, or guide the arm there and record that.",
+    "obstacle": "Move the obstacle or the goal, or show a way round it.",
+    "object": "Move the object or the goal. If the object has gone, remove it with world.forget.",
+}
 
 
-def _place(point: Array) -> str:
-    return "({:.3f}, {:.3f}, {:.3f})".format(*point)
+def _spaced(path: Floats) -> Floats:
+    """Its rows, leaving out those that are hardly past the one before."""
+    along = np.cumsum(np.abs(np.diff(path, axis=0)).max(axis=1, initial=0), dtype=float)
+    return np.asarray(path[np.diff(np.append(0, along) // SPACING, prepend=-1) > 0])
+
+
+def _short_pieces(path: Floats) -> Iterator[Floats]:
+    """The same path, in consecutive pieces of about LEAVING_STEP."""
+    along = np.append(0, np.cumsum(np.abs(np.diff(path, axis=0)).max(axis=1) + 1e-9, dtype=float))
+    marks = np.arange(0, along[-1], LEAVING_STEP)
+    places = np.union1d(along, marks)
+    dense = np.column_stack([np.interp(places, along, column) for column in path.T]).astype("f")
+    for first, last in pairwise([*np.searchsorted(places, marks), len(places) - 1]):
+        yield dense[first : last + 1]

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.world import Scene
+from tutee.planning.collision import Circumstances
+from tutee.planning.routing import Route
+from tutee.planning.scene_model import Contacts
 
 STEP = 0.004  # seconds between the samples of a planned path
 
@@ -21,6 +23,16 @@ class MotionStep:
     # Cubic B-splines (points, joints); see motion_buffer.pxd.
     joint_path: Array | None = None  # that follows its poses, once the retimer has solved for it
     bend: Array | None = None  # offsets by phase, which take it round obstacles
+    excused: Contacts = field(default_factory=dict)  # overlaps that are no collision
+
+
+@dataclass(frozen=True)
+class JointGoal:
+    """Joint positions to reach gently, by a way round whatever blocks the straight one."""
+
+    positions: Array
+    speed: float = 1.0
+    excused: Contacts = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Leg:
     path: Array  # (samples, joints), one each STEP, if it played alone
     blend: float = 0.0  # the most seconds, at each end, that another leg may overlap
     overlap: float = 0.0  # seconds before its end at which the next leg begins
+    gripper: Array | None = None  # (samples,) that it commands; NaN for nothing
 
     @property
     def start(self) -> Array:
@@ -49,7 +62,7 @@ class Leg:
 class MotionPlan:
     motion: Array  # the motion buffer that control plays
     legs: int
-    scene: Scene  # that it was checked against
+    given: Circumstances  # that it was checked in
     path: Array  # (samples, joints), one each STEP of the motion's clock
     fastest: float  # the greatest pace that keeps the limits
     slowed: float = 1.0  # how many times longer the steps take than was asked
@@ -57,11 +70,15 @@ class MotionPlan:
     step_legs: tuple[int, ...] = ()  # the index of the leg that each step became
     # (samples,) the last leg's own phase along `path`, and 0 before that leg
     phases: Array = field(default_factory=lambda: np.zeros(1))
+    gripper: Array = field(default_factory=lambda: np.full(1, np.nan))  # (samples,) as in a Leg
+    overlaps: Contacts = field(default_factory=dict)  # that the check allowed
+    is_stream: bool = False  # then its path is only where it begins
+    widest_route: Route | None = None  # the one with the greatest detour
 
     @property
     def seconds(self) -> float:
         return len(self.path) * STEP / min(1, self.fastest)
 
-    def rest(self, clock: float) -> Array:
-        """The path from that time of the motion's clock on."""
-        return self.path[min(int(clock / STEP), len(self.path) - 1) :]
+    def rest(self, clock: float) -> slice:
+        """The samples from that time of the motion's clock on."""
+        return slice(min(int(clock / STEP), len(self.path) - 1), None)

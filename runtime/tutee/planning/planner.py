@@ -4,38 +4,47 @@ What the rehearsal shows to be too fast is slowed along its path. What leaves th
 meets an obstacle is refused.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import follow, start_controller
-from tutee.planning.collision import SLACK, CollisionModel, ToolPointModel
-from tutee.planning.plan import Leg, MotionPlan, MotionStep
+from tutee.planning.collision import ArmCollisions, Circumstances, CollisionError
+from tutee.planning.plan import JointGoal, Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
-from tutee.planning.routing import Router, StraightRouter
+from tutee.planning.routing import Route, Router
+from tutee.planning.scene_model import deepest
 from tutee.robots import Robot
 from tutee.world import Scene
+from tutee.world.body import Body
+from tutee.world.shapes.cautious import cautious_body
 
 PAST_LIMIT = 5e-5  # radians that the safety filter may take off a path
+SEARCH_SECONDS = 0.6  # for the route to one step
 
 
 class Planner:
-    """Its methods change nothing, and run on worker threads."""
+    """Its methods change nothing, and run on worker threads.
 
-    def __init__(
-        self, robot: Robot, collision: CollisionModel | None = None, router: Router | None = None
-    ) -> None:
-        self.robot = robot
+    Without a `body`, the arm gets a cautious one from its kinematics.
+    """
+
+    def __init__(self, robot: Robot, body: Body | None = None) -> None:
+        self.robot, self._body = robot, body
         self.kinematics = robot.kinematics()
-        self._collision = collision or ToolPointModel(robot, self.kinematics)
-        self._router = router or StraightRouter()
         self._retimer = Retimer(robot, self.kinematics)
         self._lower, self._upper = np.array(robot.limits.lower), np.array(robot.limits.upper)
+
+    @cached_property
+    def collisions(self) -> ArmCollisions:
+        body = self._body or cautious_body(self.kinematics)
+        return ArmCollisions(self.robot, self.kinematics, body)
 
     def move(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
         """A gentle, straight move of the joints."""
@@ -57,50 +66,73 @@ class Planner:
         self.kinematics.solutions(goal, here)  # says best why a pose is out of reach
         return self._retimer.tool_move(here, goal, speed)
 
-    def plan(self, here: Array, steps: Sequence[MotionStep], scene: Scene) -> MotionPlan:
-        """The steps in turn, each reached by the router's way. Where two meet, they blend."""
+    def plan(
+        self,
+        here: Array,
+        steps: Sequence[MotionStep | JointGoal],
+        scene: Scene,
+        opening: float = 1.0,
+    ) -> MotionPlan:
+        """The steps in turn, each reached by a route. Where two meet, they blend if that is free.
+
+        `opening` is the gripper's as it begins.
+        """
         legs: list[Leg] = []
-        slowed, step_legs = 1.0, []
-        for step in steps:
+        routes, step_legs, slowed = [], [], 1.0
+        given = Circumstances(scene, opening)
+        for index, step in enumerate(steps):
             at = legs[-1].end if legs else here
-            leg = self._place_step(at, step, scene)
-            slowed = max(slowed, step.speed / leg.step.speed)
-            if np.abs(leg.start - at).max() > 1e-9:
-                waypoints = self._router.route(at, leg.start, scene)
-                way = self._retimer.leg(self.move_through(waypoints), at)
-                # The arm arrives before the first step begins.
-                legs.append(way if legs else replace(way, blend=0))
+            given = replace(given, excused=deepest(given.excused, step.excused))
+            if isinstance(step, JointGoal):
+                self.check_range(np.array([at, step.positions]))
+                routes.append(self._route(at, step.positions, given))
+                leg = self._route_leg(routes[-1], step.speed)
+            else:
+                leg, route, given = self._place_step(at, index, step, given)
+                slowed = max(slowed, step.speed / leg.step.speed)
+                if route:
+                    routes.append(route)
+                    way = self._route_leg(route)
+                    legs.append(way if legs else replace(way, blend=0))  # it arrives first
             step_legs.append(len(legs))
             legs.append(leg)
-        legs = self._retimer.blended(legs)
-        plan = self.recheck(MotionPlan(encode(legs), len(legs), scene, here[None], 1, slowed))
-        motion = encode(legs, self._retimer.max_pace_rate(plan.path))
-        return replace(plan, motion=motion, step_legs=tuple(step_legs))
+
+        plan = MotionPlan(
+            encode(blended := self._retimer.blended(legs)),
+            len(legs),
+            Circumstances(scene, opening, given.excused),
+            here[None],
+            fastest=1,
+            slowed=slowed,
+            step_legs=tuple(step_legs),
+            widest_route=max(routes, key=lambda route: route.detour, default=None),
+        )
+        try:
+            plan, legs = self.recheck(plan), blended
+        except CollisionError:
+            if not any(leg.overlap for leg in blended):
+                raise
+            plan = self.recheck(replace(plan, motion=encode(legs)))
+        return replace(plan, motion=encode(legs, self._retimer.max_pace_rate(plan.path)))
 
     def recheck(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
         """Rehearses a plan with its retargets, and checks it from `clock` on."""
         played = rehearse(plan.motion, self.kinematics, plan.retargets)
         phases = played.phases * (played.legs == plan.legs - 1)
-        plan = replace(plan, path=played.path, phases=phases)
-        self.check(plan.rest(clock), plan.scene)
-        return replace(plan, fastest=self._retimer.fastest_pace(plan.rest(clock)))
+        plan = replace(plan, path=played.path, gripper=played.gripper, phases=phases)
+        self.check_range(rest := plan.path[plan.rest(clock)])
+        return replace(self.check(plan, clock), fastest=self._retimer.fastest_pace(rest))
+
+    def check(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
+        """Refuses a plan that collides from `clock` on, in its circumstances."""
+        rest = plan.rest(clock)
+        after, overlaps = self.collisions.check(plan.path[rest], plan.gripper[rest], plan.given)
+        return replace(plan, given=replace(plan.given, excused=after.excused), overlaps=overlaps)
 
     def stream(self, here: Array, response: float, scene: Scene) -> MotionPlan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
         leg = Leg(MotionStep(follow(here, response)), here[None])
-        return MotionPlan(encode([leg]), 1, scene, here[None], 1)
-
-    def check(self, path: Array, scene: Scene, exactly: bool = False) -> None:
-        """Refuses joints that leave their range, and an arm that meets the scene.
-
-        Many small steps must be checked `exactly`, or each would be excused a little more.
-        """
-        self.check_range(path)
-        self._collision.check(path, scene, 0 if exactly else SLACK)
-
-    def obstacles_touching(self, joints: Array, scene: Scene) -> list[str]:
-        """The names of the obstacles that the arm is inside, at these joints."""
-        return self._collision.obstacles_touching(joints, scene)
+        return MotionPlan(encode([leg]), 1, Circumstances(scene), here[None], 1, is_stream=True)
 
     def check_range(self, path: Array) -> None:
         for limit, side in ((self._upper, 1), (self._lower, -1)):
@@ -114,34 +146,57 @@ class Planner:
                     "out_of_range",
                 )
 
-    def _place_step(self, here: Array, step: MotionStep, scene: Scene) -> Leg:
-        """The step as a leg. One in poses starts from the nearest posture that works well."""
+    def _route(self, start: Array, goal: Array, given: Circumstances, until: float = 0) -> Route:
+        router = Router(self.robot, self.kinematics, self.collisions)
+        return router.route(start, goal, given, until or time.thread_time() + SEARCH_SECONDS)
+
+    def _route_leg(self, route: Route, speed: float = 1.0) -> Leg:
+        step = self.move_through(route.waypoints, speed, route.deviation)
+        return self._retimer.leg(step, route.waypoints[0])
+
+    def _place_step(
+        self, here: Array, index: int, step: MotionStep, given: Circumstances
+    ) -> tuple[Leg, Route | None, Circumstances]:
+        """The step as a leg, the route to its start, and the circumstances after it.
+
+        One in poses starts from the nearest posture that works well.
+        """
         start = np.array(start_controller(step.program).position)
-        if not step.is_pose:
-            return self._retimer.leg(step, start)
-        if self._is_at(here, start):
+        postures = start[None]
+        if step.is_pose and self._is_at(here, start):
             postures = here[None]
-        else:
+        elif step.is_pose:
             near = here if step.posture is None else step.posture
             postures = self.kinematics.solutions(start, near)
+
         errors: list[InputError] = []
-        found: list[Leg] = []
+        found: list[tuple[Leg, Route | None, Circumstances]] = []
+        deadline = time.thread_time() + SEARCH_SECONDS
         for posture in postures:
             try:
                 leg = self._retimer.leg(step, posture)
-                waypoints = self._router.route(here, posture, scene)
-                way = [np.linspace(a, b, 200) for a, b in pairwise(waypoints)]
-                self.check(np.vstack([*way, leg.path]), scene)
+                self.check_range(leg.path)
+                after, route = self._check_leg(leg, index, given), None
+                if np.abs(leg.start - here).max() > 1e-9:
+                    route = self._route(here, leg.start, given, deadline)
+                found.append((leg, route, after))
             except InputError as error:
                 errors.append(error)
-                continue
-            if leg.step.speed >= step.speed / 2:
-                return leg
-            found.append(leg)
+            if found and found[-1][0].step.speed >= step.speed / 2:
+                return found[-1]
+            if errors and time.thread_time() > deadline:
+                break
         if not found:
             raise errors[0]
-        quickest = max(leg.step.speed for leg in found)
-        return next(leg for leg in found if leg.step.speed >= quickest / 2)
+        quickest = max(leg.step.speed for leg, *_ in found)
+        return next(each for each in found if each[0].step.speed >= quickest / 2)
+
+    def _check_leg(self, leg: Leg, index: int, given: Circumstances) -> Circumstances:
+        try:
+            return self.collisions.check(leg.path, leg.gripper, given).after
+        except CollisionError as error:
+            error.step = index
+            raise
 
     def _is_at(self, joints: Array, pose: Array) -> bool:
         tool = self.kinematics.forward(joints)

@@ -26,7 +26,7 @@ LARGEST_JOINT_PATH = MOTION_SIZE // 8  # values
 
 class Rehearsal(NamedTuple):
     path: Array  # (samples, joints), one each STEP, from the start
-    gripper: Array  # (samples - 1,) after each step; NaN until a leg commands it
+    gripper: Array  # (samples,) NaN until a leg commands it
     legs: Array  # (samples,) the index of the newest leg to have begun
     phases: Array  # (samples,) of that leg
 
@@ -80,7 +80,7 @@ def rehearse(
             "that lengths are in metres.",
             "unreachable",
         )
-    return Rehearsal(path, gripper[1:], legs, phases)
+    return Rehearsal(path, gripper, legs, phases)
 
 
 def rehearse_step(step: MotionStep, start: Array, kinematics: Kinematics) -> Rehearsal:

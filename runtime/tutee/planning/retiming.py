@@ -106,7 +106,7 @@ class Retimer:
             least = self._least_seconds(played.path, self._limits)
         if (speed := min(asked, step.speed * _fastest_pace(least))) != step.speed:
             played = self._rehearse(step := replace(step, speed=speed), start)
-        return Leg(step, played.path, _longest_blend(played))
+        return Leg(step, played.path, _longest_blend(played), gripper=played.gripper)
 
     def blended(self, legs: Sequence[Leg]) -> list[Leg]:
         """The legs, each overlapping the next for as long as their sum keeps the limits."""
@@ -203,7 +203,7 @@ def _quickest_timing(path: Array, limits: Array, least: Array, end: float) -> tu
 
 def _longest_blend(played: Rehearsal) -> float:
     """Seconds at each end of a leg that another may overlap."""
-    phases, gripper = played.phases, played.gripper
+    phases, gripper = played.phases, played.gripper[1:]
     ends = (phases < TUNING.blend_phase).sum(), (phases > 1 - TUNING.blend_phase).sum()
     steps = min(round(TUNING.blend / STEP), *ends, len(phases) // 4)
     # The gripper must act where it was taught to, not on a corner that has been cut.

@@ -15,6 +15,7 @@ from tutee.world import Scene, poses
 from tutee.world.scene import MAX_OBSTACLES, Box, Obstacle
 
 SLACK = 1e-4  # metres; a link that rests on a surface is not in it
+OWN_CLEARANCE = 0.25  # the share of a clearance that links keep from each other
 BEYOND = 200.0  # metres: the edges of the box that stands for all that is beyond a side
 
 
@@ -26,6 +27,7 @@ class Thing(NamedTuple):
 
 
 FLOOR = Thing("side", "-z")
+ANY_LINK = ""
 
 Pair = tuple[str, Thing]  # a link's name, and what it touches
 Contacts = Mapping[Pair, float]  # metres by which each pair overlaps
@@ -88,13 +90,35 @@ class SceneModel:
             found.setdefault(self.pair(row, column), float(overlaps[row, column]))
         return found
 
+    def leaving(self, position: ArrayLike, allowed: Floats, resting: float) -> dict[Pair, float]:
+        """How deep each pair that touches at the position may go, which is at least `resting`.
+
+        Links that are in one thing may all go as deep as the deepest, or the arm could not swing
+        out of something large.
+        """
+        contacts = self.contacts(position, allowed)
+        most: dict[Thing, float] = {}
+        for (_, thing), depth in contacts.items():
+            most[thing] = max(most.get(thing, resting), depth + SLACK)
+        return {pair: most[pair[1]] for pair in contacts}
+
+    def room(self, clearance: float, ends: Floats | None = None) -> Floats:
+        """The table that keeps this clearance, or as much of it as the positions `ends` have."""
+        allowed = self.allowed.copy()
+        is_link = np.arange(len(allowed))[:, None] < len(self.body.parts)
+        allowed -= (allowed == 0) * clearance * np.where(is_link, OWN_CLEARANCE, 1)
+        if ends is None:
+            return allowed
+        overlaps = self.overlaps(ends, allowed)
+        return np.where(overlaps > allowed, overlaps + SLACK / 2, allowed)
+
     def allowing(self, contacts: Contacts, allowed: Floats | None = None) -> Floats:
         """`allowed`, with these overlaps allowed too."""
         allowed = np.array(self.allowed if allowed is None else allowed)
         names = self.body.names
         for (link, thing), depth in contacts.items():
-            if link in names:
-                entries = self.rows(thing), names.index(link)
+            if link in names or link == ANY_LINK:
+                entries = self.rows(thing), names.index(link) if link else slice(None)
                 allowed[entries] = np.maximum(allowed[entries], depth)
         return allowed
 
@@ -104,6 +128,15 @@ class SceneModel:
 
     def pair(self, row: int, column: int) -> Pair:
         return self.body.parts[column].name, self.things[row]
+
+
+def deepest(*contacts: Contacts) -> dict[Pair, float]:
+    """Every pair that is in any of them, at its greatest depth."""
+    merged: dict[Pair, float] = {}
+    for each in contacts:
+        for pair, depth in each.items():
+            merged[pair] = max(depth, merged.get(pair, depth))
+    return merged
 
 
 def describe(thing: Thing) -> str:

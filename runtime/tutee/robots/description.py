@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 from msgspec import Struct, structs
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tutee.arrays import Array
 from tutee.config.settings import LimitSettings
@@ -30,23 +30,18 @@ class Limits(Struct, frozen=True):
 class RestRegion(Struct, frozen=True):
     """Joint positions in which an arm lies on the table that it stands on.
 
-    There, a tool that the model puts up to `depth` metres below the base is taken to be on the
-    table. Anywhere else, the floor applies as usual.
+    There, the model may have links up to `depth` metres below the floor, and up to `folding`
+    metres inside each other. Anywhere else, the checks apply as usual.
     """
 
     lower: list[float]
     upper: list[float]
     depth: float
+    folding: float
 
-    def lift(self, path: Array, heights: Array) -> Array:
-        """Metres to add to the tool's heights (points,) along a path (points, joints)."""
-        depths = np.clip(-heights, 0, self.depth)
-        inside = np.asarray(((path >= self.lower) & (path <= self.upper)).all(axis=1))
-        lift = depths * inside
-        # An arm that leaves the region below the base may rise from there, and go no deeper.
-        for last in np.flatnonzero((lift[:-1] > 0) & ~inside[1:]):
-            lift[last:] = np.maximum(lift[last:], np.minimum.accumulate(depths[last:]))
-        return lift
+    def holds(self, path: Array) -> NDArray[np.bool_]:
+        """Whether each row of joint positions is in it."""
+        return np.asarray(((path >= self.lower) & (path <= self.upper)).all(axis=1))
 
 
 class Robot(Struct, frozen=True, kw_only=True):
@@ -79,13 +74,6 @@ class Robot(Struct, frozen=True, kw_only=True):
         return Kinematics(
             self.urdf, self.joints, self.tool, lower=self.limits.lower, upper=self.limits.upper
         )
-
-    def tool_path(self, kinematics: Kinematics, path: Array) -> Array:
-        """The tool's places (points, 3) to check against the floor, for joint positions."""
-        places = kinematics.forward(path)[:, :3]
-        if self.rest:
-            places[:, 2] += self.rest.lift(path, places[:, 2])
-        return places
 
     def tightened(self, settings: LimitSettings) -> "Robot":
         limits = structs.asdict(self.limits)

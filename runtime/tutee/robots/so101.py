@@ -43,12 +43,13 @@ GRIPPER_SETTINGS = {  # so that a stalled gripper does not burn out
     feetech.OVERLOAD_TORQUE: bytes([25]),  # per cent
 }
 
-# Folded, the arm rests its jaw on the table. The model then has the tool up to 2 cm below it: the
+# Folded, the arm rests on itself and on the table. The model then has them overlap by 2 cm: the
 # calibrated zeros are a few degrees off the drawing's, and the joints have play.
 REST = RestRegion(
     lower=[-math.pi, -math.pi, math.radians(80), -math.pi, -math.pi],
     upper=[math.pi, math.radians(-85), math.pi, math.pi, math.pi],
     depth=0.025,
+    folding=0.02,
 )
 
 Volts = Annotated[float, Meta(ge=4, le=14)]

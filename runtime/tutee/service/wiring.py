@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from tutee.service.arm import wiring as arm_layer
 from tutee.service.arm.control import Control
-from tutee.service.arm.surroundings import Sphere
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue import wiring as dialogue_layer
@@ -15,6 +14,7 @@ from tutee.service.skills.renamer import SkillRenamer
 from tutee.service.tasks import wiring as tasks_layer
 from tutee.service.teaching_log import TeachingLog
 from tutee.speech.language import Language
+from tutee.world.scene import Obstacle
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Service:
 
 
 async def build(
-    core: Core, control: Control, unstored_obstacles: dict[str, Sphere], in_trial: bool
+    core: Core, control: Control, unstored_obstacles: dict[str, Obstacle], in_trial: bool
 ) -> Service:
     speech, storage = core.settings.speech, core.storage
     language = Language(speech.sentences_file(core.folders), speech.wake_word)

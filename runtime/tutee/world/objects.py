@@ -13,6 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.world import poses
 from tutee.world.calibration import FrameCalibration, calibrate
+from tutee.world.scene import Box, checked_size
 
 BASE = "base"
 MAX_ENTRIES = 256  # of objects, of features and of frames
@@ -41,6 +42,9 @@ class Sighting:
     fixed: bool
     at: float
     jumped_at: float = -math.inf
+    size: tuple[float, ...] | None = None  # of a box whose base is centred on the pose
+    hollow: bool = False
+    symmetry: int = 1  # how many turns about z look the same; 0 for a round thing
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,12 @@ class World:
         frame: str = BASE,
         attributes: Mapping[str, str] | None = None,
         fixed: bool = False,
+        size: ArrayLike | None = None,
+        hollow: bool | None = None,
+        symmetry: int | None = None,
     ) -> None:
-        """Say where an object is: x y z, or x y z qw qx qy qz. Attributes stay until replaced."""
+        """Say where an object is: x y z, or x y z qw qx qy qz. Its attributes and its shape stay
+        until they are replaced."""
         before = self.objects.get(name)
         if attributes is None:
             attributes = before.attributes if before else {}
@@ -85,9 +93,20 @@ class World:
             raise InputError(f"An object has at most {MAX_ATTRIBUTES} attributes. Give fewer.")
         _check_texts(name, frame, *attributes, *attributes.values())
         pose = poses.as_pose(pose, f"The pose of {name}")
-        seen = Sighting(pose, frame, dict(attributes), fixed, now)
-        if before:
-            seen = replace(seen, jumped_at=now if self._jumps(before, seen) else before.jumped_at)
+        known = before or Sighting(pose, frame, {}, fixed, now)
+        seen = Sighting(
+            pose,
+            frame,
+            dict(attributes),
+            fixed,
+            now,
+            known.jumped_at,
+            known.size if size is None else checked_size(name, size),
+            known.hollow if hollow is None else hollow,
+            known.symmetry if symmetry is None else symmetry,
+        )
+        if before and self._jumps(before, seen):
+            seen = replace(seen, jumped_at=now)
         self._make_room(self.objects, [name], now)
         self.objects[name] = seen
 
@@ -114,6 +133,13 @@ class World:
                 code="jumping_object",
             )
         return self._in_base(seen)
+
+    def box(self, name: str) -> Box | None:
+        """Its shape in the base frame, however long ago it was seen. None if that is unknown."""
+        seen = self._sighting(name)
+        if not seen.size or seen.frame not in self.frames:
+            return None
+        return Box(tuple(self._in_base(seen).tolist()), seen.size, seen.hollow)
 
     def visible(self, now: float) -> dict[str, Array]:
         """The pose in the base frame of every object that can be located."""
@@ -209,6 +235,9 @@ class World:
                 "pose": self._in_base(seen).tolist() if seen.frame in self.frames else None,
                 "frame": seen.frame,
                 "attributes": seen.attributes,
+                "size": seen.size,
+                "hollow": seen.hollow,
+                "symmetry": seen.symmetry,
                 **age(seen),
             }
             for name, seen in self.objects.items()

@@ -3,10 +3,11 @@
 import copy
 import math
 from collections.abc import Sequence
+from operator import mul
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from msgspec import Struct, to_builtins
+from msgspec import Struct, structs, to_builtins
 from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
@@ -15,6 +16,7 @@ from tutee.world import poses
 
 MAX_OBSTACLES = 1024
 LARGEST = 1000.0  # metres, of a shape and of its distance; the checks use single precision
+SAME = 0.001  # metres
 WALL, WALL_SHARE = 0.01, 0.1  # a hollow box's walls are the thinner of: metres; a share of the box
 
 
@@ -68,6 +70,15 @@ class Box(NamedTuple):
     pose: tuple[float, ...]
     size: tuple[float, ...]
     hollow: bool = False
+
+    def at(self, pose: Array) -> Self:
+        return self._replace(pose=tuple(pose.tolist()))
+
+    def is_like(self, other: Self) -> bool:
+        """Whether they differ by no more than a camera's noise."""
+        turn = 2 * math.acos(min(abs(sum(map(mul, self.pose[3:], other.pose[3:]))), 1))
+        moved = math.dist(self.pose[:3], other.pose[:3]) + turn * max(self.size) / 2
+        return self.hollow == other.hollow and moved + math.dist(self.size, other.size) < SAME
 
     def solids(self) -> list[Obstacle]:
         size = np.array(self.size)
@@ -130,6 +141,21 @@ class Scene:
     def with_objects(self, objects: dict[str, Box], carried: Carried | None) -> Self:
         scene = copy.copy(self)
         scene.objects, scene.carried = objects, carried
+        return scene
+
+    def lowered(self, metres: float) -> Self:
+        """The scene with all but the carried object moved down."""
+
+        def down(place: tuple[float, ...]) -> tuple[float, ...]:
+            return (*place[:2], place[2] - metres, *place[3:])
+
+        objects = {name: box._replace(pose=down(box.pose)) for name, box in self.objects.items()}
+        scene = self.with_objects(objects, self.carried)
+        scene.lower, scene.upper = np.subtract([self.lower, self.upper], [0, 0, metres])
+        scene.obstacles = {
+            name: structs.replace(shape, centre=down(shape.centre))
+            for name, shape in self.obstacles.items()
+        }
         return scene
 
     def describe(self) -> dict[str, Any]:

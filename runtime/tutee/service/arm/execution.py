@@ -11,6 +11,9 @@ from tutee._native.state_machine import Event, State
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.planning import STEP, MotionPlan, Planner
+from tutee.planning.collision import Circumstances
+from tutee.planning.scene_model import Thing
+from tutee.service.arm.collision_feed import CollisionFeed
 from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run, RunEndedError, cause_of
 from tutee.service.arm.state import RobotState, Ticks
@@ -39,11 +42,11 @@ class ArmTakenError(MotionFailedError):
         self.ticks, self.leg, self.phase = ticks, leg, phase
 
 
-def obstacle_on_arm(name: str) -> TuteeError:
+def obstacle_on_arm(thing: Thing) -> TuteeError:
     return TuteeError(
         "collision",
-        f"The obstacle {name} is where the arm is. Remove it, or ask for a move that leads out of "
-        "it.",
+        f"The {thing.kind} {thing.name} is where the arm is. Remove it, or ask for a move that "
+        "leads out of it.",
     )
 
 
@@ -58,6 +61,7 @@ class Execution:
         control: Control,
         planner: Planner,
         surroundings: Surroundings,
+        collision_feed: CollisionFeed,
         run: Run,
         plan: MotionPlan,
         timeout: float,
@@ -69,12 +73,13 @@ class Execution:
         self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
         self.has_touched = False
         self._control, self._planner, self._surroundings = control, planner, surroundings
+        self._collision_feed = collision_feed
         self._timeout, self._can_pause = timeout, can_pause
         self._has_begun = self.is_playing = self._was_backing_off = False
         self._clock = self._pace = 0.0
         self._failure: TuteeError | None = None
         self._at_rest: Callable[[], Awaitable[None]] | None = None
-        self._escaping: set[str] = set()  # the obstacles that it has been allowed to leave
+        self._escaping: set[Thing] = set()  # the obstacles that it has been allowed to leave
         self._escape_pace = ESCAPE_PACE
 
     @property
@@ -92,6 +97,9 @@ class Execution:
         self._clock = ending.clock
         if ending.cause == Event.TAKEN:
             raise ArmTakenError(await self._record_guiding(), ending.leg, ending.phase)
+        if ending.cause == Event.OBSTRUCTED and not self._failure:
+            error = self._collision_feed.last_stop()
+            raise RunEndedError("stopped", str(error), cause_of(error))
         if self._failure or ending.cause not in (Event.ARRIVED, Event.TOUCHED, Event.PAUSED):
             raise self._error(ending)
         self.has_touched = ending.cause == Event.TOUCHED
@@ -122,16 +130,17 @@ class Execution:
         plan = await asyncio.to_thread(self._planner.recheck, plan, self._clock)
         if self.is_playing:
             self.plan = plan
+            self._check_scene(always=True)
             self._control.send_latest(self.run.token, Opcode.RETARGET, values=goal.tolist())
 
-    def obstacles_on_arm(self) -> list[str]:
+    def obstacles_on_arm(self) -> list[Thing]:
         """Those that the arm is inside, and has not been allowed to leave."""
-        scene = self._surroundings.scene
-        touching = self._planner.obstacles_touching(self._control.latest.commanded, scene)
+        here = self._control.latest.commanded
+        touching = self._planner.collisions.things_around(here, self._circumstances())
         self._escaping.intersection_update(touching)
-        return [name for name in touching if name not in self._escaping]
+        return [thing for thing in touching if thing not in self._escaping]
 
-    def allow_escape(self, obstacles: Sequence[str]) -> None:
+    def allow_escape(self, obstacles: Sequence[Thing]) -> None:
         """It then moves slowly until it is out of them. The planner lets it go no deeper."""
         self._escaping.update(obstacles)
         tool = self._planner.kinematics.forward(self.plan.path)[:, :3]
@@ -155,7 +164,7 @@ class Execution:
     ) -> RobotState:
         """Sets the arm going, and returns the first tick at which it no longer moves."""
         control, run = self._control, self.run
-        self._check_scene()
+        self._check_scene(always=True)
         with control.feed() as next_ticks:
             opcode, self._pace = (
                 Opcode.RESUME if self._has_begun else Opcode.PLAY,
@@ -211,13 +220,22 @@ class Execution:
         except TuteeError as error:
             self.fail(RunEndedError("stopped", str(error), cause_of(error)))
 
-    def _check_scene(self) -> None:
-        has_changed = self.plan.scene is not (scene := self._surroundings.scene)
+    def _circumstances(self) -> Circumstances:
+        scene, opening = self._surroundings.scene, self._control.latest.opening
+        return replace(self.plan.given, scene=scene, opening=opening)
+
+    def _check_scene(self, always: bool = False) -> None:
+        """Checks the rest of the path in a changed scene, and gives that scene to control."""
+        has_changed = always or self.plan.given.scene is not self._surroundings.scene
         if (has_changed or self._escaping) and (obstacles := self.obstacles_on_arm()):
             raise obstacle_on_arm(obstacles[0])
-        if has_changed:
-            self.plan = replace(self.plan, scene=scene)
-            self._planner.check(self.plan.rest(self._clock), scene)
+        if not has_changed:
+            return
+        plan = replace(self.plan, given=self._circumstances())
+        if plan.is_stream:
+            plan = replace(plan, path=self._control.latest.commanded[None])
+        self.plan = self._planner.check(plan, self._clock)
+        self._collision_feed.send(self.plan)
 
     async def _record_guiding(self) -> Ticks:
         """What the person who took the arm does with it, until they let go or say stop."""

@@ -25,9 +25,13 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.planning import MotionPlan, MotionStep, Planner
+from tutee.planning import JointGoal, MotionPlan, MotionStep, Planner
+from tutee.planning.collision import Circumstances
+from tutee.planning.routing import FAR_DETOUR
+from tutee.planning.scene_model import Thing, describe
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Speed
+from tutee.service.arm.collision_feed import CollisionFeed
 from tutee.service.arm.control import POLL, Control, Stopped
 from tutee.service.arm.execution import MOVED, Execution, Watcher, obstacle_on_arm
 from tutee.service.arm.gripper import Gripper
@@ -47,7 +51,7 @@ ENDINGS: dict[str, Outcome] = {"stopped": "stopped", "declined": "declined"}  # 
 
 T = TypeVar("T")
 Script = Callable[[Run], Coroutine[None, None, None]]
-MotionSteps = Callable[[Array], Sequence[MotionStep]]  # from the joints at which they start
+MotionSteps = Callable[[Array], Sequence[MotionStep | JointGoal]]  # given their start
 
 
 class Executor:
@@ -67,6 +71,7 @@ class Executor:
         self.recent = RecentRuns(control.robot.rate_hz)
         self._control, self._gripper, self._planner = control, gripper, planner
         self._surroundings, self._questions, self._events = surroundings, questions, events
+        self._collision_feed = CollisionFeed(control, planner.collisions)
         self._executions: dict[Run, Execution] = {}
         self._resumed = asyncio.Event()
         self._series: list[tuple[MotionToken, str, Callable[[Run], None]]] = []
@@ -123,11 +128,15 @@ class Executor:
         run = self.current
         if run and run.summary.outcome == "running" and not run.has_arm:
             before = self._obstacles_on_arm(change.before)
-            if new := [name for name in self._obstacles_on_arm(change.now) if name not in before]:
+            if new := [each for each in self._obstacles_on_arm(change.now) if each not in before]:
                 self.abort(run, str(obstacle_on_arm(new[0])))
 
-    def _obstacles_on_arm(self, scene: Scene) -> list[str]:
-        return self._planner.obstacles_touching(self._control.latest.commanded, scene)
+    def _obstacles_on_arm(self, scene: Scene) -> list[Thing]:
+        now = self._control.latest
+        around = self._planner.collisions.things_around(
+            now.commanded, Circumstances(scene, now.opening)
+        )
+        return [thing for thing in around if thing.kind == "obstacle"]
 
     def _end_all(self, stop: Stopped) -> None:
         self._questions.withdraw_about_motion(stop.reason)
@@ -191,13 +200,15 @@ class Executor:
 
     async def plan(self, steps: MotionSteps) -> MotionPlan:
         """Plans from where the arm is, off the event loop. Nothing moves."""
-        here, scene = self._control.latest.commanded, self._surroundings.scene
-        return await asyncio.to_thread(lambda: self._planner.plan(here, steps(here), scene))
+        now, scene = self._control.latest, self._surroundings.scene
+        return await asyncio.to_thread(
+            lambda: self._planner.plan(now.commanded, steps(now.commanded), scene, now.opening)
+        )
 
     def prepare(
         self, run: Run, plan: MotionPlan, timeout: float = 0.0, can_pause: bool = True
     ) -> Execution:
-        parts = self._control, self._planner, self._surroundings
+        parts = self._control, self._planner, self._surroundings, self._collision_feed
         return Execution(*parts, run, plan, timeout, can_pause)
 
     async def move(self, run: Run, steps: MotionSteps, can_pause: bool = True) -> None:
@@ -206,6 +217,7 @@ class Executor:
     async def execute(self, execution: Execution, *watchers: Watcher) -> None:
         """Returns when the arm has arrived. Every other ending raises."""
         run = execution.run
+        await self._ask_about_detour(execution)
         await self._wait_until_allowed(run)
         loaded = [self._executions.get(each) for each in (run, self.paused) if each]
         execution.load(min({0, 1} - {each.slot for each in loaded if each}))
@@ -223,7 +235,7 @@ class Executor:
 
     async def grip(self, run: Run, opening: float) -> None:
         """Returns when the gripper has come to rest."""
-        allowed: set[str] = set()
+        allowed: set[Thing] = set()
         while True:
             await self._wait_until_allowed(run)
             if not allowed.issuperset(
@@ -232,6 +244,9 @@ class Executor:
                 await self._ask_inside(run, obstacles, "Move the gripper there")
                 allowed.update(obstacles)
                 continue
+            if not obstacles and (now := self._control.latest).gripper_command != opening:
+                given = Circumstances(self._surroundings.scene, now.opening)
+                self._planner.collisions.check_grip(now.commanded, opening, given)
             if run.summary.outcome != "running":
                 self._announce(run, "running")
             if await self._gripper.move(run.token, opening):
@@ -293,13 +308,26 @@ class Executor:
 
         return changed
 
+    async def _ask_about_detour(self, execution: Execution) -> None:
+        route, run = execution.plan.widest_route, execution.run
+        if not (route and route.avoids):
+            return
+        reason = (
+            f"The way round {describe(route.avoids)} takes the tool {100 * route.detour:.0f} cm "
+            "from the straight way."
+        )
+        run.summary.notes.append(reason)
+        if route.detour > FAR_DETOUR:
+            text = f"{reason} Take it, for {run.summary.what}?"
+            await self.ask(run, Question(text=text, reason=reason))
+
     async def _ask_to_leave_obstacles(self, execution: Execution) -> None:
         while obstacles := execution.obstacles_on_arm():
             await self._ask_inside(execution.run, obstacles, "Go slowly out of it")
             execution.allow_escape(obstacles)
 
-    async def _ask_inside(self, run: Run, obstacles: Sequence[str], proposal: str) -> None:
-        reason = f"The arm is inside the obstacle {' and '.join(obstacles)}."
+    async def _ask_inside(self, run: Run, obstacles: Sequence[Thing], proposal: str) -> None:
+        reason = f"The arm is inside {' and '.join(map(describe, obstacles))}."
         text = f"{reason} {proposal}, for {run.summary.what}?"
         await self.ask(run, Question(text=text, reason=reason))
 
@@ -403,6 +431,8 @@ class Executor:
         """Returns when the run is resumed and the arm is back where it was."""
         control = self._control
         then, surroundings = control.latest, self._surroundings.snapshot()
+        paused = self._executions.get(run)
+        excused = paused.plan.overlaps if paused else {}
         await self._await_resume(run)
 
         distance = np.abs(control.latest.commanded - then.commanded).max()
@@ -416,7 +446,7 @@ class Executor:
             text = f"{reason} Go back and continue {run.summary.what}?"
             await self.ask(run, Question(text=text, reason=reason))
         if distance > 1e-9:
-            await self.move(run, lambda here: [self._planner.move(here, then.commanded)], False)
+            await self.move(run, lambda _: [JointGoal(then.commanded, excused=excused)], False)
 
 
 def _not_moving() -> TuteeError:

@@ -10,6 +10,8 @@ from tutee._native.shared_memory import Opcode
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning import MotionPlan, Planner
+from tutee.planning.collision import Circumstances
+from tutee.planning.stream_check import StreamCheck
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
 from tutee.service.arm.execution import ESCAPE_SPEED
@@ -48,6 +50,7 @@ class TargetFollower:
         self._aim: Callable[[float], Array] | None = None  # of the step's seconds; gives joints
         self._deadline: float | None = None
         self._stepped = time.monotonic()
+        self._check = StreamCheck(planner.collisions)
 
     def plan(self) -> MotionPlan:
         self.goal = self._control.latest.commanded
@@ -103,19 +106,21 @@ class TargetFollower:
         here = state.commanded
         if state.held:
             return here
+        given = Circumstances(self._surroundings.scene, state.opening)
+        cap = self._control.robot.tool_speed or math.inf
+        if self._check.is_inside:
+            cap = min(cap, ESCAPE_SPEED)
         # A goal that got further ahead than the arm trails it anyway would make the arm rush.
-        goal = self._towards(here, self._towards(self.goal, target, dt), LEAD * self._response)
-        self._planner.check(np.linspace(here, goal, 5), self._surroundings.scene, exactly=True)
+        ahead = self._towards(self.goal, target, dt, cap)
+        goal = self._towards(here, ahead, LEAD * self._response, cap)
+        self._planner.check_range(np.array([here, goal]))
+        self._check.check(here, goal, given)
         return goal
 
-    def _towards(self, start: Array, target: Array, seconds: float) -> Array:
-        """As far as the joints and the tool may get in that time."""
+    def _towards(self, start: Array, target: Array, seconds: float, cap: float) -> Array:
+        """As far as the joints may get in that time, and the tool at `cap` m/s."""
         step = target - start
         step /= max(1, (np.abs(step) / (self._velocity * seconds)).max())
-        is_escaping = self._planner.obstacles_touching(start, self._surroundings.scene)
-        cap = min(
-            self._control.robot.tool_speed or math.inf, ESCAPE_SPEED if is_escaping else math.inf
-        )
         if cap < math.inf:
             tool = self._kinematics.forward([start, start + step])[:, :3]
             step /= max(1, np.linalg.norm(tool[1] - tool[0]) / (0.85 * cap * seconds))

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.planning import MotionStep, Planner
+from tutee.planning import JointGoal, MotionStep, Planner
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name, Point, Pose, Vector
 from tutee.service.arm.executor import Executor
@@ -31,7 +31,7 @@ class Moves:
         self, executor: Executor, planner: Planner, places: NamedPlaces, events: Events
     ) -> None:
         self._executor, self._planner = executor, planner
-        self._places, self._events = places.entries, events
+        self._places, self._events = places, events
 
     @method("robot.move")
     async def start_move(
@@ -42,13 +42,14 @@ class Moves:
         *,
         token: MotionToken,
     ) -> Started:
-        """Moves gently to joint `positions`, or takes the tool straight to a `pose`."""
+        """Moves gently to joint `positions`, round whatever is in the way, or takes the tool
+        straight to a `pose`."""
         planner = self._planner
 
-        def steps(here: Array) -> list[MotionStep]:
+        def steps(here: Array) -> list[MotionStep | JointGoal]:
             if positions is not None and pose is None:
                 check_joint_count(positions, planner.robot.joints)
-                return [planner.move(here, np.array(positions), speed)]
+                return [JointGoal(np.array(positions), speed)]
             if pose is not None and positions is None:
                 goal = tool_goal(pose, planner.kinematics.forward(here))
                 return [planner.move_tool(here, goal, speed)]
@@ -83,8 +84,8 @@ class Moves:
         await self._executor.move(run, steps)
 
     async def go_to(self, run: Run, place: str, speed: float = 1.0) -> None:
-        place = look_up(place, self._places, "place")
-        found, robot = self._places[place], self._planner.robot
+        place = look_up(place, self._places.entries, "place")
+        found, robot = self._places.entries[place], self._planner.robot
         if len(found.positions) != len(robot.joints):
             raise InputError(
                 f"{place} was remembered on {found.robot}, which has {len(found.positions)} joints."
@@ -92,7 +93,7 @@ class Moves:
                 "joint_mismatch",
             )
         with run.assuming(
-            lambda: None if self._places.get(place) == found else f"{place} has changed"
+            lambda: None if self._places.entries.get(place) == found else f"{place} has changed"
         ):
             if found.robot != robot.identity:
                 reason = f"It was remembered on {found.robot}, and this is {robot.identity}."
@@ -100,5 +101,6 @@ class Moves:
                 await self._executor.ask(run, question)
                 speed = min(speed, 0.5)
             goal = np.array(found.positions)
-            await self._executor.move(run, lambda here: [self._planner.move(here, goal, speed)])
+            excused = self._places.excuses(found)
+            await self._executor.move(run, lambda _: [JointGoal(goal, speed, excused)])
         self._events.publish(PlaceReached(place))

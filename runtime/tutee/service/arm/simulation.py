@@ -9,13 +9,14 @@ from msgspec import Meta
 from tutee._native.driver_io import Grip
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
+from tutee.planning.carrying import CLOSED
 from tutee.plans.table import Item, Table
 from tutee.protocol.methods import method
 from tutee.protocol.types import Seconds, Vector
 from tutee.robots.builtin import MODEL
 from tutee.service.arm.control import Control
 from tutee.service.arm.goals import check_joint_count
-from tutee.service.arm.state import CLOSED, Ticks
+from tutee.service.arm.state import Ticks
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.events import Events
 from tutee.world import Kinematics

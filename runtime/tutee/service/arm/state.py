@@ -1,5 +1,6 @@
 """What the control process reports: the robot's state in one tick, and a batch of ticks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -10,12 +11,11 @@ from numpy.typing import NDArray
 from tutee._native.driver_io import Grip
 from tutee._native.state_machine import Event, State
 from tutee.arrays import Array
+from tutee.planning.carrying import CLOSED
 from tutee.service.core.events import Broadcast
 
 Mask = NDArray[np.bool_]
 Activity = Literal["disabled", "holding", "guiding", "moving", "fault"]
-
-CLOSED = 0.5  # the opening below which a gripper counts as closed
 
 
 class RobotCondition(Broadcast):
@@ -49,6 +49,11 @@ class RobotState:
     healthy: bool  # the driver has no fault, and a recent reading
     held: bool  # a hand, or something else, keeps the arm off its path
     backing_off: bool  # from an unexpected contact
+
+    @property
+    def opening(self) -> float:
+        """Of the gripper, for collision checks. One that is not sensed counts as open."""
+        return 1.0 if math.isnan(self.gripper) else min(max(self.gripper, 0.0), 1.0)
 
     @property
     def is_closed(self) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import copy
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
@@ -17,19 +17,16 @@ from tutee.service.core.events import Events
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.world import BASE, Scene, World, poses
-from tutee.world.scene import Obstacle
+from tutee.world.scene import Box, Carried, Obstacle
 
 DRIFT, TURN = 0.01, 0.1  # metres and radians by which an object may differ and not have moved
 
 Attributes = Annotated[Mapping[Name, bool | int | Number | Name], Meta(max_length=16)]
 Features = Annotated[dict[Name, bool | Number | Name], Meta(max_length=256)]
 Points = Annotated[list[Point], Meta(min_length=3, max_length=10_000)]
+Rotation = Annotated[list[Number], Meta(min_length=4, max_length=4)]
+Symmetry = Annotated[int, Meta(ge=0, le=360)]
 Age = Annotated[float, Meta(ge=0, le=3600)]
-
-
-class Sphere(Struct):
-    centre: list[float]
-    radius: float
 
 
 class Calibrated(Struct):
@@ -69,7 +66,7 @@ class Surroundings:
     def __init__(
         self,
         workspace: WorkspaceSettings,
-        unstored: dict[str, Sphere],
+        unstored: dict[str, Obstacle],
         storage: Storage,
         events: Events,
     ) -> None:
@@ -78,10 +75,10 @@ class Surroundings:
         self.scene = Scene((x[0], y[0], workspace.floor), (x[1], y[1], workspace.ceiling))
         self._events = events
         self._storage = storage = storage.own  # a study trial is in the same room
-        self._obstacles = storage.entries("obstacle", Sphere)
+        self._obstacles = storage.entries("obstacle", Obstacle)
         self._frames = storage.entries("frame", list[float])
         self._unstored = unstored
-        self._pending: dict[str, Sphere] = {}  # obstacles whose requests wait for the disk
+        self._pending: dict[str, Obstacle] = {}  # obstacles whose requests wait for the disk
         self._writing = asyncio.Lock()
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
             entries.watch(follow)
@@ -92,6 +89,9 @@ class Surroundings:
 
     def locate(self, name: str, steady_since: float = math.inf) -> Array:
         return self.world.locate(name, time.monotonic(), steady_since=steady_since)
+
+    def set_objects(self, objects: dict[str, Box], carried: Carried | None) -> None:
+        self._replace_scene(self.scene.with_objects(objects, carried))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.scene, self.world.visible(time.monotonic()))
@@ -113,12 +113,32 @@ class Surroundings:
         attributes: Attributes | None = None,
         fixed: bool = False,
         age: Age = 0.0,
+        size: Point | None = None,
+        hollow: bool | None = None,
+        symmetry: Symmetry | None = None,
     ) -> None:
-        """Says where an object was `age` seconds ago. It goes stale in 1 s, unless `fixed`."""
+        """Says where an object was `age` seconds ago. It goes stale in 1 s, unless `fixed`.
+
+        With a `size`, it is a box that the arm keeps out of, whose base is centred on the pose; a
+        `hollow` one is open above. `symmetry` is how many turns about z look the same, or 0 for a
+        round thing. These three stay until they are replaced.
+        """
         check_plain(name, frame)
         seen_at = time.monotonic() - age
         words = None if attributes is None else {k: _worded(v) for k, v in attributes.items()}
-        self.world.publish(name, pose, seen_at, frame=frame, attributes=words, fixed=fixed)
+        self.world.publish(
+            name,
+            pose,
+            seen_at,
+            frame=frame,
+            attributes=words,
+            fixed=fixed,
+            size=size,
+            hollow=hollow,
+            symmetry=symmetry,
+        )
+        if self.scene.objects or self.scene.carried or self.world.objects[name].size:
+            self._place_objects([name])
         if frame in self.world.frames and age < self.world.max_age:
             self._events.publish(ObjectSeen(name, self.world.locate(name, seen_at)))
 
@@ -126,6 +146,7 @@ class Surroundings:
     def forget(self, name: Name) -> None:
         """Removes an object."""
         self.world.forget(name)
+        self._place_objects([])
 
     @method("world.point", Access.SENSE)
     def point(self, place: Point, frame: Name = BASE) -> None:
@@ -156,29 +177,37 @@ class Surroundings:
 
     @method("world.obstacle", Access.SENSE)
     async def add_obstacle(
-        self, name: Name, centre: Point, radius: Number, keep: bool = True
+        self,
+        name: Name,
+        centre: Point,
+        radius: Number | None = None,
+        keep: bool = True,
+        size: Point | None = None,
+        length: Number | None = None,
+        rotation: Rotation | None = None,
     ) -> None:
-        """Adds or moves a sphere that the tool must keep out of. A motion that would hit it stops.
+        """Adds or moves a shape that the arm must keep out of. A motion that would hit it stops.
 
-        It outlasts a restart, unless `keep` is false, as suits one that a sensor keeps moving.
+        It is a sphere (`radius`), a box (`size`, its full edges) or a cylinder (`radius` and
+        `length`, along its z). It outlasts a restart, unless `keep` is false, as suits one that a
+        sensor keeps moving.
         """
         check_plain(name)
-        copy.copy(self.scene).add_obstacle(
-            name, Obstacle.checked(name, centre, radius)
-        )  # refuses a bad one
+        shape = Obstacle.checked(name, centre, radius, size, length, rotation)
+        copy.copy(self.scene).add_obstacle(name, shape)  # refuses one too many
         # The arm keeps out of it at once, since the disk may be busy for seconds.
-        sphere = self._pending[name] = Sphere(centre, radius)
+        self._pending[name] = shape
         self._place(name)
         try:
             async with self._writing:
                 if keep or name in self._obstacles:
-                    edit = self._obstacles.edit(name, sphere if keep else None, undoable=False)
+                    edit = self._obstacles.edit(name, shape if keep else None, undoable=False)
                     await self._storage.commit("", edit)
                 self._unstored.pop(name, None)
                 if not keep:
-                    self._unstored[name] = sphere
+                    self._unstored[name] = shape
         finally:
-            if self._pending.get(name) is sphere:  # unless a later request has moved it
+            if self._pending.get(name) is shape:  # unless a later request has moved it
                 del self._pending[name]
                 self._place(name)
 
@@ -194,21 +223,40 @@ class Surroundings:
 
     @method("world.get", Access.VIEW)
     def describe(self) -> dict[str, Any]:
-        """The objects, features, frames, obstacles and the workspace's bounds."""
-        return self.world.describe(time.monotonic()) | self.scene.describe()
+        """The objects, features, frames, obstacles, the workspace's bounds and what is carried."""
+        carried = {"carried": self.scene.carried and self.scene.carried.name}
+        return self.world.describe(time.monotonic()) | self.scene.describe() | carried
 
     def _place(self, name: str) -> None:
         scene = copy.copy(self.scene)
         if (
-            sphere := self._pending.get(name)
+            shape := self._pending.get(name)
             or self._unstored.get(name)
             or self._obstacles.get(name)
         ):
-            scene.add_obstacle(name, Obstacle.checked(name, sphere.centre, sphere.radius))
+            scene.add_obstacle(name, shape)
         elif name in scene.obstacles:
             scene.remove_obstacle(name)
+        self._replace_scene(scene)
+
+    def _place_objects(self, names: Iterable[str]) -> None:
+        """Brings these objects' boxes up to date. One that has gone stale stays where it was."""
+        world, before, carried = self.world, self.scene.objects, self.scene.carried
+        carried = carried if carried and carried.name in world.objects else None
+        boxes = {name: box for name, box in before.items() if name in world.objects}
+        for name in names:
+            box = None if carried and carried.name == name else world.box(name)
+            if not box:
+                boxes.pop(name, None)
+            elif name not in boxes or not box.is_like(boxes[name]):
+                boxes[name] = box
+        if boxes != before or carried != self.scene.carried:
+            self.set_objects(boxes, carried)
+
+    def _replace_scene(self, scene: Scene) -> None:
         before, self.scene = self.scene, scene
         self._events.publish(SceneChanged(before, scene))
 
     def _place_frame(self, name: str) -> None:
         self.world.set_frame(name, self._frames[name], time.monotonic())
+        self._place_objects([n for n, seen in self.world.objects.items() if seen.frame == name])

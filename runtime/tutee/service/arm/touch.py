@@ -1,6 +1,7 @@
 """Guarded moves: the tool creeps along a straight line until it meets a force."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from msgspec import Meta
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning import MotionPlan, MotionStep, Planner
+from tutee.planning.collision import CollisionError
+from tutee.planning.scene_model import Pair
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Point
 from tutee.service.arm.control import Control
@@ -19,6 +22,7 @@ from tutee.service.arm.run import MotionFailedError, Run, Started
 FORCE, DISTANCE = 5.0, 0.3  # newtons and metres, unless they are given
 MOST_FORCE = 0.8  # of the force limit, which leaves room for friction and overshoot
 SHORTEST = 0.001  # metres
+INTO_SURFACE = 0.003  # metres; a link's shape is a little larger than the link
 
 Newtons = Annotated[float, Meta(ge=1, le=1e4)]
 Distance = Annotated[float, Meta(ge=SHORTEST, le=2)]
@@ -82,14 +86,19 @@ class GuardedMoves:
         def steps(here: Array, length: float) -> list[MotionStep]:
             goal = self._planner.kinematics.forward(here)
             goal[:3] += length * unit
-            return [self._planner.move_tool(here, goal)]
+            return [replace(self._planner.move_tool(here, goal), excused=dict(excused))]
 
+        excused: dict[Pair, float] = {}
         plan, refusal = None, None
         allowed, refused, length = 0.0, distance, distance
         while refused - allowed > SHORTEST / 2:
             try:
                 plan, allowed = await self._executor.plan(partial(steps, length=length)), length
             except InputError as error:
+                pair = error.pair if isinstance(error, CollisionError) else None
+                if pair and pair[1].kind != "link" and pair not in excused:
+                    excused[pair] = INTO_SURFACE
+                    continue
                 refusal, refused = error, length
             length = (allowed + refused) / 2
         if plan is None:

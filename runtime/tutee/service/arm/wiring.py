@@ -7,13 +7,15 @@ from tutee.service.arm.commands import ArmCommands
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.gripper import Gripper
+from tutee.service.arm.load import follow_grasps
 from tutee.service.arm.moves import Moves
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.arm.simulation import Simulation
 from tutee.service.arm.streaming import Streaming
-from tutee.service.arm.surroundings import Sphere, Surroundings
+from tutee.service.arm.surroundings import Surroundings
 from tutee.service.arm.touch import GuardedMoves
 from tutee.service.core.wiring import Core
+from tutee.world.scene import Obstacle
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,17 @@ class Arm:
     guarded_moves: GuardedMoves
 
 
-def build(core: Core, control: Control, unstored_obstacles: dict[str, Sphere]) -> Arm:
-    events, planner = core.events, Planner(control.robot)
+def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle]) -> Arm:
+    events, planner = core.events, Planner(control.robot, control.body)
     workspace = core.settings.workspace.for_robot(control.robot.simulated)
     surroundings = Surroundings(workspace, unstored_obstacles, core.storage, events)
     # The first listener to the ticks, so that the others see each tick's world.
     simulation = Simulation(control, planner.kinematics, surroundings, events)
     gripper = Gripper(control, events)
     executor = Executor(control, gripper, planner, surroundings, core.questions, events)
-    commands, places = ArmCommands(control, gripper, executor), NamedPlaces(control, core.storage)
+    follow_grasps(control, gripper, planner.collisions, surroundings, events)
+    commands = ArmCommands(control, gripper, executor)
+    places = NamedPlaces(control, planner, surroundings, core.storage)
     moves = Moves(executor, planner, places, events)
     guarded_moves = GuardedMoves(control, executor, planner)
     streaming = Streaming(control, executor, planner, surroundings, events)

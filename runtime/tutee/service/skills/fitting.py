@@ -14,6 +14,7 @@ from tutee.formats.trajectory_bytes import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
 from tutee.motion.jumps import on_same_turn
 from tutee.planning import LONGEST, Planner
+from tutee.planning.taught_contacts import Touch
 from tutee.protocol.types import Number
 
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops
@@ -37,6 +38,7 @@ class Demo(Struct, kw_only=True):
     grasped: bool | None = None  # whether the gripper closed on something, where that is sensed
     orientation: list[float] | None = None  # that the tool keeps, if only x y z were given
     derived: bool = False  # an edited copy of another; see revisions.py
+    touched: list[Touch] | None = None  # by the arm as it was recorded; nil if that was not noted
 
 
 class DemoUse(Struct, frozen=True):
@@ -76,6 +78,8 @@ class Fit(Struct, kw_only=True):
     expects_grasp: bool
     notes: list[str]
     change: str = ""  # what made this version
+    touched: list[Touch] = []  # in the demonstrations on this arm
+    all_touches_noted: bool = False
 
 
 def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) -> tuple[Fit, Skill]:
@@ -110,6 +114,7 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
 
     set_aside = {each.index for each in skill.report.set_aside}
     used = [demos[use.demo] for use in uses]
+    own = [demo for demo in used if demo.robot == planner.robot.identity]
     return Fit(
         skill=skill.to_bytes(),
         settings=settings,
@@ -125,6 +130,8 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
         posture=posture,
         expects_grasp=any(demo.grasped is not False for demo in used),
         notes=notes,
+        touched=[touch for demo in own for touch in demo.touched or ()],
+        all_touches_noted=all(demo.touched is not None or demo.derived for demo in own),
     ), skill
 
 

@@ -6,12 +6,17 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from tutee._native.collision import IGNORE
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.motion import roll_out
 from tutee.planning import MotionStep, Planner
+from tutee.planning.scene_model import ANY_LINK, Contacts, Thing, deepest
+from tutee.planning.taught_contacts import excuses, likely_touches
 from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.skills.library import SkillVersion
+from tutee.world import Scene
 
 Vias = Annotated[list[tuple[Fraction, Vector]], Meta(max_length=100)]
 StandIns = Annotated[dict[Name, Name], Meta(max_length=100)]
@@ -98,6 +103,22 @@ class SkillInvocation:
             direct.step(phase * direct.duration)
             aim.detours.append(self.position(values) - direct.position)
         return aim
+
+    def excused(self, scene: Scene) -> Contacts:
+        """What it may touch: its targets, and what the arm touched as it was taught."""
+        fit, skill, planner = self.version.fit, self.version.skill, self.planner
+        targets = {(ANY_LINK, Thing("object", name)): IGNORE for name in self.targets}
+        if planner.robot.identity not in fit.robots:
+            return targets
+        touched = fit.touched
+        if not fit.all_touches_noted and fit.posture:
+            program = skill.program(objects=self.version.taught_objects)
+            taught = roll_out(program, dt=max(0.01, skill.duration / 2000))
+            path = taught.positions
+            if skill.is_pose:
+                path = planner.kinematics.follow(path, fit.posture)[0]
+            touched = touched + likely_touches(planner, path, taught.gripper, scene)
+        return deepest(excuses(touched), targets)
 
     def step(self, aim: Aim) -> MotionStep:
         request, skill, posture = self.request, self.version.skill, self.version.fit.posture

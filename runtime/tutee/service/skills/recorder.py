@@ -12,6 +12,9 @@ from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import POSE_NAMES, Trajectory
+from tutee.planning import Planner
+from tutee.planning.collision import Circumstances
+from tutee.planning.taught_contacts import touches
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Text
@@ -59,8 +62,9 @@ class RecordingStatus(Broadcast):
 class OpenRecording:
     """Owns the rows recorded so far, and how many are on disk."""
 
-    def __init__(self, header: RecordingHeader) -> None:
+    def __init__(self, header: RecordingHeader, given: Circumstances | None = None) -> None:
         self.header = header
+        self.given = given  # in which the arm began; unknown after a restart
         self.blocks: list[Array] = []
         self.saved = 0  # of the blocks
         self.progress = RecordingStatus("on")
@@ -69,7 +73,7 @@ class OpenRecording:
         self.blocks.append(rows[: MAX_SAMPLES - self.progress.samples])
         self.progress.samples += len(self.blocks[-1])
 
-    def demo(self) -> Demo:
+    def demo(self, planner: Planner) -> Demo:
         header, width = self.header, len(self.header.names)
         if not self.progress.samples:
             raise InputError("Nothing has been recorded yet.", "no_motion")
@@ -90,6 +94,7 @@ class OpenRecording:
             teacher=header.teacher,
             at=header.at,
             grasped=header.grasped,
+            touched=touches(planner, positions, gripper, self.given) if self.given else None,
         )
 
 
@@ -106,6 +111,7 @@ class Recorder:
         self,
         control: Control,
         gripper: Gripper,
+        planner: Planner,
         surroundings: Surroundings,
         library: SkillLibrary,
         storage: Storage,
@@ -115,7 +121,7 @@ class Recorder:
     ) -> None:
         self._control, self._surroundings = control, surroundings
         self._library, self._storage, self._events = library, storage, events
-        self._gripper, self._teachers = gripper, teachers
+        self._gripper, self._planner, self._teachers = gripper, planner, teachers
         self._header = storage.entries("draft", RecordingHeader)
         self._rows = storage.entries("draft rows", bytes)
         self._recording: OpenRecording | None = None
@@ -147,7 +153,8 @@ class Recorder:
             objects={name: pose.tolist() for name, pose in objects.items() if name != source},
             source=source,
         )
-        self._recording = OpenRecording(header)
+        given = Circumstances(self._surroundings.scene, self._control.latest.opening)
+        self._recording = OpenRecording(header, None if source else given)
         self._announce()
 
     @method("record.keyframe")
@@ -169,7 +176,7 @@ class Recorder:
         """Adds the recording to a skill, and refits that. If this fails, the recording is kept."""
         self.end()
         async with self._autosave.lock:
-            demo = await asyncio.to_thread(self._current().demo)
+            demo = await asyncio.to_thread(self._current().demo, self._planner)
             taught = await self._library.add(skill, [demo], *self._removal(), replace=replace)
             self._recording = None
         self._announce()

@@ -1,7 +1,7 @@
 """From requests for skills to the motion that will play. Playback and preview share it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.planning import STEP, MotionPlan, MotionStep, Planner
 from tutee.service.arm.executor import Executor
+from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
@@ -44,6 +45,7 @@ class SkillPlanner:
     _familiarity: Familiarity
     _planner: Planner
     _executor: Executor
+    _surroundings: Surroundings
 
     async def invocation(self, request: SkillRequest) -> SkillInvocation:
         version = await self._library.version(request.skill)
@@ -56,10 +58,14 @@ class SkillPlanner:
     ) -> SkillMotion:
         """From where the arm is. `places` holds the pose of each target, by its name."""
         aims: list[Aim] = []
+        scene = self._surroundings.scene
 
         def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
-            return [each.step(aim) for each, aim in zip(invocations, aims, strict=True)]
+            return [
+                replace(each.step(aim), excused=each.excused(scene))
+                for each, aim in zip(invocations, aims, strict=True)
+            ]
 
         plan = await self._executor.plan(make_steps)
         paces, confidences, questions = zip(*map(self._judge, invocations, aims), strict=True)

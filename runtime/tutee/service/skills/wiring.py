@@ -58,7 +58,7 @@ async def build(
     commands = SkillCommands(library, storage)
     demos = DemoCommands(control, planner.kinematics, library, storage, teachers)
     recorder = Recorder(
-        control, arm.gripper, surroundings, library, storage, teachers, events, background
+        control, arm.gripper, planner, surroundings, library, storage, teachers, events, background
     )
     await recorder.recover()
 
@@ -67,7 +67,9 @@ async def build(
     observer = SituationObserver(control, planner.kinematics, surroundings.world, events)
     affordances = AffordanceMemory(library, relative_motions, observer, storage)
     actions = ActionRecorder(planner, observer, relative_motions, affordances, events)
-    skill_planner = SkillPlanner(library, relative_motions, familiarity, planner, executor)
+    skill_planner = SkillPlanner(
+        library, relative_motions, familiarity, planner, executor, surroundings
+    )
     finder = TargetFinder(surroundings, executor)
     make_tracker = partial(TargetTracker, finder, familiarity, planner.kinematics, background)
     playback = Playback(

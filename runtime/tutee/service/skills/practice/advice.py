@@ -1,7 +1,7 @@
 """Advice on a stretch of a skill, such as "higher there" or "slower at the end"."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -105,6 +105,7 @@ class Advice:
 
         def plan() -> None:
             step = invocation.step(Aim(None, version.taught_objects))
+            step = replace(step, excused=invocation.excused(scene))
             planner.plan(here if step.is_pose else version.skill.start, [step], scene)
 
         try:

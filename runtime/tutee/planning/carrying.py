@@ -1,0 +1,83 @@
+"""Works out which object the fingers hold. It is then part of the arm, until they open."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from tutee._native.collision import IGNORE
+from tutee.arrays import Array
+from tutee.planning.body_model import BodyModel, Floats
+from tutee.planning.scene_model import Contacts, SceneModel, Thing, with_opening
+from tutee.world import Scene, poses
+from tutee.world.body import Part
+from tutee.world.scene import Carried
+from tutee.world.shapes import cover_box
+
+CARRIED = "(carried)"  # its name among the links
+CLOSED = 0.5  # the opening below which a gripper counts as closed
+
+FINGER_REACH = 0.005  # metres from the fingers within which an object may be the one that they hold
+SET_DOWN = 0.008  # metres by which a carried object may overlap what it stands on
+LIFT = 0.02  # metres that must take it clear of that
+
+
+class Carrying:
+    """Owns the arm's model, and those of it with the objects that it has lately carried."""
+
+    def __init__(self, body: BodyModel) -> None:
+        self._body = body
+        frames = body.body.frames
+        hand = [i for i, part in enumerate(body.parts) if body.is_on_hand(part)]
+        moving = [i for i in hand if frames[body.parts[i].frame].column == body.joints]
+        # A single finger closes against the hand, and a hand of one part has its fingers in it.
+        self.fingers = moving if len(moving) > 1 else hand
+        self.body_with = lru_cache(4)(self._body_with)
+
+    def grasped(self, model: SceneModel, joints: Array) -> Scene:
+        """The scene once the fingers have closed: on the smallest object that they meet, if any."""
+        scene = model.scene
+        near = np.full_like(model.allowed, IGNORE)
+        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
+        near[np.ix_(objects, self.fingers)] = -FINGER_REACH
+        closing = with_opening(np.tile(joints, (9, 1)), np.linspace(0, 1, 9))
+        met = [thing.name for _, thing in model.contacts(closing, near)]
+        if not met:
+            return scene
+        objects_left = dict(scene.objects)
+        box = objects_left.pop(name := min(met, key=lambda n: np.prod(scene.objects[n].size)))
+        in_hand = poses.compose(poses.invert(self._body.hand_pose(joints)), box.pose)
+        return scene.with_objects(objects_left, Carried(name, box.at(in_hand)))
+
+    def released(self, scene: Scene, joints: Array) -> Scene:
+        """The scene once the fingers have opened, with the object where they left it."""
+        if not scene.carried:
+            return scene
+        name, box = scene.carried
+        placed = box.at(poses.compose(self._body.hand_pose(joints), box.pose))
+        return scene.with_objects(scene.objects | {name: placed}, None)
+
+    def excused(self, model: SceneModel, ends: Floats) -> Contacts:
+        """What may touch in a motion that carries an object between these positions: the fingers
+        and the object, and the object and whatever it stands on at either end."""
+        if not model.scene.carried:
+            return {}
+        near = np.full_like(model.allowed, IGNORE)
+        near[len(model.body.parts) :, len(model.body.parts) - 1] = -SET_DOWN / 2
+        lowered = SceneModel(model.body, model.scene.lowered(LIFT))
+        supports = {
+            pair: SET_DOWN
+            for end in ends
+            for pair in model.contacts(end, near).keys() - lowered.contacts(end, near).keys()
+        }
+        return supports | self.gripping(model.scene.carried.name)
+
+    def gripping(self, name: str) -> dict[tuple[str, Thing], float]:
+        return {(self._body.names[i], Thing("object", name)): IGNORE for i in self.fingers}
+
+    def _body_with(self, carried: Carried | None) -> BodyModel:
+        if not carried:
+            return self._body
+        (_, _, height), spheres = carried.box.size, cover_box(carried.box.size)
+        spheres[:, 2] += height / 2
+        spheres[:, :3] = poses.transform(carried.box.pose, spheres[:, :3])
+        return self._body.carrying(Part(CARRIED, self._body.hand, spheres))
