@@ -1,5 +1,6 @@
 """The built-in arm at its table, in the real daemon, with a simulated hand to guide it."""
 
+import threading
 import time
 from importlib.resources import files
 
@@ -7,6 +8,7 @@ import msgspec
 import numpy as np
 
 from tests.daemon import JOINTS, Daemon, smooth, wait_for
+from tutee import Client
 from tutee.plans.table import Item
 from tutee.world import Kinematics
 
@@ -92,6 +94,10 @@ class Tabletop(Daemon):
         assert run["outcome"] == "done", run["reason"]
         return run
 
+    def move(self, name, to, skill="place"):
+        self.run("skill.play", skill="pick", at=name, speed=3)
+        self.run("skill.play", skill=skill, at=to, speed=3)
+
     def carry_by_hand(self, name, other):
         for low, opening in ((self.place_of(name), 0), (self.place_of(other) + [0, 0, 0.06], 1)):  # noqa: RUF005
             self._guide_through([self.tool[:3], low + LIFT, low])
@@ -101,3 +107,58 @@ class Tabletop(Daemon):
     def _guide_through(self, places):
         positions = through(places, 0.2, rate=50)
         self.guide_along({"time": np.arange(len(positions)) / 50, "positions": positions})
+
+
+class SignalledMachine:
+    """A client that works on what is on its `place` for a while, once it sees the `start` signal.
+    It publishes `finished` all the time, and clears that only after a lag."""
+
+    def __init__(self, daemon, place, seconds):
+        self.worked = []  # only those that stayed in it to the end
+        self._client, self._place, self._seconds = Client(daemon.home, timeout=20), place, seconds
+        self._is_closed, self._has_finished = False, threading.Event()
+        self._thread = threading.Thread(target=self._run)
+
+    def __enter__(self):
+        self._signals = self._client.events("signal").__enter__()
+        self._publish(False, 0)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._is_closed = True
+        self._thread.join()
+        self._signals.__exit__()
+        self._client.close()
+
+    def wait(self):
+        assert self._has_finished.wait(20)
+        self._has_finished.clear()
+
+    def _run(self):
+        finished = False
+        while not self._is_closed:
+            self._publish(finished, 0)
+            if (event := self._signals.get(0.05)) and event[1]["on"]:
+                load = self._load()
+                self._publish(finished, self._seconds / 2)
+                self._publish(False, self._seconds / 2)
+                self.worked += load if load == self._load() else []
+                self._publish(finished := True, 0)
+                self._has_finished.set()
+
+    def _publish(self, finished, seconds):
+        end = time.monotonic() + seconds
+        self._client.call("world.features", {"values": {"finished": finished}, "fixed": True})
+        while time.monotonic() < end:
+            time.sleep(0.05)
+            self._publish(finished, 0)
+
+    def _load(self):
+        places = {
+            n: each["pose"][:3] for n, each in self._client.call("world.get")["objects"].items()
+        }
+        offsets = {name: np.subtract(place, places[self._place]) for name, place in places.items()}
+        return [
+            name for name, (x, y, z) in offsets.items() if np.hypot(x, y) < 0.02 and 0 < z < 0.06
+        ]

@@ -20,7 +20,8 @@ from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
 from tutee.plans.grids import with_grids
 from tutee.plans.learning import LearnedPlan, still_open
 from tutee.plans.loop_search import UNEXPLAINED, Evidence, StepPattern
-from tutee.plans.segments import in_context, segments_of
+from tutee.plans.orders import READING
+from tutee.plans.segments import Shown, in_context, segments_of
 from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens
 from tutee.plans.step_patterns import find_patterns
 from tutee.plans.wording import ENGLISH, Wording
@@ -126,7 +127,7 @@ class Goal:
         say: Wording = ENGLISH,
     ) -> None:
         self._answers, self._say = answers, say
-        demos = [list(_as_events(example)) for example in examples]
+        demos = _as_demonstrations(examples)
         if not demos or not all(demos):
             raise InputError(
                 "Nothing has been put on, in or beside anything else. Arrange the things, and "
@@ -136,9 +137,7 @@ class Goal:
         others = [_alone(name, thing) for name, thing in around.things.items()] if around else []
         others += [_alone(verdict.name, verdict.thing) for verdict in verdicts]
         self._parts: list[tuple[StepPattern, s.Put, Concept]] = []
-        for pattern in find_patterns(
-            Evidence(segments_of(with_grids([*map(in_context, demos)])), answers)
-        ):
+        for pattern in find_patterns(Evidence(segments_of(demos), answers)):
             placed, target = pattern.segments[0].events[-1].placed, pattern.targets[-1]
             if not placed or not target:
                 continue  # what it is on only came to be there afterwards
@@ -212,13 +211,30 @@ def _alone(name: str, thing: Thing) -> ObjectSample:
     return ObjectSample(Situation({name: thing}), name)
 
 
-def _as_events(example: GoalExample) -> Iterator[Event]:
+def _as_demonstrations(examples: Sequence[GoalExample]) -> list[list[Shown]]:
+    """In the order of places in which they make a grid, if there is one."""
+    tries = (
+        with_grids([in_context(list(_as_events(example, order))) for example in examples])
+        for order in (None, *READING)
+    )
+    plain = next(tries)
+    if not any(event.placed and event.placed[0] != "on" for events in plain for event in events):
+        return plain
+    return max((plain, *tries), key=lambda demos: sum(bool(e.grid) for each in demos for e in each))
+
+
+def _as_events(example: GoalExample, order: s.Order | None) -> Iterator[Event]:
     """Each thing that has a new place is taken and put there, from the lowest up."""
     before, after = example.before, example.after
     things = {name: before.things.get(name, thing) for name, thing in after.things.items()}
     moved = [n for n in things if math.dist(things[n].place, after.things[n].place) > SHIFT]
     waiting = set(moved)
-    for name in sorted(moved, key=lambda name: after.things[name].place[2]):
+    if order:
+        moved = [name for group in after.ranked(moved, order) for name in group]
+        moved.sort(key=lambda name: len(waiting.intersection(after.beneath(name))))
+    else:
+        moved.sort(key=lambda name: after.things[name].place[2])
+    for name in moved:
         old, things = things, things | {name: after.things[name]}
         waiting.remove(name)
         beside = [o for side in SIDES for o in after.related(name, side) if o not in waiting]

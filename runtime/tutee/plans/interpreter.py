@@ -337,7 +337,7 @@ class Interpreter:
     # Actions.
 
     async def _wait(self, number: str, step: s.Wait, roles: Roles) -> None:
-        checkpoint, test = self.checkpoint, step.condition
+        checkpoint, test, roles = self.checkpoint, step.condition, self._with_used(roles)
         last_ended = checkpoint.waited_at.get(number, checkpoint.began_at or 0)
         needs_change = step.anew and checkpoint.acted_at >= (checkpoint.began_at or 0)
         # A number changes all the time, so only a word's change shows that it was false.

@@ -103,6 +103,7 @@ class _Learner:
         segments = segments_of(demos)
         if arrivals := self._as_they_arrive(segments):
             yield arrivals
+            return  # a replay cannot tell that another plan would end too soon
         yield self._straight(segments)
         joined = segments_of(demos, joins_all=True)
         if sum(map(len, joined)) < sum(map(len, segments)):
@@ -155,7 +156,7 @@ class _Learner:
     def _as_they_arrive(self, demos: Sequence[Sequence[Segment]]) -> LearnedPlan | None:
         """If most things came into view only while the teacher paused, as on a conveyor."""
         carried = [each for segments in demos for each in segments[1:] if each.carries]
-        arrived = [each for each in carried if each.has_just_arrived]
+        arrived = [each for each in carried if each.events[0].is_at_newcomer]
         if 2 * len(arrived) <= len(carried) or not (kind := arrived[0].kind):
             return None
         starts = [
@@ -167,7 +168,7 @@ class _Learner:
         ]
         body = self._rounds(demos, starts)
         pauses = (each.events[0].pause.seconds for each in arrived)
-        wait = s.Wait(s.There(self._source(body.steps, kind)), timeout=timeout_after(pauses))
+        wait = s.Wait(s.There(_newcomer(arrived)), timeout=timeout_after(pauses))
         steps = (wait, *body.steps)
         ends = [(segments[-1].after, NO_ROLES) for segments in demos]
         others = [
@@ -185,9 +186,14 @@ class _Learner:
         doubts = (*body.doubts, *(doubts_about(tests, self.answers) if tests else ()))
         return self._around(demos, starts, LearnedPlan((*steps, until), doubts))
 
-    def _source(self, steps: s.Steps, kind: str) -> s.Which:
-        loops = [step.thing for step in steps if isinstance(step, s.Each) and s.lifts(step)]
-        return loops[0] if len(loops) == 1 else s.Which(kind)
+
+def _newcomer(arrived: Sequence[Segment]) -> s.Which:
+    """A thing like these, where these came, that the run has not yet taken."""
+    first = arrived[0]
+    homes = {each.home and each.before.appearances[each.home].kind for each in arrived}
+    on = s.Which(home) if len(homes) == 1 and (home := homes.pop()) else None
+    skills = (e.action.name for e in first.events if e.grasped and isinstance(e.action, s.Run))
+    return s.Which(first.kind or "", on=on, unused=next(skills, None))
 
 
 def _round_starts(demos: Sequence[Sequence[Segment]]) -> list[list[int]] | None:

@@ -29,11 +29,18 @@ from tutee.plans.orders import Turns, orders_of
 from tutee.plans.rivals import subject_doubts, target_doubts
 from tutee.plans.segments import Segment
 from tutee.plans.situation import NO_ROLES, Roles, Situation, Thing
-from tutee.plans.target_descriptions import Choice, TargetOption, lasting, target_options
+from tutee.plans.target_descriptions import (
+    Choice,
+    TargetOption,
+    lasting,
+    target_options,
+    with_orders,
+)
 
 # Costs, on the scale of description_costs.py, and checked on the same simulated jobs.
 LOOP = 2.0  # the cost of any loop
 NO_ROOM, GUARD, COUNT = 0.5, 1.5, 3.5  # of each reason for having left some things alone
+FULL = 2.4  # in place of NO_ROOM, if no place was ever passed over for being full
 NAME = 2.0  # of a fixture
 UNEXPLAINED = 1e6  # for each thing that was left alone for no reason
 PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cheaper or dearer
@@ -42,7 +49,7 @@ PLAIN = 1.3  # the most that words may cost, to be narrowed by numbers too
 MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
 NEAR = 3.0  # how much more than the best a cover may cost, and still be a rival
 BREADTH = 4  # loops that are tried in place of the greedy one
-EFFORT = 2000  # steps of that search, times the things in the demonstrations
+EFFORT = 150  # things in the demonstrations, beyond which the greedy cover is taken
 
 
 class _Weights(NamedTuple):
@@ -53,11 +60,16 @@ class _Weights(NamedTuple):
 
     def of(self, option: TargetOption, indices: Collection[int]) -> float:
         choices = sum(math.log(len(option.found[i]) or 1) for i in indices if option.which)
-        return option.cost + choices * (self.free if option.is_free else self.other)
+        if not option.is_free:
+            return option.cost + choices * self.other
+        # An order that leaves many ties explains little.
+        is_tie = option.which and option.which.first and not option.which.is_limited
+        return option.cost + choices * (max(self.free, 1) if is_tie else self.free)
 
 
 # For choosing a loop that lets choices pass; one that gives a reason for each; and among covers.
-LENIENT, STRICT, FAIR = _Weights(0.5, 2), _Weights(10, 10), _Weights(1, 3)
+LOOSE, STRICT, FAIR = _Weights(0.02, 2), _Weights(10, 10), _Weights(0.3, 3)
+LENIENT = _Weights(0.5, 2)  # among the ways to say one loop's target
 
 
 @dataclass
@@ -148,6 +160,7 @@ class LoopSearch:
             scene = _in_first_places(each[-1].after, each[0].before)
             self._samples += [ObjectSample(scene, name) for name in rest]
             self._demo_of += [number] * len(rest)
+        self._effort = (EFFORT / len(self._samples)) ** 2  # steps; many examples need no search
         self._last = {segment.demo: segment for segment in segments}
         self._options = cache(self._find_options)
         self._reason_left = cache(self._find_reason_left)
@@ -186,18 +199,18 @@ class LoopSearch:
         for slot in range(len(self._segments[0].events)):
             if not (fitting := [each for each in self._options(0, slot) if every <= {*each.found}]):
                 return None
-            options.append(min(fitting, key=lambda each: LENIENT.of(each, every)))
-        pattern = StepPattern(self._segments, None, [option.which for option in options])
+            options.append(min(fitting, key=lambda each: LOOSE.of(each, every)))
+        pattern = StepPattern(self._segments)
         pattern.cost = sum(FAIR.of(option, every) for option in options)
-        pattern.doubts = self._target_doubts(options, every)
+        pattern.targets, pattern.doubts = self._targets(options, every)
         return pattern
 
     def _covers(self, candidates: Callable[[frozenset[int]], list[_Loop]]) -> list[list[_Loop]]:
         """The cheapest, and those near it. Depth first, so the first found is the greedy one."""
         found, least, candidates = list[tuple[float, list[_Loop]]](), math.inf, cache(candidates)
         stack = [(frozenset(range(len(self._segments))), list[_Loop](), 0.0)]
-        effort = EFFORT / len(self._samples)
-        while stack and (effort > 0 or not found):
+        effort = self._effort
+        while stack and (effort >= 1 or not found):
             open_, loops, cost = stack.pop()
             if cost + LOOP * bool(open_) >= least + NEAR:
                 continue
@@ -218,27 +231,39 @@ class LoopSearch:
 
         def promise(option: TargetOption) -> float:
             covered = open_.intersection(option.found)
-            return (LOOP + LENIENT.of(option, covered)) / len(covered)
+            return (LOOP + LOOSE.of(option, covered)) / len(covered)
 
         seed, slots = min(open_), range(len(self._segments[0].events))
         ranked = [sorted(self._options(seed, slot), key=promise) for slot in slots]
         each = int(MOST_COMBINATIONS ** (1 / max(1, sum(len(slot) > 1 for slot in ranked))))
-        best: dict[frozenset[int], tuple[float, _Loop]] = {}
-        for options in product(*(slot[: max(each, 2)] for slot in ranked)):
-            aimed = open_.intersection(*(option.found for option in options))
-            for plain in subjects:
-                least = LOOP + plain.cost + sum(option.cost for option in options)
-                if best.get(plain.fits & aimed, (math.inf,))[0] <= least:
-                    continue
-                for loop in self._loops(plain, options, aimed, priors):
-                    if (cost := loop.total(LENIENT)) < best.get(loop.covered, (math.inf,))[0]:
+        aims = [
+            (options, open_.intersection(*(option.found for option in options)))
+            for options in product(*(slot[: max(each, 2)] for slot in ranked))
+        ]
+        loops = cache(lambda plain, aim: list(self._loops(subjects[plain], *aims[aim], priors)))
+
+        def cheapest(weights: _Weights, count: int) -> list[_Loop]:
+            """For each segment. Leaving things alone only adds to a loop's cost, and is slow to
+            work out, so they are tried in the order of what they would cost without that."""
+            hopes, best = [], dict[frozenset[int], tuple[float, _Loop]]()
+            for aim, (options, aimed) in enumerate(aims):
+                fixed = LOOP + sum(option.cost for option in options)
+                choices = sum(weights.of(o, aimed) - o.cost for o in options) / len(aimed)
+                for plain, words in enumerate(subjects):
+                    hopes.append(
+                        ((fixed + words.cost) / len(words.fits & aimed) + choices, plain, aim)
+                    )
+            for hope, plain, aim in sorted(hopes):
+                if sum(cost < hope for cost, _ in best.values()) >= count:
+                    break
+                for loop in loops(plain, aim):
+                    cost = loop.total(weights) / len(loop.covered)
+                    if cost < best.get(loop.covered, (math.inf,))[0]:
                         best[loop.covered] = cost, loop
-        loops = [loop for _, loop in best.values()]
-        lenient, strict = (
-            sorted(loops, key=lambda loop: loop.total(weights) / len(loop.covered))
-            for weights in (LENIENT, STRICT)
-        )
-        return list({loop.covered: loop for loop in (lenient[0], *strict[:BREADTH])}.values())
+            return [loop for _, loop in sorted(best.values(), key=itemgetter(0))[:count]]
+
+        found = cheapest(LOOSE, 1) + (cheapest(STRICT, BREADTH) if self._effort >= 1 else [])
+        return [found[0], *(loop for loop in found[1:] if loop.covered != found[0].covered)]
 
     def _subjects(self, seed: int, priors: WordPriors) -> list[Description]:
         found, name = (
@@ -268,7 +293,8 @@ class LoopSearch:
             for index in plain.fits - aimed
         }
         unwanted = [index for index, reason in reasons.items() if not reason]
-        subjects = [plain]
+        is_guess = any(o.which and o.which.is_limited and not o.is_free for o in options)
+        subjects, no_room = [plain], FULL if is_guess else NO_ROOM
         if unwanted and plain.cost <= PLAIN:
             # Without the exception, a range would have to dodge what another loop singles out.
             bonus = EXCEPTED * len({*plain.which.without} & priors.exceptions.keys())
@@ -277,7 +303,7 @@ class LoopSearch:
         for subject in subjects:
             covered, left = subject.fits & aimed, subject.fits - aimed
             cost, at_most = self._cost_of_leaving(covered, [i for i in left if not reasons[i]])
-            cost += NO_ROOM * any(reasons[index] == _Reason.NO_ROOM for index in left)
+            cost += no_room * any(reasons[index] == _Reason.NO_ROOM for index in left)
             cost += LOOP + self._evidence.priced(s.Each(subject.which, ()), subject.cost)
             yield _Loop(subject, options, covered, cost, at_most)
 
@@ -288,15 +314,39 @@ class LoopSearch:
             return [
                 TargetOption(None, 0, dict.fromkeys({*range(len(self._segments))} - {*choices}, ()))
             ]
-        options = []
-        for option in target_options(choices, seed, self._evidence.fixtures):
-            step = s.Run(choices[seed].skill, target=option.which)
-            answers, cost = self._evidence.answers, self._evidence.priced(step, option.cost)
-            will_do = step in answers.preferred or answers.accepts(Assumption("choice", step))
-            is_hedge = option.which and option.which.first and option.which.is_limited
-            if self._evidence.orders_free_places or not is_hedge:
-                options.append(option._replace(cost=cost, is_free=option.is_free or will_do))
-        return options
+        options = target_options(choices, seed, self._evidence.fixtures)
+        return [self._priced(option, choices[seed].skill) for option in options]
+
+    def _priced(self, option: TargetOption, skill: str) -> TargetOption:
+        step, answers = s.Run(skill, target=option.which), self._evidence.answers
+        will_do = step in answers.preferred or answers.accepts(Assumption("choice", step))
+        cost = self._evidence.priced(step, option.cost)
+        return option._replace(cost=cost, is_free=option.is_free or will_do)
+
+    def _readings(
+        self, slot: int, option: TargetOption, covered: frozenset[int]
+    ) -> list[TargetOption]:
+        """The ways to say these segments' target that could stand for the `option`, the best first.
+        Only now are free places put in order, since that must not decide what the loops are."""
+        if not (which := option.which):
+            return [option]
+        seed, choices = min(covered), self._choices[slot]
+        alike = [
+            each._replace(found={index: each.found[index] for index in covered})
+            for each in self._options(seed, slot)
+            if each.which
+            and covered <= each.found.keys()
+            and (each.which.free, each.which.room, each.which.unused, each.which.top)
+            == (which.free, which.room, which.unused, which.top)
+        ]
+        for parent in [e for e in alike if e.is_free and e.which and not e.which.first]:
+            if parent.which and parent.which.is_limited and self._evidence.orders_free_places:
+                ordered = (
+                    e for e in with_orders(parent, choices, seed) if len(e.found) == len(covered)
+                )
+                alike += (self._priced(each, choices[seed].skill) for each in ordered)
+        costed = (each._replace(cost=LENIENT.of(each, covered)) for each in alike)
+        return sorted(costed, key=lambda each: (each.cost, each.which != which))
 
     @cached_property
     def _choices(self) -> list[dict[int, Choice]]:
@@ -394,7 +444,8 @@ class LoopSearch:
         """The loop, with its order and its doubts. `rivals` are the loops of another cover."""
         whiches = tuple(option.which for option in loop.options)
         segments = [self._segments[index] for index in sorted(loop.covered)]
-        pattern = StepPattern(segments, loop.subject.which, whiches, at_most=loop.at_most)
+        targets, doubts = self._targets(loop.options, loop.covered)
+        pattern = StepPattern(segments, loop.subject.which, targets, at_most=loop.at_most)
         pattern.cost = loop.total(FAIR)
         rest = [index for index in range(len(self._samples)) if index not in loop.covered]
         pattern.left = [self._samples[i] for i in rest if not self._reason_left(i, whiches)]
@@ -409,7 +460,9 @@ class LoopSearch:
             pattern.given = s.There(scarce)
         bases = {(each.demo, name) for each in segments for name in each.others}
         orders = self._orders(
-            loop, [i for i in spare if (self._demo_of[i], self._samples[i].name) not in bases]
+            loop,
+            targets,
+            [i for i in spare if (self._demo_of[i], self._samples[i].name) not in bases],
         )
         pattern.order = next(iter(orders), None)
 
@@ -421,7 +474,7 @@ class LoopSearch:
         alike = [
             each.subject._replace(cost=each.cost)
             for plain in subjects
-            if loop.covered <= plain.fits
+            if loop.covered <= plain.fits and plain.cost <= loop.cost
             for each in self._loops(plain, loop.options, aimed, priors)
             if loop.covered <= each.covered
         ]
@@ -442,7 +495,7 @@ class LoopSearch:
                 evidence.kinds_like(segments[0]),
                 evidence.answers,
             ),
-            *self._target_doubts(loop.options, loop.covered),
+            *doubts,
         ]
         if loop.at_most and not segments[0].carries and not pattern.order:
             pattern.doubts.append(
@@ -450,7 +503,9 @@ class LoopSearch:
             )
         return pattern
 
-    def _orders(self, loop: _Loop, spare: list[int]) -> list[s.Order]:
+    def _orders(
+        self, loop: _Loop, targets: Sequence[s.Which | None], spare: list[int]
+    ) -> list[s.Order]:
         turns = [
             Turns(
                 [self._samples[index] for index in indices],
@@ -458,29 +513,26 @@ class LoopSearch:
             )
             for demo, indices in groupby(sorted(loop.covered), key=self._demo_of.__getitem__)
         ]
-        whiches = [option.which for option in loop.options if option.which]
+        whiches = list(filter(None, targets))
         is_piled = any(which.top and not which.first for which in whiches)
         in_turn = any(which.grid or (which.first and not which.top) for which in whiches)
         orders = orders_of(turns, is_piled, bool(spare) or in_turn)
         steps = {order: s.Each(loop.subject.which, (), order=order) for order in orders}
         return sorted(orders, key=lambda order: self._evidence.priced(steps[order], 1))
 
-    def _target_doubts(
+    def _targets(
         self, options: Sequence[TargetOption], covered: frozenset[int]
-    ) -> list[Doubt]:
-        doubts: list[Doubt] = []
+    ) -> tuple[list[s.Which | None], list[Doubt]]:
+        whiches, doubts = [], list[Doubt]()
         for slot, option in enumerate(options):
-            if option.which and not option.which.role and self._segments[0].events[slot].target:
-                alike = [
-                    each._replace(
-                        cost=LENIENT.of(each, covered), found={i: each.found[i] for i in covered}
-                    )
-                    for each in (option, *self._options(min(covered), slot))
-                    if covered <= each.found.keys()
-                ]
+            readings = self._readings(slot, option, covered)
+            # Other words might not explain what was left alone, unless any place would have done.
+            same = (each for each in readings if option.is_free or each.which == option.which)
+            whiches.append((best := next(same)).which)
+            if best.which and not best.which.role and self._segments[0].events[slot].target:
                 choices = [self._choices[slot][index] for index in sorted(covered)]
-                doubts += target_doubts(alike[0], alike[1:], choices, self._evidence.answers)
-        return doubts
+                doubts += target_doubts(best, readings, choices, self._evidence.answers)
+        return whiches, doubts
 
 
 def _in_first_places(end: Situation, start: Situation) -> Situation:

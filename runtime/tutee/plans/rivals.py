@@ -40,7 +40,7 @@ def subject_doubts(
     if chosen.which.words not in kinds or chosen.which != s.Which(chosen.which.words):
         for rival in _rival_subjects(chosen, alike, FEW / examples, kinds, answers):
             others.append(loop(rival.which))
-            excepts = any((rival.which.without, rival.which.off))
+            excepts = rival.which.off or (rival.which.without and rival.which.words in kinds)
             is_near = rival.cost <= chosen.cost + ASKED + FEW / examples
             if is_near and (chosen.which.without or not excepts):
                 likely.append(others[-1])

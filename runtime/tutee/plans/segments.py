@@ -28,6 +28,11 @@ class Shown(Event, frozen=True):
         return ("on", self.target) if self.grid and self.target else super().placed
 
     @property
+    def is_at_newcomer(self) -> bool:
+        """Whether its target came into view during the pause before it."""
+        return bool(self.previous and self.target and self.target not in self.previous.after.things)
+
+    @property
     def used_after(self) -> frozenset[tuple[str, str]]:
         if isinstance(self.action, s.Run) and self.target:
             return self.used | {(self.action.name, self.target)}
@@ -140,11 +145,6 @@ class Segment:
         """With those of its uses and repeats, as they came."""
         inner = (event for each in (*self.uses, *self.repeats) for event in each.all_events)
         return sorted([*self.events, *inner], key=lambda event: event.index)
-
-    @property
-    def has_just_arrived(self) -> bool:
-        previous = self.events[0].previous
-        return previous is not None and self.subject not in previous.after.things
 
 
 def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> list[list[Segment]]:

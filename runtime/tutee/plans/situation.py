@@ -338,8 +338,11 @@ class Situation(Struct, frozen=True, dict=True):
         """For each thing, those with these words that are directly on it, or beside it."""
         if (relation, words) not in self._occupied:
             occupants = self._occupied[relation, words] = {}
-            for name in self._matching(words, ()):
-                for other in self.related(name, relation)[: 1 if relation == "on" else None]:
+            placed = self.support if relation == "on" else self._beside
+            for name in (each for each in self._matching(words, ()) if each in placed):
+                for other in (
+                    [self.support[name]] if relation == "on" else self.related(name, relation)
+                ):
                     occupants.setdefault(other, []).append(name)
         return self._occupied[relation, words]
 

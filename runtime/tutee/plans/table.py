@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError
-from tutee.plans.situation import WIDTH, Point, Situation, Thing, appearance_of
+from tutee.plans.situation import WIDTH, Appearance, Point, Situation, Thing, appearance_of
 from tutee.plans.steps import Name, Number
 
 HEIGHT = 0.04  # metres, of every thing; its place is half-way up
@@ -31,15 +31,20 @@ class Table:
     """Owns where each item is, and which is held."""
 
     def __init__(self, items: Sequence[Item]) -> None:
-        self.items = {item.name: item for item in items}
-        if len(self.items) < len(items):
-            raise InputError("Two items on the table have one name. Give each its own.")
-        self._looks = {i.name: appearance_of(i.name, tuple(i.attributes.items())) for i in items}
+        self.items: dict[str, Item] = {}
         self.places: dict[str, Point] = {}
         self.held: str | None = None
+        self._looks: dict[str, Appearance] = {}
         self._hold = (0.0, 0.0, 0.0)  # from the tool to what it holds
         for item in items:
-            self._drop(item.name, *item.at)
+            self.add(item)
+
+    def add(self, item: Item) -> None:
+        if item.name in self.items:
+            raise InputError("Two items on the table have one name. Give each its own.")
+        self.items[item.name] = item
+        self._looks[item.name] = appearance_of(item.name, tuple(item.attributes.items()))
+        self._drop(item.name, *item.at)
 
     def situation(self) -> Situation:
         things = {n: Thing(place, self.items[n].attributes) for n, place in self.places.items()}

@@ -18,7 +18,7 @@ from tutee.plans.situation import AXES, DISTANCE, NUMBER, PILE, Roles, Situation
 OF_KIND = 0.03  # "with no cup on it" is a little dearer than "with nothing on it"
 HOME, NAMED_BY, UNUSED, ROOM_BY, ROOM = 0.2, 0.4, 0.5, 0.6, 1.0
 ORDER, NAME = 1.2, 1.6
-HOPELESS_AFTER = 8  # choices that an order has got wrong, if that is most of them
+MOST_MISSES = 8  # of an order that is for some things only; among many choices, it may have none
 POSITIONS = [s.Order(key, down) for key in (NUMBER, *AXES) for down in (False, True)]
 
 
@@ -77,16 +77,29 @@ def target_options(choices: Choices, seed: int, fixtures: Collection[str]) -> li
     if not any(each.is_ambiguous for each in options):  # a name adds nothing to the kind
         options = [each for each in options if not _with(each).name]
     for qualifiers in (_by_support, _by_likeness, _by_use):
-        for parent in [each for each in options if each.which and not each.which.role]:
+        for parent in _worth_extending(options, len(choices)):
             for which, cost in qualifiers(parent, choices, seed):
                 option = _narrowed(parent, which, cost, choices, seed)
                 if option and (option.found != parent.found or which.is_limited or cost < 0):
                     options.append(option)
-    options = _distinct(options)
-    for is_second in (False, True):
-        parents = [each for each in options if each.is_ambiguous]
-        options += [o for parent in parents for o in _ordered(parent, choices, seed, is_second)]
-    return options
+        options = _distinct(options)
+    parents = (each for each in _worth_extending(options, len(choices)) if not each.is_free)
+    return options + [o for parent in parents for o in with_orders(parent, choices, seed)]
+
+
+def with_orders(parent: TargetOption, choices: Choices, seed: int) -> Iterator[TargetOption]:
+    """With each order, and each two orders, that pick the seed's target out of those that fit."""
+    for option in _ordered(parent, choices, seed):
+        yield option
+        yield from _ordered(option, choices, seed)
+
+
+def _worth_extending(options: list[TargetOption], count: int) -> list[TargetOption]:
+    """Once words tell every choice, only those are, since their places may yet fill up."""
+    options = [each for each in options if not _with(each).role]
+    told = [each for each in options if len(each.found) == count and not each.is_ambiguous]
+    told = [each for each in told if not (_with(each).first or _with(each).is_limited)]
+    return told or options
 
 
 def _distinct(options: list[TargetOption]) -> list[TargetOption]:
@@ -125,6 +138,8 @@ def _narrowed(
     # The things that were passed over are the evidence that they get used up.
     full = {(choices[i].demo, n) for i in found for n in {*parent.found[i]} - {*found[i]}}
     is_free = which.is_limited and len(full) >= (2 if which.room else 1)
+    if which.room and not is_free:  # some place always holds the most
+        found = {index: [*parent.found[index]] for index in found}
     return TargetOption(which, parent.cost + cost, found, is_free)
 
 
@@ -152,7 +167,8 @@ def _base(option: TargetOption, choices: Choices, index: int) -> str:
 
 
 def _with(option: TargetOption, **fields: object) -> s.Which:
-    return structs.replace(option.which or s.Which(), **fields)
+    which = option.which or s.Which()
+    return structs.replace(which, **fields) if fields else which
 
 
 def _by_support(
@@ -219,24 +235,24 @@ def _by_room(
                 yield _with(parent, room=(words, key)), ROOM_BY + cost
 
 
-def _ordered(
-    parent: TargetOption, choices: Choices, seed: int, is_second: bool
-) -> Iterator[TargetOption]:
-    """With each order that picks the seed's target out of those that fit."""
+def _ordered(parent: TargetOption, choices: Choices, seed: int) -> Iterator[TargetOption]:
     which = _with(parent)
-    if bool(which.first) != is_second or which.role:
+    if not parent.is_ambiguous:
         return
     numbers = choices[seed].scene.appearances[_base(parent, choices, seed)].numbers
     orders = [s.Order(key, down) for key in (*numbers, PILE) for down in (False, True)]
     for order in dict.fromkeys([*orders, s.Order(DISTANCE), *POSITIONS]):
         found = _firsts(parent, order, choices, seed)
         decided = sum(len(names) < len(parent.found[index]) for index, names in found.items())
-        if not decided or (is_second and len(found) < len(parent.found)):
+        is_partial = len(found) < len(parent.found)
+        if decided < 1 + is_partial or (
+            is_partial and (which.first or order.attribute in (PILE, DISTANCE))
+        ):
             continue
         # The emptiest or the nearest leaves ties that do not matter. Another order explains none.
         is_free = order in (s.Order(PILE), s.Order(DISTANCE)) and decided > 1
         first = structs.replace(which.first, then=order) if which.first else order
-        cost = SUPPORT if order.attribute in numbers and not is_second else ORDER
+        cost = SUPPORT if order.attribute in numbers and not which.first else ORDER
         yield TargetOption(
             _with(parent, first=first), parent.cost + cost, found, parent.is_free or is_free
         )
@@ -246,6 +262,7 @@ def _firsts(
     parent: TargetOption, order: s.Order, choices: Choices, seed: int
 ) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
+    allowed = MOST_MISSES if len(parent.found) <= 3 * MOST_MISSES else 0
     for tried, index in enumerate(dict.fromkeys([seed, *parent.found]), 1):
         scene, roles = choices[index].scene, choices[index].roles
         names, base = (
@@ -254,6 +271,6 @@ def _firsts(
         )
         if base in names and scene.rank(base, order, roles) < math.inf:
             found[index] = names
-        elif index == seed or tried - len(found) >= max(HOPELESS_AFTER, 0.75 * tried):
+        elif index == seed or tried - len(found) > allowed:
             return {}
     return found

@@ -118,7 +118,7 @@ def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiti
     rests = [
         moment.event.pause.seconds if ago is None else ago
         for moment, ago in zip(moments, latest, strict=True)
-        if moment.event.previous
+        if moment.event.previous and not moment.event.is_at_newcomer
     ]
     timed, assumption = _timed(rests, least)
     return Waiting((*waits, *timed), tuple(conditions), assumption)
