@@ -145,6 +145,9 @@ cdef class PathBrake:
             a = (now - self.velocities[1][j]) / dt
             most = TUNING.acceleration * self.filter.limits[j].acceleration
             step = TUNING.jerk * self.filter.limits[j].jerk * dt
+            # Go on from what the filter did, or one error of extrapolation would grow to the end.
+            a += clamp(self.filter.state.a[j] - a, -step, step)
+            now += clamp(self.filter.state.v[j] - now, -step * dt, step * dt)
             one = (now + clamp(a - step, -most, most) * dt - velocity[j]) / tangent[j]
             other = (now + clamp(a + step, -most, most) * dt - velocity[j]) / tangent[j]
             weight = fabs(tangent[j]) / step
