@@ -6,10 +6,20 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.planning.collision import Circumstances
+from tutee.planning.freedom import Freedom
 from tutee.planning.routing import Route
-from tutee.planning.scene_model import Contacts
+from tutee.planning.scene_model import Contacts, Thing
 
 STEP = 0.004  # seconds between the samples of a planned path
+
+
+@dataclass(frozen=True)
+class Bend:
+    """A smooth change to a step's path, which takes it round something."""
+
+    points: Array  # (points, joints) a cubic B-spline of offsets, by phase
+    avoids: Thing
+    metres: float  # the furthest that it moves the tool
 
 
 @dataclass(frozen=True)
@@ -20,9 +30,9 @@ class MotionStep:
     is_pose: bool = False
     speed: float = 1.0
     posture: Array | None = None
-    # Cubic B-splines (points, joints); see motion_buffer.pxd.
-    joint_path: Array | None = None  # that follows its poses, once the retimer has solved for it
-    bend: Array | None = None  # offsets by phase, which take it round obstacles
+    joint_path: Array | None = None  # a spline that follows its poses; see motion_buffer.pxd
+    freedom: Freedom | None = None  # within which the planner may bend it, if it is blocked
+    bend: Bend | None = None
     excused: Contacts = field(default_factory=dict)  # overlaps that are no collision
 
 
@@ -74,6 +84,7 @@ class MotionPlan:
     overlaps: Contacts = field(default_factory=dict)  # that the check allowed
     is_stream: bool = False  # then its path is only where it begins
     widest_route: Route | None = None  # the one with the greatest detour
+    bends: tuple[Bend | None, ...] = ()  # of each step
 
     @property
     def seconds(self) -> float:

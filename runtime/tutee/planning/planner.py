@@ -14,6 +14,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import follow, start_controller
+from tutee.planning.bending import find_bend
 from tutee.planning.collision import ArmCollisions, Circumstances, CollisionError
 from tutee.planning.plan import JointGoal, Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
@@ -27,6 +28,7 @@ from tutee.world.shapes.cautious import cautious_body
 
 PAST_LIMIT = 5e-5  # radians that the safety filter may take off a path
 SEARCH_SECONDS = 0.6  # for the route to one step
+BEND_SECONDS = 0.2  # more, for a bend in it
 
 
 class Planner:
@@ -105,6 +107,7 @@ class Planner:
             fastest=1,
             slowed=slowed,
             step_legs=tuple(step_legs),
+            bends=tuple(legs[i].step.bend for i in step_legs),
             widest_route=max(routes, key=lambda route: route.detour, default=None),
         )
         try:
@@ -171,32 +174,44 @@ class Planner:
 
         errors: list[InputError] = []
         found: list[tuple[Leg, Route | None, Circumstances]] = []
+        blocked: list[tuple[Leg, CollisionError]] = []
         deadline = time.thread_time() + SEARCH_SECONDS
         for posture in postures:
             try:
                 leg = self._retimer.leg(step, posture)
-                self.check_range(leg.path)
-                after, route = self._check_leg(leg, index, given), None
-                if np.abs(leg.start - here).max() > 1e-9:
-                    route = self._route(here, leg.start, given, deadline)
-                found.append((leg, route, after))
+                found.append(self._reach_leg(here, index, leg, given, deadline))
             except InputError as error:
                 errors.append(error)
+                if isinstance(error, CollisionError) and error.step == index:
+                    blocked.append((leg, error))
             if found and found[-1][0].step.speed >= step.speed / 2:
                 return found[-1]
             if errors and time.thread_time() > deadline:
                 break
+        if not found and blocked and step.freedom:
+            (leg, blockage), deadline = blocked[0], deadline + BEND_SECONDS
+            avoids = blockage.pair[1]
+            if bend := find_bend(leg, avoids, given, self.collisions, self.kinematics, deadline):
+                step = replace(step, joint_path=leg.step.joint_path, bend=bend)
+                return self._reach_leg(here, index, self._retimer.leg(step, leg.start), given)
+            refusal = f"{blockage} The skill has no way round within its freedom."
+            raise CollisionError(refusal, blockage.pair)
         if not found:
             raise errors[0]
         quickest = max(leg.step.speed for leg, *_ in found)
         return next(each for each in found if each[0].step.speed >= quickest / 2)
 
-    def _check_leg(self, leg: Leg, index: int, given: Circumstances) -> Circumstances:
+    def _reach_leg(
+        self, here: Array, index: int, leg: Leg, given: Circumstances, deadline: float = 0
+    ) -> tuple[Leg, Route | None, Circumstances]:
+        self.check_range(leg.path)
         try:
-            return self.collisions.check(leg.path, leg.gripper, given).after
+            after = self.collisions.check(leg.path, leg.gripper, given).after
         except CollisionError as error:
             error.step = index
             raise
+        is_there = np.abs(leg.start - here).max() <= 1e-9
+        return leg, None if is_there else self._route(here, leg.start, given, deadline), after
 
     def _is_at(self, joints: Array, pose: Array) -> bool:
         tool = self.kinematics.forward(joints)

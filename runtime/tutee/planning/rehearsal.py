@@ -38,7 +38,8 @@ def encode(legs: Sequence[Leg], max_pace_rate: float = 5.0) -> Array:
         # Half a step early, so that rounding cannot put the handover off by a whole one.
         handover = leg.seconds - leg.overlap - STEP / 2 if leg.overlap else math.inf
         step = leg.step
-        joint_path, bend = (NOTHING if x is None else x for x in (step.joint_path, step.bend))
+        joint_path = NOTHING if step.joint_path is None else step.joint_path
+        bend = step.bend.points if step.bend else NOTHING
         parts.append(
             motion_buffer.leg(
                 leg.start, joint_path, bend, step.program, step.is_pose, step.speed, handover

@@ -11,6 +11,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import roll_out
 from tutee.planning import MotionStep, Planner
+from tutee.planning.freedom import Freedom
 from tutee.planning.scene_model import ANY_LINK, Contacts, Thing, deepest
 from tutee.planning.taught_contacts import excuses, likely_touches
 from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
@@ -51,6 +52,7 @@ class SkillInvocation:
     request: SkillRequest
     version: SkillVersion
     planner: Planner
+    may_bend: bool = True  # round an obstacle, if a person agrees
 
     def __post_init__(self) -> None:
         skill, name = self.version.skill, self.version.name
@@ -89,6 +91,11 @@ class SkillInvocation:
             if at in places and shift
             else places
         )
+
+    @property
+    def freedom(self) -> Freedom | None:
+        vias = [phase for phase, _ in self.request.via or ()]
+        return Freedom.of(self.version.skill, vias) if self.may_bend else None
 
     def aim(self, places: dict[str, Array]) -> Aim:
         """`places` holds the pose of each of the targets, by the object's name."""

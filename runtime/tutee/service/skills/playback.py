@@ -139,6 +139,7 @@ class Playback:
             if (
                 isinstance(error, ArmTakenError)
                 and is_as_taught
+                and not any(motion.plan.bends)
                 and error.leg == motion.plan.legs - 1
             ):
                 self._events.publish(SkillTaken(first.version, error, aim.objects))

@@ -8,6 +8,8 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.planning import STEP, MotionPlan, MotionStep, Planner
+from tutee.planning.plan import Bend
+from tutee.planning.scene_model import describe
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
@@ -63,13 +65,14 @@ class SkillPlanner:
         def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
             return [
-                replace(each.step(aim), excused=each.excused(scene))
+                replace(each.step(aim), excused=each.excused(scene), freedom=each.freedom)
                 for each, aim in zip(invocations, aims, strict=True)
             ]
 
         plan = await self._executor.plan(make_steps)
         paces, confidences, questions = zip(*map(self._judge, invocations, aims), strict=True)
-        asked = [question for question in questions if question]
+        about_bends = map(_ask_about_bend, invocations, plan.bends)
+        asked = [question for question in (*questions, *about_bends) if question]
         return SkillMotion(plan, aims, np.min(paces, axis=0), confidences[-1], asked)
 
     def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
@@ -86,3 +89,12 @@ class SkillPlanner:
             haste = request.speed * skill.duration / (request.duration or skill.duration)
             paces = np.minimum(paces, FIRST_RUN_PACE / max(1, haste))
         return paces, decision.confidence, question
+
+
+def _ask_about_bend(invocation: SkillInvocation, bend: Bend | None) -> Question | None:
+    if not bend:
+        return None
+    reason = f"The path of {invocation.version.name} is blocked by {describe(bend.avoids)}."
+    centimetres = max(round(100 * bend.metres), 1)
+    text = f"{reason} Go round it, with the tool up to {centimetres} cm off that path?"
+    return Question(text=text, reason=reason)

@@ -256,7 +256,8 @@ class Practice:
                 if weights.any():
                     draft = await asyncio.to_thread(generator.draft, weights, "")
                     version = original._replace(skill=draft.version.skill)
-                await self._playback.play_blended(run, [SkillInvocation(request, version, planner)])
+                trial = SkillInvocation(request, version, planner, may_bend=False)
+                await self._playback.play_blended(run, [trial])
                 break
             except InputError:
                 if run.trace.length or weights is candidates[-1]:
