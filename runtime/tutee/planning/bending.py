@@ -2,8 +2,8 @@
 
 An offset shifts the tool, which stays turned as it was taught, and swings the elbow of an arm with
 a joint to spare. A search on a grid of offsets chooses the way round. The smallest smooth offset
-that goes the same way is then found by cutting planes. The result is a spline of joint offsets, which
-the player adds to a program of any model, in joints or in poses.
+that goes the same way is then found by cutting planes. The result is a spline of joint offsets,
+which the player adds to a program of any model, in joints or in poses.
 """
 
 import time

@@ -52,7 +52,7 @@ class SkillInvocation:
     request: SkillRequest
     version: SkillVersion
     planner: Planner
-    may_bend: bool = True  # round an obstacle, if a person agrees
+    may_bend: bool = field(default=True, kw_only=True)  # round an obstacle, if a person agrees
 
     def __post_init__(self) -> None:
         skill, name = self.version.skill, self.version.name
