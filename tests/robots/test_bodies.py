@@ -18,6 +18,7 @@ from tests.world.test_read_body import ARM, write
 from tutee import Client
 from tutee._native.shared_memory import Opcode
 from tutee.config.folders import at_home
+from tutee.control.messages import decode_body, encode_body
 from tutee.daemon.doctor import Doctor
 from tutee.errors import InputError
 from tutee.robots import make_driver
@@ -138,7 +139,8 @@ def test_a_mujoco_body_contains_the_colliding_geoms_as_the_gripper_moves(text, t
     if text:
         path.write_text(text)
     arm = Stepper(driver="mujoco", model=str(path), gripper_inverted=text == LINKAGE)
-    model, data, body = arm.driver.model, arm.driver.data, arm.driver.body()
+    model, data = arm.driver.model, arm.driver.data
+    body = decode_body(encode_body(arm.driver.body()))  # as the service gets it
     assert body.source == "mujoco"
     arm.order(Opcode.ENABLE)
     for opening in (0.9, 0.35):

@@ -2,7 +2,6 @@
 
 import gc
 import mmap
-import pickle
 import select
 import signal
 import socket
@@ -17,7 +16,14 @@ from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import Settings
 from tutee.control import realtime
 from tutee.control.body_loading import load_body
-from tutee.control.messages import ControlStarted, DriverHealth, Loading, Refused, Report
+from tutee.control.messages import (
+    ControlStarted,
+    DriverHealth,
+    Loading,
+    Refused,
+    Report,
+    encode_body,
+)
 from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
 from tutee.robots import make_driver
@@ -67,7 +73,7 @@ def main(service: Channel) -> None:
         return
     lacks_rights = control.priority and not (fifo and locked)
     advice = realtime.ADVICE if lacks_rights else ""
-    send(ControlStarted(robot, fifo, locked, advice, pickle.dumps(body)))
+    send(ControlStarted(robot, fifo, locked, advice, encode_body(body)))
     driver.run(loop, Clock(link, 1 / robot.rate_hz), lambda *health: send(DriverHealth(*health)))
 
 

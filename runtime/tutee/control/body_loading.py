@@ -6,7 +6,6 @@ keep in its locked memory for good.
 
 import ctypes
 import os
-import pickle
 import select
 import signal
 import time
@@ -14,7 +13,9 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from tutee.control.messages import Refused
+from msgspec import msgpack
+
+from tutee.control.messages import Refused, decode_body, encode_body
 from tutee.errors import TuteeError
 from tutee.robots import Driver
 from tutee.world.body import Body
@@ -35,21 +36,21 @@ def load_body(driver: Driver, heartbeat: Callable[[], object]) -> Body:
         data = pipe.read()
     if os.waitpid(pid, 0)[1]:
         raise TuteeError("bad_config", "The arm's shapes could not be made. The log says why.")
-    result: Body | Refused = pickle.loads(data)
+    result: bytes | Refused = msgpack.decode(data, type=bytes | Refused)
     if isinstance(result, Refused):
         raise TuteeError(result.code, result.message)
-    return result
+    return decode_body(result)
 
 
 def _write_body(driver: Driver, fd: int) -> NoReturn:
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         try:
-            result: Body | Refused = driver.body()
+            result: bytes | Refused = encode_body(driver.body())
         except TuteeError as error:
             result = Refused(error.code, str(error))
         with os.fdopen(fd, "wb") as pipe:
-            pickle.dump(result, pipe)
+            pipe.write(msgpack.encode(result))
     except BaseException:
         traceback.print_exc()
         os._exit(1)

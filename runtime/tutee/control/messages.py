@@ -1,8 +1,10 @@
 """What control tells the service outside the shared memory."""
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, msgpack
 
 from tutee.robots import Robot
+from tutee.world.body import Body
 
 
 class ControlStarted(Struct, tag=True):
@@ -10,7 +12,7 @@ class ControlStarted(Struct, tag=True):
     realtime: bool
     memory_locked: bool
     advice: str  # how to get whichever of the two is missing
-    pickled_body: bytes
+    body: bytes  # from `encode_body`
 
 
 class Loading(Struct, tag=True):
@@ -28,3 +30,18 @@ class DriverHealth(Struct, tag=True):
 
 
 Report = ControlStarted | Loading | Refused | DriverHealth
+
+
+def encode_body(body: Body) -> bytes:
+    def plain(value: np.ndarray | np.generic) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        return value.shape, value.astype(float).tobytes()
+
+    return msgpack.encode(body, enc_hook=plain)
+
+
+def decode_body(data: bytes) -> Body:
+    return msgpack.decode(
+        data, type=Body, dec_hook=lambda _, array: np.frombuffer(array[1]).reshape(array[0]).copy()
+    )

@@ -19,6 +19,7 @@ from tutee.world.shapes.geometry import Hull, Shape, Spheres, cover_link, moved
 
 GEOM, JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 OPENINGS = np.linspace(0, 1, 6)  # at which the fingers are watched
+DOWNS = np.vstack([np.eye(3), -np.eye(3)])  # where gravity points at each, as they close again
 SETTLE_TIME = 0.15  # seconds for each; the way to the first takes up to five times as long
 LEAST_TRAVEL = 1e-3  # metres or radians, of a joint that counts as moved by the gripper
 
@@ -65,14 +66,19 @@ def mujoco_body(arm: Mjcf, kinematics: Kinematics, data: Any, gripper: Gripper |
 def _arm_bodies(arm: Mjcf) -> list[int]:
     """All that the first joint carries, after the nearest body above it that has a shape."""
     model = arm.model
-    bodies = [int(model.jnt_bodyid[arm.joints[0]])]
-    for body in range(bodies[0] + 1, model.nbody):
-        if model.body_parentid[body] in bodies:
-            bodies.append(body)
+    bodies = _subtree(model, model.jnt_bodyid[arm.joints[0]])
     base = int(model.body_parentid[bodies[0]])
     while base and not _colliding_geoms(model, base):
         base = int(model.body_parentid[base])
     return [base, *bodies] if base else bodies
+
+
+def _subtree(model: Any, root: int) -> list[int]:
+    bodies = [int(root)]
+    for body in range(root + 1, model.nbody):
+        if model.body_parentid[body] in bodies:
+            bodies.append(body)
+    return bodies
 
 
 def _colliding_geoms(model: Any, body: int) -> list[int]:
@@ -101,20 +107,23 @@ def _can_collide(model: Any, first: list[int], second: list[int]) -> bool:
 def _watch_fingers(
     arm: Mjcf, start: Any, gripper: Gripper | None, others: list[int]
 ) -> list[tuple[float, Any]]:
-    """The opening, and the simulation with the arm at zero, as the empty gripper opens in steps.
+    """The opening, and the simulation with the arm at zero, as the empty gripper moves in steps.
 
-    Only a simulation tells how tendons, springs and closed linkages move the `others`.
+    Only a simulation tells how tendons, springs and closed linkages move the `others`. The gripper
+    opens without weight, and then closes under gravity from every side, which shows any slack.
     """
     model, gripper = copy.copy(arm.model), copy.deepcopy(gripper)
-    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    model.opt.gravity = 0
+    elsewhere = ~np.isin(model.geom_bodyid, _subtree(model, model.jnt_bodyid[arm.joints[-1]]))
+    model.geom_contype[elsewhere] = model.geom_conaffinity[elsewhere] = 0
+    gravities = np.vstack([0 * DOWNS, np.linalg.norm(model.opt.gravity) * DOWNS])
     model.dof_armature[arm.dofs] = 1e6  # holds the arm still
     data = mujoco.MjData(model)
     data.qpos, data.ctrl = start.qpos, start.ctrl
     data.ctrl[arm.actuators] = 0
     mujoco.mj_forward(model, data)
     samples = []
-    for index, wanted in enumerate(OPENINGS if gripper else [0.0]):
+    for index, wanted in enumerate([*OPENINGS, *OPENINGS[::-1]] if gripper else [0.0]):
+        model.opt.gravity = gravities[index]
         if gripper:
             gripper.request(wanted)
         seconds = SETTLE_TIME * (1 if index else 5) if others else 0
@@ -136,7 +145,7 @@ def _frames(
     """The arm's frames and then the fingers', and the one that carries each body."""
     model, count = arm.model, len(arm.joints)
     frames, frame_of = arm_frames(kinematics), dict[int, int]()
-    (first_opening, closed), (last_opening, opened) = samples[0], samples[-1]
+    (first_opening, closed), (last_opening, opened) = samples[0], samples[: len(OPENINGS)][-1]
     for body in bodies:
         frame = frame_of.get(model.body_parentid[body], BASE_FRAME)
         for joint in np.flatnonzero(model.jnt_bodyid == body).tolist():

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import pickle
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from tutee._native.shared_memory import ORDER_SLOTS, Link, Opcode
 from tutee._native.state_machine import EVENTS, Event, State
 from tutee.arrays import Array
 from tutee.config.settings import Settings
-from tutee.control.messages import ControlStarted
+from tutee.control.messages import ControlStarted, decode_body
 from tutee.control.process_handler import ControlProcess
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
@@ -246,7 +245,7 @@ class Control:
                 return
         if self._lost:
             self.started, self.robot = started, started.robot
-            self.body = pickle.loads(started.pickled_body)
+            self.body = decode_body(started.body)
             self._lost, self._stops = False, 0
         self._take(ticks)
 
