@@ -14,6 +14,7 @@ import numpy as np
 
 from tests.daemon import smooth
 from tutee.robots.mjcf import Mjcf
+from tutee.robots.urdf_arm import UrdfArmSettings
 from tutee.world import Kinematics, poses
 
 PHYSICS_STEP = 0.001
@@ -231,13 +232,18 @@ def start_of(arm, task):
 
 
 class Cell:
-    """Owns the simulation of one arm at one task, and a log of the truth."""
+    """Owns the simulation of one arm at one task, and a log of the truth: the tool's place and the
+    force on it. It stands in for a ContactArm, with the bridge's default limits."""
 
     def __init__(self, arm, task, seed=0, **placement):
         self.arm, self.task, self.random = arm, task, np.random.default_rng(seed)
         self.model = mujoco.MjModel.from_xml_string(mjcf(arm, task, **placement))
         self.data = mujoco.MjData(self.model)
         self.gripper, self.log = 1.0, []
+        self.joints, self.dt, self.urdf = arm.joints, 1 / arm.rate_hz, urdf_of(arm.joints)
+        settings = {"rate_hz": arm.rate_hz, "lag": arm.declared_lag, "simulated": True}
+        self.robot = UrdfArmSettings(**settings).robot("bridged arm", self.urdf, True)
+        self.settings = settings | {"gripper": True}
         n, start = arm.joints, start_of(arm, task)
         self.data.qpos[:n] = self.data.ctrl[:] = start
         mujoco.mj_step(self.model, self.data, 300)
@@ -273,10 +279,21 @@ class Cell:
         """Of the door or drawer."""
         return self.data.qpos[-1]
 
-    def step(self, command, gripper=np.nan):
+    def state(self):
+        positions, effort = self.positions.tolist(), self.effort.tolist()
+        return {"positions": positions, "effort": effort, "gripper": float(self.gripper)}
+
+    def step(self, command):
+        """One tick under a command from the bridge."""
+        is_driven = command["mode"] in ("hold", "track")
+        self.drive(
+            command["positions"] if is_driven else self._commands[-1], command.get("gripper")
+        )
+
+    def drive(self, command, gripper):
         self._commands.append(np.array(command))
         self._commands.popleft()
-        if not np.isnan(gripper):
+        if gripper is not None:
             self.gripper += np.clip(gripper - self.gripper, *np.array([-3, 3]) / self.arm.rate_hz)
         if self.model.neq:
             self._grasp()
@@ -344,7 +361,7 @@ def demonstrate(arm, task, seed):
             felt -= along * (felt @ along) / (along @ along)
         give += dt * (felt + wavering * aim[3:6] - 400 * give) / damping
         q = kinematics.follow([[*SPOT + aim[:3] + give, *turn]], q)[0][0]
-        cell.step(q, aim[6])
+        cell.drive(q, aim[6])
         rows.append([aim[6], *cell.positions, *cell.effort])
     rows = np.array(rows[skipped:])
     del cell.log[:skipped]

@@ -12,6 +12,7 @@ cdef class ForceLimit:
 
     cdef double expected[6]  # a wrench, as in ForceSensor
     cdef double tolerance  # newtons around it; 0 when no contact is expected
+    cdef double expected_force  # newtons: the most that both allow
 
     # What pressed on the arm as the motion began, and has not let go since.
     cdef double initial[MAX_JOINTS]  # (joints,) effort

@@ -11,6 +11,7 @@ from libc.string cimport memcpy, memset
 from tutee._native.driver_io cimport clamp
 from tutee._native.effort cimport share_of
 from tutee._native.safety cimport JointLimits
+from tutee._native.vector cimport length
 
 
 cdef struct Tuning:
@@ -35,15 +36,17 @@ cdef class ForceLimit:
     cdef void begin(self) noexcept nogil:
         """For the start of a motion. It may leave whatever it touches."""
         memcpy(self.initial, self.sensor.recent, sizeof(self.initial))
-        self.initial_force, self.tolerance = self.force, 0
+        self.initial_force, self.tolerance, self.expected_force = self.force, 0, 0
 
     cdef void expect(self, const double* wrench, double tolerance) noexcept nogil:
         """Until the next call or motion, any share of `wrench` is no collision, give or take
         `tolerance` newtons. NULL is no wrench, and a tolerance of 0 expects nothing."""
         self.tolerance = tolerance
+        self.expected_force = 0
         if wrench == NULL:
             memset(self.expected, 0, sizeof(self.expected))
         else:
+            self.expected_force = (length(wrench) + tolerance) * (tolerance > 0)
             memcpy(self.expected, wrench, sizeof(self.expected))
 
     cdef void update(self, double seconds) noexcept nogil:
@@ -73,7 +76,8 @@ cdef class ForceLimit:
         cdef int j
         cdef JointLimits* limit
         cdef double speed, ramp, seconds = 0  # in which its present speed covers its stop
-        if not self.rate:
+        # Sliding makes a contact chatter, and compliance is what holds an expected one.
+        if not self.rate or self.recent_contact < self.expected_force:
             return self.force
         for j in range(self.joints):
             limit, speed = &self.filter.limits[j], fabs(self.filter.state.v[j])

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from tutee._native.back_off cimport BackOff
 from tutee._native.braking cimport PathBrake
 from tutee._native.collision_monitor cimport CollisionMonitor
+from tutee._native.compliance cimport Compliance
 from tutee._native.contact cimport ContactMonitor
 from tutee._native.effort cimport ForceSensor
 from tutee._native.force_limit cimport ForceLimit
@@ -42,6 +43,8 @@ cdef class Loop:
     cdef SimulatorChannel simulator_channel  # None on a real robot
     cdef list players  # one for each slot
     cdef PyObject* player_of_slot[MOTION_SLOTS]  # the same, in a form that needs no GIL
+    cdef list compliances  # likewise
+    cdef PyObject* compliance_of_slot[MOTION_SLOTS]
     cdef int slot  # of the present or last motion
     cdef int joints
     cdef double dt  # seconds between ticks
@@ -77,11 +80,11 @@ cdef class Loop:
     cdef bint _is_healthy(self) noexcept nogil
     cdef bint _execute(self, const Order* order) noexcept nogil
     cdef bint _play(self, Player player, const Order* order) noexcept nogil
-    cdef void _move(self, Player player) noexcept nogil
+    cdef void _move(self, Player player, Compliance compliance) noexcept nogil
     cdef void _check_contact(self) noexcept nogil
     cdef void _begin_back_off(self, bint was_felt=*) noexcept nogil
     cdef void _back_off(self) noexcept nogil
-    cdef void _check_ending(self, Player player) noexcept nogil
+    cdef void _check_ending(self, Player player, Compliance compliance) noexcept nogil
     cdef void _rejoin(self, Player player) noexcept nogil
     cdef void _brake(self) noexcept nogil
     cdef void _retreat(self) noexcept nogil

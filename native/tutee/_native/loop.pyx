@@ -9,6 +9,7 @@ from libc.string cimport memcpy
 
 from tutee._native.back_off cimport Stage, Verdict
 from tutee._native.clock cimport nanoseconds_since_boot
+from tutee._native.compliance cimport Failure
 from tutee._native.effort cimport Zeroing
 from tutee._native.shared_memory cimport (
     MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, add_duration, release
@@ -64,6 +65,9 @@ cdef class Loop:
         self.players = [Player(self.joints, chain) for _ in range(MOTION_SLOTS)]
         for slot, player in enumerate(self.players):
             self.player_of_slot[slot] = <PyObject*>player
+        self.compliances = [Compliance(robot, self.sensor, self.force_limit) for _ in self.players]
+        for slot, compliance in enumerate(self.compliances):
+            self.compliance_of_slot[slot] = <PyObject*>compliance
 
     def tick(self, double now, bint fresh):
         """`fresh` says whether `reading` is new. Afterwards, `command` is ready to be written."""
@@ -87,7 +91,10 @@ cdef class Loop:
             self.accepted = self._execute(&memory.orders[memory.orders_taken % ORDER_SLOTS])
             release(&memory.orders_taken, memory.orders_taken + 1)
         if self.state == State.MOVING:
-            self._move(<Player>self.player_of_slot[self.slot])
+            self._move(
+                <Player>self.player_of_slot[self.slot],
+                <Compliance>self.compliance_of_slot[self.slot],
+            )
         elif State.STOPPING <= self.state <= State.FAILING:
             self._brake()
         self._command(<Player>self.player_of_slot[self.slot])
@@ -247,6 +254,9 @@ cdef class Loop:
         self.slot = order.slot
         if not resumes:
             player.load(self.link.memory.motions[order.slot])
+            (<Compliance>self.compliance_of_slot[order.slot]).load(
+                self.link.memory.contact_tables[order.slot]
+            )
         # A motion that was planned from another pose was checked for another path.
         if not self._distance_to(&player.target) < TUNING.start_error:
             return False
@@ -262,13 +272,15 @@ cdef class Loop:
             self.force_limit.expect(NULL, INFINITY)
         return True
 
-    cdef void _move(self, Player player) noexcept nogil:
+    cdef void _move(self, Player player, Compliance compliance) noexcept nogil:
         cdef double pace = 0 if self.off_path or self.pausing else self.pace
         cdef const JointState* target = &player.target
         if self.guarded_move.force:
             pace = min(pace, self.guarded_move.pace())
+        pace = min(pace, compliance.max_pace)
         player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
         self.path_brake.record(player)
+        compliance.update(player, self.off_path or (self.pausing and player.pace == 0))
         if self.is_fresh and not self.off_path and self.force_limit.is_collision():
             self._begin_back_off()
         if self.back_off.stage != Stage.IDLE:
@@ -279,6 +291,8 @@ cdef class Loop:
         elif self.guarded_move.force:
             self.guarded_move.step(player, self.dt)
             target = &self.guarded_move.target
+        elif compliance.is_displaced:
+            target = &compliance.target
         if not self.filter.follow(target):
             self._raise(Event.BAD_TARGET)
             return
@@ -293,7 +307,7 @@ cdef class Loop:
         if self.back_off.stage != Stage.IDLE:
             self._back_off()
         if self.back_off.stage == Stage.IDLE and self.state == State.MOVING:
-            self._check_ending(player)
+            self._check_ending(player, compliance)
 
     cdef void _check_contact(self) noexcept nogil:
         """Looks for the contact that position error shows."""
@@ -337,7 +351,7 @@ cdef class Loop:
             if not self.contact.is_held:
                 self.contact.begin_hold(self.measured, self.watchdog.time)
 
-    cdef void _check_ending(self, Player player) noexcept nogil:
+    cdef void _check_ending(self, Player player, Compliance compliance) noexcept nogil:
         cdef double error = self._distance_to(&player.target)
         cdef double servo_error = largest_difference(
             self.contact.expected, player.target.q, self.joints
@@ -356,7 +370,15 @@ cdef class Loop:
             self._raise(Event.LEFT_PATH)
         elif self.collision_monitor.is_obstructed(self.reading.gripper):
             self._raise(Event.OBSTRUCTED)
-        elif settled and player.done and not (self.pausing and self.gripper.is_unfinished()):
+        elif compliance.failure == Failure.NOTHING_THERE:
+            self._raise(Event.NO_CONTACT)
+        elif compliance.failure == Failure.NO_WAY_IN:
+            self._raise(Event.JAMMED)
+        elif compliance.failure == Failure.BLOCKED and not self.off_path:
+            self._begin_back_off()
+        elif settled and player.done and not (
+            compliance.is_busy or (self.pausing and self.gripper.is_unfinished())
+        ):
             self._raise(Event.ARRIVED)
         elif settled and self.pausing and player.pace == 0:
             player.is_paused = self._raise(Event.PAUSED)

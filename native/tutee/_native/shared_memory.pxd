@@ -20,6 +20,7 @@ cdef extern from "<stdatomic.h>" nogil:
 cpdef enum:
     ORDER_SLOTS = 64
     MOTION_SIZE = 524288  # float64 values
+    CONTACT_TABLE_SIZE = 73728
 
 
 cdef enum:
@@ -98,6 +99,7 @@ cdef struct Memory:
     int64_t orders_given
     Order orders[ORDER_SLOTS]  # a ring
     double motions[MOTION_SLOTS][MOTION_SIZE]  # see motion_buffer.pxd
+    double contact_tables[MOTION_SLOTS][CONTACT_TABLE_SIZE]  # see contact_table.pxd
     SimulatorInputs simulator
     int64_t model_given  # the newest of `models`
     char models[MODEL_SLOTS][MODEL_BYTES]  # see collision_monitor.pyx

@@ -51,6 +51,7 @@ cdef class Link:
         self.ring[:] = 0
         for slot in range(MOTION_SLOTS):
             memset(self.memory.motions[slot], 0, USUAL_MOTION * sizeof(double))
+        memset(self.memory.contact_tables, 0, sizeof(self.memory.contact_tables))
 
     def stop(self):
         """Has a counter of its own, so it cannot queue behind anything. Returns the count."""
@@ -80,13 +81,19 @@ cdef class Link:
     def backlog(self):
         return self.memory.orders_given - acquire(&self.memory.orders_taken)
 
-    def put_motion(self, int slot, const double[::1] motion):
-        """Fills a slot that is not playing. The order that plays it publishes it."""
+    def put_motion(self, int slot, const double[::1] motion, const double[::1] contacts=None):
+        """Fills a slot that is not playing. The order that plays it publishes it.
+
+        `contacts` is the motion's contact table, if it has one.
+        """
         cdef double* start = self.memory.motions[range(MOTION_SLOTS)[slot]]
         if acquire(&self.memory.busy_slots) >> slot & 1:
             raise TuteeError("busy", "The arm is still moving. Ask again once it is at rest.")
         cdef double[::1] buffer = <double[:MOTION_SIZE]>start
         buffer[:motion.shape[0]] = motion
+        buffer = <double[:CONTACT_TABLE_SIZE]>&self.memory.contact_tables[slot][0]
+        contacts = np.zeros(2) if contacts is None else contacts
+        buffer[:contacts.shape[0]] = contacts
 
     def push_hand(self, positions, double seconds):
         """For a simulator: a hand takes the arm to these positions, and lets go after `seconds`."""

@@ -24,6 +24,8 @@ cpdef enum Event:
     TAKEN
     COLLIDED
     TOUCHED
+    NO_CONTACT
+    JAMMED
     STREAM_STALE
     LEFT_PATH
     OBSTRUCTED

@@ -26,6 +26,8 @@ EVENTS = {
     TAKEN: ("yield", "someone took the arm"),
     COLLIDED: ("halt", "the arm collided with something, and backed off"),
     TOUCHED: ("halt", "the tool met the force that was asked for"),
+    NO_CONTACT: ("halt", "the tool did not meet what it was taught to touch"),
+    JAMMED: ("halt", "the tool was stopped short, and a search found no way in"),
     STREAM_STALE: ("halt", "the stream of targets went stale"),
     LEFT_PATH: ("halt", "the arm could not keep to the path within its limits"),
     OBSTRUCTED: ("halt", "the arm was about to hit something"),

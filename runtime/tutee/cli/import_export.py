@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 
 SKILL_SUFFIX = ".tutee"
 MOST_DEMONSTRATIONS = 200  # as `demo.import` takes
+EFFORT_LEFT_OUT = (
+    " Its effort was left out, since it would be read back as a force to learn, and may not be one."
+    " A .tutee file keeps it."
+)
 
 Units = Annotated[str | None, typer.Option(help="If the file names none: deg, cm,ms.")]
 
@@ -101,7 +105,7 @@ def import_files(
                 "too_large",
             )
         params = recipe | given(model=model, options=model and {}, teacher=teacher)
-        if any(skill.exported for _, skill in skills):
+        if skills:
             params["exported"] = _exported(skills, len(found), keeps_model=model is None)
         packed = [pack(recording.trajectory) for _, recording in found]
         taught = daemon.call(
@@ -125,21 +129,24 @@ def export(
     from tutee.motion import Trajectory
 
     check_free(file, force)
+    note = ""
     with client(connect) as daemon:
         if demo is not None:
             daemon.call("skill.get", skill=name)
-            write_trajectory(file, unpack(daemon.call("demo.export", demo=demo)["trajectory"]))
+            found = daemon.call("demo.export", demo=demo)
+            shown = unpack(found["trajectory"])
+            if shown.effort is not None and not found["teaches_force"]:
+                shown, note = shown.replace(effort=None), EFFORT_LEFT_OUT
+            write_trajectory(file, shown)
         elif file.suffix.lower() in (".csv", ".mcap"):
             path = daemon.call("skill.preview", skill=name)
-            curve = Trajectory(
-                path["time"], path["positions"], path["names"], gripper=path["gripper"]
-            )
-            write_trajectory(file, curve)
+            curve = Trajectory(path["time"], path["positions"], path["names"])
+            write_trajectory(file, curve.replace(gripper=path["gripper"], effort=path["effort"]))
         elif file.suffix.lower() == SKILL_SUFFIX:
             write_skill(file, _skill_file(daemon, name))
         else:
             raise InputError(f"{file} must end in .tutee, .csv or .mcap.")
-    show({"file": str(file)}, as_json, f"Wrote {file}.")
+    show({"file": str(file)}, as_json, f"Wrote {file}.{note}")
 
 
 @app.command()
@@ -179,17 +186,18 @@ def _skill_file(daemon: Client, name: str) -> "SkillFile":
 
 def _exported(skills: list[tuple[int, "SkillFile"]], count: int, keeps_model: bool) -> Any:
     """For `count` demonstrations, among which each skill's begin at the given index. A skill's
-    fitted model and lock hold only if it is imported alone."""
+    fitted model, lock and told force hold only if it is imported alone."""
     import msgspec
 
     from tutee.formats.skill_file import DemoDetails, Exported
 
     exported = Exported([DemoDetails()] * count)
     for first, skill in skills:
-        if skill.exported:
-            exported.demos[first : first + len(skill.demonstrations)] = skill.exported.demos
-            if keeps_model and len(skill.demonstrations) == count:
-                exported = skill.exported
+        length, identity = len(skill.demonstrations), skill.robot.get("identity") or ""
+        own = skill.exported or Exported([DemoDetails(robot=identity, effort="unchecked")] * length)
+        exported.demos[first : first + length] = own.demos
+        if length == count:
+            exported = own if keeps_model else Exported(own.demos, force=own.force)
     return msgspec.to_builtins(exported, builtin_types=[bytes])
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tutee.cli.common import Connect, Json, app, call, client, given, listed, show, table
+from tutee.cli.common import Connect, Json, app, call, client, given, listed, numbers, show, table
 from tutee.cli.robot import Holding
 from tutee.client import Client
 from tutee.errors import InputError, TuteeError
@@ -122,6 +122,27 @@ def fit(
 
 
 @app.command()
+def press(
+    name: str,
+    force: Annotated[str, typer.Argument(help="Newtons; or harder, gentler or as-shown.")],
+    direction: Annotated[str | None, typer.Option(help="In the base frame: 0,0,-1.")] = None,
+    as_json: Json = False,
+    connect: Connect = None,
+) -> None:
+    """Say how hard a skill presses, as a new version. 0 is not at all. Nothing moves."""
+    change = force.lower().replace("-", "_")
+    if change in ("harder", "gentler", "as_shown"):
+        params: dict[str, Any] = {"change": change}
+    elif len(newtons := numbers(force)) == 1:
+        params = {"force": newtons[0]}
+    else:
+        raise InputError("Give one force in newtons; or harder, gentler or as-shown.")
+    along = direction and numbers(direction)
+    result = call(connect, "skill.press", skill=name, direction=along, **params)
+    show(result, as_json, lambda changed: changed["text"])
+
+
+@app.command()
 def split(name: str, as_json: Json = False, connect: Connect = None) -> None:
     """Cut a skill's last demonstration into primitives, and teach each as "NAME 1", ..."""
     with client(connect) as daemon:
@@ -175,10 +196,17 @@ def _facts_text(facts: dict[str, Any]) -> str:
         ("goal", listed(facts["goal"])),
         ("fit error", f"{facts['error']:.3g} {unit}, in a path of {facts['size']:.3g} {unit}"),
         ("spread", f"{facts['spread']:.3g} {unit}"),
+        *((contact["kind"], _contact_text(contact)) for contact in facts["contacts"]),
         *((f"demonstration {n}", _demo_text(demo)) for n, demo in enumerate(facts["demos"], 1)),
         *(("note", note) for note in facts["notes"]),
     ]
     return table(row for row in rows if row[1])
+
+
+def _contact_text(contact: dict[str, Any]) -> str:
+    phases = f"from {contact['begin']:.0%} to {contact['end']:.0%}"
+    along = " ".join(f"{value:z.2f}" for value in contact["direction"])
+    return f"{phases}, along {along}" + f", up to {contact['force']:.1f} N" * bool(contact["force"])
 
 
 def _demo_text(demo: dict[str, Any]) -> str:
@@ -195,4 +223,7 @@ def _draw(preview: dict[str, Any], path: Path) -> None:
         return Trajectory(curve["time"], curve["positions"], preview["names"])
 
     demos = [trajectory(demo) for demo in preview["demos"]]
-    plot(demos, trajectory(preview), np.array(preview["spread"]), path)
+    forces = (
+        None if preview["force"] is None else [c["force"] for c in (preview, *preview["demos"])]
+    )
+    plot(demos, trajectory(preview), np.array(preview["spread"]), path, forces)

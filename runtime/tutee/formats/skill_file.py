@@ -4,7 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -17,6 +17,22 @@ from tutee.motion.trajectory import Trajectory
 FORMAT, VERSION = "tutee skill", 2
 Finite = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 
+# Where a demonstration's effort came from.
+#   sensed     as docs/force.md defines it: from a client, a file, or an arm that was steered
+#   guided     from an arm that was guided by hand, which may hide the force
+#   rough      from a driver that only estimates it
+#   unchecked  stored by tutee 0.1.0
+EffortSource = Literal["sensed", "guided", "rough", "unchecked"]
+
+
+class ToldForce(msgspec.Struct, frozen=True):
+    """What a skill was told of its force."""
+
+    newtons: Annotated[float, msgspec.Meta(ge=0, le=1e4)] | None = None  # 0: it does not press
+    scale: Annotated[float, msgspec.Meta(ge=1e-3, le=1e3)] = 1.0  # from "harder" and "gentler"
+    direction: tuple[Finite, Finite, Finite] | None = None  # if it is not to find that itself
+    uses_unchecked: bool = False  # whether such effort may teach it
+
 
 class DemoDetails(msgspec.Struct):
     """What shapes a demonstration's part in a skill, beside its samples."""
@@ -26,6 +42,7 @@ class DemoDetails(msgspec.Struct):
     grasped: bool | None = None
     # That the tool keeps, if the demonstration has only x y z.
     orientation: Annotated[list[Finite], msgspec.Meta(min_length=4, max_length=4)] | None = None
+    effort: EffortSource = "sensed"
 
 
 class Fitted(msgspec.Struct):
@@ -42,6 +59,7 @@ class Exported(msgspec.Struct):
     demos: list[DemoDetails]
     locked: bool = False
     fitted: Fitted | None = None
+    force: ToldForce | None = None
 
 
 @dataclass(frozen=True)

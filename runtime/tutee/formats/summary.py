@@ -3,13 +3,12 @@
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from tutee.errors import InputError
 from tutee.formats.joint_matching import check_units, match_joints
 from tutee.formats.options import Arm
 from tutee.formats.recording import Recording
-from tutee.motion import clean, repair_jumps, trim_idle
+from tutee.motion import clean, repair_jumps
+from tutee.motion.cleaning import active_rows
 
 Summary = dict[str, Any]
 
@@ -27,13 +26,10 @@ def summarise(file: str, recording: Recording, arm: Arm | None) -> Summary:
     except InputError as error:
         problem = str(error)
     demo = clean(demo)
-    # Trimming restarts the clock, so the rows' own times are carried through it as an effort.
-    times = np.broadcast_to(demo.time[:, None], demo.positions.shape)
-    moving = trim_idle(demo.replace(effort=times))
-    assert moving.effort is not None
+    moving = demo[active_rows(demo)]
     ends = [
         {
-            "time": float(moving.effort[row, 0]),
+            "time": float(moving.time[row]),
             "positions": moving.positions[row].tolist(),
             "gripper": None if moving.gripper is None else float(moving.gripper[row]),
         }

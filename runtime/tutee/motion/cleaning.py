@@ -15,6 +15,8 @@ SMOOTHING = 0.1  # seconds, in looking for the ends of the motion
 MOVING_OVER_NOISE, RESTING_OVER_NOISE = 8, 2
 UNDER_WAY = 0.1  # of the path's size; the time taken to get that far is also kept before the onset
 LEAD_IN, LONGEST_LEAD_IN = 0.2, 1  # seconds that bound that time
+# Changes of effort, in N or N·m, that are a press: as the arm comes to rest, and since it began.
+PRESS, LASTING_PRESS, PRESS_OVER_NOISE = 1.0, 3.0, 6
 GLITCH_RATIO, GLITCH_SHARE = 5, 0.05  # of its neighbours' distance, and of the path's size
 CLOCK_RESET = 20  # usual steps by which time may go back
 OTHER_CLOCK = 100  # durations of the rest, beyond which a first or last stamp is dropped
@@ -57,9 +59,15 @@ def clean(trajectory: Trajectory) -> Trajectory:
 def trim_idle(trajectory: Trajectory) -> Trajectory:
     """The clean recording without the waits at its ends.
 
-    Pauses inside it stay, and so do gripper actions and keyframes at its ends.
+    Pauses inside it stay, and so do gripper actions, keyframes and presses at its ends.
     """
     demo = clean(trajectory)
+    rows = active_rows(demo)
+    return demo if rows == slice(0, len(demo)) else clean(demo[rows])
+
+
+def active_rows(demo: Trajectory) -> slice:
+    """The samples of a clean recording that `trim_idle` keeps."""
     time, positions = demo.time, demo.positions
     if demo.is_pose:  # so that a turn counts as much when lengths are in centimetres
         positions = positions.copy()
@@ -70,14 +78,36 @@ def trim_idle(trajectory: Trajectory) -> Trajectory:
 
     first = _onset(time, positions, demo.gripper, noise)
     if first is None:
-        return demo
+        return slice(0, len(demo))
     gripper = None if demo.gripper is None else demo.gripper[::-1]
     last = time[-1] - (_onset(time[-1] - time[::-1], positions[::-1], gripper, noise) or 0)
+    if demo.effort is not None:
+        first, last = _with_presses(demo, demo.effort, positions, window, first, last)
     blur = window / 2 * time[-1] / len(time)
     first, last = min([first - blur, *demo.keyframes]), max([last + blur, *demo.keyframes])
     begin = max(int(np.searchsorted(time, first, "right")) - 1, 0)
     end = int(np.searchsorted(time, last - 1e-9)) + 1
-    return clean(demo[begin:end]) if end - begin > 1 else demo
+    return slice(begin, min(end, len(demo))) if end - begin > 1 else slice(0, len(demo))
+
+
+def _with_presses(
+    demo: Trajectory, effort: Array, positions: Array, window: int, first: float, last: float
+) -> tuple[float, float]:
+    """Widens the times of a motion to take in what the arm presses on while it stands still."""
+    time, effort = demo.time, np.nan_to_num(effort, posinf=0, neginf=0).clip(-LARGEST, LARGEST)
+    noise = float(np.linalg.norm(noise_of(time, effort))) / np.sqrt(window)
+    effort = moving_average(effort, window)
+    least = max(PRESS, PRESS_OVER_NOISE * noise)
+    far = lengths(positions - positions[-1]) >= UNDER_WAY * size_of(positions)
+    changed = lengths(effort - effort[np.flatnonzero(far)[-1] if far.any() else 0]) > least
+    since_start = lengths(effort - effort[0])
+    # Effort that came with the grip is a load. Other effort is a press, for as long as it lasts.
+    if demo.gripper is None or abs(demo.gripper[-1] - demo.gripper[0]) < GRIPPER_IDLE:
+        changed |= since_start > LASTING_PRESS
+        changed &= since_start > least
+    if (begun := np.flatnonzero(since_start > least)).size:
+        first = min(first, time[begun[0]] - LEAD_IN)
+    return first, max(last, float(time[changed].max(initial=-np.inf)) + LEAD_IN)
 
 
 def _onset(time: Array, positions: Array, gripper: Array | None, noise: float) -> float | None:

@@ -9,6 +9,7 @@ from tutee.errors import InputError
 from tutee.motion import object_frames
 from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
+from tutee.motion.contact_learning import learn_contacts
 from tutee.motion.goal_blend import goal_groups
 from tutee.motion.program import MAX_DIMENSIONS
 from tutee.motion.skill import MODELS, Skill
@@ -32,7 +33,8 @@ def fit(demos: Sequence[Trajectory], model: str = "auto", **options: Any) -> Ski
             f"The demonstrations have {len(demos[0].names)} columns; a skill takes 1 to "
             f"{MAX_DIMENSIONS}. Positions are (samples, dimensions): are they transposed?"
         )
-    canonical = [filled_in(demo) for demo in to_canonical(_cleaned(demos))]
+    cleaned = to_canonical(_cleaned(demos))
+    canonical = [filled_in(demo) for demo in cleaned]
     if model == "auto":
         model = _choose(canonical, set(options))
     if not isinstance(model, str) or model not in MODELS:
@@ -43,9 +45,10 @@ def fit(demos: Sequence[Trajectory], model: str = "auto", **options: Any) -> Ski
             f"The {model} model has no option {', '.join(sorted(unknown))}. "
             f"It takes: {', '.join(known) or 'none'}."
         )
-    return MODELS[model](
-        SkillRecord(model, demos[0].names, len(demos), learn(canonical, **options))
-    )
+    lesson = learn(canonical, **options)
+    skill = MODELS[model](SkillRecord(model, demos[0].names, len(demos), lesson))
+    contacts = learn_contacts(skill, cleaned) if skill.is_pose else []
+    return skill.with_contacts(contacts) if contacts else skill
 
 
 def _cleaned(demos: Sequence[Trajectory]) -> list[Trajectory]:

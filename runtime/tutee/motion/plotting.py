@@ -14,29 +14,40 @@ from tutee.motion.curves import interpolate
 from tutee.motion.trajectory import Trajectory
 
 POINTS = 400
+FORCE = "force (N)"
 SHOWN, LEARNED = "#9aa0a6", "#1a66c2"
 
 
 def plot(
-    demos: Sequence[Trajectory], mean: Trajectory, spread: ArrayLike | None, path: str | Path
+    demos: Sequence[Trajectory],
+    mean: Trajectory,
+    spread: ArrayLike | None,
+    path: str | Path,
+    forces: Sequence[ArrayLike | None] | None = None,
 ) -> None:
     """Draws each column over time, into a PNG, SVG or PDF file.
 
     demos   stretched to the mean's duration
     spread  (phases, dimensions) standard deviations at even phases, in the mean's columns
+    forces  (samples, 3) newtons at even times: the mean's, then each demonstration's or None
     """
     from matplotlib.figure import Figure
 
     learned, *shown = to_canonical([clean(trajectory) for trajectory in (mean, *demos)])
-    names = learned.names + ["gripper"] * (learned.gripper is not None)
+    names = learned.names + ["gripper"] * (learned.gripper is not None) + [FORCE] * bool(forces)
     time, middle = np.linspace(0, learned.duration, POINTS), _curves(learned)
     band = 2 * _band(spread, mean.names, learned.names)
 
     rows = -(-len(names) // 2) if len(names) > 3 else len(names)
     figure = Figure(figsize=(9, 1 + 1.5 * rows), layout="constrained")
     panels = [figure.add_subplot(rows, -(-len(names) // rows), i + 1) for i in range(len(names))]
+    if forces:
+        own, *others = (_sizes(force) for force in forces if force is not None)
+        middle = np.column_stack([middle, own])
+        for curve in others:
+            panels[-1].plot(time, curve, color=SHOWN, linewidth=0.8)
     for curves in map(_curves, shown):
-        for panel, curve in zip(panels, curves.T, strict=False):
+        for panel, curve in zip(panels[: len(names) - bool(forces)], curves.T, strict=False):
             panel.plot(time, curve, color=SHOWN, linewidth=0.8, label="shown")
     for panel, curve, width in zip(panels, middle.T, band.T, strict=False):
         if band.any():
@@ -63,6 +74,11 @@ def _curves(demo: Trajectory) -> Array:
     if demo.gripper is not None:
         demo = Trajectory(demo.time, np.column_stack([demo.positions, demo.gripper]))
     return resample(demo, POINTS)
+
+
+def _sizes(forces: ArrayLike) -> Array:
+    sizes = np.linalg.norm(np.asarray(forces, dtype=np.float64), axis=1)
+    return np.asarray(np.interp(np.linspace(0, 1, POINTS), np.linspace(0, 1, len(sizes)), sizes))
 
 
 def _band(spread: ArrayLike | None, given: list[str], names: list[str]) -> Array:

@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike
 
 from tutee._native.controller import Controller
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import canonical_names, read_position
+from tutee.motion.contacts import Contact, force_table
 from tutee.motion.curves import interpolate, rms_distance, size_of, spline_through
 from tutee.motion.program import (
     ControllerSpec,
@@ -29,6 +31,7 @@ Vias = Sequence[tuple[float, ArrayLike]]
 Objects = Mapping[str, ArrayLike]
 
 MAX_VIAS = 100
+FORCE_ROWS = 4000
 MODELS: dict[str, type["Skill"]] = {}  # a subclass enters by naming its `model`
 
 
@@ -70,6 +73,7 @@ class Skill(ABC):
         self.is_pose = is_pose(self.names)
         self.duration = float(record.lesson.duration)
         self.frames = list(record.lesson.frames)
+        self.contacts = list(record.lesson.contacts)
         self._columns = [self.names.index(name) for name in canonical_names(self.names)]
 
     def __repr__(self) -> str:
@@ -101,6 +105,21 @@ class Skill(ABC):
         if table is None:
             return np.zeros((len(at), len(self.names)))
         return self._from_canonical(interpolate(at, np.linspace(0, 1, len(table)), table))
+
+    @property
+    def most_force(self) -> float:
+        """The greatest force that it exerts, in newtons."""
+        return max((float(each.forces.max()) for each in self.contacts), default=0.0)
+
+    def force(self, phases: ArrayLike) -> Array:
+        """(phases, 3) newtons that the tool exerts, in the base frame, at phases from 0 to 1."""
+        table = force_table(self.contacts, FORCE_ROWS)
+        at = np.array(phases, dtype=np.float64, ndmin=1)
+        return interpolate(at, np.linspace(0, 1, len(table)), table)
+
+    def with_contacts(self, contacts: list[Contact]) -> Self:
+        lesson = structs.replace(self._lesson, contacts=contacts)
+        return type(self)(structs.replace(self._record, lesson=lesson))
 
     def program(
         self,

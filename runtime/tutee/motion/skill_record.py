@@ -1,6 +1,7 @@
 """The data that a fitted skill consists of, and its form as bytes."""
 
 import zlib
+from itertools import pairwise
 from typing import Annotated, Any
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.motion.contacts import Contact
 from tutee.motion.program import MAX_DIMENSIONS
 
 FORMAT = "tutee skill"
@@ -45,6 +47,7 @@ class Lesson(msgspec.Struct, kw_only=True):
     spread: Array | None = None  # (phases, dimensions) standard deviations
     set_aside: list[SetAside] = []
     frames: list[str] = []  # the objects whose poses a run needs
+    contacts: list[Contact] = []  # in order of phase
 
 
 class SkillRecord(msgspec.Struct):
@@ -84,6 +87,9 @@ def decode(data: bytes) -> SkillRecord:
     for table, row in ((lesson.path, (width,)), (lesson.spread, (width,)), (lesson.gripper, ())):
         if table is not None:
             require(table.size > 1 and table.shape[1:] == row and len(table) > 1, "a table is cut")
+    require(all(each.is_sound for each in lesson.contacts), "a contact's tables do not match")
+    ordered = all(one.end <= other.begin for one, other in pairwise(lesson.contacts))
+    require(ordered, "its contacts overlap")
     return record
 
 

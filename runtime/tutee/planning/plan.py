@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tutee._native.contact_table import encode
 from tutee.arrays import Array
 from tutee.planning.collision import Circumstances
 from tutee.planning.freedom import Freedom
@@ -85,6 +86,7 @@ class MotionPlan:
     is_stream: bool = False  # then its path is only where it begins
     widest_route: Route | None = None  # the one with the greatest detour
     bends: tuple[Bend | None, ...] = ()  # of each step
+    contact_table: Array = field(default_factory=lambda: encode({}))  # see contact_table.pxd
 
     @property
     def seconds(self) -> float:

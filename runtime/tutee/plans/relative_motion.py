@@ -11,6 +11,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, fit
 from tutee.motion.canonical import to_canonical
+from tutee.motion.contacts import Contact
 from tutee.motion.curves import ease
 from tutee.plans.affordances import HELD, AffordanceTrial, TargetFeatures
 from tutee.plans.situation import appearance_of, relation_of
@@ -50,12 +51,13 @@ class RelativeMotion:
     closes: tuple[bool, ...]
     offset: Array
     shares: Array
+    contacts: list[Contact]
 
     def at(self, place: Array) -> Skill:
         """The motion for an object at this x y z. The tool stays turned as it was shown."""
         positions = self.shown.positions.copy()
         positions[:, :3] += self.shares[:, None] * (place - self.place)
-        return fit([self.shown.replace(positions=positions)], "dmp")
+        return fit([self.shown.replace(positions=positions)], "dmp").with_contacts(self.contacts)
 
     @cached_property
     def as_shown(self) -> Skill:
@@ -101,7 +103,7 @@ def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:
         along = (way - way[first]) / max(way[acts[1][0]] - way[first], 1e-9)
         shares = 1 - ease(np.clip(2 * along - 0.5, 0, 1))
     closes = tuple(closing for _, closing in acts)
-    return RelativeMotion(shown, place, names[0], closes, offsets[first], shares)
+    return RelativeMotion(shown, place, names[0], closes, offsets[first], shares, skill.contacts)
 
 
 def _target_object(demo: Trajectory) -> str | None:

@@ -56,6 +56,7 @@ class Control:
     robot: Robot
     body: Body
     latest: RobotState
+    senses_effort: bool
 
     def __init__(
         self, settings: Settings, lock_fd: int, events: Events, supervisor: Supervisor
@@ -140,8 +141,8 @@ class Control:
         message = NOT_READY[state].format(reason=self.condition.reason)
         return TuteeError("busy" if state == "moving" else state, message)
 
-    def load(self, slot: int, motion: Array) -> None:
-        self.link.put_motion(slot, motion)
+    def load(self, slot: int, motion: Array, contact_table: Array) -> None:
+        self.link.put_motion(slot, motion, contact_table)
 
     def send(
         self,
@@ -287,6 +288,7 @@ class Control:
 
     def _take(self, ticks: Ticks) -> None:
         self.latest = ticks.at(-1)
+        self.senses_effort = not math.isnan(ticks.effort[-1, 0])
         for queue in self._feeds:
             queue.put_nowait(ticks)
         if not self._events.publish(ticks):

@@ -29,6 +29,8 @@ CAUSES = {
     Event.HELD: "held",
     Event.PUSHED: "held",
     Event.LEFT_PATH: "left_path",
+    Event.NO_CONTACT: "no_contact",
+    Event.JAMMED: "missed_goal",
 }
 
 Watcher = Callable[[RobotState], object]  # may raise a TuteeError, which stops the motion
@@ -88,7 +90,7 @@ class Execution:
 
     def load(self, slot: int) -> None:
         self.slot = slot
-        self._control.load(slot, self.plan.motion)
+        self._control.load(slot, self.plan.motion, self.plan.contact_table)
 
     async def play(self, watchers: Sequence[Watcher], on_begin: Callable[[], None]) -> bool:
         """Starts or resumes it. True once it has arrived, and False once it has paused. Every

@@ -78,7 +78,9 @@ def build(
         plans.learner,
         plans.demonstrations,
     )
-    practice = PracticeHandler(asking, end_guiding, executor, skills.practice, skills.advice)
+    practice = PracticeHandler(
+        asking, end_guiding, executor, skills.practice, skills.advice, skills.force
+    )
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
     queries = QueryHandler(reply, asking, names, control, executor, recorder, skills.commands)
     events.subscribe(Stopped, plan.on_stop)

@@ -37,6 +37,14 @@ class DemoStatus(Struct):
     failed: bool
 
 
+class ContactSummary(Struct):
+    kind: str  # press, follow or insert
+    begin: float  # phases
+    end: float
+    direction: Array  # in which the tool pushes, as the contact begins
+    force: float  # at most
+
+
 class SkillDetails(Struct, kw_only=True):
     skill: str
     version: int
@@ -52,6 +60,8 @@ class SkillDetails(Struct, kw_only=True):
     size: float
     error: float
     spread: float
+    force: float  # the most that it exerts, in newtons
+    contacts: list[ContactSummary]
     demos: list[DemoStatus]
     notes: list[str]
 
@@ -214,6 +224,11 @@ def skill_details(version: SkillVersion, entry: SkillEntry) -> SkillDetails:
         size=report.size,
         error=report.error,
         spread=report.spread,
+        force=skill.most_force,
+        contacts=[
+            ContactSummary(c.kind, c.begin, c.end, c.directions[0], float(c.forces.max()))
+            for c in skill.contacts
+        ],
         demos=[
             DemoStatus(use.demo, use.left_out, use.span, set_aside.get(use.demo), use.failed)
             for use in entry.settings.uses

@@ -21,6 +21,7 @@ from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.commands import SkillDetails, settings_changes, skill_details
 from tutee.service.skills.fitting import (
+    FRANKA,
     Demo,
     DemoUse,
     Options,
@@ -60,6 +61,7 @@ class DemoData(Struct):
 class PackedDemo(Struct):
     trajectory: memoryview
     robot: str
+    teaches_force: bool  # whether its effort, if it has any, is known to be as it is defined
 
 
 class SkillExport(Struct):
@@ -127,16 +129,20 @@ class DemoCommands:
                     "too_large",
                 )
             demo = Demo(trajectory=trajectory, robot=robot, teacher=teacher, at=time.time())
+            demo.effort = "unchecked" if FRANKA in robot else "sensed"  # as from an old skill file
             if exported:
                 details = exported.demos[index]
                 demo.robot, demo.grasped = details.robot, details.grasped
-                demo.orientation = details.orientation
+                demo.orientation, demo.effort = details.orientation, details.effort
             is_bare = is_position(given) and set(given.names) != set(self._kinematics.joints)
             if is_bare and not demo.orientation:
                 notes = [KEEPS_ORIENTATION]
                 demo.orientation = await self._orientation(None if replace else skill)
             demos.append(demo)
         changes = settings_changes(model, options, space)
+        is_copy = replace or self._library.names.find(skill) not in self._library.entries
+        if exported and exported.force and is_copy:
+            changes["force"] = exported.force
         taught = await self._library.add(
             skill, demos, replace=replace, exported=exported, **changes
         )
@@ -168,7 +174,7 @@ class DemoCommands:
         """A demonstration, or a span of its seconds, in the packed form."""
         found = await self._library.demo(demo)
         part = await asyncio.to_thread(lambda: pack_view(within(unpack(found.trajectory), span)))
-        return PackedDemo(part, found.robot)
+        return PackedDemo(part, found.robot, found.effort == "sensed")
 
     @method("skill.export", Access.VIEW)
     async def export(self, skill: Name) -> SkillExport:
@@ -178,9 +184,12 @@ class DemoCommands:
         locked, settings = self._library.find(name)[1].locked is not None, fit.settings
         uses = [use for use in settings.uses if not use.left_out]
         demos = [(use, await self._library.demo(use.demo)) for use in uses]
-        details = [DemoDetails(use.failed, d.robot, d.grasped, d.orientation) for use, d in demos]
+        details = [
+            DemoDetails(use.failed, d.robot, d.grasped, d.orientation, d.effort) for use, d in demos
+        ]
         ends = [(each.goal, each.objects) for each in fit.ends]
-        exported = Exported(details, locked, Fitted(self._control.robot.identity, fit.skill, ends))
+        fitted = Fitted(self._control.robot.identity, fit.skill, ends)
+        exported = Exported(details, locked, fitted, settings.force)
         return SkillExport(name, settings.model, settings.options, settings.space, uses, exported)
 
     @method("demo.edit")

@@ -1,18 +1,22 @@
 """From stored demonstrations to a fitted skill for this arm. All of it runs on worker threads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 from numpy.typing import NDArray
 
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.formats import check_units, match_joints
+from tutee.formats.skill_file import EffortSource, ToldForce
 from tutee.formats.trajectory_bytes import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
+from tutee.motion.contact_learning import learn_contacts
 from tutee.motion.jumps import on_same_turn
+from tutee.motion.told_force import guess_presses, rescaled
+from tutee.motion.tool_path import ToolPath
 from tutee.planning import LONGEST, Planner
 from tutee.planning.taught_contacts import Touch
 from tutee.protocol.types import Number
@@ -22,6 +26,12 @@ STILL = 1e-3  # radians or metres
 OBJECT_MOVED = 0.02  # metres between demonstrations
 GRIPPED = 0.1  # of the gripper's range, which counts as motion
 CLAMP_ROUNDS, CLAMP_GAIN = 4, 1.5  # fits; times the overshoot, by which each clamps further in
+GUIDED_PRESS = 5.0  # newtons
+FRANKA = "Franka FR3"  # as in its identity
+
+HIDDEN_FORCE = (
+    'Guiding by hand hides force, so it does not press. If it should, say "press with ten newtons".'
+)
 
 Space = Literal["auto", "joints", "pose"]
 Span = tuple[Number, Number]  # seconds from a demonstration's beginning
@@ -39,6 +49,13 @@ class Demo(Struct, kw_only=True):
     orientation: list[float] | None = None  # that the tool keeps, if only x y z were given
     derived: bool = False  # an edited copy of another; see revisions.py
     touched: list[Touch] | None = None  # by the arm as it was recorded; nil if that was not noted
+    effort: EffortSource = "unchecked"
+
+    def teaches_force(self, uses_unchecked: bool) -> bool:
+        """A Franka senses in its joints, so a hand cancels the force. And 0.1.0 stored its effort
+        with the opposite sign."""
+        may = self.effort == "guided" or (self.effort == "unchecked" and uses_unchecked)
+        return self.effort == "sensed" or (may and FRANKA not in self.robot)
 
 
 class DemoUse(Struct, frozen=True):
@@ -57,6 +74,7 @@ class FitSettings(Struct, frozen=True):
     model: str = "auto"
     options: Options = {}
     space: Space = "auto"
+    force: ToldForce = field(default_factory=ToldForce)
 
 
 class DemoEnd(Struct):
@@ -80,6 +98,10 @@ class Fit(Struct, kw_only=True):
     change: str = ""  # what made this version
     touched: list[Touch] = []  # in the demonstrations on this arm
     all_touches_noted: bool = False
+    has_unchecked_effort: bool = True  # that could teach force; 0.1.0 did not say
+
+    def without_force_note(self) -> "Fit":
+        return structs.replace(self, notes=[note for note in self.notes if note != HIDDEN_FORCE])
 
 
 def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) -> tuple[Fit, Skill]:
@@ -91,18 +113,20 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
     shown = []
     for number, use in enumerate(uses, 1):
         repairs: list[str] = []
-        shown.append(prepared(demos[use.demo], planner, use.span, repairs))
+        shown.append(
+            prepared(demos[use.demo], planner, use.span, repairs, settings.force.uses_unchecked)
+        )
         notes += [f"Demonstration {number}: {repair}" for repair in repairs]
         notes += _excursions(shown[-1], planner, f"Demonstration {number}")
     posture = next((demo.positions[0].tolist() for demo in shown if not demo.is_pose), None)
 
-    skill = None
+    with_effort, skill = shown, None
     in_joints = not any(demo.is_pose for demo in shown)
     if settings.space == "joints" and not in_joints:
         raise InputError("Some demonstrations are poses of the tool, so `space` cannot be joints.")
     must_be_pose = settings.space == "pose" or not in_joints
     if must_be_pose or (settings.space == "auto" and _objects_moved(shown)):
-        as_poses = [as_pose(demo, planner) for demo in shown]
+        as_poses = [as_pose(demo.replace(effort=None), planner) for demo in shown]
         skill = fit(as_poses, settings.model, **settings.options)
     if skill is not None and (must_be_pose or skill.frames):
         shown = as_poses
@@ -115,6 +139,9 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
     set_aside = {each.index for each in skill.report.set_aside}
     used = [demos[use.demo] for use in uses]
     own = [demo for demo in used if demo.robot == planner.robot.identity]
+    skill = _with_force(skill, used, with_effort, settings.force, planner)
+    if not skill.contacts and settings.force.newtons is None and _hides_force(skill, used, planner):
+        notes.append(HIDDEN_FORCE)
     return Fit(
         skill=skill.to_bytes(),
         settings=settings,
@@ -132,19 +159,64 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
         notes=notes,
         touched=[touch for demo in own for touch in demo.touched or ()],
         all_touches_noted=all(demo.touched is not None or demo.derived for demo in own),
+        has_unchecked_effort=any(d.teaches_force(True) != d.teaches_force(False) for d in used),
     ), skill
 
 
+def with_force(
+    skill: Skill, demos: Sequence[tuple[Demo, Span | None]], told: ToldForce, planner: Planner
+) -> Skill:
+    """The skill with the force that it was told, or that the demonstrations of its fit show."""
+    shown = [
+        prepared(demo, planner, span, uses_unchecked=told.uses_unchecked) for demo, span in demos
+    ]
+    return _with_force(skill, [demo for demo, _ in demos], shown, told, planner)
+
+
+def _with_force(
+    skill: Skill, stored: list[Demo], shown: list[Trajectory], told: ToldForce, planner: Planner
+) -> Skill:
+    contacts = learn_contacts(skill, shown, planner.kinematics)
+    if any(demo.effort == "guided" for demo in stored):
+        # The hand's own force looks like a guide's resistance, or like a light press.
+        contacts = [c for c in contacts if c.kind == "press" and c.forces.max() > GUIDED_PRESS]
+    return as_told(skill.with_contacts(contacts), told, planner)
+
+
+def as_told(skill: Skill, told: ToldForce, planner: Planner) -> Skill:
+    contacts = [] if told.newtons == 0 or told.direction else skill.contacts
+    if told.newtons and not contacts:
+        path = ToolPath.of(skill.program(), skill.names, planner.kinematics)
+        direction = np.array(told.direction) if told.direction else None
+        contacts = guess_presses(path, told.newtons, direction)
+    return skill.with_contacts(rescaled(contacts, told.newtons, told.scale))
+
+
+def _hides_force(skill: Skill, demos: list[Demo], planner: Planner) -> bool:
+    """Whether it was guided by hand to what may be a surface."""
+    return any(demo.effort == "guided" for demo in demos) and bool(
+        guess_presses(ToolPath.of(skill.program(), skill.names, planner.kinematics), 1)
+    )
+
+
 def prepared(
-    stored: Demo, planner: Planner, span: Span | None = None, notes: list[str] | None = None
+    stored: Demo,
+    planner: Planner,
+    span: Span | None = None,
+    notes: list[str] | None = None,
+    uses_unchecked: bool = False,
 ) -> Trajectory:
-    """Clean, in the arm's order, and without its idle ends. Repairs are added to `notes`."""
+    """Clean, in the arm's order, without its idle ends, and with only effort that can teach force.
+    Repairs are added to `notes`."""
     kinematics = planner.kinematics
     demo = within(unpack(stored.trajectory), span)
+    if not stored.teaches_force(uses_unchecked):
+        demo = demo.replace(effort=None)
     if stored.orientation and is_position(demo):
         positions = np.hstack([demo.positions, np.tile(stored.orientation, (len(demo), 1))])
         names = [*map(str.lower, demo.names), *POSE_NAMES[3:]]
-        demo = demo.replace(positions=positions, names=names, effort=None)
+        effort = None if demo.effort is None else np.pad(demo.effort, ((0, 0), (0, 4)))
+        demo = demo.replace(positions=positions, names=names, effort=effort)
     demo = match_joints(demo, kinematics.joints)
     demo, repairs = repair_jumps(demo, kinematics.lower, kinematics.upper)
     if notes is not None:
@@ -196,8 +268,10 @@ def thinned(demo: Trajectory, most: int) -> Trajectory:
 def as_pose(demo: Trajectory, planner: Planner) -> Trajectory:
     if demo.is_pose:
         return demo
-    tool = planner.kinematics.forward(demo.positions)
-    return demo.replace(positions=tool, names=POSE_NAMES, effort=None)
+    tool, effort = planner.kinematics.forward(demo.positions), None
+    if demo.effort is not None:  # the force goes under x y z, and the torque under qx qy qz
+        effort = np.insert(planner.kinematics.wrench(demo.positions, demo.effort), 3, 0, axis=1)
+    return demo.replace(positions=tool, names=POSE_NAMES, effort=effort)
 
 
 def _past_limits(positions: Array, planner: Planner) -> Array:

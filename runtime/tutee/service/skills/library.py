@@ -20,7 +20,7 @@ from tutee.planning import Planner
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, look_up
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import Demo, DemoUse, Fit, FitSettings, learn
+from tutee.service.skills.fitting import Demo, DemoUse, Fit, FitSettings, Span, learn
 from tutee.service.skills.imported_model import as_exported
 from tutee.store import Blob, Blobs, ChangeKind, Edit
 from tutee.store.errors import DamagedStoreError
@@ -150,6 +150,11 @@ class SkillLibrary:
                 "bad_store",
                 f"Demonstration {number} is damaged. Leave it out, or restore a backup.",
             ) from error
+
+    async def fitted_demos(self, version: SkillVersion) -> list[tuple[Demo, Span | None]]:
+        """Each with the part of it that was used, in the order of the fit."""
+        spans = {use.demo: use.span for use in version.fit.settings.uses}
+        return [(await self.demo(number), spans[number]) for number in version.fit.demos]
 
     async def version(self, name: str, number: int | None = None) -> SkillVersion:
         """By default, the one that plays. If that cannot be loaded, it is fitted again."""

@@ -22,6 +22,7 @@ from tutee.service.arm.state import RobotState
 from tutee.service.core.events import Events
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.familiarity import Familiarity
+from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
@@ -48,6 +49,7 @@ class Playback:
     _library: SkillLibrary
     _skill_planner: SkillPlanner
     _familiarity: Familiarity
+    _consent: ForceConsent
     _finder: TargetFinder
     _make_tracker: MakeTracker
     _actions: ActionRecorder
@@ -122,6 +124,10 @@ class Playback:
 
     async def _attempt(self, run: Run, invocations: list[SkillInvocation]) -> None:
         first, last = invocations[0], invocations[-1]
+        for each in invocations:
+            await self._consent.ask(run, each.version)
+            notes = self._skill_planner.force_notes(each.version)
+            run.summary.notes += [note for note in notes if note not in run.summary.notes]
         places = await self._finder.find(run, last.targets)
         motion = await self._skill_planner.motion(invocations, places)
         if (slowed := motion.plan.slowed) > NOTABLY_SLOWED:

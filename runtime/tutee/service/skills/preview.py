@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.motion import Trajectory, roll_out, start_controller
+from tutee.motion import POSE_NAMES, Trajectory, roll_out, start_controller
 from tutee.motion.curves import interpolate
+from tutee.motion.shown_forces import tool_pushes
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
@@ -29,15 +30,18 @@ class DemoPath(Struct):
     time: Array
     positions: Array
     tool: Array  # x y z
+    force: Array | None  # that the tool exerted
 
 
 class Preview(Struct, kw_only=True):
     version: int
     names: list[str]
-    time: Array  # this and the next four are the skill's own path and clock
+    time: Array  # this and the next six are the skill's own path and clock
     positions: Array
     spread: Array
     gripper: Array | None
+    force: Array | None  # x y z newtons that the tool exerts, if it ever does
+    effort: Array | None  # the same, as a demonstration's `effort`
     tool: Array  # x y z
     # What will play, at even times: from where the arm is, with the way to the start. Nil if it
     # is refused.
@@ -94,6 +98,7 @@ class Previews:
         shown = invocation.version.skill
         dt = max(STEP, start_controller(step.program).duration / MOST_SAMPLES)
         path = await asyncio.to_thread(roll_out, step.program, shown.names, dt)
+        force = shown.force(np.linspace(0, 1, len(path))) if shown.contacts else None
         return Preview(
             version=version.number,
             names=path.names,
@@ -101,6 +106,8 @@ class Previews:
             positions=path.positions,
             spread=shown.spread(np.linspace(0, 1, len(path))),
             gripper=path.gripper,
+            force=force,
+            effort=None if force is None else self._effort(path, force),
             tool=self._tool(path),
             joints=joints,
             seconds=seconds,
@@ -115,10 +122,22 @@ class Previews:
     async def _curve(self, version: SkillVersion, number: int, is_pose: bool) -> DemoPath:
         span = next(use.span for use in version.fit.settings.uses if use.demo == number)
         stored = await self._library.demo(number)
-        demo = await asyncio.to_thread(prepared, stored, self._planner, span)
-        demo = thinned(demo, DEMO_SAMPLES)
+        whole = await asyncio.to_thread(prepared, stored, self._planner, span)
+        demo, force = thinned(whole.replace(effort=None), DEMO_SAMPLES), None
+        if whole.effort is not None:
+            time, _, pushes, _ = await asyncio.to_thread(
+                tool_pushes, whole, self._planner.kinematics
+            )
+            force = interpolate(demo.time, time, pushes)
         shown = as_pose(demo, self._planner) if is_pose else demo
-        return DemoPath(number, shown.time, shown.positions, self._tool(demo))
+        return DemoPath(number, shown.time, shown.positions, self._tool(demo), force)
+
+    def _effort(self, path: Trajectory, force: Array) -> Array:
+        if path.is_pose:
+            columns = [POSE_NAMES.index(name) for name in path.names]
+            return np.pad(-force, ((0, 0), (0, 4)))[:, columns]
+        jacobians = self._planner.kinematics.jacobian(path.positions)[:, :3]
+        return np.asarray(np.einsum("ikj,ik->ij", jacobians, -force))
 
     def _tool(self, path: Trajectory) -> Array:
         return as_pose(path, self._planner).positions[:, :3]

@@ -8,8 +8,10 @@ from itertools import count
 import numpy as np
 from msgspec import Struct, field
 
+from tutee._native.state_machine import State
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
+from tutee.formats.skill_file import EffortSource
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import POSE_NAMES, Trajectory
 from tutee.planning import Planner
@@ -50,6 +52,7 @@ class RecordingHeader(Struct, kw_only=True):
     at: float = field(default_factory=time.time)
     keyframes: list[float] = []
     grasped: bool | None = None
+    effort: EffortSource = "unchecked"
 
 
 class RecordingStatus(Broadcast):
@@ -95,6 +98,7 @@ class OpenRecording:
             at=header.at,
             grasped=header.grasped,
             touched=touches(planner, positions, gripper, self.given) if self.given else None,
+            effort=header.effort,
         )
 
 
@@ -152,6 +156,7 @@ class Recorder:
             teacher=teacher or self._teachers.current,
             objects={name: pose.tolist() for name, pose in objects.items() if name != source},
             source=source,
+            effort="sensed" if robot.effort_teaches else "rough",
         )
         given = Circumstances(self._surroundings.scene, self._control.latest.opening)
         self._recording = OpenRecording(header, None if source else given)
@@ -249,6 +254,8 @@ class Recorder:
             and not recording.header.source
         ):
             self._add(recording, rows_of(ticks))
+            if recording.header.effort == "sensed" and (ticks.state == State.GUIDING).any():
+                recording.header.effort = "guided"
             if (stage := self._gripper.stage) in ("grasped", "empty"):
                 recording.header.grasped = recording.header.grasped or stage == "grasped"
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -16,7 +16,7 @@ from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
 from tutee.plans.situation import Point
-from tutee.service.skills.fitting import DemoEnd, as_pose, prepared
+from tutee.service.skills.fitting import DemoEnd, as_pose, as_told, prepared
 from tutee.service.skills.invocation import Aim, SkillInvocation
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 
@@ -99,17 +99,23 @@ class RelativeMotions:
 
     async def _analyse(self, version: SkillVersion) -> tuple[RelativeMotion | None, list[Array]]:
         if self._known.get(version.name, (None,))[0] != version.number:
-            uses = [use for use in version.fit.settings.uses if use.demo in version.fit.demos]
-            demos = [(await self._library.demo(use.demo), use.span) for use in uses]
+            demos, told = await self._library.fitted_demos(version), version.fit.settings.force
 
             def analyse() -> tuple[RelativeMotion | None, list[Array]]:
                 shown = [
-                    as_pose(prepared(demo, self._planner, span), self._planner)
+                    as_pose(
+                        prepared(demo, self._planner, span, None, told.uses_unchecked),
+                        self._planner,
+                    )
                     for demo, span in demos
                     if unpack(demo.trajectory).objects
                 ]
                 places = [pose[:3] for each in shown for pose in each.objects.values()]
-                return relative_motion_of(shown) if shown else None, places
+                if relative := relative_motion_of(shown) if shown else None:
+                    skill = as_told(relative.as_shown, told, self._planner)
+                    contacts = skill.contacts if version.skill.contacts else []
+                    relative = replace(relative, contacts=contacts)
+                return relative, places
 
             self._known[version.name] = version.number, *await asyncio.to_thread(analyse)
         return self._known[version.name][1:]

@@ -10,12 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
 from msgspec import structs
 
+from tutee._native.dtw import warp
 from tutee.errors import InputError
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Skill, Trajectory, clean
 from tutee.motion.canonical import to_canonical
+from tutee.motion.curves import lengths, size_of
 from tutee.motion.waypoints import filled_in
 from tutee.planning import Planner
 from tutee.service.skills.fitting import Demo, DemoUse, as_pose, learn, prepared
@@ -23,6 +26,7 @@ from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
 from tutee.store import Edit
 
 STEP = 0.01  # seconds between the samples of what a skill would play
+KEPT = 0.01  # of a path's size: an edit that is nearer to it than this has kept it
 REACHED = 1e-3  # metres, by inverse kinematics
 
 # Edits a demonstration, given what the skill would play for its ends or objects. Both are in
@@ -98,7 +102,8 @@ class Revision:
         return taught
 
     def given(self, use: DemoUse) -> Trajectory:
-        return prepared(self.demos[use.demo], self.planner, use.span)
+        uses_unchecked = self.original.fit.settings.force.uses_unchecked
+        return prepared(self.demos[use.demo], self.planner, use.span, None, uses_unchecked)
 
     def beside_skill(self, given: Trajectory) -> tuple[Trajectory, Trajectory]:
         """An editor's arguments for this demonstration."""
@@ -114,11 +119,16 @@ class Revision:
 
     def _copy(self, use: DemoUse, edit: Editor, teacher: str) -> Demo:
         given = self.given(use)
-        edited = edit(*self.beside_skill(given))
+        demo, expected = self.beside_skill(given)
+        edited = _with_effort(edit(demo, expected), demo)
         if edited.is_pose and not given.is_pose:  # back to joints, which hold the arm's posture
             joints, errors = self.planner.kinematics.follow(edited.positions, given.positions[0])
             if errors.max() < REACHED:
-                edited = edited.replace(positions=joints, names=given.names)
+                effort = edited.effort
+                if effort is not None:
+                    jacobians = self.planner.kinematics.jacobian(joints)
+                    effort = np.einsum("ikj,ik->ij", jacobians, np.delete(effort, 3, axis=1))
+                edited = edited.replace(positions=joints, names=given.names, effort=effort)
         return structs.replace(
             self.demos[use.demo],
             trajectory=pack_view(edited),
@@ -126,3 +136,13 @@ class Revision:
             at=time.time(),
             derived=True,
         )
+
+
+def _with_effort(edited: Trajectory, demo: Trajectory) -> Trajectory:
+    """The demonstration's effort, wherever an edit has kept its samples or its path."""
+    if demo.effort is None or len(edited) == len(demo):
+        return edited.replace(effort=demo.effort)
+    first, last, _ = warp(edited.positions.T, demo.positions.T)
+    rows = (first + last) // 2
+    is_kept = lengths(edited.positions - demo.positions[rows]) < KEPT * size_of(demo.positions)
+    return edited.replace(effort=np.where(is_kept[:, None], demo.effort[rows], demo.effort[0]))

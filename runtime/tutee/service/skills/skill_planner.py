@@ -8,14 +8,17 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.planning import STEP, MotionPlan, MotionStep, Planner
+from tutee.planning.contact_plan import CompliantStep, compliant_steps, most_force, with_compliance
 from tutee.planning.plan import Bend
 from tutee.planning.scene_model import describe
+from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
 from tutee.service.skills.familiarity import Familiarity
+from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
-from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.relative_motions import RelativeMotions
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
@@ -48,12 +51,27 @@ class SkillPlanner:
     _planner: Planner
     _executor: Executor
     _surroundings: Surroundings
+    _consent: ForceConsent
+    _control: Control
 
     async def invocation(self, request: SkillRequest) -> SkillInvocation:
-        version = await self._library.version(request.skill)
+        version = await self._consent.as_played(await self._library.version(request.skill))
         return await self._relative_motions.at_object(
             SkillInvocation(request, version, self._planner)
         )
+
+    @property
+    def feels_force(self) -> bool:
+        return self._planner.robot.effort_teaches and self._control.senses_effort
+
+    def force_notes(self, version: SkillVersion) -> list[str]:
+        """Why it will not exert the force that it has learned, if it will not."""
+        force, most = version.skill.most_force, most_force(self._planner.robot)
+        if force and not self.feels_force:
+            return [f"This robot does not measure force, so {version.name} only keeps to its path."]
+        if force > most:
+            return [f"It presses with {most:.3g} N and not {force:.3g} N, for the force limit."]
+        return []
 
     async def motion(
         self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
@@ -61,17 +79,31 @@ class SkillPlanner:
         """From where the arm is. `places` holds the pose of each target, by its name."""
         aims: list[Aim] = []
         scene = self._surroundings.scene
+        steps: list[CompliantStep] = []
+        feels = self.feels_force
 
         def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
-            return [
-                replace(each.step(aim), excused=each.excused(scene), freedom=each.freedom)
-                for each, aim in zip(invocations, aims, strict=True)
-            ]
+            for each, aim in zip(invocations, aims, strict=True):
+                step = replace(each.step(aim), excused=each.excused(scene), freedom=each.freedom)
+                steps.extend(
+                    compliant_steps(
+                        each.version.skill,
+                        step,
+                        self._planner,
+                        share=1 / len(invocations),
+                        gives_way=not each.request.via,
+                        lifts_off=each is not invocations[-1],
+                    )
+                    if feels
+                    else [CompliantStep(step, None)]
+                )
+            return [each.step for each in steps]
 
-        plan = await self._executor.plan(make_steps)
+        plan = with_compliance(await self._executor.plan(make_steps), steps)
         paces, confidences, questions = zip(*map(self._judge, invocations, aims), strict=True)
-        about_bends = map(_ask_about_bend, invocations, plan.bends)
+        bends = (bend for bend, step in zip(plan.bends, steps, strict=True) if not step.is_added)
+        about_bends = map(_ask_about_bend, invocations, bends)
         asked = [question for question in (*questions, *about_bends) if question]
         return SkillMotion(plan, aims, np.min(paces, axis=0), confidences[-1], asked)
 

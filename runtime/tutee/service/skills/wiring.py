@@ -13,6 +13,8 @@ from tutee.service.skills.commands import SkillCommands
 from tutee.service.skills.corrections import Corrections
 from tutee.service.skills.demos import DemoCommands
 from tutee.service.skills.familiarity import Familiarity
+from tutee.service.skills.force import ForceCommands
+from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.playback import Playback
 from tutee.service.skills.practice.advice import Advice
@@ -38,6 +40,7 @@ class Skills:
     playback: Playback
     practice: Practice
     advice: Advice
+    force: ForceCommands
 
 
 async def build(
@@ -67,8 +70,9 @@ async def build(
     observer = SituationObserver(control, planner.kinematics, surroundings.world, events)
     affordances = AffordanceMemory(library, relative_motions, observer, storage)
     actions = ActionRecorder(planner, observer, relative_motions, affordances, events)
+    consent = ForceConsent(library, planner, executor, storage)
     skill_planner = SkillPlanner(
-        library, relative_motions, familiarity, planner, executor, surroundings
+        library, relative_motions, familiarity, planner, executor, surroundings, consent, control
     )
     finder = TargetFinder(surroundings, executor)
     make_tracker = partial(TargetTracker, finder, familiarity, planner.kinematics, background)
@@ -78,6 +82,7 @@ async def build(
         library,
         skill_planner,
         familiarity,
+        consent,
         finder,
         make_tracker,
         actions,
@@ -88,9 +93,19 @@ async def build(
     Corrections(planner, library, core.questions, teachers, events, background)
     practice = Practice(executor, planner, library, playback, storage, teachers, events)
     advice = Advice(control, executor.recent, planner, surroundings, library, teachers, practice)
+    force = ForceCommands(library, planner, storage, events)
 
     core.expose(commands, demos, recorder, affordances, playback, previews, practice, advice)
-    core.expose(RecognitionCommands(library, planner), VersionComparer(library, planner))
+    core.expose(force, RecognitionCommands(library, planner), VersionComparer(library, planner))
     return Skills(
-        library, commands, recorder, observer, affordances, actions, playback, practice, advice
+        library,
+        commands,
+        recorder,
+        observer,
+        affordances,
+        actions,
+        playback,
+        practice,
+        advice,
+        force,
     )

@@ -301,6 +301,15 @@ class Advise(_Intent, frozen=True, tag="advise"):
             raise ValueError("a speed has no length")
 
 
+class Press(_Intent, frozen=True, tag="press"):
+    """Say how hard a skill presses, by default the last that was taught or ran."""
+
+    newtons: Annotated[float, Meta(gt=0, le=1e4)] | None = None
+    pressure: Literal["harder", "gentler"] | None = None
+    degree: Annotated[float, Meta(ge=0.1, le=4)] = 1.0
+    name: str | None = None
+
+
 class SetTeacher(_Intent, frozen=True, tag="teacher"):
     """This is who speaks."""
 
@@ -352,6 +361,7 @@ Intent = (
     | Coach
     | Practise
     | Advise
+    | Press
     | Hint
     | Choose
     | GiveLimit

@@ -1,4 +1,4 @@
-"""Sentences that improve a skill without showing it again: practice and advice."""
+"""Sentences that improve a skill without showing it again: practice, advice and force."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from tutee.protocol.methods import MotionToken
 from tutee.service.arm.executor import Executor
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Response
+from tutee.service.skills.force import ForceCommands
 from tutee.service.skills.practice.advice import Advice
 from tutee.service.skills.practice.runner import Practice
 from tutee.speech.language import Intent, intents
@@ -19,6 +20,7 @@ class PracticeHandler:
     executor: Executor
     practice: Practice
     advice: Advice
+    force: ForceCommands
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         practice = self.practice
@@ -37,6 +39,8 @@ class PracticeHandler:
             case intents.Advise(change, where, distance, degree, name):
                 advised = await self.advice.advise(change, where, distance, name, degree)
                 return Response(advised.text)
+            case intents.Press(newtons, pressure, degree, name):
+                return Response((await self.force.press(name, newtons, pressure, degree)).text)
         return None
 
     async def _was_interrupted(self) -> bool:

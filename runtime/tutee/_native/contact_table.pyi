@@ -1,0 +1,19 @@
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.arrays import Array
+
+class ContactMode(IntEnum):
+    FREE = ...
+    NEAR = ...
+    PRESS = ...
+    FOLLOW = ...
+    INSERT = ...
+
+ROW: np.dtype[np.void]
+
+def encode(tables: Mapping[int, NDArray[Any]]) -> Array: ...
