@@ -67,7 +67,7 @@ def find_bend(
     stretches = collisions.stretches(played.path, played.gripper, given)
     path = _SampledPath(played, stretches, leg.step, kinematics)
     for clearance in TUNING.clearances:
-        path.keep_clear(clearance)
+        path.keep_clear(clearance, avoids)
         way = _search(path, deadline)
         if way is None or (points := _smoothed(path, way, deadline)) is None:
             continue
@@ -130,7 +130,7 @@ class _SampledPath:
         self.freedom = np.minimum(self.scales, TUNING.slope * from_fixed[:, None])
         self.is_fixed = from_fixed < 1e-9
 
-    def keep_clear(self, clearance: float) -> None:
+    def keep_clear(self, clearance: float, avoids: Thing) -> None:
         """Of everything, but by no more than the taught path does where it is not blocked."""
         for index, stretch in enumerate(self._stretches):
             model, allowed, own = stretch.model, stretch.allowed, self._stretch == index
@@ -138,6 +138,7 @@ class _SampledPath:
             taught = with_opening(self.joints[own], self._openings[own])
             nearest = model.overlaps(taught, wanted)
             blocks = (nearest > allowed).any(axis=1, keepdims=True)
+            blocks[model.rows(avoids)] = True  # it may graze the path between two samples
             at_fixed = model.overlaps(taught[self.is_fixed[own]], wanted)
             nearest = np.where(blocks, at_fixed, nearest) + np.float32(TUNING.push)
             self._allowed[index] = np.minimum(nearest, allowed)
