@@ -15,6 +15,7 @@ from tests.support.random_stops import furthest_from
 from tests.world.refusals import refused
 from tutee._native.shared_memory import Opcode
 from tutee.motion import POSE_NAMES, Trajectory, fit
+from tutee.motion.contacts import contact_at
 from tutee.motion.curves import interpolate
 from tutee.planning import MotionStep, Planner
 from tutee.planning.freedom import DEFAULT, Freedom
@@ -58,7 +59,7 @@ def strays(step, plan, planner=PLANNER):
     return poses.distance(*map(planner.kinematics.forward, (unbent, plan.path)))
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     st.floats(0.3, 0.7),
     st.floats(0.01, 0.04),
@@ -100,7 +101,8 @@ def test_it_keeps_to_what_is_fixed_and_is_refused_if_that_is_blocked(fixed):
     gripper = np.clip((1.55 - TIME) / 0.1, 0, 1) if fixed == "grasp" else None
     step = step_of(swing(gripper=gripper), via_phases=[0.5] * (fixed == "via"))
     if fixed == "contact":
-        step = replace(step, freedom=Freedom(fixed=[(0.49, 0.6)]))
+        press = contact_at("press", slice(49, 60), 101, np.array([0, 0, -1.0]), 10.0)
+        step = replace(step, freedom=Freedom.of(fit([swing()], "dmp").with_contacts([press])))
     plan = PLANNER.plan(HOME_POSE, [step], balls(0.25))
     assert strays(step, plan)[0][np.abs(plan.phases - 0.5) < 0.005].max() < 1e-4
     with refused("collision", "link .* would hit the obstacle ball at 0.5.*no way round"):

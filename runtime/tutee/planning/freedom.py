@@ -33,7 +33,8 @@ class Freedom:
     def of(cls, skill: Skill, via_phases: Sequence[float] = ()) -> Self:
         report = skill.report
         spread = skill.spread(PHASES) if report.demonstrations > 1 and report.spread else None
-        return cls(spread, [(phase, phase) for phase in via_phases])
+        contacts = [(contact.begin, contact.end) for contact in skill.contacts]
+        return cls(spread, [*contacts, *((phase, phase) for phase in via_phases)])
 
     def metres(self, phases: Array, joints: Array, is_pose: bool, kinematics: Kinematics) -> Array:
         """How far the tool may stray at these phases, where the arm is at these joints."""
