@@ -63,7 +63,7 @@ def most_force(robot: Robot) -> float:
 def with_compliance(plan: MotionPlan, steps: Sequence[CompliantStep]) -> MotionPlan:
     """For a plan that was made from these steps."""
     legs = zip(plan.step_legs, steps, strict=True)
-    tables = {leg: rows for leg, (_, rows) in legs if rows is not None}
+    tables = {leg: step.rows for leg, step in legs if step.rows is not None}
     return replace(plan, contact_table=encode(tables))
 
 
