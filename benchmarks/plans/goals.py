@@ -1,7 +1,8 @@
 """How many examples a goal takes, such as "every small cup that is not red is in the bin".
 
 Both learners begin with one thing that was put in the bin. One then asks; the other is told of
-things that its simulated teacher picks. The count ends when it is right about all 96 things.
+things that its simulated teacher picks. The first is counted until it stops asking. The second
+cannot tell when it has been told enough, so it is counted only until it is right about all 96 things.
 """
 
 from itertools import product
@@ -9,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.harness import Figure
+from tutee.plans import steps as s
 from tutee.plans.goals import Goal, GoalAnswer, GoalExample
 from tutee.plans.situation import Situation, Thing
 
@@ -23,6 +25,7 @@ THINGS = {
     for number, values in enumerate(product(*VALUES.values()))
 }
 POOL, BIN = Situation(THINGS), {"bin": Thing((0, 0, 0.02))}
+ON_THE_BIN = s.Placed(s.IT, "on", s.Which("bin"))
 CONCEPTS = 40
 
 
@@ -37,15 +40,19 @@ def concept(rng):
     }
 
 
-def examples_needed(truth, first, choose):
+def examples_needed(truth, first, choose, stops_when_right):
     """`choose(goal, told)` names the next thing."""
     put_away = {first: Thing((0, 0, 0.03), THINGS[first].attributes)}
     example = GoalExample(Situation(BIN | {first: THINGS[first]}), Situation(BIN | put_away))
     goal, told = Goal([example], around=POOL), [first]
-    while set(POOL.find(goal.steps[0].thing)) != truth and (name := choose(goal, told)):
-        goal.tell(GoalAnswer(name, THINGS[name], "on the bin", name in truth))
+
+    def is_right():
+        return set(POOL.find(goal.steps[0].thing)) == truth
+
+    while not (stops_when_right and is_right()) and (name := choose(goal, told)):
+        goal.tell(GoalAnswer(name, THINGS[name], ON_THE_BIN, name in truth))
         told.append(name)
-    return len(told), set(POOL.find(goal.steps[0].thing)) == truth
+    return len(told), is_right()
 
 
 def figures():
@@ -61,11 +68,14 @@ def figures():
             return min(rest, key=lambda name: (name in truth) == len(told) % 2, default=None)
 
         def asking(goal, _):
-            return (query := goal.query()) and query.specimen.name
+            return (query := goal.query()) and query.sample.name
 
         first = next(name for name in order if name in truth)
         results.append(
-            [examples_needed(truth, first, way) for way in (asking, at_random, by_turns)]
+            [
+                examples_needed(truth, first, way, way is not asking)
+                for way in (asking, at_random, by_turns)
+            ]
         )
     (asked, right), (passive, _), (balanced, _) = np.mean(results, axis=0)
     detail = f"{asked:.1f} examples; passive {passive:.1f}"

@@ -251,6 +251,17 @@ def test_a_part_is_capped_in_a_jig_and_goes_back_where_it_was():
     assert done[5::6] == [f"place nest {4 - n}" for n in range(4)]
 
 
+def test_a_sheet_goes_on_each_box_of_a_pile():
+    def scene(count):
+        return Bench(row("pallet", *many("box", count), *many("sheet", count + 1)))
+
+    def commands(_, count):
+        pile = ["pallet", *(f"{kind} {n}" for n in range(count) for kind in ("box", "sheet"))]
+        return carry(*zip(pile[1:], pile, strict=False))
+
+    assert_does_the_same(learned(scene, commands), scene, commands, 4)
+
+
 def test_a_count_may_come_from_a_feature_and_a_capacity_from_an_attribute():
     def ordering(count):
         return Bench(row("tray", *many("nut", 7)), {"wanted": count})

@@ -94,9 +94,9 @@ class Tabletop(Daemon):
         assert run["outcome"] == "done", run["reason"]
         return run
 
-    def move(self, name, to, skill="place"):
-        self.run("skill.play", skill="pick", at=name, speed=3)
-        self.run("skill.play", skill=skill, at=to, speed=3)
+    def move(self, name, to, skill="place", speed=3):
+        self.run("skill.play", skill="pick", at=name, speed=speed)
+        self.run("skill.play", skill=skill, at=to, speed=speed)
 
     def carry_by_hand(self, name, other):
         for low, opening in ((self.place_of(name), 0), (self.place_of(other) + [0, 0, 0.06], 1)):  # noqa: RUF005

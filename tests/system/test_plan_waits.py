@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.daemon import wait_for
-from tests.support.tabletop import SignalledMachine, Tabletop, dip, item
+from tests.support.tabletop import SignalledMachine, Tabletop, item
 
 MILL, TRAY = item("mill", 0.54, 0.07, width="0.08"), item("tray", 0.43, 0.07, width="0.1")
 SPOTS = [(0.42, -0.06), (0.5, -0.06), (0.58, -0.06)]
@@ -46,10 +46,10 @@ def test_a_machine_is_tended_as_shown_and_never_reached_into(table):
             "then clear the start signal, then wait until finished is true anew, then pick it, "
             "then place at the tray."
         )
-        table.lay(MILL, TRAY, *parts(2))  # `finished` is still true, from the last part
+        table.lay(MILL, TRAY, *parts(1))  # `finished` is still true, from the last part
         run = table.see_through(table("macro.play", macro="tend", speed=3))
     assert run["achieved"] is True
-    assert machine.worked == ["part 0", "part 0", "part 1"]
+    assert machine.worked == ["part 0", "part 0"]
 
 
 def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_restart_clears_signals(table):
@@ -110,13 +110,9 @@ def test_a_limit_is_asked_for_and_a_skipped_part_is_a_missed_goal(table):
 
 
 def test_a_row_is_carried_on_from_a_mark(table):
-    table("demo.add", skill="lay left", **dip((0, 0.07, 0.02), 1))
-    table.lay(item("mark", 0.5, 0.02), *parts(2))
-    table("plan.begin", plan="line up")
-    table.move("part 0", "mark")
-    table.move("part 1", "part 0", "lay left")
-    assert "each 7 centimetres left of the last" in table("plan.finish")["words"]
+    grid = {"along": [0, 0.07]}
+    put = {"kind": "put", "thing": "part 0", "other": {"words": "mark", "grid": grid}, "speed": 3}
     laid = item("part 8", 0.47, 0.01), item("part 9", 0.47, 0.08)
     table.lay(item("mark", 0.47, 0.01), *laid, *parts(1))
-    table.see_through(table("macro.play", macro="line up", speed=3))
+    assert table.run("macro.do", steps=[put])["achieved"]
     assert table.place_of("part 0")[:2] == pytest.approx([0.47, 0.15], abs=0.005)

@@ -1,9 +1,13 @@
-"""Plans: several skills with loops and branches. The library needs no daemon.
+"""Plans: several skills with waits, loops and branches. The library needs no daemon.
 
 steps, situation, wording, graph, edits  what a plan is, what it observes, and how it is shown
-learning                                 demonstrations -> segments -> step_patterns -> steps
-descriptions                             the ways to describe an object, and what each costs
-interpreter, recovery                    running a plan, and recovering when a step fails
+learning                                 demonstrations -> segments -> step_patterns -> plan_writer
+grids, waits, orders, conditions         what it finds in places, pauses, turns and branches
+loop_search                              the cheapest loops, of description_costs and
+                                         target_descriptions
+replay, rivals, doubts                   what the demonstrations leave open, and the answers
+interpreter, checkpoint, recovery        running a plan, and recovering when a step fails
+rival_check, goal_check                  when a run must ask, and whether it has done its job
 goals, affordances                       a plan from its goal, and which skill has which effect
 relative_motion, action_recognition      skills at other objects, and skills in a long recording
 table                                    a simulated table

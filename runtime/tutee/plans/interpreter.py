@@ -345,10 +345,11 @@ class Interpreter:
 
         def is_over() -> bool:
             try:
-                if not test or not self.environment.observe().holds(test, roles):
-                    checkpoint[number].was_false = True
-                    return False
+                holds = test and self.environment.observe().holds(test, roles)
             except InputError:  # nothing is published just now
+                holds = False
+            if not test or not holds:
+                checkpoint[number].was_false = True
                 return False
             at, changed_at = self.environment.published(test, roles)
             was_false = checkpoint[number].was_false or (is_word and changed_at > last_ended)

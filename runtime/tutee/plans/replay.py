@@ -123,7 +123,8 @@ class _Replay:
         features = {
             name: each for name, each in new.features.items() if old.features.get(name) != each
         }
-        self._scene = structs.replace(new, things=things, features=self._scene.features | features)
+        scene = structs.replace(new, things=things, features=self._scene.features | features)
+        self._scene = scene.reuse(new)
 
     async def wait(self, step: str, wait: s.Wait, is_over: Callable[[], bool]) -> bool:
         return not wait.condition or is_over()

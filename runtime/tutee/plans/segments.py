@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -41,11 +42,24 @@ class Shown(Event, frozen=True):
 
 def in_context(events: Sequence[Event]) -> list[Shown]:
     shown, used = list[Shown](), frozenset[tuple[str, str]]()
-    for previous, event in zip([None, *events], events, strict=False):
+    for event in events:
+        previous = shown[-1] if shown else None
         before, pause = event.before, event.pause
         if previous:
-            before, pause = _as_lifted(before, previous), _with_changes(event, previous.after)
-        shown.append(Shown(event.action, before, event.after, pause, len(shown), previous, used))
+            before = _as_lifted(before, previous).reuse(previous.after)
+            pause = _with_changes(event, previous.after)
+        after = event.after.reuse(before)
+        shown.append(
+            Shown(
+                event.action,
+                before,
+                after,
+                pause,
+                len(shown),
+                previous and Event(previous.action, previous.before, previous.after),
+                used,
+            )
+        )
         used = shown[-1].used_after
     return shown
 
@@ -154,8 +168,9 @@ def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> li
     _mark_fixtures(cut)
     kinds = _kinds_seen_through(cut)
     cut = [list(_with_visits_joined(segments, kinds)) for segments in cut]
-    while pair := _inseparable(cut, joins_all):
-        cut = [list(_with_pairs_joined(segments, pair)) for segments in cut]
+    sort = attrgetter("sort", "kind") if joins_all else attrgetter("sort")
+    while pair := _inseparable(cut, sort, joins_all):
+        cut = [list(_with_pairs_joined(segments, sort, pair)) for segments in cut]
     return [_numbered(segments) for segments in cut]
 
 
@@ -255,14 +270,16 @@ def _joined(parts: Sequence[Segment]) -> Segment:
     return replace(main, events=events, uses=[use for part in parts for use in part.uses])
 
 
-def _inseparable(demos: list[list[Segment]], joins_all: bool) -> tuple[Hashable, Hashable] | None:
+def _inseparable(
+    demos: list[list[Segment]], sort: Callable[[Segment], Hashable], joins_all: bool
+) -> tuple[Hashable, Hashable] | None:
     """Two sorts of segment that recur, always one after the other."""
-    sorts = Counter(segment.sort for segments in demos for segment in segments)
+    sorts = Counter(sort(segment) for segments in demos for segment in segments)
     pairs = [
         Counter(
-            (one.sort, two.sort)
+            (sort(one), sort(two))
             for one, two in pairwise(segments)
-            if one.sort != two.sort
+            if sort(one) != sort(two)
             and (joins_all or one.subject == two.subject or not (one.carries and two.carries))
         )
         for segments in demos
@@ -274,11 +291,11 @@ def _inseparable(demos: list[list[Segment]], joins_all: bool) -> tuple[Hashable,
 
 
 def _with_pairs_joined(
-    segments: list[Segment], pair: tuple[Hashable, Hashable]
+    segments: list[Segment], sort: Callable[[Segment], Hashable], pair: tuple[Hashable, Hashable]
 ) -> Iterator[Segment]:
     for index, segment in enumerate(segments):
-        if segment.sort != pair[1]:
-            yield _joined(segments[index : index + 1 + (segment.sort == pair[0])])
+        if sort(segment) != pair[1]:
+            yield _joined(segments[index : index + 1 + (sort(segment) == pair[0])])
 
 
 def _numbered(segments: list[Segment]) -> list[Segment]:

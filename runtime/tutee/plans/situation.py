@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
+from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.world.objects import EMPTY_WORDS, Value, trait
@@ -112,21 +113,32 @@ class Situation(Struct, frozen=True, dict=True):
     def kinds(self) -> set[str]:
         return {each.kind for each in self.appearances.values()}
 
+    def reuse(self, earlier: "Situation") -> "Situation":
+        """Itself, with what has been or will be worked out about a scene with the same things."""
+        if self == earlier:
+            return earlier
+        if self.things.keys() == earlier.things.keys() and all(
+            each.attributes == earlier.things[name].attributes for name, each in self.things.items()
+        ):
+            self.__dict__.update(appearances=earlier.appearances, _matches=earlier._matches)
+            if (self.things, self.held) == (earlier.things, earlier.held):
+                self.__dict__.update(support=earlier.support, above=earlier.above)
+        return self
+
     def width(self, name: str) -> float:
         return self.appearances[name].numbers.get("width", WIDTH)
 
     @cached_property
     def support(self) -> dict[str, str]:
         """What each thing is directly on or in: the highest one that lies beneath it."""
-        (names, places), (away, radii) = self._places, self._geometry
-        upper, lower = np.nonzero(away <= radii)
-        rise = places[upper, 2] - places[lower, 2]
-        pairs = np.flatnonzero(rise > HIGHER)
-        pairs = pairs[np.lexsort((-lower[pairs], -rise[pairs], upper[pairs]))]  # the nearest last
-        return {
-            names[i]: names[j]
-            for i, j in zip(upper[pairs].tolist(), lower[pairs].tolist(), strict=True)
-        }
+        (names, places), (squares, radii) = self._places, self._geometry
+        if not names:
+            return {}
+        rise = places[:, 2, None] - places[:, 2]
+        rise[(squares > radii**2) | (rise <= HIGHER)] = math.inf
+        nearest = rise.argmin(axis=1)
+        upper = np.flatnonzero(rise[np.arange(len(names)), nearest] < math.inf)
+        return {names[i]: names[j] for i, j in np.c_[upper, nearest[upper]].tolist()}
 
     def beneath(self, name: str) -> Iterator[str]:
         """The pile under a thing, from the top down."""
@@ -220,32 +232,26 @@ class Situation(Struct, frozen=True, dict=True):
         return sum(n != but and wanted <= self.appearances[n].tokens for n in self.pile(name))
 
     def free_cell(self, origin: str, grid: s.Grid, but: str | None = None) -> Cell | None:
-        piles = self._piles_in(origin, grid)
-        cells = takewhile(bool, map(grid.cell, range(len(self.things))))
-        return next(
-            (cell for cell in cells if cell and len({*piles(cell)} - {but}) <= cell[2]), None
-        )
+        cells, _, free = self._fill(origin, grid, but)
+        return cells[free] if free < len(cells) else None
 
     def is_in_grid(self, name: str, origin: str, grid: s.Grid) -> bool:
         """In a cell that comes no later than the first one that others leave free."""
-        piles, last = self._piles_in(origin, grid), self.free_cell(origin, grid, name)
-        for cell in takewhile(bool, map(grid.cell, range(len(self.things)))):
-            if cell and name in piles(cell):
-                return True
-            if cell == last:
-                break
-        return False
+        names = self._places[0]
+        _, occupancy, free = self._fill(origin, grid, name)
+        return name in names and bool(occupancy[: free + 1, names.index(name)].any())
 
-    def _piles_in(self, origin: str, grid: s.Grid) -> Callable[[Cell], list[str]]:
-        names, places = self._places
-        offsets, apart = places[:, :2] - self.things[origin].place[:2], math.hypot(*grid.along)
-        under = {origin, *self.beneath(origin)}
-
-        def pile(cell: Cell) -> list[str]:
-            near = np.hypot(*(offsets - cell[:2]).T) <= min(WIDTH, apart) / 2
-            return [names[i] for i in np.flatnonzero(near) if names[i] not in under]
-
-        return pile
+    def _fill(self, origin: str, grid: s.Grid, but: str | None) -> tuple[list[Cell], Array, int]:
+        """The grid's cells, which things lie at each (cells, things), and the first free one."""
+        (names, places), (cells, array) = self._places, _cells(grid, len(self.things))
+        if (origin, grid) not in self._occupancies:
+            x, y = (places[:, i] - self.things[origin].place[i] - array[:, i, None] for i in (0, 1))
+            near = x * x + y * y <= (min(WIDTH, math.hypot(*grid.along)) / 2) ** 2
+            near[:, [names.index(n) for n in (origin, *self.beneath(origin)) if n in names]] = False
+            self._occupancies[origin, grid] = near
+        near = self._occupancies[origin, grid]
+        counts = near.sum(axis=1) - (near[:, names.index(but)] if but in names else 0)
+        return cells, near, int(np.append(counts <= array[:, 2], True).argmax())
 
     def attribute(self, name: str | None, attribute: str) -> str | None:
         thing = self.things.get(name or "")
@@ -355,29 +361,39 @@ class Situation(Struct, frozen=True, dict=True):
         return {}
 
     @cached_property
+    def _occupancies(self) -> dict[tuple[str, s.Grid], Array]:
+        return {}
+
+    @cached_property
     def _places(self) -> tuple[list[str], np.ndarray]:
         """Of what is not held."""
         names = [name for name in self.things if name != self.held]
-        return names, np.array([self.things[name].place for name in names]).reshape(-1, 3)
+        return names, np.array([self.things[name].place for name in names], float).reshape(-1, 3)
 
     @cached_property
     def _geometry(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of what is not held: the level distances between them, and their radii."""
+        """Of what is not held: the squares of the level distances between them, and their radii."""
         names, places = self._places
         x, y = (places[:, None, axis] - places[:, axis] for axis in (0, 1))
-        return np.sqrt(x * x + y * y), np.maximum([self.width(name) for name in names], WIDTH) / 2
+        return x * x + y * y, np.maximum([self.width(name) for name in names], WIDTH) / 2
 
     @cached_property
     def _beside(self) -> dict[str, dict[str, s.Relation]]:
-        (names, places), (away, radii) = self._places, self._geometry
-        near, other = np.nonzero((radii < away) & (away <= radii + BESIDE))
+        (names, places), (squares, radii) = self._places, self._geometry
+        near, other = np.nonzero((radii**2 < squares) & (squares <= (radii + BESIDE) ** 2))
         leanings = (places[near, :2] - places[other, :2]) @ np.transpose([*SIDES.values()])
-        pairs, sides = np.nonzero(leanings > SIDE_COSINE * away[near, other, None])
+        pairs, sides = np.nonzero(leanings > SIDE_COSINE * np.sqrt(squares[near, other, None]))
         beside: dict[str, dict[str, s.Relation]] = defaultdict(dict)
         relations = list(SIDES)
         for i, j, side in np.c_[near[pairs], other[pairs], sides].tolist():
             beside[names[i]][names[j]] = relations[side]
         return beside
+
+
+@lru_cache(64)
+def _cells(grid: s.Grid, most: int) -> tuple[list[Cell], Array]:
+    cells = [cell for cell in takewhile(bool, map(grid.cell, range(most))) if cell]
+    return cells, np.array(cells).reshape(-1, 3)
 
 
 def _reads(test: s.Reads, value: Value) -> bool:

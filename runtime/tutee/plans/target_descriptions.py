@@ -83,7 +83,9 @@ def target_options(choices: Choices, seed: int, fixtures: Collection[str]) -> li
                 if option and (option.found != parent.found or which.is_limited or cost < 0):
                     options.append(option)
         options = _distinct(options)
-    parents = (each for each in _worth_extending(options, len(choices)) if not each.is_free)
+    parents = (
+        each for each in _worth_extending(options, len(choices)) if not _with(each).is_limited
+    )
     return options + [o for parent in parents for o in with_orders(parent, choices, seed)]
 
 

@@ -95,8 +95,8 @@ def timeout_after(pauses: Iterable[float]) -> float:
 def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiting:
     """`events` are the times that one step was done, and `usual` is from `usual_pause`."""
     moments, least = [_Moment(*each) for each in events], max(SHORTEST, LONGER * usual)
-    agos = _awaited(moments, _states(moments), least)
-    agos = agos or _awaited(moments, _levels(moments, least), least)
+    agos = _awaited(moments, _states(moments), usual)
+    agos = agos or _awaited(moments, _levels(moments, least), usual)
     latest = [
         min((own[i] for own in agos.values() if own[i] is not None), default=None)  # type: ignore[type-var]
         for i in range(len(moments))
@@ -134,7 +134,7 @@ def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption 
 
 
 def _awaited(
-    moments: Sequence[_Moment], tests: Iterator[s.Condition], least: float
+    moments: Sequence[_Moment], tests: Iterator[s.Condition], usual: float
 ) -> dict[s.Condition, list[float | None]]:
     """Those that held at the end of every pause, and came true in most of them, or else just as a
     long one ended. With each, how long before the end it did."""
@@ -147,7 +147,9 @@ def _awaited(
                 for each, ago in zip(moments, agos, strict=True)
                 if ago is not None
             ]
-            is_pointed = any(seconds >= max(least, LONGER * ago) for seconds, ago in pauses)
+            is_pointed = any(
+                seconds > max(TOGETHER, LONGER * usual, LONGER * ago) for seconds, ago in pauses
+            )
             if is_pointed or 2 * len(pauses) >= len(moments):
                 found[test] = agos
     # One feature gives one condition, and "finished" reads better than "not running".
@@ -184,6 +186,8 @@ def _states(moments: Sequence[_Moment]) -> Iterator[s.Condition]:
             thing = s.IT if name == roles.it else s.Which(new.kind)
             yield from (s.Is(thing, word) for word in new.traits if word not in old.traits)
             yield from (s.Is(thing, word, True) for word in old.traits if word not in new.traits)
+            measured = new.numbers.keys() - old.numbers.keys() if name == roles.it else ()
+            yield from (s.There(s.Which(role="it", within=(key, None, None))) for key in measured)
 
 
 def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:

@@ -134,7 +134,7 @@ class Wording:
             ends.append(self("from" if round(low, 7) > low else "over", number=round(low, 7)))
         if high is not None:
             ends.append(self("under" if round(high, 7) > high else "to", number=round(high, 7)))
-        return self("range", attribute=attribute, ends=self.listed("and", ends))
+        return self("range", attribute=attribute, ends=self.listed("and", ends)).strip()
 
     def _grid(self, origin: str, grid: s.Grid) -> str:
         parts = [self("grid", thing=origin, step=self._offset(grid.along))]
