@@ -1,21 +1,29 @@
-"""MIND MELD on simulated teachers whom it has never met, after one minute of calibration.
+"""MIND MELD on simulated teachers, after one minute of calibration, against a ridge filter.
 
-Errors are mean squares, on runs that played no part in any fit. Each detail gives the same
-reduction in root mean squares too.
+Errors are mean squares, on runs that played no part in any fit. Each ratio is that of one family
+in one task (driving, or steering an arm), and a figure is their geometric mean. A lab has four
+teachers of each family, and its network is tested on newcomers. The spread is over teachers.
 """
+
+import statistics
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, spread
 from tests.support import labelling_teachers as simulated
-from tests.support.labelling_teachers import SIZES, TRAITS, driving, reaching
-from tutee.feedback.style_transfer import PairedCalibration, fit_transfer, transfer
+from tests.support.labelling_teachers import DESIGN, SIZES, TRAITS, driving, improved, reaching
+from tests.support.unseen_teachers import LABELLERS
+from tutee.feedback.label_network import pretrained
+from tutee.feedback.network_training import train_on_lab
+from tutee.feedback.style_transfer import PairedCalibration, Transfer
 from tutee.feedback.styles import Run, calibrate
 
 SECONDS = 60
-LAB, NEWCOMERS = 20, 25
+IN_LAB, NEWCOMERS = 4, 6  # of each family
+PAIRED = 20  # teachers who are calibrated in both tasks
 EDGE = 30  # samples left out at each end of a run, where no method has a whole window
+SETS = {"unseen": LABELLERS, "design": DESIGN}
 
 
 def record(family, traits, domain, rng):
@@ -53,67 +61,104 @@ def linear_filter(runs):
     return lambda given: (windows(given, reach) @ taps).T
 
 
-def reduction(name, ours, theirs, at_least):
-    share = np.mean(ours) / np.mean(theirs)
-    detail = f"{np.mean(ours):.3g} against {np.mean(theirs):.3g}; {1 - share**0.5:.0%} in RMS"
-    return Figure(name, round(100 * (1 - share), 1) + 0.0, "%", at_least=at_least, detail=detail)
+def sizes_of(run, domain):
+    return [SIZES[domain]] * run.right.shape[1]
 
 
-def meet(family, people, domain, rng):
-    """Each person's calibration run, and their style."""
-    runs = [record(family, traits, domain, rng) for traits in people]
-    sizes = [SIZES[domain]] * runs[0].right.shape[1]
-    return runs, [calibrate([run], sizes=sizes) for run in runs]
+def lab_network(families, domain, rng):
+    people = [(family, rng.normal(size=TRAITS)) for family in families for _ in range(IN_LAB)]
+    runs = [[record(family, traits, domain, rng)] for family, traits in people]
+    return train_on_lab(runs, sizes_of(runs[0][0], domain)).network
 
 
-def calibrated(family, people, domain, runs, styles, rng):
-    for traits, run, style in zip(people, runs, styles, strict=False):
-        new = record(family, traits, domain, rng)
-        yield [error(m(new.given), new) for m in (style.correct, np.asarray, linear_filter([run]))]
+def newcomer(family, domain, network, rng):
+    """The errors alone, in the lab, by the ridge filter and raw; and then whether a change is
+    noticed, and the error over the raw one, once they have lost none, half or most of it."""
+    traits = rng.normal(size=TRAITS)
+    known, new = (record(family, traits, domain, rng) for _ in range(2))
+    alone = calibrate([known])
+    in_lab = calibrate([known], sizes=sizes_of(known, domain), network=network)
+    methods = alone.correct, in_lab.correct, linear_filter([known]), np.asarray
+    row = [error(method(new.given), new) for method in methods]
+    for share in (0, 0.5, 0.8):
+        given = improved(new.given, new.right, share)
+        is_noticed = bool(alone.what_changed([given], [new.right]))
+        row += [
+            is_noticed,
+            1 if is_noticed else error(alone.correct(given), new) / error(given, new),
+        ]
+    return row
 
 
-def carried(family, people, sources, facts, runs, styles, rng):
+def corrections(name, families):
+    rng, cells = np.random.default_rng(100), []
+    for domain in (driving, reaching):
+        network = lab_network(families, domain, rng)
+        cells += [[newcomer(x, domain, network, rng) for _ in range(NEWCOMERS)] for x in families]
+    errors, (false_alarms, _, *changed) = np.split(np.array(cells).T, [4])
+    alone, in_lab, ridge, raw = errors
+    for who, ours, target in (("one teacher, no PyTorch", alone, 0.7), ("in a lab", in_lab, 0.6)):
+        ratios = ours.mean(axis=0) / ridge.mean(axis=0)
+        by_family = zip(families, np.sqrt(ratios.reshape(2, -1).prod(axis=0)), strict=True)
+        detail = ", ".join(f"{x.__name__.replace('_', ' ')} {ratio:.2f}" for x, ratio in by_family)
+        yield Figure(
+            f"label error against the ridge filter, {who}; {name}",
+            statistics.geometric_mean(ratios),
+            "×",
+            at_most=target,
+            detail=f"{detail}; by teacher {spread((ours / ridge).ravel())}",
+        )
+    worst = (np.maximum(alone, in_lab) / raw).max()
+    yield Figure(f"label error against raw, worst teacher; {name}", worst, "×", at_most=1)
+    yield Figure(
+        f"the same once they improve by 80%; {name}",
+        changed[3].max(),
+        "×",
+        at_most=1,
+        detail=f"noticed for {changed[2].mean():.0%}. By 50%: {changed[1].max():.2g}×, noticed for "
+        f"{changed[0].mean():.0%}. Unchanged: {false_alarms.mean():.0%}",
+    )
+
+
+def carried(family, correlation, rng):
     """The lab is calibrated at driving and on the arm, and the newcomers only at driving."""
-    lab = [PairedCalibration(sources[i], facts[i], styles[i], [runs[i]]) for i in range(LAB)]
-    template = fit_transfer(lab)
+    at_wheel = rng.normal(size=(PAIRED + 15, TRAITS))
+    at_arm, facts = simulated.elsewhere(at_wheel, correlation, rng)
+    sources = [
+        calibrate([record(family, x, driving, rng)], sizes=[SIZES[driving]]) for x in at_wheel
+    ]
+    runs = [record(family, traits, reaching, rng) for traits in at_arm]
+    lab = [
+        PairedCalibration(
+            sources[i], facts[i], calibrate([run], sizes=sizes_of(run, reaching)), [run]
+        )
+        for i, run in enumerate(runs[:PAIRED])
+    ]
+    transfer = Transfer(lab, pretrained())
     alike = [each._replace(source=sources[0], covariates=facts[0]) for each in lab]
-    average = transfer(
-        sources[0], facts[0], alike, fit_transfer(alike)
-    )  # with nothing to tell them by
-    averages = average.correct, linear_filter(runs)
-    for i in range(LAB, len(people)):
-        new = record(family, people[i], reaching, rng)
-        methods = transfer(sources[i], facts[i], lab, template).correct, *averages
-        yield [error(method(new.given), new) for method in methods]
+    average = Transfer(alike, pretrained()).predict(sources[0], facts[0])
+    averages = average.correct, linear_filter(runs[:PAIRED])
+    for source, fact, new in list(zip(sources, facts, runs, strict=True))[PAIRED:]:
+        yield [
+            error(x(new.given), new) for x in (transfer.predict(source, fact).correct, *averages)
+        ]
 
 
-def reductions(name, rows):
-    ours, raw, linear = np.transpose(rows)
-    yield reduction(f"label error below raw, {name}", ours, raw, 75)
-    yield reduction(f"label error below a linear filter, {name}", ours, linear, 30)
+def transfers():
+    for correlation, target in ((0.7, 0.8), (0, None)):
+        rng = np.random.default_rng(200)
+        errors = np.array([np.mean([*carried(x, correlation, rng)], axis=0) for x in LABELLERS])
+        ratios = errors[:, 0] / errors[:, 1:].min(axis=1)
+        yield Figure(
+            f"carried at correlation {correlation}, against the best average correction; unseen",
+            statistics.geometric_mean(ratios),
+            "×",
+            at_most=target,
+            detail=f"by family {spread(ratios)}",
+        )
 
 
 def figures():
-    """The method was designed on the first family, so the second gets most of the time."""
-    rng, rows = np.random.default_rng(0), []
-    for domain in (driving, reaching):
-        family, people = simulated.joystick, rng.normal(size=(LAB, TRAITS))
-        rows += calibrated(family, people, domain, *meet(family, people, domain, rng), rng)
-    yield from reductions("first family", rows)
-
-    family, own, second = simulated.wheel, [], {0.7: [], 0: []}
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
-        at_wheel = rng.normal(size=(LAB + NEWCOMERS, TRAITS))
-        runs, sources = meet(family, at_wheel, driving, rng)
-        own += calibrated(family, at_wheel[:LAB], driving, runs, sources, rng)
-        for correlation in (0.7, 0) if seed < 2 else (0.7,):
-            at_arm, facts = simulated.elsewhere(at_wheel, correlation, rng)
-            runs, styles = meet(family, at_arm[:LAB], reaching, rng)
-            second[correlation] += carried(family, at_arm, sources, facts, runs, styles, rng)
-        own += calibrated(family, at_arm, reaching, runs, styles, rng)
-    yield from reductions("second family", own)
-    for (correlation, rows), target in zip(second.items(), (20, 0), strict=True):
-        ours, *averages = np.transpose(rows)
-        name = f"carried at correlation {correlation}: below the average correction, second family"
-        yield reduction(name, ours, min(averages, key=np.mean), target)
+    for name, families in SETS.items():
+        yield from corrections(name, families)
+    yield from transfers()

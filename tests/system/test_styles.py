@@ -1,6 +1,8 @@
 """MIND MELD, through the daemon, with simulated teachers."""
 
+import json
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,6 +97,43 @@ def test_a_style_is_carried_to_a_task_once_others_have_done_both(daemon):
     recorded = run(10, gain=2.1, late=0.5)
     assert teach(daemon, "arm", "new", recorded)["corrected"]
     assert label_errors(daemon, "arm").std() < 0.4 * np.std(recorded["given"] - recorded["right"])
+
+
+def test_a_teacher_who_has_improved_is_no_longer_corrected_until_calibrated_again(daemon):
+    create(daemon, "later")
+    daemon("teacher.calibrate", task="later", teacher="Ed", **run(0, gain=2, late=0.5))
+    with daemon.client.events("teacher.outdated") as told:
+        taught = teach(daemon, "later", "Ed", run(1, gain=1.2, late=0.1))
+        assert "calibrate them again" in told.get(20)[1]["text"]
+    assert (taught["corrected"], bool(taught["outdated"])) == (False, True)
+    assert "Calibrate again" in daemon.cli("teacher", "show", "ed").stdout
+    again = daemon("teacher.calibrate", task="later", teacher="Ed", **run(2, gain=1.2, late=0.1))
+    assert again["embedding"]["delay"] == pytest.approx(0.1, abs=0.03)
+    assert teach(daemon, "later", "Ed", run(3, gain=1.2, late=0.1))["corrected"]
+
+
+def test_a_network_is_trained_on_the_lab_outside_the_daemon_and_serves_newcomers(daemon):
+    def calibrate(teacher, seed):
+        """They all let go of a large command, which no simulated family does."""
+        recorded = run(seed, gain=1.5, late=0.2)
+        recorded["given"] *= np.abs(recorded["given"]) < 0.8
+        return daemon("teacher.calibrate", task="lab", teacher=teacher, **recorded)
+
+    create(daemon, "lab")
+    assert "calibrate" in str(daemon.refusal("teacher.runs", task="lab"))
+    for seed in range(3):
+        calibrate(f"member {seed}", seed)
+    before = calibrate("newcomer", 9)["error_left"]["steer"]
+    daemon("teacher.forget", teacher="newcomer")
+    done = daemon.cli("teacher", "train", "lab", "--json")
+    assert (done.returncode, "100%" in done.stderr) == (0, True), done.stderr
+    assert json.loads(done.stdout)["error_left"] < 0.9
+    assert calibrate("newcomer", 9)["error_left"]["steer"] < before
+    assert "torch" not in Path(f"/proc/{daemon.status['processes']['service']}/maps").read_text()
+    assert "Train it again" in str(daemon.refusal("teacher.network", task="lab", network=b"\0\0"))
+    for _ in range(2):
+        daemon("history.undo")
+    assert calibrate("newcomer", 9)["error_left"]["steer"] == before
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """Commands for who is teaching, and their style."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tutee.cli.common import Connect, Json, app, call, client, given, show
-from tutee.errors import InputError
+from tutee.errors import InputError, TuteeError
 
 teachers = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(teachers, name="teacher", help="Say who teaches, and learn how their labels stray.")
@@ -54,6 +55,36 @@ def calibrate(
         show(daemon.call("teacher.calibrate", params | {"replace": replace}), as_json, _style_text)
 
 
+@teachers.command()
+def train(task: str, as_json: Json = False, connect: Connect = None) -> None:
+    """Train the correcting network on a task's calibrated teachers. It needs PyTorch."""
+    if not find_spec("torch"):
+        raise TuteeError(
+            "missing_extra",
+            "Training needs PyTorch: pip install 'tutee[training]'. Calibration works without it.",
+        )
+    import numpy as np
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from tutee.feedback.styles import Run
+
+    with client(connect) as daemon, Progress(console=Console(stderr=True)) as progress:
+        lab = daemon.call("teacher.runs", task=task)
+        bar = progress.add_task(f"Training on {len(lab['runs'])} teachers", total=None)
+        from tutee.feedback.network_training import train_on_lab  # it takes seconds to load
+
+        runs = [[Run(*np.asarray(run)) for run in each] for each in lab["runs"].values()]
+        trained = train_on_lab(
+            runs, lab["sizes"], lambda steps: progress.update(bar, total=steps, advance=1)
+        )
+        styles = daemon.call("teacher.network", task=task, network=trained.network.to_bytes())
+    words = (
+        f"Training removed {1 - trained.error_left:.0%} of the network's error on held-back labels."
+    )
+    show({"error_left": trained.error_left, "teachers": styles}, as_json, words)
+
+
 @teachers.command("show")
 def describe(
     name: Annotated[str | None, typer.Argument(help="By default, whoever is teaching.")] = None,
@@ -94,9 +125,14 @@ def forget(name: str, connect: Connect = None) -> None:
 def _style_text(task: dict[str, Any]) -> str:
     origin = f" (carried from {task['carried_from']})" if task["carried_from"] else ""
     lines = [f"{task['task']}{origin}: {'; '.join(task['style'])}."]
+    if task["outdated"]:
+        return f"{lines[0]}\n  Now {task['outdated']}, so nothing is corrected. Calibrate again."
     for output, left in task["error_left"].items():
         verdict = "left alone, since correcting it did not help"
         if output in task["corrected"]:
             verdict = f"corrected, which removed {1 - left:.0%} of the squared error"
         lines.append(f"  {output} is {verdict} on held-back labels.")
+    if task["corrected"]:
+        weights = ", ".join(f"{method} {weight:.0%}" for method, weight in task["methods"].items())
+        lines.append(f"  The methods' weights: {weights}.")
     return "\n".join(lines)

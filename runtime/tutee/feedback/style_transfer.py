@@ -9,11 +9,13 @@ import numpy as np
 from msgspec import structs
 
 from tutee.arrays import Array
-from tutee.feedback.styles import (
+from tutee.feedback.label_filter import assumed_filter
+from tutee.feedback.label_network import EMBEDDING, LabelNetwork
+from tutee.feedback.styles import Style
+from tutee.feedback.teacher_model import (
     DEFAULT_PRIOR,
     Prior,
     Run,
-    Style,
     Traits,
     answer_statistics,
     linearised,
@@ -24,6 +26,7 @@ PRIOR_TEACHERS = 3  # how many teachers the default prior counts as
 MIN_T_SQUARED = 9.0  # the squared t statistic from which a relation begins to count
 TRANSFER_NOISE = 1.0  # the noise that is allowed for in a transferred style
 RIDGE = 50.0  # fixed, since a lab has too few teachers to choose it by
+EMBEDDING_RIDGES = (3.0, 10.0, 30.0, 100.0, 1e4)  # in teachers
 LINEAR = Traits(*[0.0] * len(Traits._fields))._replace(end_stop=4.0, knee=1.0)
 
 
@@ -46,30 +49,70 @@ def prior_from(styles: Sequence[Style]) -> Prior:
     return Prior(mean, np.sqrt(variance))
 
 
-def fit_transfer(pairs: Sequence[PairedCalibration]) -> Style:
-    """Transfers these teachers as if they had no calibration in the target. That fits the residual
-    regression for a transferred style, and shows whether transfer helps at all.
+class Transfer:
+    """Owns the map from a teacher's style in one task, and their covariates, to that in another."""
 
-    Nobody is left out of their own prediction, since the others' mean would leak their traits.
-    """
-    runs = [run for each in pairs for run in each.runs]
-    answers = answer_statistics(runs, [each.size for each in pairs[0].target.answers])
-    style, inferred = Style(pairs[0].target.embedding, answers, doubt=TRANSFER_NOISE), []
-    for each in pairs:
-        guess = transfer(each.source, each.covariates, pairs, style)
-        inferred += [guess.infer(run.given) for run in each.runs]
-    return style.with_residual_fit(runs, inferred, [RIDGE])
+    def __init__(self, pairs: Sequence[PairedCalibration], network: LabelNetwork) -> None:
+        """Transfers these teachers as if they had no calibration in the target. That gives the
+        embeddings to be predicted and the blend, and shows whether transfer helps at all.
+
+        Nobody's traits are left out of their own prediction: the others' mean would leak them.
+        """
+        runs = [run for each in pairs for run in each.runs]
+        answers = answer_statistics(runs, pairs[0].target.sizes.tolist())
+        self._pairs, self._template = pairs, Style(LINEAR, answers, doubt=TRANSFER_NOISE)
+        guesses = [
+            self._with_traits(x.source, x.covariates).with_network(network, x.runs) for x in pairs
+        ]
+        self._embeddings = np.array([guess.personal for guess in guesses])
+        estimates = []
+        for pair, guess, personal in zip(pairs, guesses, self._fit_embeddings(), strict=True):
+            guess = structs.replace(guess, personal=personal.tolist())
+            estimates += [guess.estimates(run.given) for run in pair.runs]
+        self._template = guesses[0].with_blend(runs, estimates, [RIDGE])
+
+    def predict(self, source: Style, covariates: Array) -> Style:
+        """A teacher's style in the target task. A covariate that is not known is NaN."""
+        row = self._predictors(source, covariates)[0]
+        personal = self._embeddings.mean(axis=0) + row @ self._slopes
+        return structs.replace(self._with_traits(source, covariates), personal=personal.tolist())
+
+    def _with_traits(self, source: Style, covariates: Array) -> Style:
+        traits, answers = carry_traits(source, covariates, self._pairs), self._template.answers
+        noise = float(np.hypot(np.exp(traits.noise), TRANSFER_NOISE))
+        filter_ = assumed_filter(
+            traits.delay, float(np.exp(traits.gain)), traits.bias, noise, answers
+        )
+        return structs.replace(self._template, embedding=traits, filter=filter_)
+
+    def _predictors(self, source: Style, covariates: Array) -> Array:
+        """A row for this teacher, and one for each of the lab's."""
+        teachers = [(source, covariates), *((x.source, x.covariates) for x in self._pairs)]
+        unknown = np.full(EMBEDDING, np.nan)
+        return _z_scores(
+            np.array([np.append(x.personal or unknown, facts) for x, facts in teachers])
+        )
+
+    def _fit_embeddings(self) -> Array:
+        """Regresses the network's embedding in the target on that in the source and the covariates.
+        Returns each teacher's as the others predict it, which also chooses the penalty."""
+        rows = self._predictors(*self._pairs[0][:2])[1:]
+        centred, fits = self._embeddings - (mean := self._embeddings.mean(axis=0)), []
+        for penalty in EMBEDDING_RIDGES:
+            solver = np.linalg.solve(rows.T @ rows + penalty * np.eye(rows.shape[1]), rows.T)
+            leverage = np.einsum("ij,ji->i", rows, solver) + 1 / len(rows)
+            fits.append(
+                (solver @ centred, (centred - rows @ solver @ centred) / (1 - leverage[:, None]))
+            )
+        self._slopes, missed = min(fits, key=lambda fit: float(np.square(fit[1]).sum()))
+        return np.asarray(mean + centred - missed)
 
 
-def transfer(
-    source: Style, covariates: Array, pairs: Sequence[PairedCalibration], template: Style
-) -> Style:
-    """A teacher's style in the target task. A covariate that is not known is NaN."""
+def carry_traits(source: Style, covariates: Array, pairs: Sequence[PairedCalibration]) -> Traits:
     delay, sluggishness, gain, bias, noise = _predict(source, covariates, pairs).tolist()
-    embedding = LINEAR._replace(
+    return LINEAR._replace(
         delay=delay, sluggishness=sluggishness, gain=gain, bias=bias, noise=noise
     )
-    return structs.replace(template, embedding=embedding)
 
 
 @functools.lru_cache(4096)

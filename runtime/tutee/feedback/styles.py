@@ -1,15 +1,13 @@
 """MIND MELD: learn how one teacher's labels differ from the right answers, and undo that.
 
-The published method feeds a window of labels and a personal embedding to a recurrent network, which
-needs dozens of calibrated people. Here the embedding sets a small model of the teacher, and
-correcting is inference in that model, plus a regression of its residual on the window.
-So one teacher is enough, and each number has a meaning.
+Three methods estimate the right answers: a linear filter, a model of the teacher with a regression
+of what it misses, and the paper's network. Labels that were held back give each its weight.
 
 Answers and labels are (samples, outputs) at RATE, with 0 as the command at rest.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,140 +15,167 @@ from msgspec import Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.feedback import teacher_model
+from tutee.feedback.label_filter import LinearFilter, fit_filter
+from tutee.feedback.label_network import (
+    Floats,
+    LabelNetwork,
+    network_inputs,
+    pretrained,
+    read_network,
+)
+from tutee.feedback.style_change import LabelStatistics, change_in_size, change_in_timing
+from tutee.feedback.teacher_model import DEFAULT_PRIOR, ORDER, RATE, AnswerStatistics, Prior, Traits
+from tutee.feedback.teacher_model import Run as Run
 
-RATE = 20  # samples a second
 MIN_SECONDS = 20.0  # seconds of calibration
-MAX_DELAY = 1.5  # seconds that a label may come after what it is about
-WINDOW = np.arange(-9, 28, 3)  # the samples around a label that the residual regression uses
-NEAR = np.isin(WINDOW, (-3, 0, 3))  # those of which it may be a curved function
 RIDGES = (1, 10, 100, 1e3, 1e4, 1e6)  # penalties to choose from, in samples
-ORDER = 16  # samples from which the next right answer is expected
 MAX_ERROR_LEFT = 0.9  # the most of the raw labels' squared error that a useful correction leaves
 MAX_VARIANCE_LEFT = 0.5  # and the most of the right answers' variance
-STUDENT_DOF = 4.0  # the degrees of freedom of the labels' noise
+CORRELATED = 25  # samples that count as one when the methods are weighed
+NETWORK_PRIOR = 4.0  # nats in favour of the network alone, over none of it
+EDGE = 20  # samples at each end of a held-back run, where no method has a whole window
 
 
-class Traits(NamedTuple):
-    """The embedding's coordinates. Sizes are in units of a typical right answer."""
+class Blend(NamedTuple):
+    """Each method's weight."""
 
-    delay: float  # seconds, sluggishness included
-    sluggishness: float  # log seconds
-    gain: float  # log
-    lopsidedness: float  # log of the gain above rest over that of the whole
-    curve: float  # log of the response's exponent
-    dead_zone: float
-    end_stop: float  # log
-    uneven_stops: float  # log of the end stop above rest over that of the whole
-    knee: float  # log of how abruptly the response meets an end stop
-    bias: float
-    noise: float  # log
+    linear: float
+    model: float
+    network: float
 
 
-class Prior(NamedTuple):
-    mean: Array
-    spread: Array
+MODEL_ALONE = Blend(0.0, 1.0, 0.0)
 
 
-DEFAULT_PRIOR = Prior(
-    np.array(Traits(0.3, -2.3, 0, 0, 0, 0.1, 1.2, 0, 1.6, 0, -2)),
-    np.array(Traits(0.4, 0.7, 0.6, 0.15, 0.15, 0.2, 0.6, 0.15, 0.6, 0.3, 1)),
-)
-
-
-class Run(NamedTuple):
-    right: Array
-    given: Array
-
-
-class AnswerStatistics(Struct, frozen=True):
-    """What the right answers for one output of a task are like."""
-
-    size: float  # the unit of the others
-    mean: float
-    low: float
-    high: float
-    whitening: list[float]  # a filter that turns them into unit white noise
+class TrainingRun(NamedTuple):
+    inputs: Floats  # (samples, outputs, inputs)
+    wanted: Array  # (samples, outputs): the difference that the network should give
 
 
 class Style(Struct, frozen=True):
+    """Without a `filter`, it corrects by the model alone."""
+
     embedding: Traits
     answers: list[AnswerStatistics]
     touch_ups: list[list[float]] = []  # the residual regression's weights, for each output
     error_left: list[float] = []  # the share of the squared error, on labels that were held back
     helps: list[bool] = []
-    doubt: float = 0.0  # further noise to allow for, where the embedding is only a guess
+    doubt: float = 0.0  # further noise to allow for, where the traits are only a guess
+    filter: LinearFilter | None = None
+    network: bytes = b""
+    personal: list[float] = []  # the network's embedding of this teacher
+    blend: Blend = MODEL_ALONE
+    usual: LabelStatistics | None = None
 
     @property
     def lateness(self) -> int:
         """Samples at the end of a run whose labels have not come yet."""
         return max(round(self.embedding.delay * RATE), 0) * any(self.helps)
 
-    def infer(self, given: Array) -> Array:
-        """The likeliest right answers, by the model of the teacher alone."""
-        columns = zip(given.T, self.answers, strict=True)
-        noise = float(np.hypot(np.exp(self.embedding.noise), self.doubt))
-        return np.column_stack([_infer(c, self.embedding, noise, each) for c, each in columns])
+    @property
+    def sizes(self) -> Array:
+        return np.array([each.size for each in self.answers])
 
     def correct(self, given: Array) -> Array:
         """The labels to learn from. An output that correction does not help is left alone."""
         if len(given) <= ORDER + 2:
             return given
-        corrected, inferred = given.astype(np.float64), self.infer(given)
-        for i in np.flatnonzero(self.helps):
-            answers = self.answers[i]
-            residual = _regressors(inferred[:, i], given[:, i], answers.size) @ self.touch_ups[i]
-            span = np.append(given[:, i], answers.size * np.array([answers.low, answers.high]))
-            corrected[:, i] = (inferred[:, i] + residual).clip(span.min(), span.max())
+        estimates, corrected = self.estimates(given), given.astype(np.float64)
+        for i in np.flatnonzero(self.helps).tolist():
+            estimates[1, :, i] += self._regressors(estimates[1], given, i) @ self.touch_ups[i]
+            corrected[:, i] = self._bounded(self.blend @ estimates[..., i], given, i)
         return corrected
 
-    def with_residual_fit(
-        self, runs: Sequence[Run], inferred: Sequence[Array], ridges: Sequence[float]
+    def what_changed(
+        self, given: Sequence[Array], states: Sequence[Array] = (), demand: float = 1.0
+    ) -> str | None:
+        """Says in words how these runs differ from the calibration, if they clearly do. `states`
+        are each run's (samples, numbers), and `demand` is as for `change_in_size`."""
+        if not (self.usual and self.filter and any(self.helps)):
+            return None
+        if change := change_in_size(self.usual, given, self.helps, demand):
+            return change
+        scaled = [(each / self.sizes)[:, self.helps] for each in given]
+        return change_in_timing(self.filter.delay, states, scaled) if states else None
+
+    def estimates(self, given: Array) -> Array:
+        """(3, samples, outputs): by each method in the order of `Blend`, before any touch-up."""
+        inferred = self._infer(given)
+        if not self.filter:
+            return np.array([inferred] * 3)
+        linear, inputs = self._inputs(self.filter, given, inferred)
+        network = read_network(self.network)
+        difference = network.difference(network.encode(inputs), np.array(self.personal))
+        return np.array([self.sizes * linear, inferred, self.sizes * (inputs[..., 0] + difference)])
+
+    def training_run(self, run: Run) -> TrainingRun:
+        assert self.filter
+        _, inputs = self._inputs(self.filter, run.given, self._infer(run.given))
+        return TrainingRun(inputs, run.right / self.sizes - inputs[..., 0])
+
+    def with_network(self, network: LabelNetwork, runs: Sequence[Run]) -> "Style":
+        """Fits the teacher's embedding, and changes none of the network's weights."""
+        network = read_network(data := network.to_bytes())  # as it will be stored
+        examples = [self.training_run(run) for run in runs]
+        encoded = np.concatenate([network.encode(each.inputs) for each in examples])
+        personal = network.fit_embedding(encoded, np.vstack([each.wanted for each in examples]))
+        return structs.replace(self, network=data, personal=personal.tolist())
+
+    def with_blend(
+        self, runs: Sequence[Run], estimates: Sequence[Array], ridges: Sequence[float]
     ) -> "Style":
-        """Given what was inferred without knowing these runs' answers, learns what the model
-        misses, and whether the whole correction helps."""
+        """Given the `estimates` that were made without knowing these runs' answers, learns what the
+        model misses, each method's weight, and whether the whole correction helps."""
         right, given = (np.vstack(each) for each in zip(*runs, strict=True))
-        missed, touch_ups, left = right - np.vstack(inferred), [], np.empty(len(self.answers))
-        for i, answers in enumerate(self.answers):
-            pairs = zip(inferred, runs, strict=True)
-            regressors = np.vstack(
-                [_regressors(x[:, i], run.given[:, i], answers.size) for x, run in pairs]
-            )
-            fits = (_ridge(regressors, missed[:, i], each * answers.size**2) for each in ridges)
-            weights, left[i] = min(fits, key=lambda fit: fit[1])
+        held_back, touch_ups = np.concatenate(estimates, axis=1), []
+        for i, size in enumerate(self.sizes):
+            pairs = zip(estimates, runs, strict=True)
+            regressors = np.vstack([self._regressors(x[1], run.given, i) for x, run in pairs])
+            missed, penalties = right[:, i] - held_back[1, :, i], [x * size**2 for x in ridges]
+            weights, predicted = teacher_model.fit_residual(regressors, missed, penalties)
+            held_back[1, :, i] += predicted
             touch_ups.append(weights.tolist())
-        raw = np.square(given - right).mean(axis=0) + 1e-18
-        floor = 1e-3 * right.var(axis=0)  # an error that is not worth correcting
-        helps = (left + floor < MAX_ERROR_LEFT * raw) & (
-            left < MAX_VARIANCE_LEFT * right.var(axis=0)
-        )
+        inner = np.concatenate([_inner(len(run.right)) for run in runs])
+        blend = _fit_blend((held_back - right)[:, inner] / self.sizes)
+        left = np.square(np.tensordot(blend, held_back, 1) - right)[inner].mean(axis=0)
+        raw, variance = np.square(given - right)[inner].mean(axis=0) + 1e-18, right.var(axis=0)
+        floor = 1e-3 * variance  # an error that is not worth correcting
+        helps = (left + floor < MAX_ERROR_LEFT * raw) & (left < MAX_VARIANCE_LEFT * variance)
         shares = (left / raw).tolist()
-        return structs.replace(self, touch_ups=touch_ups, error_left=shares, helps=helps.tolist())
+        return structs.replace(
+            self, touch_ups=touch_ups, error_left=shares, helps=helps.tolist(), blend=blend
+        )
 
     def describe(self) -> list[str]:
-        traits, unit = self.embedding, "of a typical command"
-        ends = _response(np.array([-1.0, 1.0]), traits)
-        excess, stop, noise = np.ptp(ends) / 2 - 1, np.exp(traits.end_stop), np.exp(traits.noise)
-        side, lean = (
-            "positive" if x > 0 else "negative" for x in (traits.lopsidedness, traits.bias)
-        )
-        findings = {
-            f"over-corrects by {excess:.0%}": excess > 0.15,
-            f"under-corrects by {-excess:.0%}": excess < -0.15,
-            f"late by {traits.delay:.2f} s": traits.delay > 0.08,
-            f"early by {-traits.delay:.2f} s": traits.delay < -0.08,
-            f"ignores what is under {traits.dead_zone:.0%} {unit}": traits.dead_zone > 0.15,
-            f"goes no further than {stop:.0%} {unit}": stop < 2,
-            f"pushes harder on the {side} side": abs(traits.lopsidedness) > 0.12,
-            f"leans {lean} by {abs(traits.bias):.0%} {unit}": abs(traits.bias) > 0.1,
-            f"unsteady by {noise:.0%} {unit}": noise > 0.2,
-        }
-        return [words for words, holds in findings.items() if holds] or ["accurate"]
+        return teacher_model.describe(self.embedding)
+
+    def _infer(self, given: Array) -> Array:
+        noise = float(np.hypot(np.exp(self.embedding.noise), self.doubt))
+        return teacher_model.infer(given, self.embedding, noise, self.answers)
+
+    def _inputs(self, filter_: LinearFilter, given: Array, inferred: Array) -> tuple[Array, Floats]:
+        linear = filter_(labels := given / self.sizes)
+        return linear, network_inputs(filter_.aligned(labels), linear, inferred / self.sizes)
+
+    def _regressors(self, inferred: Array, given: Array, output: int) -> Array:
+        size = self.answers[output].size
+        return teacher_model.residual_regressors(inferred[:, output], given[:, output], size)
+
+    def _bounded(self, estimate: Array, given: Array, output: int) -> Array:
+        answers = self.answers[output]
+        span = np.append(given[:, output], answers.size * np.array([answers.low, answers.high]))
+        return np.asarray(estimate.clip(span.min(), span.max()))
 
 
 def calibrate(
-    runs: Sequence[Run], prior: Prior = DEFAULT_PRIOR, sizes: Sequence[float] | None = None
+    runs: Sequence[Run],
+    prior: Prior = DEFAULT_PRIOR,
+    sizes: Sequence[float] | None = None,
+    network: LabelNetwork | None = None,
 ) -> Style:
-    """Fits one teacher's embedding. Give the `sizes` of a task's other styles, if there are any."""
+    """Fits one teacher's style. Give the `sizes` of a task's other styles, if there are any, and
+    the `network` that was trained on the lab's teachers, if there is one."""
     right = np.vstack([run.right for run in runs])
     if len(right) < MIN_SECONDS * RATE or not np.ptp(right, axis=0).any():
         raise InputError(
@@ -158,187 +183,37 @@ def calibrate(
             f"{len(right) / RATE * np.ptp(right, axis=0).any():.3g} s. Record a longer run.",
             "too_short",
         )
-    sizes = sizes or _sizes(right)
-    early = [
-        Run(run.right[: len(run.right) // 2], run.given[: len(run.right) // 2]) for run in runs
-    ]
-    late = [Run(run.right[len(run.right) // 2 :], run.given[len(run.right) // 2 :]) for run in runs]
-    inferred = []
+    sizes, network = sizes or teacher_model.typical_sizes(right), network or pretrained()
+    early = [Run(*(each[: len(each) // 2] for each in run)) for run in runs]
+    late = [Run(*(each[len(each) // 2 :] for each in run)) for run in runs]
+    estimates = []
     for known, held_back in ((late, early), (early, late)):
-        trial = _fit(known, prior, sizes)
-        inferred += [trial.infer(run.given) for run in held_back]
-    return _fit(runs, prior, sizes).with_residual_fit(early + late, inferred, RIDGES)
+        trial = fit_teacher(known, prior, sizes).with_network(network, known)
+        estimates += [trial.estimates(run.given) for run in held_back]
+    style = fit_teacher(runs, prior, sizes).with_network(network, runs)
+    style = structs.replace(style, usual=LabelStatistics.of(runs))
+    return style.with_blend(early + late, estimates, RIDGES)
 
 
-def answer_statistics(runs: Sequence[Run], sizes: Sequence[float]) -> list[AnswerStatistics]:
-    return [
-        _statistics([run.right[:, i] / size for run in runs], size) for i, size in enumerate(sizes)
-    ]
+def fit_teacher(runs: Sequence[Run], prior: Prior, sizes: Sequence[float]) -> Style:
+    """Only the model and the filter."""
+    answers = teacher_model.answer_statistics(runs, sizes)
+    traits = teacher_model.fit_traits(runs, prior, sizes)
+    return Style(traits, answers, filter=fit_filter(runs, answers))
 
 
-def linearised(traits: Traits) -> tuple[float, float]:
-    """The log gain and the bias of the line that best fits a teacher's response."""
-    perceived = np.linspace(-2.5, 2.5, 41)
-    slope, bias = np.polyfit(
-        perceived, _response(perceived, traits), 1, w=np.exp(-np.square(perceived) / 4)
+def _inner(count: int) -> Array:
+    edge, samples = min(EDGE, count // 4), np.arange(count)
+    return np.asarray((samples >= edge) & (samples < count - edge))
+
+
+def _fit_blend(misses: Array) -> Blend:
+    """The posterior mean, from (methods, samples, outputs). Each output has its own noise."""
+    blends = np.array([x for x in itertools.product(range(11), repeat=3) if sum(x) == 10]) / 10
+    products = np.einsum("aso,bso->oab", misses, misses) / misses.shape[1]
+    errors = np.einsum("ka,oab,kb->ko", blends, products, blends) + 1e-5
+    log_odds = NETWORK_PRIOR * blends[:, 2] - misses.shape[1] / CORRELATED / 2 * np.log(errors).sum(
+        1
     )
-    return float(np.log(max(slope, 1e-3))), float(bias)
-
-
-def _sizes(right: Array) -> list[float]:
-    """Outputs of about one size, such as the parts of a velocity, are given the same."""
-    own = np.sqrt(np.square(right).mean(axis=0))
-    return [float(own[(own <= 2 * each) & (each <= 2 * own)].mean()) or 1.0 for each in own]
-
-
-def _fit(runs: Sequence[Run], prior: Prior, sizes: Sequence[float]) -> Style:
-    scaled = [Run(run.right / sizes, run.given / sizes) for run in runs]
-
-    def misses(embedding: Array) -> Array:
-        traits = Traits(*embedding)
-        return np.vstack(
-            [_response(_perceived(r, traits), traits) - given for r, given in scaled]
-        ).T.ravel()
-
-    def residuals(embedding: Array, weights: Array) -> Array:
-        return np.append(weights * misses(embedding), (embedding - prior.mean) / prior.spread)
-
-    starts = np.tile(prior.mean, (11, 1))
-    starts[:, 0] = np.linspace(-0.5, MAX_DELAY, len(starts))
-    embedding = min(starts, key=lambda start: float(misses(start).var()))
-    for _ in range(2):
-        noise = _noise_of(missed := misses(embedding))
-        # Neighbouring samples share their errors, so each counts for a part of one.
-        weights = np.sqrt(_robust_weights(missed, noise) / 4) / noise
-        embedding = _least_squares(partial(residuals, weights=weights), embedding)
-    embedding[0] = np.clip(embedding[0], -MAX_DELAY, MAX_DELAY)
-    embedding[-1] = np.log(_noise_of(misses(embedding)))
-    return Style(Traits(*embedding.tolist()), answer_statistics(runs, sizes))
-
-
-def _least_squares(residuals: Callable[[Array], Array], point: Array) -> Array:
-    """Short Gauss-Newton steps. Importing SciPy's optimiser would add 20 MB to the daemon."""
-    here = residuals(point)
-    for _ in range(6):
-        slopes = np.array([residuals(each) - here for each in point + 1e-5 * np.eye(len(point))])
-        step = -1e-5 * np.linalg.solve(slopes @ slopes.T, slopes @ here)
-        step /= max(np.abs(step).max(), 1)
-        for share in (1, 0.3, 0.1, 0.02, 0):
-            if (there := residuals(point + share * step)) @ there <= here @ here:
-                break
-        point, before, here = point + share * step, here, there
-        if here @ here > 0.99 * before @ before:
-            break
-    return point
-
-
-def _noise_of(misses: Array) -> float:
-    """The white noise that would hide as much of a slow signal as these misses do."""
-    slow = np.convolve(misses, np.ones(4) / 2, "valid")
-    return max(1.25 * float(np.abs(slow).mean()), 0.01)
-
-
-def _robust_weights(misses: Array, noise: float) -> Array:
-    return np.asarray((STUDENT_DOF + 1) / (STUDENT_DOF + np.square(misses / noise)))
-
-
-def _timing(traits: Traits) -> tuple[float, float]:
-    """The pole of the teacher's first-order lag, and the samples of pure delay."""
-    pole = float(np.exp(-1 / (RATE * np.exp(np.clip(traits.sluggishness, -5, 0)))))
-    return pole, traits.delay * RATE - pole / (1 - pole)
-
-
-def _perceived(right: Array, traits: Traits) -> Array:
-    from scipy.linalg import solve_banded
-
-    pole, delay = _timing(traits)
-    samples = np.arange(len(right))
-    drive = np.column_stack([np.interp(samples - delay, samples, column) for column in right.T])
-    drive[1:] *= 1 - pole
-    return np.asarray(solve_banded((1, 0), np.outer([1, -pole], np.ones(len(right))), drive))
-
-
-def _response(perceived: Array, traits: Traits) -> Array:
-    """The label for what the teacher has seen, without noise."""
-    past = np.abs(perceived) - traits.dead_zone
-    effective = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(
-        perceived
-    )  # no part of it is quite flat
-    side = np.sign(perceived)
-    response = (
-        side * np.exp(traits.gain + side * traits.lopsidedness) * effective ** np.exp(traits.curve)
-    )
-    response += traits.bias
-    reached = np.abs(response) / np.exp(traits.end_stop + side * traits.uneven_stops)
-    knee = np.exp(np.clip(traits.knee, 0, 3))
-    return np.asarray(response * (0.02 + 0.98 * (1 + reached**knee) ** (-1 / knee)))
-
-
-def _statistics(runs: Sequence[Array], size: float) -> AnswerStatistics:
-    """An autoregression, by least squares, as if the answers held a trace of noise."""
-    every = np.concatenate(runs)
-    rows = np.vstack([np.lib.stride_tricks.sliding_window_view(r, ORDER + 1) for r in runs])
-    rows = rows[:, ::-1] - every.mean()
-    row = np.linalg.inv(rows.T @ rows / len(rows) + 4e-4 * np.eye(ORDER + 1))[0]
-    # A short run seldom holds the extremes. Answers that dwell at a bound are given no more room.
-    low, high = (2 * np.quantile(every, [0, 1]) - np.quantile(every, [0.03, 0.97])).tolist()
-    return AnswerStatistics(size, float(every.mean()), low, high, (row / np.sqrt(row[0])).tolist())
-
-
-def _infer(given: Array, traits: Traits, noise: float, answers: AnswerStatistics) -> Array:
-    """Finds what the teacher must have seen, by Gauss-Newton steps, and then undoes its timing."""
-    from scipy.linalg import solveh_banded
-
-    labels, mean = given / answers.size, answers.mean
-    pole, delay = _timing(traits)
-    taps = np.convolve(answers.whitening, [1, -pole])[::-1] / (1 - pole)
-    count, width = len(labels), len(taps)
-    smoothness = np.ones(count - width + 1)  # how smooth the answers are at each moment
-
-    grid = np.linspace(-1, 1, 801) * (2 + 2 * max(-answers.low, answers.high))
-    curve = _response(grid, traits)
-    perceived = np.interp(labels, np.maximum.accumulate(curve), grid).clip(
-        answers.low, answers.high
-    )
-    for iteration, span in enumerate(np.geomspace(0.5, 0.1, 6)):
-        # Slopes are taken over a span, so that a step can leave a dead zone or an end stop.
-        below, at, above = np.interp(perceived + np.array([[-span], [0], [span]]), grid, curve)
-        slopes, misses = (above - below) / (2 * span), labels - at
-        weights = slopes * (_robust_weights(misses, noise) if iteration > 1 else 1) / noise**2
-        system = np.zeros((width, count))
-        for lag in range(width):
-            system[lag, : count - lag] = np.convolve(smoothness, taps[: width - lag] * taps[lag:])
-        # Past an end stop the labels say nothing, so draw it back to the range that is known.
-        inside = perceived.clip(answers.low, answers.high)
-        bound_weights = 0.5 * (perceived != inside)
-        system[0] += weights * slopes + bound_weights + 1e-3
-        rhs = weights * (misses + slopes * (perceived - mean)) + bound_weights * (inside - mean)
-        perceived = mean + solveh_banded(system, rhs, lower=True)
-        innovation = np.square(np.correlate(perceived - mean, taps)) + 1e-12
-        innovation = np.convolve(innovation, np.hanning(2 * RATE + 1))[RATE:-RATE]
-        smoothness = 1.1 / (0.1 + innovation / innovation.mean())
-
-    samples = np.arange(count)
-    right = np.interp(
-        samples + delay, samples[1:], (perceived[1:] - pole * perceived[:-1]) / (1 - pole)
-    )
-    return np.asarray(answers.size * right)
-
-
-def _regressors(inferred: Array, given: Array, size: float) -> Array:
-    """(samples, clues) the inferred answers and the labels around each sample, and a constant."""
-    around = (np.arange(len(given))[:, None] + WINDOW).clip(0, len(given) - 1)
-    blurred = np.convolve(np.pad(given, 1, "edge"), np.ones(3) / 3, "valid")
-    near = inferred[around[:, NEAR]]
-    curves = size * np.tanh(near / size), np.abs(near)
-    return np.column_stack([inferred[around], blurred[around], *curves, np.full(len(given), size)])
-
-
-def _ridge(regressors: Array, wanted: Array, penalty: float) -> tuple[Array, float]:
-    """Weights, and their mean squared error on quarters that were held back."""
-    quarters = list(zip(np.array_split(regressors, 4), np.array_split(wanted, 4), strict=True))
-    grams, sums = np.array([x.T @ x for x, _ in quarters]), np.array([y @ x for x, y in quarters])
-    gram, total = grams.sum(axis=0) + penalty * np.eye(regressors.shape[1]), sums.sum(axis=0)
-    others = np.linalg.solve(gram - grams, (total - sums)[..., None])[..., 0]
-    missed = np.concatenate([x @ w - y for (x, y), w in zip(quarters, others, strict=True)])
-    return np.linalg.solve(gram, total), float(np.square(missed).mean())
+    odds = np.exp(log_odds - log_odds.max())
+    return Blend(*(odds @ blends / odds.sum()).tolist())

@@ -22,6 +22,7 @@ from tutee.service.tasks.questions import TaskQuestions
 from tutee.service.tasks.records import TaskRecords
 from tutee.service.tasks.registry import TaskRegistry
 from tutee.service.tasks.styles.calibration import TeacherCalibration
+from tutee.service.tasks.styles.change_detection import ChangeDetection
 from tutee.service.tasks.styles.label_correction import LabelCorrection
 from tutee.service.tasks.styles.profiles import TeacherProfiles
 from tutee.service.tasks.supervision import Supervision
@@ -63,7 +64,8 @@ def build(core: Core, arm: Arm, skills: Skills, plans: Plans) -> Tasks:
     core.expose(TaskQueries(tasks, questions), TaskInspection(tasks, feedback, autonomous))
 
     profiles = TeacherProfiles(storage, teachers, background)
-    correction = LabelCorrection(tasks, profiles, background)
+    changes = ChangeDetection(profiles, storage, events)
+    correction = LabelCorrection(tasks, profiles, changes, background)
     continuous = ContinuousTasks(tasks, correction, world, events)
     core.expose(TeacherCalibration(tasks, profiles, storage), correction, continuous)
     return Tasks(tasks, supervision, commands, preferences)

@@ -7,9 +7,11 @@ import numpy as np
 from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
-from tutee.errors import InputError
+from tutee.errors import InputError, TuteeError
+from tutee.feedback.label_network import LabelNetwork, read_network
 from tutee.feedback.style_transfer import prior_from
-from tutee.feedback.styles import RATE, Run, calibrate
+from tutee.feedback.styles import calibrate
+from tutee.feedback.teacher_model import RATE, Run
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Number
 from tutee.service.core.names import look_up
@@ -20,7 +22,6 @@ from tutee.service.tasks.styles.profiles import (
     FOR_NAMED,
     AppliedStyle,
     Calibration,
-    TeacherProfile,
     TeacherProfiles,
     read_labels,
     segments,
@@ -38,6 +39,14 @@ class StyleReport(Struct):
     corrected: list[str]  # the outputs whose labels are; the others are left alone
     error_left: dict[str, float]  # the share of the squared error, on labels that were held back
     carried_from: str | None  # the task that they were calibrated in, if not this one
+    methods: dict[str, float]  # the weight of each in the correction
+    personal: list[float]  # the network's embedding of them
+    outdated: str | None  # how they have changed since; then nothing is corrected
+
+
+class LabCalibrations(Struct):
+    sizes: list[float]  # of a typical right answer, for each output
+    runs: dict[str, list[Array]]  # by teacher; each is (2, samples, outputs): right, and given
 
 
 class TeacherReport(Struct):
@@ -67,7 +76,7 @@ class TeacherCalibration:
         name = self._profiles.named(teacher)
         key, rest = session.definition.key, np.array(session.definition.rest_command)
 
-        def fit(profile: TeacherProfile, everyone: list[TeacherProfile]) -> Calibration:
+        def fit(everyone: dict[str, Calibration], network: LabelNetwork) -> Calibration:
             answers = read_labels("right", session, time, right) - rest
             labels = read_labels("given", session, time, given) - rest
             both = segments(time, np.hstack([answers, labels]))
@@ -80,21 +89,51 @@ class TeacherCalibration:
                     "in seconds, and several labels a second.",
                     "too_short",
                 )
-            if key in profile.calibrations and not replace:
-                runs = profile.calibrations[key].unpacked() + runs
-            runs = _latest(runs)
-            others = (each for each in everyone if each is not profile)
-            styles = [each.calibrations[key].style for each in others if key in each.calibrations]
-            sizes = [answers.size for answers in styles[0].answers] if styles else None
-            style = calibrate(runs, prior_from(styles), sizes)
-            return Calibration(style, [np.array(run, "<f4").tobytes() for run in runs])
+            if name in everyone and not (replace or everyone[name].outdated):
+                runs = everyone[name].unpacked() + runs
+            return _fitted(name, _latest(runs), everyone, network)
 
         async with self._storage.lock:
-            profile = self._profiles.get(name)
-            fitted = await asyncio.to_thread(fit, profile, list(self._entries.values()))
-            profile = structs.replace(profile, calibrations=profile.calibrations | {key: fitted})
-            await self._storage.commit(f"calibrating {name}", self._entries.edit(name, profile))
-        return self._described(session, AppliedStyle(fitted.style, key))
+            known = self._profiles.calibrations(key), self._profiles.network(key)
+            fitted = await asyncio.to_thread(fit, *known)
+            await self._storage.commit(
+                f"calibrating {name}", self._profiles.edit(name, key, fitted)
+            )
+        return self._described(session, AppliedStyle(fitted.style, key, None))
+
+    @method("teacher.runs", Access.VIEW)
+    def runs(self, task: Name) -> LabCalibrations:
+        """Every teacher's calibration runs in a task, at 20 samples a second, to train on."""
+        everyone = self._calibrations(self._tasks.find_continuous(task, FOR_NAMED))
+        runs = {name: [np.array(run) for run in x.unpacked()] for name, x in everyone.items()}
+        return LabCalibrations(next(iter(everyone.values())).style.sizes.tolist(), runs)
+
+    @method("teacher.network")
+    async def use_network(self, task: Name, network: bytes) -> dict[str, StyleReport]:
+        """Takes the network that `tutee teacher train` made for a task, and fits each of its
+        teachers' styles again. Newcomers to the task get it too."""
+        session = self._tasks.find_continuous(task, FOR_NAMED)
+        key, weights, fitted = session.definition.key, read_network(network), {}
+        for name, before in (everyone := self._calibrations(session)).items():
+            after = await asyncio.to_thread(_fitted, name, before.unpacked(), everyone, weights)
+            fitted[name] = structs.replace(after, outdated=before.outdated)
+        async with self._storage.lock:
+            if self._profiles.calibrations(key) != everyone:
+                raise TuteeError("changed", "A calibration has just changed. Train again.")
+            edits = [self._profiles.edit(name, key, each) for name, each in fitted.items()]
+            edits.append(self._profiles.networks.edit(key, network))
+            summary = f"training on the teachers of {session.name}"
+            await self._storage.commit(summary, *edits, subject=session.name)
+        applied = {name: AppliedStyle(x.style, key, x.outdated) for name, x in fitted.items()}
+        return {name: self._described(session, each) for name, each in applied.items()}
+
+    def _calibrations(self, session: TaskSession) -> dict[str, Calibration]:
+        if not (everyone := self._profiles.calibrations(session.definition.key)):
+            raise InputError(
+                f"Nobody is calibrated in {session.name}. Use `tutee teacher calibrate` first.",
+                "no_teacher",
+            )
+        return everyone
 
     @method("teacher.note")
     async def note(
@@ -142,16 +181,32 @@ class TeacherCalibration:
             await self._storage.commit(f"forgetting {name}", edit, kind="remove")
 
     def _described(self, session: TaskSession, applied: AppliedStyle) -> StyleReport:
-        (style, source), outputs = applied, session.definition.actions
+        (style, source, outdated), outputs = applied, session.definition.actions
         names = {each.definition.key: each.name for each in self._tasks.sessions.values()}
         return StyleReport(
             session.name,
             style.describe(),
             style.embedding._asdict(),
-            [output for output, helps in zip(outputs, style.helps, strict=True) if helps],
+            [
+                output
+                for output, helps in zip(outputs, style.helps, strict=True)
+                if helps and not outdated
+            ],
             dict(zip(outputs, style.error_left, strict=True)),
             None if source == session.definition.key else names.get(source, "a removed task"),
+            style.blend._asdict(),
+            style.personal,
+            outdated,
         )
+
+
+def _fitted(
+    teacher: str, runs: list[Run], everyone: dict[str, Calibration], network: LabelNetwork
+) -> Calibration:
+    others = [each.style for name, each in everyone.items() if name != teacher]
+    sizes = others[0].sizes.tolist() if others else None
+    style = calibrate(runs, prior_from(others), sizes, network)
+    return Calibration(style, [np.array(run, "<f4").tobytes() for run in runs])
 
 
 def _latest(runs: list[Run]) -> list[Run]:

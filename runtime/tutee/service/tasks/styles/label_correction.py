@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.feedback.styles import MAX_DELAY, RATE
+from tutee.feedback.teacher_model import MAX_DELAY, RATE
 from tutee.motion.curves import interpolate
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
@@ -22,6 +22,7 @@ from tutee.service.tasks.examples import MAX_ROWS
 from tutee.service.tasks.records import State
 from tutee.service.tasks.registry import TaskRegistry
 from tutee.service.tasks.session import STORE_AFTER, TaskSession
+from tutee.service.tasks.styles.change_detection import ChangeDetection
 from tutee.service.tasks.styles.profiles import (
     FOR_NAMED,
     GAP,
@@ -39,6 +40,7 @@ CONTEXT = 3 * RATE  # labels that are kept after they were taught, as context fo
 class RunTaught(Struct):
     examples: int
     corrected: bool
+    outdated: str | None  # how the teacher has changed, if they need a new calibration
 
 
 class StreamedLabel(NamedTuple):
@@ -56,9 +58,14 @@ class LabelCorrection:
     """Owns the streamed labels that are waiting to be corrected, and the job that teaches them."""
 
     def __init__(
-        self, tasks: TaskRegistry, profiles: TeacherProfiles, background: Background
+        self,
+        tasks: TaskRegistry,
+        profiles: TeacherProfiles,
+        changes: ChangeDetection,
+        background: Background,
     ) -> None:
         self._tasks, self._profiles, self._background = tasks, profiles, background
+        self._changes = changes
         self._streams: dict[tuple[TaskSession, str], _Stream] = {}  # by task and teacher
         background.on_close(lambda: asyncio.gather(*(each.job for each in self._streams.values())))
 
@@ -79,12 +86,13 @@ class LabelCorrection:
             raise InputError(
                 f"There are {len(states)} states, and {len(time)} times. Give one each."
             )
+        outdated = await self._changes.check(session, name, time, states, given)
         labels = await self._corrected(session, name, time, given)
         if not len(rows := np.flatnonzero(np.isfinite(labels[:, 0]))):
             raise InputError(f"That run is shorter than {name}'s delay.", "too_short")
         examples = await session.teach([states[row] for row in rows], labels[rows].tolist())
         await session.learning.wait()
-        return RunTaught(len(examples), labels is not given)
+        return RunTaught(len(examples), labels is not given, outdated)
 
     async def _corrected(
         self, session: TaskSession, teacher: str, time: Array, given: Array
@@ -92,7 +100,7 @@ class LabelCorrection:
         """NaN at the end of each segment, where a late teacher's labels never came."""
         applied = await self._profiles.style_for(teacher, session.definition.key)
         rest = np.array(session.definition.rest_command)
-        if not applied or not any((style := applied.style).helps):
+        if not applied or applied.outdated or not any((style := applied.style).helps):
             return given
 
         def correct() -> Array:
@@ -128,6 +136,10 @@ class LabelCorrection:
                 time = np.array([label.at for label in labels])
                 due = len(labels) if now - time[-1] > GAP else int((time < now - MAX_DELAY).sum())
                 given = np.array([label.given for label in labels])
+                if due > taught:
+                    states = [label.decision.state for label in labels[taught:due]]
+                    new = time[taught:due], states, given[taught:due]
+                    await self._changes.check(session, teacher, *new, is_streamed=True)
                 corrected = await self._corrected(session, teacher, time, given)
                 await self._teach(session, labels[taught:due], corrected[taught:due])
                 taught = min(due, CONTEXT)

@@ -6,18 +6,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.feedback.style_transfer import MIN_TEACHERS, PairedCalibration, fit_transfer, transfer
-from tutee.feedback.styles import RATE, Run, Style
+from tutee.feedback.label_network import LabelNetwork, pretrained, read_network
+from tutee.feedback.style_transfer import MIN_TEACHERS, PairedCalibration, Transfer
+from tutee.feedback.styles import Style
+from tutee.feedback.teacher_model import RATE, Run
 from tutee.motion.curves import interpolate
 from tutee.service.core.background import Background
 from tutee.service.core.names import spelled
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.tasks.session import TaskSession
+from tutee.store import Edit
 
 FOR_NAMED = "A style is for continuous ones."
 GAP = 0.5  # seconds without a label, which end a segment
@@ -27,6 +30,11 @@ MAX_SECONDS = 3600.0  # seconds of labels in one request
 class Calibration(Struct):
     style: Style
     runs: list[bytes]  # each is float32 (2, samples, outputs): the right answers, and the labels
+    outdated: str | None = None  # how the teacher has changed since
+
+    @property
+    def corrects(self) -> bool:
+        return any(self.style.helps) and not self.outdated
 
     def unpacked(self) -> list[Run]:
         shape = (2, -1, len(self.style.answers))
@@ -41,15 +49,18 @@ class TeacherProfile(Struct):
 class AppliedStyle(NamedTuple):
     style: Style
     source: str  # the key of the task in which the teacher was calibrated
+    outdated: str | None
 
 
 class StyleTransfer:
     """Predicts a style in one task from that in another, fitted on teachers calibrated in both."""
 
-    def __init__(self, teachers: list[TeacherProfile], source: str, target: str) -> None:
+    def __init__(
+        self, teachers: list[TeacherProfile], source: str, target: str, network: LabelNetwork
+    ) -> None:
         self._source = source
         self._facts = sorted({fact for each in teachers for fact in each.covariates})
-        self._known = [
+        known = [
             PairedCalibration(
                 each.calibrations[source].style,
                 self._covariates(each),
@@ -59,21 +70,22 @@ class StyleTransfer:
             for each in teachers
             for there in [each.calibrations[target]]
         ]
-        self._template = fit_transfer(self._known)
+        self._transfer = Transfer(known, network)
 
     def predict(self, teacher: TeacherProfile) -> Style:
         style = teacher.calibrations[self._source].style
-        return transfer(style, self._covariates(teacher), self._known, self._template)
+        return self._transfer.predict(style, self._covariates(teacher))
 
     def _covariates(self, teacher: TeacherProfile) -> Array:
         return np.array([teacher.covariates.get(fact, np.nan) for fact in self._facts])
 
 
 class TeacherProfiles:
-    """Owns the stored profiles, and the transfers between tasks that were fitted on them."""
+    """Owns the stored profiles and networks, and the transfers that were fitted on them."""
 
     def __init__(self, storage: Storage, teachers: Teachers, background: Background) -> None:
         self.entries = storage.entries("teacher", TeacherProfile)
+        self.networks = storage.entries("teacher network", bytes)  # by the task's key
         self._teachers, self._background = teachers, background
         self._transfers: dict[tuple[str, str], asyncio.Task[StyleTransfer]] = {}  # source, target
         self.entries.watch(lambda _: self._transfers.clear())
@@ -85,6 +97,19 @@ class TeacherProfiles:
 
     def get(self, teacher: str) -> TeacherProfile:
         return self.entries.get(teacher, TeacherProfile())
+
+    def network(self, task: str) -> LabelNetwork:
+        """The one that was trained on the task's teachers, or else the one that tutee ships."""
+        return read_network(data) if (data := self.networks.get(task)) else pretrained()
+
+    def calibrations(self, task: str) -> dict[str, Calibration]:
+        """By teacher."""
+        return {k: x.calibrations[task] for k, x in self.entries.items() if task in x.calibrations}
+
+    def edit(self, teacher: str, task: str, calibration: Calibration) -> Edit:
+        profile = self.get(teacher)
+        changed = structs.replace(profile, calibrations=profile.calibrations | {task: calibration})
+        return self.entries.edit(teacher, changed)
 
     def named(self, teacher: str | None) -> str:
         if not (name := teacher or self.current):
@@ -102,7 +127,7 @@ class TeacherProfiles:
         own = self.get(teacher).calibrations
         if task in own:
             return task
-        counts = {k: len(self._in_both(k, task)) for k, c in own.items() if any(c.style.helps)}
+        counts = {k: len(self._in_both(k, task)) for k, c in own.items() if c.corrects}
         return max(
             (k for k in counts if counts[k] >= MIN_TEACHERS), key=counts.__getitem__, default=None
         )
@@ -112,12 +137,14 @@ class TeacherProfiles:
             return None
         profile = self.entries[teacher]
         if source == task:
-            return AppliedStyle(profile.calibrations[task].style, task)
+            own = profile.calibrations[task]
+            return AppliedStyle(own.style, task, own.outdated)
         if (source, task) not in self._transfers:
-            work = asyncio.to_thread(StyleTransfer, self._in_both(source, task), source, task)
+            teachers = self._in_both(source, task)
+            work = asyncio.to_thread(StyleTransfer, teachers, source, task, self.network(task))
             self._transfers[source, task] = self._background.start("Fitting a transfer", work)
         fitted = await asyncio.shield(self._transfers[source, task])
-        return AppliedStyle(await asyncio.to_thread(fitted.predict, profile), source)
+        return AppliedStyle(await asyncio.to_thread(fitted.predict, profile), source, None)
 
     def _in_both(self, one: str, other: str) -> list[TeacherProfile]:
         return [each for each in self.entries.values() if {one, other} <= each.calibrations.keys()]
