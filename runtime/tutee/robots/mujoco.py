@@ -34,9 +34,10 @@ HAND_LAG, HAND_SPEED = 0.03, 2.0  # seconds, rad/s
 class MujocoArm(PolledDriver):
     """Owns the model, its simulation, and the goal of each servo.
 
-    Position and torque actuators both become a force with a damper, within their own limits.
-    The spring and the arm's weight are worked out here, each tick. The damper stays in the model,
-    where the integrator treats it implicitly, and so is stable however light a link is.
+    Position and torque actuators both become a force, within their own limits. The spring, the
+    damper and the arm's weight are worked out here, each tick. The damper is stable however light a
+    link is, because a tick's worth of it is added to the joint's armature. MuJoCo's own implicit
+    damping does the same unknown to its contact solver, which then shakes what the fingers hold.
     """
 
     may_overrun = True  # a heavy scene takes longer than its tick
@@ -146,9 +147,9 @@ class MujocoArm(PolledDriver):
         data, dampers = self.data, damping * self._dampers
         weight = (data.qfrc_bias - data.qfrc_gravcomp - data.qfrc_spring)[self._dofs]
         torque = weight + stiffness * self._springs * (self._goal - data.qpos[self._slots])
-        torque += (dampers + self._drag) * velocity
+        torque += (dampers + self._drag) * velocity - dampers * data.qvel[self._dofs]
         data.ctrl[self._actuators] = torque / self._gears
-        self.model.actuator_biasprm[self._actuators, 2] = -dampers / self._gears**2
+        self.model.dof_armature[self._dofs] = self._armature + dampers / RATE
         if self._gripper:
             self._gripper.actuate(data)
 
@@ -157,7 +158,8 @@ class MujocoArm(PolledDriver):
         wanted, torque = np.zeros((2, self.model.nv))
         wanted[self._dofs] = acceleration
         mujoco.mj_mulM(self.model, self.data, torque, wanted)
-        self.data.ctrl[self._actuators] += torque[self._dofs] / self._gears
+        own = torque[self._dofs] - self._dampers / RATE * acceleration
+        self.data.ctrl[self._actuators] += own / self._gears
 
     def _external_torque(self) -> Array:
         """Of contacts and applied forces. The joints' own friction and end stops are left out."""
@@ -174,7 +176,7 @@ class MujocoArm(PolledDriver):
         """Keeps the gains of a position actuator, unless they are too weak to track."""
         model, inertias = self.model, self._arm.greatest_inertias()
         self._gears = model.actuator_gear[self._actuators, 0]
-        self._drag = model.dof_damping[self._dofs]
+        self._drag, self._armature = model.dof_damping[self._dofs], model.dof_armature[self._dofs]
         _, springs, dampers = -model.actuator_biasprm[self._actuators, :3].T * self._gears**2
         friction = model.dof_frictionloss[self._dofs]
         self._springs = np.max([springs, inertias * BANDWIDTH**2, friction / STICTION], axis=0)
