@@ -69,17 +69,21 @@ def _picked(history):
 
 def _context(scene, history):
     last, picked = [skill for skill, _ in history[::-1]] + ["", ""], _picked(history)
-    context = {"last": last[0], "last but one": last[1], "picked": len(picked)}
+    context = {"last": last[0], "last but one": last[1]}
     context |= {f"picked mod {n}": str(picked.total() % n) for n in (2, 3, 4)}
     context |= {f"feature {name}": value for name, value in scene.features.items()}
     context |= {"last at": _kind(scene, history[-1][1]) or ""} if history else {}
     context |= _appearance(scene, scene.held, "held") if scene.held else {"empty": True}
     context |= {"held times": picked[scene.held]}
-    return context | Counter(
-        f"{appearance.kind} {key}"
+    # Whether there are any, since a count that was the same in each demonstration would mislead.
+    context |= {
+        f"{appearance.kind} {key}": True
         for name, appearance in scene.appearances.items()
         for key in (f"on {_kind(scene, scene.support.get(name))}", f"{picked[name]} times")
-    )
+    }
+    loaded = (name for name in scene.above if any(picked[n] == 1 for n in scene.pile(name)))
+    is_batch = len(picked) < picked.total()  # how full a machine is matters only if it is unloaded
+    return context | {f"in {_kind(scene, n)}": len(scene.pile(n)) for n in loaded if is_batch}
 
 
 def _shown(job, rng):

@@ -1,4 +1,4 @@
-"""Among 100 objects: learning from three demonstrations, and choosing each next step, in CPU time."""
+"""Among 100 objects: learning from three demonstrations, and choosing each step, in CPU time."""
 
 import time
 

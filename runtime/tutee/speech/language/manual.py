@@ -33,7 +33,7 @@ one of {joiners}.
 
 A sentence file of your own adds to the built-in one,
 [english.toml](../runtime/tutee/speech/language/english.toml), which explains the templates.
-Lists grow, rules and choices gain alternatives, and replies and the phrases under `[plans]` are replaced.
+Lists grow, rules and choices gain alternatives, and replies and `[plans]` phrases are replaced.
 
 ```toml
 stop_words = ["whoa"]
