@@ -356,7 +356,7 @@ def test_good_names():
         ("brew some tea", i.RunSkill("make tea")),
         ("could you move forward", i.Move("forward")),
         ("higher", i.Move("up")),
-        ("make coffee", None),
+        ("make toast", None),
         ("what a lovely table you have in your kitchen", None),
         ("avoid cleaning the table", None),
         ("[unk] pour", None),

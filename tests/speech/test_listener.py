@@ -17,7 +17,7 @@ LANGUAGE = Language()
 
 @pytest.fixture(scope="module")
 def model():
-    return Model(model_folder())
+    return Model(model_folder(), transcriber=False)
 
 
 @pytest.fixture
@@ -117,9 +117,10 @@ def test_the_words_of_a_name_are_not_run_together(listener):
 def test_a_misheard_name_is_asked_about_until_its_other_form_is_known(listener):
     listener.set_vocabulary(Vocabulary(skills=["floor"]))
     # Which word fits better depends on where the sound falls within the recogniser's frames.
-    results = [hear(listener, shift / 400, "Robot, do pour.", 0.5) for shift in range(4)]
-    outcomes = {(heard.text, heard.sounds_like, heard.moves) for (heard,) in results}
-    assert outcomes - {("do floor", None, True)} == {("do pour", intents.RunSkill("floor"), False)}
+    for shift in range(8):
+        (heard,) = hear(listener, shift / 400, "Robot, do pour.", 0.5)
+        assert (heard.text, heard.sounds_like) == ("do pour", intents.RunSkill("floor"))
+        assert not heard.moves
     assert not any(each.sounds_like for each in hear(listener, "Robot, don't pour."))
     listener.set_vocabulary(Vocabulary(skills=["floor"], phrasings={"pour": "floor"}))
     assert meanings(listener, "Robot, do pour.") == [intents.RunSkill("floor")]

@@ -97,7 +97,7 @@ def test_a_late_yes_does_not_approve_the_next_question_of_its_own_run(robot):
 
 def test_a_yes_to_a_guess_lapses_when_the_skill_is_replaced(robot):
     robot("demo.add", skill="welcome", **sweep())
-    assert robot("speech.say", text="do welcomes")["reply"] == "Did you mean welcome?"
+    assert robot("speech.say", text="do welcomes")["reply"] == "Do you mean welcome?"
     robot("demo.add", skill="welcome", **sweep(change=(0.45, 0.2, -0.2, 0.1, 0, 0.3)))
     assert robot("question.list") == []
 

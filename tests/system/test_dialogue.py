@@ -181,7 +181,7 @@ def test_own_phrasings_and_did_you_mean(robot, say):
     say("when I say tidy up, do wipe the table")
     assert do(robot, "tidy up")["skill"] == "wipe the table"
     near = say("clean the table")
-    assert (near["reply"], near.get("run")) == ("Did you mean wipe the table?", None)
+    assert (near["reply"], near.get("run")) == ("Do you mean wipe the table?", None)
     assert robot.finish(say("yes"))["outcome"] == "done"
     assert do(robot, "clean the table")["skill"] == "wipe the table"
 

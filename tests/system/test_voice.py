@@ -79,7 +79,7 @@ def test_a_misheard_name_is_callable_after_one_yes(listener):
     listener("robot.enable")
     listener("demo.add", skill="floor", **sweep(0.3, start=listener.positions))
     (asked,) = hear(listener, "Robot, do pour.")
-    assert (asked["reply"], asked.get("run")) == ("Did you mean floor?", None)
+    assert (asked["reply"], asked.get("run")) == ("Do you mean floor?", None)
     assert listener.finish(hear(listener, "yes")[0])["what"] == "floor"
     assert listener("phrasing.list") == {"pour": "floor"}
     assert listener.finish(hear(listener, "Robot, do pour.")[0])["what"] == "floor"

@@ -61,23 +61,23 @@ def install(
         bool, typer.Option("--if-needed", help="Only with a microphone, and no model yet.")
     ] = False,
 ) -> None:
-    """Fetch the speech model (40 MB), verify it and put it in place."""
-    from rich.progress import DownloadColumn, Progress
+    """Fetch and verify the speech model (40 MB), and those of the extra `language` (90 MB)."""
+    from tutee.speech.hub_models import EMBEDDINGS, INSTALL_EXTRA, TRANSCRIBER, has_extra
 
-    from tutee.speech.install import MODEL_URL, install_model
-
-    folder = _settings().model_folder(own_folders())
+    settings = _settings()
+    folder = settings.model_folder(own_folders())
     if if_needed and (folder.exists() or not _has_microphone()):
         return
-    with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as bar:
-        task = bar.add_task("Speech model", total=None)
-        install_model(
-            folder,
-            source or MODEL_URL,
-            sha256,
-            lambda done, total: bar.update(task, completed=done, total=total),
-        )
-    print(f"The model is in {folder}. Try it with `tutee voice test`.")
+    choices = (TRANSCRIBER, settings.transcriber), (EMBEDDINGS, settings.embeddings)
+    try:
+        for model, choice in choices:
+            if choice is True and has_extra():
+                model.download()
+                print(f"{model.repository} is in Hugging Face's cache.")
+    finally:  # last, since a running daemon loads its models once this one is there
+        _install_vosk_model(folder, source, sha256)
+    if not has_extra():
+        print(f"More models hear better and understand your own words. {INSTALL_EXTRA}")
 
 
 @voice.command("test")
@@ -115,6 +115,22 @@ def list_microphones(as_json: Json = False) -> None:
     show(microphones(), as_json, lambda names: "\n".join(names) or "There is no microphone.")
 
 
+def _install_vosk_model(folder: Path, source: str | None, sha256: str | None) -> None:
+    from rich.progress import DownloadColumn, Progress
+
+    from tutee.speech.install import MODEL_URL, install_model
+
+    with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as bar:
+        task = bar.add_task("Speech model", total=None)
+        install_model(
+            folder,
+            source or MODEL_URL,
+            sha256,
+            lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    print(f"The model is in {folder}. Try it with `tutee voice test`.")
+
+
 def _has_microphone() -> bool:
     from tutee.speech.microphone import microphones
 
@@ -130,7 +146,7 @@ def _settings() -> "SpeechSettings":
     return own_settings().speech
 
 
-def _offline_setup(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary]":
+def _offline_setup(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabulary, str | bool]":
     """What listening needs when there is no daemon."""
     from tutee.service.dialogue.vocabulary import stored_vocabulary
     from tutee.speech.language import Language, Vocabulary
@@ -141,7 +157,12 @@ def _offline_setup(settings: "SpeechSettings") -> "tuple[Path, Language, Vocabul
         with closing(Store(folders.store)) as store:
             vocabulary = stored_vocabulary(store)
     language = Language(settings.sentences_file(folders), settings.wake_word)
-    return settings.model_folder(folders), language, vocabulary
+    return (
+        settings.model_folder(folders),
+        language,
+        vocabulary,
+        settings.transcriber_choice(folders),
+    )
 
 
 def _hear_offline(wav: bytes) -> Any:
@@ -153,10 +174,14 @@ def _hear_offline(wav: bytes) -> Any:
 def _as_turn(heard: Any) -> dict[str, Any]:
     from msgspec import to_builtins
 
-    intent = to_builtins(heard.intent)
-    return {"at": heard.at, "text": heard.text, "intent": intent, "moves": heard.moves}
+    turn = {"at": heard.at, "text": heard.text, "intent": to_builtins(heard.intent)}
+    asked = {"sounds_like": to_builtins(heard.sounds_like)} if heard.sounds_like else {}
+    return {**turn, "moves": heard.moves, **asked}
 
 
 def _turn_text(turn: dict[str, Any]) -> str:
     kind = turn["intent"]["kind"] if turn["intent"] else "not understood"
+    kind = (
+        "unsure" if "sounds_like" in turn or (turn.get("question") and not turn["intent"]) else kind
+    )
     return f'{turn["at"]:6.2f} s  "{turn["text"]}" ({kind})  {turn.get("reply", "")}'.rstrip()

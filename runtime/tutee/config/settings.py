@@ -59,6 +59,8 @@ class ApiSettings(Section, frozen=True):
 class SpeechSettings(Section, frozen=True):
     enabled: bool = True
     model: str | None = None
+    transcriber: str | bool = True
+    embeddings: str | bool = True
     microphone: str | bool = True
     wake_word: str = "robot"
     sentences: str | None = None
@@ -69,6 +71,12 @@ class SpeechSettings(Section, frozen=True):
             return Path(named).absolute()
         return folders.locate(self.model) if self.model else folders.data / "vosk-model"
 
+    def transcriber_choice(self, folders: Folders) -> str | bool:
+        return _located(self.transcriber, folders)
+
+    def embeddings_choice(self, folders: Folders) -> str | bool:
+        return _located(self.embeddings, folders)
+
     def sentences_file(self, folders: Folders) -> Path | None:
         return folders.locate(self.sentences) if self.sentences else None
 
@@ -78,6 +86,10 @@ class SpeechSettings(Section, frozen=True):
         if isinstance(self.microphone, str):
             return self.microphone
         return "" if self.microphone else None
+
+
+def _located(model: str | bool, folders: Folders) -> str | bool:
+    return str(folders.locate(model)) if isinstance(model, str) else model
 
 
 class Settings(Section, frozen=True):

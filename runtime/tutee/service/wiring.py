@@ -7,6 +7,7 @@ from tutee.service.arm.control import Control
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue import wiring as dialogue_layer
+from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.plans import wiring as plans_layer
 from tutee.service.plans.library import PlanLibrary
 from tutee.service.skills import wiring as skills_layer
@@ -31,7 +32,11 @@ async def build(
     core: Core, control: Control, unstored_obstacles: dict[str, Obstacle], in_trial: bool
 ) -> Service:
     speech, storage = core.settings.speech, core.storage
-    language = Language(speech.sentences_file(core.folders), speech.wake_word)
+    language = Language(
+        speech.sentences_file(core.folders),
+        speech.wake_word,
+        speech.embeddings_choice(core.folders),
+    )
     log = TeachingLog(storage, core.teachers, core.events, core.background, rotates=not in_trial)
     plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
 
@@ -42,12 +47,12 @@ async def build(
     plans = plans_layer.build(core, arm, skills, plan_library, language)
     tasks = tasks_layer.build(core, arm, skills, plans)
     history = History(storage, tasks.registry.refuse_undo)
-    dialogue = dialogue_layer.build(core, arm, skills, plans, tasks, history, language)
-
-    followers = (
-        plan_library.follow_rename,
-        tasks.registry.refuse_rename,
-        dialogue.phrasings.follow_rename,
+    phrasings = Phrasings(storage, skills.library, plans.commands)
+    followers = (plan_library.follow_rename, tasks.registry.refuse_rename, phrasings.follow_rename)
+    renamer = SkillRenamer(skills.library, storage, followers)
+    dialogue = dialogue_layer.build(
+        core, arm, skills, plans, tasks, history, language, phrasings, renamer
     )
-    core.expose(log, history, SkillRenamer(skills.library, storage, followers))
+
+    core.expose(log, history, renamer)
     return Service(core, arm, skills, tasks, dialogue, log)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from tutee.speech.language import Language, Vocabulary
+from tutee.speech.language.vocabulary import object_words
 
 _MAX_WORD_LENGTH = 40  # letters
 
@@ -15,12 +16,14 @@ def respell(
 ) -> tuple[Vocabulary, dict[str, str]]:
     """The vocabulary with an alias for each such name, and each of them with its alias or ""."""
     said = {}
+    things, _, attributes = object_words(vocabulary)
     for name in [
         *vocabulary.skills,
         *vocabulary.macros,
         *vocabulary.places,
         *vocabulary.tasks,
         *vocabulary.answers,
+        *sorted({*things, *attributes}),
     ]:
         words = language.spoken(name).split()
         if not words or not all(map(knows, words)):

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Generator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,6 +83,11 @@ class AudioBuffer:
         self._frames[slot], self._levels[slot] = frame, level(frame)
         self._count += 1
 
+    def wait(self, until: float) -> Generator[None, None, None]:
+        """Pauses until that much sound has come."""
+        while self.now < until:
+            yield
+
     def sound(self, start: float, end: float) -> Samples:
         return self._frames[self._slots(start, end)].ravel()
 
@@ -97,6 +103,11 @@ class AudioBuffer:
 
     def peak(self, start: float, end: float) -> float:
         return float(self.levels(start, end).max(initial=SILENCE))
+
+    def last_above(self, threshold: float, start: float, end: float) -> float:
+        """When the level last fell to `threshold`, or `start` if it never rose above that."""
+        above = np.flatnonzero(self.levels(start, end) > threshold)
+        return start + FRAME_SECONDS * (int(above[-1]) + 1 if above.size else 0)
 
     def quietest(self, start: float, end: float) -> float:
         """When the level was lowest."""

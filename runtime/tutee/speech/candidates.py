@@ -18,6 +18,7 @@ class Candidate(NamedTuple):
     free: tuple[int, int] | None  # the words that stand for a new name
     doubtful: bool
     contested: bool = False  # doubtful only because words that mean nothing sound as likely
+    negated: bool = False  # doubtful because it may hold a "don't", or be said to someone else
     has_faint_tail: bool = False  # fainter words followed, and were left out
 
 
@@ -25,9 +26,11 @@ class SpeakerLevels(NamedTuple):
     """The speaker is whatever rises above the room, so that others may talk further off."""
 
     start: float
-    above_room: float  # dB
+    peak: float  # dB
+    above_room: float
     quiet: float  # the level under which they are silent
     loud: float  # and over which they are surely speaking
+    among_voices: bool  # or other sounds that come and go
 
     @classmethod
     def at(cls, buffer: AudioBuffer, start: float, end: float) -> Self:
@@ -36,21 +39,21 @@ class SpeakerLevels(NamedTuple):
         room = float(np.percentile(before, ENDPOINT.room_percentile))
         audible, speech = room + ENDPOINT.above_room, peak - ENDPOINT.speech_range
         quiet = min(speech, max(peak - ENDPOINT.silence_range, audible))
-        return cls(start, peak - room, quiet, max(speech, audible))
+        lulls = np.percentile(before[before > SILENCE], 10) if room > SILENCE else room
+        varies = peak - room < NOISY and room - lulls > ENDPOINT.steady_range
+        return cls(start, peak, peak - room, quiet, max(speech, audible), bool(varies))
 
     @property
     def in_noise(self) -> bool:
         return self.above_room < NOISY
 
+    def says(self, word: Word, buffer: AudioBuffer) -> bool:
+        is_late_enough = word.end > self.start + ENDPOINT.word_edge
+        return is_late_enough and buffer.peak(word.start, word.end) > self.quiet
 
-def trim_faint_words(
-    words: list[Word], buffer: AudioBuffer, start: float, quiet: float
-) -> list[Word]:
-    loud = [
-        at
-        for at, word in enumerate(words)
-        if word.end > start + ENDPOINT.word_edge and buffer.peak(word.start, word.end) > quiet
-    ]
+
+def trim_faint_words(words: list[Word], buffer: AudioBuffer, voice: SpeakerLevels) -> list[Word]:
+    loud = [at for at, word in enumerate(words) if voice.says(word, buffer)]
     return words[loud[0] : loud[-1] + 1] if loud else []
 
 
@@ -78,12 +81,16 @@ class CandidateJudge:
     ) -> Candidate:
         """If it `is_addressed`, only a hypothesis that opens with the wake word is a sentence."""
         # Faint words at the end may be other people's, but not if they complete the sentence.
-        hypotheses = self._trimmed(hypotheses, voice.start, SILENCE)
+        hypotheses = self._trimmed(hypotheses, voice._replace(quiet=SILENCE))
         best = whole = self._likeliest(hypotheses, is_addressed)
-        if not (whole.intent or whole.free):
-            best = self._likeliest(
-                self._trimmed(hypotheses, voice.start, voice.quiet), is_addressed
-            )
+        if not (whole.intent or whole.free) or (whole.doubtful and voice.in_noise):
+            best = self._likeliest(self._trimmed(hypotheses, voice), is_addressed)
+            if voice.in_noise and (best.doubtful or not (best.intent or best.free)):
+                own = self._likeliest(self._without_others(hypotheses, voice), is_addressed)
+                best = own if own.intent else best
+            is_others = voice.among_voices and best.intent and not best.doubtful
+            if whole.intent and best.intent != whole.intent and not is_others:
+                best = whole
             end = (best.words[-1].end if best.words else voice.start) + ENDPOINT.unfinished_word
             best = best._replace(has_faint_tail=any(word.end > end for word in whole.words))
         if not (best.intent and best.intent.moves):
@@ -95,40 +102,43 @@ class CandidateJudge:
             np.count_nonzero(self._buffer.levels(word.end + after, next_start) > voice.loud)
             for word, next_start in zip(best.words, starts, strict=True)
         )
-        if skipped > CONFIDENCE.max_unexplained or self._may_lack_last_word(best, hypotheses):
+        if skipped > CONFIDENCE.max_unexplained or self._may_lack_last_word(
+            best, hypotheses, voice
+        ):
             return best._replace(doubtful=True, contested=False)
         return best
 
-    def by_another_name(
-        self, best: Candidate, name: str, hypotheses: list[Hypothesis]
-    ) -> str | None:
-        """The text with an everyday word in the name, if that sounds as likely.
+    def covers(self, best: Candidate, top: Hypothesis, voice: SpeakerLevels) -> bool:
+        """Whether the best hypothesis has no word of the speaker's where the candidate has none."""
+        return all(
+            any(own.start < (word.start + word.end) / 2 < own.end for own in best.words)
+            for word in top.words
+            if voice.says(word, self._buffer)
+        )
 
-        It is a near miss, or else the true name of a skill that was misheard when it was taught.
-        """
-        spelt = self._language.spoken(name).split()
-        everyday = self._out_of_grammar.intersection(EVERYDAY)
-        for words in _within(CONFIDENCE.outside_margin, best, hypotheses):
-            if len(words) == len(best.words):
-                pairs = zip(best.words, words, strict=True)
-                swaps = [(old.text, new.text) for old, new in pairs if old.text != new.text]
-                if swaps and all(old in spelt and new in everyday for old, new in swaps):
-                    return self.without_wake_word(words)
-        return None
-
-    def _trimmed(
-        self, hypotheses: list[Hypothesis], start: float, quiet: float
-    ) -> list[Hypothesis]:
+    def _trimmed(self, hypotheses: list[Hypothesis], voice: SpeakerLevels) -> list[Hypothesis]:
         return [
-            Hypothesis(trim_faint_words(words, self._buffer, start, quiet), score)
+            Hypothesis(trim_faint_words(words, self._buffer, voice), score)
             for words, score in hypotheses
         ]
+
+    def _without_others(
+        self, hypotheses: list[Hypothesis], voice: SpeakerLevels
+    ) -> list[Hypothesis]:
+        """Other people's words can fall in the speaker's pauses. A faint "don't" is kept."""
+
+        def is_kept(word: Word) -> bool:
+            return voice.says(word, self._buffer) or self._language.negates(word.text)
+
+        trimmed = self._trimmed(hypotheses, voice)
+        return [Hypothesis([*filter(is_kept, words)], score) for words, score in trimmed]
 
     def _likeliest(self, hypotheses: list[Hypothesis], is_addressed: bool) -> Candidate:
         """The likeliest hypothesis that is a sentence. The grammar knows only pairs of words."""
         top = hypotheses[0]
         candidates: list[Candidate] = []
-        min_score = top.score - CONFIDENCE.sentence_margin
+        margin = max(CONFIDENCE.sentence_margin, CONFIDENCE.margin_per_word * len(top.words))
+        min_score = top.score - margin
         for words, score in hypotheses:
             if score < min_score:
                 break
@@ -136,6 +146,12 @@ class CandidateJudge:
             intent, free = self._language.parse(text, self.vocabulary), None
             if intent is None or isinstance(intent, intents.NAMING):
                 intent, free = None, self._language.free_text(text, self.vocabulary)
+            if (
+                isinstance(intent, intents.Stop)
+                and score < top.score
+                and len(words) > self._wake_size + 1
+            ):
+                continue  # a stray word; the stop spotter has had its own look
             if (intent or free) and (self.has_wake_word(words) or not is_addressed):
                 candidates.append(Candidate(words, score, intent, free, False))
                 min_score = candidates[0].score - CONFIDENCE.rival_margin
@@ -147,8 +163,9 @@ class CandidateJudge:
         is_ambiguous = any(
             rival.intent not in (None, best.intent) and rival.score > min_score for rival in rivals
         )
-        if is_ambiguous or self._may_be_no_order(best, hypotheses):
-            return best._replace(doubtful=True)
+        negated = self._may_be_no_order(best, hypotheses)
+        if is_ambiguous or negated:
+            return best._replace(doubtful=True, negated=negated)
         contested = self._is_contested(best, hypotheses)
         return best._replace(doubtful=contested, contested=contested)
 
@@ -183,13 +200,16 @@ class CandidateJudge:
             for words in _within(CONFIDENCE.outside_margin, best, hypotheses)
         )
 
-    def _may_lack_last_word(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
+    def _may_lack_last_word(
+        self, best: Candidate, hypotheses: list[Hypothesis], voice: SpeakerLevels
+    ) -> bool:
         """Voices fade, so a last "slowly" or "twice" is the word that noise most often hides."""
-        said = text_of(best.words) + " "
+        said, end = text_of(best.words) + " ", best.words[-1].end + ENDPOINT.word_edge
+        faintest = voice.peak - CONFIDENCE.last_word_range if voice.among_voices else SILENCE - 1
         return any(
-            self._language.parse(text, self.vocabulary) not in (None, best.intent)
-            for text in map(text_of, _within(CONFIDENCE.last_word_margin, best, hypotheses))
-            if text.startswith(said)
+            self._language.parse(text_of(words), self.vocabulary) not in (None, best.intent)
+            for words in _within(CONFIDENCE.last_word_margin, best, hypotheses)
+            if text_of(words).startswith(said) and self._buffer.peak(end, words[-1].end) > faintest
         )
 
 

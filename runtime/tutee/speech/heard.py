@@ -2,11 +2,14 @@
 
 from msgspec import Struct
 
-from tutee.speech.language import Intent, intents
+from tutee.speech.language import Intent
+from tutee.speech.language.gaps import Gap
+from tutee.speech.language.intents import STEP_KINDS
 
 # Kinds of intent that answer a question.
 ANSWERS = ("yes", "no", "answer", "choose", "correct", "again", "guide", "otherwise", "feedback")
 FEEDBACK = ("feedback", "correct", "hint", "signal")  # kinds that judge the last action
+STEPS = (*STEP_KINDS, "sequence")  # kinds that fill the gap in a program
 WINDOW = 5.0  # seconds for which they need no wake word
 
 
@@ -21,7 +24,8 @@ class Heard(Struct, frozen=True, tag=True):
     # about, but never parsed into a motion.
     open_vocabulary: bool = False
     # With no intent: the order that the text sounds like. Ask before acting on it.
-    sounds_like: intents.RunSkill | None = None
+    sounds_like: Intent | None = None
+    gap: Gap | None = None  # with no intent: a program of which only this part is in doubt
     # A stop that came while the robot was itself saying something like it ("Stopped."). It halts
     # whatever moves, since it may be a person's, and calls for nothing else: above all no reply.
     may_be_echo: bool = False

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from msgspec import structs
 
 from tutee.errors import InputError
 from tutee.speech.aliases import respell
@@ -109,7 +110,7 @@ class Listener:
         buffer = self._buffer
         buffer.append(frame)
         now = buffer.now
-        if now > self._last_onset + ONSET.min_interval and self._level_is_rising():
+        if self._is_onset():
             self._last_onset = now
             self._onsets.append(now)
         in_command = self._decoding is not None and self._sentences.is_addressed
@@ -123,13 +124,15 @@ class Listener:
         self._onsets.clear()
         return Heard(round(now, 2), word.text, intents.Stop(), may_be_echo=echo, began=word.start)
 
-    def _level_is_rising(self) -> bool:
+    def _is_onset(self) -> bool:
         buffer, now = self._buffer, self.now
-        before = buffer.background(now, ONSET.room)
-        return bool(
-            buffer.levels(now - ONSET.duration, now).min()
-            > max(before + ONSET.rise, ONSET.min_level)
-        )
+        if now < self._last_onset + ONSET.louder_interval:
+            return False
+        needed = max(buffer.background(now, ONSET.room) + ONSET.rise, ONSET.min_level)
+        if now <= self._last_onset + ONSET.min_interval:
+            since = buffer.peak(self._last_onset - ONSET.duration, now - ONSET.room[1])
+            needed = max(needed, since + ONSET.louder)
+        return bool(buffer.levels(now - ONSET.duration, now).min() > needed)
 
     def _decode_sentence(self, onset: float) -> Resumable[Heard | None]:
         kinds = [kind for kind, (opens, closes) in self._windows.items() if opens <= onset < closes]
@@ -139,19 +142,17 @@ class Listener:
         self._handled_until = sentence.end
         if self._may_be_own(sentence):
             return None
-        start, _, text, intent, addressed, open_vocabulary, sounds_like = sentence
-        at = round(self.now, 2)
-        return Heard(at, text, intent, addressed, open_vocabulary, sounds_like, began=start)
+        return structs.replace(sentence.heard, at=round(self.now, 2), began=sentence.start)
 
     def _may_be_own(self, sentence: Sentence) -> bool:
         """A person may talk over the robot, with the wake word and in words of their own."""
         own = self._own_words(sentence.start + 0.1, sentence.end)
         if not own:
             return False
-        if not sentence.addressed or sentence.intent is None or sentence.open_vocabulary:
+        heard = sentence.heard
+        if not heard.addressed or heard.intent is None or heard.open_vocabulary:
             return True
-        heard = [*self._language.wake_word.split(), *sentence.text.split()]
-        return not set(heard).isdisjoint(own)
+        return not {*self._language.wake_word.split(), *heard.text.split()}.isdisjoint(own)
 
     def _own_words(self, start: float, end: float) -> list[str]:
         return [

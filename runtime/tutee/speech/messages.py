@@ -7,6 +7,7 @@ from msgspec import Struct
 from tutee.config.folders import Folders
 from tutee.config.settings import SpeechSettings
 from tutee.speech.heard import Heard
+from tutee.speech.hub_models import Choice
 from tutee.speech.language import Vocabulary
 
 
@@ -15,12 +16,14 @@ class Settings(Struct, frozen=True):
     microphone: str | None  # part of a device's name; "" for the default one; None for none
     wake_word: str
     sentences_file: str | None
+    transcriber: Choice = True
 
     @classmethod
     def of(cls, settings: SpeechSettings, folders: Folders) -> Self:
         model, sentences = str(settings.model_folder(folders)), settings.sentences_file(folders)
         own_sentences = str(sentences) if sentences else None
-        return cls(model, settings.microphone_name, settings.wake_word, own_sentences)
+        transcriber = settings.transcriber_choice(folders)
+        return cls(model, settings.microphone_name, settings.wake_word, own_sentences, transcriber)
 
 
 class SetVocabulary(Struct, tag=True):
@@ -51,6 +54,7 @@ class Status(Struct, frozen=True, tag=True):
     """Sent at each change, and as a heartbeat."""
 
     model: str | None = None  # the folder, once it is loaded
+    transcriber: bool = False  # whether the second hearing is loaded too
     microphone: str | None = None  # the device's name, while sound arrives from it
     problem: str | None = None  # what is wrong, and how to fix it
     loading: bool = False

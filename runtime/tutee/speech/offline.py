@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tutee.speech.audio import level
 from tutee.speech.heard import Heard
+from tutee.speech.hub_models import Choice
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.listener import Listener
 from tutee.speech.microphone import Microphone
@@ -22,19 +23,23 @@ class MonitorSample(NamedTuple):
 
 
 def hear_file(
-    wav: bytes, model: Path, language: Language, vocabulary: Vocabulary
+    wav: bytes, model: Path, language: Language, vocabulary: Vocabulary, transcriber: Choice = True
 ) -> Iterator[Heard]:
     """What the daemon would hear in a WAV file, with no question open."""
     sound = Wav(wav)
-    for results in Listener(Model(model), language, vocabulary).feed_file(sound):
+    for results in Listener(Model(model, transcriber), language, vocabulary).feed_file(sound):
         yield from results
 
 
 def monitor(
-    model: Path, language: Language, vocabulary: Vocabulary, microphone: str = ""
+    model: Path,
+    language: Language,
+    vocabulary: Vocabulary,
+    transcriber: Choice = True,
+    microphone: str = "",
 ) -> Iterator[MonitorSample]:
     """The microphone's level and what is heard, about every 20 ms, until the caller stops."""
-    listener = Listener(Model(model), language, vocabulary)
+    listener = Listener(Model(model, transcriber), language, vocabulary)
     with contextlib.closing(Microphone(microphone)) as device:
         while True:
             if (audio := device.read(0.1)).size:

@@ -63,6 +63,8 @@ class OnsetParameters(NamedTuple):
     duration: float = 0.04  # for which the rise must hold
     min_level: float = -65.0
     min_interval: float = 0.35
+    louder: float = 5.0  # than the last onset's sound, for another to count sooner
+    louder_interval: float = 0.12
     max_age: float = 4.0  # after which a sentence that had to wait its turn is dropped
     overlap: float = 0.2  # with the last sentence, which a new one may have
 
@@ -76,6 +78,7 @@ class WakeWordParameters(NamedTuple):
     room: tuple[float, float] = 0.5, 0.06  # from and to how long before the onset it is measured
     min_above_room: float = 11.0  # below this, it is in the flow of talk
     margin: float = 3.0  # by which it may trail the best, if a known sentence follows it
+    cut_off: float = 0.08  # if it ends this close to the end of the sound, more is decoded
     talk_gap: float = 0.15  # a word that ends this close before it makes it part of other talk
     talk_overlap: float = 0.1  # unless that word ends this close to its end
     late_start: float = 0.08  # after the onset, from which it may be the end of another word
@@ -93,27 +96,32 @@ class EndpointParameters(NamedTuple):
     max_sentence: float = 20.0
     max_answer: float = 3.0
     # Silence that ends a sentence. People pause longer before they have finished one.
-    after_command: float = 0.34
+    after_command: float = 0.24
     after_name: float = 0.7
     after_fragment: float = 1.0
     after_wake_word: float = 2.5
 
     look_back: float = 0.15  # before the sentence, where decoding starts
-    min_pause: float = 0.2  # before it is worth decoding
+    min_pause: float = 0.14  # before it is worth decoding
+    min_pause_in_noise: float = 0.22
     poll: float = 0.6  # between decodings in a room so loud that no pause comes
     loud_room: float = 11.0  # a speaker less than this above the room is in such a room
     quiet_poll_factor: int = 3
     poll_divisor: int = 4  # a long sentence is decoded no more often than its length over this
     unfinished_word: float = 0.1  # a word that ends this close to now may be cut off
+    fading: float = 0.25  # for which a word may go on, below the level of a loud room
+    fading_in_noise: float = 0.12  # the same, as a rule
     word_edge: float = 0.08  # of sound at a word's edge, which may belong to it
     soft_word_gap: float = 0.03  # after the last word, where a search for softer ones starts
 
     # The speaker's levels.
     room: tuple[float, float] = 1.5, 0.1  # from and to how long before the sentence it is measured
-    room_percentile: int = 90
+    room_percentile: int = 96
+    steady_range: float = 10.0  # a room whose level varies more than this has voices in it
     above_room: float = 3.0
     speech_range: float = 8.0  # within this of their peak, they are surely speaking
     silence_range: float = 25.0  # and further below it than this, they are surely not
+    fade_range: float = 33.0
 
 
 class ConfidenceParameters(NamedTuple):
@@ -126,6 +134,8 @@ class ConfidenceParameters(NamedTuple):
     unknown_weight: int = 200
 
     sentence_margin: float = 3.0  # by which a sentence may trail the best string of words
+    margin_per_word: float = 0.5  # the same for a long one, which has more chances to go wrong
+    alternatives: int = 48  # hypotheses that are listed
     motion_margin: float = 1.5
     rival_margin: float = 2.0  # a motion this close to another meaning is ambiguous
     warning_margin: float = 2.0  # "don't", or another's name, is believed from this far behind
@@ -133,8 +143,32 @@ class ConfidenceParameters(NamedTuple):
     outside_margin: float = 1.0  # and any other real word that the grammar lacks
     last_word_margin: float = 4.0  # and more words that would change a motion
 
+    last_word_range: float = 9.0  # among voices, those fainter than this are not the speaker's
     max_unexplained: float = 0.15  # of loud sound between the words
     word_guard: tuple[float, float] = 0.04, 0.06  # before and after a word, which is not counted
+
+
+class RivalParameters(NamedTuple):
+    """The second opinion on a word. Tuned on the real speakers who are not held out."""
+
+    usual_words: int = 800  # the commonest, which are every word's rivals
+    max_gap: float = 0.1  # to a neighbouring word, for it to be decoded too
+    padding: float = 0.14
+    min_overlap: float = 0.5  # with the word, for another to be in its place
+    # A word's cost is minus its log probability in ordinary English.
+    common_weight: float = 0.3
+    rare_weight: float = 1.1
+    neutral_cost: float = 10.0
+    rare_cost: float = 12.5
+
+    # The lead that a word needs, in a phrase of one, two or more syllables and gaps.
+    lead_in_quiet: tuple[float, ...] = -0.3, -1.0, -2.0
+    lead_in_noise: tuple[float, ...] = 0.7, -1.5, -4.5
+    # What it may lack of that, if the transcriber hears the same.
+    excused_shortfall: float = 3.5
+    slurred_letters: int = 3
+    same_moment: float = 0.1  # within which two decodings place the same word
+    extra_words: int = 2  # that a transcript may have, for the hearing still to be offered
 
 
 STOP = StopParameters()
@@ -142,3 +176,4 @@ ONSET = OnsetParameters()
 WAKE = WakeWordParameters()
 ENDPOINT = EndpointParameters()
 CONFIDENCE = ConfidenceParameters()
+RIVALS = RivalParameters()

@@ -24,6 +24,7 @@ from tutee.speech.language.vocabulary import Names
 # Phrases, beside the few thousand that hold every pair once.
 _USE_WEIGHT = {"skill": 150, "place": 450}  # for each plain way to use a name
 _EXAMPLE_WEIGHT = 3
+_REWORDED_WEIGHT = 25
 _SAMPLES_PER_KIND = 50  # for each kind of sentence
 
 _ODDS_PER_WORD = 0.5  # the odds of a wording against one that is a word shorter
@@ -75,6 +76,10 @@ def _uses(language: Language, taught: Vocabulary) -> list[str]:
             said = [template.safe_substitute(name=name) for name in spoken]
             if any(language.parse(order, taught) for order in said[:3]):
                 orders += said * math.ceil(_USE_WEIGHT[sort] / max(len(said), 6))
+    names_of_any_sort = {*taught.skills, *taught.macros, *taught.places}
+    for phrase, meaning in taught.phrasings.items():
+        if meaning not in names_of_any_sort:  # a whole sentence, for which the grammar has no slot
+            orders += [f"{language.wake_word} {language.spoken(phrase)}"] * _REWORDED_WEIGHT
     return orders
 
 

@@ -8,18 +8,23 @@ from typing import Any, NamedTuple, TypeVar
 
 from tutee.errors import TuteeError
 from tutee.speech.audio import FRAME_SECONDS, RATE, AudioBuffer, Samples, amplified
+from tutee.speech.hub_models import TRANSCRIBER, Choice
 from tutee.speech.language import UNKNOWN
 from tutee.speech.model_folder import check_model
+from tutee.speech.transcriber import Transcriber
+from tutee.speech.word_counts import commonest_words
 
 _Result = TypeVar("_Result")
 Resumable = Generator[None, None, _Result]  # pauses often, so that a stop is never late
 
-_LATTICE_BEAM = 6.0  # log-likelihood by which a hypothesis may trail the best, and still be listed
+ALTERNATIVES = 24  # hypotheses that are listed, as a rule
+LATTICE_BEAM = 6.0  # log-likelihood by which a hypothesis may trail the best, and still be listed
 # The network's weights are copied for every chunk, which at 6 frames is half of all the work.
-_OPTIONS = f"\n--frames-per-chunk=24\n--lattice-beam={_LATTICE_BEAM}\n"
+_OPTIONS = f"\n--frames-per-chunk=24\n--lattice-beam={LATTICE_BEAM}\n"
 _LEVEL = -26.0  # dB at a voice's peak. The model hears louder and fainter ones worse.
 _DENOISED_LEVEL = -19.0
 _MAX_GAIN = 30.0  # dB
+_COMMON_WORDS = 10_000
 _CHUNK = RATE // 2  # samples decoded between pauses
 _SMALL_CHUNK = (
     RATE * 8 // 50
@@ -54,7 +59,7 @@ def pooled(*decodings: list[Hypothesis]) -> list[Hypothesis]:
             text_of(each.words): each.score - hypotheses[0].score for each in hypotheses[::-1]
         }
         for text in scores:
-            scores[text] += max(behind.get(text, -_LATTICE_BEAM), -_LATTICE_BEAM) / len(decodings)
+            scores[text] += max(behind.get(text, -LATTICE_BEAM), -LATTICE_BEAM) / len(decodings)
     return [
         Hypothesis(words[text], scores[text]) for text in sorted(scores, key=lambda t: -scores[t])
     ]
@@ -71,10 +76,12 @@ def finish(work: Resumable[_Result]) -> _Result:
 
 
 class Model:
-    """A Vosk model, which any number of listeners may share."""
+    """Owns a Vosk model and any transcriber. Any number of listeners may share them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, transcriber: Choice = True) -> None:
         check_model(folder)
+        found = TRANSCRIBER.find(transcriber)
+        self.transcriber = Transcriber(found) if found else None
         import vosk
 
         vosk.SetLogLevel(-2)
@@ -94,6 +101,7 @@ class Model:
                     "bad_model",
                     f"The speech model in {folder} is damaged. Run `tutee voice install` again.",
                 ) from None
+        self.word_costs = commonest_words(folder / "graph/Gr.fst", _COMMON_WORDS)
 
     def knows(self, word: str) -> bool:
         return bool(self._model.vosk_model_find_word(word) >= 0)
@@ -119,9 +127,15 @@ class Decoder:
 
     _RENEW_AFTER = 90 * RATE  # samples; Vosk keeps every part of the graph that it has visited
 
-    def __init__(self, model: Model, phrases: list[str] | None, level: float = _LEVEL) -> None:
+    def __init__(
+        self,
+        model: Model,
+        phrases: list[str] | None,
+        level: float = _LEVEL,
+        alternatives: int = ALTERNATIVES,
+    ) -> None:
         """With no phrases it has the whole dictionary, which is slow and grows: keep it briefly."""
-        self._model, self._level = model, level
+        self._model, self._level, self._alternatives = model, level, alternatives
         self._grammar = None if phrases is None else model.grammar(phrases)
         self._vosk: Any = None
         self._consumed = 0
@@ -149,7 +163,7 @@ class Decoder:
         if vosk is None:
             vosk, self._consumed = self._model.recogniser(self._grammar), 0
             vosk.SetWords(True)
-            vosk.SetMaxAlternatives(24)
+            vosk.SetMaxAlternatives(self._alternatives)
         start = round(start / FRAME_SECONDS) * FRAME_SECONDS
         origin = start - self._consumed / RATE
         step = _CHUNK if self._grammar else _SMALL_CHUNK

@@ -31,15 +31,22 @@ class Speaker:
         """`command` is a program and its arguments: espeak-ng by default, and [] for silence."""
         self._speech = speech
         self._command = default_command() if command is None else list(command)
-        self._waiting: deque[tuple[str, bool, OnSpoken]] = deque(maxlen=_MAX_WAITING)
+        self._waiting: deque[tuple[str, Sequence[str], OnSpoken]] = deque(maxlen=_MAX_WAITING)
         self._task: asyncio.Task[None] | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._interruptions = 0
         self.problem: str | None = None  # why the last reply could not be spoken
 
-    def say(self, text: str, *, question: bool = False, on_spoken: OnSpoken = None) -> None:
-        """Returns at once. A question may be answered without the wake word, once it is spoken."""
-        self._waiting.append((text[:_MAX_CHARACTERS], question, on_spoken))
+    def say(
+        self,
+        text: str,
+        *,
+        question: bool = False,
+        answers: Sequence[str] = ANSWERS,
+        on_spoken: OnSpoken = None,
+    ) -> None:
+        """Returns at once. Once a question is spoken, its kinds of answer need no wake word."""
+        self._waiting.append((text[:_MAX_CHARACTERS], answers if question else (), on_spoken))
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._speak_waiting())
 
@@ -60,19 +67,19 @@ class Speaker:
 
     async def _speak_waiting(self) -> None:
         while self._waiting:
-            text, question, on_spoken = self._waiting.popleft()
+            text, answers, on_spoken = self._waiting.popleft()
             interruptions = self._interruptions
             if self._command:
                 self._speech.set_speaking(text)
-                if question:  # a sound file may answer already; the microphone is deaf to that
-                    self._speech.open_window(ANSWERS)
+                if answers:  # a sound file may answer already; the microphone is deaf to that
+                    self._speech.open_window(answers)
                 try:
                     if await self._speak(text, interruptions) and on_spoken:
                         on_spoken()
                 finally:
                     self._speech.set_speaking(None)
-            if question and interruptions == self._interruptions:
-                self._speech.open_window(ANSWERS)
+            if answers and interruptions == self._interruptions:
+                self._speech.open_window(answers)
 
     async def _speak(self, text: str, interruptions: int) -> bool:
         try:

@@ -89,7 +89,7 @@ class Worker:
         if version != self._failed_model:  # loading is too slow to repeat in vain
             self._failed_model = version
             self._report(Status(loading=True, problem="The speech model is loading."))
-            self._model = Model(folder)
+            self._model = Model(folder, self._settings.transcriber)
             self._reset_listener()
 
     def _reset_listener(self) -> None:
@@ -180,6 +180,7 @@ class Worker:
         missing = self._microphone is None and self._settings.microphone is not None
         return Status(
             model=self._settings.model,
+            transcriber=bool(self._model and self._model.transcriber),
             microphone=self._microphone.name if self._microphone and self._has_sound else None,
             problem=str(self._error) if missing else None,
             unknown_names=self._listener.unknown_names,

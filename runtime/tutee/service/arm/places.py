@@ -50,6 +50,11 @@ class NamedPlaces:
             f"remembering the place {name}", self.entries.edit(name, here), kind="teach"
         )
 
+    async def rename(self, place: str, to: str) -> None:
+        name, entries = look_up(place, self.entries, "place"), self.entries
+        edits = entries.edit(name, None), entries.edit(spelled(to, ()), entries[name])
+        await self._storage.commit(f"renaming the place {name} to {to}", *edits)
+
     @method("place.forget")
     async def forget(self, place: Name) -> None:
         """Removes a place."""

@@ -1,4 +1,4 @@
-"""Phrases that people have taught as other ways to ask for a skill or a macro."""
+"""Phrases that people have taught as other ways to ask for a skill, a macro or another order."""
 
 from tutee.errors import InputError
 from tutee.protocol.methods import Access, method
@@ -9,9 +9,11 @@ from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.library import SkillLibrary
 from tutee.store import Edit
 
+MAX_LEARNED_WORDS = 40
+
 
 class Phrasings:
-    """Owns the stored phrases."""
+    """Owns the stored phrases. Each means a name, or a sentence such as "go to sink"."""
 
     def __init__(
         self, storage: Storage, library: SkillLibrary, plan_commands: PlanCommands
@@ -26,13 +28,21 @@ class Phrasings:
         name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
         if not phrase or phrase in names - {name}:
             raise InputError(f"{phrase!r} is empty, or is a name already.", "name_taken")
-        await self._storage.commit(
-            f"the phrase {phrase}", self.entries.edit(phrase, name), kind="teach"
-        )
+        await self.keep(phrase, name)
+
+    async def learn(self, phrase: str, meaning: str) -> None:
+        """Keeps words that someone has confirmed, unless they are a name or very long."""
+        is_name = phrase in self._skills or phrase in self._plans
+        if not is_name and 0 < len(phrase.split()) <= MAX_LEARNED_WORDS:
+            await self.keep(phrase, meaning)
+
+    async def keep(self, phrase: str, meaning: str) -> None:
+        edit = self.entries.edit(phrase, meaning)
+        await self._storage.commit(f"the phrase {phrase}", edit, kind="teach")
 
     @method("phrasing.list", Access.VIEW)
     def list_all(self) -> dict[str, str]:
-        """Each phrase, and the skill or macro that it means."""
+        """Each phrase, and the name or the sentence that it means."""
         return dict(self.entries)
 
     @method("phrasing.forget")

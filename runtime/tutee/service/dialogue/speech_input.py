@@ -32,6 +32,7 @@ class SpeechStatus(Broadcast):
     microphone: str | None = None
     problem: str | None = None
     unknown_names: dict[str, str] = field(default_factory=dict)
+    transcriber: bool = False
 
 
 class SpeechInput:
@@ -71,7 +72,7 @@ class SpeechInput:
             return SpeechStatus(problem="Listening is off: [speech] enabled is false.")
         now = self.process.status
         problem = now.problem or self.speaker.problem
-        return SpeechStatus(now.model, now.microphone, problem, now.unknown_names)
+        return SpeechStatus(now.model, now.microphone, problem, now.unknown_names, now.transcriber)
 
     @method("speech.hear")
     async def hear(

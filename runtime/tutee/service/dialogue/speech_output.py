@@ -16,7 +16,7 @@ from tutee.service.dialogue.turn import MICROPHONE, Replies, Responded, Response
 from tutee.service.skills.practice.runner import Practised
 from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
-from tutee.speech.heard import ANSWERS, FEEDBACK
+from tutee.speech.heard import ANSWERS, FEEDBACK, STEPS
 from tutee.speech.language import intents
 from tutee.speech.process_handler import SpeechProcess
 from tutee.speech.speaker import Speaker
@@ -60,8 +60,9 @@ class SpeechOutput:
         if response.question:
             self.asking.last_spoken = response.question
             on_spoken = partial(self.asking.questions.mark_shown, response.question, MICROPHONE)
-        is_question = response.expects_answer or bool(response.question)
-        self.speaker.say(response.reply, question=is_question, on_spoken=on_spoken)
+        is_question = response.expects_answer or response.expects_step or bool(response.question)
+        answers = (*ANSWERS, *STEPS) if response.expects_step else ANSWERS
+        self.speaker.say(response.reply, question=is_question, answers=answers, on_spoken=on_spoken)
 
     def _on_response(self, event: Responded) -> None:
         if event.turn is None:

@@ -24,6 +24,7 @@ class Response(Struct):
     run: str | None = None
     question: str | None = None  # the id of the open question that the reply asks
     expects_answer: bool = False  # without an open question, so that only a sentence can answer
+    expects_step: bool = False  # the same, where the answer is a step of a program
     refused: str | None = None  # the error's code
 
     @classmethod

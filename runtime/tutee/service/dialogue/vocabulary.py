@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from tutee.errors import InputError
 from tutee.plans.situation import appearance_of
 from tutee.protocol.methods import Access, method
 from tutee.service.arm.places import NamedPlaces
@@ -60,6 +61,14 @@ class KnownNames:
     async def check(self, name: str, **kind: bool) -> str | None:
         """Refuses a new name that would confuse. Returns what it names already, if anything."""
         return await asyncio.to_thread(self.language.check_name, name, self.vocabulary(), **kind)
+
+    async def check_respelling(self, old: str, new: str, is_place: bool) -> None:
+        """The same, for a name that may well sound like the one that it replaces."""
+        now, sort = self.vocabulary(), "places" if is_place else "skills"
+        others = {sort: [name for name in getattr(now, sort) if name != old]}
+        rest = msgspec.structs.replace(now, **others)
+        if await asyncio.to_thread(self.language.check_name, new, rest, place=is_place):
+            raise InputError(self.language.reply("name_taken", name=new), "name_taken")
 
 
 def _remember(memory: dict[str, list[str]], name: str, words: list[str]) -> None:

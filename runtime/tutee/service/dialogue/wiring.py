@@ -6,6 +6,7 @@ from tutee.service.arm.control import Stopped
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
+from tutee.service.dialogue.clarification import Clarification
 from tutee.service.dialogue.conversation import Conversation
 from tutee.service.dialogue.handlers.motion import MotionHandler
 from tutee.service.dialogue.handlers.plans import PlanHandler
@@ -13,13 +14,16 @@ from tutee.service.dialogue.handlers.practice import PracticeHandler
 from tutee.service.dialogue.handlers.queries import QueryHandler
 from tutee.service.dialogue.handlers.tasks import TaskHandler
 from tutee.service.dialogue.handlers.teaching import TeachingHandler
+from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
+from tutee.service.dialogue.routing import Routing
 from tutee.service.dialogue.speech_input import SpeechInput
 from tutee.service.dialogue.speech_output import SpeechOutput
 from tutee.service.dialogue.turn import Replies
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.wiring import Plans
+from tutee.service.skills.renamer import SkillRenamer
 from tutee.service.skills.wiring import Skills
 from tutee.service.tasks.wiring import Tasks
 from tutee.speech.language import Language
@@ -27,7 +31,6 @@ from tutee.speech.language import Language
 
 @dataclass(frozen=True)
 class Dialogue:
-    phrasings: Phrasings
     speech: SpeechInput
 
 
@@ -39,11 +42,13 @@ def build(
     tasks: Tasks,
     history: History,
     language: Language,
+    phrasings: Phrasings,
+    renamer: SkillRenamer,
 ) -> Dialogue:
     events, control, executor, recorder = core.events, arm.control, arm.executor, skills.recorder
     library, plan_commands, places = skills.library, plans.commands, arm.places
     supervision, feedback = tasks.supervision, tasks.feedback
-    reply, phrasings = Replies(language), Phrasings(core.storage, library, plan_commands)
+    reply = Replies(language)
     world = arm.surroundings.world
     names = KnownNames(
         language, library, plan_commands, places, phrasings, world, supervision, feedback
@@ -62,6 +67,7 @@ def build(
         plan_commands,
         phrasings,
         history,
+        NewNames(reply, names, places, renamer, phrasings),
     )
     end_guiding, editor = teaching.end_guiding, plans.editor
     motion = MotionHandler(
@@ -82,9 +88,24 @@ def build(
         asking, end_guiding, executor, skills.practice, skills.advice, skills.force
     )
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
-    queries = QueryHandler(reply, asking, names, control, executor, recorder, skills.commands)
+    queries = QueryHandler(
+        reply,
+        asking,
+        names,
+        control,
+        executor,
+        recorder,
+        skills.commands,
+        lambda: bool(plans.demonstrations.showing),
+    )
     events.subscribe(Stopped, plan.on_stop)
-    conversation = Conversation(
+    routing = Routing(
+        reply,
+        control,
+        answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
+        request_handlers=[x.handle for x in (plan, practice, task, teaching, motion, queries)],
+    )
+    clarification = Clarification(
         language,
         reply,
         names.vocabulary,
@@ -92,10 +113,12 @@ def build(
         control,
         executor,
         phrasings,
-        events,
         runnable=(library.entries, plan_commands.entries, places.entries),
-        answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
-        request_handlers=[x.handle for x in (plan, practice, task, teaching, motion, queries)],
+        act=routing.act,
+    )
+    events.subscribe(Stopped, clarification.on_stop)
+    conversation = Conversation(
+        language, reply, names.vocabulary, asking, control, executor, events, routing, clarification
     )
 
     speech = SpeechInput(
@@ -119,4 +142,4 @@ def build(
         is_watched=lambda: supervision.watched,
     ).subscribe()
     core.expose(phrasings, conversation, speech, names)
-    return Dialogue(phrasings, speech)
+    return Dialogue(speech)

@@ -52,7 +52,7 @@ class Grammar:
 
     `understood` is all that can be said, and `expected` the part that a recogniser listens for.
     `doubtful` is what the robot asks about first, and `near` takes any words for the name of a
-    skill. `address` matches the wake word.
+    skill. `address` matches the wake word, and `frame` what may come before and after a sentence.
     """
 
     def __init__(self, sentences: Sentences, numbers: Numbers, wake_word: str) -> None:
@@ -70,6 +70,7 @@ class Grammar:
         asked = [self._intent(kind, own.ask) for kind, own in kinds.items() if own.ask]
         self.doubtful = [*map(self._framed, asked)]
         self.near = [self._framed(self._intent("run", ["<near>"]))]
+        self.frame = self._rule("before"), self._rule("after")
         self.address = self._rule("address")
         if self._unused:
             raise InputError(f"no sentence uses {min(self._unused)}. Respell it, or remove it.")

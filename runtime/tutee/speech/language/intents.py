@@ -69,6 +69,12 @@ class NameSkill(_Intent, frozen=True, tag="name"):
     name: str
 
 
+class Spell(_Intent, frozen=True, tag="spell"):
+    """The name that was just taught is spelt like this."""
+
+    name: str
+
+
 class Discard(_Intent, frozen=True, tag="discard"):
     """Drop the demonstration in progress, or the last one."""
 
@@ -316,6 +322,10 @@ class SetTeacher(_Intent, frozen=True, tag="teacher"):
     name: str
 
 
+class AskHelp(_Intent, frozen=True, tag="help"):
+    """What can be said now?"""
+
+
 class AskStatus(_Intent, frozen=True, tag="status"):
     """What are you doing?"""
 
@@ -343,6 +353,7 @@ Intent = (
     | Compare
     | Undo
     | ListNames
+    | AskHelp
     | AskStatus
     | Explain
     | Answer
@@ -377,22 +388,16 @@ Intent = (
     | DemonstratePlan
     | SetTeacher
     | RememberPlace
+    | Spell
     | NameSkill
     | AddPhrasing
     | DefinePlan
 )
 
 KINDS: dict[str, type[Intent]] = {_kind(kind): kind for kind in get_args(Intent)}
-NAMING = (
-    NameSkill,
-    RememberPlace,
-    AddPhrasing,
-    DefinePlan,
-    DemonstratePlan,
-    Signal,
-    AskMeaning,
-    SetTeacher,
-)  # hold new words
+LOOSE_ORDERS = (RunSkill, GoTo, Put)  # can be asked for in one's own words
+NAME_GIVING = (NameSkill, Spell, RememberPlace, DefinePlan, DemonstratePlan, SetTeacher)
+NAMING = (*NAME_GIVING, AddPhrasing, Signal, AskMeaning)  # hold new words
 
 # What the parts of a sentence can make.
 RECORDS: dict[str, type[Struct]] = {

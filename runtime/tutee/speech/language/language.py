@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -11,13 +12,29 @@ import msgspec
 
 from tutee.errors import InputError
 from tutee.plans.wording import Wording
+from tutee.speech.decoys import COMMON
+from tutee.speech.hub_models import EMBEDDINGS, Choice
 from tutee.speech.language import sentence_file
 from tutee.speech.language.bigrams import bigram_phrases
+from tutee.speech.language.embeddings import Embeddings
 from tutee.speech.language.grammar import Grammar, Reading, read
-from tutee.speech.language.intents import Answer, Intent, RunSkill, Stop
+from tutee.speech.language.intents import (
+    LOOSE_ORDERS,
+    NAME_GIVING,
+    Answer,
+    GoTo,
+    Intent,
+    Put,
+    RunSkill,
+    Spell,
+    Stop,
+)
+from tutee.speech.language.loose_orders import LooseOrders
 from tutee.speech.language.patterns import Chart, Either, Pattern
 from tutee.speech.language.pronunciation import Pronunciation, one_apart
-from tutee.speech.language.similarity import Analyser, SimilarNames
+from tutee.speech.language.sentence_file import Sentences
+from tutee.speech.language.spelling import spelling
+from tutee.speech.language.terms import Analyser
 from tutee.speech.language.vocabulary import Names, Vocabulary, index
 from tutee.speech.language.words import UNKNOWN, Numbers, Words, bare, tokens
 
@@ -32,32 +49,35 @@ _PAUSE = re.compile(r"[,:;](?![0-9])")
 class _VocabularyIndex:
     """Owns a copy of a vocabulary, and its names by slot."""
 
-    def __init__(
-        self,
-        vocabulary: Vocabulary,
-        numbers: Numbers,
-        file: sentence_file.Sentences,
-        analyser: Analyser,
-    ) -> None:
+    def __init__(self, vocabulary: Vocabulary, numbers: Numbers, file: Sentences) -> None:
         self.vocabulary = copy.deepcopy(vocabulary)
         self.names = index(vocabulary, numbers, file.plurals)
-        self._analyser = analyser
-
-    @cached_property
-    def similar_names(self) -> SimilarNames:
-        return SimilarNames(self.names["skill"].meanings, self._analyser)
+        own = {*vocabulary.skills, *vocabulary.macros, *vocabulary.places}
+        self.reworded = {  # the phrases that mean a whole sentence
+            bare(numbers.words(phrase)): sentence
+            for phrase, sentence in vocabulary.phrasings.items()
+            if sentence not in own
+        }
+        self.loose_orders: LooseOrders | None = None  # made when they are first needed
 
 
 class Language:
     """The built-in English, extended or replaced by `sentences_file`. Threads may share one."""
 
-    def __init__(self, sentences_file: Path | str | None = None, wake_word: str = "robot") -> None:
+    def __init__(
+        self,
+        sentences_file: Path | str | None = None,
+        wake_word: str = "robot",
+        embeddings: Choice = True,
+    ) -> None:
+        self._embeddings_choice = embeddings
+        self._embeddings: Embeddings | None = None
         path = None if sentences_file is None else Path(sentences_file)
         try:
             self.sentences, self._casual_sentences = sentence_file.load(path)
             self._numbers = Numbers(self.sentences.numbers, self.sentences.point)
             self._grammar = Grammar(self.sentences, self._numbers, wake_word)
-            self._pronunciation = Pronunciation(self.sentences.sounds)
+            self.pronunciation = Pronunciation(self.sentences.sounds)
             self.stop_words = tuple(self.spoken(word) for word in self.sentences.stop_words)
             if not self.stop_words or not all(word.isalpha() for word in self.stop_words):
                 raise InputError("stop_words needs at least one entry, and each is a single word.")
@@ -72,11 +92,17 @@ class Language:
             raise InputError(f'"{wake_word}" cannot be the wake word. Choose a word like "robot".')
         self._negations = set(bare(tokens(" ".join(self.sentences.negations))))
         self._analyser = Analyser(self.sentences.lexicon)
-        self._last = _VocabularyIndex(Vocabulary(), self._numbers, self.sentences, self._analyser)
+        self._last = _VocabularyIndex(Vocabulary(), self._numbers, self.sentences)
 
     @cached_property
     def _casual(self) -> Grammar:
         return Grammar(self._casual_sentences, self._numbers, self.wake_word)
+
+    def embeddings(self) -> Embeddings | None:
+        """Loaded when they are first needed, so a daemon finds those installed after its start."""
+        if self._embeddings is None and (folder := EMBEDDINGS.find(self._embeddings_choice)):
+            self._embeddings = Embeddings(folder)
+        return self._embeddings
 
     def spoken(self, name: str) -> str:
         """How a name is said: "pick_up-2" is "pick up two"."""
@@ -94,47 +120,72 @@ class Language:
         """
         if self.stops(text):
             return Stop()
-        words = self._words(text)
+        words = self.words(text)
         if not words or UNKNOWN in words:
             return None
         clauses = _PAUSE.split(text)[:-1]
         pauses = accumulate(len(self._numbers.words(clause)) for clause in clauses)
         chart = Chart(words, self._indexed(vocabulary).names, pauses)
         reading = read(chart, self._grammar.understood)
+        if reading is None and (reworded := self._reworded(chart, vocabulary)):
+            return reworded
         if reading is None and casual and not read(chart, self._grammar.doubtful):
             reading = read(chart, self._casual.understood)
-        return reading.intent if reading else None
+        return self._spelt_out(reading.intent) if reading else None
 
     def suggest(self, text: str, vocabulary: Vocabulary) -> Intent | None:
         """What `text`, which did not parse, may have meant. Ask before acting on it.
 
-        After a yes to a `RunSkill`, keep `phrase_in(text)` as a phrasing of its name.
+        After a yes, keep `phrase_in(text)` as a phrasing of it.
         """
-        words = self._words(text)
-        if self.stops(text) or UNKNOWN in words or self._negations.intersection(bare(words)):
+        words = self.words(text)
+        if self.stops(text) or UNKNOWN in words or self.negates(text):
             return None
         if reading := self._read(words, vocabulary, self._grammar.doubtful):
             return reading.intent
         reading = self._read(words, vocabulary, self._grammar.near)
-        if reading is None or not isinstance(run := reading.intent, RunSkill):
+        if reading is None or not isinstance(manner := reading.intent, RunSkill):
             return None
-        name = self._indexed(vocabulary).similar_names.nearest(tuple(run.name.split()))
-        return None if name is None else msgspec.structs.replace(run, name=name)
+        return _in_manner(self._loose_orders(vocabulary).meant(self.words(manner.name)), manner)
+
+    def thing_in(self, text: str, vocabulary: Vocabulary) -> str | None:
+        """The one object that `text` speaks of loosely, in words that the robot knows."""
+        return self._loose_orders(vocabulary).thing(self.words(text))
 
     def unknown_words(self, text: str, vocabulary: Vocabulary) -> list[str]:
         """Those of `text` that are in no sentence and no name."""
-        names = self._indexed(vocabulary).names.values()
-        known = self._casual.words.union(*(words for each in names for words in each.meanings))
-        words = self._words(text)
+        known = self.known_words(vocabulary)
+        words = self.words(text)
         return [
             *{word: 0 for word, key in zip(words, bare(words), strict=True) if key not in known}
         ]
 
+    def known_words(self, vocabulary: Vocabulary) -> set[str]:
+        return self._casual.words | self.name_words(vocabulary)
+
+    def name_words(self, vocabulary: Vocabulary) -> set[str]:
+        names = self._indexed(vocabulary).names.values()
+        return {word for each in names for words in each.meanings for word in words}
+
+    def names_in(self, words: Sequence[str], vocabulary: Vocabulary) -> list[range]:
+        """The positions of the taught names among `words`, longest first."""
+        names, keys = self._indexed(vocabulary).names.values(), bare(words)
+        return sorted({span for each in names for span in each.spans(keys)}, key=len, reverse=True)
+
     def phrase_in(self, text: str, vocabulary: Vocabulary) -> str:
         """The part of `text` that `suggest` took for a name: no wake word, "please" or "twice"."""
-        words = self._words(text)
+        words = self.words(text)
         reading = self._read(words, vocabulary, self._grammar.near)
         return " ".join([words[at] for at in reading.free_text] if reading else words)
+
+    def without_frame(self, text: str) -> str:
+        """`text` without the wake word and the politeness around it."""
+        words = self.words(text)
+        chart = Chart(words, self._last.names)
+        before, after = self._casual.frame
+        start = max(chart.match(before, 0), default=0)
+        ends = (at for at in range(start + 1, len(words)) if len(words) in chart.match(after, at))
+        return " ".join(words[start : next(ends, len(words))])
 
     def free_text(self, text: str, vocabulary: Vocabulary) -> tuple[int, int] | None:
         """Where a recogniser's `text` holds a new name: `text.split()[start:end]`.
@@ -170,23 +221,36 @@ class Language:
         Returns what it already names, as the store spells it, or None if it is new.
         The InputError's message is one of the replies, so it can be said aloud.
         """
-        words = self._words(name)
+        words = self.words(name)
         names = self._indexed(vocabulary).names["place" if place else "skill"]
         if known := names.meanings.get(bare(words)):
             return known
         self._check_words(words, _MAX_PHRASING_WORDS if phrasing else _MAX_NAME_WORDS, phrasing)
         said = " ".join(words)
-        sound = self._pronunciation.of(words)
+        sound = self.pronunciation.of(words)
         for stop in self.stop_words:
-            like = self._pronunciation.of((stop,))
+            like = self.pronunciation.of((stop,))
             if like in sound or one_apart(sound, like) or one_apart(said, stop):
                 raise self._refusal("name_sounds_like", name=said, other=stop)
-        for other, like in zip(names.said, self._pronunciation.of_each(names.said), strict=True):
+        for other, like in zip(names.said, self.pronunciation.of_each(names.said), strict=True):
             if sound == like:
                 raise self._refusal("name_sounds_like", name=said, other=" ".join(other))
         if self._means_something(words, vocabulary, place):
             raise self._refusal("name_taken", name=said)
         return None
+
+    def everyday_word_like(self, name: str) -> str | None:
+        """A common word that is one sound from a name of one word, and could be taken for it."""
+        words = self.words(name)
+        if len(words) != 1:
+            return None
+        own, *sounds = self.pronunciation.of_each([words, *((word,) for word in COMMON)])
+        alike = (
+            word
+            for word, sound in zip(COMMON, sounds, strict=True)
+            if word != words[0] and one_apart(own, sound)
+        )
+        return next(alike, None)
 
     def _check_words(self, words: Words, most: int, phrasing: bool) -> None:
         if not 0 < len(words) <= most or max(map(len, words)) > _MAX_CHARACTERS_A_WORD:
@@ -206,7 +270,7 @@ class Language:
         """Whether the words, alone or where such a name is used, are already a sentence."""
         uses = self.sentences.uses.get("place" if place else "skill", [])
         for use in uses:
-            sentence = self._words(Template(use).safe_substitute(name=" ".join(words)))
+            sentence = self.words(Template(use).safe_substitute(name=" ".join(words)))
             reading = self._read(sentence, vocabulary, self._grammar.understood)
             intent = None if reading is None else reading.intent
             # A task's action is often a skill of the same name.
@@ -220,10 +284,49 @@ class Language:
     def stops(self, text: str) -> bool:
         return not set(self.stop_words).isdisjoint(tokens(text))
 
-    def _words(self, text: str) -> Words:
-        """No words at all, if there are too many to be an instruction."""
+    def sound_alike(self, text: str, other: str) -> bool:
+        return self.pronunciation.of(self.words(text)) == self.pronunciation.of(self.words(other))
+
+    def may_be_order(self, text: str) -> bool:
+        """Whether it is free of the marks of a negation, a question and a remark."""
+        return not (self.negates(text) or self._analyser.asides(self.words(text)))
+
+    def negates(self, text: str) -> bool:
+        return not self._negations.isdisjoint(bare(tokens(text)))
+
+    def words(self, text: str) -> Words:
+        """As they are said. There are none at all, if there are too many to be an instruction."""
         words = self._numbers.words(text) if len(text) <= _MAX_CHARACTERS else ()
         return words if len(words) <= MAX_WORDS else ()
+
+    def _loose_orders(self, vocabulary: Vocabulary) -> LooseOrders:
+        had_none = self._embeddings is None
+        indexed, embeddings = self._indexed(vocabulary), self.embeddings()
+        if indexed.loose_orders is None or (had_none and embeddings):
+            indexed.loose_orders = LooseOrders(
+                indexed.names, self.sentences, self._analyser, self.pronunciation, embeddings
+            )
+        return indexed.loose_orders
+
+    def _reworded(self, chart: Chart, vocabulary: Vocabulary) -> Intent | None:
+        """What a taught phrase means, if that is more than the name of a skill."""
+        sentences = self._indexed(vocabulary).reworded
+        reading = read(chart, self._grammar.near) if sentences else None
+        if reading is None or not isinstance(manner := reading.intent, RunSkill):
+            return None
+        sentence = self.words(sentences.get(bare(manner.name.split()), ""))
+        meant = self._read(sentence, vocabulary, self._grammar.understood)
+        is_order = meant and isinstance(meant.intent, LOOSE_ORDERS)
+        return _in_manner(meant.intent, manner) if meant and is_order else None
+
+    def _spelt_out(self, intent: Intent) -> Intent:
+        """With a new name as it is spelt: "k u k a" and "cooker, spelt k u k a" are "kuka"."""
+        if not isinstance(intent, NAME_GIVING):
+            return intent
+        words, sentences = intent.name.split(), self.sentences
+        announced = sentences.spelling_words[:1] if isinstance(intent, Spell) else []
+        spelt = spelling([*announced, *words], sentences.spelling_words, sentences.letters)
+        return msgspec.structs.replace(intent, name=spelt) if spelt else intent
 
     def _read(self, words: Words, vocabulary: Vocabulary, forms: list[Pattern]) -> Reading | None:
         return read(Chart(words, self._indexed(vocabulary).names), forms)
@@ -231,7 +334,14 @@ class Language:
     def _indexed(self, vocabulary: Vocabulary) -> _VocabularyIndex:
         indexed = self._last
         if indexed.vocabulary != vocabulary:
-            indexed = self._last = _VocabularyIndex(
-                vocabulary, self._numbers, self.sentences, self._analyser
-            )
+            indexed = self._last = _VocabularyIndex(vocabulary, self._numbers, self.sentences)
         return indexed
+
+
+def _in_manner(order: Intent | None, manner: RunSkill) -> Intent | None:
+    """`order`, as fast and as often as `manner` asks. None if it cannot be repeated."""
+    if isinstance(order, RunSkill):
+        return msgspec.structs.replace(order, speed=manner.speed, times=manner.times)
+    if isinstance(order, GoTo | Put) and manner.times == 1:
+        return msgspec.structs.replace(order, speed=manner.speed)
+    return None

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from tutee.errors import InputError
 from tutee.speech.language.words import Words, bare
 
+_SYLLABLE = re.compile(r"[aeiouy]+(?<![^aeiouyl]e)|e(?!s?\b)")  # but no silent e
+
 
 class Pronunciation:
     """Spelling to a rough pronunciation, by the sentence file's rewriting rules."""
@@ -25,6 +27,10 @@ class Pronunciation:
         for spelling, sound in self._rules:
             text = spelling.sub(sound, text)
         return text.replace(" ", "").splitlines()
+
+
+def syllables(text: str) -> int:
+    return sum(max(len(_SYLLABLE.findall(word)), 1) for word in text.split())
 
 
 def one_apart(sound: str, other: str) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tutee.config.settings import read_toml
 from tutee.errors import InputError
+from tutee.plans.steps import Relation
 from tutee.speech.language.intents import KINDS
 
 BUILT_IN = Path(__file__).with_name("english.toml")
@@ -35,7 +36,9 @@ class Lexicon(Struct, forbid_unknown_fields=True):
     fillers: list[str] = []
     minor: list[str] = []
     asides: list[str] = []
-    synonyms: list[list[str]] = []
+    remarks: list[str] = []
+    requests: list[str] = []
+    relations: dict[Relation, list[str]] = {}
     contrasts: list[list[str]] = []
 
 
@@ -47,6 +50,8 @@ class Sentences(Struct, forbid_unknown_fields=True):
     intents: dict[str, IntentTemplates]
     rules: dict[str, str]
     joiners: list[str] = []
+    step_joiners: list[str] = []
+    any_step: str = ""
     leads: list[str] = []
     point: str = "."
     numbers: dict[str, int | float] = {}
@@ -54,6 +59,9 @@ class Sentences(Struct, forbid_unknown_fields=True):
     parts: dict[str, Part] = {}
     plurals: list[tuple[str, str]] = []
     uses: dict[Literal["skill", "place"], list[str]] = {}
+    hints: dict[Literal["skill", "place"], list[str]] = {}
+    spelling_words: list[str] = []
+    letters: dict[str, list[str]] = {}
     sounds: list[tuple[str, str]] = []
     lexicon: Lexicon = msgspec.field(default_factory=Lexicon)
     replies: dict[str, str] = {}

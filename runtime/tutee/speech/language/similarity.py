@@ -1,134 +1,189 @@
-"""Which known name a phrase is near, for "did you mean ...?".
+"""Ranks groups of phrases, each of which has one meaning, by how well a new phrase fits them.
 
-A phrase is a set of terms: word stems, with synonyms merged. Naive Bayes over the ways of saying
-each name ranks the names, and the best is offered only if it really resembles the phrase.
+Terms are matched softly. Two are alike if their embeddings are, or if the taught phrases swap one
+for the other. A term that rewording seldom drops, such as a colour, counts for more. The embedding
+of the whole phrase adds to that, and decides where no terms match.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+from typing import NamedTuple
 
-from tutee.speech.language.sentence_file import Lexicon
-from tutee.speech.language.words import Words, bare, tokens
+import numpy as np
+from numpy.typing import NDArray
 
-Terms = frozenset[str]
+from tutee.speech.language.embeddings import Embeddings
+from tutee.speech.language.terms import Analyser
+from tutee.speech.language.words import Words
 
-# What these were tuned on was not recorded. The benchmark `speech.language` checks them.
-_PRIOR = 1.0  # in phrasings: how far a name's term frequencies lean towards those of all names
-_MINOR_WEIGHT = 0.3
-_MIN_SIMILARITY = 0.5
-_MIN_STEM_LENGTH = 3
-_MIN_MISSPELT_LENGTH = 4
+
+class SimilarityParameters(NamedTuple):
+    """Tuned on CALVIN's splits 0 to 5, and on the loose orders of the benchmark's script."""
+
+    alike: tuple[float, float] = 0.7, 1.0  # cosines from which words begin to match, and fully do
+    swap_weight: float = 4.0
+    swap_prior: float = 0.5  # in pairs of phrases
+    kept_prior: float = 0.8  # the share of rewordings that keep a term, before any is seen
+    unmatched: float = 0.06  # the chance of a term that matches nothing in its group
+    sentence_weight: float = 4.0
+    # To be offered at all, a phrase needs one of these. For that, words match more readily.
+    min_cosine: float = 0.52
+    min_overlap: float = 0.5
+    related: tuple[float, float] = 0.4, 0.7
+    minor_weight: float = 0.3
+
+
+SIMILARITY = SimilarityParameters()
+_MAX_COMPARED = 20  # phrases of one group, to learn swaps from
 _SHORTLIST = 5
+_MIN_MISSPELT_LENGTH = 4
 
 
-class Analyser:
-    """Words to terms."""
+class SimilarPhrases:
+    """Owns the groups' terms and embeddings, and what their rewordings show about each term."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._suffixes = lexicon.suffixes
-        self._fillers = set(bare(lexicon.fillers))
-        self._synonyms: dict[Words, set[str]] = {}
-        for group in lexicon.synonyms:
-            for phrase in group:
-                stems = tuple(map(self._stem, bare(tokens(phrase))))
-                self._synonyms.setdefault(stems, set()).add(self._stem(group[0]))
-        self._longest = max(map(len, self._synonyms), default=1)
-        self.minor = self.terms(tuple(lexicon.minor))
-        self.asides = self.terms(tuple(lexicon.asides))
-        self.contrasts = [self.terms(tuple(group)) for group in lexicon.contrasts]
-        self.known = self.minor.union(self.asides, *self._synonyms.values(), *self.contrasts)
+    def __init__(
+        self, groups: Sequence[Sequence[Words]], analyser: Analyser, embeddings: Embeddings | None
+    ) -> None:
+        self._analyser, self._embeddings = analyser, embeddings
+        analysed = [[analyser.terms(way) or {"": ""} for way in group] for group in groups]
+        self.ways = [[frozenset(way) for way in group] for group in analysed]
+        words = {term: word for group in analysed for way in group for term, word in way.items()}
+        self._terms = {term: at for at, term in enumerate(words)}
+        self._typos = TypoIndex(term for term in words if len(term) >= _MIN_MISSPELT_LENGTH)
+        self._learn_from_rewordings()
+        # The terms of all ways in one array, and where each way and each group begins.
+        ways = [way for group in self.ways for way in group]
+        self._flat = np.array([self._terms[term] for way in ways for term in way], np.intp)
+        self._way_starts = np.cumsum([0, *map(len, ways)])[:-1]
+        self._sizes = np.array([*map(len, groups)])
+        self._group_starts = np.cumsum([0, *self._sizes])[:-1]
+        if embeddings and groups:
+            self._word_vectors = embeddings.of(words.values())
+            vectors = embeddings.of(" ".join(way) for group in groups for way in group)
+            sums = np.add.reduceat(vectors, self._group_starts)
+            self._group_vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-    def terms(self, words: Words) -> Terms:
-        stems = tuple(self._stem(word) for word in bare(words) if word not in self._fillers)
-        terms: set[str] = set()
-        at = 0
-        while at < len(stems):
-            lengths = range(min(self._longest, len(stems) - at), 1, -1)
-            length = next((n for n in lengths if stems[at : at + n] in self._synonyms), 1)
-            terms |= self._synonyms.get(stems[at : at + length], {stems[at]})
-            at += length
-        return frozenset(terms)
+    def nearest(self, words: Words) -> list[int]:
+        """The groups that the phrase really resembles, best first."""
+        terms = self.terms_of(words)
+        if not (terms and self.ways):
+            return []
+        exact = self._exact_matches(terms)
+        word_cosines, cosines = np.zeros_like(exact), np.zeros(len(self.ways))
+        if self._embeddings:
+            word_cosines += self._embeddings.of(terms.values()) @ self._word_vectors.T
+            cosines = self._group_vectors @ self._embeddings.of([" ".join(words)])[0]
+        matches = _either(exact, _ramp(word_cosines, SIMILARITY.alike))
+        scores = self._scores(terms, matches) + SIMILARITY.sentence_weight * cosines
+        related = _either(exact, _ramp(word_cosines, SIMILARITY.related))
+        shortlist = [*np.argsort(-scores, kind="stable")[:_SHORTLIST], cosines.argmax()]
+        return [
+            int(group)
+            for group in dict.fromkeys(shortlist)
+            if not self._analyser.contradicts(terms, frozenset().union(*self.ways[group]))
+            and (
+                cosines[group] > SIMILARITY.min_cosine
+                or self._overlap(terms, related, self.ways[group]) > SIMILARITY.min_overlap
+            )
+        ]
 
-    def _stem(self, word: str) -> str:
-        for suffix in self._suffixes:
-            if word.endswith(suffix) and len(word) - len(suffix) >= _MIN_STEM_LENGTH:
-                word = word.removesuffix(suffix)
-                break
-        doubled = len(word) > _MIN_STEM_LENGTH and word[-1] == word[-2]  # "grabb" from "grabbing"
-        return word[:-1] if doubled else word
+    def terms_of(self, words: Words) -> dict[str, str]:
+        """With a known term in place of any that is one typing error from it."""
+        terms = {}
+        for term, word in self._analyser.terms(words).items():
+            is_known = term in self._terms or term in self._analyser.contrasted
+            near = set() if is_known else self._typos.near(term)
+            terms[near.pop() if len(near) == 1 else term] = word
+        return terms
 
-
-class SimilarNames:
-    """Owns the ways of saying each name, indexed by term."""
-
-    def __init__(self, meanings: Mapping[Words, str | None], analyser: Analyser) -> None:
-        self._analyser = analyser
-        self._ways: dict[str, list[Terms]] = defaultdict(list)
-        for words, name in meanings.items():
-            if name is not None and (terms := analyser.terms(words)):
-                self._ways[name].append(terms)
-        counts = {
-            name: Counter(term for terms in ways for term in terms)
-            for name, ways in self._ways.items()
+    def _learn_from_rewordings(self) -> None:
+        seen, dropped = Counter[str](), Counter[str]()
+        swaps: dict[str, Counter[str]] = defaultdict(Counter)
+        for group in self.ways:
+            for one, other in permutations(group[:_MAX_COMPARED], 2):
+                seen.update(one)
+                dropped.update(one - other)
+                for term in one - other:
+                    swaps[term].update(other - one)
+        kept = {
+            term: (seen[term] - dropped[term] + SIMILARITY.kept_prior) / (seen[term] + 1)
+            for term in self._terms
         }
-        overall = Counter(term for count in counts.values() for term in count.elements())
-        total = sum(map(len, self._ways.values())) + 1
-        # Log odds against a name that has none of the terms, so only shared terms are visited.
-        self._evidence: dict[str, dict[str, float]] = defaultdict(dict)
-        self._base_score: dict[str, float] = defaultdict(float)
-        for name, count in counts.items():
-            ways = len(self._ways[name]) + _PRIOR
-            for term, times in count.items():
-                unseen = _PRIOR * overall[term] / total / ways
-                seen = unseen + times / ways
-                absent = math.log((1 - seen) / (1 - unseen))
-                self._base_score[name] += absent
-                self._evidence[term][name] = math.log(seen / unseen) - absent
+        self._weights = np.sqrt([*kept.values()])
+        self._swaps = {
+            term: {
+                self._terms[other]: SIMILARITY.swap_weight
+                * math.sqrt((1 - kept[term]) * (1 - kept[other]))
+                * count
+                / (min(dropped[term], dropped[other]) + SIMILARITY.swap_prior)
+                for other, count in counts.items()
+            }
+            for term, counts in swaps.items()
+        }
+
+    def _exact_matches(self, terms: Iterable[str]) -> NDArray[np.float64]:
+        """(terms, known terms): 1 for the same term, and up to that for one that is swapped."""
+        rows = []
+        for term in terms:
+            rows.append(row := np.zeros(len(self._terms)))
+            swaps = self._swaps.get(term, {})
+            row[[*swaps]] = [*swaps.values()]
+            if term in self._terms:
+                row[self._terms[term]] = 1
+        return np.minimum(rows, 1)
+
+    def _scores(self, terms: Iterable[str], matches: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The log chance of the phrase's terms in each group, less the group's terms it lacks."""
+        in_way = np.maximum.reduceat(matches[:, self._flat], self._way_starts, axis=1)
+        usually = np.add.reduceat(in_way, self._group_starts, axis=1) / self._sizes
+        ever = np.maximum.reduceat(in_way, self._group_starts, axis=1)
+        new = math.sqrt(SIMILARITY.kept_prior)
+        weights = [self._weights[self._terms[t]] if t in self._terms else new for t in terms]
+        lacking = (self._weights * (1 - matches.max(axis=0)))[self._flat]
+        lacked = np.add.reduceat(lacking, self._way_starts[self._group_starts]) / self._sizes
+        return np.asarray(weights @ np.log(SIMILARITY.unmatched + (usually + ever) / 2) - lacked)
+
+    def _overlap(
+        self, terms: Iterable[str], matches: NDArray[np.float64], ways: list[frozenset[str]]
+    ) -> float:
+        """The geometric mean of the shares of the phrase, and of its nearest way, that match."""
+
+        def share(own: Iterable[str], matched: NDArray[np.float64]) -> float:
+            minor = self._analyser.minor
+            weights = [SIMILARITY.minor_weight if term in minor else 1 for term in own]
+            return float(np.average(matched, weights=weights))
+
+        blocks = [matches[:, [self._terms[term] for term in way]] for way in ways]
+        explained = share(terms, np.hstack(blocks).max(axis=1))
+        covered = (share(way, block.max(axis=0)) for way, block in zip(ways, blocks, strict=True))
+        return math.sqrt(explained * max(covered))
+
+
+class TypoIndex:
+    """Owns some strings, and finds those that are a letter or a swap of two from another."""
+
+    def __init__(self, strings: Iterable[str]) -> None:
         self._by_deletion: dict[str, set[str]] = defaultdict(set)
-        for term in self._evidence:
-            if len(term) >= _MIN_MISSPELT_LENGTH:
-                for deletion in _deletions(term):
-                    self._by_deletion[deletion].add(term)
+        for string in strings:
+            for deletion in _deletions(string):
+                self._by_deletion[deletion].add(string)
 
-    def nearest(self, words: Words) -> str | None:
-        terms = frozenset(map(self._respelled, self._analyser.terms(words)))
-        scores: dict[str, float] = {}
-        for term in sorted(terms):
-            for name, evidence in self._evidence.get(term, {}).items():
-                scores[name] = scores.get(name, self._base_score[name]) + evidence
-        for name in sorted(scores, key=lambda name: -scores[name])[:_SHORTLIST]:
-            if self._resembles(terms, self._ways[name]):
-                return name
-        return None
-
-    def _respelled(self, term: str) -> str:
-        """The known term that is one typing error away, if there is just one."""
-        if term in self._evidence or term in self._analyser.known:
-            return term
-        near = {
-            known for deletion in _deletions(term) for known in self._by_deletion.get(deletion, ())
-        }
-        near = {known for known in near if known[0] == term[0]}
-        return near.pop() if len(near) == 1 else term
-
-    def _resembles(self, terms: Terms, ways: list[Terms]) -> bool:
-        ever = frozenset().union(*ways)
-        if (terms - ever) & self._analyser.asides:  # "delete my wipe" must not offer to do it
-            return False
-        for contrast in self._analyser.contrasts:  # "close the door" is not near "open the door"
-            if terms & contrast and ever & contrast and not terms & ever & contrast:
-                return False
-        always = frozenset.intersection(*ways)
-        forms = [*ways, always] if self._weight(always) >= 2 else ways
-        explained = self._weight(terms & ever) / self._weight(terms)
-        covered = max(self._weight(terms & way) / self._weight(way) for way in forms)
-        return math.sqrt(explained * covered) > _MIN_SIMILARITY
-
-    def _weight(self, terms: Iterable[str]) -> float:
-        return sum(_MINOR_WEIGHT if term in self._analyser.minor else 1 for term in terms)
+    def near(self, string: str) -> set[str]:
+        """Only those that begin alike."""
+        found = (each for key in _deletions(string) for each in self._by_deletion.get(key, ()))
+        return {each for each in found if each[0] == string[:1]}
 
 
-def _deletions(term: str) -> set[str]:
-    """Two words are a letter apart, or a swap of two, if they share one of these."""
-    return {term, *(term[:at] + term[at + 1 :] for at in range(len(term)))}
+def _deletions(string: str) -> set[str]:
+    return {string, *(string[:at] + string[at + 1 :] for at in range(len(string)))}
+
+
+def _ramp(values: NDArray[np.float64], ends: tuple[float, float]) -> NDArray[np.float64]:
+    return np.asarray(np.interp(values, ends, (0, 1)))
+
+
+def _either(one: NDArray[np.float64], other: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 1 - (1 - one) * (1 - other)

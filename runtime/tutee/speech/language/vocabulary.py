@@ -18,7 +18,7 @@ class Vocabulary(Struct, kw_only=True):
     answers: list[str] = []  # the options of questions, such as a task's actions
     signals: list[str] = []  # words that tasks have been given as feedback
     features: dict[str, list[str]] = {}  # of the world: the words that each has read, if any
-    phrasings: dict[str, str] = {}  # a taught phrase: the skill or macro that it means
+    phrasings: dict[str, str] = {}  # a taught phrase: the name, or the sentence, that it means
     aliases: dict[str, str] = {}  # what the recogniser hears: the name that it stands for
 
 
@@ -38,6 +38,16 @@ class Names:
             self.meanings = found | self.meanings
         self.openers = {words[0] for words in self.meanings}
         self.longest = max(map(len, self.meanings), default=0)
+
+    def spans(self, keys: Words) -> list[range]:
+        """Wherever one of these names stands among `keys`, which are bare words."""
+        return [
+            range(start, end)
+            for start, key in enumerate(keys)
+            if key in self.openers
+            for end in range(start + 1, min(start + self.longest, len(keys)) + 1)
+            if keys[start:end] in self.meanings
+        ]
 
 
 NAME_SLOTS = (
@@ -64,7 +74,26 @@ def index(
         one, many = next((pair for pair in plurals if word.endswith(pair[0])), ("", ""))
         return word.removesuffix(one) + many
 
-    # An object "red_cup_2" is also a "cup", and "red" is one of its attributes.
+    things, nouns, attributes = object_words(vocabulary)
+    return {
+        "skill": names([*vocabulary.skills, *vocabulary.macros], vocabulary.phrasings),
+        "own_name": names([*vocabulary.skills, *vocabulary.macros]),
+        "phrase": names(vocabulary.phrasings),
+        "macro": names(vocabulary.macros, vocabulary.phrasings),
+        "place": names(vocabulary.places, vocabulary.phrasings),
+        "task": names(vocabulary.tasks),
+        "option": names(vocabulary.answers),
+        "signal": names(vocabulary.signals),
+        "attribute": names(attributes),
+        "thing": names(things),
+        "plural": Names((numbers.words(plural(noun)), noun) for noun in dict.fromkeys(nouns)),
+        "feature": names(vocabulary.features),
+        "reading": names(word for words in vocabulary.features.values() for word in words),
+    }
+
+
+def object_words(vocabulary: Vocabulary) -> tuple[list[str], list[str], list[str]]:
+    """Names, nouns and attributes. An object "red_cup_2" is also a "cup", and is "red"."""
     things: list[str] = []
     nouns: list[str] = []
     attributes = [" ".join(tokens(each)) for own in vocabulary.objects.values() for each in own]
@@ -73,18 +102,4 @@ def index(
         things += [" ".join(whole), " ".join(whole[max(len(unnumbered) - 1, 0) :])]
         nouns += unnumbered[-1:]
         attributes += unnumbered[:-1]
-    return {
-        "skill": names([*vocabulary.skills, *vocabulary.macros], vocabulary.phrasings),
-        "own_name": names([*vocabulary.skills, *vocabulary.macros]),
-        "phrase": names(vocabulary.phrasings),
-        "macro": names(vocabulary.macros, vocabulary.phrasings),
-        "place": names(vocabulary.places),
-        "task": names(vocabulary.tasks),
-        "option": names(vocabulary.answers),
-        "signal": names(vocabulary.signals),
-        "attribute": names(attributes),
-        "thing": names([*things, *nouns]),
-        "plural": Names((numbers.words(plural(noun)), noun) for noun in dict.fromkeys(nouns)),
-        "feature": names(vocabulary.features),
-        "reading": names(word for words in vocabulary.features.values() for word in words),
-    }
+    return [*things, *nouns], nouns, attributes

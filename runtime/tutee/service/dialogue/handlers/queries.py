@@ -1,6 +1,7 @@
 """Sentences that ask the robot what it knows, what it is doing and what happened."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -29,6 +30,7 @@ class QueryHandler:
     executor: Executor
     recorder: Recorder
     skills: SkillCommands
+    is_watching_job: Callable[[], bool]
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         question = self.asking.current()
@@ -41,6 +43,8 @@ class QueryHandler:
                 facts = await self.skills.get(name)
                 seconds = f"{facts.duration:.2g}" if facts.duration < 10 else round(facts.duration)
                 return self.reply("skill_is", name=name, seconds=seconds, count=len(facts.demos))
+            case intents.AskHelp():
+                return self._help(question)
             case intents.AskStatus():
                 return self._status(question)
             case intents.Explain():
@@ -57,6 +61,28 @@ class QueryHandler:
             return self.reply("no_skills" if of == "skills" else "none_known")
         key = "known" if len(names) <= MAX_LISTED else "known_many"
         return self.reply(key, names=", ".join(sorted(names)[:MAX_LISTED]), count=len(names))
+
+    def _help(self, question: Question | None) -> Response:
+        state, recording = self.control.condition.state, self.recorder.progress.state
+        if question and question.options:
+            options = ", or ".join(question.options[:MAX_LISTED])
+            text = self.reply("help_question", text=question.text, options=options).reply
+            return Response(text, question=question.question)
+        moments = {
+            "fault": state == "fault",
+            "disabled": state == "disabled",
+            "recording": recording == "on",
+            "naming": recording != "none",
+            "paused": self.executor.paused is not None,
+            "running": self.executor.current is not None,
+            "showing": self.is_watching_job(),
+            "guiding": state == "guiding",
+        }
+        if moment := next((moment for moment, is_now in moments.items() if is_now), None):
+            return self.reply(f"help_{moment}")
+        if skills := self.names.vocabulary().skills:
+            return self.reply("help_idle", name=self.names.language.spoken(skills[-1]))
+        return self.reply("help_untaught")
 
     def _status(self, question: Question | None) -> Response:
         state, reason = structs.astuple(self.control.condition)

@@ -10,6 +10,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.core.history import History
 from tutee.service.core.questions import Question
+from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
@@ -44,6 +45,7 @@ class TeachingHandler:
     plan_commands: PlanCommands
     phrasings: Phrasings
     history: History
+    naming: NewNames
     _taught: str | None = None  # the skill just taught, until something is run
     _repeating: str | None = None  # the skill that this recording is another demonstration of
     _waiting: _PendingRecording | None = None
@@ -73,7 +75,7 @@ class TeachingHandler:
                 name = self._repeating
                 return await self._save(name) if name else self.reply("ask_name")
             case intents.NameSkill(name):
-                return await self._name(name)
+                return await self._name(name, origin)
             case intents.Discard() if recording:
                 self._end_recording()
                 await self.recorder.cancel()
@@ -85,9 +87,16 @@ class TeachingHandler:
             case intents.Undo():
                 return await self._undo(None)
             case intents.RememberPlace(name):
-                name = await self.names.check(name, place=True) or name
-                await self.places.remember(name)
-                return self.reply("place_known", name=name)
+                known = await self.names.check(name, place=True)
+                await self.places.remember(known or name)
+                notes = [] if known else self.naming.note_new(name, origin, is_place=True)
+                return Response(
+                    " ".join([self.reply("place_known", name=known or name).reply, *notes])
+                )
+            case intents.Spell(name):
+                response = await self.naming.respell(name)
+                self._taught = self._taught if self._taught in self.names.skills.entries else None
+                return response
             case intents.AddPhrasing(phrase, name):
                 known = await self.names.check(phrase, phrasing=True)
                 if known not in (None, name) and phrase not in self.phrasings.entries:
@@ -129,13 +138,16 @@ class TeachingHandler:
         if self.control.condition.state == "guiding":
             self.control.brake("the recording ended")
 
-    async def _name(self, name: str) -> Response:
+    async def _name(self, name: str, origin: Origin) -> Response:
         self._end_recording()
         known = await self.names.check(name)
         if known in self.plan_commands.entries:
             raise self.reply.refusal("name_taken", name=name)
-        if known is None or known == self._repeating:
-            return await self._save(known or name)
+        if known is None:
+            saved = await self._save(name)
+            return Response(" ".join([saved.reply, *self.naming.note_new(name, origin)]))
+        if known == self._repeating:
+            return await self._save(known)
         progress = self.recorder.progress
         text = self.reply("add_or_replace", name=known).reply
         return self.asking.ask(

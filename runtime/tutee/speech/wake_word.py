@@ -1,0 +1,73 @@
+"""Finds the wake word where the level has just risen."""
+
+from typing import NamedTuple
+
+from tutee.speech.audio import NOISY, AudioBuffer
+from tutee.speech.decoys import DECOYS
+from tutee.speech.language import UNKNOWN, Language
+from tutee.speech.parameters import CONFIDENCE, WAKE
+from tutee.speech.recogniser import Decoder, Model, Resumable, Word, text_of
+
+
+class WakeWord(NamedTuple):
+    words: list[Word]
+    is_best: bool  # no decoy fits the sound better
+
+
+class _Match(NamedTuple):
+    before: list[Word]
+    wake: list[Word]
+    behind: float  # the best hypothesis
+
+
+class WakeWordSpotter:
+    """Owns a decoder that knows only the wake word and some decoys."""
+
+    def __init__(self, model: Model, language: Language, buffer: AudioBuffer) -> None:
+        self._language, self._buffer = language, buffer
+        self._size = len(language.wake_word.split())
+        self._decoder = Decoder(model, [language.wake_word] * WAKE.weight + DECOYS + [UNKNOWN])
+
+    def find(self, onset: float) -> Resumable[WakeWord | None]:
+        """The wake word, if it begins a sentence near `onset`."""
+        buffer, size = self._buffer, self._size
+        end = onset + WAKE.duration[0] + WAKE.duration[1] * size
+        yield from buffer.wait(end)
+        above_room = buffer.peak(onset, end) - buffer.background(onset, WAKE.room)
+        if above_room < WAKE.min_above_room:
+            return None  # in the flow of talk
+        matches = yield from self._matches(onset - WAKE.look_back, end)
+        if matches and matches[0].wake[-1].end > end - WAKE.cut_off:  # the onset was another's
+            start, end = matches[0].wake[0].start - WAKE.look_back, end + WAKE.duration[1] * size
+            yield from buffer.wait(end)
+            matches = yield from self._matches(start, end)
+        if not matches or matches[0].behind >= WAKE.margin:
+            return None
+        lead, wake, behind = matches[0]
+        start, end = wake[0].start, wake[-1].end
+        # "I told the robot to pour" is about the robot, and not to it.
+        follows_talk = any(
+            not self._language.addressed(text_of([before[-1], *wake]))
+            for before, _, lag in matches
+            if lag < behind + CONFIDENCE.outside_margin
+            and before
+            and start - WAKE.talk_gap < before[-1].end < end - WAKE.talk_overlap
+        )
+        # In a quiet room, a voice that the decoder skipped is part of another word: "hobbit".
+        ends_a_word = not lead and start > onset + WAKE.late_start and above_room >= NOISY
+        if (follows_talk or ends_a_word) and not follows_pause(buffer, start, end):
+            return None
+        return WakeWord(wake, behind == 0)
+
+    def _matches(self, start: float, end: float) -> Resumable[list[_Match]]:
+        hypotheses = yield from self._decoder.decode(self._buffer, start, end)
+        return [
+            _Match(words[:at], words[at : at + self._size], hypotheses[0].score - score)
+            for words, score in hypotheses
+            for at in range(len(words))
+            if text_of(words[at : at + self._size]) == self._language.wake_word
+        ]
+
+
+def follows_pause(buffer: AudioBuffer, start: float, end: float) -> bool:
+    return buffer.peak_before(start, WAKE.pause) < buffer.peak(start, end) - WAKE.pause_depth
