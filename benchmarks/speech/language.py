@@ -18,7 +18,7 @@ from tests.support.sentence_sets import (
 from tutee.speech.language import Language
 from tutee.speech.language.sentence_file import BUILT_IN
 
-SPLITS = range(10)
+SPLITS = range(100, 110)  # others than those that were tuned on
 
 
 def svm(taught, rest):
@@ -36,9 +36,9 @@ def svm(taught, rest):
     ]
 
 
-def without_synonyms():
-    """The built-in language with neither synonyms nor contrasts."""
-    text = re.sub(r"(?ms)^(synonyms|contrasts) = \[.*?^\]", "", BUILT_IN.read_text())
+def without_contrasts():
+    """The built-in language with no list of opposites."""
+    text = re.sub(r"(?ms)^contrasts = \[.*?^\]", "", BUILT_IN.read_text())
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "plain.toml")
         path.write_text("replace = true\n" + text)
@@ -50,8 +50,9 @@ def figures():
     splits = [split(tasks, seed) for seed in SPLITS]
     peer = max(map(statistics.mean, zip(*(svm(*pair) for pair in splits), strict=True)))
     for name, ours, target in (
-        ("CALVIN: right suggestions", language, 75),
-        ("the same without the synonym lexicon", without_synonyms(), None),
+        ("CALVIN: right suggestions", language, 92),
+        ("the same without the list of opposites", without_contrasts(), 92),
+        ("the same without embeddings", Language(embeddings=False), None),
     ):
         right, wrong = zip(*(suggested(ours, *pair) for pair in splits), strict=True)
         detail = (
@@ -65,7 +66,7 @@ def figures():
         intents = [language.parse(command, vocabulary, casual=True) for command in commands]
         moving = [c for c, intent in zip(commands, intents, strict=True) if intent and intent.moves]
         asked = sum(language.suggest(command, vocabulary) is not None for command in commands)
-        detail = f'of {len(commands)}; {asked} raise "did you mean"'
+        detail = f'of {len(commands)}; {asked} raise "do you mean"'
         yield Figure(f"HuRIC: motions, {name} skills", len(moving), at_most=0, detail=detail)
 
     large = many_skills(2000)

@@ -59,8 +59,12 @@ def plain_grammar():
 
 
 def ours(sound):
-    """(when, intent) for each result, as if frames came in real time and queued while it worked."""
-    listener, results, clock = our_listener(), [], 0.0
+    return [(at, heard.intent) for at, heard in timed(our_listener(), sound)]
+
+
+def timed(listener, sound):
+    """(when, heard) for each result, as if frames came in real time and queued while it worked."""
+    results, clock = [], 0.0
     waiting = list(frames(sound))[::-1]
     count = 0
     while waiting or listener.busy:
@@ -68,7 +72,7 @@ def ours(sound):
         began = time.process_time()
         heard = listener.feed(waiting.pop() if waiting else np.zeros(FRAME, np.int16))
         clock = max(clock, count * FRAME_SECONDS) + time.process_time() - began
-        results += [(clock, each.intent) for each in heard]
+        results += [(clock, each) for each in heard]
     return results
 
 
@@ -105,7 +109,7 @@ def stops():
         peer_delays += [at - end for at, text in plain(sound) if "stop" in text.split()][:1]
     detail = f"{len(delays)} of {len(real)}, also used in tuning; plain Vosk {len(peer_delays)}"
     share = 100 * len(delays) / len(real)
-    yield Figure('real "stop" clips heard', share, "%", at_least=97, detail=detail)
+    yield Figure('real "stop" clips heard', share, "%", at_least=99, detail=detail)
     yield delay_figure('delay after "stop" ends, median', delays, peer_delays, 100)
     backgrounds = [*clips("noise"), *clips("chatter")[:3]]
     sounds = [in_room(clip, backgrounds, at) for at, clip in enumerate(real)]
@@ -118,7 +122,7 @@ def talk():
     results = [intent for _, intent in ours(sound)]
     peer = sum("stop" in text.split() for _, text in plain(sound[: 180 * RATE]))
     detail = f"3 recorded minutes at four speeds; plain Vosk {peer} in the first 3"
-    yield Figure("false stops in 10 minutes of talk", results.count(STOP), at_most=2, detail=detail)
+    yield Figure("false stops in 10 minutes of talk", results.count(STOP), at_most=1, detail=detail)
     yield Figure("motions set off by that talk", motions(results), at_most=0)
 
 
@@ -143,7 +147,7 @@ def commands(name, cases, backgrounds, target, most_delay=None):
 
 
 def clean_commands():
-    return commands("three Piper voices", PIPER_CASES, None, 97, 400)
+    return commands("three Piper voices", PIPER_CASES, None, 97, 300)
 
 
 def noisy_commands():

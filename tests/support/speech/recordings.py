@@ -72,6 +72,15 @@ def orders(held_out):
     return _addressed([(drinks[p.name], sound) for p, sound in clips("orders", held_out)], held_out)
 
 
+def new_names(held_out):
+    """(name, sound) for the recordings that could name something. "Snowboy" has two spellings."""
+    said = [(path.name.split("_")[0], sound) for path, sound in clips("other", held_out)]
+    for name in ("jarvis", "smart mirror", "view glass"):
+        folder = f"keywords/{name.replace(' ', '_')}"
+        said += [(name, sound) for _, sound in clips(folder, held_out)]
+    return [(name, levelled(sound)) for name, sound in said]
+
+
 def drinks():
     """A skill for each drink. One order is for a "drink", which names none."""
     return sorted({*_drinks().values()} - {"drink"})
@@ -98,22 +107,22 @@ def voiced(sound):
 
 
 def _addressed(said, held_out):
-    wakes = [_levelled(sound) for _, sound in clips(f"keywords/{WAKE_WORD}", held_out)]
+    wakes = [levelled(sound) for _, sound in clips(f"keywords/{WAKE_WORD}", held_out)]
     cases = []
     for at, (text, sound) in enumerate(said):
-        sentence = join(LEAD, wakes[at % len(wakes)], 0.1 + 0.05 * (at % 5), _levelled(sound))
+        sentence = join(LEAD, wakes[at % len(wakes)], 0.1 + 0.05 * (at % 5), levelled(sound))
         cases.append(Case(text, join(sentence, 1.5), len(sentence) / 16000))
     return cases
 
 
-def _levelled(sound):
+def levelled(sound):
     sound = voiced(sound)
     return (sound * (1500 / sound.std())).clip(-32768, 32767).astype(np.int16)
 
 
 @functools.cache
 def _babble(talkers, held_out):
-    talk = join(*(_levelled(sound) for _, sound in clips("chatter", held_out)))
+    talk = join(*(levelled(sound) for _, sound in clips("chatter", held_out)))
     return sum(np.roll(talk, len(talk) * at // talkers).astype(float) for at in range(talkers))
 
 

@@ -17,8 +17,10 @@ Many [looser wordings](../runtime/tutee/speech/language/casual.toml) work too, s
 you raise the arm a tiny bit". If one is spoken, the robot first asks whether it heard correctly.
 It does not ask if you only pause, decline, end a recording or ask something.
 
-A sentence counts only if all of it is understood. If it is only similar to a skill's name, or to
-a phrasing that you taught, the robot asks "did you mean ...?". No sentence enables the robot,
+A sentence counts only if all of it is understood. If it only names or means a skill, plan, place
+or object, the robot asks "do you mean ...?", and a yes teaches it your wording. If one part of a
+program is not understood, it asks about that part. Otherwise it suggests the nearest sentence that
+it knows. Negations, questions and remarks move nothing. No sentence enables the robot,
 and a spoken stop does not replace a hardware one.
 """
 
@@ -27,7 +29,8 @@ _TAIL = """
 
 A name has up to six words. It is refused if it is or sounds like a stop word, sounds like another
 name, already means something else ("finish", "pour twice"), or holds the wake word, a negation or
-one of {joiners}.
+one of {joiners}. The robot warns you if a new name is one
+sound from an everyday word, as "goat" is from "go".
 
 ## Your own sentences
 
