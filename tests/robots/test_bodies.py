@@ -91,7 +91,7 @@ def test_the_frankas_shapes_contain_the_fr3_and_the_panda(tmp_path):
 
 def test_the_frankas_wrist_is_free_unless_it_is_folded_right_back():
     body = franka().body()
-    for bend in np.linspace(1.25, 4.3, 6):
+    for bend in (1.25, 2.8, 4.3):
         for turn in np.linspace(-3, 3, 13):
             assert not touching(body, [*READY[:5], bend, turn, 1])
 

@@ -1,0 +1,36 @@
+"""A MuJoCo FR3 carries a rod from one shelf to another, past a wall, through the daemon.
+
+Each of 100 scenes places the shelves and the wall at random, and has a rod of 30 to 50 cm that the
+fingers hold by friction. A client declares the boxes and the rod, sends the arm to joint positions
+above each place, says yes to every detour, and sets the rod down with `robot.touch`. MuJoCo's
+contacts are read at each tick. The rod may touch the fingers, and a board where it is picked up or
+put down; any other contact counts.
+"""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import Figure
+from tests.support.shelves import carry, random_scene, straight_way_collides
+
+SCENES = 100
+
+
+def figures(seeds=range(SCENES)):
+    outcomes, blocked = {}, 0
+    for seed in seeds:
+        with tempfile.TemporaryDirectory() as name:
+            scene = random_scene(seed, folder := Path(name))
+            blocked += straight_way_collides(scene, folder)
+            outcomes[seed] = carry(scene, folder)
+    failures = [f"{seed}: {each.failure}" for seed, each in outcomes.items() if each.failure]
+    contacts = [f"{seed}: {each.contacts}" for seed, each in outcomes.items() if each.contacts]
+    count = len(outcomes)
+    yield Figure(
+        "rods delivered", count - len(failures), at_least=count, detail="; ".join(failures)
+    )
+    yield Figure(
+        "scenes with another contact", len(contacts), at_most=0, detail="; ".join(contacts)
+    )
+    yield Figure("scenes in which the straight way would collide", blocked)
+    yield Figure("scenes that asked first", sum(bool(each.questions) for each in outcomes.values()))
