@@ -1,0 +1,163 @@
+"""The rules for a motion, on the built-in arm."""
+
+import numpy as np
+import pytest
+
+from tests.daemon import HOME_POSE
+from tests.world.refusals import refused
+from tutee.config.settings import LimitSettings
+from tutee.planning import JointGoal, Planner
+from tutee.planning.carrying import CARRIED
+from tutee.planning.collision import Circumstances, CollisionError
+from tutee.planning.routing import FAR_DETOUR
+from tutee.planning.scene_model import FLOOR, Thing, with_opening
+from tutee.planning.stream_check import StreamCheck
+from tutee.planning.taught_contacts import excuses, likely_touches, touches
+from tutee.robots.builtin import BuiltinArm
+from tutee.world import Scene
+from tutee.world.scene import Box, Obstacle
+
+ARM = BuiltinArm(BuiltinArm.Settings())
+PLANNER = Planner(ARM.robot, ARM.body())
+COLLISIONS, KINEMATICS = PLANNER.collisions, PLANNER.kinematics
+DOWN = [0, 1, 0, 0]
+TURN = np.eye(6)[0]
+
+
+def joints_at(x, y, z):
+    return KINEMATICS.solutions([x, y, z, *DOWN], HOME_POSE)[0]
+
+
+def line(*places):
+    corners = np.array(places, float)
+    points = np.concatenate(np.linspace(corners[:-1], corners[1:], 50, axis=1))
+    return KINEMATICS.follow(np.c_[points, np.tile(DOWN, (len(points), 1))], joints_at(*places[0]))[
+        0
+    ]
+
+
+def scene_of(floor=None, objects=None, **obstacles):
+    scene = Scene(lower=(None, None, floor)).with_objects(objects or {}, None)
+    for name, shape in obstacles.items():
+        scene.add_obstacle(name, Obstacle.checked(name, **shape))
+    return scene
+
+
+def check(path, scene, gripper=None, **given):
+    return COLLISIONS.check(path, gripper, Circumstances(scene, **given))
+
+
+def test_a_refusal_names_the_link_and_the_thing():
+    lamp = {"centre": COLLISIONS.model(Scene()).body.hand_pose(HOME_POSE)[:3] * [0.5, 1, 1]}
+    path = np.linspace(HOME_POSE - TURN, HOME_POSE + TURN, 2)
+    with refused("collision", "link (forearm|upper.arm) would hit the obstacle lamp"):
+        check(path, scene_of(lamp=lamp | {"radius": 0.02, "length": 3}))
+    with refused("collision", "would hit the arm's own"):
+        check(np.array([HOME_POSE, [0, 0, -2.2, 0, 0, 0]]), Scene())
+    elbow_down = np.array([0, -2.4, 2.6, 0, 0, 0])
+    assert KINEMATICS.forward(elbow_down)[2] > 0
+    with refused("outside_workspace", "link (forearm|upper.arm) would go below the floor"):
+        check(np.array([HOME_POSE, elbow_down]), scene_of(floor=0))
+
+
+@pytest.mark.parametrize(
+    ("heights", "is_free"),
+    [
+        ([-0.02, 0.05], True),
+        ([-0.02, -0.01, -0.01], True),
+        ([-0.02, -0.03, 0.05], False),
+        ([-0.02, -0.005, -0.015], False),
+        ([-0.02, 0.05, -0.005], False),
+    ],
+)
+def test_an_arm_that_touches_may_go_no_deeper_and_not_return(heights, is_free):
+    path = line(*[(0.6, 0.01 * step, 0.2 + z) for step, z in enumerate(heights)])
+    table = scene_of(table={"centre": (0.7, 0, 0.1), "size": (0.4, 1, 0.2)})
+    if is_free:
+        check(path, table)
+    else:
+        with refused("collision"):
+            check(path, table)
+
+
+def test_the_small_steps_of_a_stream_do_not_add_up():
+    stream, given = StreamCheck(COLLISIONS), Circumstances(scene_of(floor=0.2))
+    path = line((0.6, 0, 0.199), (0.6, 0, 0.198))
+    with refused("outside_workspace"):  # noqa: PT012
+        for here, goal in zip(path, path[1:], strict=False):
+            stream.check(here, goal, given)
+    assert KINEMATICS.forward(here)[2] > 0.1988
+    stream.check(here, joints_at(0.6, 0, 0.21), given)
+
+
+def test_what_was_shown_is_excused_only_from_what_it_touched_then():
+    wipe = line((0.6, 0, 0.3), (0.6, 0, 0.197), (0.6, 0.3, 0.197), (0.6, 0.3, 0.3))
+    excused = excuses(touches(PLANNER, wipe, None, Circumstances(scene_of(floor=0.2))))
+    with refused("outside_workspace"):
+        check(wipe, scene_of(floor=0.2))
+    check(wipe, scene_of(floor=0.2), excused=excused)
+    with refused("outside_workspace"):
+        check(wipe, scene_of(floor=0.21), excused=excused)
+    with refused("collision", "mug"):
+        mug = {"centre": (0.6, 0.15, 0.2), "radius": 0.04}
+        check(wipe, scene_of(floor=0.2, mug=mug), excused=excused)
+    assert {each.thing for each in likely_touches(PLANNER, wipe, None, scene_of(0.2))} == {FLOOR}
+    assert not likely_touches(PLANNER, wipe, None, scene_of(0.22))
+
+
+def test_an_object_is_carried_from_its_grasp_until_it_is_let_go():
+    rod = {"rod": Box((0.6, 0, 0.2, 1, 0, 0, 0), (0.4, 0.02, 0.03))}
+    path = line(
+        *[(0.6, 0, 0.3), (0.6, 0, 0.215), (0.6, 0, 0.3)],
+        *[(0.6, 0.3, 0.3), (0.6, 0.3, 0.215), (0.6, 0.3, 0.3)],
+    )
+    gripper = np.repeat([1.0, 0, 0, 0, 1], 50)
+    after = check(path, scene_of(0.2, rod), gripper).after.scene
+    assert after.carried is None
+    assert after.objects["rod"].pose[:3] == pytest.approx((0.6, 0.3, 0.2), abs=1e-3)
+
+    post = {"centre": (0.78, 0.15, 0.25), "radius": 0.01, "length": 0.1}
+    check(path, scene_of(0.2, post=post), gripper)
+    with pytest.raises(CollisionError, match="The carried rod would hit the obstacle post") as hit:
+        check(path, scene_of(0.2, rod, post=post), gripper)
+    assert hit.value.pair == (CARRIED, Thing("obstacle", "post"))
+    wall = {"centre": (0.75, 0.315, 0.22), "size": (0.1, 0.02, 0.04)}  # it is set down only on top
+    with refused("collision", "wall"):
+        check(path, scene_of(0.2, rod, wall=wall), gripper)
+
+
+def test_fingers_do_not_open_into_an_obstacle():
+    here = joints_at(0.6, 0, 0.3)
+    sides = {"a": (0.6, 0.04, 0.3), "b": (0.64, 0, 0.3)}
+    posts = {name: {"centre": centre, "radius": 0.01} for name, centre in sides.items()}
+    COLLISIONS.check_grip(here, 0.1, Circumstances(scene_of(**posts), opening=0))
+    with refused("collision", "finger"):
+        COLLISIONS.check_grip(here, 1, Circumstances(scene_of(**posts), opening=0))
+
+
+def test_a_joint_move_goes_round_a_ball_with_room_to_spare():
+    ball = {"centre": KINEMATICS.forward(HOME_POSE + 0.5 * TURN)[:3], "radius": 0.03}
+    scene, goal = scene_of(ball=ball), [JointGoal(HOME_POSE + TURN)]
+    plan = PLANNER.plan(HOME_POSE, goal, scene)
+    assert plan.widest_route.avoids == Thing("obstacle", "ball")
+    assert 0.02 < plan.widest_route.detour < FAR_DETOUR
+    assert plan.path[-1] == pytest.approx(HOME_POSE + TURN)
+    model = COLLISIONS.model(scene)
+    assert not model.collides(with_opening(plan.path, 1), model.room(0.009)).any()
+    assert np.array_equal(PLANNER.plan(HOME_POSE, goal, scene).path, plan.path)
+    assert plan.seconds < 1.3 * PLANNER.plan(HOME_POSE, goal, Scene()).seconds
+
+
+def test_a_straight_move_of_the_tool_never_detours():
+    here, ball = joints_at(0.6, 0, 0.3), {"centre": (0.6, 0.15, 0.3), "radius": 0.01}
+    step = PLANNER.move_tool(here, np.array([0.6, 0.3, 0.3, *DOWN]))
+    with refused("collision", "ball"):
+        PLANNER.plan(here, [step], scene_of(ball=ball))
+
+
+def test_a_goal_with_no_route_is_refused():
+    narrow = LimitSettings(lower=list(HOME_POSE - 0.05), upper=list(HOME_POSE + 0.05 + TURN))
+    stiff = Planner(ARM.robot.tightened(narrow), ARM.body())
+    pole = {"centre": KINEMATICS.forward(HOME_POSE + 0.5 * TURN)[:3], "radius": 0.05, "length": 4}
+    with refused("collision", "pole.*no way round"):
+        stiff.plan(HOME_POSE, [JointGoal(HOME_POSE + TURN)], scene_of(pole=pole))
