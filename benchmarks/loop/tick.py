@@ -51,9 +51,8 @@ def run_batches(arm, ticks):
     return times
 
 
-def allocations(ticks):
-    """Calls to malloc, realloc and calloc in a whole process that plays every model."""
-    script = f"from {__name__} import *\nfor m in MODELS: run_batches(playing(m, True), {ticks})"
+def allocations(script):
+    """Calls to malloc, realloc and calloc in a whole process that runs the script."""
     counting = {"LD_PRELOAD": "libmemusage.so", "PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
     command = ["setarch", "--addr-no-randomize", sys.executable, "-c", script]
     report = subprocess.run(command, env=os.environ | counting, capture_output=True, check=True)
@@ -70,7 +69,8 @@ def figures():
         yield Figure(
             f"{name}, slowest model", max(costs.values()), " µs", at_most=target, detail=detail
         )
-    few, many = allocations(10), allocations(90)
+    script = f"from {__name__} import *\nfor m in MODELS: run_batches(playing(m, True), {{}})"
+    few, many = allocations(script.format(10)), allocations(script.format(90))
     assert few, "glibc's libmemusage.so counted nothing"
     extra = 80 * 40 * len(MODELS)
     detail = f"{many - few:+} calls of malloc for {extra} more ticks"

@@ -130,7 +130,10 @@ def test_a_route_is_free_between_its_waypoints(seed):
     search = RouteSearch(model, model.allowed, np.array([[-3.0] * JOINTS, [3.0] * JOINTS]))
     ends = random_positions(rng, 200)[:, :-1]
     ends = ends[~model.collides(with_opening(ends, 1))]
-    routes = [(a, b, search.route(a, b, 0.02)) for a, b in zip(ends[:10], ends[10:20], strict=True)]
+    routes = [
+        (a, b, search.route(np.array([a, b]), 0.02))
+        for a, b in zip(ends[:10], ends[10:20], strict=True)
+    ]
     routes = [each for each in routes if each[2] is not None]
     assert any(len(route) > 2 for *_, route in routes)
     for start, goal, route in routes:

@@ -50,7 +50,8 @@ def test_a_move_goes_round_an_object_and_asks_before_a_wide_detour(robot):
     assert "round the obstacle wall" in robot.question()["text"]
     robot.assert_still(0.1)
     robot.answer("yes")
-    assert (run := robot.finish(started))["outcome"] == "done"
+    run = robot.finish(started)
+    assert run["outcome"] == "done"
     assert_clear(run, scene_of(wall=wall))
 
 
@@ -68,7 +69,8 @@ def test_a_stream_stops_short_of_a_box_and_can_leave_it(robot):
         time.sleep(0.01)
     wait_for(lambda: not aim(HOME_POSE) and np.abs(robot.positions - HOME_POSE).max() < 0.01)
     robot("stream.end", stream=opened["stream"])
-    assert (run := robot.finish(opened))["outcome"] == "done"
+    run = robot.finish(opened)
+    assert run["outcome"] == "done"
     assert_clear(run, scene_of(box=box))
 
 

@@ -6,13 +6,14 @@ samples lie near a node of that tree, which leads it out of a narrow place soone
 
 import numpy as np
 
-from libc.math cimport INFINITY, sqrtf
+from libc.math cimport INFINITY, M_PI, sqrtf
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove
 from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
 from tutee._native.collision cimport MAX_COLUMNS, Checker, Model, contact_at, contact_between
+from tutee._native.driver_io cimport clamp
 from tutee._native.lanes cimport (
     LANES, ZERO, broadcast, lanes, load, lowest_bit, negative_bits, store
 )
@@ -23,6 +24,8 @@ from tutee._native.simd_dispatch cimport vectorised
 cdef enum:
     MAX_NODES = 32768  # of each tree
     MAX_WAYPOINTS = 512
+
+cdef double ROUNDING = 1e-6  # radians by which an end may be outside the limits
 
 
 cdef struct Tuning:
@@ -63,35 +66,49 @@ cdef struct Way:
 
 
 def find_route(
-    Checker checker, const float[:, ::1] rows, uint64_t seed, double seconds, int rounds,
-    float least_gain
+    Checker checker, const double[:, ::1] ends, const double[:, ::1] limits, float opening,
+    uint64_t seed, double seconds, int rounds, float least_gain
 ):
-    """`rows` are the start, the goal, and the lower and upper limits. Returns the waypoints after
-    `rounds` of shortening, or None if none are found in `seconds` of this thread's time."""
+    """Waypoints between the two `ends`, after `rounds` of shortening. None if an end is not free or
+    is outside the limits, or if `seconds` of this thread's time find no way."""
     cdef Problem problem
     cdef Position goal
     cdef Way way
-    cdef int i, j
-    cdef bint is_found
-    problem.model, problem.joints, problem.seed = &checker.model, rows.shape[1] - 1, seed
-    problem.least_gain = least_gain
-    for j in range(rows.shape[1]):
-        problem.start.at[j], goal.at[j] = rows[0, j], rows[1, j]
-        problem.lower.at[j], problem.upper.at[j] = rows[2, j], rows[3, j]
+    cdef int i, j, joints = ends.shape[1]
+    cdef double low, high
+    problem.model, problem.joints = &checker.model, joints
+    problem.seed, problem.least_gain = seed, least_gain
+    for j in range(joints):
+        low, high = min(ends[0, j], ends[1, j]), max(ends[0, j], ends[1, j])
+        if not limits[0, j] - ROUNDING <= low <= high <= limits[1, j] + ROUNDING:
+            return None
+        problem.start.at[j], goal.at[j] = ends[0, j], ends[1, j]
+        # A turn beyond the ends reaches everything, however far a joint can spin.
+        problem.lower.at[j] = max(limits[0, j], low - 2 * M_PI)
+        problem.upper.at[j] = min(limits[1, j], high + 2 * M_PI)
+    problem.start.at[joints] = goal.at[joints] = opening
     way.size, way.points[0], way.points[1] = 2, problem.start, goal
     with nogil:
-        is_found = is_free(&problem, &problem.start, &goal)
-        if not is_found and search(&problem, &way, seconds):
-            is_found = True
-            shorten(&problem, &way, rounds)
-    if not is_found:
+        if touches(&problem, &problem.start) or touches(&problem, &goal):
+            way.size = 0
+        elif not is_free(&problem, &problem.start, &goal):
+            if search(&problem, &way, seconds):
+                shorten(&problem, &way, rounds)
+            else:
+                way.size = 0
+    if not way.size:
         return None
-    result = np.empty((way.size, problem.joints))
+    result = np.empty((way.size, joints))
     cdef double[:, ::1] waypoints = result
-    for i in range(way.size):
-        for j in range(problem.joints):
-            waypoints[i, j] = way.points[i].at[j]
+    for j in range(joints):
+        waypoints[0, j], waypoints[way.size - 1, j] = ends[0, j], ends[1, j]
+        for i in range(1, way.size - 1):
+            waypoints[i, j] = clamp(way.points[i].at[j], limits[0, j], limits[1, j])
     return result
+
+
+cdef inline bint touches(const Problem* problem, const Position* position) noexcept nogil:
+    return contact_at(problem.model, position.at).part >= 0
 
 
 cdef inline bint is_free(
@@ -165,7 +182,7 @@ cdef int extend(Problem* problem, Tree* tree) noexcept nogil:
     origin = node(problem, tree, near)
     cdef float share = min(TUNING.step / distance(problem, &origin, &target), <float>1)
     target = between(problem, &origin, &target, share)
-    if contact_at(problem.model, target.at).part >= 0 or not is_free(problem, &origin, &target):
+    if touches(problem, &target) or not is_free(problem, &origin, &target):
         return -1
     return add_node(problem, tree, &target, near)
 

@@ -1,12 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from tutee._native.collision import Checker
 from tutee.arrays import Array
 
 def find_route(
     checker: Checker,
-    rows: NDArray[np.float32],
+    ends: Array,
+    limits: Array,
+    opening: float,
     seed: int,
     seconds: float,
     rounds: int,

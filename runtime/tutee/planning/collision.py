@@ -170,7 +170,8 @@ class ArmCollisions:
         if not self._rest or (path is not None and not self._rest.holds(path).any()):
             return {}
         links = {(ANY_LINK, Thing("link", name)): self._rest.folding for name in model.body.names}
-        return links | {(ANY_LINK, FLOOR): self._rest.depth}
+        floor = model.scene.lower[2]  # one above the base applies in full
+        return links | {(ANY_LINK, FLOOR): self._rest.depth + floor if floor <= 0 else 0.0}
 
     def refusal(self, model: SceneModel, pair: Pair, joints: Array) -> CollisionError:
         link, thing = pair

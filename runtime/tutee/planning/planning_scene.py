@@ -11,7 +11,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning.body_model import ALWAYS_NEAR, BodyModel
 from tutee.planning.route_search import RouteSearch
-from tutee.planning.scene_model import SceneModel, describe, with_opening
+from tutee.planning.scene_model import SceneModel, describe, packed, with_opening
 from tutee.world import Scene, poses
 from tutee.world.scene import Obstacle
 from tutee.world.shapes import read_body
@@ -50,6 +50,7 @@ class PlanningScene:
         `length`, along its z), or replaces the obstacle of that name."""
         shape = Obstacle.checked(name, centre, radius, size, length, rotation)
         self._scene.add_obstacle(name, shape)
+        packed(shape)  # now, and not in the first check
         self._built: SceneModel | None = None
 
     def clear(self) -> None:
@@ -63,28 +64,31 @@ class PlanningScene:
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Array:
         """Waypoints (two or more, joints), free along the straight lines between them."""
         ends = self._rows([start, goal], "The start and the goal")
-        if (outside := (ends < self._limits[0] - 1e-6) | (ends > self._limits[1] + 1e-6)).any():
-            end, joint = np.argwhere(outside)[0]
+        search = RouteSearch(self._model, self._model.allowed, self._limits)
+        if (route := search.route(ends, SEARCH_SECONDS)) is not None:
+            return route
+        self._check_range(ends)
+        if self.collides(ends).any():
+            inner = np.array([self._free_start(search, ends), ends[1]])
+            if (route := search.route(inner, SEARCH_SECONDS)) is not None:
+                return np.vstack([ends[0], route])
+        raise InputError(
+            "No route leads from the start to the goal. Move the goal or an obstacle.", "no_route"
+        )
+
+    @property
+    def _model(self) -> SceneModel:
+        self._built = self._built or SceneModel(self._body, self._scene)
+        return self._built
+
+    def _check_range(self, ends: Array) -> None:
+        for end, joint in np.argwhere(np.abs(ends - ends.clip(*self._limits)) > 1e-6):
             low, high = self._limits[:, joint]
             raise InputError(
                 f"The {('start', 'goal')[end]} has {self.joints[joint]} at {ends[end, joint]:.4g}, "
                 f"outside its range of {low:.4g} to {high:.4g}. Give radians within it.",
                 "out_of_range",
             )
-        search = RouteSearch(self._model, self._model.allowed, self._limits)
-        free_start = self._free_start(search, ends) if self.collides(ends).any() else None
-        route = search.route(ends[0] if free_start is None else free_start, ends[1], SEARCH_SECONDS)
-        if route is None:
-            raise InputError(
-                "No route leads from the start to the goal. Move the goal or an obstacle.",
-                "no_route",
-            )
-        return route if free_start is None else np.vstack([ends[0], route])
-
-    @property
-    def _model(self) -> SceneModel:
-        self._built = self._built or SceneModel(self._body, self._scene)
-        return self._built
 
     def _free_start(self, search: RouteSearch, ends: Array) -> Array:
         """The spheres overshoot a link, so a start that they barely touch may be left."""

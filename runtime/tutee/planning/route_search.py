@@ -25,18 +25,10 @@ class RouteSearch:
     rounds: int = 3  # of shortening. This and the next are tuned on MotionBenchMaker's Panda.
     least_gain: float = 0.11  # radians that a shortcut must save
 
-    def route(self, start: Array, goal: Array, seconds: float, seed: int = 1) -> Array | None:
-        """Waypoints (two or more, joints), or None. Both ends must be free."""
-        ends = np.array([start, goal])
-        # A turn beyond the ends reaches everything, however far a joint can spin.
-        lower = np.maximum(self.limits[0], ends.min(axis=0) - 2 * np.pi)
-        upper = np.minimum(self.limits[1], ends.max(axis=0) + 2 * np.pi)
-        rows = with_opening(np.array([start, goal, lower, upper]), self.opening)
-        checker = self.model.checker(self.allowed)
-        found = find_route(checker, rows, seed, seconds, self.rounds, self.least_gain)
-        if found is not None:
-            found[0], found[-1] = start, goal  # the search rounds them
-        return found
+    def route(self, ends: Array, seconds: float, seed: int = 1) -> Array | None:
+        """Waypoints (two or more, joints) between two ends. None unless both are free."""
+        checker, shortening = self.model.checker(self.allowed), (self.rounds, self.least_gain)
+        return find_route(checker, ends, self.limits, self.opening, seed, seconds, *shortening)
 
     def way_out(self, joints: Array) -> Array | None:
         """Nearby joints that are free, on the straight way to which no contact gets deeper."""

@@ -98,15 +98,18 @@ class Router:
     ) -> Iterator[Route]:
         """Those that keep the clearance, the best first."""
         began = time.thread_time()
+        # An arm that is outside its range may come inward.
+        lower, upper = np.vstack([self._limits[0], ends]), np.vstack([self._limits[1], ends])
+        limits = np.array([lower.min(axis=0), upper.max(axis=0)])
         search = RouteSearch(
-            model, model.room(clearance), self._limits, opening, TUNING.rounds, TUNING.least_gain
+            model, model.room(clearance), limits, opening, TUNING.rounds, TUNING.least_gain
         )
         inner = np.array([end if (out := search.way_out(end)) is None else out for end in ends])
         search = replace(search, allowed=model.room(clearance, with_opening(inner, opening)))
         found: list[Route] = []
         for seed in range(1, TUNING.seeds + 1):
             left = (TUNING.seeds_seconds if found else seconds) - (time.thread_time() - began)
-            if left < 0 or (waypoints := search.route(inner[0], inner[1], left, seed)) is None:
+            if left < 0 or (waypoints := search.route(inner, left, seed)) is None:
                 break
             waypoints = np.vstack([ends[0], waypoints, ends[1]])
             found.append(Route(waypoints, detour=self._detour(waypoints)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -48,19 +48,23 @@ class SceneModel:
 
     def __init__(self, body: BodyModel, scene: Scene) -> None:
         self.body, self.scene = body, scene
-        sides, self.obstacles, at_sides = _sides(
-            body, (*scene.lower.tolist(), *scene.upper.tolist())
-        )
-        self.things = [*(Thing("link", name) for name in body.names), *sides]
-        self.things += [Thing("obstacle", name) for name in scene.obstacles]
-        solids = list(map(_packed, scene.obstacles.values()))
-        for name, box in scene.objects.items():
-            solids += (walls := _packed_box(box))
-            self.things += [Thing("object", name)] * len(walls)
-        self.obstacles += b"".join(solids)
-        self.allowed = np.full((len(self.things), at_sides.shape[1]), IGNORE, np.float32)
+        corners = (*scene.lower.tolist(), *scene.upper.tolist())
+        self._sides, packed_sides, at_sides = _sides(body, corners)
+        solids = [*map(packed, scene.obstacles.values())]
+        for box in scene.objects.values():
+            solids += _packed_box(box)
+        self.obstacles = packed_sides + b"".join(solids)
+        self.allowed = np.zeros((len(at_sides) + len(solids), at_sides.shape[1]), np.float32)
         self.allowed[: len(at_sides)] = at_sides
-        self.allowed[len(at_sides) :, : len(body.parts)] = 0
+        self.allowed[:, len(body.parts) :] = IGNORE
+
+    @cached_property
+    def things(self) -> list[Thing]:
+        things = [*(Thing("link", name) for name in self.body.names), *self._sides]
+        things += [Thing("obstacle", name) for name in self.scene.obstacles]
+        for name, box in self.scene.objects.items():
+            things += [Thing("object", name)] * len(_packed_box(box))
+        return things
 
     def checker(self, allowed: Floats | None = None) -> Checker:
         return Checker(
@@ -162,25 +166,25 @@ def with_opening(joints: Array, opening: ArrayLike) -> Floats:
 @lru_cache(8)
 def _sides(body: BodyModel, corners: tuple[float, ...]) -> tuple[list[Thing], bytes, Floats]:
     """The workspace's sides, packed, and the overlaps allowed with the links and with them."""
-    sides, packed = [], b""
+    sides, solids = [], b""
     for index, bound in enumerate(corners):
         if math.isfinite(bound):
             axis, outward = index % 3, 1 if index >= 3 else -1
             centre = body.body.frames[0].origin[:3].copy()
             centre[axis] = bound + outward * BEYOND / 2
             sides.append(Thing("side", f"{'-+'[outward > 0]}{'xyz'[axis]}"))
-            packed += _packed(Obstacle(tuple(centre), size=(BEYOND,) * 3))
+            solids += packed(Obstacle(tuple(centre), size=(BEYOND,) * 3))
     if not sides:
-        return sides, packed, body.allowed
+        return sides, solids, body.allowed
     allowed = np.full((len(body.parts) + len(sides), body.allowed.shape[1]), IGNORE, np.float32)
     allowed[len(body.parts) :, : len(body.parts)] = 0
-    allowed = body.unavoidable(packed, allowed)  # such as the shoulder's, with a high floor
+    allowed = body.unavoidable(solids, allowed)  # such as the shoulder's, with a high floor
     allowed[: len(body.parts)] = body.allowed
-    return sides, packed, allowed
+    return sides, solids, allowed
 
 
 @lru_cache(2 * MAX_OBSTACLES)
-def _packed(shape: Obstacle) -> bytes:
+def packed(shape: Obstacle) -> bytes:
     radius, rotation = shape.radius or 0.0, shape.rotation or poses.IDENTITY[3:]
     if shape.length:
         return pack_obstacle(shape.centre, rotation, (radius, radius, shape.length / 2), 0, True)
@@ -190,4 +194,4 @@ def _packed(shape: Obstacle) -> bytes:
 
 @lru_cache(512)
 def _packed_box(box: Box) -> list[bytes]:
-    return list(map(_packed, box.solids()))
+    return list(map(packed, box.solids()))

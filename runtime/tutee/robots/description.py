@@ -30,7 +30,7 @@ class Limits(Struct, frozen=True):
 class RestRegion(Struct, frozen=True):
     """Joint positions in which an arm lies on the table that it stands on.
 
-    There, the model may have links up to `depth` metres below the floor, and up to `folding`
+    There, the model may have links up to `depth` metres below the base, and up to `folding`
     metres inside each other. Anywhere else, the checks apply as usual.
     """
 

@@ -1,4 +1,4 @@
-// Draws cylinders, balls and lines in 3D on a plain canvas, the farthest first.
+// Draws boxes, cylinders, balls and lines in 3D on a plain canvas, the farthest first.
 
 import * as g from "./geometry.js";
 
@@ -9,12 +9,13 @@ export class Renderer {
     Object.assign(this, { context, camera });
   }
 
-  /** Solids are { from, to, radius, material, cap }; one with no `to` is a ball. */
+  /** Solids are { from, to, radius, material, cap }; one with no `to` is a box or a ball. */
   solids(solids) {
     const depth = ({ from, to = from }) => this.camera.project(g.scale(g.add(from, to), 0.5)).depth;
     for (const solid of solids.toSorted((a, b) => depth(b) - depth(a))) {
       this.context.globalAlpha = solid.alpha ?? 1;
       if (solid.to) this.#cylinder(solid);
+      else if (solid.corners) this.#box(solid);
       else this.#ball(solid);
     }
     this.context.globalAlpha = 1;
@@ -23,11 +24,11 @@ export class Renderer {
   /** One shape that covers all the solids, so that their overlaps do not show through. */
   silhouette(solids, colour, alpha, move = (point) => point) {
     this.context.beginPath();
-    for (const { from, to, radius } of solids) {
+    for (const { from, to, radius, corners } of solids) {
       const rings = to
         ? [from, to].map((end) => ring(end, g.sub(to, from), radius))
         : [[0, 0, 1], this.camera.back].map((axis) => ring(from, axis, radius));
-      this.#trace(hull(rings.flat().map((point) => this.camera.project(move(point)))));
+      this.#trace(hull((corners ?? rings.flat()).map((point) => this.camera.project(move(point)))));
     }
     this.#fill(colour, alpha);
   }
@@ -88,6 +89,22 @@ export class Renderer {
       context.fillStyle = cap;
       context.fill();
     });
+  }
+
+  /** Bit k of a corner's index says at which end of axis k it is. */
+  #box({ from, corners, material }) {
+    for (const axis of [0, 1, 2]) {
+      const [normal, u, v] = [0, 1, 2].map((turn) => 1 << (axis + turn) % 3);
+      for (const first of [0, normal]) {
+        const face = [0, u, u + v, v].map((step) => corners[first + step]);
+        const middle = g.scale(g.add(face[0], face[2]), 0.5);
+        if (g.dot(g.sub(middle, from), g.sub(this.camera.eye, middle)) <= 0) continue;
+        this.context.beginPath();
+        this.#trace(face.map((point) => this.camera.project(point)));
+        this.context.fillStyle = material[2 - axis];
+        this.context.fill();
+      }
+    }
   }
 
   #ball({ from, radius, material }) {

@@ -55,23 +55,34 @@ export function armSolids(chain, q, gripper, colours) {
 
 /** Objects and obstacles, each with a `name`. Stale objects are faint. */
 export function worldSolids(world, reach, colours) {
-  const size = 0.028 * reach;
+  const marker = { radius: 0.028 * reach, length: 0.056 * reach };
   const objects = Object.entries(world?.objects ?? {})
     .filter(([, { pose }]) => pose)
-    .map(([name, { pose, stale }]) => {
+    .map(([name, { pose, size, stale }]) => {
       const { at, rotation } = g.pose(pose);
-      const [from, to] = [-size, size].map((by) => g.add(at, g.rotate(rotation, [0, 0, by])));
-      return { name, at, from, to, radius: size, material: colours.object, alpha: stale ? 0.35 : 1 };
+      const centre = size ? g.add(at, g.rotate(rotation, [0, 0, size[2] / 2])) : at;
+      const shape = solid({ centre, rotation, ...(size ? { size } : marker) });
+      return { name, ...shape, material: colours.object, alpha: stale ? 0.35 : 1 };
     });
-  const obstacles = Object.entries(world?.obstacles ?? {}).map(([name, { centre, radius }]) => ({
+  const obstacles = Object.entries(world?.obstacles ?? {}).map(([name, shape]) => ({
     name,
-    at: centre,
-    from: centre,
-    radius,
+    ...solid(shape),
     material: colours.obstacle,
     alpha: 0.55,
   }));
   return [...objects, ...obstacles];
+}
+
+/** A box, a cylinder or a ball, from the fields of `world.obstacle`. */
+function solid({ centre, radius, size, length, rotation = [1, 0, 0, 0] }) {
+  const place = (offset) => g.add(centre, g.rotate(rotation, offset));
+  if (size) {
+    const corner = (i) => place(size.map((edge, axis) => ((i >> axis) & 1 ? edge : -edge) / 2));
+    const corners = Array.from(Array(8).keys(), corner);
+    return { at: centre, from: centre, radius: size[2] / 2, corners };
+  }
+  if (!length) return { at: centre, from: centre, radius };
+  return { at: centre, from: place([0, 0, -length / 2]), to: place([0, 0, length / 2]), radius };
 }
 
 /** A square grid, cut to a disc whose radius is a share of the reach. */
