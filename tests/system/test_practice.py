@@ -78,7 +78,9 @@ def test_trials_that_would_meet_an_obstacle_are_not_played(robot):
     robot("demo.add", skill="low", **there_and_back())
     taught = tool(robot, "low")
     floor = taught[:, 2].min() - 0.003
-    robot("world.obstacle", name="table", centre=[*taught[20, :2], floor - 2], radius=2)
+    robot(
+        "world.obstacle", name="table", centre=[*taught[20, :2], floor - 0.05], size=[0.3, 0.3, 0.1]
+    )
     try:
         paths, _ = practise(robot, "low", lambda h: h[-1], judge="cost", trials=5, radius=0.02)
         assert min(path[:, 2].min() for path in paths) > floor - 0.0015

@@ -148,7 +148,9 @@ def describe(thing: Thing) -> str:
     if thing.kind == "side":
         return "the floor" if thing == FLOOR else f"the workspace's {thing.name} side"
     return (
-        f"the arm's own {thing.name}" if thing.kind == "link" else f"the {thing.kind} {thing.name}"
+        f"the arm's own link {thing.name}"
+        if thing.kind == "link"
+        else f"the {thing.kind} {thing.name}"
     )
 
 

@@ -33,7 +33,7 @@ def cautious_body(arm: Kinematics) -> Body:
         centres = np.outer((along - start) / max(end - start, 1e-12), ends[index])
         return np.column_stack([centres, np.minimum(*bounds).clip(THINNEST, radius)])
 
-    names = [f"the link after {arm.joints[frame.column]}" for frame in frames]
+    names = [f"after {arm.joints[frame.column]}" for frame in frames]
     links = [index for index, end in enumerate(ends) if end.any()] or [len(ends) - 1]
     near = {
         frozenset((names[first], names[second]))
