@@ -1,4 +1,4 @@
-"""franky-sim as a program, with what it lacks: a hand, an object, reflexes and a stop button.
+"""franky-sim as a program, with what it lacks: a hand, a wall, external torque and reflexes.
 
 Each line of input calls a method of `Bench`, and is answered by a line of output.
 """
@@ -25,6 +25,7 @@ class Bench:
         self.sim, self.robot, self.server = sim, robot, server
         self.link = server.robot_servers[0]
         self.plugged, self.mode, self.hand = True, None, None
+        self.wall, self._external = -100, np.zeros(7)  # the first joint's least angle
         self.told, self.torque_step = {}, 0.0
         self._torque, self._controlled = np.zeros(7), False
         sim.register_pre_step_callback(self._pull)
@@ -40,6 +41,9 @@ class Bench:
 
     def push(self, positions):
         self.hand = positions
+
+    def set(self, name, value):
+        setattr(self, name, value)
 
     def carry(self, positions):
         """As with the buttons on the wrist, which work while nothing controls the arm."""
@@ -100,11 +104,16 @@ class Bench:
         time.sleep(max(0.0001, began + 0.00095 - time.monotonic()))  # others must run too
 
     def _pull(self, sim):
+        self._external[:] = 0
+        self._external[0] = 5000 * max(self.wall - sim.data.qpos[0], 0)
         if self.hand:
             error = self.hand - sim.data.qpos[:7] - 0.06 * sim.data.qvel[:7]
-            sim.data.qfrc_applied[:7] += HAND_SPRINGS * error
+            self._external += HAND_SPRINGS * error
+        sim.data.qfrc_applied[:7] += self._external
 
     def _hindered(self, state):
+        # libfranka's robot_state.h: the measured torque less the model's, so the opposite of ours.
+        state = state.replace(tau_ext_hat_filtered=tuple(-self._external))
         if self.mode == protocol.RobotMode.kReflex:
             state = state.replace(reflex_reason=tuple(i == 7 for i in range(41)))
         return state.replace(robot_mode=self.mode) if self.mode else state

@@ -138,7 +138,10 @@ def drop_looks(root):
                 asset.remove(mesh)
 
 
-def write_fr3(folder, cube=False):
+BESIDE_POST = [-1.5, 0, 0, -1.57, 0, 1.57, 0.785]  # the hand is just short of it
+
+
+def write_fr3(folder, cube=False, post=False):
     """franky-sim's FR3, which has position actuators. The cube is fixed between its fingers."""
     root = ElementTree.parse(fr3_assets() / "fr3.xml").getroot()
     root.find("compiler").set("meshdir", str(fr3_assets() / "meshes"))
@@ -148,5 +151,9 @@ def write_fr3(folder, cube=False):
     if cube:
         place = {"type": "box", "size": "0.015 0.015 0.015", "pos": "0.5545 0 0.5211"}
         ElementTree.SubElement(root.find("worldbody"), "geom", place)
+    if post:  # it has a joint, so the planner does not take it for a fixed part of the scene
+        body = ElementTree.SubElement(root.find("worldbody"), "body", pos="-0.13 -0.55 0.6")
+        ElementTree.SubElement(body, "joint", type="slide", axis="1 0 0", stiffness="2e4")
+        ElementTree.SubElement(body, "geom", type="box", size="0.02 0.05 0.05")
     ElementTree.ElementTree(root).write(folder / "fr3.xml")
     return folder / "fr3.xml"

@@ -19,11 +19,12 @@ import zmq
 import tutee.robots
 from tests.daemon import Daemon, wait_for
 from tests.robots import namespace
-from tests.robots.models import write_fr3
-from tests.robots.servo_bus import ServoBus
+from tests.robots.models import BESIDE_POST, write_fr3
+from tests.robots.servo_bus import PER_RADIAN, ServoBus
 from tutee import TuteeError
 
 BUILTIN_URDF = Path(tutee.robots.__file__).with_name("builtin.urdf")
+WALL = 0.1  # radians
 
 
 class Rig:
@@ -70,6 +71,16 @@ class Rig:
     def let_go(self):
         pass
 
+    def build_wall(self):
+        """Puts a wall in the way of the first joint, a little below where that joint then is."""
+        here = self.daemon.positions
+        point = self.kinematics.forward(here - WALL * np.eye(len(here))[0])[:3]
+        wall = {"point": point, "normal": self.kinematics.jacobian(here)[:3, 0]}
+        self.daemon("sim.surfaces", surfaces=[{k: v.tolist() for k, v in wall.items()}])
+
+    def remove_wall(self):
+        self.daemon("sim.surfaces", surfaces=[])
+
     def carry(self, positions):
         """The arm is moved while it is disabled."""
         self.push(positions)
@@ -113,7 +124,13 @@ class MujocoFr3(Rig):
     driver, senses_grip = "mujoco", True
 
     def settings(self):
-        return {"model": write_fr3(self.folder).name}
+        return {"model": write_fr3(self.folder, post=True).name}
+
+    def build_wall(self):
+        self.daemon.run("robot.move", positions=BESIDE_POST, speed=4)
+
+    def remove_wall(self):
+        self.daemon.run("robot.move", positions=[0, *BESIDE_POST[1:]], speed=4)
 
 
 class Hardware(Rig):
@@ -141,6 +158,12 @@ class So101(Hardware):
     def obstruct(self, has_object):
         self.bus.servos[5].blocked_at = 2600 * has_object
 
+    def build_wall(self):
+        self.bus.servos[0].blocked_at = self.bus.servos[0].steps - WALL * PER_RADIAN
+
+    def remove_wall(self):
+        self.bus.servos[0].blocked_at = 0
+
     def switch_on(self):
         self.bus.plug()
 
@@ -156,6 +179,7 @@ class Bridged(Hardware):
     def settings(self):
         self.positions, self.opening = np.array([0.0, -0.3, 0.3, 0.0, 0.3, 0.0]), 1.0
         self.extra, self._thread, self._hand, self._object = {}, None, None, 0.0
+        self.remove_wall()
         return {"socket": "arm.sock", "urdf": BUILTIN_URDF, "floats": True, "gripper": True}
 
     def push(self, positions):
@@ -166,6 +190,12 @@ class Bridged(Hardware):
 
     def obstruct(self, has_object):
         self._object = 0.4 * has_object
+
+    def build_wall(self):
+        self._wall = self.positions[0] - WALL
+
+    def remove_wall(self):
+        self._wall = -np.inf
 
     def switch_on(self):
         self._is_on, self._thread = True, threading.Thread(target=self._serve, daemon=True)
@@ -186,6 +216,7 @@ class Bridged(Hardware):
             while self._is_on:
                 state = {
                     "positions": self.positions.tolist(),
+                    "effort": [2000 * max(self._wall - self.positions[0], 0.0), *[0] * 5],
                     "gripper": self.opening,
                     "grip": grip,
                 }
@@ -220,6 +251,12 @@ class Served(Hardware):
     def ask(self, *words):
         print(json.dumps(words), file=self.server.stdin, flush=True)
         return json.loads(self.server.stdout.readline())
+
+    def build_wall(self):
+        self.ask("set", "wall", self.daemon.positions[0] - WALL)
+
+    def remove_wall(self):
+        self.ask("set", "wall", -100)
 
     def stop_in_mid_stroke(self, goal, below):
         """Stops slowly closing fingers once they are under `below`. Returns where they end."""
@@ -274,7 +311,7 @@ class Ros2(Served):
     def settings(self):
         self.start_server()
         gripper = {"gripper_joint": "finger", "gripper_range": [0.8, 0]}
-        return gripper | {"gripper_controller": "gripper_controller"}
+        return gripper | {"gripper_controller": "gripper_controller", "effort": "external_torques"}
 
     def push(self, positions):
         self.ask("set", "hand", list(positions))

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from tests.daemon import wait_for
@@ -14,8 +15,10 @@ from tutee._native.shared_memory import Opcode
 from tutee.config.settings import load_settings
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
+from tutee.world import poses
 
 GRIPPER = {"gripper_joint": "finger", "gripper_range": [CLOSED, 0]}
+SETTINGS = GRIPPER | {"gripper_controller": "gripper_controller"}
 
 
 @pytest.fixture
@@ -114,3 +117,19 @@ def test_another_arms_description_is_refused(rig):
     assert "description has changed" in str(rig.daemon.refusal("robot.enable"))
     rig.ask("describe", "", "")
     assert rig.daemon("robot.enable")["state"] == "holding"
+
+
+def test_effort_comes_from_a_wrist_sensor_and_never_unasked_from_the_motors(rig):
+    rig.daemon("robot.disable")
+    rig.ask("set", "force", 10.0)
+    with closing((arm := Stepper(driver="ros2", **SETTINGS)).driver):
+        assert np.isnan(arm.loop.reading.effort).all()
+    with closing((arm := Stepper(driver="ros2", wrench="wrench", **SETTINGS)).driver):
+        reading = arm.loop.reading
+        wait_for(lambda: np.isfinite(arm.run(1)["effort"][0]))
+        along_tool = poses.rotate(rig.kinematics.forward(reading.positions)[3:], [0, 0, 10])
+        wrench = rig.kinematics.wrench(reading.positions, reading.effort)
+        assert wrench == pytest.approx([*along_tool, 0, 0, 0], abs=0.5)
+        rig.ask("set", "force", 0.0)
+        with pytest.raises(DriverError, match="/wrench has fallen silent"):
+            wait_for(lambda: arm.run(1) is None)

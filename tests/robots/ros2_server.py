@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import WrenchStamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
@@ -39,6 +40,9 @@ class Bench:
         self.description = self.node.create_publisher(String, "robot_description", latched)
         self.describe("", "")
         self.states = [self.node.create_publisher(JointState, "joint_states", 10) for _ in "ag"]
+        self.wall, self.force = -100, 0.0  # the first joint's least angle; along the tool's z
+        self.torques = self.node.create_publisher(JointState, "external_torques", 10)
+        self.wrenches = self.node.create_publisher(WrenchStamped, "wrench", 10)
         self._steps, self._time = 0, time.monotonic()
 
     def describe(self, old, new):
@@ -89,6 +93,12 @@ class Bench:
                 step = (goal - self.positions[joint]) * dt / (LAG + dt)
             self.positions[joint] += step
         self._publish(self.states[0], JOINTS[::-1])
+        torque = 2000.0 * max(self.wall - self.positions["j0"], 0)
+        self.torques.publish(JointState(name=JOINTS[::-1], effort=[0.0] * 5 + [torque]))
+        if self.force:
+            wrench = WrenchStamped()
+            wrench.wrench.force.z = self.force
+            self.wrenches.publish(wrench)
         if self._steps % 4 == 0:
             self._publish(self.states[1], ["finger"])
         time.sleep(max(0.001, now + PERIOD - time.monotonic()))
@@ -96,6 +106,7 @@ class Bench:
     def _publish(self, publisher, joints):
         joints = [joint for joint in joints if joint not in self.silent]
         state = JointState(name=joints, position=[float(self.positions[j]) for j in joints])
+        state.effort = [30.0] * len(joints)  # the motors' torque
         state.header.stamp = self.node.get_clock().now().to_msg()
         if self.stamp:
             state.header.stamp.sec, state.header.stamp.nanosec = self.stamp

@@ -15,6 +15,7 @@ RANGES = ((760, 3340), (850, 3230), (880, 3100), (900, 3200), (0, 4095), (2030, 
 OFFSETS = (-1470, 157, 1391, -903, 12, 1120)
 LAG = 0.08  # seconds; not quite what the driver assumes
 SAG = (0, 20, 25, 5, 0, 0)  # steps
+DUTY = 6  # thousandths for each step of error
 PER_RADIAN = 4096 / math.tau
 
 
@@ -25,7 +26,7 @@ class Servo(SimulatedServo):
         self._store("homing_offset", abs(offset) + 2048 * (offset < 0))
         self._store("return_delay", 250)  # as from the factory
         self._store("phase", 0b1100)
-        self.sag, self.blocked_at = SAG[index], 0
+        self.sag, self.blocked_at = SAG[index], 0  # it cannot go below that step
         self.turns = 0  # that it has counted, and reports while bit 4 of its phase is set
         self.put(sum(RANGES[index]) / 2)
 
@@ -37,6 +38,8 @@ class Servo(SimulatedServo):
         if self.get("torque_enable"):
             goal = max(self.get("goal_position") + self.sag, self.blocked_at)
             self.put(self.steps + (goal - self.steps) * dt / (LAG + dt))
+            error = self.get("goal_position") - self.steps
+            self._store("present_load", min(round(DUTY * abs(error)), 1000) + 1024 * (error > 0))
 
     @property
     def steps(self):

@@ -153,6 +153,23 @@ def test_stop_ends_a_move_and_holds(rig):
     assert not rig.is_at(goal)
 
 
+def test_a_crash_is_a_collision_and_its_effort_acts_on_the_arm(rig):
+    """The wall pushes the first joint towards higher angles, so its effort is positive."""
+    daemon = rig.daemon
+    rig.build_wall()
+    start = daemon.positions
+    daemon("record.start")
+    goal = start - 0.3 * np.eye(len(start))[0]
+    run = daemon.finish(daemon("robot.move", positions=goal))
+    effort = daemon("demo.get", demo=daemon("record.finish", skill="crash")["demo"])["effort"]
+    force = daemon.status["robot"]["force"]
+    rig.remove_wall()
+    assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "collision", True)
+    assert np.max(effort, axis=0)[0] > 10 * -np.min(effort, axis=0)[0] >= 0
+    assert np.linalg.norm(force) < 2
+    assert np.array(run["commanded"])[-1, 0] > np.array(run["measured"])[:, 0].min()
+
+
 def test_a_lost_link_is_a_stated_fault_and_enable_recovers(rig):
     daemon = rig.daemon
     started = daemon.under_way("robot.move", positions=nearby(rig, 0.8), speed=3)

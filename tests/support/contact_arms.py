@@ -203,6 +203,7 @@ class ContactArm:
         if self._load or self.hand:
             jacobian = np.zeros((3, model.nv))
             mujoco.mj_jacBody(model, data, jacobian, None, self._tool)
+            # Like some robots' own estimates, this lacks the load's centripetal force.
             pull = self._load * (model.opt.gravity - jacobian[:, :n] @ acceleration)
             effort += pull @ jacobian[:, :n]
             hand = model.body(self.hand_body).id
@@ -244,7 +245,7 @@ def surface(stiffness, place, size=(0.3, 0.3, 0.02), friction=0.3, euler=(0, 0, 
     <body pos="{_text(place)}" euler="{_text(euler)}" gravcomp="1">
       <joint type="slide" axis="0 0 1" stiffness="{stiffness}" damping="{0.0005 * stiffness}"/>
       <geom type="box" size="{_text(size)}" pos="0 0 {-size[2]}" mass="0.1" priority="1"
-        friction="{friction}" solref="0.001 1" solimp="0.99 0.99 0.001"/>
+        friction="{friction}" solref="0.003 1" solimp="0.99 0.99 0.001"/>
     </body>"""
 
 

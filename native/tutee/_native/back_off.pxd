@@ -48,8 +48,8 @@ cdef class BackOff:
     cdef double distance  # of `target`
     cdef double direction[MAX_JOINTS]  # (joints,) for each metre back, at the start of the way
 
-    # As probing began.
-    cdef double probe_distance, probe_force
+    cdef double probe_force  # newtons as probing began, or as it ended if that is more
+    cdef double probe_distance  # these two are as it began
     cdef double probe_start[MAX_JOINTS]  # (joints,) measured positions
 
     cdef void note(self, const double* measured) noexcept nogil

@@ -25,7 +25,7 @@ cdef struct Tuning:
     double longest_push  # as docs/safety.md promises
     # Shares of `contact_force`.
     double nothing, gone, push, pull
-    # Shares of the force as probing began.
+    # Shares of the greatest force since probing began.
     double spring  # what falls below this was an obstacle, if a soft one
     double steady  # what stays above this was not
 
@@ -96,8 +96,13 @@ cdef class BackOff:
         if self.stage == WAITING:
             if has_settled and self._is_pulled(effort, force):
                 return PULL
-            return PUSH if self.seconds > TUNING.longest_push else UNDECIDED
+            if self.seconds < TUNING.longest_push:
+                return UNDECIDED
+            if self.probe_force / 2 < force < TUNING.steady * self.probe_force:
+                return OBSTACLE  # a very soft one
+            return PUSH
         if self.stage == SETTLING:
+            self.probe_force = max(self.probe_force, force)
             return self._judge(measured, force) if has_settled else UNDECIDED
 
         for j in range(self.joints):
@@ -106,7 +111,7 @@ cdef class BackOff:
             if against > TUNING.nothing * contact_force and self._has_stayed(measured):
                 return HOLD
         elif against > contact_force:  # it is jammed, or gripped
-            self.probe_force = self.probe_distance = self.distance = 0
+            self.probe_distance = self.distance = 0
             self._aim_at(measured)
             self._enter(SETTLING)
             return UNDECIDED

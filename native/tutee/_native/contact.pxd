@@ -11,10 +11,11 @@ cdef class ContactMonitor:
 
     cdef double expected[MAX_JOINTS]  # (joints,) where the servos should have brought the arm
     cdef double sag[MAX_JOINTS]  # (joints,) `expected` less the reading, when nothing touches
+    cdef double last_measured[MAX_JOINTS]  # (joints,)
     cdef double error  # radians from `expected` to the reading, beyond sag, on the worst joint
 
     cdef bint is_held
-    cdef double held_since  # seconds of the loop's time
+    cdef double held_since, noticed_at  # seconds of the loop's time
     cdef double held_at[MAX_JOINTS]  # (joints,) the reading when the hold was noticed
 
     cdef double stalled_for  # seconds in which the command has gone on without the arm
@@ -31,7 +32,7 @@ cdef class ContactMonitor:
     ) noexcept nogil
     cdef void begin_hold(self, const double* measured, double time) noexcept nogil
     cdef bint is_stalled(self) noexcept nogil
-    cdef bint is_held_too_long(self, double time) noexcept nogil
+    cdef bint is_held_too_long(self, double time, bint since_noticed=*) noexcept nogil
     cdef bint is_pulled(self, const JointState* command, const double* measured) noexcept nogil
     cdef void _time_stall(
         self, const JointState* command, const double* measured, double seconds, bint is_off_path

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
-from tutee._native.driver_io cimport clamp, largest_difference
+from tutee._native.driver_io cimport MAX_JOINTS, clamp, largest_difference
 
 
 cdef struct Tuning:
@@ -51,20 +51,24 @@ cdef class ContactMonitor:
         """Updates `error`. Call it in every tick of a motion and of its braking."""
         cdef int j
         cdef double step, error, fastest = 0
+        cdef double errors[MAX_JOINTS]
         self.error = 0
         for j in range(self.joints):
             step = (command.q[j] - self.expected[j]) * self.servo_gain
             self.expected[j] += step
-            error = self.expected[j] - measured[j]
+            errors[j] = self.expected[j] - measured[j]
             if self.most_sag:
-                error = fabs(error - clamp(self.sag[j], -self.most_sag, self.most_sag))
-                error -= TUNING.lag_error * self.lag * fabs(step) / self.dt
-            else:
-                error = fabs(error)
-            self.error, fastest = max(self.error, error), max(fastest, fabs(step))
-        # Sag changes only with the pose, and far more slowly than a blocked joint's error grows.
+                errors[j] -= clamp(self.sag[j], -self.most_sag, self.most_sag)
+                error = TUNING.lag_error * self.lag * fabs(step) / self.dt
+                errors[j] -= clamp(errors[j], -error, error)
+            self.error, fastest = max(self.error, fabs(errors[j])), max(fastest, fabs(step))
+        # Sag changes only as the arm moves, and far more slowly than a blocked joint's error grows.
         if self.most_sag and self.error < TUNING.release * self.tolerance:
-            self.note_sag(measured, TUNING.sag_slope * self.most_sag * fastest)
+            step = min(2 * fastest, largest_difference(measured, self.last_measured, self.joints))
+            step *= TUNING.sag_slope * self.most_sag
+            for j in range(self.joints):
+                self.sag[j] += clamp(errors[j], -step, step)
+        memcpy(self.last_measured, measured, sizeof(self.last_measured))
 
     cdef void detect_hold(
         self, const JointState* command, const double* measured, double time, bint is_off_path
@@ -79,7 +83,7 @@ cdef class ContactMonitor:
 
     cdef void begin_hold(self, const double* measured, double time) noexcept nogil:
         memcpy(self.held_at, measured, sizeof(self.held_at))
-        self.is_held, self.held_since = True, time - self.stalled_for
+        self.is_held, self.held_since, self.noticed_at = True, time - self.stalled_for, time
 
     cdef bint is_stalled(self) noexcept nogil:
         """For a motion so slow that its error would take many seconds to reach the tolerance."""
@@ -87,8 +91,9 @@ cdef class ContactMonitor:
             self.stalled_for > TUNING.longest_hold and self.error > TUNING.stall * self.tolerance
         )
 
-    cdef bint is_held_too_long(self, double time) noexcept nogil:
-        return self.is_held and time - self.held_since > TUNING.longest_hold
+    cdef bint is_held_too_long(self, double time, bint since_noticed=False) noexcept nogil:
+        cdef double since = self.noticed_at if since_noticed else self.held_since
+        return self.is_held and time - since > TUNING.longest_hold
 
     cdef bint is_pulled(self, const JointState* command, const double* measured) noexcept nogil:
         """An arm that is only blocked stays between where it was caught and the command."""

@@ -26,6 +26,8 @@ cdef class ForceSensor:
     cdef Chain chain
     cdef int joints
     cdef double lag  # seconds from a command to the effort that it causes
+    cdef double servo_lag, longest_lag  # seconds by which the arm is seen to trail, and at most
+    cdef double lag_evidence  # (m/s)²·s of motion on which `servo_lag` rests
 
     # As of the last reading. Efforts and wrenches act on the arm, and are 0 unless `is_sensed`.
     cdef bint is_sensed
@@ -66,7 +68,11 @@ cdef class ForceSensor:
     cdef void note_skip(self, double seconds) noexcept nogil
     cdef void note_grip(self, bint is_gripping) noexcept nogil
     cdef double least_force(self, const double* effort) noexcept nogil
+    cdef void _measure_lag(
+        self, const double* positions, const JointState* command, double seconds
+    ) noexcept nogil
     cdef void _follow_motion(self, const JointState* command, double seconds) noexcept nogil
+    cdef double _mass(self) noexcept nogil
     cdef void _take_zero(self, const double* effort, double seconds) noexcept nogil
     cdef void _filter(self, double seconds, bint is_free) noexcept nogil
     cdef void _track_zero(self, const double* positions, double seconds) noexcept nogil

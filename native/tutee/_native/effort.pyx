@@ -21,28 +21,36 @@ cdef struct Tuning:
     # The zero.
     double stretch, stretch_time  # metres and seconds, at least
     double steady, steady_share  # newtons, and the share of a load, by which two stretches agree
+    double leverage  # of the chain's length, that a weight must have on some joint
     double drift  # newtons, by which the bias may grow in all
     double load_offset  # metres from the tool to a load's centre, at most
+    # The lag.
+    double lag_speed  # m/s, below which sag would pass for it
+    double lag_evidence  # (m/s)²·s of motion that are remembered
     # What shakes.
     double unknown_mass, gripped_mass  # kilograms beyond the known load
-    double skip_stiffness  # newtons felt for each metre by which a command jumps
+    double inertia_error  # the share of a load's inertial force that a driver may not report
+    double jolt  # m/s² for each metre by which a command jumps
+    double calm  # newtons of uncertainty, above which nothing is weighed
 
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
 cdef Tuning TUNING = Tuning(
     smoothing=0.004, memory=0.02, zero_time=0.25, noise_time=1, effort_delay=0.01, ringing=0.06,
     stretch=0.02, stretch_time=0.08, steady=1.5, steady_share=0.05, drift=5, load_offset=0.15,
-    unknown_mass=0.5, gripped_mass=1.5, skip_stiffness=5000,
+    leverage=0.15, lag_speed=0.05, lag_evidence=0.2,
+    unknown_mass=0.5, gripped_mass=2, inertia_error=0.5, jolt=6000, calm=6,
 )
 cdef double GRAVITY = 9.81  # m/s², along the base's -z
 
 
 cdef class ForceSensor:
-    """Owns the zero, the filtered effort and an estimate of its noise. It moves nothing."""
+    """Owns the zero, the filtered effort, and estimates of its noise and of the arm's lag."""
 
     def __init__(self, Chain chain, double lag):
         self.chain, self.joints = chain, chain.size
-        self.lag, self.memory, self.last_weight = lag + TUNING.effort_delay, TUNING.memory, NAN
+        self.servo_lag, self.lag = lag, lag + TUNING.effort_delay
+        self.longest_lag, self.memory, self.last_weight = 2 * self.lag, TUNING.memory, NAN
 
     cdef void update(
         self,
@@ -74,15 +82,17 @@ cdef class ForceSensor:
             self._take_zero(effort, seconds)
         for j in range(self.joints):
             self.effort[j] = effort[j] - self.zero.bias[j] - self.zero.weight * self.per_weight[j]
-        self._filter(seconds, zeroing != KEEP_ZERO or self.speed == 0)
         if zeroing == TRACK_ZERO:
+            self._measure_lag(positions, command, seconds)
+        self._filter(seconds, zeroing != KEEP_ZERO or self.speed == 0)
+        if zeroing == TRACK_ZERO and self.uncertainty < TUNING.calm:
             self._track_zero(positions, seconds)
         else:
             self.stretch.readings, self.last_weight = 0, NAN
 
     cdef void note_skip(self, double seconds) noexcept nogil:
         """The arm got no command for this long, so it will jolt as it catches up."""
-        self.uncertainty = max(self.uncertainty, TUNING.skip_stiffness * self.speed * seconds)
+        self.uncertainty += TUNING.jolt * self._mass() * self.speed * seconds
 
     cdef void note_grip(self, bint is_gripping) noexcept nogil:
         """Fingers that open are taken to put down what they picked up."""
@@ -101,10 +111,27 @@ cdef class ForceSensor:
             force = max(force, fabs(effort[j]) / self.radius[j])
         return force
 
+    cdef void _measure_lag(
+        self, const double* positions, const JointState* command, double seconds
+    ) noexcept nogil:
+        """Least squares of the following error on the velocity, since the setting is a guess."""
+        cdef int j
+        cdef double gap[MAX_JOINTS]
+        cdef double evidence = self.speed * self.speed * seconds
+        if self.speed < TUNING.lag_speed:
+            return
+        for j in range(self.joints):
+            gap[j] = command.q[j] - positions[j]
+        self.lag_evidence = min(self.lag_evidence + evidence, TUNING.lag_evidence)
+        self.servo_lag += evidence / (self.lag_evidence + evidence) * (
+            clamp(share_of(gap, self.velocity, self.joints), 0, self.longest_lag) - self.servo_lag
+        )
+        self.lag = self.servo_lag + TUNING.effort_delay
+
     cdef void _follow_motion(self, const JointState* command, double seconds) noexcept nogil:
         """Works out how the tool accelerates, and so what a load does to each joint."""
         cdef int j, k
-        cdef double velocity, acceleration, mass
+        cdef double velocity, acceleration, squared = 0
         cdef double surprise[MAX_JOINTS]  # acceleration that the arm may or may not have yet
         for j in range(self.joints):
             acceleration = (command.v[j] - self.velocity[j]) / (self.lag + seconds)
@@ -118,18 +145,23 @@ cdef class ForceSensor:
             for j in range(self.joints):
                 velocity += self.geometry.jacobian[k][j] * self.velocity[j]
             acceleration = (velocity - self.tool_velocity[k]) / seconds
-            self.tool_velocity[k] = velocity
+            self.tool_velocity[k], squared = velocity, squared + acceleration * acceleration
             for j in range(self.joints):
                 self.per_weight[j] -= self.geometry.jacobian[k][j] * (
                     acceleration / GRAVITY + (k == 2)
                 )
         self.speed = self.chain.travel(&self.geometry, self.velocity)
-        mass = self.zero.weight / GRAVITY + TUNING.unknown_mass
-        mass += TUNING.gripped_mass * self.may_lift
         self.uncertainty = max(
             self.uncertainty * TUNING.ringing / (TUNING.ringing + seconds),
-            mass * self.chain.travel(&self.geometry, surprise),
+            self._mass() * self.chain.travel(&self.geometry, surprise)
+            + TUNING.inertia_error * self.zero.weight / GRAVITY * sqrt(squared),
             1e-9,  # denormal numbers are slow
+        )
+
+    cdef double _mass(self) noexcept nogil:
+        """Kilograms that the effort may feel."""
+        return self.zero.weight / GRAVITY + (
+            TUNING.gripped_mass if self.may_lift else TUNING.unknown_mass
         )
 
     cdef void _take_zero(self, const double* effort, double seconds) noexcept nogil:
@@ -194,7 +226,12 @@ cdef class ForceSensor:
         cdef double rest, bias, slack
         cdef double weight = share_of(self.stretch.effort, self.stretch.per_weight, self.joints)
         cdef double before = self.last_weight
+        cdef double leverage = 0
+        for j in range(self.joints):
+            leverage = max(leverage, fabs(self.stretch.per_weight[j]))
         self.last_weight = weight
+        if leverage < TUNING.leverage * self.chain.length:  # a weight would hardly show
+            return
         if not fabs(weight - before) < TUNING.steady + TUNING.steady_share * fabs(weight):
             return
         zero.weight = max(zero.weight + weight, 0.0)

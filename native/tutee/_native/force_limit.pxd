@@ -29,9 +29,10 @@ cdef class ForceLimit:
     cdef bint is_exceeded(self) noexcept nogil
     cdef bint is_collision(self) noexcept nogil
     cdef double new_force(self, double* effort) noexcept nogil
-    cdef bint _is_blow(self) noexcept nogil
+    cdef bint _is_blow(self, const double* rest, double newtons) noexcept nogil
     cdef void _unexplained(
         self, const double* effort, double lighter, double* rest
     ) noexcept nogil
     cdef void _remove_initial(self, double* effort) noexcept nogil
+    cdef double _commanded_speed(self) noexcept nogil
     cdef double _force_of(self, double lifted) noexcept nogil

@@ -19,11 +19,18 @@ cdef struct Tuning:
     double blow_speed  # m/s. More slowly, things are being put down, and a blow must be harder
     double deviations  # of the noise, that a blow must exceed: once in days, at 1 kHz
     double lift  # newtons that closed fingers may pick up unannounced
+    double friction  # the share of a surface's push that may act along it
+    double headroom  # the share of the limit that is kept for errors of the sensor
     double stiffest  # N/m of any contact
+    double slowing  # the share of the arm's speed below which its command is coming to rest
+    double landing  # N/m that a load is taken to meet as it lands: the rest is its own impact
 
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
-cdef Tuning TUNING = Tuning(blow=0.2, blow_speed=0.07, deviations=6.5, lift=35, stiffest=1e5)
+cdef Tuning TUNING = Tuning(
+    blow=0.2, blow_speed=0.07, deviations=6.5, lift=35, friction=0.5, headroom=0.05, stiffest=1e5,
+    landing=1e4, slowing=0.85,
+)
 
 
 cdef class ForceLimit:
@@ -52,7 +59,7 @@ cdef class ForceLimit:
     cdef void update(self, double seconds) noexcept nogil:
         """Call it after each update of the sensor."""
         cdef int j
-        cdef double power = 0, initial, contact, rise
+        cdef double power = 0, initial, contact, rise, stiffest = TUNING.stiffest
         self.force = contact = self._force_of(0)
         if self.sensor.may_lift:
             contact = self._force_of(clamp(-self.sensor.wrench[2], 0, TUNING.lift))
@@ -64,12 +71,12 @@ cdef class ForceLimit:
             power += self.sensor.filtered[j] * self.sensor.velocity[j]
             initial = self.initial[j]
             self.initial[j] = clamp(self.sensor.recent[j], min(initial, 0.0), max(initial, 0.0))
-        self.initial_force = min(self.initial_force, self.force + self.contact_force / 5)
-        self.rate = clamp(
-            (rise - self.sensor.uncertainty) / self.sensor.memory,
-            0,
-            TUNING.stiffest * self.sensor.speed if power < 0 else 0,
-        )
+        self.initial_force = min(self.initial_force, self.force + TUNING.blow * self.contact_force)
+        if self.sensor.is_gripping and self.sensor.wrench[2] > self.force / 2:
+            if self._commanded_speed() < TUNING.slowing * self.sensor.speed:
+                stiffest = TUNING.landing
+        rise = (rise - self.sensor.uncertainty) / self.sensor.memory
+        self.rate = clamp(rise, 0, stiffest * self.sensor.speed if power < 0 else 0)
 
     cdef double predicted_force(self) noexcept nogil:
         """The peak in newtons, if the arm began to brake now."""
@@ -87,25 +94,32 @@ cdef class ForceLimit:
 
     cdef bint is_exceeded(self) noexcept nogil:
         """Whether the arm must stop now, to keep the limit. One that began above it may leave."""
-        cdef double most = self.limit + self.sensor.uncertainty
-        if self.initial_force > self.limit:
-            most = self.initial_force + self.contact_force / 5 + self.sensor.uncertainty
-        return self.predicted_force() > most
+        cdef double most = (1 - TUNING.headroom) * self.limit
+        if self.initial_force > most:
+            most = self.initial_force + TUNING.blow * self.contact_force
+        return self.predicted_force() > most + self.sensor.uncertainty
 
     cdef bint is_collision(self) noexcept nogil:
         cdef double rest[MAX_JOINTS]
-        cdef double push = self.contact_force + self.tolerance + self.sensor.uncertainty
+        cdef double slowness, placing = 0, slack = self.tolerance + self.sensor.uncertainty
         if not self.sensor.is_sensed:
             return False
         if self.is_exceeded():
             return True
         if self.tolerance == INFINITY:
             return False
-        if self.force > push:
-            self._unexplained(self.sensor.filtered, self.sensor.zero.weight, rest)
-            if self.sensor.least_force(rest) > push:
-                return True
-        return self._is_blow()
+        if self.sensor.least_force(self.sensor.effort) < TUNING.blow * self.contact_force:
+            return False
+
+        slowness = max(TUNING.blow_speed / (self._commanded_speed() + 1e-6), 1.0)
+        if self.sensor.is_gripping and slowness > 1:  # it may be putting something down
+            placing = self.limit
+            slack += TUNING.friction * max(self.sensor.wrench[2], 0.0)
+        self._unexplained(self.sensor.filtered, self.sensor.zero.weight + placing, rest)
+        if self.sensor.least_force(rest) > self.contact_force + slack:
+            return True
+        self._unexplained(self.sensor.effort, placing, rest)
+        return self._is_blow(rest, TUNING.blow * self.contact_force * slowness * slowness + slack)
 
     cdef double new_force(self, double* effort) noexcept nogil:
         """Gives the smoothed effort that the motion did not begin with, and its newtons."""
@@ -113,20 +127,17 @@ cdef class ForceLimit:
         self._remove_initial(effort)
         return self.sensor.least_force(effort)
 
-    cdef bint _is_blow(self) noexcept nogil:
+    cdef bint _is_blow(self, const double* rest, double newtons) noexcept nogil:
+        """Whether some joint's unexplained effort has just risen by so much, and beyond noise."""
         cdef int j
-        cdef double rest[MAX_JOINTS]
         cdef double rise, least
-        cdef double slowness = max(TUNING.blow_speed / (self.sensor.speed + 1e-6), 1.0)
-        cdef double blow = TUNING.blow * self.contact_force * slowness * slowness
-        blow += self.tolerance + self.sensor.uncertainty
         for j in range(self.joints):
             rise = self.sensor.effort[j] - self.sensor.recent[j]
-            least = blow * self.sensor.radius[j]
-            if fabs(rise) > max(least, TUNING.deviations * sqrt(self.sensor.variance[j])):
-                self._unexplained(self.sensor.effort, 0, rest)
-                if rest[j] * rise > 0 and fabs(rest[j]) > least:
-                    return True
+            least = newtons * self.sensor.radius[j]
+            if fabs(rest[j]) > least and rest[j] * rise > 0 and (
+                fabs(rise) > max(least, TUNING.deviations * sqrt(self.sensor.variance[j]))
+            ):
+                return True
         return False
 
     cdef void _unexplained(
@@ -156,6 +167,9 @@ cdef class ForceLimit:
         cdef int j
         for j in range(self.joints):
             effort[j] -= clamp(effort[j], min(self.initial[j], 0.0), max(self.initial[j], 0.0))
+
+    cdef double _commanded_speed(self) noexcept nogil:
+        return self.sensor.chain.travel(&self.sensor.geometry, self.filter.state.v)
 
     cdef double _force_of(self, double lifted) noexcept nogil:
         """Newtons at the tool, or elsewhere if that takes more, without a weight of `lifted`."""

@@ -345,7 +345,7 @@ cdef class Loop:
             self._raise(Event.PUSHED)
         elif verdict == Verdict.PULL:
             self._raise(Event.TAKEN)
-        elif verdict == Verdict.HOLD:
+        elif verdict == Verdict.HOLD or self.contact.is_held_too_long(self.watchdog.time, True):
             self.back_off.stage, self.goal_time = Stage.IDLE, self.watchdog.time
             memcpy(self.detour.q, self.filter.state.q, sizeof(self.detour.q))
             if not self.contact.is_held:

@@ -21,6 +21,7 @@ cpdef enum:
     ORDER_SLOTS = 64
     MOTION_SIZE = 524288  # float64 values
     CONTACT_TABLE_SIZE = 73728
+    MAX_SURFACES = 8
 
 
 cdef enum:
@@ -55,6 +56,12 @@ cdef struct Order:
     double values[MAX_JOINTS]
 
 
+cdef struct Surface:  # a plane with a spring behind it, in the base frame
+    double point[3]
+    double normal[3]  # a unit vector, out of it
+    double stiffness  # N/m
+
+
 cdef struct SimulatorInputs:  # only the newest of each counts
     int64_t pushes  # how many have been written
     int64_t push_after  # the number of the last order before it
@@ -62,6 +69,8 @@ cdef struct SimulatorInputs:  # only the newest of each counts
     double push_positions[MAX_JOINTS]
     int64_t grips  # how many have been written
     Grip grip
+    int64_t surface_count
+    Surface surfaces[MAX_SURFACES]
 
 
 cdef struct Sample:  # one tick, as the service sees it

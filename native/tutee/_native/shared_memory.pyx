@@ -107,6 +107,16 @@ cdef class Link:
         self.memory.simulator.grip = grip
         release(&self.memory.simulator.grips, self.memory.simulator.grips + 1)
 
+    def simulate_surfaces(self, surfaces):
+        """For the built-in arm: what its tool can touch, as (point, normal, stiffness) of each."""
+        cdef SimulatorInputs* inputs = &self.memory.simulator
+        cdef Surface* surface
+        release(&inputs.surface_count, 0)
+        for index, (point, normal, stiffness) in enumerate(surfaces):
+            surface = &inputs.surfaces[range(MAX_SURFACES)[index]]
+            surface.point, surface.normal, surface.stiffness = point, normal, stiffness
+        release(&inputs.surface_count, len(surfaces))
+
     def samples(self):
         """A copy of the ticks since the last call; of the newest, if the ring has lapped."""
         cdef int64_t end = acquire(&self.memory.samples_written)

@@ -20,7 +20,7 @@ from tutee.cli.common import (
     show,
     table,
 )
-from tutee.errors import TuteeError
+from tutee.errors import InputError, TuteeError
 from tutee.protocol import DIRECTIONS
 from tutee.text import escaped
 
@@ -101,11 +101,28 @@ def touch(
     connect: Connect = None,
 ) -> None:
     """Move the tool slowly until it touches something. Ctrl-C stops the arm."""
-    words = " ".join(direction)
-    vector = DIRECTIONS.get(words.lower()) or numbers(words)
-    params = given(direction=vector, force=force, distance=distance)
+    params = given(direction=_direction(" ".join(direction)), force=force, distance=distance)
     with client(connect) as daemon:
         follow(daemon, daemon.call("robot.touch", params), as_json, not no_wait)
+
+
+@app.command(context_settings=NEGATIVE_NUMBERS)
+def surface(
+    place: Annotated[
+        list[str] | None, typer.Argument(help="Its height, or x y z. With none, it is taken away.")
+    ] = None,
+    facing: Annotated[str, typer.Option(help=f"{', '.join(DIRECTIONS)}; or x,y,z.")] = "up",
+    stiffness: Annotated[float | None, typer.Option(help="Newtons a metre.")] = None,
+    as_json: Json = False,
+    connect: Connect = None,
+) -> None:
+    """Give the built-in arm a table or a wall to touch."""
+    surfaces = []
+    if place:
+        point = values if len(values := numbers(" ".join(place))) > 1 else [0, 0, *values]
+        surfaces = [given(point=point, normal=_direction(facing), stiffness=stiffness)]
+    result = call(connect, "sim.surfaces", surfaces=surfaces)
+    show(result, as_json, "It is there to touch." if place else "There is nothing to touch.")
 
 
 @app.command()
@@ -155,6 +172,12 @@ def answer(
         value = reply if found[0]["options"] else numbers(reply)
         result = daemon.call("question.answer", question=found[0]["question"], answer=value)
     show(result, as_json, f"{found[0]['text']} {reply}")
+
+
+def _direction(text: str) -> list[float]:
+    if text.isalpha() and text.lower() not in DIRECTIONS:
+        raise InputError(f"{text} is no direction. Give x y z, or one of {', '.join(DIRECTIONS)}.")
+    return list(DIRECTIONS.get(text.lower()) or numbers(text))
 
 
 def _confirm_meant(question: dict[str, Any], reply: str) -> None:

@@ -1,6 +1,6 @@
 """A simulated table. Things are grasped, carried, and come to rest on whatever is below them.
 
-There are no forces and no collisions. The top is the plane z = 0 of the arm's base.
+Things feel no forces, and do not collide. The top is the plane z = 0 of the arm's base.
 """
 
 import math

@@ -15,6 +15,7 @@ from tutee.errors import InputError
 from tutee.world import Kinematics
 
 HARDWARE_TOOL_SPEED = 0.25  # m/s
+FORCE_LIMIT = 70.0  # newtons
 
 
 class Limits(Struct, frozen=True):
@@ -59,7 +60,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     simulated: bool
     calibration: str = ""  # changes whenever the same joint values would mean another pose
     tool_speed: float | None = None  # m/s
-    force_limit: float = 70.0  # newtons that no contact may exceed
+    force_limit: float = FORCE_LIMIT  # newtons that no contact may exceed
     contact_force: float = 25.0  # newtons of unexpected contact that are a collision
     effort_teaches: bool = True  # whether its effort is true enough to learn a force from
     rest: RestRegion | None = None

@@ -25,7 +25,7 @@ MAX_CURRENT, HOMING_OFFSET, OVERLOAD_TORQUE = 28, 31, 36
 TORQUE_ENABLE, LOCK, POSITION, MAX_ACCELERATION = 40, 55, 56, 85
 MULTI_TURN = 1 << 4  # of PHASE
 STEPS = 4096  # in a turn
-OFFSET_SIGN, POSITION_SIGN = 1 << 11, 1 << 15
+LOAD_SIGN, OFFSET_SIGN, POSITION_SIGN = 1 << 10, 1 << 11, 1 << 15
 OVERLOAD = 32
 ALARMS = {1: "voltage", 2: "angle sensor", 4: "overheating", 8: "overcurrent", OVERLOAD: "overload"}
 

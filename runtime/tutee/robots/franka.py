@@ -20,7 +20,7 @@ from tutee._native.impedance import ImpedanceController
 from tutee.config.settings import Section
 from tutee.errors import InputError
 from tutee.robots.bodies.franka import franka_body
-from tutee.robots.description import Axis, Limits, Robot, chain_urdf, fingerprint
+from tutee.robots.description import FORCE_LIMIT, Axis, Limits, Robot, chain_urdf, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, ordinary_priority
 from tutee.robots.franka_hand import Hand
 from tutee.world.body import Body
@@ -45,6 +45,9 @@ HAND_TIP, HAND_TURN = (0.0, 0.0, 0.1034), math.pi / 4
 VELOCITY = [1.5, 1.5, 1.5, 1.5, 2.5, 2.5, 2.5]
 ACCELERATION = [5.0, 2.5, 3.5, 4.0, 10.0, 5.5, 10.0]
 JERK = 200.0  # times the arm's inertia, this stays under the robot's 1000 N·m/s
+
+NO_EFFORT = [math.nan] * 7
+REFLEX_MARGIN = 0.9  # of the robot's own threshold, so that the force limit acts before a reflex
 
 HAND_POLL_TICKS = 10  # the Hand reports less often than this
 
@@ -112,6 +115,7 @@ class Franka(PolledDriver):
             has_gripper=settings.hand,
             simulated=False,
             calibration=fingerprint(self._tool, settings.hand),
+            force_limit=min(FORCE_LIMIT, REFLEX_MARGIN * settings.collision_force),
         )
 
     def body(self) -> Body:
@@ -159,8 +163,11 @@ class Franka(PolledDriver):
         except pylibfranka.NetworkException as error:
             raise DriverError(f"the link is lost ({error}). Check its cable and Desk") from None
         self._state, reading.positions = state, state.q
-        # libfranka gives the torque on the surroundings; effort is the torque on the arm.
-        reading.effort = [-torque for torque in state.tau_ext_hat_filtered]
+        external = state.tau_ext_hat_filtered
+        if self._control and external[1] == state.tau_J[1]:  # a simulator that estimates nothing
+            reading.effort = NO_EFFORT
+        else:  # libfranka gives the measured torque less its model's: that on the surroundings
+            reading.effort = [-torque for torque in external]
         return True
 
     def write(self, command: Command) -> None:

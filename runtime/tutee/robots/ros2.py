@@ -12,6 +12,7 @@ from tutee.config.settings import Metres
 from tutee.errors import InputError
 from tutee.robots.driver import DriverError, PolledDriver
 from tutee.robots.grasp import CLOSED, GraspSense
+from tutee.robots.ros2_effort import EffortTopic
 from tutee.robots.ros2_node import Node
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
 from tutee.world.body import Body
@@ -42,6 +43,9 @@ class Ros2Arm(PolledDriver):
         gripper_joint: str | None = None
         gripper_range: tuple[Metres, Metres] | None = None  # closed, open
         gripper_controller: Name | None = None
+        effort: Name | None = None
+        wrench: Name | None = None
+        effort_inverted: bool = False
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._gripper = settings, settings.gripper_joint
@@ -54,6 +58,8 @@ class Ros2Arm(PolledDriver):
                 "that joint's position when closed, and then when open.",
                 "bad_config",
             )
+        if settings.effort and settings.wrench:
+            raise InputError("[robot] has both effort and wrench. Keep one.", "bad_config")
         urdf = read_urdf(settings.urdf) if settings.urdf else self._published_urdf()
         self.robot = settings.robot(settings.name, urdf, has_gripper=bool(self._gripper))
         if self._gripper in self.robot.joints:
@@ -79,7 +85,7 @@ class Ros2Arm(PolledDriver):
         self._stamps: dict[str, tuple[int, int]] = {}
         self._updated: set[str] = set()  # joints with a position that the loop has not been given
         self._arm_age = self._gripper_age = self._drift_time = 0.0
-        node.listen(settings.joint_states)
+        self._states = node.joint_states(settings.joint_states)
         self._wait_for_states(node)
         if not settings.urdf:
             self._check_description(node)
@@ -92,13 +98,16 @@ class Ros2Arm(PolledDriver):
         else:
             joints = self.robot.joints + with_gripper
             self._controllers = [self._find_controller(node, settings.controller, joints)]
-        self._take_states(node)  # these have waited in the queue, and may be old
+        self._effort: EffortTopic | None = None
+        if topic := settings.effort or settings.wrench:
+            sign = -1 if settings.effort_inverted else 1
+            self._effort = EffortTopic(node, self.robot, topic, bool(settings.wrench), sign)
+        self._take_states()  # these have waited in the queue, and may be old
         self._updated.clear()
         self._wait_for_states(node)
 
     def read(self, reading: Reading) -> bool:
-        assert self._node
-        self._take_states(self._node)
+        self._take_states()
         if self._gripper:
             self._read_gripper(self._gripper, reading)
         if stale := [joint for joint in self.robot.joints if joint not in self._updated]:
@@ -109,6 +118,8 @@ class Ros2Arm(PolledDriver):
         self._arm_age = 0.0
         self._updated.clear()
         reading.positions = [self._positions[joint] for joint in self.robot.joints]
+        if self._effort:
+            reading.effort = self._effort.read(reading.positions)
         return True
 
     def write(self, command: Command) -> None:
@@ -151,7 +162,7 @@ class Ros2Arm(PolledDriver):
 
     def _wait_for_states(self, node: Node) -> None:
         wanted = {*self.robot.joints, *filter(None, [self._gripper])}
-        if node.wait_until(lambda: self._take_states(node) >= wanted):
+        if node.wait_until(lambda: self._take_states() >= wanted):
             return
         topic = node.resolve(self._settings.joint_states)
         if self._updated:
@@ -187,9 +198,9 @@ class Ros2Arm(PolledDriver):
             raise DriverError(f"{shown} does not listen on {shown}/commands. Activate it")
         return CommandTopic(order, publish)
 
-    def _take_states(self, node: Node) -> set[str]:
+    def _take_states(self) -> set[str]:
         """Joints may come in any order, and from several publishers. Returns those that are new."""
-        for state in node.joint_states():
+        for state in self._states():
             stamp = state.header.stamp.sec, state.header.stamp.nanosec
             for joint, position in zip(state.name, state.position, strict=False):
                 # A state that is repeated with its old stamp says nothing about the robot now.

@@ -12,6 +12,7 @@ try:
     import rclpy.context
     import rclpy.executors
     import rclpy.node
+    from geometry_msgs.msg import WrenchStamped
     from rcl_interfaces.msg import ParameterValue
     from rcl_interfaces.srv import GetParameters
     from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -26,6 +27,8 @@ except ImportError as error:
 
 TIMEOUT = 5.0  # seconds for each wait; discovery takes one or two
 MAX_MESSAGES = 16  # in a tick, so that a flood cannot hold up the loop
+
+Messages = Callable[[], Iterator[Any]]  # gives those of a topic that have come since the last call
 
 
 class Node:
@@ -82,19 +85,11 @@ class Node:
         finally:
             self._node.destroy_client(client)
 
-    def listen(self, topic: str) -> None:
-        """Subscribes to joint states. Best effort suits a publisher of either reliability."""
-        qos = QoSProfile(depth=MAX_MESSAGES, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._states = self._node.create_subscription(JointState, topic, lambda _: None, qos)
+    def joint_states(self, topic: str) -> Messages:
+        return self._listen(JointState, topic)
 
-    def joint_states(self) -> Iterator[Any]:
-        """Those that have come since the last call. An executor would cost ten times as much."""
-        for _ in range(MAX_MESSAGES):
-            with self._states.handle:
-                taken = self._states.handle.take_message(JointState, False)
-            if taken is None:
-                return
-            yield taken[0]
+    def wrenches(self, topic: str) -> Messages:
+        return self._listen(WrenchStamped, topic)
 
     def commander(self, topic: str) -> Callable[[list[float]], None] | None:
         """A function that publishes positions, once something subscribes. Only the newest waits."""
@@ -113,6 +108,21 @@ class Node:
         self._executor.shutdown()
         self._node.destroy_node()
         self._context.try_shutdown()
+
+    def _listen(self, kind: Any, topic: str) -> Messages:
+        """Best effort suits a publisher of either reliability."""
+        qos = QoSProfile(depth=MAX_MESSAGES, reliability=ReliabilityPolicy.BEST_EFFORT)
+        handle = self._node.create_subscription(kind, topic, lambda _: None, qos).handle
+
+        def take() -> Iterator[Any]:  # an executor would cost ten times as much
+            for _ in range(MAX_MESSAGES):
+                with handle:
+                    taken = handle.take_message(kind, False)
+                if taken is None:
+                    return
+                yield taken[0]
+
+        return take
 
     def _spin_until(self, condition: Callable[[], object]) -> None:
         self.wait_until(lambda: self._executor.spin_once(0) or condition())

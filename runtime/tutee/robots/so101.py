@@ -14,6 +14,7 @@ from tutee.robots.description import Axis, Limits, RestRegion, Robot, chain_urdf
 from tutee.robots.driver import DriverError, PolledDriver, locate
 from tutee.robots.grasp import GraspSense
 from tutee.robots.so101_calibration import JOINTS, NAMES, read_calibration
+from tutee.robots.so101_effort import EffortEstimate
 from tutee.robots.so101_servos import Servos, ServoState
 from tutee.world.body import Body
 
@@ -75,6 +76,7 @@ class So101(PolledDriver):
         self._sense = GraspSense(1 / RATE)
         self._grip_goal = math.nan
         self._limp = False
+        self._effort = EffortEstimate()
         ends = [motor.travel / 2 for motor in self._motors[:-1]]
         upper = [min(end, MAX_ANGLE) for end in ends]
         axes = [
@@ -89,11 +91,15 @@ class So101(PolledDriver):
             urdf=chain_urdf(axes, TIP, (TIP_ROLL, 0, 0)),
             tool="tool",
             lag=0.06,
-            tolerance=0.2,  # the servos have no integrator, so the outstretched arm sags
+            tolerance=0.04,
+            sag=0.16,  # the servos have no integrator
             floats=False,
             has_gripper=True,
             simulated=False,
             calibration=fingerprint(self._motors),
+            force_limit=10.0,
+            contact_force=6.0,
+            effort_teaches=False,
             rest=REST,
         )
 
@@ -124,6 +130,7 @@ class So101(PolledDriver):
         if self._alarm_ticks >= ALARM_TICKS:
             raise DriverError(self._alarm())
         reading.positions, reading.gripper = self._servos.pose(states)
+        reading.effort = self._effort.estimate(reading.positions, states[:-1])
         reading.grip = self._sense(reading.gripper, self._grip_goal)
         return True
 
@@ -131,6 +138,7 @@ class So101(PolledDriver):
         assert self._servos
         *arm, gripper = self._motors
         goals = {}
+        self._effort.note(command)
         if command.mode == Mode.GUIDE:  # no goals: each would turn its servo's torque back on
             self._servos.release([motor.id for motor in arm])
             self._limp = True

@@ -10,13 +10,14 @@ from tutee.robots.feetech import STEPS, Bus, Replies, signed
 from tutee.robots.so101_calibration import NAMES, ServoCalibration
 
 MAX_FAILED_READS = 8  # in a row
-STATE = struct.Struct("<H4xBB")  # from POSITION on: steps, tenths of a volt, °C
+STATE = struct.Struct("<H2xHBB")  # from POSITION on: steps, load, tenths of a volt, °C
 LIMITS = struct.Struct("<HH")
 OFFSET_AND_MODE = struct.Struct("<HB")  # from HOMING_OFFSET on; mode 0 follows positions
 
 
 class ServoState(NamedTuple):
     steps: int
+    load: float  # the share of its voltage that the motor is given, either way
     volts: float
     celsius: int
     alarms: int
@@ -38,13 +39,14 @@ class Servos:
             return None
         states = []
         for name, (alarms, registers) in zip(NAMES, replies.values(), strict=True):
-            steps, tenths, celsius = STATE.unpack(registers)
+            steps, load, tenths, celsius = STATE.unpack(registers)
             if steps >= STEPS:  # the sign bit too
                 raise DriverError(
                     f"{name} reports step {signed(steps, feetech.POSITION_SIGN)}, outside its one "
                     "turn. Support the arm, and switch it off and on"
                 )
-            states.append(ServoState(steps, tenths / 10, celsius, alarms))
+            duty = load % feetech.LOAD_SIGN / 1000
+            states.append(ServoState(steps, duty, tenths / 10, celsius, alarms))
         return states
 
     def wait_for_states(self) -> list[ServoState]:

@@ -28,6 +28,7 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
     jerk: Positive = 100.0
     lag: Annotated[float, Meta(ge=0, le=1)] = 0.05
     tolerance: Annotated[float, Meta(gt=0, le=1)] = 0.1
+    sag: Annotated[float, Meta(ge=0, le=1)] = 0.0
     floats: bool = False
     simulated: bool = False
     calibration: str = ""
@@ -52,6 +53,7 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
             tool=self.tool or "",
             lag=self.lag,
             tolerance=self.tolerance,
+            sag=self.sag,
             floats=self.floats,
             has_gripper=has_gripper,
             simulated=self.simulated,

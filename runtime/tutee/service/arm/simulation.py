@@ -1,18 +1,20 @@
-"""What surrounds a simulated arm: a hand that pushes it, and the built-in arm's table."""
+"""What surrounds a simulated arm: a hand, and the built-in arm's table and surfaces."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, Struct, field
 
 from tutee._native.driver_io import Grip
+from tutee._native.shared_memory import MAX_SURFACES
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning.carrying import CLOSED
 from tutee.plans.table import Item, Table
 from tutee.protocol.methods import method
-from tutee.protocol.types import Seconds, Vector
+from tutee.protocol.types import Point, Seconds, Vector
 from tutee.robots.builtin import MODEL
 from tutee.service.arm.control import Control
 from tutee.service.arm.goals import check_joint_count
@@ -22,15 +24,34 @@ from tutee.service.core.events import Events
 from tutee.world import Kinematics
 from tutee.world.objects import MAX_ENTRIES
 
+DEEPEST = 0.005  # metres by which the tool may be inside a surface as that appears
+
+
+class Surface(Struct, frozen=True, forbid_unknown_fields=True):
+    """An endless plane, which pushes the tool's point out along its normal."""
+
+    point: Point
+    normal: Point = field(default_factory=lambda: [0.0, 0.0, 1.0])
+    stiffness: Annotated[float, Meta(ge=10, le=1e5)] = 1e4  # N/m
+
+    def clearance(self, place: Sequence[float]) -> float:
+        return float(np.subtract(place, self.point) @ self.unit_normal)
+
+    @property
+    def unit_normal(self) -> Array:
+        normal = np.array(self.normal) / np.abs(self.normal).max()
+        return np.asarray(normal / np.linalg.norm(normal))
+
 
 class Simulation:
-    """Owns the table. It follows the arm's ticks, and publishes as a perfect camera would."""
+    """Owns the table and the surfaces. It follows the ticks, and publishes as a camera would."""
 
     def __init__(
         self, control: Control, kinematics: Kinematics, surroundings: Surroundings, events: Events
     ) -> None:
         self._control, self._kinematics, self._surroundings = control, kinematics, surroundings
         self._table = Table([])
+        self._surfaces: list[Surface] = []
         self._closed = False
         events.subscribe(Ticks, self._follow)
 
@@ -48,9 +69,11 @@ class Simulation:
 
     @method("sim.table")
     def lay_table(self, items: Annotated[list[Item], Meta(max_length=MAX_ENTRIES)]) -> None:
-        """Clears the built-in arm's table, and puts these on it. They appear in `world.get`."""
-        if self._control.robot.model != MODEL:
-            raise TuteeError("unsupported", f"Only the {MODEL} has a simulated table.")
+        """Clears the built-in arm's table, and puts these on it. They appear in `world.get`.
+
+        While it has items, the tool can touch its top.
+        """
+        self._require_builtin("a simulated table")
         table, world = Table(items), self._surroundings.world
         if len(table.items.keys() | (world.objects.keys() - self._table.items)) > MAX_ENTRIES:
             raise InputError(f"The world holds {MAX_ENTRIES} objects. Give fewer.", "full")
@@ -61,6 +84,38 @@ class Simulation:
         self._table, self._closed = table, self._control.latest.gripper <= CLOSED
         for name in table.items:
             self._publish(name)
+        self._send_surfaces()
+
+    @method("sim.surfaces")
+    def set_surfaces(
+        self, surfaces: Annotated[list[Surface], Meta(max_length=MAX_SURFACES - 1)]
+    ) -> None:
+        """Replaces the planes that the built-in arm's tool can touch. The planner does not know of
+        them. Each has a `point`, and optionally a `normal` (up) and a `stiffness` (10,000 N/m)."""
+        self._require_builtin("simulated surfaces")
+        tool = self._tool(self._control.latest.measured)
+        for surface in surfaces:
+            if not any(surface.normal):
+                raise InputError("A `normal` is zero. Give one such as [0, 0, 1].", "bad_params")
+            if (depth := -surface.clearance(tool)) > DEEPEST:
+                raise InputError(
+                    f"The tool, at {np.round(tool, 3).tolist()}, would be {depth:.3g} m inside a "
+                    "surface. Move the arm, or put the surface further away."
+                )
+        self._surfaces = surfaces
+        self._send_surfaces()
+
+    def _send_surfaces(self) -> None:
+        top, tool = Surface([0, 0, 0]), self._tool(self._control.latest.measured)
+        has_top = bool(self._table.items) and top.clearance(tool) > -DEEPEST
+        surfaces = self._surfaces + [top] * has_top
+        self._control.link.simulate_surfaces(
+            [(each.point, each.unit_normal.tolist(), each.stiffness) for each in surfaces]
+        )
+
+    def _require_builtin(self, what: str) -> None:
+        if self._control.robot.model != MODEL:
+            raise TuteeError("unsupported", f"Only the {MODEL} has {what}.")
 
     def _follow(self, ticks: Ticks) -> None:
         table = self._table
