@@ -42,6 +42,14 @@ def test_effort_is_the_torque_on_the_arm_where_libfranka_gives_the_opposite():
     assert reading.effort == [-2.0] * 7
 
 
+def test_a_simulator_that_copies_the_joints_torque_gives_no_effort():
+    driver, reading = make_driver({"driver": "franka", "host": "127.0.0.1"}), Reading(7)
+    state = SimpleNamespace(q=[0.0] * 7, tau_J=[2.0] * 7, tau_ext_hat_filtered=[2.0] * 7)
+    driver._control = SimpleNamespace(readOnce=lambda: (state, 0.001))
+    assert driver.read(reading)
+    assert np.isnan(reading.effort).all()
+
+
 def test_another_tool_is_another_identity():
     table = {"driver": "franka", "host": "127.0.0.1"}
     tools = ({}, {"hand": False}, {"tool": [0, 0, 0.2]})

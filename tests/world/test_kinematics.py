@@ -191,3 +191,17 @@ def test_every_robottasks_demonstration_can_be_tracked():
         path = np.column_stack([np.interp(ticks, time, column) for column in columns])
         path[:, :3] /= 100
         assert any(ARM.follow(path, q)[1].max() < 1e-4 for q in ARM.solutions(path[0], HOME)), file
+
+
+@pytest.mark.parametrize("text", [BUILTIN, FIVE_JOINTS, SEVEN_JOINTS], ids=["six", "five", "seven"])
+def test_effort_gives_back_its_force_and_no_pose_magnifies_its_error(text):
+    arm, rng = Kinematics(text), np.random.default_rng(0)
+    q = rng.uniform(-1.5, 1.5, (300, len(arm.joints)))
+    q[0] = 0  # straight up, for two of them
+    jacobians, force = arm.jacobian(q), np.array([3.0, -4, 12])
+    nudged = arm.forward(q + 1e-6 * np.eye(len(arm.joints))[1]) - arm.forward(q)
+    assert nudged[:, :3] / 1e-6 == pytest.approx(jacobians[:, :3, 1], abs=1e-5)
+    errors = np.linalg.norm(arm.wrench(q, force @ jacobians[:, :3])[:, :3] - force, axis=1)
+    assert np.median(errors) < 0.5
+    bias = 0.5 * arm.reach * rng.choice([-1, 1], q.shape) / np.sqrt(len(arm.joints))
+    assert np.linalg.norm(arm.wrench(q, bias)[:, :3], axis=1).max() < 12
