@@ -137,7 +137,7 @@ class _SampledPath:
             wanted = np.where(allowed < IGNORE, allowed - np.float32(clearance), allowed)
             taught = with_opening(self.joints[own], self._openings[own])
             nearest = model.overlaps(taught, wanted)
-            blocks = (nearest > allowed).any(axis=1, keepdims=True)
+            blocks = np.asarray((nearest > allowed).any(axis=1, keepdims=True))
             blocks[model.rows(avoids)] = True  # it may graze the path between two samples
             at_fixed = model.overlaps(taught[self.is_fixed[own]], wanted)
             nearest = np.where(blocks, at_fixed, nearest) + np.float32(TUNING.push)
