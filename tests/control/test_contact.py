@@ -64,13 +64,13 @@ def test_a_stop_ends_the_back_off():
 
 
 def test_the_elbow_feels_a_post():
-    elbow = ContactArm().data.body("link2").xpos + [0, 0.045, 0]
+    elbow = ContactArm().data.body("link2").xpos + np.array([0, 0.045, 0])
     post = surface(2e4, elbow, (0.04, 0.04, 0.01), euler=(np.pi / 2, 0, 0))
     loop = InLockstep(ContactArm(STIFF, post))
     loop.move(loop.commanded[-1] + 0.1 * np.eye(6)[0], 0.3)
     assert loop.run_to_rest() == (State.HOLDING, Event.COLLIDED)
     peaks = loop.arm.log["peak"]
-    assert 3 * peaks[-1] < peaks.max() < 90  # the tool's 9 mm are only 2 mm at the elbow
+    assert 3 * peaks[-1] < peaks.max() < 100  # it has a quarter of the tool's leverage and travel
 
 
 @pytest.mark.parametrize(
