@@ -13,16 +13,22 @@ from pathlib import Path
 from benchmarks.harness import Figure
 from tests.support.shelves import carry, random_scene, straight_way_collides
 
-SCENES = 100
+SCENES, BATCH = 100, 5  # a batch shares a daemon, and a length of rod
 
 
-def figures(seeds=range(SCENES)):
-    outcomes, blocked = {}, 0
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as name:
-            scene = random_scene(seed, folder := Path(name))
-            blocked += straight_way_collides(scene, folder)
-            outcomes[seed] = carry(scene, folder)
+def batch(first):
+    """The seed, whether the straight way collides, and the outcome, of each of its scenes."""
+    seeds, length = range(first, first + BATCH), 0.3 + 0.2 * first / (SCENES - BATCH)
+    with tempfile.TemporaryDirectory() as name:
+        scenes = [random_scene(seed, Path(name), length) for seed in seeds]
+        blocked = [straight_way_collides(scene, Path(name)) for scene in scenes]
+        return list(zip(seeds, blocked, carry(scenes, Path(name)), strict=True))
+
+
+def figures():
+    results = [result for first in range(0, SCENES, BATCH) for result in batch(first)]
+    outcomes = {seed: outcome for seed, _, outcome in results}
+    blocked = sum(is_blocked for _, is_blocked, _ in results)
     failures = [f"{seed}: {each.failure}" for seed, each in outcomes.items() if each.failure]
     contacts = [f"{seed}: {each.contacts}" for seed, each in outcomes.items() if each.contacts]
     count = len(outcomes)

@@ -12,9 +12,10 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from tests.daemon import Daemon
+from tests.daemon import Daemon, wait_for
 from tests.robots.models import write_fr3
 from tutee.errors import TuteeError
+from tutee.robots import Mode
 from tutee.robots.mjcf import Mjcf
 from tutee.robots.mujoco import MujocoArm
 from tutee.world import Kinematics, poses
@@ -23,7 +24,7 @@ READY = [0, -0.9, 0, -2.0, 0, 1.3, 0.785]
 SPEED = 2.0  # half of the joints' limits
 THICKNESS = 0.03  # metres, of the rod
 HOVER = 0.07  # metres above the rod's place, from which the tool goes straight down
-FEEL = 0.012  # metres above the second shelf from which the arm feels its way down
+FEEL = 0.010  # metres above the second shelf from which the arm feels its way down
 IN_PLACE = 0.015  # metres from either of its places, within which the rod may touch the board
 ROOM = 0.03  # metres that a scene leaves round the arm where it hovers
 DOWN = (0, 0, 0, 0, np.sqrt(0.5), np.sqrt(0.5), 0)  # the fingers close along x
@@ -43,13 +44,13 @@ class Outcome(NamedTuple):
 
 
 class RefereedArm(MujocoArm):
-    """Writes a report beside its model when it closes."""
+    """Owns the contacts that should not have been. While it is disabled, a file beside its model
+    makes it report them, and set up the scene in that file."""
 
     def __init__(self, settings):
         super().__init__(settings)
-        self._report, self._untaught = Path(settings.model).with_suffix(".json"), set()
-        self._places = self.model.numeric("places").data.reshape(2, 3)
-        self._rod = self.data.body("rod").xpos
+        self._folder, self._untaught = Path(settings.model).parent, set()
+        self._places, self._rod = np.zeros((2, 3)), self.data.body("rod").xpos
         self._names = [self.model.body(body).name for body in self.model.geom_bodyid]
 
     def read(self, reading):
@@ -61,9 +62,17 @@ class RefereedArm(MujocoArm):
                 self._untaught.add(tuple(sorted(names)))
         return fresh
 
-    def close(self):
-        miss = np.linalg.norm(self._places[1] - self._rod)
-        self._report.write_text(json.dumps({"contacts": sorted(self._untaught), "miss": miss}))
+    def write(self, command):
+        super().write(command)
+        if command.mode == Mode.OFF and (request := self._folder / "request").exists():
+            miss = np.linalg.norm(self._places[1] - self._rod)
+            (self._folder / "report").write_text(json.dumps([sorted(self._untaught), miss]))
+            boxes, places = json.loads(request.read_text())
+            self._reset()
+            self.data.mocap_pos, self.data.mocap_quat = np.hsplit(np.array(boxes), [3])
+            self.data.qpos[9:] = places[0]
+            self._places, self._untaught = np.array(places)[:, :3], set()
+            request.unlink()
 
 
 def _is_taught(names, in_place):
@@ -85,12 +94,12 @@ def _tool_pose(place, height):
     return poses.compose(_raised(place, THICKNESS / 2 + height), DOWN)
 
 
-def random_scene(seed, folder):
+def random_scene(seed, folder, rod_length=0.4):
     """Drawn again until the arm can hover over both places with room to spare."""
     random = np.random.default_rng(seed)
     while True:
         middle, side = random.uniform(-0.3, 0.3), random.choice([-1, 1])
-        rod = [THICKNESS, random.uniform(0.3, 0.5), THICKNESS]
+        rod = [THICKNESS, rod_length, THICKNESS]
         boxes, places = {}, []
         for name, way in (("first", side), ("second", -side)):
             turn, front = middle + way * random.uniform(0.95, 1.4), random.uniform(0.36, 0.48)
@@ -100,7 +109,7 @@ def random_scene(seed, folder):
             boxes[f"{name} top"] = _at(turn, front + 0.29, height + headroom), [0.14, 0.62, 0.02]
             places.append(_at(turn, front + 0.09, height, random.uniform(-0.15, 0.15)))
         near, top = random.uniform(0.33, 0.45), random.uniform(0.45, 0.65)
-        boxes["wall"] = _at(middle, near + 0.3, top / 2), [0.6, 0.03, top]
+        boxes["wall"] = _at(middle, near + 0.3, top - 0.35), [0.6, 0.03, 0.7]
         scene = Scene(boxes, rod, places, [])
         arm = Mjcf(write_model(scene, folder), "tcp")
         hovers = [_free_hover(arm, place) for place in places]
@@ -168,35 +177,45 @@ def write_model(scene, folder):
     root.find("option").attrib.update(cone="elliptic", impratio="10")  # or the rod creeps
     ElementTree.SubElement(world, "geom", type="plane", size="2 2 1", pos="0 0 -0.001")
     for name, (pose, size) in scene.boxes.items():
-        add_box(name, pose, size, group="1")
-    centres = [_raised(place, THICKNESS / 2) for place in scene.places]
-    ElementTree.SubElement(add_box("rod", centres[0], scene.rod, mass="0.15"), "freejoint")
-    places = {"name": "places", "data": text([centre[:3] for centre in centres])}
-    ElementTree.SubElement(ElementTree.SubElement(root, "custom"), "numeric", places)
+        add_box(name, pose, size, group="1").set("mocap", "true")
+    rod = add_box("rod", _raised(scene.places[0], THICKNESS / 2), scene.rod, mass="0.15")
+    ElementTree.SubElement(rod, "freejoint")
     tree.write(path)
     return path
 
 
-def carry(scene, folder):
-    """Starts a daemon on the scene, and asks for each step as a client would."""
-    model = write_model(scene, folder)
+def carry(scenes, folder):
+    """Yields the outcome of each scene. They share one daemon, and so their rods must be alike."""
+    model = write_model(scenes[0], folder)
     (plugin := folder / "referee-1.dist-info").mkdir(exist_ok=True)
     (plugin / "METADATA").write_text("Name: referee\nVersion: 1\n")
     (plugin / "entry_points.txt").write_text(f"[tutee.drivers]\nrefereed = {__name__}:RefereedArm")
-    path = os.pathsep.join(
-        map(str, [folder, Path(__file__).parents[2], os.getenv("PYTHONPATH", "")])
-    )
+    path = [str(folder), str(Path(__file__).parents[2]), os.getenv("PYTHONPATH", "")]
     config = f'[robot]\ndriver = "refereed"\nmodel = "{model}"\nstart = {READY}'
-    with Daemon(config, sim=False, PYTHONPATH=path) as daemon:
-        client, failure = _Client(daemon), ""
-        try:
-            client.carry(scene)
-        except TuteeError as error:
-            failure = f"{client.step}: {error}"
-    report = json.loads(model.with_suffix(".json").read_text())
-    if not failure and report["miss"] > IN_PLACE:
-        failure = f"the rod ended {report['miss']:.3f} m from its place"
-    return Outcome(failure, report["contacts"], client.questions)
+    with Daemon(config, sim=False, PYTHONPATH=os.pathsep.join(path)) as daemon:
+        _set_up(scenes[0], folder)
+        for scene, following in zip(scenes, [*scenes[1:], scenes[0]], strict=True):
+            client, failure = _Client(daemon), ""
+            try:
+                client.carry(scene)
+            except TuteeError as error:
+                failure = f"{client.step}: {error}"
+            daemon("robot.disable")
+            daemon("world.forget", name="rod")
+            contacts, miss = _set_up(following, folder)
+            if not failure and miss > IN_PLACE:
+                failure = f"the rod ended {miss:.3f} m from its place"
+            yield Outcome(failure, contacts, client.questions)
+
+
+def _set_up(scene, folder):
+    """Returns the report on the scene before."""
+    boxes = [pose.tolist() for pose, _ in scene.boxes.values()]
+    places = [_raised(place, THICKNESS / 2).tolist() for place in scene.places]
+    (folder / "draft").write_text(json.dumps([boxes, places]))
+    request = (folder / "draft").rename(folder / "request")
+    wait_for(lambda: not request.exists())
+    return json.loads((folder / "report").read_text())
 
 
 class _Client:

@@ -28,4 +28,5 @@ def test_the_rod_does_not_rattle_between_the_fingers_as_it_is_lifted(tmp_path):
 def test_a_rod_is_carried_past_a_wall_and_touches_nothing(tmp_path):
     scene = random_scene(1, tmp_path)
     assert straight_way_collides(scene, tmp_path)
-    assert carry(scene, tmp_path)[:2] == ("", [])
+    (outcome,) = carry([scene], tmp_path)
+    assert (outcome.failure, outcome.contacts) == ("", [])
