@@ -251,6 +251,28 @@ def test_a_part_is_capped_in_a_jig_and_goes_back_where_it_was():
     assert done[5::6] == [f"place nest {4 - n}" for n in range(4)]
 
 
+def test_a_free_place_is_not_any_place_if_its_rack_mattered():
+    def scene(count):
+        racks = [item("cold rack", 0, 1, width="0.6"), item("warm rack", 1, 1, width="0.6")]
+        wells = [item(f"well {n}", n // 6 + 0.08 * (n % 6 - 3), 1) for n in range(12)]
+        tubes = [*many("blood tube", count), *many("water tube", count)]
+        return Bench([*racks, *wells, *row(*tubes)])
+
+    def commands(_, count):
+        wells = np.random.default_rng(count).permutation(6)
+        sorts = (
+            (f"{sort} tube {n}", wells[n] + first)
+            for n in range(count)
+            for sort, first in (("blood", 0), ("water", 6))
+        )
+        return carry(*((tube, f"well {well}") for tube, well in sorts))
+
+    bench = scene(5).run_learned(learned(scene, commands, (2, 3, 4)))
+    assert all(
+        ("blood" in n) == (x < 0.5) for n, (x, *_) in bench.table.places.items() if "tube" in n
+    )
+
+
 def test_a_sheet_goes_on_each_box_of_a_pile():
     def scene(count):
         return Bench(row("pallet", *many("box", count), *many("sheet", count + 1)))

@@ -3,8 +3,8 @@
 steps, situation, wording, graph, edits  what a plan is, what it observes, and how it is shown
 learning                                 demonstrations -> segments -> step_patterns -> plan_writer
 grids, waits, orders, conditions         what it finds in places, pauses, turns and branches
-loop_search                              the cheapest loops, of description_costs and
-                                         target_descriptions
+loop_search, target_search, leftovers    the cheapest loops that explain the evidence
+description_costs, target_descriptions   the ways to describe a thing, and what each costs
 replay, rivals, doubts                   what the demonstrations leave open, and the answers
 interpreter, checkpoint, recovery        running a plan, and recovering when a step fails
 rival_check, goal_check                  when a run must ask, and whether it has done its job

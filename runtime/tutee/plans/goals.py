@@ -17,9 +17,11 @@ from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.description_costs import ObjectSample, descriptions, with_ranges
 from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
+from tutee.plans.evidence import Evidence
 from tutee.plans.grids import with_grids
 from tutee.plans.learning import LearnedPlan, still_open
-from tutee.plans.loop_search import UNEXPLAINED, Evidence, StepPattern
+from tutee.plans.leftovers import UNEXPLAINED
+from tutee.plans.loop_search import StepPattern
 from tutee.plans.orders import READING
 from tutee.plans.segments import Shown, in_context, segments_of
 from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens

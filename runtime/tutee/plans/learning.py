@@ -14,9 +14,10 @@ from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.conditions import doubts_about, separating_tests
 from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
+from tutee.plans.evidence import Evidence
 from tutee.plans.goal_check import EndState
 from tutee.plans.grids import with_grids
-from tutee.plans.loop_search import Evidence, StepPattern
+from tutee.plans.loop_search import StepPattern
 from tutee.plans.plan_writer import PlanWriter
 from tutee.plans.replay import first_difference
 from tutee.plans.segments import Segment, Shown, in_context, segments_of

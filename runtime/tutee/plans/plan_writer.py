@@ -12,7 +12,8 @@ from msgspec import structs
 from tutee.plans import steps as s
 from tutee.plans.conditions import Context, doubts_about, separating_tests
 from tutee.plans.doubts import Assumption, Doubt
-from tutee.plans.loop_search import Evidence, StepPattern
+from tutee.plans.evidence import Evidence
+from tutee.plans.loop_search import StepPattern
 from tutee.plans.segments import Segment, Shown, aimed
 from tutee.plans.situation import NO_ROLES, Roles, Situation
 from tutee.plans.step_patterns import find_patterns

@@ -11,7 +11,8 @@ from msgspec import structs
 
 from tutee.plans import steps as s
 from tutee.plans.conditions import cases_of, doubts_about
-from tutee.plans.loop_search import Evidence, LoopSearch, StepPattern
+from tutee.plans.evidence import Evidence
+from tutee.plans.loop_search import LoopSearch, StepPattern
 from tutee.plans.segments import Segment
 from tutee.plans.situation import tokens
 

@@ -178,8 +178,15 @@ def _by_support(
 ) -> Iterator[tuple[s.Which, float]]:
     scene = choices[seed].scene
     if under := scene.support.get(_base(parent, choices, seed)):
-        on = s.Which(scene.appearances[under].kind)
-        yield _with(parent, on=on), -WORD if choices[seed].is_built else SUPPORT
+        look, it = scene.appearances[under], choices[seed].roles.it
+        cost = -WORD if choices[seed].is_built else SUPPORT
+        yield _with(parent, on=s.Which(look.kind)), cost
+        # A rack's wells may be told apart only by their rack.
+        for word in look.traits[1:] if scene.find(s.Which(look.kind))[1:] else ():
+            yield _with(parent, on=s.Which(f"{word} {look.kind}")), SUPPORT + WORD
+        for key, value in scene.things[under].attributes.items():
+            if scene.attribute(it, key) == value:
+                yield _with(parent, on=s.Which(look.kind, same=key)), SUPPORT + WORD
 
 
 def _by_likeness(

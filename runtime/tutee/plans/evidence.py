@@ -1,0 +1,51 @@
+"""What a search for loops has to go on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tutee.plans import steps as s
+from tutee.plans.doubts import Answers
+from tutee.plans.segments import Segment
+
+REJECTED = 5.0  # more, for a description that the teacher has passed over
+
+
+@dataclass
+class Evidence:
+    """All the segments of each demonstration, and the teacher's answers."""
+
+    demos: Sequence[Sequence[Segment]]
+    answers: Answers
+    orders_free_places: bool = True  # whether a choice among free places may have a reason
+
+    @cached_property
+    def carried(self) -> set[tuple[int, str | None]]:
+        return {
+            (e.demo, event.after.held) for each in self.demos for e in each for event in e.events
+        }
+
+    @cached_property
+    def handled(self) -> list[set[str]]:
+        """In each: what was carried, and what was used before a round that stands as one."""
+        return [
+            {name for _, name in each[0].events[0].used}
+            | {n for d, n in self.carried if n and d == demo}
+            for demo, each in enumerate(self.demos)
+        ]
+
+    def kinds_like(self, segment: Segment) -> tuple[str, ...]:
+        """Its subject's kind, with all that were carried unless that is a fixture."""
+        carried = (e.kind for each in self.demos for e in each if e.carries and not segment.fixture)
+        return tuple(sorted(filter(None, {segment.kind, *carried})))
+
+    @cached_property
+    def fixtures(self) -> set[str]:
+        """Things that were always there, and never moved. Only these may be called by name."""
+        names = set.intersection(*({*each[0].before.things} for each in self.demos))
+        return names - {name for _, name in self.carried}
+
+    def priced(self, step: s.Step, cost: float) -> float:
+        """What the teacher has chosen costs nothing, and what was passed over costs more."""
+        is_rejected = step in self.answers.rejected
+        return min(cost, 0) if step in self.answers.preferred else cost + REJECTED * is_rejected
