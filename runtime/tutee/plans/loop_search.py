@@ -28,8 +28,9 @@ from tutee.plans.leftovers import Leftovers, Reason
 from tutee.plans.orders import Turns, orders_of
 from tutee.plans.rivals import subject_doubts
 from tutee.plans.segments import Segment
+from tutee.plans.situation import PILE
 from tutee.plans.target_descriptions import TargetOption
-from tutee.plans.target_search import LOOSE, ROUGH, STRICT, TargetSearch, Weights
+from tutee.plans.target_search import FAIR, LOOSE, ROUGH, STRICT, TargetSearch, Weights
 
 # Costs, on the scale of description_costs.py, and checked on the same simulated jobs.
 LOOP = 2.0  # the cost of any loop
@@ -39,8 +40,9 @@ NAME = 2.0  # of a fixture
 PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cheaper or dearer
 PLAIN = 1.3  # the most that words may cost, to be narrowed by numbers too
 MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
-NEAR = 3.0  # how much more than the best a cover may cost, and still be a rival
-MOST_COVERS = 8  # that are compared closely
+NEAR = 2.0  # how much more than the best a cover may cost, and still be a rival
+EXACT = 4.5  # the same, for one that leaves no choice to be taken in place of one that does
+MOST_COVERS = 4  # that are compared closely
 BREADTH = 4  # loops that are tried in place of the greedy one
 EFFORT, LEAST_EFFORT = 120, 8  # the search is shorter, the more things were shown
 
@@ -89,25 +91,27 @@ class LoopSearch:
         priors = WordPriors(words, dict.fromkeys(sorted_by, -EXCEPTED) | words)
         subjects = cache(lambda seed: self._subjects(seed, priors))
         covers = self._covers(lambda open_: self._candidates(open_, subjects(min(open_)), priors))
-        best, *others = sorted(covers[:MOST_COVERS], key=self._cost) if covers[1:] else covers
-        # If words tell where each thing went, that is no worse where any place would have done.
-        best = next((each for each in (best, *others) if self._is_told_by_words(each)), best)
-        # Words may have been learned by heart where a number is the reason, or the reverse.
-        others = [each for each in others if _has_ranges(each) != _has_ranges(best)][:1]
-        rest = [loop for cover in others for loop in cover]
-        return [self._pattern(loop, subjects(min(loop.covered)), priors, rest) for loop in best]
+        best, others = self._best(covers) if covers[1:] else (covers[0], [])
+        return [self._pattern(loop, subjects(min(loop.covered)), priors, others) for loop in best]
+
+    def _best(self, covers: list[list[_Loop]]) -> tuple[list[_Loop], list[_Loop]]:
+        """With a cover that is nearly as good and goes by numbers where it goes by words, or the
+        reverse, if there is one. Words are easily learned by heart."""
+        exact = [cover for cover in covers if _is_exact(cover)]
+        close = (*covers[:MOST_COVERS], *exact[:MOST_COVERS])
+        costed = sorted(((self._cost(cover), cover) for cover in close), key=itemgetter(0))
+        # To give a reason for each choice does no harm where any place would have done.
+        near = (each for each in costed if each[1] in exact and each[0] < costed[0][0] + EXACT)
+        least, best = (
+            costed[0] if not any(map(_is_ambiguous, costed[0][1])) else next(near, costed[0])
+        )
+        rivals = (
+            c for cost, c in costed if cost < least + NEAR and _has_ranges(c) != _has_ranges(best)
+        )
+        return best, next(rivals, [])
 
     def _cost(self, cover: Sequence[_Loop]) -> float:
         return sum(loop.cost + self._targets.cost(loop.options, loop.covered) for loop in cover)
-
-    def _is_told_by_words(self, cover: Sequence[_Loop]) -> bool:
-        return all(
-            len({self._left.demo_of[index] for index in loop.covered}) > 1
-            and not loop.subject.bounds
-            and not any(o.which and (o.which.first or o.which.is_limited) for o in loop.options)
-            and not any(o.found[index][1:] for o in loop.options for index in loop.covered)
-            for loop in cover
-        )
 
     def targets_only(self) -> StepPattern | None:
         """For the end of a turn, whose thing has been chosen already."""
@@ -132,16 +136,16 @@ class LoopSearch:
         effort = max(self._effort, LEAST_EFFORT)
         while stack and (effort >= 1 or not found):
             open_, loops, cost = stack.pop()
-            if cost + LOOP * bool(open_) >= least + NEAR:
+            if cost + LOOP * bool(open_) >= least + EXACT:
                 continue
             if not open_:
                 found.append((cost, loops))
-                least = min(least, cost)
+                least = min(least, sum(loop.total(FAIR) for loop in loops))  # orders only lower it
                 continue
             effort -= 1
             for loop in reversed(candidates(open_)):
                 stack.append((open_ - loop.covered, [*loops, loop], cost + loop.total(ROUGH)))
-        return [loops for cost, loops in sorted(found, key=itemgetter(0)) if cost < least + NEAR]
+        return [loops for _, loops in sorted(found, key=itemgetter(0))]
 
     def _candidates(
         self, open_: frozenset[int], subjects: list[Description], priors: WordPriors
@@ -301,10 +305,24 @@ class LoopSearch:
         whiches = list(filter(None, targets))
         is_piled = any(which.top and not which.first for which in whiches)
         in_turn = any(which.grid or (which.first and not which.top) for which in whiches)
-        orders = orders_of(turns, is_piled, bool(spare) or in_turn)
+        orders = orders_of(
+            turns, is_piled, (bool(spare) or in_turn) and self._evidence.orders_free_places
+        )
         steps = {order: s.Each(loop.subject.which, (), order=order) for order in orders}
         return sorted(orders, key=lambda order: self._evidence.priced(steps[order], 1))
 
 
+def _is_ambiguous(loop: _Loop) -> bool:
+    return any(option.found[index][1:] for option in loop.options for index in loop.covered)
+
+
 def _has_ranges(cover: Sequence[_Loop]) -> bool:
     return any(loop.subject.bounds for loop in cover)
+
+
+def _is_exact(cover: Sequence[_Loop]) -> bool:
+    """Whether words and numbers settle where each thing goes, each shown more than once."""
+    orders = (o.which.first for loop in cover for o in loop.options if o.which and o.which.first)
+    return all(order.attribute != PILE for order in orders) and not any(
+        _is_ambiguous(loop) or loop.at_most or len(loop.covered) < 2 for loop in cover
+    )

@@ -11,7 +11,7 @@ from tutee.plans.target_descriptions import POSITIONS
 
 # An order that would arise by chance more often than this is no order.
 CHANCE, CHANCE_IN_PILE = 0.25, 0.5
-CHANCE_OF_PLACES = 0.02  # there are many orders of places and words, and most mean nothing
+CHANCE_OF_PLACES = 0.01  # there are many orders of places and words, and most mean nothing
 READING = [
     s.Order(one.attribute, one.descending, then=two)
     for one in POSITIONS

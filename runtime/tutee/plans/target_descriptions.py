@@ -45,6 +45,7 @@ class TargetOption(NamedTuple):
         int, Sequence[str]
     ]  # for each choice that it fits, by index: all that fit as well
     is_free: bool = False  # among those, any will do
+    has_labels: bool = False  # but they have the same different words in every demonstration
 
     @property
     def is_ambiguous(self) -> bool:
@@ -142,7 +143,18 @@ def _narrowed(
     is_free = which.is_limited and len(full) >= (2 if which.room else 1)
     if which.room and not is_free:  # some place always holds the most
         found = {index: [*parent.found[index]] for index in found}
-    return TargetOption(which, parent.cost + cost, found, is_free)
+    has_labels = is_free and _has_labels(parent, choices)
+    return TargetOption(which, parent.cost + cost, found, is_free, has_labels)
+
+
+def _has_labels(option: TargetOption, choices: Choices) -> bool:
+    """A good bin and a scrap bin are not two places of one sort, however they happened to fill."""
+    looks = {
+        choices[index].demo: sorted(str(choices[index].scene.appearances[name]) for name in names)
+        for index, names in {choices[i].demo: (i, n) for i, n in option.found.items()}.values()
+    }
+    first, *rest = looks.values()
+    return bool(rest) and len({*first}) == len(first) and all(each == first for each in rest)
 
 
 def _nouns(choice: Choice, fixtures: Collection[str]) -> Iterator[tuple[s.Which, float]]:

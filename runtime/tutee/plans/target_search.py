@@ -21,7 +21,7 @@ class Weights(NamedTuple):
 
     def of(self, option: TargetOption, indices: Collection[int]) -> float:
         choices = sum(math.log(len(option.found[i]) or 1) for i in indices if option.which)
-        if not option.is_free:
+        if not option.is_free or option.has_labels:
             return option.cost + choices * self.other
         # An order that leaves many ties explains little.
         is_tie = option.which and option.which.first and not option.which.is_limited
