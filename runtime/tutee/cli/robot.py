@@ -126,6 +126,22 @@ def surface(
 
 
 @app.command()
+def reach(
+    name: Annotated[str, typer.Argument(help="An object that is in sight.")],
+    legible: Annotated[bool, typer.Option("--legible", help="Show early which it is.")] = False,
+    above: Annotated[float | None, typer.Option(help="Metres over it: 0.1.")] = None,
+    speed: Speed = None,
+    no_wait: NoWait = False,
+    as_json: Json = False,
+    connect: Connect = None,
+) -> None:
+    """Take the tool to a point over an object. Ctrl-C stops the arm."""
+    params = given(to=name, legible=legible, above=above, speed=speed)
+    with client(connect) as daemon:
+        follow(daemon, daemon.call("robot.reach", params), as_json, not no_wait)
+
+
+@app.command()
 def gripper(
     opening: Annotated[float, typer.Argument(min=0, max=1, help="0 is closed, and 1 open.")],
     as_json: Json = False,

@@ -10,6 +10,7 @@ from tutee.service.arm.gripper import Gripper
 from tutee.service.arm.load import follow_grasps
 from tutee.service.arm.moves import Moves
 from tutee.service.arm.places import NamedPlaces
+from tutee.service.arm.reaching import Reaching
 from tutee.service.arm.simulation import Simulation
 from tutee.service.arm.streaming import Streaming
 from tutee.service.arm.surroundings import Surroundings
@@ -56,6 +57,7 @@ def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle])
         guarded_moves,
         streaming,
     )
+    core.expose(Reaching(executor, planner, surroundings))
     return Arm(
         control, planner, surroundings, gripper, executor, commands, places, moves, guarded_moves
     )
