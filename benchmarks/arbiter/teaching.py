@@ -8,9 +8,10 @@ import functools
 import statistics
 
 from benchmarks.arbiter.baseline import Baseline
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, spread
 from tests.support.decision_tasks import DESIGN, LATER
 from tests.support.decision_teaching import STEPS, run_lesson
+from tests.support.unseen_tasks import UNSEEN
 from tutee.tasks import Arbiter
 
 TASKS = DESIGN + LATER
@@ -60,7 +61,29 @@ def by_task(values):
     return ", ".join(f"{task.name} {value:.2g}" for task, value in values.items())
 
 
+def at_first_sight():
+    """On the tasks that played no part in design, seed by seed."""
+    ratios = {}
+    for task in UNSEEN:
+        options = {"watched": True, "held_out": held_out(task), "stop_early": True}
+        ratios[task] = []
+        for seed in SEEDS:
+            mine = run_lesson(
+                Arbiter(task.features, task.actions, seed, True), task, seed, **options
+            )
+            theirs = run_lesson(Baseline(seed), task, seed, **options)
+            ratios[task].append(
+                (mine.competent_after or STEPS) / (theirs.competent_after or theirs.answers)
+            )
+    means = {task: statistics.geometric_mean(each) for task, each in ratios.items()}
+    seeds = [statistics.geometric_mean(each) for each in zip(*ratios.values(), strict=True)]
+    name = "answers until competent against the 2009 method, on five unseen tasks"
+    detail = f"by seed {spread(seeds)}. {by_task(means)}"
+    return Figure(name, statistics.geometric_mean(seeds), "×", at_most=0.4, detail=detail)
+
+
 def figures():
+    yield at_first_sight()
     for slips, teacher in ((0.0, "right labels"), (SLIPS, "10% wrong labels")):
         counts = {task: answers(task, slips) for task in TASKS}
         ratios = {task: mine / theirs for task, (mine, theirs) in counts.items()}
@@ -68,8 +91,8 @@ def figures():
         detail = f"{mine:.0f} answers; the 2009 method {theirs:.0f}. {by_task(ratios)}"
         name = f"answers until competent against the 2009 method, {teacher}"
         yield Figure(name, mine / theirs, "×", at_most=0.5, detail=detail)
-        unseen = statistics.geometric_mean(ratios[task] for task in LATER)
-        yield Figure("the same, on the two tasks written after the learner", unseen, "×")
+        later = statistics.geometric_mean(ratios[task] for task in LATER)
+        yield Figure("the same, on the two tasks written after the learner", later, "×")
 
     for watched, slips, who in (
         (True, 0.0, "watched"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, spread
 from tests.support.feedback_teachers import FAMILIES
 from tutee.feedback.reward_learning import RewardPosterior
 
@@ -18,8 +18,8 @@ def comparisons_needed(critic, seed, informative):
     truth = dice.normal(size=FEATURES)
     truth /= np.linalg.norm(truth)
     worth = episodes @ truth / (episodes @ truth).std()
-    choices, spread = [], np.ones(FEATURES)
-    posterior = RewardPosterior.fit(choices, spread)
+    choices, units = [], np.ones(FEATURES)
+    posterior = RewardPosterior.fit(choices, units)
     for asked in range(1, MOST + 1):
         if informative:
             one, other = posterior.best_question(episodes, dice)
@@ -28,7 +28,7 @@ def comparisons_needed(critic, seed, informative):
         if (first := critic.prefers_first(worth[one] - worth[other])) is None:
             continue
         choices.append(episodes[[one, other] if first else [other, one]])
-        posterior = RewardPosterior.fit(choices, spread)
+        posterior = RewardPosterior.fit(choices, units)
         if posterior.mean @ truth >= 0.95 * np.linalg.norm(posterior.mean):
             return asked
     return MOST
@@ -37,8 +37,9 @@ def comparisons_needed(critic, seed, informative):
 def figures():
     for family, critic in FAMILIES.items():
         ours, random = (
-            np.mean([comparisons_needed(critic(seed, 1.0), seed, chosen) for seed in SEEDS])
+            [comparisons_needed(critic(seed, 1.0), seed, chosen) for seed in SEEDS]
             for chosen in (True, False)
         )
         name = f"comparisons to a cosine of 0.95, against random ones; {family}"
-        yield Figure(name, ours / random, "×", at_most=0.5, detail=f"{ours:.0f}; {random:.0f}")
+        detail = f"{spread(ours)}; {spread(random)}"
+        yield Figure(name, np.mean(ours) / np.mean(random), "×", at_most=0.5, detail=detail)

@@ -1,15 +1,16 @@
 """Learning from simulated teachers' verdicts and words, against Q-learning and plain TAMER.
 
 The baselines' settings are the best of those tried for each task, on other seeds than these.
-The default method has the same settings for both tasks. It has the task's reward as well as the
-verdicts, and on MountainCar it plans on a model that it learns. TAMER has only the verdicts.
+The default method has the same settings for both tasks. Against TAMER, both sides get the same
+signals: only verdicts, or the reward too, which TAMER then uses by action biasing. Q-learning has
+no teacher, so that figure shows what a teacher saves. Details give the mean and deviation by seed.
 """
 
 import time
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, spread
 from tests.support.feedback_tasks import MountainCar, Sorting
 from tests.support.feedback_teachers import FAMILIES
 from tests.support.feedback_teaching import agent_for, teach
@@ -35,15 +36,15 @@ def alone(kind):
 
 
 def taught(kind, critic, method="belief", **lesson):
-    """The mean of each part of the cost, and the trainees."""
+    """Each part of the cost, by seed, and the trainees."""
     costs, agents = [], []
     for seed in SEEDS[kind]:
         world = kind(seed)
         agents.append(agent := agent_for(world, seed, method=method))
-        if method == "tamer":
+        if method != "belief":
             agent.feedback_model.table.rate = TAMER_RATE
         costs.append(teach(agent, world, critic(seed, world.rate), MOST[kind], **lesson))
-    return type(costs[0])(*np.mean(costs, axis=0)), agents
+    return type(costs[0])(*np.transpose(costs)), agents
 
 
 def meanings_right(agents, critic):
@@ -71,37 +72,31 @@ def seconds_a_signal():
     return np.median(taken[300:])
 
 
+def ratio(name, ours, theirs, at_most, note=""):
+    detail = f"{spread(ours)}; {spread(theirs)}{note}"
+    return Figure(name, np.mean(ours) / np.mean(theirs), "×", at_most=at_most, detail=detail)
+
+
 def figures():
     yield Figure("handling one verdict", 1e3 * seconds_a_signal(), " ms", at_most=1)
     for kind in (Sorting, MountainCar):
-        episodes = np.mean(list(alone(kind)))
+        episodes = list(alone(kind))
         for family, critic in FAMILIES.items():
-            ours, _ = taught(kind, critic)
-            tamer, _ = taught(kind, critic, "tamer", rewarded=False)
             where = f"{kind.__name__}, {family}"
-            yield Figure(
-                f"episodes, against Q-learning; {where}",
-                ours.episodes / episodes,
-                "×",
-                at_most=0.2,
-                detail=f"{ours.episodes:.1f}, {ours.solved:.0%} solved; {episodes:.0f}",
-            )
-            yield Figure(
-                f"verdicts, against TAMER; {where}",
-                ours.verdicts / tamer.verdicts,
-                "×",
-                at_most=0.5,
-                detail=f"{ours.verdicts:.0f}; {tamer.verdicts:.0f}, {tamer.solved:.0%} solved",
-            )
-    for family, critic in FAMILIES.items():
-        silent, _ = taught(Sorting, critic, rewarded=False)
-        pointed, agents = taught(Sorting, critic, rewarded=False, pointing=True)
-        yield Figure(
-            f"verdicts with unlabelled words, against none; {family}",
-            pointed.verdicts / silent.verdicts,
-            "×",
-            at_most=0.5,
-            detail=f"{pointed.verdicts:.0f} and {pointed.words:.0f} words; {silent.verdicts:.0f}",
-        )
-        right = meanings_right(agents, critic(0, 1.0))
-        yield Figure(f"meanings right; {family}", right, "%", at_least=90)
+            judged, rewarded = (taught(kind, critic, rewarded=each)[0] for each in (False, True))
+            yield ratio(f"episodes, against Q-learning; {where}", rewarded.episodes, episodes, 0.2)
+            for ours, method, signals in (
+                (judged, "tamer", "no reward"),
+                (rewarded, "action-biasing", "with the reward"),
+            ):
+                theirs, _ = taught(kind, critic, method, rewarded=ours is rewarded)
+                solved = f". Solved {ours.solved.mean():.0%}; {theirs.solved.mean():.0%}"
+                name = f"verdicts, against TAMER, {signals}; {where}"
+                yield ratio(name, ours.verdicts, theirs.verdicts, 0.5, solved)
+            if kind is Sorting:
+                pointed, agents = taught(kind, critic, rewarded=False, pointing=True)
+                name = f"verdicts and unlabelled words, against verdicts alone; {family}"
+                words = f". Of ours, {pointed.words.mean():.0f} are words"
+                yield ratio(name, pointed.verdicts + pointed.words, judged.verdicts, 0.5, words)
+                right = meanings_right(agents, critic(0, 1.0))
+                yield Figure(f"meanings right; {family}", right, "%", at_least=90)

@@ -1,6 +1,7 @@
-"""Two tasks of many steps, each with the rule that its teacher has in mind."""
+"""Tasks of many steps, each with the rule or the costs that its teacher has in mind."""
 
 import itertools
+import math
 import random
 from typing import ClassVar
 
@@ -90,3 +91,52 @@ class Sorting:
             if reward <= 0:
                 return False
         return True
+
+
+class Field:
+    """A random field, crossed to its far corner. The teacher has costs for mud and stones."""
+
+    features, actions = ("x", "y", "mud", "stones", "time"), ("east", "north", "west", "south")
+    side, longest = 6, 60
+    ranges: ClassVar = {"x": (0, 5), "y": (0, 5), "mud": (0, 1), "stones": (0, 1), "time": (0, 1)}
+
+    def __init__(self, seed):
+        self.dice = random.Random(seed)
+        cells = itertools.product(range(self.side), repeat=2)
+        self.states = {
+            cell: (*map(float, cell), *(float(self.dice.random() < 0.35) for _ in "ms"), 1.0)
+            for cell in cells
+        }
+        self.costs = (0, 0, *self.dice.sample([self.dice.uniform(3, 8), self.dice.random()], 2), 1)
+        self.goal = self.states[self.side - 1, self.side - 1]
+
+    def after(self, state, action):
+        step = ((1, 0), (0, 1), (-1, 0), (0, -1))[action]
+        return self.states.get((state[0] + step[0], state[1] + step[1]), state)
+
+    def cost(self, states, costs=None):
+        return sum(
+            c * x for state in states for c, x in zip(costs or self.costs, state, strict=True)
+        )
+
+    def best_way(self, start, costs=None):
+        """The states of the cheapest way to the goal, of at most 14 steps."""
+        ways = {start: (0, [start])}
+        for _ in range(14):
+            for state, (spent, way) in list(ways.items()):
+                for there in (self.after(state, x) for x in range(4) if state != self.goal):
+                    total = spent + self.cost([there], costs)
+                    if there not in way and total < ways.get(there, (math.inf,))[0]:
+                        ways[there] = total, [*way, there]
+        return ways.get(self.goal, (0, None))[1]
+
+    def start(self):
+        return self.states[self.dice.randrange(3), self.dice.randrange(3)]
+
+    def wander(self):
+        """One episode of random actions, as (state, action, the next state)."""
+        state, steps = self.start(), []
+        while len(steps) < self.longest and state != self.goal:
+            action = self.dice.choices(range(4), (3, 3, 2, 2))[0]
+            steps.append((state, action, state := self.after(state, action)))
+        return steps

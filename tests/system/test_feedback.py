@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import JOINTS, Daemon, smooth
+from tests.support.feedback_tasks import Field
 from tutee.feedback import Method
 
 BINS = {"red": "left", "green": "middle", "blue": "right"}
@@ -175,6 +176,36 @@ def test_demonstrations_and_corrections_change_the_reward_and_the_policy(roads):
         )
     assert reward[0]["weight"] > reward[1]["weight"]
     assert drive(roads) == "lane"
+
+
+def test_a_demonstration_with_its_actions_seeds_the_policy_until_it_is_undone(daemon):
+    states, actions = [["red"], ["green"], ["blue"], ["red"]], list(BINS.values())
+    refusal = daemon.refusal("feedback.demonstrate", task="sort", states=states, actions=["left"])
+    assert "between each state" in str(refusal)
+    shown = {"task": "sort", "states": states, "actions": actions, "rewards": [0, 0, 1]}
+    assert daemon("feedback.demonstrate", **shown) == []  # there is no reward to infer
+    predicted = daemon("task.predict", task="sort", states=states[:3])
+    assert [each["action"] for each in predicted] == actions
+    assert daemon("history.undo")["change"] == "a demonstration for sort"
+    predicted = daemon("task.predict", task="sort", states=states[:3])
+    assert [each["action"] for each in predicted] != actions
+
+
+def test_inverse_rl_finds_what_a_demonstration_avoided_on_ways_that_were_never_taken_whole(daemon):
+    """It knows the steps of some random walks, but no episode to compare with."""
+    field = Field(0)
+    field.costs = 0, 0, 0, 8, 1
+    daemon("task.create", task="field", features=field.features, actions=field.actions)
+    daemon("feedback.start", task="field", ranges=field.ranges, unattended=True)
+    for walk in (field.wander() for _ in range(8)):
+        states, actions = [walk[0][0], *(x[2] for x in walk)], [field.actions[x[1]] for x in walk]
+        ending = {"rewards": [0] * len(walk), "done": states[-1] == field.goal}
+        daemon("feedback.demonstrate", task="field", states=states, actions=actions, **ending)
+    for start in ((0, 0), (2, 0), (0, 2)):
+        way = field.best_way(field.states[start])
+        reward = daemon("feedback.demonstrate", task="field", states=way)
+    weights = {each["feature"]: each["weight"] for each in reward}
+    assert weights["stones"] < min(weights["mud"], 0)
 
 
 def test_the_arm_explores_only_while_someone_watches(daemon):

@@ -27,6 +27,7 @@ from tutee.tasks.features import Indices
 
 MAX_ACTIONS = 16
 MAX_TRANSITIONS = 4000  # that are kept, to learn a new reward without acting
+MAX_HINTS = 100  # from one demonstration
 PLAN_WEIGHT = 1.0  # beside verdicts: it decides where they are unclear, and firm ones outweigh it
 ADVISE_BETA = 10  # the inverse temperature of the Boltzmann policy that Advise multiplies
 WORD_CONFIDENCE, MAX_WORD_CONFIDENCE = 10, 0.5  # in the best action, for its lead in Q; at most
@@ -54,6 +55,13 @@ class Transition(Struct, frozen=True, array_like=True):
         if preferences is None or self.after is None:
             return self.reward
         return self.reward + float(preferences @ reward_features(self.after))
+
+
+def hints_from(shown: Sequence[Transition], teacher: str = "") -> list[Signal]:
+    """A demonstration's actions as hints. Of a long one, an even sample."""
+    pairs = list(dict.fromkeys((step.before, step.action) for step in shown))
+    sample = pairs[:: len(pairs) // MAX_HINTS + 1]
+    return [Signal("hint", (Credit(*pair),), teacher=teacher) for pair in sample]
 
 
 def check_actions(count: int) -> None:
@@ -179,9 +187,8 @@ class FeedbackAgent:
     ) -> tuple[Array, float]:
         """The `q.weights` and `return_scale` under another reward. Changes nothing."""
         q = QLearner(self.actions, trace=0.0)
-        q.weights = self.q.weights * (
-            not transitions or len(transitions) < self.transition_count
-        )  # keep what they lack
+        is_partial = len(self.transitions) < self.transition_count  # so keep what they lack
+        q.weights = self.q.weights * is_partial
         cells = functools.cache(lambda state: self.encoder.cells(self.encoder.point(state)))
         rewards = [transition.total_reward(preferences) for transition in transitions]
         for _ in range(min(20, 3 * MAX_TRANSITIONS // max(len(transitions), 1))):
@@ -196,7 +203,7 @@ class FeedbackAgent:
         magnitudes = (
             abs(q.values(cells(transition.before))[transition.action]) for transition in transitions
         )
-        return q.weights, max(magnitudes, default=self.return_scale)
+        return q.weights, max(magnitudes, default=self.return_scale * is_partial)
 
     def plan(
         self, transitions: Sequence[Transition], preferences: Array | None

@@ -1,6 +1,7 @@
 """One task's feedback agent, kept in step with the store. Long work goes to a thread."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Sequence
 from itertools import count
@@ -9,8 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.feedback.agent import AgentSettings, FeedbackAgent
+from tutee.feedback.agent import AgentSettings, FeedbackAgent, Transition
+from tutee.feedback.episode_planning import EpisodePlanner, fit_by_planning
 from tutee.feedback.reward_learning import RewardPosterior
+from tutee.feedback.state_encoding import StateEncoder
 from tutee.feedback.teacher_feedback import Signal
 from tutee.service.core.background import Background
 from tutee.service.core.storage import Entries
@@ -21,6 +24,9 @@ from tutee.store import Edit
 
 LATEST_SIGNALS = 5000  # that are learned again after a restart or an undo
 LATEST_CHOICES = 500
+LATEST_PLANNED = 10  # demonstrations, for which rival episodes are planned
+MAX_SHOWN = 2000  # of the latest demonstrated transitions
+REINFER_AFTER = 50  # transitions, beyond twice those that the plans were made on
 MAX_EPISODES = 200
 MAX_WAIT = 5.0  # seconds, for a refit
 MAX_SAVED = 16_000  # of the latest transitions, times their features
@@ -48,6 +54,8 @@ class FeedbackLearner:
         self._stale_signals = self._stale_choices = True
         self._plan_at = 0  # the transition count from which the end of an episode brings a new plan
         self._stale_plan = True
+        self._shown: list[Transition] = []  # by the teacher
+        self._infer_at = math.inf  # and the count from which it brings a new fit of the reward
         self._learning = LearningJob(background, self._learn)
         self._revision = 0  # counts the changes that make a refit that is under way out of date
         if experience := records.experience.get(definition.key):
@@ -102,6 +110,8 @@ class FeedbackLearner:
         self._learning.start()
 
     def follow_episode(self) -> None:
+        if self.agent.transition_count >= self._infer_at:
+            self.follow_choice()
         if self.agent.transition_count >= self._plan_at:
             self._stale_plan = True
             self._learning.start()
@@ -156,32 +166,48 @@ class FeedbackLearner:
     async def _refit_choices(self) -> None:
         agent, revision = self.agent, self._revision
         posterior = preferences = None
-        if choices := self._stored(self._records.choices)[-LATEST_CHOICES:]:
-            posterior, preferences = await asyncio.to_thread(_fit, choices, list(self.episodes))
-        if preferences is not None or agent.preferences is not None:
-            replayed = await asyncio.to_thread(agent.replay_q, list(agent.transitions), preferences)
+        stored, had_shown = self._stored(self._records.choices)[-LATEST_CHOICES:], bool(self._shown)
+        self._shown = [step for choice in stored for step in choice.steps][-MAX_SHOWN:]
+        transitions = [*self._shown, *agent.transitions]
+        is_planned = any(choice.outline for choice in stored)
+        self._infer_at = REINFER_AFTER + 2 * agent.transition_count if is_planned else math.inf
+        if choices := [choice for choice in stored if choice.episodes]:
+            known = list(self.episodes), agent.encoder, transitions
+            posterior, preferences = await asyncio.to_thread(_fit, choices, *known)
+        if preferences is not None or agent.preferences is not None or self._shown or had_shown:
+            replayed = await asyncio.to_thread(agent.replay_q, transitions, preferences)
             agent.q.weights, agent.return_scale = replayed
         self.posterior, agent.preferences = posterior, preferences
         self._stale_choices, self._stale_plan = revision != self._revision, True
 
     async def _plan(self) -> None:
-        agent, transitions = self.agent, list(self.agent.transitions)
+        agent, transitions = self.agent, [*self._shown, *self.agent.transitions]
         self._stale_plan, self._plan_at = False, agent.transition_count + len(transitions) // 10
         agent.planner = await asyncio.to_thread(agent.plan, transitions, agent.preferences)
 
 
 def _fit(
-    choices: Sequence[EpisodeChoice], known: list[list[float]]
+    choices: Sequence[EpisodeChoice],
+    known: list[list[float]],
+    encoder: StateEncoder,
+    transitions: Sequence[Transition],
 ) -> tuple[RewardPosterior, Array]:
     """The posterior, and its mean scaled so that the reward keeps its size as it becomes surer."""
     everything = np.array(known + [each for choice in choices for each in choice.episodes])
     others = np.unique(everything, axis=0)
-    options = []
+    options: list[Array] = []
+    outlines = []
     for choice in choices:
+        if choice.outline:
+            outlines.append((len(options), choice.outline))
         episodes = np.array(choice.episodes)
         if choice.kind == "demonstration":
             episodes = np.vstack([episodes, others[(others != episodes).any(axis=1)]])
         options += [episodes, episodes[::-1]] if choice.kind == "tie" else [episodes]
     spread = everything.std(axis=0)
-    posterior = RewardPosterior.fit(options, spread)
+    if outlines and any(each.after for each in transitions):
+        planner = EpisodePlanner(encoder, transitions)
+        posterior = fit_by_planning(options, dict(outlines[-LATEST_PLANNED:]), planner, spread)
+    else:
+        posterior = RewardPosterior.fit(options, spread)
     return posterior, posterior.mean / (np.linalg.norm(posterior.mean * spread) or 1.0)

@@ -1,24 +1,32 @@
 """A task's reward, learned from whole episodes: shown, corrected or compared."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from tutee.errors import TuteeError
+from tutee.errors import InputError, TuteeError
+from tutee.feedback.agent import Transition, hints_from
+from tutee.feedback.episode_planning import Outline
 from tutee.feedback.reward_learning import RewardPosterior, reward_features
+from tutee.feedback.teacher_feedback import CompleteState
 from tutee.protocol.methods import method
-from tutee.protocol.types import Name
+from tutee.protocol.types import Name, Number
+from tutee.service.core.names import look_up
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.teachers import Teachers
+from tutee.service.tasks.feedback.learner import MAX_SHOWN
 from tutee.service.tasks.feedback.records import ChoiceKind, EpisodeChoice
 from tutee.service.tasks.feedback.registry import FeedbackRegistry
 from tutee.service.tasks.feedback.session import FeedbackSession
 from tutee.service.tasks.records import State
 from tutee.service.tasks.session import FEATURES_SAID
 
-Episode = Annotated[list[State], Meta(min_length=1, max_length=10_000)]
+MAX_STEPS = 10_000
+
+Episode = Annotated[list[State], Meta(min_length=1, max_length=MAX_STEPS)]
 
 
 class RewardWeight(Struct):
@@ -47,19 +55,34 @@ class Preferences:
     async def episode(self, task: Name, states: Episode) -> None:
         """Tells of an episode that is possible, good or bad. The task's own are known already."""
         feedback = self._registry.find(task)
-        feedback.add_episode(await asyncio.to_thread(_totals, feedback, states))
+        feedback.add_episode(await asyncio.to_thread(_totals, map(feedback.read, states)))
         await feedback.flush()
 
     @method("feedback.demonstrate")
     async def demonstrate(
-        self, task: Name, states: Episode, instead_of: Episode | None = None
+        self,
+        task: Name,
+        states: Episode,
+        instead_of: Episode | None = None,
+        actions: Annotated[list[Name], Meta(min_length=1, max_length=MAX_STEPS)] | None = None,
+        rewards: Annotated[list[Number], Meta(min_length=1, max_length=MAX_STEPS)] | None = None,
+        done: bool = True,
     ) -> list[RewardWeight]:
         """An episode as the teacher would have it: the best that they could do or, as a
-        correction, better than the one that it is `instead_of`. Returns the reward as it now is."""
-        feedback = self._registry.find(task)
+        correction, better than the one that it is `instead_of`. Returns the reward as it now is.
+        The `actions` between the states seed the policy. With their `rewards`, none is inferred."""
+        feedback, teacher = self._registry.find(task), self._teachers.current
         given = [states, instead_of] if instead_of else [states]
-        episodes = [await asyncio.to_thread(_totals, feedback, each) for each in given]
-        await self._store(feedback, "correction" if instead_of else "demonstration", episodes)
+        read = await asyncio.to_thread(lambda: [[*map(feedback.read, each)] for each in given])
+        for state in read[0]:
+            feedback.agent.encoder.point(state)  # refuses a number that has no range
+        steps = _steps(feedback, read[0], actions, rewards, done)
+        episodes = [] if rewards and not instead_of else [_totals(each) for each in read]
+        is_planned = episodes and not instead_of
+        outline = Outline(read[0][0], read[0][-1], len(states) - 1) if is_planned else None
+        kind: ChoiceKind = "correction" if instead_of else "demonstration"
+        choice = EpisodeChoice(kind, episodes, teacher, outline, steps[-MAX_SHOWN:])
+        await feedback.store(*hints_from(steps, teacher), choice)
         await feedback.ready()
         return weights_of(feedback)
 
@@ -95,7 +118,8 @@ class Preferences:
 
         async def learn_from(answer: str) -> None:
             ordered = totals[::-1] if answer == "second" else totals
-            await self._store(feedback, "tie" if answer == "same" else "comparison", ordered)
+            kind: ChoiceKind = "tie" if answer == "same" else "comparison"
+            await feedback.store(EpisodeChoice(kind, ordered, self._teachers.current))
 
         def changed() -> str | None:
             return None if feedback in self._registry.sessions.values() else "the task has changed"
@@ -103,11 +127,6 @@ class Preferences:
         asking = self._questions.ask(question, learn_from, changed, may_move=False)
         asking.add_done_callback(lambda _: self._open.pop(feedback))
         return compared
-
-    async def _store(
-        self, feedback: FeedbackSession, kind: ChoiceKind, episodes: list[list[float]]
-    ) -> None:
-        await feedback.store(EpisodeChoice(kind, episodes, self._teachers.current))
 
 
 def weights_of(feedback: FeedbackSession) -> list[RewardWeight]:
@@ -118,8 +137,28 @@ def weights_of(feedback: FeedbackSession) -> list[RewardWeight]:
     return [RewardWeight(*row) for row in rows if row[2]]
 
 
-def _totals(feedback: FeedbackSession, states: list[State]) -> list[float]:
-    totals: list[float] = np.sum(
-        [reward_features(feedback.read(s)) for s in states], axis=0
-    ).tolist()
+def _totals(states: Iterable[CompleteState]) -> list[float]:
+    totals: list[float] = np.sum([reward_features(state) for state in states], axis=0).tolist()
     return totals
+
+
+def _steps(
+    feedback: FeedbackSession,
+    states: list[CompleteState],
+    actions: list[str] | None,
+    rewards: list[float] | None,
+    done: bool,
+) -> list[Transition]:
+    if not (actions or rewards):
+        return []
+    count = len(actions or ())
+    if len(states) != count + 1 or (rewards and len(rewards) != count):
+        raise InputError(
+            f"There are {len(states)} states, {count} actions and {len(rewards or ())} rewards. "
+            "Give an action between each state and the next, and a reward for each, or none."
+        )
+    taken = [feedback.actions.index(look_up(x, feedback.actions, "action")) for x in actions or ()]
+    return [
+        Transition(states[i], action, reward, states[i + 1], done and i == count - 1)
+        for i, (action, reward) in enumerate(zip(taken, rewards or [0.0] * count, strict=True))
+    ]

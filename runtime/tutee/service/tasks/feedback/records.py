@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tutee.feedback.agent import AgentSettings, Transition
+from tutee.feedback.episode_planning import Outline
 from tutee.feedback.teacher_feedback import Signal
 from tutee.service.core.storage import Storage
 
@@ -18,11 +19,14 @@ class FeedbackSetup(Struct, frozen=True):
 
 
 class EpisodeChoice(Struct, frozen=True):
-    """Episodes, each as the sums of its features, with the better one first."""
+    """Episodes, each as the sums of its features, with the better one first. There are none
+    for a demonstration that came with its rewards, since then there is no reward to infer."""
 
     kind: ChoiceKind
     episodes: list[list[float]]
     teacher: str
+    outline: Outline | None = None  # of a demonstration
+    steps: list[Transition] = []  # of a demonstration whose actions were given
 
 
 class SavedExperience(Struct):

@@ -186,7 +186,8 @@ class FeedbackSession:
             subject=name,
             teacher=last.teacher,
         )
-        for record in records:
+        # A demonstration is one piece of teaching, however many hints come with it.
+        for record in records[-1:] if isinstance(last, EpisodeChoice) else records:
             self._events.publish(FeedbackGiven(name, record.kind, record.teacher))
 
     async def _save_cues(self, signals: list[Signal]) -> None:
