@@ -40,13 +40,13 @@ clean:
 	scripts/system-packages $*
 	[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
 	@echo "Installing and compiling tutee. The first time takes a few minutes."
-	$(BIN)/pip install --quiet --editable '.[$*]' Cython 'setuptools>=77'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]' Cython 'setuptools>=77'
 	$(BIN)/python -m compileall -q runtime
 	touch $@ .venv/compiled
 
 .venv/ros/installed: tests/robots/ros2-requirements.txt | .venv/test.stamp
 	rm -rf $(@D) && mkdir $(@D)
-	$(BIN)/pip install --quiet --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
+	$(BIN)/pip install --quiet --no-compile --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
 	touch $@
 
 .venv/compiled: setup.py $(wildcard native/tutee/_native/*)

@@ -8,6 +8,8 @@ from setuptools import Extension, setup
 
 CHECKED = os.environ.get("TUTEE_CHECKED") == "1"  # bounds checks, for hunting a bad index
 JOBS = os.cpu_count() or 1
+# Holds Cython's code for memoryviews once. A copy in every module would double the time to build.
+SHARED = "tutee._native._shared"
 
 extensions = [
     Extension(
@@ -22,7 +24,8 @@ extensions = [
 
 setup(
     ext_modules=cythonize(
-        extensions,
+        [*extensions, Extension(SHARED, [], extra_compile_args=["-g0"])],
+        shared_utility_qualified_name=SHARED,
         build_dir="build/checked" if CHECKED else "build/cython",
         include_path=["native"],
         compiler_directives={
