@@ -61,6 +61,7 @@ def finish(rig):
 class Trial:
     """One run. Each array has a row for every tick."""
 
+    task: str
     ending: Event
     cell: Cell
     places: np.ndarray
@@ -82,7 +83,7 @@ def trial(arm, task, skill=None, seed=10, **placement):
     plan = start(rig, skill or taught(arm, task))
     ending, ticks, log = finish(rig), rig.ticks, np.array(cell.log)
     phases = np.where(ticks["leg"] == plan.legs - 1, ticks["phase"], 0)
-    return Trial(ending, cell, log[:, :3], log[:, 3:], phases)
+    return Trial(task, ending, cell, log[:, :3], log[:, 3:], phases)
 
 
 def wiping_error(arm, task, places, forces):
@@ -123,3 +124,13 @@ def guided_force(arm, task):
         moving = (demo["gripper"] < 0.1) & (speeds > 0.01)
         forces.append(np.median(np.linalg.norm(log[moving, 3:], axis=1)))
     return np.mean(forces)
+
+
+def is_inserted(run):
+    bottom = TASKS[run.task].steps[-1].place[2]
+    return run.ending == Event.ARRIVED and run.places[-1, 2] < bottom + 0.001
+
+
+def is_opened(run):
+    """To within 15% of how far the teacher meant to, which allows for the 10 mm."""
+    return run.ending == Event.ARRIVED and run.cell.opened > 0.85 * TASKS[run.task].opens

@@ -77,6 +77,7 @@ class Task:
     friction: float = 0.5  # on that surface
     sloppiness: float = 0.003  # metres by which the teacher misses each place
     centres: bool = False  # whether closing fingers pull the tool onto the handle
+    opens: float = 0.0  # metres or radians by which the teacher moves the door or drawer
 
 
 def _text(values):
@@ -138,11 +139,11 @@ def _handle(joint, mass):
     )
 
 
-def _opening(fixture, way, turn=0.0, centres=False):
+def _opening(fixture, way, opens, turn=0.0, centres=False):
     steps = [Step(0, [-0.06, 0.02, 0.04]), Step(1.5, way(0)), Step(0.8, way(0), gripper=0)]
     steps += [Step(3.5, way, gripper=0, turn=turn), Step(0.8, way(1), turn=turn)]
     steps += [Step(1, way(1) + 0.04 * Z, turn=turn)]
-    return Task(fixture, "", steps, sloppiness=0.002, centres=centres)
+    return Task(fixture, "", steps, sloppiness=0.002, centres=centres, opens=opens)
 
 
 def _drawer(newtons, travel, stop, centres):
@@ -150,7 +151,7 @@ def _drawer(newtons, travel, stop, centres):
         f'<joint type="slide" axis="-1 0 0" range="0 {stop}" frictionloss="{newtons}" '
         'damping="20"/>'
     )
-    return _opening(_handle(joint, 2), lambda share: -travel * share * X, centres=centres)
+    return _opening(_handle(joint, 2), lambda share: -travel * share * X, travel, centres=centres)
 
 
 def _door(newtons, width, angle, centres):
@@ -162,7 +163,7 @@ def _door(newtons, width, angle, centres):
     def arc(share):
         return width * np.array([-np.sin(angle * share), 1 - np.cos(angle * share), 0])
 
-    return _opening(_handle(joint, 3), arc, -angle, centres)
+    return _opening(_handle(joint, 3), arc, angle, -angle, centres)
 
 
 _LINE = [(0, -0.1 * Y, 15), (2.5, 0 * Y, 15), (0.6, 0 * Y, 30), (2.5, 0.1 * Y, 30)]
@@ -187,6 +188,7 @@ SET_ASIDE_TASKS = {
     "heavy drawer": _drawer(25, 0.2, 0.3, centres=False),
     "light door": _door(7, 0.25, 0.9, centres=True),
 }
+NO_HOLE = '<geom type="box" size="0.1 0.1 0.02" pos="0 0 -0.02"/>'
 TASKS, ARMS = DESIGN_TASKS | SET_ASIDE_TASKS, DESIGN_ARMS | SET_ASIDE_ARMS
 
 
@@ -240,6 +242,7 @@ class Cell:
         self.model = mujoco.MjModel.from_xml_string(mjcf(arm, task, **placement))
         self.data = mujoco.MjData(self.model)
         self.gripper, self.log = 1.0, []
+        self.push = None  # newtons of a hand on the tool, which build up in a second
         self.joints, self.dt, self.urdf = arm.joints, 1 / arm.rate_hz, urdf_of(arm.joints)
         settings = {"rate_hz": arm.rate_hz, "lag": arm.declared_lag, "simulated": True}
         self.robot = UrdfArmSettings(**settings).robot("bridged arm", self.urdf, True)
@@ -300,13 +303,17 @@ class Cell:
         elif self.model.nv > self.arm.joints:
             load = self.data.efc_force[self.data.contact.efc_address].sum()
             self.model.dof_frictionloss[-2:] = self.task.friction * load + 0.01
+        pushed = 0
+        if self.push is not None:
+            pushed = self.data.qfrc_applied[: self.joints]
+            pushed += (self.push @ self._jacobian[:3, : self.joints] - pushed) * 3 * self.dt
         # Servos interpolate between commands.
         substeps = round(1 / self.arm.rate_hz / PHYSICS_STEP)
         stride = (self._commands[0] - self.data.ctrl) / substeps
         for _ in range(substeps):
             self.data.ctrl += stride
             mujoco.mj_step(self.model, self.data)
-        self._efforts.append(self.data.qfrc_constraint[: self.arm.joints].copy())
+        self._efforts.append(self.data.qfrc_constraint[: self.arm.joints] + pushed)
         self._efforts.popleft()
         self.log.append([*self.tool, *self.force])
 

@@ -52,6 +52,7 @@ cdef Tuning TUNING = Tuning(
 OVERTRAVEL = 0.03  # metres by which it may leave its path, to find or follow a contact
 cdef double REACH = OVERTRAVEL - 0.0005  # so that it has stopped by then
 cdef double MOST_SPRING = 0.02  # metres that a soft arm's command may go on, beyond its tool
+FURTHEST_COMMAND = OVERTRAVEL + MOST_SPRING
 
 
 cdef class Compliance:

@@ -3,6 +3,7 @@ from typing_extensions import disjoint_base
 from tutee._native.effort import ForceSensor
 from tutee._native.force_limit import ForceLimit
 
+FURTHEST_COMMAND: float
 OVERTRAVEL: float
 
 @disjoint_base

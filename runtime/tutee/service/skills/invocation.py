@@ -10,10 +10,11 @@ from tutee._native.collision import IGNORE
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import roll_out
+from tutee.motion.tool_path import ToolPath
 from tutee.planning import MotionStep, Planner
 from tutee.planning.freedom import Freedom
 from tutee.planning.scene_model import ANY_LINK, Contacts, Thing, deepest
-from tutee.planning.taught_contacts import excuses, likely_touches
+from tutee.planning.taught_contacts import excuses, likely_touches, pressed_surfaces
 from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.skills.library import SkillVersion
@@ -112,9 +113,12 @@ class SkillInvocation:
         return aim
 
     def excused(self, scene: Scene) -> Contacts:
-        """What it may touch: its targets, and what the arm touched as it was taught."""
+        """What it may touch: its targets, what it presses on, and what the arm touched as it was
+        taught."""
         fit, skill, planner = self.version.fit, self.version.skill, self.planner
         targets = {(ANY_LINK, Thing("object", name)): IGNORE for name in self.targets}
+        if skill.contacts:
+            targets = deepest(targets, self._pressed_surfaces(scene))
         if planner.robot.identity not in fit.robots:
             return targets
         touched = fit.touched
@@ -126,6 +130,17 @@ class SkillInvocation:
                 path = planner.kinematics.follow(path, fit.posture)[0]
             touched = touched + likely_touches(planner, path, taught.gripper, scene)
         return deepest(excuses(touched), targets)
+
+    def _pressed_surfaces(self, scene: Scene) -> Contacts:
+        skill, posture, kinematics = self.version.skill, self.version.fit.posture, self.planner.kinematics
+        program = skill.program(objects=self.version.taught_objects)
+        path = ToolPath.of(program, skill.names, kinematics, most=500)
+        joints = path.positions
+        if skill.is_pose:
+            count = len(kinematics.joints)
+            near = posture if posture and len(posture) == count else [0.0] * count
+            joints = kinematics.follow(joints, kinematics.solutions(joints[0], near)[0])[0]
+        return pressed_surfaces(self.planner, path, joints, skill.contacts, scene)
 
     def step(self, aim: Aim) -> MotionStep:
         request, skill, posture = self.request, self.version.skill, self.version.fit.posture

@@ -1,0 +1,139 @@
+"""Learned force in the real loop, on simulated arms in lock-step, judged by MuJoCo's forces."""
+
+import numpy as np
+import pytest
+
+from tests.support.contact_arms import InLockstep
+from tests.support.contact_runs import (
+    finish,
+    guided_force,
+    is_inserted,
+    is_opened,
+    learned,
+    lessons,
+    start,
+    taught,
+    trial,
+    wiping_error,
+)
+from tests.support.contact_tasks import ARMS, NO_HOLE, TASKS, Cell, X, Y, Z
+from tutee._native.shared_memory import Opcode
+from tutee._native.state_machine import Event, State
+from tutee.formats.skill_file import ToldForce
+from tutee.planning.plan import JointGoal
+
+ARM = "soft"  # which has the lowest rate, and so costs least
+
+
+def pressing(skill=None, **limits):
+    """A wipe in mid-stroke, on a table that is 8 mm low."""
+    rig = InLockstep(Cell(ARMS[ARM], TASKS["line"], shift=-0.008 * Z), **limits)
+    plan = start(rig, skill or taught(ARM, "line"))
+    while rig.run(10)["leg"] < plan.legs - 1 or rig.last["phase"] < 0.7:
+        assert rig.last["state"] == State.MOVING
+    return rig
+
+
+def normal_forces(rig, since):
+    return np.array(rig.arm.log[since:])[:, 5]
+
+
+@pytest.mark.parametrize("placement", [{"shift": 0.01 * Z}, {"tilt": np.radians(3) * X}])
+def test_a_wipe_holds_its_force_wherever_the_table_is(placement):
+    run = trial(ARM, "line", **placement)
+    error, peak = wiping_error(ARM, "line", run.places, run.forces)
+    assert run.ending == Event.ARRIVED
+    assert error < 2.5
+    assert peak < 1.5
+    assert run.places[-1, 2] == pytest.approx(0.06, abs=0.004)  # back on its path
+
+
+def test_it_gives_up_30_mm_past_the_taught_surface():
+    run = trial(ARM, "line", fixture="")
+    assert run.ending == Event.NO_CONTACT
+    assert -0.031 < run.places[:, 2].min() < -0.027
+
+
+def test_a_pause_and_a_stop_keep_the_offset():
+    rig = pressing()
+    since, force = len(rig.arm.log), normal_forces(rig, -1)[0]
+    rig.order(Opcode.PAUSE)
+    assert finish(rig) == Event.PAUSED
+    held = rig.commanded[-1]
+    rig.run(50)
+    assert (rig.commanded[-50:] == held).all()
+    assert rig.order(Opcode.RESUME, values=[1])
+    rig.run(30)
+    rig.link.stop()
+    assert finish(rig) == Event.STOPPED
+    assert np.abs(normal_forces(rig, since) - force).max() < 4
+    assert rig.play(JointGoal(rig.commanded[0]))
+    assert finish(rig) == Event.ARRIVED
+    rig.assert_within_limits()
+
+
+def test_a_skill_stays_under_the_force_limit():
+    rig = pressing(force=24)
+    assert finish(rig) == Event.ARRIVED
+    assert 16 < normal_forces(rig, 0).max() < 22
+
+
+def test_a_skill_that_begins_on_the_table_is_led_to_it_and_can_be_told_its_force():
+    demos = []
+    for demo, log in lessons(ARM, "line"):
+        rows = log[:, 5] > 8
+        demos.append({"names": demo["names"], **{k: demo[k][rows] for k in ("time", "positions")}})
+    skill = learned(demos, Cell(ARMS[ARM], TASKS["line"]).robot, force=ToldForce(10))
+    run = trial(ARM, "line", skill, shift=0.01 * Z)
+    assert run.ending == Event.ARRIVED
+    assert np.median(run.forces[run.phases > 0, 2]) == pytest.approx(10, abs=1)
+    assert run.forces[:, 2].max() < 15
+
+
+def test_a_peg_finds_its_hole_and_is_not_done_without_one():
+    run = trial(ARM, "round peg", shift=0.003 * Y, tilt=np.radians(1) * X)
+    assert is_inserted(run)
+    assert run.peak < 35
+    run = trial(ARM, "round peg", fixture=NO_HOLE)
+    touching = np.flatnonzero(run.forces[:, 2] > 3)
+    assert run.ending == Event.JAMMED
+    assert touching[-1] - touching[0] < 10.5 * ARMS[ARM].rate_hz
+    assert np.linalg.norm(run.places[touching, :2], axis=1).max() < 0.006
+    assert run.peak < 35
+
+
+def test_a_door_is_followed_and_is_not_done_if_it_is_missed():
+    run = trial(ARM, "door", shift=0.01 * Y)
+    assert is_opened(run)
+    assert run.peak < 2 * guided_force(ARM, "door")
+    assert trial(ARM, "door", fixture="").ending == Event.NO_CONTACT
+    locked = TASKS["door"].fixture.replace('range="0 2"', 'range="0 0.001"')
+    assert trial(ARM, "door", fixture=locked).ending in (Event.COLLIDED, Event.PUSHED, Event.HELD)
+
+
+def test_it_gives_way_where_the_demonstrations_differ_and_only_there():
+    cell = Cell(ARMS[ARM], TASKS["line"], fixture="")
+    home, kinematics = cell.positions, cell.robot.kinematics()
+    time = np.linspace(0, 8, 200)
+    way = (1 - np.cos(np.pi * time / 8)) / 2
+    demos = []
+    for bulge in (0.02, 0.03, 0.04):
+        path = np.tile(kinematics.forward(home), (len(time), 1))
+        path[:, 1] += 0.4 * way
+        path[:, 0] += bulge * np.sin(2 * np.pi * (way - 0.5).clip(0)) ** 2
+        joints = kinematics.follow(path, home)[0]
+        demos.append({"names": kinematics.joints, "time": time, "positions": joints})
+    skill = learned(demos, cell.robot)
+
+    def commands(push):
+        rig = InLockstep(cell := Cell(ARMS[ARM], TASKS["line"], fixture=""))
+        start(rig, skill)
+        cell.push = push * X
+        assert finish(rig) == Event.ARRIVED
+        places = kinematics.forward(rig.commanded)[:, :3] - kinematics.forward(home)[:3]
+        return np.interp([0.1, 0.3, 0.4], places[:, 1], places[:, 0])
+
+    agreed, differed, end = commands(14) - commands(0)
+    assert abs(agreed) < 5e-4
+    assert differed > 0.005
+    assert abs(end) < 2e-4
