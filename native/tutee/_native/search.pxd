@@ -31,6 +31,8 @@ cdef class HoleSearch:
 
     cdef Spiral whole, small  # the small one's angle is negative unless it is under way
     cdef double origin[3]  # the offset when the search first began
+    cdef double home[3]  # the tool's place then
+    cdef double slack  # metres that the command must go before friction lets the tool follow
     cdef double centre[3]  # of the whole spiral, as an offset
     cdef double heading[3]  # along it
     cdef double sag[3]  # the gap, when nothing pushes the tool sideways
@@ -50,4 +52,5 @@ cdef class HoleSearch:
     cdef bint _has_dropped(self, const Feeling* now) noexcept nogil
     cdef void _return(self, const Feeling* now, double* offset) noexcept nogil
     cdef void _probe(self, const Feeling* now, double* offset) noexcept nogil
+    cdef double _small_radius(self) noexcept nogil
     cdef void _advance(self, Spiral* spiral) noexcept nogil

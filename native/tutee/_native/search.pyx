@@ -21,6 +21,8 @@ cdef struct Tuning:
     double catch_force  # newtons that a catch would give, were the arm as stiff sideways
     double area_rate  # m²/s at least, for which a slow search widens its pitch
     double turn_rate  # rad/s at most, since servos that lag would shrink a quicker circle
+    double friction  # as a coefficient, on an arm that is as stiff sideways
+    double most_slack, centring  # metres; seconds in which so soft an arm finds its centre
     # The small one.
     double small_radius, small_pitch, small_share  # metres, metres, and of the other's speed
     double skipped  # metres of the whole spiral that it stands in for
@@ -35,6 +37,7 @@ cdef struct Tuning:
 cdef Tuning TUNING = Tuning(
     radius=0.0048, seconds=9.5, release=0.4,
     pitch=0.00045, slowest=0.007, fastest=0.02, catch_force=42, area_rate=6e-6, turn_rate=12,
+    friction=0.7, most_slack=0.0015, centring=1,
     small_radius=0.0014, small_pitch=0.0005, small_share=0.45, skipped=0.002,
     dropped=0.35, dip=0.0002, caught=0.6, deviations=4, entered=0.0012,
 )
@@ -80,6 +83,8 @@ cdef class HoleSearch:
         cdef double away[3]
         if not self.seconds:
             memcpy(self.origin, offset, sizeof(self.origin))
+            memcpy(self.home, now.tool, sizeof(self.home))
+            self.slack = 0
         self.seconds += self.dt
         self.stage_seconds += self.dt
         self.axial += (dot(now.push, now.axis) - self.axial) * self.dt / (self.delay / 4 + self.dt)
@@ -92,11 +97,11 @@ cdef class HoleSearch:
             self._test(now, offset)
         elif self.stage == RETURNING:
             self._return(now, offset)
-        elif self._has_dropped(now):
+        elif self.stage == PROBING and self._has_dropped(now):
             self._enter(RETURNING, now)
         elif self.stage == PROBING:
             self._probe(now, offset)
-        elif self._is_caught(now):
+        elif self._is_caught(now) or self._has_dropped(now):
             self.small.angle = 0
             self._enter(RETURNING, now)
         else:
@@ -105,8 +110,8 @@ cdef class HoleSearch:
         memcpy(away, offset, sizeof(away))
         add(away, self.origin, -1)
         across(away, now.axis, away)
-        if length(away) > TUNING.radius:
-            add(offset, away, TUNING.radius / length(away) - 1)
+        if length(away) > TUNING.radius + self.slack:
+            add(offset, away, (TUNING.radius + self.slack) / length(away) - 1)
 
     cdef void _enter(self, SearchStage stage, const Feeling* now) noexcept nogil:
         self.stage, self.stage_seconds, self.stage_level = stage, 0, dot(now.tool, now.axis)
@@ -129,11 +134,18 @@ cdef class HoleSearch:
             self.whole.growth = max(TUNING.pitch, TUNING.area_rate / self.whole.speed) / (2 * M_PI)
             self.small.speed = TUNING.small_share * self.whole.speed
             self.small.growth = TUNING.small_pitch / (2 * M_PI)
+            self.slack = min(TUNING.friction * now.force / now.stiffness, TUNING.most_slack)
+            self.whole.angle = self.slack / 2 / self.whole.growth
             self._enter(CIRCLING, now)
 
     cdef void _circle(self, const Feeling* now, double* offset) noexcept nogil:
         cdef double step[3]
         cdef double most = 1.2 * self.whole.speed * self.dt
+        # Pressing bends a soft arm sideways, so the centre goes where the tool circles its home.
+        memcpy(step, now.tool, sizeof(step))
+        add(step, self.home, -1)
+        across(step, now.axis, step)
+        add(self.centre, step, -self.dt * self.slack / TUNING.most_slack / TUNING.centring)
         memcpy(step, self.centre, sizeof(step))
         spiral_point(now.axis, self.whole.growth * self.whole.angle, self.whole.angle, step)
         add(step, offset, -1)
@@ -177,13 +189,16 @@ cdef class HoleSearch:
     cdef void _probe(self, const Feeling* now, double* offset) noexcept nogil:
         """By steps, so that its centre moves as the tool yields to a wall."""
         cdef Spiral* small = &self.small
-        spiral_point(now.axis, -small.growth * small.angle, small.angle, offset)
+        spiral_point(now.axis, -self._small_radius(), small.angle, offset)
         self._advance(small)
-        spiral_point(now.axis, small.growth * small.angle, small.angle, offset)
+        spiral_point(now.axis, self._small_radius(), small.angle, offset)
         if small.growth * small.angle > TUNING.small_radius:
             small.angle = -1
             self.whole.angle += TUNING.skipped / (self.whole.growth * hypot(4, self.whole.angle))
             self._enter(CIRCLING, now)
+
+    cdef double _small_radius(self) noexcept nogil:
+        return self.small.growth * self.small.angle + self.slack * min(self.small.angle / M_PI, 1.0)
 
     cdef void _advance(self, Spiral* spiral) noexcept nogil:
         cdef double speed = spiral.speed * min(self.stage_seconds / self.delay, 1.0)

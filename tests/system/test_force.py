@@ -1,0 +1,105 @@
+"""Learned and told force through the daemon, and what tutee 0.1.0 stored."""
+
+import numpy as np
+import pytest
+
+from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth
+from tests.support.arms import BUILTIN
+from tutee.formats import SkillFile, read_trajectory, write_skill
+from tutee.motion import Trajectory
+from tutee.world import Kinematics
+
+ARM = Kinematics(BUILTIN)
+HOME = ARM.forward(HOME_POSE)
+TABLE = HOME[2] - 0.02  # its height
+
+
+def wipe(force=30):
+    """The parameters of `demo.add`."""
+    time = np.linspace(0, 2, 201)
+
+    def during(begin, end):
+        return smooth(((time - begin) / (end - begin)).clip(0, 1))
+
+    path = np.tile(HOME, (len(time), 1))
+    path[:, 2] -= 0.02 * (during(0, 0.4) - during(1.6, 2))
+    path[:, 1] += 0.04 * during(0.6, 1.4)
+    joints = ARM.follow(path, HOME_POSE)[0]
+    effort = ARM.jacobian(joints)[:, 2] * (force * (during(0.4, 0.6) - during(1.4, 1.6)))[:, None]
+    return {"names": JOINTS, "time": time, "positions": joints, "effort": effort}
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    with Daemon() as daemon:
+        daemon("robot.enable")
+        yield daemon
+
+
+def force_of(daemon, skill):
+    return pytest.approx(daemon("skill.get", skill=skill)["force"], abs=0.5)
+
+
+def test_it_presses_on_a_declared_table_but_goes_through_nothing_beside_it(daemon):
+    daemon("demo.add", skill="wipe", **wipe())
+    box = {"centre": [*HOME[:2], TABLE - 0.052], "size": [0.2, 0.2, 0.1]}
+    daemon("world.obstacle", name="table", **box)
+    daemon("sim.surfaces", surfaces=[{"point": [*HOME[:2], TABLE - 0.006]}])
+    measured = ARM.forward(daemon.run("skill.play", skill="wipe")["measured"])
+    assert measured[:, 2].min() < TABLE - 0.006
+
+    daemon("world.obstacle", name="cup", centre=[HOME[0], HOME[1] + 0.045, TABLE + 0.05], radius=0.01)
+    assert "cup" in daemon("skill.preview", skill="wipe")["refusal"]
+    daemon("world.clear", name="cup")
+    daemon("world.clear", name="table")
+
+
+def test_force_can_be_told_undone_and_exported(daemon, tmp_path):
+    daemon("demo.add", skill="scrub", **wipe(0))
+    assert daemon.refusal("skill.press", change="harder").code == "no_force"
+    assert "10 N" in daemon("speech.say", text="press with ten newtons")["reply"]
+    daemon("speech.say", text="harder")
+    assert force_of(daemon, "scrub") == 12.5
+    daemon("history.undo")
+    assert force_of(daemon, "scrub") == 10
+    assert daemon.refusal("skill.press", skill="scrub", force=80).code == "over_limit"
+    daemon("demo.add", skill="scrub", **wipe(0))
+    assert force_of(daemon, "scrub") == 10
+
+    assert daemon.cli("export", "scrub", tmp_path / "scrub.tutee").returncode == 0
+    assert daemon.cli("import", "copy", tmp_path / "scrub.tutee").returncode == 0
+    daemon("skill.fit", skill="copy")
+    assert force_of(daemon, "copy") == 10
+    assert daemon.cli("export", "scrub", tmp_path / "scrub.csv").returncode == 0
+    path = read_trajectory(tmp_path / "scrub.csv")
+    assert ARM.wrench(path.positions, path.effort)[:, 2].max() == pytest.approx(10, abs=0.5)
+
+
+def test_advice_keeps_the_force(daemon):
+    daemon("demo.add", skill="polish", **wipe())
+    daemon("skill.advise", skill="polish", change="slower")
+    assert force_of(daemon, "polish") == 30
+
+
+def test_an_old_skill_asks_once_and_an_old_franka_teaches_nothing(daemon, tmp_path):
+    for name, robot in (("old", "bridged arm"), ("mirrored", "Franka FR3 tool")):
+        file = SkillFile(name, "auto", {}, {"identity": robot}, [Trajectory(**wipe())])
+        write_skill(tmp_path / f"{name}.tutee", file)
+        assert daemon.cli("import", name, tmp_path / f"{name}.tutee").returncode == 0
+        assert force_of(daemon, name) == 0
+    daemon("sim.surfaces", surfaces=[])
+    daemon.run("skill.play", skill="mirrored", speed=3)
+
+    started = daemon("skill.play", skill="old")
+    assert "30 N" in daemon.question()["text"]
+    daemon.answer("no")
+    assert daemon.finish(started)["outcome"] == "declined"
+    daemon.run("skill.play", skill="old", speed=3)
+
+    daemon("history.undo")
+    started = daemon("skill.play", skill="old")
+    daemon.answer("yes")
+    run = daemon.finish(started)
+    assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "no_contact", True)
+    assert daemon("skill.play", skill="old")["question"] is None
+    daemon("robot.stop")
