@@ -32,7 +32,10 @@ def figures():
                 peaks.append((arm, peak))
         detail = "; ".join([f"of {4 * len(pairs)}", *unfinished])
         yield Figure(f"{group}: wipes not done", len(unfinished), at_most=0, detail=detail)
-        for name, values, unit, most in (("rms error", errors, " N", 2.5), ("peak", peaks, "×", 1.5)):
+        for name, values, unit, most in (
+            ("rms error", errors, " N", 2.5),
+            ("peak", peaks, "×", 1.5),
+        ):
             detail = by_arm(values, lambda each: f"{max(each):.2g}")
             worst = max(value for _, value in values)
             yield Figure(f"{group}: worst {name}", worst, unit, at_most=most, detail=detail)

@@ -48,7 +48,9 @@ def test_it_presses_on_a_declared_table_but_goes_through_nothing_beside_it(daemo
     measured = ARM.forward(daemon.run("skill.play", skill="wipe")["measured"])
     assert measured[:, 2].min() < TABLE - 0.006
 
-    daemon("world.obstacle", name="cup", centre=[HOME[0], HOME[1] + 0.045, TABLE + 0.05], radius=0.01)
+    daemon(
+        "world.obstacle", name="cup", centre=[HOME[0], HOME[1] + 0.045, TABLE + 0.05], radius=0.01
+    )
     assert "cup" in daemon("skill.preview", skill="wipe")["refusal"]
     daemon("world.clear", name="cup")
     daemon("world.clear", name="table")
