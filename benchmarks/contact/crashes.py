@@ -1,11 +1,12 @@
 """Crashes and fast free motion, through the daemon and the bridge, judged by MuJoCo's forces."""
 
 import os
-import time
 
 from benchmarks.harness import Figure
+from tests.daemon import wait_for
 from tests.support.contact_arms import SEVEN, STIFF, ContactArm, bridged
 from tests.support.crashes import CRASHES, free_goals, judge
+from tutee import TuteeError
 
 ARMS = {"stiff arm": STIFF, "seven joints": SEVEN}
 MINUTES = float(os.environ.get("TUTEE_FREE_MINUTES", 10))
@@ -16,7 +17,8 @@ def crash(design, case):
     arm = case.arm(design)
     with bridged(arm) as daemon:
         run = daemon.finish(daemon("robot.nudge", offset=case.offset, speed=case.move_speed(arm)))
-        time.sleep(0.6)
+        ended = arm.data.time
+        wait_for(lambda: arm.data.time > ended + 0.6)
     return run["cause"], judge(arm)
 
 
@@ -26,7 +28,14 @@ def false_stops(design, load):
     with bridged(ContactArm(design, load=load)) as daemon:
         goals = free_goals(design)
         while seconds < 60 * MINUTES:
-            run = daemon.finish(daemon("robot.move", positions=next(goals), speed=4))
+            try:
+                started = daemon("robot.move", positions=next(goals), speed=4)
+            except TuteeError as error:
+                assert error.code == "collision", error  # the goal folds the arm into itself
+                continue
+            if started["question"]:  # about a way round
+                daemon.answer(True)
+            run = daemon.finish(started)
             stops += run["cause"] in ("collision", "held", "taken")
             moves, seconds = moves + 1, seconds + run["time"][-1]
     return stops, moves

@@ -19,6 +19,7 @@ import numpy as np
 import zmq
 
 from tests.daemon import Daemon, wait_for
+from tests.robots.namespace import claim_processor
 from tests.support.lockstep import Lockstep
 from tutee._native.driver_io import Grip, Mode
 from tutee._native.shared_memory import Opcode
@@ -336,6 +337,7 @@ def bridged(arm, config=""):
         daemon.arm = arm
 
         def serve():
+            claim_processor()  # or its time would run slower than the commands'
             with zmq.Context() as context, context.socket(zmq.DEALER) as link:
                 link.conflate, link.linger = True, 0
                 link.connect(f"ipc://{folder}/s")

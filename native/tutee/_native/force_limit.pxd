@@ -34,5 +34,6 @@ cdef class ForceLimit:
         self, const double* effort, double lighter, double* rest
     ) noexcept nogil
     cdef void _remove_initial(self, double* effort) noexcept nogil
+    cdef bint _is_slowing(self) noexcept nogil
     cdef double _commanded_speed(self) noexcept nogil
     cdef double _force_of(self, double lifted) noexcept nogil

@@ -29,7 +29,7 @@ cdef struct Tuning:
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
 cdef Tuning TUNING = Tuning(
     blow=0.2, blow_speed=0.07, deviations=6.5, lift=35, friction=0.5, headroom=0.05, stiffest=1e5,
-    landing=1e4, slowing=0.85,
+    landing=1e4, slowing=0.92,
 )
 
 
@@ -73,7 +73,7 @@ cdef class ForceLimit:
             self.initial[j] = clamp(self.sensor.recent[j], min(initial, 0.0), max(initial, 0.0))
         self.initial_force = min(self.initial_force, self.force + TUNING.blow * self.contact_force)
         if self.sensor.is_gripping and self.sensor.wrench[2] > self.force / 2:
-            if self._commanded_speed() < TUNING.slowing * self.sensor.speed:
+            if self._is_slowing():
                 stiffest = TUNING.landing
         rise = (rise - self.sensor.uncertainty) / self.sensor.memory
         self.rate = clamp(rise, 0, stiffest * self.sensor.speed if power < 0 else 0)
@@ -101,7 +101,8 @@ cdef class ForceLimit:
 
     cdef bint is_collision(self) noexcept nogil:
         cdef double rest[MAX_JOINTS]
-        cdef double slowness, placing = 0, slack = self.tolerance + self.sensor.uncertainty
+        cdef double slowness, weight, placing = 0
+        cdef double slack = self.tolerance + self.sensor.uncertainty
         if not self.sensor.is_sensed:
             return False
         if self.is_exceeded():
@@ -112,9 +113,10 @@ cdef class ForceLimit:
             return False
 
         slowness = max(TUNING.blow_speed / (self._commanded_speed() + 1e-6), 1.0)
-        if self.sensor.is_gripping and slowness > 1:  # it may be putting something down
+        if self.sensor.is_gripping and (slowness > 1 or self._is_slowing()):  # to put it down?
             placing = self.limit
-            slack += TUNING.friction * max(self.sensor.wrench[2], 0.0)
+            weight = share_of(self.sensor.effort, self.sensor.per_weight, self.joints)
+            slack += TUNING.friction * max(-weight, 0.0)
         self._unexplained(self.sensor.filtered, self.sensor.zero.weight + placing, rest)
         if self.sensor.least_force(rest) > self.contact_force + slack:
             return True
@@ -167,6 +169,9 @@ cdef class ForceLimit:
         cdef int j
         for j in range(self.joints):
             effort[j] -= clamp(effort[j], min(self.initial[j], 0.0), max(self.initial[j], 0.0))
+
+    cdef bint _is_slowing(self) noexcept nogil:
+        return self._commanded_speed() < TUNING.slowing * self.sensor.speed
 
     cdef double _commanded_speed(self) noexcept nogil:
         return self.sensor.chain.travel(&self.sensor.geometry, self.filter.state.v)
