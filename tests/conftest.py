@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.daemon")
 
 from tests.daemon import Daemon  # noqa: E402
+from tests.support.speech.model import install_language_models  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -14,6 +15,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Daemons use these if they are there, so no test may run before they are."""
+    install_language_models()
 
 
 @pytest.fixture

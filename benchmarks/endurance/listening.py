@@ -1,4 +1,4 @@
-"""The real speech process through an hour of audio, knowing 200 skills."""
+"""The real speech process through an hour of audio, knowing 200 skills, with Vosk alone."""
 
 import asyncio
 import itertools
@@ -36,7 +36,9 @@ async def listen(minutes):
     async def note_size(_heard):
         sizes.append(process.memory_info().rss / 1e6)
 
-    speech = SpeechProcess(Supervisor(), Settings(str(model_folder()), None, "robot", None), print)
+    speech = SpeechProcess(
+        Supervisor(), Settings(str(model_folder()), None, "robot", None, False), print
+    )
     speech.set_vocabulary(Vocabulary(skills=skills))
     speech.start()
     process = psutil.Process(speech.pid)

@@ -15,6 +15,7 @@ from tests.support.sentence_sets import (
     suggested,
     vocabulary_of,
 )
+from tests.support.speech.model import install_language_models
 from tutee.speech.language import Language
 from tutee.speech.language.sentence_file import BUILT_IN
 
@@ -46,6 +47,7 @@ def without_contrasts():
 
 
 def figures():
+    install_language_models()
     language, tasks = Language(), calvin()
     splits = [split(tasks, seed) for seed in SPLITS]
     peer = max(map(statistics.mean, zip(*(svm(*pair) for pair in splits), strict=True)))

@@ -17,6 +17,7 @@ from benchmarks.harness import Figure
 from benchmarks.speech import script
 from tests.data import outside
 from tests.support.speech import join, mix, model_folder, read, speak, wav_bytes
+from tests.support.speech.model import install_language_models
 from tests.support.speech.voices import PIPER
 from tutee.speech.audio import FRAME, FRAME_SECONDS, RATE, Resampler
 from tutee.speech.heard import Heard
@@ -207,6 +208,7 @@ def measure(part):
 
 def figures():
     vosk.SetLogLevel(-2)
+    install_language_models()
     parts = [talk, near_misses, stops, names, noisy_commands, clean_commands, espeak_commands]
     cores = min(len(os.sched_getaffinity(0)), len(parts))
     with ProcessPoolExecutor(cores, get_context("fork")) as pool:

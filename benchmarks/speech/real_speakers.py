@@ -7,6 +7,7 @@ from benchmarks.harness import Figure
 from benchmarks.speech.listening import timed
 from tests.support.speech import join, model_folder, speak
 from tests.support.speech import recordings as real
+from tests.support.speech.model import install_language_models
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
 from tutee.speech.recogniser import Model
@@ -103,5 +104,6 @@ def spelling(held_out):
 
 
 def figures(held_out=True):
+    install_language_models()
     for part in (near_misses, near_wake_words, names, orders, spelling):
         yield from part(held_out)

@@ -12,11 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import sentence_sets
-from tutee.errors import InputError
+from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.wording import worded
+from tutee.speech.hub_models import EMBEDDINGS
 from tutee.speech.language import UNKNOWN, Intent, Language, Vocabulary, manual
 from tutee.speech.language import intents as i
+from tutee.speech.language.gaps import find_gap
 
 LANGUAGE = Language()
 TAUGHT = Vocabulary(
@@ -209,7 +211,10 @@ def test_a_casual_wording_never_hides_a_name():
     )
 
 
-@pytest.mark.parametrize("text", ["erase my wipe", "when did you pour", "pour later"])
+@pytest.mark.parametrize(
+    "text",
+    ["erase my wipe", "when did you pour", "pour later", "is the pour good", "the robot can pour"],
+)
 def test_talk_of_a_skill_is_no_offer_to_do_it(text):
     assert LANGUAGE.suggest(text, TAUGHT) is None
 
@@ -367,6 +372,62 @@ def test_suggestions(text, intent):
     assert LANGUAGE.suggest(text, TAUGHT) == intent
 
 
+@pytest.mark.parametrize(
+    ("text", "intent"),
+    [
+        ("can I have a light roast twelve ounce coffee", i.RunSkill("coffee")),
+        ("how about a large ice coffee with cream", i.RunSkill("iced coffee")),
+        ("get me a cappucino", i.RunSkill("cappuccino")),
+        ("I'd like a large cappuccino with milk", i.RunSkill("cappuccino")),
+        ("head on over to the sync", i.GoTo("sink")),
+        ("stick the red cup inside that bowl", i.Put("red cup", "bowl")),
+        *((text, None) for text in ("do you like coffee", "no coffee for me", "lovely weather")),
+    ],
+)
+@pytest.mark.parametrize(
+    "language", [LANGUAGE, Language(embeddings=False)], ids=["with", "without"]
+)
+def test_an_order_that_holds_a_name_needs_no_embeddings(language, text, intent):
+    vocabulary = Vocabulary(
+        skills=["coffee", "iced coffee", "cappuccino"],
+        places=["sink"],
+        objects={"cup": ["red"], "bowl": []},
+        phrasings={"i'd like a large coffee with milk": "coffee"},
+    )
+    assert language.suggest(text, vocabulary) == intent
+
+
+@pytest.mark.parametrize(
+    ("text", "heard", "guess"),
+    [
+        ("pick then poor twice then go home", "poor twice", "pour twice"),
+        ("to serve first pick then go to the shelve", "go to the shelve", "go to the shelf"),
+        ("pick than pour then wipe", "pick than pour", "pick then pour"),
+        ("pick then xylophone then wipe", "xylophone", None),
+    ],
+)
+def test_the_gap_in_a_program(text, heard, guess):
+    gap = find_gap(LANGUAGE, text, TAUGHT)
+    assert (gap.heard, gap.guess, gap.filled(gap.heard)) == (heard, guess, text)
+
+
+@pytest.mark.parametrize("text", ["don't pick then pour", "zig then zag then pour", "xylophone"])
+def test_no_gap_in_what_is_negated_or_mostly_unknown(text):
+    assert find_gap(LANGUAGE, text, TAUGHT) is None
+
+
+@pytest.mark.parametrize("name", ["K-U-K-A", "cooker, spelt k u k a", "kilo uniform kilo alpha"])
+def test_a_name_that_is_spelt_out(name):
+    assert parse(f"call this {name}") == i.NameSkill("kuka")
+
+
+def test_a_model_folder_that_is_named_must_be_whole(tmp_path):
+    with pytest.raises(TuteeError, match="lacks onnx"):
+        Language(embeddings=str(tmp_path)).suggest("tip it out", TAUGHT)
+    language = Language(embeddings=str(EMBEDDINGS.find(True)))
+    assert language.suggest("scrub the desk", TAUGHT) == i.RunSkill("wipe")
+
+
 def test_an_opposite_is_not_near():
     vocabulary = Vocabulary(skills=["open the top drawer", "push the red block left"])
     assert LANGUAGE.suggest("open that drawer", vocabulary) == i.RunSkill("open the top drawer")
@@ -386,7 +447,7 @@ def test_real_phrasings_get_the_right_suggestion():
     right, _ = sentence_sets.suggested(
         LANGUAGE, *sentence_sets.split(sentence_sets.calvin(), seed=0)
     )
-    assert right >= 75
+    assert right >= 90
 
 
 def test_real_commands_for_another_robot_move_nothing():
@@ -406,4 +467,4 @@ def test_the_manual_is_current():
 def test_no_audio_or_learning_library_is_loaded():
     code = "import sys, tutee.speech.language as l; l.Language(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"vosk", "pyaudio", "scipy", "sklearn"} & set(loaded)
+    assert not {"vosk", "onnxruntime", "pyaudio", "scipy", "sklearn"} & set(loaded)

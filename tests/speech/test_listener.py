@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.data import outside
-from tests.support.speech import join, mix, model_folder, read, speak, wav_bytes
+from tests.support.speech import join, mix, model_folder, read, recordings, speak, wav_bytes
 from tutee.errors import InputError
 from tutee.speech.audio import FRAME
 from tutee.speech.heard import ANSWERS
@@ -40,7 +40,7 @@ def meanings(listener, *parts):
 
 def test_a_file_that_ends_on_its_last_word():
     wav = wav_bytes(speak("robot, do cleaning"))
-    (heard,) = hear_file(wav, model_folder(), LANGUAGE, VOCABULARY)
+    (heard,) = hear_file(wav, model_folder(), LANGUAGE, VOCABULARY, transcriber=False)
     assert (heard.text, heard.intent) == ("do cleaning", intents.RunSkill("cleaning"))
     assert heard.addressed
     assert heard.moves
@@ -72,6 +72,26 @@ def test_an_unknown_sentence_is_passed_on_but_never_moves(listener, text):
 )
 def test_a_near_miss_never_moves(listener, text):
     assert not any(heard.moves for heard in hear(listener, text))
+
+
+def test_real_words_that_are_nearly_names_never_move_in_babble(model):
+    skills = recordings.near_names(held_out=False)[0]
+    listener = Listener(model, Language(wake_word="computer"), Vocabulary(skills=skills))
+    cases = recordings.in_babble(recordings.words(held_out=False), held_out=False)
+    # The first pass alone takes "go" for "goat", "no" for "slowly" and "happy" for "hippy".
+    assert not any(heard.moves for at in (4, 25, 88) for heard in hear(listener, cases[at].sound))
+
+
+def test_a_real_word_that_is_nearly_the_wake_word_never_moves(model):
+    vocabulary, case = Vocabulary(skills=["jarvis"]), recordings.names(held_out=False)[0]
+    for wake_word, moves in (("computer", True), ("commuter", False)):
+        listener = Listener(model, Language(wake_word=wake_word), vocabulary)
+        assert any(heard.moves for heard in hear(listener, case.sound)) == moves
+
+
+def test_the_commonest_words_are_read_from_the_model(model):
+    assert next(iter(model.word_costs)) == "the"
+    assert model.word_costs["go"] < model.word_costs["robot"]
 
 
 def test_a_last_word_in_noise_is_not_dropped(listener):

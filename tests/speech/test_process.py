@@ -25,7 +25,7 @@ CLEANING = intents.RunSkill("cleaning")
 @contextlib.asynccontextmanager
 async def running(model=None, microphone=None):
     heard, hearing = [], []
-    settings = Settings(str(model or model_folder()), microphone, "robot", None)
+    settings = Settings(str(model or model_folder()), microphone, "robot", None, transcriber=False)
     speech = SpeechProcess(Supervisor(), settings, heard.append, hearing.append)
     speech.set_vocabulary(Vocabulary(skills=["cleaning"]))
     speech.start()

@@ -192,6 +192,47 @@ def test_own_phrasings_and_did_you_mean(robot, say):
     assert say("forget that")["reply"] == "I have taken back the phrase polish."
 
 
+def test_loose_orders_for_places_and_objects_are_learned_from_a_yes(robot, say):
+    robot("demo.add", skill="pick", **sweep(0.3))
+    goal = robot("skill.preview", skill="pick")["tool"][-1]
+    robot("world.publish", name="cup", pose=goal, attributes={"colour": "red"}, fixed=True)
+    say("remember this place as the workbench")
+    for text, meant in (
+        ("grab that red mug", "pick at the red cup"),
+        ("make your way over to the workbench", "go to workbench"),
+    ):
+        assert say(text)["reply"] == f"Do you mean {meant}?"
+        assert robot.finish(say("yes"))["outcome"] == "done"
+        assert robot("phrasing.list")[text] == meant
+    assert say("make your way over to the workbench slowly")["intent"]["speed"] == 0.5
+
+
+def test_one_wrong_word_in_a_program_is_asked_about_alone(robot, say):
+    robot("demo.add", skill="wave", **sweep(0.3))
+    asked = say("close the gripper, then wive twice, then open the gripper")
+    assert asked["reply"] == "Do you mean wave twice, after close the gripper?"
+    assert say("no")["reply"] == "I missed the part after close the gripper. What is it?"
+    assert do(robot, "wave please")["what"] == "close the gripper, then wave, then open the gripper"
+
+    say("to greet, first wave, then xylophone")
+    say("stop")
+    assert do(robot, "wave")["what"] == "wave"  # the question has gone
+    assert not robot("macro.list")
+
+
+def test_help_suits_the_moment_and_a_name_can_be_respelt(robot, say):
+    assert "start recording" in say("help")["reply"]
+    say("start recording")
+    robot.guide_along(sweep(0.3))
+    assert "finish" in say("what can I say")["reply"]
+    say("finish")
+    assert "call this" in say("help")["reply"]
+    assert 'sounds like "go"' in say("call this goat")["reply"]
+    assert say("it is spelt G-L-O-A-T")["reply"] == "It is now gloat: G L O A T."
+    assert "do gloat" in say("help")["reply"]
+    assert say("unclench your gripper")["reply"].endswith("the gripper.")
+
+
 def test_negated_half_parsed_and_disabled_sentences_move_nothing(robot, say):
     robot("demo.add", skill="wave", **sweep())
     robot("robot.disable")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, frozen, sweep, wait_for
-from tests.support.speech import PulseAudio, join, model_folder, wav_bytes
+from tests.support.speech import alsa_pipe, join, model_folder, wav_bytes
 from tests.support.tabletop import ARM
 from tutee import Client, TuteeError
 
@@ -30,7 +30,7 @@ def tool_speeds(run):
 
 @pytest.fixture
 def listener():
-    config = "[speech]\ncommand = []\nmicrophone = false"
+    config = "[speech]\ncommand = []\nmicrophone = false\ntranscriber = false"
     with Daemon(config, TUTEE_VOSK_MODEL=str(model_folder())) as daemon:
         daemon("demo.add", skill="wave", **sweep())
         daemon("robot.enable")
@@ -54,31 +54,32 @@ def test_an_order_that_is_still_being_decoded_is_void_after_a_stop(listener):
 
 
 @pytest.mark.alone
-def test_a_sentence_that_began_before_another_clients_stop_does_not_move_the_arm():
-    config, model = '[speech]\ncommand = []\nmicrophone = "pulse"', str(model_folder())
+def test_a_sentence_that_began_before_another_clients_stop_does_not_move_the_arm(tmp_path):
+    config, model = "[speech]\ncommand = []\ntranscriber = false", str(model_folder())
     with (
-        PulseAudio() as pulse,
-        Daemon(config, TUTEE_VOSK_MODEL=model, **pulse.environment) as robot,
+        alsa_pipe(tmp_path) as (environment, play),
+        Daemon(config, TUTEE_VOSK_MODEL=model, **environment) as robot,
         robot.client.events("speech.turn") as turns,
     ):
 
-        def say_do_wave(after_wake_word):
+        def order(skill, after_wake_word):
             for attempt in range(6):  # a loaded machine drops audio
-                pulse.play(join(0.3 + 0.0237 * attempt, "robot", 0.4))
+                wait_for(play(join(0.3 + 0.0237 * attempt, "robot", 0.4)), 60)
                 after_wake_word()
-                pulse.play(join("do wave", 0.8))
+                wait_for(play(join(f"do {skill}", 0.8)), 60)
                 for _, turn in iter(lambda: turns.get(8), None):
-                    if turn["moves"]:
+                    if turn["moves"] and turn["intent"]["name"] == skill:  # and no late one
                         return turn
             raise AssertionError("the order was never heard")
 
-        robot("demo.add", skill="wave", **sweep())
+        for skill in ("wave", "cleaning"):
+            robot("demo.add", skill=skill, **sweep())
         robot("robot.enable")
         wait_for(lambda: robot.status["speech"]["microphone"], 60)
-        assert say_do_wave(lambda: robot("robot.stop"))["refused"] == "stopped"
+        assert order("wave", lambda: robot("robot.stop"))["refused"] == "stopped"
         assert robot("run.list") == []
         assert (robot.positions == HOME_POSE).all()
-        assert robot.finish(say_do_wave(lambda: None))["outcome"] == "done"
+        assert order("cleaning", lambda: None)["run"]
 
 
 def test_an_order_that_follows_a_stop_in_the_same_file_is_obeyed(listener):

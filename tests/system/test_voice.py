@@ -8,22 +8,23 @@ import subprocess
 
 import numpy as np
 import pytest
+import soundfile
 
 from tests.daemon import HOME_POSE, TUTEE, Daemon, assert_within_limits, sweep, wait_for
 from tests.data import outside
-from tests.support.speech import PulseAudio, join, model_folder, wav_bytes
+from tests.support.speech import PulseAudio, join, model_folder, recordings, wav_bytes
 from tutee.formats import read_trajectory
 
 SILENT = "[speech]\ncommand = []\n"
 
 
-def listening(config="microphone = false", **environment):
+def listening(config="microphone = false\ntranscriber = false", **environment):
     return Daemon(SILENT + config, TUTEE_VOSK_MODEL=str(model_folder()), **environment)
 
 
 @pytest.fixture(scope="module")
 def listener():
-    with listening() as daemon:
+    with listening("microphone = false") as daemon:
         yield daemon
 
 
@@ -85,6 +86,36 @@ def test_a_misheard_name_is_callable_after_one_yes(listener):
     assert listener.finish(hear(listener, "Robot, do pour.")[0])["what"] == "floor"
 
 
+def test_a_real_order_in_free_words_is_offered(listener):
+    listener("robot.enable")
+    for drink in ("mocha", "iced mocha"):
+        listener("demo.add", skill=drink, **sweep(0.3, start=listener.positions))
+    order = recordings.levelled(soundfile.read(outside("speech/orders/09.flac"), dtype="int16")[0])
+    (asked,) = hear(listener, join("robot", 0.2, order))
+    assert (asked["reply"], asked.get("run")) == ("Do you mean iced mocha?", None)
+    assert listener.status["speech"]["transcriber"]
+    listener("speech.say", text="no")
+
+
+def test_only_the_misheard_step_of_a_program_is_asked_for(listener):
+    listener("robot.enable")
+    listener("demo.add", skill="welcome", **sweep(0.3, start=listener.positions))
+    (asked,) = hear(listener, "robot, first do welcome, then xylophone, then do welcome")
+    assert (asked["reply"], asked.get("run")) == (
+        "I missed the part after do welcome. What is it?",
+        None,
+    )
+    run = listener.finish(hear(listener, "do welcome")[0])
+    assert run["what"] == "welcome, then welcome, then welcome"
+
+
+def test_a_name_is_spelt_out(listener):
+    hear(listener, "robot, remember this place as the kitchen")
+    (turn,) = hear(listener, "robot, it is spelled kilo uniform kilo alpha")
+    assert turn["reply"] == "It is now kuka: K U K A."
+    assert list(listener("place.list")) == ["kuka"]
+
+
 def test_without_the_wake_word_only_answers_count(listener):
     listener("robot.enable")
     listener("demo.add", skill="welcome", **sweep(0.3, start=listener.positions))
@@ -135,7 +166,7 @@ def test_a_crashed_recogniser_stops_what_voice_started_and_is_replaced(listener)
 def test_a_whole_spoken_lesson_into_the_real_microphone():
     with (
         PulseAudio() as pulse,
-        listening('microphone = "pulse"', **pulse.environment) as daemon,
+        listening('microphone = "pulse"\ntranscriber = false', **pulse.environment) as daemon,
         daemon.client.events("speech.turn", "speech.reply") as events,
     ):
 

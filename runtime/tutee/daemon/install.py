@@ -17,6 +17,7 @@ from tutee.config.files import replace_file
 from tutee.config.folders import SYSTEM, Folders
 from tutee.config.settings import Settings, load_settings
 from tutee.errors import TuteeError
+from tutee.speech.hub_models import EMBEDDINGS, TRANSCRIBER
 from tutee.store.copies import snapshot
 
 NAME = "tutee"  # of the unit, the user and the group
@@ -85,6 +86,8 @@ class Installer:
         named = {f"robot.{key}": value for key, value in settings.robot.items() if key != "driver"}
         named |= {
             "speech.model": settings.speech.model,
+            "speech.transcriber": settings.speech.transcriber,
+            "speech.embeddings": settings.speech.embeddings,
             "speech.sentences": settings.speech.sentences,
         }
         for key, value in named.items():
@@ -121,6 +124,9 @@ class Installer:
             "keys": (theirs.keys, ours.keys),
             "speech model": (settings.speech.model_folder(theirs), ours.data / "vosk-model"),
         }
+        hub = Path(os.environ.get("HF_HUB_CACHE") or self._person.home / ".cache/huggingface/hub")
+        for what, model in (("transcriber", TRANSCRIBER), ("embeddings", EMBEDDINGS)):
+            wanted[what] = hub / model.cache_name, ours.data / model.cache_name
         if settings.speech.model:  # that one came with the configuration
             del wanted["speech model"]
         for what, (source, destination) in wanted.items():

@@ -53,8 +53,11 @@ _ONSETS = "b ch d f g h j k l m n p r s sh t th v w y z "
 _VOWELS = "a e i o u ee oo ay ow oy ar er or"
 _CODAS = "n l ng t k m d "
 
-# Words that people say on their own, besides those above.
-_CALLS = "hello hi bye sorry thanks sure wait wow help here forward backward happy ready fine"
+# Words that people often say on their own.
+_CALLS = """
+go yes no left right up down hello hi bye sorry thanks sure wait wow help forward backward happy
+ready fine
+"""
 
 COMMON = (_CALLS + _COMMON).split()
 DECOYS = (_COMMON + _LIKE_STOP + _LIKE_ROBOT).split()

@@ -28,6 +28,11 @@ class HubModel(NamedTuple):
     commit: str
     files: Mapping[str, str]  # each with its SHA-256
 
+    @property
+    def cache_name(self) -> str:
+        """Its folder in a cache."""
+        return f"models--{self.repository.replace('/', '--')}"
+
     def find(self, choice: Choice) -> Path | None:
         """The folder that holds its files. Raises if one that the user named cannot be used."""
         if isinstance(choice, str):

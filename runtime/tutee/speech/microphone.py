@@ -24,7 +24,8 @@ class Microphone:
     def __init__(self, name: str = "") -> None:
         """`name` is any part of the device's name, in any case; "" is the system's default."""
         self._pyaudio = _pyaudio()
-        self._blocks: deque[bytes] = deque(maxlen=_MAX_BLOCKS)
+        self._blocks: deque[tuple[bytes, float]] = deque(maxlen=_MAX_BLOCKS)
+        self.read_until = time.monotonic()  # when the last block that was read had arrived
         self._arrived: queue.Queue[None] = queue.Queue(maxsize=1)
         with _without_stderr():
             self._portaudio = self._pyaudio.PyAudio()
@@ -42,8 +43,9 @@ class Microphone:
         """All the whole frames that have arrived, waiting up to `timeout` seconds for some."""
         with contextlib.suppress(queue.Empty):
             self._arrived.get(timeout=timeout)
-        sound = b"".join([self._blocks.popleft() for _ in range(len(self._blocks))])
-        if sound:
+        blocks = [self._blocks.popleft() for _ in range(len(self._blocks))]
+        if sound := b"".join(block for block, _ in blocks):
+            self.read_until = blocks[-1][1]
             self._deadline = time.monotonic() + _BLOCK_TIMEOUT
         elif time.monotonic() > self._deadline:
             raise TuteeError(
@@ -80,7 +82,7 @@ class Microphone:
         )
 
     def _on_block(self, block: bytes, *_: object) -> tuple[None, int]:
-        self._blocks.append(block)
+        self._blocks.append((block, time.monotonic()))
         with contextlib.suppress(queue.Full):
             self._arrived.put_nowait(None)
         return None, self._pyaudio.paContinue

@@ -78,9 +78,11 @@ class Verdict:
             return self._offer(best, doubts, transcript)
         if best.free and (named := (yield from self._read_name(best, transcript, until))):
             return named
+        if not intent and (shared := (yield from self._shared_gap(hypotheses, transcript))):
+            return shared
         if not intent and (mended := (yield from self._mend(hypotheses, transcript, until))):
             return mended
-        if self._sense(transcript) < _A_SENTENCE:
+        if self._sense(transcript) <= 0:
             _, other = self._split((yield from self.opinion.dictionary_text(until)))
             if not self.language.negates(transcript):
                 transcript = max(transcript, other, key=self._sense)
@@ -150,6 +152,25 @@ class Verdict:
         words = [*best.words[:first], Word(name, 0, 0), *best.words[last:]]
         heard = self._as_text(self.judge.without_wake_word(words))
         return heard if heard.intent else None
+
+    def _shared_gap(self, hypotheses: list[Hypothesis], transcript: str) -> Resumable[Heard | None]:
+        """The transcriber's program, if the grammar heard its other parts too."""
+        vocabulary, joiners = self.judge.vocabulary, self.language.sentences.step_joiners
+        if not (
+            self.model.transcriber and (gap := find_gap(self.language, transcript, vocabulary))
+        ):
+            return None
+        # The words that join it to the rest are as easily misheard as the part itself.
+        before, after = f"{self.language.wake_word} {gap.before}".split(), gap.after.split()
+        before = before[:-1] if before[-1] in joiners else before
+        after = after[1:] if after and after[0] in joiners else after
+        for words, _ in hypotheses:
+            said, part = [word.text for word in words], range(len(before), len(words) - len(after))
+            if part and said[: part.start] == before and said[part.stop :] == after:
+                doubts = yield from self.opinion.doubts(words)
+                is_clear = self._excuses([each for each in doubts if each.at not in part])
+                return self._with_gap(gap) if is_clear else None
+        return None
 
     def _mend(
         self, hypotheses: list[Hypothesis], transcript: str, until: float

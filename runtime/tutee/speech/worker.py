@@ -147,12 +147,12 @@ class Worker:
             return
         self._has_sound |= bool(audio.size)
         results = self._listener.feed(audio)
-        self._clocks.append((self._listener.now, time.monotonic()))
+        self._clocks.append((self._listener.now, self._microphone.read_until))
         for heard in results:
             self._send(structs.replace(heard, said_at=self._clock_at(heard.began)))
 
     def _clock_at(self, seconds: float) -> float:
-        """When the microphone took in that moment of sound. Sound is only ever read late, so the
+        """When the microphone took in that moment of sound. Sound only ever arrives late, so the
         least delay since just before then is the truest."""
         return seconds + min(clock - audio for audio, clock in self._clocks if audio > seconds - 1)
 

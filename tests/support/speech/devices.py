@@ -1,10 +1,13 @@
 """Microphones that real PyAudio can open, on a machine with no sound card."""
 
 import contextlib
+import fcntl
 import os
 import queue
 import subprocess
+import sys
 import tempfile
+import termios
 import threading
 import time
 from pathlib import Path
@@ -70,7 +73,10 @@ class PulseAudio:
 
 @contextlib.contextmanager
 def alsa_pipe(folder):
-    """Yields (environment, play): a 16 kHz mono ALSA device named "default", fed from a pipe."""
+    """Yields (environment, play): a 16 kHz mono ALSA device named "default", fed from a pipe.
+
+    `play` returns at once, with a function that tells whether the device has read all that sound.
+    """
     pipe, config = folder / "microphone", folder / "alsa.conf"
     os.mkfifo(pipe)
     config.write_text(
@@ -78,17 +84,31 @@ def alsa_pipe(folder):
         f'infile "{pipe}"; format raw }}\n'
     )
     frames, closing = queue.SimpleQueue(), threading.Event()
-    end = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+    end, written = os.open(pipe, os.O_RDWR | os.O_NONBLOCK), 0
 
     def play(sound):
+        ends = []
         for frame in np.pad(sound, (0, -len(sound) % FRAME)).reshape(-1, FRAME):
             frames.put(frame.tobytes())
+        frames.put(ends)
+
+        def is_read():
+            sent = written  # first, so that a frame written meanwhile counts as unread
+            unread = int.from_bytes(fcntl.ioctl(end, termios.FIONREAD, bytes(4)), sys.byteorder)
+            return bool(ends) and sent - unread >= ends[0]
+
+        return is_read
 
     def write():
+        nonlocal written
         due = time.monotonic()
         while not closing.wait(max(0, (due := due + FRAME_SECONDS) - time.monotonic())):
+            frame = bytes(2 * FRAME) if frames.empty() else frames.get()
+            if isinstance(frame, list):
+                frame.append(written)
+                continue
             with contextlib.suppress(BlockingIOError):
-                os.write(end, bytes(2 * FRAME) if frames.empty() else frames.get())
+                written += os.write(end, frame)
 
     writer = threading.Thread(target=write)
     writer.start()

@@ -22,6 +22,7 @@ from tutee.speech.language.nearest_sentence import nearest_sentence
 Act = Callable[[Intent, Origin], Awaitable[Response]]
 
 MAX_UNKNOWN_WORDS = 5  # that are worth naming
+MAX_GUESSED_WORDS = 5  # in a gap; more may be two steps, of which a guess would lose one
 GAP_TIMEOUT = 20.0  # seconds in which a step fills a program's gap, and is not run by itself
 # Little is lost if one of these was misheard.
 HARMLESS = (
@@ -137,6 +138,8 @@ class Clarification:
         return await asyncio.to_thread(self.language.parse, text, self.vocabulary(), casual=True)
 
     async def _guess_for(self, gap: Gap) -> str | None:
+        if len(gap.heard.split()) > MAX_GUESSED_WORDS:
+            return None
         step = await asyncio.to_thread(self.language.suggest, gap.heard, self.vocabulary())
         # Its words would not say how fast it is.
         is_plain = isinstance(step, intents.RunSkill | intents.GoTo) and step.speed == 1

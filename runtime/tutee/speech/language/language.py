@@ -146,7 +146,10 @@ class Language:
         reading = self._read(words, vocabulary, self._grammar.near)
         if reading is None or not isinstance(manner := reading.intent, RunSkill):
             return None
-        return _in_manner(self._loose_orders(vocabulary).meant(self.words(manner.name)), manner)
+        asides = self._analyser.asides(self.words(self.without_frame(text)))
+        return _in_manner(
+            self._loose_orders(vocabulary).meant(self.words(manner.name), asides), manner
+        )
 
     def thing_in(self, text: str, vocabulary: Vocabulary) -> str | None:
         """The one object that `text` speaks of loosely, in words that the robot knows."""
@@ -248,7 +251,7 @@ class Language:
         alike = (
             word
             for word, sound in zip(COMMON, sounds, strict=True)
-            if word != words[0] and one_apart(own, sound)
+            if word != words[0] and one_apart(own.lower(), sound.lower())
         )
         return next(alike, None)
 

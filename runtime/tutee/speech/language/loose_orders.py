@@ -20,6 +20,7 @@ _MIN_MISHEARD_SOUNDS = 5  # a shorter name is one sound from too many words
 # Cosines from which one word may stand for another. "Mug" and "cup" have 0.68.
 _MIN_NOUN_COSINE = 0.65
 _MIN_ATTRIBUTE_COSINE = 0.5
+_WITH_OBJECT = 0.7  # of the usual likeness, for the verb of an order that names an object
 
 
 class _Mention(NamedTuple):
@@ -61,16 +62,19 @@ class LooseOrders:
         self._ways = dict(zip(ways, self._similar.ways, strict=True))
         self._words = {order: {word for way in own for word in way} for order, own in ways.items()}
 
-    def meant(self, words: Words) -> RunSkill | GoTo | Put | None:
+    def meant(self, words: Words, asides: set[str]) -> RunSkill | GoTo | Put | None:
+        """None if one of the `asides`, which mark a question or a remark, is not in its name."""
         order: RunSkill | GoTo | Put | None = self._order(words)
         own = self._words[order] if isinstance(order, RunSkill | GoTo) else set()
-        if self._analyser.asides(words) - own:  # "delete my wipe" must not offer to do it
+        if asides - own:  # "delete my wipe" must not offer to do it
             return None
         things = [each for each in self._things(words) if each.words.split()[-1] not in own]
         if len(things) == 2 and (put := self._put(words, *things)):
             return put
         if len(things) == 1 and order is None:  # the rest may be a skill to do at it
-            order = self._order(words[: things[0].at.start] + words[things[0].at.stop :])
+            order = self._order(
+                words[: things[0].at.start] + words[things[0].at.stop :], _WITH_OBJECT
+            )
         if len(things) == 1 and isinstance(order, RunSkill):
             return structs.replace(order, target=things[0].words)
         return order
@@ -80,9 +84,9 @@ class LooseOrders:
         things = list(self._things(words))
         return things[0].words if len(things) == 1 else None
 
-    def _order(self, words: Words) -> RunSkill | GoTo | None:
+    def _order(self, words: Words, strictness: float = 1.0) -> RunSkill | GoTo | None:
         """A name that is said wins, unless it is part of a phrase that is said nearly in full."""
-        nearest = next((self._orders[at] for at in self._similar.nearest(words)), None)
+        nearest = next((self._orders[at] for at in self._similar.nearest(words, strictness)), None)
         named, at = self._named(words)
         if named is None or nearest is None:
             return named or nearest

@@ -4,9 +4,11 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from tutee.speech.language.intents import Answer, Choose, Correct, No, Otherwise, Yes
 from tutee.speech.language.language import Language
 from tutee.speech.language.vocabulary import Vocabulary
 
+_ONLY_ANSWERS = (Yes, No, Answer, Choose, Correct, Otherwise)
 _MAX_NAMES = 50  # of each kind, chosen by their spelling
 _SPELLING_WEIGHT = 0.5  # against the cosine of the embeddings
 
@@ -43,6 +45,6 @@ def nearest_sentence(language: Language, text: str, vocabulary: Vocabulary) -> s
     is_negated = language.negates(text)
     for at in map(int, np.argsort(-scores, kind="stable")):
         intent = language.parse(sentences[at], vocabulary)
-        if intent and not (is_negated and intent.moves):
+        if intent and not (isinstance(intent, _ONLY_ANSWERS) or (is_negated and intent.moves)):
             return sentences[at]
     return None

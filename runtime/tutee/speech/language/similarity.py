@@ -66,7 +66,7 @@ class SimilarPhrases:
             sums = np.add.reduceat(vectors, self._group_starts)
             self._group_vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-    def nearest(self, words: Words) -> list[int]:
+    def nearest(self, words: Words, strictness: float) -> list[int]:
         """The groups that the phrase really resembles, best first."""
         terms = self.terms_of(words)
         if not (terms and self.ways):
@@ -85,8 +85,9 @@ class SimilarPhrases:
             for group in dict.fromkeys(shortlist)
             if not self._analyser.contradicts(terms, frozenset().union(*self.ways[group]))
             and (
-                cosines[group] > SIMILARITY.min_cosine
-                or self._overlap(terms, related, self.ways[group]) > SIMILARITY.min_overlap
+                cosines[group] > strictness * SIMILARITY.min_cosine
+                or self._overlap(terms, related, self.ways[group])
+                > strictness * SIMILARITY.min_overlap
             )
         ]
 
