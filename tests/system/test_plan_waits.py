@@ -1,7 +1,6 @@
 """Waits, signals, questions and the goal check, through the real daemon. The teacher and the
 machine are simulated."""
 
-import signal
 import time
 
 import pytest
@@ -52,7 +51,7 @@ def test_a_machine_is_tended_as_shown_and_never_reached_into(table):
     assert machine.worked == ["part 0", "part 0"]
 
 
-def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_restart_clears_signals(table):
+def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_disable_clears_signals(table):
     table("world.features", values={"finished": True}, fixed=True)
     table.say(
         "to cycle, first set the start signal then wait until finished then close the gripper"
@@ -80,7 +79,7 @@ def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_restart_clears_signals(tab
     table.run("macro.do", steps=[START, {"kind": "wait", "seconds": 0.2}])
     assert time.monotonic() - began >= 0.2
     assert "start" in table("plan.signals")
-    table.restart(signal.SIGKILL)
+    table("robot.disable")
     assert table("plan.signals") == []
     table("robot.enable")
 
