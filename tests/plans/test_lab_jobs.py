@@ -102,6 +102,36 @@ def test_a_machine_that_ejects_its_own_parts_is_waited_for_between_them():
     assert bench.clock > 3 * 9
 
 
+@pytest.mark.parametrize("sign", ["its word", "a number"])
+def test_a_wait_may_be_for_a_word_of_the_part_or_for_a_number(sign):
+    def scene(count):
+        def finish(part):
+            if sign == "a number":
+                bench.publish(heat=40.0)
+            else:
+                bench.table.items[part] = replace(
+                    bench.table.items[part], attributes={"cut": "yes"}
+                )
+                bench.forget_scene()
+
+        def start(bench, part):
+            bench.publish(heat=500.0 if sign == "a number" else 20.0)
+            bench.later(9, lambda: finish(part))
+
+        items = row("mill", "tray", *many("part", count))
+        return (bench := Bench(items, {"heat": 20.0}, {"press": start}))
+
+    def commands(bench, count):
+        for part in many("part", count):
+            yield from [*carry((part, "mill")), ("press", part)]
+            bench.idle()
+            yield from carry((part, "tray"))
+
+    plan = learned(scene, commands)
+    assert "wait until " in worded(plan.steps)
+    assert assert_does_the_same(plan, scene, commands, 4).clock > 4 * 9
+
+
 def test_an_even_pause_is_a_wait_and_an_uneven_one_is_a_question():
     def dipping(seconds):
         def commands(bench, count):

@@ -14,6 +14,7 @@ from msgspec import structs
 from tutee.errors import TuteeError
 from tutee.plans import steps as s
 from tutee.plans.doubts import Assumption
+from tutee.plans.edits import rewritten
 from tutee.plans.interpreter import Interpreter, Published
 from tutee.plans.recovery import Failure
 from tutee.plans.segments import Shown
@@ -27,7 +28,7 @@ class _DiffersError(Exception):
 
 def first_difference(steps: s.Steps, events: Sequence[Shown], demo: int) -> Assumption | None:
     replay = _Replay([event for event in events if not isinstance(event.action, s.Wait)], events[0])
-    planned, is_stuck = None, False
+    steps, planned, is_stuck = rewritten(steps, _at_once), None, False
     try:
         for _ in Interpreter(replay, prefer=replay.turn_of).run(steps).__await__():
             pass  # nothing here waits, so it needs no event loop
@@ -38,6 +39,11 @@ def first_difference(steps: s.Steps, events: Sequence[Shown], demo: int) -> Assu
     except TuteeError:
         is_stuck = True
     return Assumption("differs", planned, replay.next_shown, demo, is_stuck=is_stuck)
+
+
+def _at_once(_: str, step: s.Step) -> list[s.Step]:
+    """A replay passes over the pauses, so a wait never sees its condition false."""
+    return [structs.replace(step, anew=False) if isinstance(step, s.Wait) else step]
 
 
 def _plain(action: s.Action) -> s.Action:
