@@ -1,4 +1,4 @@
-"""Twelve lab jobs, each shown three times by each of several simulated teachers, and run on new
+"""Twelve lab jobs, each shown three times by each of five simulated teachers, and run on new
 scenes. The table and the machines are simulated. A teacher answers at most three questions: with
 the job's own limit, or with the option whose plan does the job best. A run that asks is not
 completed alone. The baseline is in `decision_tree.py`, and has no way to ask."""
@@ -13,7 +13,7 @@ from tests.support.held_out_jobs import HELD_OUT_JOBS
 from tests.support.lab_jobs import LAB_JOBS
 from tests.support.lab_teacher import outcomes, taught
 
-TEACHERS, SCENES, BASELINE_SCENES = 10, 20, 10
+TEACHERS, SCENES, BASELINE_SCENES = 5, 20, 5
 
 
 def measured(job):

@@ -114,7 +114,7 @@ class Answers(Struct, frozen=True):
         if isinstance(doubt, Assumption):
             return structs.replace(self, accepted=(*self.accepted, doubt))
         right = doubt.choices[int(str(answer)) - 1]
-        wrong = [each for each in doubt.choices if each != right]
+        wrong = [each for each in doubt.choices if each not in (right, _unordered(right))]
         return structs.replace(
             self,
             preferred=(*(each for each in self.preferred if each not in wrong), right),
@@ -123,6 +123,13 @@ class Answers(Struct, frozen=True):
 
 
 NO_ANSWERS = Answers()
+
+
+def _unordered(step: s.Step) -> s.Step:
+    """Free places are found before their order is, so to choose an order is not to reject them."""
+    if isinstance(step, s.Run) and isinstance(step.target, s.Which) and step.target.is_limited:
+        return structs.replace(step, target=structs.replace(step.target, first=None))
+    return step
 
 
 def _limit_in(gap: Limit, answer: object) -> tuple[str, float]:

@@ -85,9 +85,15 @@ def _rival_subjects(
         )
         is_special = len(rival.which.without) > len(chosen.which.without)
         is_near = rival.cost < chosen.cost + KEPT + leeway * (not is_special)
-        if is_near and rival.which != chosen.which and (is_new or is_wider):
+        # Words that only let the same number's limits lie elsewhere are a coincidence.
+        is_same = chosen.bounds and _measured(rival) == _measured(chosen)
+        if is_near and not is_same and rival.which != chosen.which and (is_new or is_wider):
             kept.append(rival)
     return kept[1 : 1 + MOST_RIVALS]
+
+
+def _measured(description: Description) -> set[str]:
+    return {bound.gap.attribute for bound in description.bounds}
 
 
 def target_doubts(

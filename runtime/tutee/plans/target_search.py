@@ -82,7 +82,10 @@ class TargetSearch:
                     e for e in with_orders(parent, choices, seed) if len(e.found) == len(covered)
                 )
                 alike += (self._priced(each, choices[seed].skill) for each in ordered)
-        alike.sort(key=lambda each: (LENIENT.of(each, covered), each.which != which))
+        preferred = [e.target for e in self._evidence.answers.preferred if isinstance(e, s.Run)]
+        alike.sort(
+            key=lambda e: (e.which not in preferred, LENIENT.of(e, covered), e.which != which)
+        )
         # Other words might not explain what was left alone, unless any place would have done.
         best = next(each for each in alike if option.is_free or each.which == which)
         return self._known.setdefault((slot, which, covered), [best, *alike])
