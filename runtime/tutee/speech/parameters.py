@@ -96,7 +96,7 @@ class EndpointParameters(NamedTuple):
     max_sentence: float = 20.0
     max_answer: float = 3.0
     # Silence that ends a sentence. People pause longer before they have finished one.
-    after_command: float = 0.24
+    after_command: float = 0.25
     after_name: float = 0.7
     after_fragment: float = 1.0
     after_wake_word: float = 2.5
@@ -162,11 +162,12 @@ class RivalParameters(NamedTuple):
     rare_cost: float = 12.5
 
     # The lead that a word needs, in a phrase of one, two or more syllables and gaps.
-    lead_in_quiet: tuple[float, ...] = -0.3, -1.0, -2.0
+    lead_in_quiet: tuple[float, ...] = -0.3, -1.0, -3.0
     lead_in_noise: tuple[float, ...] = 0.7, -1.5, -4.5
     # What it may lack of that, if the transcriber hears the same.
     excused_shortfall: float = 3.5
     slurred_letters: int = 3
+    brief_words: int = 3  # in a sentence with no name, all of which are checked in noise
     same_moment: float = 0.1  # within which two decodings place the same word
     extra_words: int = 2  # that a transcript may have, for the hearing still to be offered
 

@@ -47,6 +47,9 @@ class SecondOpinion:
         said, size = [word.text for word in words], len(self._wake)
         rest = range(size if said[:size] == self._wake else 0, len(words))
         names = self._language.names_in(said, self._vocabulary)
+        if self._voice.in_noise and not names and len(rest) <= RIVALS.brief_words:
+            # One word and some noise can pass for a few short ones: "right" for "two m right".
+            return self._doubts(words, [rest], [rest] if rest[1:] else [], skips_slurred=False)
         whole = [rest] if every_word or len(rest) == 1 else []
         return self._doubts(words, [*names, *whole], [*names, rest, range(len(words))])
 
@@ -71,14 +74,19 @@ class SecondOpinion:
         return self._dictionary_words
 
     def _doubts(
-        self, words: list[Word], checked: list[range], phrases: list[range]
+        self,
+        words: list[Word],
+        checked: list[range],
+        phrases: list[range],
+        skips_slurred: bool = True,
     ) -> Resumable[list[Doubt]]:
-        """The first of `phrases` that holds a word sets the lead that it needs."""
+        """The first of `phrases` that holds a word sets the lead it needs, or else the most."""
         doubts = []
         for at in sorted({at for span in checked for at in span}):
-            phrase = [words[k] for k in next(span for span in phrases if at in span)]
+            phrase = [words[k] for k in next((span for span in phrases if at in span), ())]
             # Short words within a phrase, such as "the", are slurred and tell little.
-            if len(words[at].text) <= RIVALS.slurred_letters and words[at] is not phrase[-1]:
+            is_short = len(words[at].text) <= RIVALS.slurred_letters
+            if skips_slurred and is_short and words[at] is not phrase[-1]:
                 continue
             key = text_of(words[at : at + 2]), round(words[at].end / RIVALS.same_moment)
             if key not in self._rivals:
@@ -104,5 +112,5 @@ class SecondOpinion:
     def _lead_needed(self, phrase: list[Word]) -> float:
         """A longer phrase is less likely to be matched by chance, and noise blurs any word."""
         leads = RIVALS.lead_in_noise if self._voice.in_noise else RIVALS.lead_in_quiet
-        length = syllables(text_of(phrase)) + len(phrase) - 1
+        length = max(syllables(text_of(phrase)) + len(phrase) - 1, 1)
         return leads[min(length, len(leads)) - 1]

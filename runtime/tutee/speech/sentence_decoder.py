@@ -131,7 +131,8 @@ class SentenceDecoder:
             # The decoder stretches a last word into the silence after it.
             faded = voice.quiet if voice.in_noise else voice.peak - ENDPOINT.fade_range
             grace = ENDPOINT.fading_in_noise if voice.in_noise else 0.0
-            end = min(end, buffer.last_above(faded, start, decoded_to) + grace)
+            if not best.free:  # a new name may be fainter than all before it
+                end = min(end, buffer.last_above(faded, start, decoded_to) + grace)
             ends = end + (self._end_silence(best) if is_addressed else ENDPOINT.after_command)
             is_unlikely = best.score < hypotheses[0].score and not voice.among_voices
             is_only_wake_word = not self._judge.without_wake_word(hypotheses[0].words)

@@ -91,8 +91,11 @@ class LooseOrders:
         if named is None or nearest is None:
             return named or nearest
         ways, terms = self._ways[nearest], self._similar.terms_of(words)
-        has_name = frozenset().union(*ways).issuperset(self._analyser.terms(words[at]))
-        return nearest if has_name and frozenset.intersection(*ways).issubset(terms) else named
+        name = self._analyser.terms(words[at])
+        has_name = frozenset().union(*ways).issuperset(name)
+        is_in_full = has_name and frozenset.intersection(*ways).issubset(terms)
+        # A name that is most of the phrase has had its full weight in the ranking.
+        return nearest if is_in_full or len(name) > len(terms) / 2 else named
 
     def _named(self, words: Words) -> tuple[RunSkill | GoTo | None, slice]:
         """The longest name that is said, by its sound, with a skill before a place."""
