@@ -8,6 +8,7 @@ from benchmarks.speech.listening import timed
 from tests.support.speech import join, model_folder, speak
 from tests.support.speech import recordings as real
 from tests.support.speech.model import install_language_models
+from tutee.speech.audio import RATE
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
 from tutee.speech.recogniser import Model
@@ -77,14 +78,13 @@ def names(held_out):
 
 
 def orders(held_out):
-    skills, right, wrong = real.drinks(), 0, 0
+    skills, delays, wrong = real.drinks(), [], 0
     cases = [case for case in real.orders(held_out) if case.said in skills]
     for case, heard in results(cases, skills):
         meant = intents.RunSkill(case.said)
-        right += any(offered(each, skills) == meant for _, each in heard)
+        delays += [delay for delay, each in heard if offered(each, skills) == meant][:1]
         wrong += sum(each.moves and each.intent != meant for _, each in heard)
-    name, detail = "free orders with the right skill offered", f"{right} of {len(cases)}"
-    yield Figure(name, 100 * right / len(cases), "%", at_least=90, detail=detail)
+    yield share_figure("free orders with the right skill offered", delays, cases, 90)
     yield Figure("wrong motions among them", wrong, at_most=0)
 
 
@@ -92,15 +92,23 @@ def spelling(held_out):
     """A synthetic voice says "call this", and a person the name."""
     carrier = real.levelled(speak("Robot, call this", "john"))
     cases = [
-        real.Case(said, join(0.6, carrier, 0.1, sound, 0.7), 0.0)
+        real.Case(
+            said, join(0.6, carrier, 0.1, sound, 0.7), 0.7 + (len(carrier) + len(sound)) / RATE
+        )
         for said, sound in real.new_names(held_out)
     ]
-    right = sum(
-        [each.intent for _, each in heard] == [intents.NameSkill(case.said)]
+    delays = [
+        heard[0][0]
         for case, heard in results(cases, [], language=Language())
-    )
-    detail = f"{right} of {len(cases)}"
-    yield Figure("new names spelt right", 100 * right / len(cases), "%", at_least=85, detail=detail)
+        if [each.intent for _, each in heard] == [intents.NameSkill(case.said)]
+    ]
+    yield share_figure("new names spelt right", delays, cases, 85)
+
+
+def share_figure(name, delays, cases, target):
+    """`delays` are those of the cases that were right."""
+    detail = f"{len(delays)} of {len(cases)}, after {statistics.median(delays):.1f} s"
+    return Figure(name, 100 * len(delays) / len(cases), "%", at_least=target, detail=detail)
 
 
 def figures(held_out=True):

@@ -16,7 +16,7 @@ _MAX_WORDS = 4  # more make a sentence, which the dictionary spells well
 _EVERYDAY_WEIGHT = 5  # of an everyday word, against the dictionary's word
 _CHORE_BONUS = 4.0  # log-likelihood, for a name made of everyday words
 _TRANSCRIBED_BONUS = 3.0  # and for the transcriber's words
-_MIN_LIKENESS = 0.6  # of the words around a name, in the two hearings
+_MIN_LIKENESS = 0.5  # of the words around a name, in the two hearings
 _CHORES = list(dict.fromkeys(EVERYDAY))
 
 

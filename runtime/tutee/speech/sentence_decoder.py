@@ -159,7 +159,7 @@ class SentenceDecoder:
             elif decoded_to >= ends:
                 break
             elif buffer.peak(decoded_to, buffer.now) <= silent:
-                if not voice.in_noise or voice.among_voices:
+                if not voice.in_noise or (is_sure and voice.among_voices):
                     break
                 # The level cannot show soft words in this noise, so the decoder has to agree.
                 since = end + ENDPOINT.soft_word_gap
