@@ -8,7 +8,7 @@ Details give the mean and deviation by seed.
 
 import numpy as np
 
-from benchmarks.feedback.verdicts import alone, ratio
+from benchmarks.feedback.verdicts import Q_LEARNING, alone, ratio
 from tests.support.feedback_tasks import Field, MountainCar, Sorting
 from tests.support.feedback_teaching import agent_for, demonstrate, teach
 from tutee.feedback.agent import Transition
@@ -16,13 +16,14 @@ from tutee.feedback.episode_planning import EpisodePlanner, Outline, fit_by_plan
 from tutee.feedback.reward_learning import RewardPosterior
 from tutee.feedback.state_encoding import StateEncoder
 
-DEMONSTRATIONS, SLIPS, SEEDS = 3, 0.1, range(100, 108)
-MOST = {MountainCar: 40, Sorting: 600}  # episodes; a run that fails counts as these
+DEMONSTRATIONS, SLIPS, SEEDS = 3, 0.1, range(100, 105)
+SETTINGS = {MountainCar: {}, Sorting: Q_LEARNING[Sorting][2]}  # it needs more exploring
+MOST = {MountainCar: 60, Sorting: 600}  # episodes; a run that fails counts as these
 
 
 def episodes(kind, count):
     for seed in SEEDS:
-        agent = agent_for(world := kind(seed), seed)
+        agent = agent_for(world := kind(seed), seed, **SETTINGS[kind])
         shown = demonstrate(agent, world, count, SLIPS, seed)
         yield count + teach(agent, world, None, MOST[kind], shown=shown).episodes
 

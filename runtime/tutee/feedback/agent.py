@@ -28,6 +28,7 @@ from tutee.tasks.features import Indices
 MAX_ACTIONS = 16
 MAX_TRANSITIONS = 4000  # that are kept, to learn a new reward without acting
 MAX_HINTS = 100  # from one demonstration
+SHOWN_WEIGHT = 0.1  # of demonstrations beside verdicts, so that a reward can overrule them
 PLAN_WEIGHT = 1.0  # beside verdicts: it decides where they are unclear, and firm ones outweigh it
 ADVISE_BETA = 10  # the inverse temperature of the Boltzmann policy that Advise multiplies
 WORD_CONFIDENCE, MAX_WORD_CONFIDENCE = 10, 0.5  # in the best action, for its lead in Q; at most
@@ -61,7 +62,7 @@ def hints_from(shown: Sequence[Transition], teacher: str = "") -> list[Signal]:
     """A demonstration's actions as hints. Of a long one, an even sample."""
     pairs = list(dict.fromkeys((step.before, step.action) for step in shown))
     sample = pairs[:: len(pairs) // MAX_HINTS + 1]
-    return [Signal("hint", (Credit(*pair),), teacher=teacher) for pair in sample]
+    return [Signal("hint", (Credit(*pair),), teacher=teacher, shown=True) for pair in sample]
 
 
 def check_actions(count: int) -> None:
@@ -106,6 +107,8 @@ class FeedbackAgent:
         point, cells = self._encode(state)
         method, rng = self.settings.method, self._random
         feedback_values = self.feedback_model.values(point, cells, word)
+        if self.return_scale and self.feedback_model.is_only_shown:
+            feedback_values *= SHOWN_WEIGHT
         if prior is not None:
             feedback_values += prior
         if self.planner:

@@ -30,6 +30,7 @@ class FeedbackModel:
     ) -> None:
         self._encoder = encoder
         self.signals: list[Signal] = []
+        self.is_only_shown = True  # every signal is a step of a demonstration
         self._visited: set[tuple[int, int]] = set()  # each feature, with each tenth of its range
         self._fitted = len(signals)
         irrelevance = fit_irrelevance(encoder, actions, signals)
@@ -86,6 +87,7 @@ class FeedbackModel:
 
     def learn(self, signal: Signal, grow: bool = True) -> None:
         self.signals.append(signal)
+        self.is_only_shown &= signal.shown
         shares, teacher = signal.shares, signal.teacher
         points = [self._encoder.point(share.state) for share in shares]
         embeddings = np.array([self.landmarks.embed(point, grow) for point in points])

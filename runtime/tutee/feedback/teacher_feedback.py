@@ -38,6 +38,7 @@ class Signal(Struct, frozen=True, omit_defaults=True):
     shares: tuple[Credit, ...]
     value: float = 1.0
     teacher: str = ""
+    shown: bool = False  # a hint that is a step of a demonstration
 
 
 @dataclass(slots=True)
