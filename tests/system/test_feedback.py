@@ -259,6 +259,10 @@ def test_predict_map_and_decide_give_one_policy_behind_one_gate(daemon):
         decided = daemon("task.decide", task="side", state=state)
         is_right = (decided["action"] == "right") == (state[1] > 0.5)
         daemon("feedback.give", value=1 if is_right else -1, decision=decided["decision"])
+    for _ in range(20):
+        decided = daemon("task.decide", task="side", state=[0.3, 0.9])
+        value = 1 if decided["action"] == "right" else -1
+        daemon("feedback.give", value=value, decision=decided["decision"])
     daemon("feedback.start", task="side", unattended=False)
     chart = daemon("task.map", task="side", size=9)
     assert (chart["x"], chart["actions"][4][1], chart["actions"][4][7]) == ("x", "left", "right")
