@@ -33,7 +33,7 @@ cdef struct Tuning:
 
 # Tuned on the design arms and tasks of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    gain=0.55, slope_gain=0.35, slope_speed=0.004, steepest=0.2, likely_slope=0.03,
+    gain=0.55, slope_gain=0.35, slope_speed=0.004, steepest=0.2, likely_slope=0.05,
     effort_delay=0.03, stiffness=30_000, softest=500, stiffest=400_000, prior_force=2,
     ringing=6, stiffening=1.4, slowest_landing=0.002, fastest_landing=0.015,
 )

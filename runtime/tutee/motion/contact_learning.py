@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tutee.arrays import Array
 from tutee.motion.contacts import EARLIEST, Contact, contact_at
@@ -33,6 +34,7 @@ class Tuning:
     sliding: float = 0.003  # standard deviation of places that makes a direction one of travel
     flat: float = 0.001  # that of heights, on a plane
     patch: float = 0.015  # travel each way over which a curved surface's normal is found
+    bump: float = 0.5  # seconds: a briefer rise or dip of the force was not meant
     # Insertion.
     corridor: float = 0.006  # radius of the way in
     aligned: float = 0.85  # cosine
@@ -132,9 +134,17 @@ def _press(path: ToolPath, pushes: Array, rows: slice, is_upward: bool) -> Conta
         is_press = share > (TUNING.normal_share if comes else TUNING.plain_share) and not grips
     if not is_press:
         return None
-    forces = smooth((pushes[:, rows] * normals).sum(axis=2).mean(axis=0), path.rows_in(0.06))
+    forces = _meant(path, (pushes[:, rows] * normals).sum(axis=2))
     sideways = lengths(across(pushes[:, rows], normals)).max()
     return contact_at("press", rows, len(path), normals, forces, sideways=float(sideways))
+
+
+def _meant(path: ToolPath, forces: Array) -> Array:
+    """The mean of forces (demonstrations, rows), without its brief bumps. Those come from the
+    arm, as friction reverses, and would come again on top of what was learned."""
+    reach = min(path.rows_in(TUNING.bump), forces.shape[1] // 6)
+    padded = np.pad(forces.mean(axis=0), reach, mode="edge")
+    return smooth(np.median(sliding_window_view(padded, 2 * reach + 1), axis=1), reach // 8)
 
 
 def _share(push: Array, normals: Array, sizes: Array, weights: Array) -> float:
@@ -232,7 +242,7 @@ def _insertion(path: ToolPath, shown: ShownForces, rows: slice) -> list[Contact]
     found[0].seat, found[0].sideways = float(seat), side
     if seated:
         end = seated[-1].stop
-        forces = smooth((pushes[:, seated[-1]] @ axis).mean(axis=0), path.rows_in(0.06))
+        forces = _meant(path, pushes[:, seated[-1]] @ axis)
         found.append(contact_at("press", seated[-1], count, axis, forces, sideways=side))
     out = end + np.flatnonzero(depths[end : corridor.stop] < length)
     if len(out):

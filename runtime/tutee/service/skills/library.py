@@ -20,7 +20,7 @@ from tutee.planning import Planner
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, look_up
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import Demo, DemoUse, Fit, FitSettings, Span, learn
+from tutee.service.skills.fitting import HIDDEN_FORCE, Demo, DemoUse, Fit, FitSettings, Span, learn
 from tutee.service.skills.imported_model import as_exported
 from tutee.store import Blob, Blobs, ChangeKind, Edit
 from tutee.store.errors import DamagedStoreError
@@ -53,6 +53,12 @@ class SkillVersion(NamedTuple):
     def taught_objects(self) -> dict[str, Array]:
         """The pose of each of its frames in the first demonstration."""
         return {name: np.array(pose) for name, pose in self.fit.ends[0].objects.items()}
+
+    @property
+    def may_hide_force(self) -> bool:
+        """Whether it was guided by hand to a surface, or stored before force was learned."""
+        is_unknown = self.fit.has_unchecked_effort or HIDDEN_FORCE in self.fit.notes
+        return is_unknown and not self.skill.contacts
 
     def check_joints(self, joints: list[str]) -> None:
         if not self.skill.is_pose and self.skill.names != joints:

@@ -29,6 +29,7 @@ from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
 from tutee.service.skills.targets import MakeTracker, StartAgainError, TargetFinder
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
+MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'
 NOTABLY_SLOWED = 1.01  # times
 
 
@@ -139,6 +140,8 @@ class Playback:
             await self._execute(run, invocations, motion, places)
         except MotionFailedError as error:
             await self._remember(invocations, motion, succeeded=False)
+            if error.cause == "collision" and last.version.may_hide_force:
+                run.summary.notes.append(MAY_PRESS)
             # Only a skill as it was taught can be corrected: otherwise the paths do not line up.
             aim = motion.aims[0]
             is_as_taught = first is last and aim.goal is None and not first.request.via
