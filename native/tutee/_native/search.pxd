@@ -53,4 +53,4 @@ cdef class HoleSearch:
     cdef void _return(self, const Feeling* now, double* offset) noexcept nogil
     cdef void _probe(self, const Feeling* now, double* offset) noexcept nogil
     cdef double _small_radius(self) noexcept nogil
-    cdef void _advance(self, Spiral* spiral) noexcept nogil
+    cdef void _advance(self, Spiral* spiral, double share) noexcept nogil

@@ -36,7 +36,7 @@ cdef struct Tuning:
 # Tuned on the design arms and pegs of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
     radius=0.0048, seconds=9.5, release=0.4,
-    pitch=0.00045, slowest=0.007, fastest=0.02, catch_force=42, area_rate=6e-6, turn_rate=12,
+    pitch=0.00045, slowest=0.007, fastest=0.02, catch_force=33, area_rate=6e-6, turn_rate=12,
     friction=0.7, most_slack=0.0015, centring=1,
     small_radius=0.0014, small_pitch=0.0005, small_share=0.45, skipped=0.002,
     dropped=0.35, dip=0.0002, caught=0.6, deviations=4, entered=0.0012,
@@ -97,7 +97,9 @@ cdef class HoleSearch:
             self._test(now, offset)
         elif self.stage == RETURNING:
             self._return(now, offset)
-        elif self.stage == PROBING and self._has_dropped(now):
+        elif self.stage == PROBING and (
+            self._has_dropped(now) or dot(now.tool, now.axis) > self.stage_level + 2 * TUNING.dip
+        ):
             self._enter(RETURNING, now)
         elif self.stage == PROBING:
             self._probe(now, offset)
@@ -151,7 +153,7 @@ cdef class HoleSearch:
         add(step, offset, -1)
         across(step, now.axis, step)
         if length(step) <= most:  # or it is on its way back from a catch
-            self._advance(&self.whole)
+            self._advance(&self.whole, 1)
         limit(step, most)
         add(offset, step, 1)
         memset(self.heading, 0, sizeof(self.heading))
@@ -187,10 +189,10 @@ cdef class HoleSearch:
             self._enter(TESTING, now)
 
     cdef void _probe(self, const Feeling* now, double* offset) noexcept nogil:
-        """By steps, so that its centre moves as the tool yields to a wall."""
+        """By steps, so that its centre moves as the tool yields to a wall. It waits for that."""
         cdef Spiral* small = &self.small
         spiral_point(now.axis, -self._small_radius(), small.angle, offset)
-        self._advance(small)
+        self._advance(small, clamp(1.8 - sideways(now) / now.force, 0.1, 1))
         spiral_point(now.axis, self._small_radius(), small.angle, offset)
         if small.growth * small.angle > TUNING.small_radius:
             small.angle = -1
@@ -200,7 +202,7 @@ cdef class HoleSearch:
     cdef double _small_radius(self) noexcept nogil:
         return self.small.growth * self.small.angle + self.slack * min(self.small.angle / M_PI, 1.0)
 
-    cdef void _advance(self, Spiral* spiral) noexcept nogil:
+    cdef void _advance(self, Spiral* spiral, double share) noexcept nogil:
         cdef double speed = spiral.speed * min(self.stage_seconds / self.delay, 1.0)
         cdef double rate = speed / (spiral.growth * hypot(1, spiral.angle))
-        spiral.angle += min(rate, TUNING.turn_rate) * self.dt
+        spiral.angle += share * min(rate, TUNING.turn_rate) * self.dt
