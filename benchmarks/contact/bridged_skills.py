@@ -17,8 +17,9 @@ ARM = "usual"
 def played(task, **placement):
     """The run, and the true places and forces."""
     cell = Cell(replace(ARMS[ARM], declared_lag=0.05), TASKS[task], **placement)
+    shown = lessons(ARM, task)  # before the arm needs this process to answer the bridge
     with bridged(cell) as daemon:
-        for demo, _ in lessons(ARM, task):
+        for demo, _ in shown:
             daemon("demo.add", skill="it", **demo)
         run = daemon.finish(daemon("skill.play", skill="it"))
     return run, *np.hsplit(np.array(cell.log), 2)
