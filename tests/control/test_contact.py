@@ -162,6 +162,22 @@ def test_an_arm_without_effort_tells_a_wall_by_its_position():
     assert loop.arm.log["peak"][-1] == 0
 
 
+def test_effort_that_goes_missing_during_a_motion_is_a_fault():
+    loop = enabled()
+    loop.move(HOME_POSE + J0, speed=0.1)
+    loop.loop.reading.effort = [np.nan] * 6
+    loop.tick(200, HOME_POSE)
+    assert loop.ending == (State.FAULT, Event.DRIVER_SILENT)
+
+
+def test_an_arm_that_was_zeroed_while_pressing_can_leave_and_finds_its_true_zero():
+    loop = over_table(1e4, gap=-0.006)
+    assert loop.arm.log["force"][-1][2] > 35
+    nudge(loop, [0, 0, 0.12], 0.7)
+    assert loop.run_to_rest() == (State.HOLDING, Event.ARRIVED)
+    assert np.abs(loop.last["wrench"][:3]).max() < 3
+
+
 def test_a_very_slow_hold_is_noticed_long_before_the_tolerance():
     loop = enabled()
     loop.move(HOME_POSE + 0.1 * J0, speed=0.01)

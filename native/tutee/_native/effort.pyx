@@ -234,6 +234,10 @@ cdef class ForceSensor:
             return
         if not fabs(weight - before) < TUNING.steady + TUNING.steady_share * fabs(weight):
             return
+        if share_of(self.stretch.effort, zero.bias, self.joints) < -0.7 and (
+            self.least_force(zero.bias) > 2 * TUNING.drift
+        ):
+            weight = 0  # the bias has gone: something pressed on the arm as it was taken
         zero.weight = max(zero.weight + weight, 0.0)
         weight = zero.weight - self.zero.weight
         for j in range(self.joints):

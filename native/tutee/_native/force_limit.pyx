@@ -167,8 +167,13 @@ cdef class ForceLimit:
 
     cdef void _remove_initial(self, double* effort) noexcept nogil:
         cdef int j
+        cdef double relief
         for j in range(self.joints):
             effort[j] -= clamp(effort[j], min(self.initial[j], 0.0), max(self.initial[j], 0.0))
+            # So large a bias may be a contact that was there when the zero was taken.
+            relief = -self.sensor.zero.bias[j]
+            if fabs(relief) > TUNING.blow * self.contact_force * self.sensor.radius[j]:
+                effort[j] -= clamp(effort[j], min(relief, 0.0), max(relief, 0.0))
 
     cdef bint _is_slowing(self) noexcept nogil:
         return self._commanded_speed() < TUNING.slowing * self.sensor.speed

@@ -145,6 +145,8 @@ cdef class Loop:
         cdef int j
         for j in range(self.joints):
             fresh = fresh and isfinite(self.reading.q[j])
+            if self.state == State.MOVING and self.sensor.is_sensed:  # or the limit would be blind
+                fresh = fresh and isfinite(self.reading.tau[j])
         if fresh:
             memcpy(self.measured, self.reading.q, sizeof(self.measured))
         self.is_fresh = fresh
