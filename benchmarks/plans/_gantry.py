@@ -30,8 +30,10 @@ def _link(name, axis, inner):
 
 def _model():
     arm = '<site name="tcp"/><geom type="box" size="0.04 0.01 0.005" pos="0 0 0.05"/>' + "".join(
-        f"""<body pos="{side * 0.003} 0 0.015"><geom type="box" size="0.003 0.008 0.025" friction="2"/>
-        <joint name="finger{n}" type="slide" axis="{side} 0 0" range="0 0.03" damping="20" armature="0.2"/>
+        f"""<body pos="{side * 0.003} 0 0.015">
+        <geom type="box" size="0.003 0.008 0.025" friction="2"/>
+        <joint name="finger{n}" type="slide" axis="{side} 0 0" range="0 0.03"
+            damping="20" armature="0.2"/>
         </body>"""
         for n, side in enumerate((1, -1))
     )

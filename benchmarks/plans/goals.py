@@ -1,8 +1,8 @@
 """How many examples a goal takes, such as "every small cup that is not red is in the bin".
 
-Both learners begin with one thing that was put in the bin. One then asks; the other is told of
-things that its simulated teacher picks. The first is counted until it stops asking. The second
-cannot tell when it has been told enough, so it is counted only until it is right about all 96 things.
+Both learners begin with one thing that was put in the bin. One then asks, and is counted until it
+stops asking. The other is told of things that its simulated teacher picks. It cannot tell when it
+has been told enough, so it is counted only until it is right about all 96 things.
 """
 
 from itertools import product

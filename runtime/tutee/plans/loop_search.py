@@ -38,7 +38,7 @@ NO_ROOM = 0.5  # of leaving things for want of a place
 FULL = 2.4  # in place of NO_ROOM, if no place was ever passed over for being full
 NAME = 2.0  # of a fixture
 PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cheaper or dearer
-PLAIN = 1.3  # the most that words may cost, to be narrowed by numbers too
+PLAIN = 0.9  # the most that words may cost, to be narrowed by numbers too
 MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
 NEAR = 2.0  # how much more than the best a cover may cost, and still be a rival
 EXACT = 4.5  # the same, for one that leaves no choice to be taken in place of one that does
@@ -80,6 +80,7 @@ class LoopSearch:
     def __init__(self, segments: list[Segment], evidence: Evidence) -> None:
         self._segments, self._evidence = segments, evidence
         self._targets, self._left = TargetSearch(segments, evidence), Leftovers(segments, evidence)
+        self._ranges = cache(self._find_ranges)
         self._effort = (EFFORT / len(self._left.samples)) ** 2  # steps of the search
 
     def patterns(self, sorted_by: Collection[str] = ()) -> list[StepPattern]:
@@ -218,22 +219,25 @@ class LoopSearch:
             else self._left.reason(index, whiches)
             for index in plain.fits - aimed
         }
-        unwanted = [index for index, reason in reasons.items() if not reason]
+        unwanted = frozenset(index for index, reason in reasons.items() if not reason)
         is_guess = any(o.which and o.which.is_limited and not o.is_free for o in options)
         subjects, no_room = [plain], FULL if is_guess else NO_ROOM
         if unwanted and plain.cost <= PLAIN:
             # Without the exception, a range would have to dodge what another loop singles out.
             bonus = EXCEPTED * len({*plain.which.without} & priors.exceptions.keys())
-            base, answers = plain._replace(cost=plain.cost - bonus), self._evidence.answers
-            subjects += with_ranges(
-                base, self._left.samples, min(wanted), wanted, unwanted, answers
-            )
+            subjects += self._ranges(plain._replace(cost=plain.cost - bonus), wanted, unwanted)
         for subject in subjects:
             covered, left = subject.fits & aimed, subject.fits - aimed
             cost, at_most = self._left.cost(covered, [i for i in left if not reasons[i]])
             cost += no_room * any(reasons[index] == Reason.NO_ROOM for index in left)
             cost += LOOP + self._evidence.priced(s.Each(subject.which, ()), subject.cost)
             yield _Loop(subject, options, covered, cost, at_most)
+
+    def _find_ranges(
+        self, plain: Description, wanted: frozenset[int], unwanted: frozenset[int]
+    ) -> list[Description]:
+        samples, answers = self._left.samples, self._evidence.answers
+        return list(with_ranges(plain, samples, min(wanted), wanted, unwanted, answers))
 
     def _pattern(
         self, loop: _Loop, subjects: list[Description], priors: WordPriors, rivals: list[_Loop]
