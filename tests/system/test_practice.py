@@ -78,8 +78,9 @@ def test_trials_that_would_meet_an_obstacle_are_not_played(robot):
     robot("demo.add", skill="low", **there_and_back())
     taught = tool(robot, "low")
     floor = taught[:, 2].min() - 0.003
+    top = floor - 0.0131  # the tool is tilted, so a finger ends that far below it
     robot(
-        "world.obstacle", name="table", centre=[*taught[20, :2], floor - 0.05], size=[0.3, 0.3, 0.1]
+        "world.obstacle", name="table", centre=[*taught[20, :2], top - 0.05], size=[0.3, 0.3, 0.1]
     )
     try:
         paths, _ = practise(robot, "low", lambda h: h[-1], judge="cost", trials=5, radius=0.02)
@@ -142,12 +143,13 @@ def test_practice_keeps_away_from_a_failed_demonstration(robot):
     robot("demo.add", skill="miss", **there_and_back())
     taught = tool(robot, "miss")
     failed = robot("demo.add", skill="miss", **there_and_back(bow=0.02))["demo"]
-    astray = tool(robot, "miss").mean(axis=0) - taught.mean(axis=0)
+    robot("demo.add", skill="astray", **there_and_back(bow=0.02))
+    astray = tool(robot, "astray").mean(axis=0) - taught.mean(axis=0)
     robot("demo.edit", skill="miss", demo=failed, failed=True)
     np.testing.assert_array_equal(tool(robot, "miss"), taught)
     paths, _ = practise(robot, "miss", lambda _: "skip", judge="rating", trials=5, radius=0.012)
     towards = [(path.mean(axis=0) - paths[0].mean(axis=0)) @ astray for path in paths[1:]]
-    assert max(np.mean(towards), towards[-1]) < 0
+    assert max(np.mean(towards), towards[-1]) < -1e-6
 
 
 @pytest.mark.parametrize("model", ["dmp", "gmr", "hmm", "ds"])
