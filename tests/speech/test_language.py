@@ -377,6 +377,7 @@ def test_suggestions(text, intent):
     [
         ("can I have a light roast twelve ounce coffee", i.RunSkill("coffee")),
         ("how about a large ice coffee with cream", i.RunSkill("iced coffee")),
+        ("one expressa to take away", i.RunSkill("espresso")),
         ("get me a cappucino", i.RunSkill("cappuccino")),
         ("I'd like a large cappuccino with milk", i.RunSkill("cappuccino")),
         ("head on over to the sync", i.GoTo("sink")),
@@ -389,7 +390,7 @@ def test_suggestions(text, intent):
 )
 def test_an_order_that_holds_a_name_needs_no_embeddings(language, text, intent):
     vocabulary = Vocabulary(
-        skills=["coffee", "iced coffee", "cappuccino"],
+        skills=["coffee", "iced coffee", "cappuccino", "espresso"],
         places=["sink"],
         objects={"cup": ["red"], "bowl": []},
         phrasings={"i'd like a large coffee with milk": "coffee"},

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from tutee.speech.language.words import Words, bare, tokens
 
 _MAX_NAME_WORDS = 7
 _MIN_MISHEARD_SOUNDS = 5  # a shorter name is one sound from too many words
+_MIN_SOUND_LIKENESS = 0.79
 # Cosines from which one word may stand for another. "Mug" and "cup" have 0.68.
 _MIN_NOUN_COSINE = 0.65
 _MIN_ATTRIBUTE_COSINE = 0.5
@@ -89,7 +91,7 @@ class LooseOrders:
         nearest = next((self._orders[at] for at in self._similar.nearest(words, strictness)), None)
         named, at = self._named(words)
         if named is None or nearest is None:
-            return named or nearest
+            return named or nearest or self._roughly_named(words)
         ways, terms = self._ways[nearest], self._similar.terms_of(words)
         name = self._analyser.terms(words[at])
         has_name = frozenset().union(*ways).issuperset(name)
@@ -117,6 +119,15 @@ class LooseOrders:
                     rank = isinstance(order, RunSkill), len(known), known == sound
                     found.append((rank, order, at))
         return max(found, key=lambda each: each[0])[1:] if found else (None, slice(0))
+
+    def _roughly_named(self, words: Words) -> RunSkill | GoTo | None:
+        """A long name with two sounds wrong, such as "expressa"."""
+        for sound in self._pronunciation.of_each((word,) for word in words):
+            if len(sound) > _MIN_MISHEARD_SOUNDS + 1:
+                known = [each for each in self._by_sound if each[:1] == sound[0]]
+                if close := get_close_matches(sound, known, 1, _MIN_SOUND_LIKENESS):
+                    return self._by_sound[close[0]]
+        return None
 
     def _things(self, words: Words) -> Iterator[_Mention]:
         end = 0
