@@ -269,7 +269,7 @@ class LoopSearch:
             segments,
             chosen.which,
             targets,
-            given=scarce and s.There(scarce),
+            given=s.There(scarce) if scarce else None,
             order=next(iter(orders), None),
             at_most=loop.at_most,
             left=[left.samples[index] for index in sorted(reasons) if not reasons[index]],
