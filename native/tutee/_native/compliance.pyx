@@ -286,6 +286,8 @@ cdef class Compliance:
             TUNING.margin * self.row.force, TUNING.stopping_force, 1.5 * self.lightest
         )
         cdef double force = stopping + TUNING.search_force - TUNING.stopping_force
+        if self.search.stage > SearchStage.TESTING:  # a tight fit needs its force only to go in
+            force = TUNING.search_force
         if not self.is_pressing:
             if dot(self.push, axis) < stopping:
                 self._yield(0, 0, True)

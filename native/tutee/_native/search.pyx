@@ -81,6 +81,8 @@ cdef class HoleSearch:
 
     cdef void update(self, const Feeling* now, double* offset) noexcept nogil:
         cdef double away[3]
+        cdef double tool[3]
+        cdef double most
         if not self.seconds:
             memcpy(self.origin, offset, sizeof(self.origin))
             memcpy(self.home, now.tool, sizeof(self.home))
@@ -112,8 +114,13 @@ cdef class HoleSearch:
         memcpy(away, offset, sizeof(away))
         add(away, self.origin, -1)
         across(away, now.axis, away)
-        if length(away) > TUNING.radius + self.slack:
-            add(offset, away, (TUNING.radius + self.slack) / length(away) - 1)
+        memcpy(tool, now.tool, sizeof(tool))
+        add(tool, self.home, -1)
+        across(tool, now.axis, tool)
+        # The command may pass the radius only by as much as the tool stays behind it.
+        most = TUNING.radius + clamp(length(away) - length(tool), 0, self.slack)
+        if length(away) > most:
+            add(offset, away, max(most / length(away) - 1, -TUNING.fastest * self.dt / most))
 
     cdef void _enter(self, SearchStage stage, const Feeling* now) noexcept nogil:
         self.stage, self.stage_seconds, self.stage_level = stage, 0, dot(now.tool, now.axis)

@@ -176,8 +176,14 @@ def with_force(
 def _with_force(
     skill: Skill, stored: list[Demo], shown: list[Trajectory], told: ToldForce, planner: Planner
 ) -> Skill:
+    sources = [
+        s.effort if d.effort is not None else None for s, d in zip(stored, shown, strict=True)
+    ]
+    if "sensed" in sources:
+        pairs = zip(shown, sources, strict=True)
+        shown = [d.replace(effort=None) if source == "guided" else d for d, source in pairs]
     contacts = learn_contacts(skill, shown, planner.kinematics)
-    if any(demo.effort == "guided" for demo in stored):
+    if "guided" in sources and "sensed" not in sources:
         # The hand's own force looks like a guide's resistance, or like a light press.
         contacts = [c for c in contacts if c.kind == "press" and c.forces.max() > GUIDED_PRESS]
     return as_told(skill.with_contacts(contacts), told, planner)

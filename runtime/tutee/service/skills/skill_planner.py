@@ -67,9 +67,7 @@ class SkillPlanner:
     def force_notes(self, version: SkillVersion) -> list[str]:
         """Why it will not exert the force that it has learned, if it will not."""
         force, most = version.skill.most_force, most_force(self._planner.robot)
-        if force and not self.feels_force:
-            return [f"This robot does not measure force, so {version.name} only keeps to its path."]
-        if force > most:
+        if force > most and self.feels_force:
             return [f"It presses with {most:.3g} N and not {force:.3g} N, for the force limit."]
         return []
 
@@ -105,6 +103,10 @@ class SkillPlanner:
         bends = (bend for bend, step in zip(plan.bends, steps, strict=True) if not step.is_added)
         about_bends = map(_ask_about_bend, invocations, bends)
         asked = [question for question in (*questions, *about_bends) if question]
+        for version in (each.version for each in invocations):
+            if version.skill.contacts and not feels:
+                reason = f"{version.name} was taught a force, and this robot does not measure one."
+                asked.append(Question(text=f"{reason} Run it by position alone?", reason=reason))
         return SkillMotion(plan, aims, np.min(paces, axis=0), confidences[-1], asked)
 
     def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
