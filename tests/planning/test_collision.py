@@ -1,19 +1,25 @@
 """The rules for a motion, on the built-in arm."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from msgspec import structs
 
 from tests.daemon import HOME_POSE
 from tests.world.refusals import refused
+from tutee._native.collision import IGNORE
 from tutee.config.settings import LimitSettings
 from tutee.planning import JointGoal, Planner
 from tutee.planning.carrying import CARRIED
 from tutee.planning.collision import Circumstances, CollisionError
 from tutee.planning.routing import FAR_DETOUR
-from tutee.planning.scene_model import FLOOR, Thing, with_opening
+from tutee.planning.scene_model import ANY_LINK, FLOOR, Thing, with_opening
 from tutee.planning.stream_check import StreamCheck
 from tutee.planning.taught_contacts import excuses, likely_touches, touches
 from tutee.robots.builtin import BuiltinArm
+from tutee.robots.description import RestRegion
 from tutee.world import Scene
 from tutee.world.scene import Box, Obstacle
 
@@ -83,8 +89,8 @@ def test_an_arm_that_touches_may_go_no_deeper_and_not_return(heights, is_free):
 def test_the_small_steps_of_a_stream_do_not_add_up():
     stream, given = StreamCheck(COLLISIONS), Circumstances(scene_of(floor=0.2))
     path = line((0.6, 0, 0.199), (0.6, 0, 0.198))
-    with refused("outside_workspace"):  # noqa: PT012
-        for here, goal in zip(path, path[1:], strict=False):
+    with refused("outside_workspace"):
+        for here, goal in pairwise(path):
             stream.check(here, goal, given)
     assert KINEMATICS.forward(here)[2] > 0.1988
     stream.check(here, joints_at(0.6, 0, 0.21), given)
@@ -124,6 +130,97 @@ def test_an_object_is_carried_from_its_grasp_until_it_is_let_go():
     wall = {"centre": (0.75, 0.315, 0.22), "size": (0.1, 0.02, 0.04)}  # it is set down only on top
     with refused("collision", "wall"):
         check(path, scene_of(0.2, rod, wall=wall), gripper)
+
+
+def test_a_rest_pose_excuses_nothing_on_the_far_part_of_the_way_to_it():
+    rest = joints_at(0.6, 0.4, -0.01)
+    region = RestRegion(list(rest - 0.1), list(rest + 0.1), depth=0.025, folding=0.02)
+    collisions = Planner(structs.replace(ARM.robot, rest=region), ARM.body()).collisions
+    way, given = [(0.6, -0.4, 0.1), (0.6, 0.4, 0.1), (0.6, 0.4, -0.01)], Circumstances(scene_of(0))
+    collisions.check(line(*way), None, given)
+    with refused("outside_workspace"):
+        collisions.check(line(way[0], (0.6, -0.4, -0.005), *way), None, given)
+
+
+def box_at(x, y, z, size, hollow=False):
+    return Box((x, y, z, 1, 0, 0, 0), size, hollow)
+
+
+def grasp(scene, *place):
+    return COLLISIONS.carrying.grasped(COLLISIONS.model(scene), joints_at(*place))
+
+
+def test_fingers_do_not_take_what_they_only_stand_on():
+    tray = scene_of(0, {"tray": box_at(0.6, 0, 0, (0.3, 0.3, 0.05), hollow=True)})
+    assert grasp(tray, 0.6, 0, 0.008).carried is None
+    rims = [grasp(tray, *rim, 0.03).carried for rim in ((0.6, 0.145), (0.745, 0))]
+    assert "tray" in [carried and carried.name for carried in rims]
+
+
+def test_an_object_can_be_lifted_from_the_thin_bottom_of_a_bin():
+    objects = {
+        "bin": box_at(0.6, 0, 0, (0.2, 0.2, 0.1), hollow=True),
+        "cube": box_at(0.6, 0, 0.001, (0.03, 0.03, 0.03)),
+    }
+    path = line((0.6, 0, 0.02), (0.6, 0, 0.019), (0.6, 0, 0.2))
+    scene = grasp(scene_of(0, objects), 0.6, 0, 0.02)
+    assert scene.carried.name == "cube"
+    assert not COLLISIONS.things_around(path[0], Circumstances(scene, opening=0))
+    check(path, scene, opening=0)
+
+
+def test_fingers_are_as_far_apart_as_what_they_hold():
+    brick = {"brick": box_at(0.6, 0, 0.2, (0.06, 0.06, 0.03))}
+    path, closed = line((0.6, 0, 0.215), (0.6, 0.1, 0.23)), np.zeros(50)
+    empty, full = (check(path, scene_of(0.2, each), closed).after for each in ({}, brick))
+    assert empty.opening == 0
+    assert full.opening == pytest.approx(0.06 / 0.08, abs=0.07)
+
+
+@pytest.mark.parametrize(("width", "is_free"), [(0.03, True), (0.2, False)])
+def test_a_stream_lets_the_fingers_near_only_what_they_could_close_on(width, is_free):
+    scene = scene_of(0, {"box": box_at(0.6, 0, 0, (width, width, 0.04))})
+    stream, given = StreamCheck(COLLISIONS), Circumstances(scene, opening=0.4)
+    path = line((0.6, 0, 0.06), (0.6, 0, 0.025))
+
+    def follow():
+        for here, goal in pairwise(path):
+            stream.check(here, goal, given)
+
+    if is_free:
+        follow()
+    else:
+        with refused("collision", "finger would hit the object box"):
+            follow()
+
+
+@pytest.mark.parametrize("offset", [*np.eye(3) / 10, *-np.eye(3) / 10])
+def test_the_tool_may_leave_the_middle_of_an_obstacle_in_any_direction(offset):
+    tool = KINEMATICS.forward(HOME_POSE)
+    step = PLANNER.move_tool(HOME_POSE, tool + np.r_[offset, 0, 0, 0, 0])
+    scene = scene_of(ball={"centre": tool[:3], "radius": 0.5})
+    stream, given = StreamCheck(COLLISIONS), Circumstances(scene)
+    for here, goal in pairwise(PLANNER.plan(HOME_POSE, [step], scene).path[::10]):
+        stream.check(here, goal, given)
+    if offset.sum() > 0:
+        with refused("collision", "ball"):
+            ahead = scene_of(ball={"centre": tool[:3] + 2 * offset, "radius": 0.25})
+            PLANNER.plan(HOME_POSE, [step], ahead)
+
+
+def test_only_the_step_that_is_aimed_at_an_object_may_touch_it():
+    first, second = joints_at(0.6, -0.2, 0.3), joints_at(0.6, 0.2, 0.3)
+    scene = scene_of(objects={"jar": box_at(0.63, 0, 0.2, (0.05, 0.05, 0.15))})
+    aimed = {(ANY_LINK, Thing("object", "jar")): IGNORE}
+    there = replace(PLANNER.move(first, second), excused=aimed)
+    PLANNER.plan(first, [there], scene)
+    with refused("collision", "jar"):
+        PLANNER.plan(first, [there, PLANNER.move(second, first)], scene)
+
+    narrow = LimitSettings(lower=list(first - 0.01), upper=list(first + 0.01 + TURN))
+    stiff = Planner(ARM.robot.tightened(narrow), ARM.body())
+    with refused("collision", "jar"):
+        stiff.plan(first, [JointGoal(first + 0.7 * TURN, excused=aimed)], scene)
 
 
 def test_fingers_do_not_open_into_an_obstacle():

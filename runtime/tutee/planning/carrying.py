@@ -17,6 +17,8 @@ CARRIED = "(carried)"  # its name among the links
 CLOSED = 0.5  # the opening below which a gripper counts as closed
 
 FINGER_REACH = 0.005  # metres from the fingers within which an object may be the one that they hold
+SQUEEZE = 0.003  # metres nearer to it that closing must bring them; a hinged jaw also dips a little
+OPENINGS = np.linspace(0, 1, 17)
 SET_DOWN = 0.008  # metres by which a carried object may overlap what it stands on
 LIFT = 0.02  # metres that must take it clear of that
 
@@ -28,31 +30,42 @@ class Carrying:
         self._body = body
         frames = body.body.frames
         hand = [i for i, part in enumerate(body.parts) if body.is_on_hand(part)]
-        moving = [i for i in hand if frames[body.parts[i].frame].column == body.joints]
+        self._moving = [i for i in hand if frames[body.parts[i].frame].column == body.joints]
         # A single finger closes against the hand, and a hand of one part has its fingers in it.
-        self.fingers = moving if len(moving) > 1 else hand
+        self.fingers = self._moving if len(self._moving) > 1 else hand
         self.body_with = lru_cache(4)(self._body_with)
+
+    def within_grasp(self, model: SceneModel, joints: Array) -> list[str]:
+        """The objects that the fingers would meet by closing, and do not merely stand on."""
+        if not model.scene.objects:
+            return []
+        near = np.full_like(model.allowed, IGNORE)
+        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
+        near[np.ix_(objects, self.fingers)] = -FINGER_REACH
+        closing = _closing(joints)
+        closed, opened = (
+            model.overlaps(each, near)[:, self.fingers].max(axis=1)
+            for each in (closing, closing[-1])
+        )
+        least = opened + SQUEEZE if self._moving else near[:, self.fingers[0]]
+        return [model.things[row].name for row in objects if closed[row] > least[row]]
 
     def grasped(self, model: SceneModel, joints: Array) -> Scene:
         """The scene once the fingers have closed: on the smallest object that they meet, if any."""
         scene = model.scene
-        near = np.full_like(model.allowed, IGNORE)
-        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
-        near[np.ix_(objects, self.fingers)] = -FINGER_REACH
-        closing = with_opening(np.tile(joints, (9, 1)), np.linspace(0, 1, 9))
-        met = [thing.name for _, thing in model.contacts(closing, near)]
-        if not met:
+        if not (met := self.within_grasp(model, joints)):
             return scene
         objects_left = dict(scene.objects)
         box = objects_left.pop(name := min(met, key=lambda n: np.prod(scene.objects[n].size)))
         in_hand = poses.compose(poses.invert(self._body.hand_pose(joints)), box.pose)
-        return scene.with_objects(objects_left, Carried(name, box.at(in_hand)))
+        opening = self._opening_at(model, joints, name)
+        return scene.with_objects(objects_left, Carried(name, box.at(in_hand), opening))
 
     def released(self, scene: Scene, joints: Array) -> Scene:
         """The scene once the fingers have opened, with the object where they left it."""
         if not scene.carried:
             return scene
-        name, box = scene.carried
+        name, box, _ = scene.carried
         placed = box.at(poses.compose(self._body.hand_pose(joints), box.pose))
         return scene.with_objects(scene.objects | {name: placed}, None)
 
@@ -74,6 +87,15 @@ class Carrying:
     def gripping(self, name: str) -> dict[tuple[str, Thing], float]:
         return {(self._body.names[i], Thing("object", name)): IGNORE for i in self.fingers}
 
+    def _opening_at(self, model: SceneModel, joints: Array, name: str) -> float:
+        """The widest at which every finger has met the object."""
+        openings = []
+        for finger in self._moving:
+            allowed = np.full_like(model.allowed, IGNORE)
+            allowed[model.rows(Thing("object", name)), finger] = 0
+            openings.append(OPENINGS[model.collides(_closing(joints), allowed)].max(initial=0))
+        return float(min(openings, default=0))
+
     def _body_with(self, carried: Carried | None) -> BodyModel:
         if not carried:
             return self._body
@@ -81,3 +103,7 @@ class Carrying:
         spheres[:, 2] += height / 2
         spheres[:, :3] = poses.transform(carried.box.pose, spheres[:, :3])
         return self._body.carrying(Part(CARRIED, self._body.hand, spheres))
+
+
+def _closing(joints: Array) -> Floats:
+    return with_opening(np.tile(joints, (len(OPENINGS), 1)), OPENINGS)

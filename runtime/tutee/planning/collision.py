@@ -15,7 +15,7 @@ from tutee._native.polyline import simplified
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning.body_model import BodyModel, Floats
-from tutee.planning.carrying import CARRIED, CLOSED, Carrying
+from tutee.planning.carrying import CARRIED, CLOSED, SET_DOWN, Carrying
 from tutee.planning.scene_model import (
     ANY_LINK,
     FLOOR,
@@ -30,10 +30,13 @@ from tutee.planning.scene_model import (
 from tutee.robots import Robot
 from tutee.world import Kinematics, Scene
 from tutee.world.body import BASE_FRAME, Body
+from tutee.world.scene import WALL
 
 RESTING = 0.0025  # metres of overlap that a link shows when it only rests on a surface
 INSIDE = 0.01  # metres of overlap beyond which the arm is in an obstacle, and not against it
+IN_BOTTOM = WALL + SET_DOWN  # metres by which an object may be in the bottom of a hollow one
 LEAVING_STEP = 0.02  # radians after which a contact that is being left is measured again
+OUTWARD = 0.1  # the least share of its travel by which a tool that leaves must get less deep
 SPACING = 1e-3  # radians between the positions at which contacts are measured
 CHORD_ERROR = 1e-4  # radians by which a path may leave the straight lines that are checked
 
@@ -88,6 +91,9 @@ class ArmCollisions:
         """Raises CollisionError unless the path (samples, joints) is free. `gripper` is what is
         commanded along it, NaN for nothing."""
         overlaps: list[Contacts] = []
+        if given.scene.carried:  # it is still there while the fingers open
+            start = with_opening(path[:1], given.opening)
+            overlaps.append(self.carrying.excused(self.model(given.scene), start))
         for stretch in self.stretches(path, gripper, given):
             overlaps += (
                 self._check_stretch(stretch),
@@ -118,12 +124,34 @@ class ArmCollisions:
         )
 
     def things_around(self, joints: Array, given: Circumstances) -> list[Thing]:
-        """The obstacles and objects that the arm is inside. Fingers may close on an object."""
+        """The obstacles and objects that the arm is inside. Fingers may close on an object, and
+        what they carry may stand in one: a bin's real bottom is thinner than its model's."""
         model = self.model(given.scene)
         allowed = self.without_grasps(model, model.allowing(given.excused))
         allowed = np.maximum(allowed, np.float32(INSIDE))
-        touched = [t for _, t in model.contacts(with_opening(joints, given.opening), allowed)]
-        return [thing for thing in dict.fromkeys(touched) if thing.kind in ("obstacle", "object")]
+        touched = [
+            thing
+            for link, thing in model.contacts(with_opening(joints, given.opening), allowed)
+            if thing.kind == "obstacle" or (thing.kind == "object" and link != CARRIED)
+        ]
+        return list(dict.fromkeys(touched))
+
+    def escapes(self, scene: Scene, touching: Contacts, path: Array) -> Contacts:
+        """Excuses all links from each obstacle that the tool is inside, and leaves on this short
+        path. The hand could not otherwise follow the tool past the middle of one."""
+        around = {
+            t for (_, t), depth in touching.items() if depth > INSIDE and t.kind == "obstacle"
+        }
+        if not around:
+            return {}
+        tool = self._kinematics.forward(path[[0, -1]])[:, :3]
+        least_gain = OUTWARD * np.linalg.norm(tool[1] - tool[0])
+        depths = {thing: scene.obstacles[thing.name].depth(tool) for thing in around}
+        return {
+            (ANY_LINK, thing): IGNORE
+            for thing, (before, after) in depths.items()
+            if before > INSIDE and before - after >= least_gain
+        }
 
     def without_grasps(self, model: SceneModel, allowed: Floats) -> Floats:
         """`allowed`, with the fingers free to touch any object."""
@@ -139,7 +167,7 @@ class ArmCollisions:
         was_closed = given.scene.carried is not None or given.opening < CLOSED
         closed = np.where(np.isnan(commands), was_closed, commands < CLOSED)
         grips = set(np.flatnonzero(np.diff(closed, prepend=was_closed)).tolist())
-        rests = self._rest.holds(path) if self._rest else np.zeros(len(path), bool)
+        rests = self._rest.share(path) if self._rest else np.zeros(len(path))
         cuts = sorted({0, *grips, *(np.flatnonzero(np.diff(rests)) + 1).tolist()})
 
         scene, excused = given.scene, given.excused
@@ -149,6 +177,9 @@ class ArmCollisions:
                 scene = self.carrying.released(scene, path[first])
                 if closed[first]:
                     scene = self.carrying.grasped(self.model(scene), path[first])
+            if scene.carried:
+                held = first + np.flatnonzero(commands[first:last] < scene.carried.opening)
+                positions[held, -1] = scene.carried.opening
             pieces.append((rows := slice(first, last + 1), model := self.model(scene)))
             excused = deepest(excused, self.carrying.excused(model, positions[rows][[0, -1]]))
         if given.scene.carried:
@@ -160,18 +191,18 @@ class ArmCollisions:
                 positions[rows],
                 model,
                 excused,
-                model.allowing(deepest(excused, self.at_rest(model, path[rows]))),
+                model.allowing(deepest(excused, self.at_rest(model, path[rows][:1]))),
             )
             for rows, model in pieces
         ]
 
     def at_rest(self, model: SceneModel, path: Array | None = None) -> Contacts:
         """The overlaps of the arm's rest pose, unless the path keeps away from that."""
-        if not self._rest or (path is not None and not self._rest.holds(path).any()):
+        if not self._rest or not (share := 1 if path is None else self._rest.share(path).max()):
             return {}
         links = {(ANY_LINK, Thing("link", name)): self._rest.folding for name in model.body.names}
         floor = model.scene.lower[2]  # one above the base applies in full
-        return links | {(ANY_LINK, FLOOR): self._rest.depth + floor if floor <= 0 else 0.0}
+        return links | {(ANY_LINK, FLOOR): share * self._rest.depth + floor if floor <= 0 else 0.0}
 
     def refusal(self, model: SceneModel, pair: Pair, joints: Array) -> CollisionError:
         link, thing = pair
@@ -188,18 +219,23 @@ class ArmCollisions:
         return CollisionError(f"{what} {fact}, with {tool}. {ADVICE[thing.kind]}", pair)
 
     def _check_stretch(self, stretch: Stretch) -> Contacts:
-        """Returns the overlaps that it began with."""
+        """Returns the overlaps that it has on its way out of what it began in."""
         model, path = stretch.model, simplified(stretch.positions, CHORD_ERROR)
-        at_first = touching = model.leaving(path[0], stretch.allowed, RESTING)
+        most = touching = _settling(model.leaving(path[0], stretch.allowed, RESTING))
         for piece in _short_pieces(path) if touching and len(path) > 1 else [path]:
-            if hit := model.first_hit(piece, model.allowing(touching, stretch.allowed)):
+            escapes = self.escapes(model.scene, touching, piece[:, :-1].astype(float))
+            if hit := model.first_hit(
+                piece, model.allowing({**touching, **escapes}, stretch.allowed)
+            ):
                 row = int(hit.row)
                 place = piece[row] + (hit.row - row) * (piece[row + 1] - piece[row])
                 raise self.refusal(model, hit.pair, place[:-1].astype(float))
             if touching:
                 now = model.leaving(piece[-1], stretch.allowed, RESTING)
                 touching = {p: min(depth, now[p]) for p, depth in touching.items() if p in now}
-        return at_first
+                touching |= {p: depth for p, depth in now.items() if (ANY_LINK, p[1]) in escapes}
+                most = deepest(most, touching, escapes)
+        return most
 
 
 ADVICE: Mapping[str, str] = {
@@ -208,6 +244,15 @@ ADVICE: Mapping[str, str] = {
     "obstacle": "Move the obstacle or the goal, or show a way round it.",
     "object": "Move the object or the goal. If the object has gone, remove it with world.forget.",
 }
+
+
+def _settling(touching: Contacts) -> dict[Pair, float]:
+    """An object that lies deep in the model of a bin's bottom may sink a little as it is taken."""
+    return {
+        (link, thing): depth
+        + RESTING * (link == CARRIED and thing.kind == "object" and SET_DOWN < depth < IN_BOTTOM)
+        for (link, thing), depth in touching.items()
+    }
 
 
 def _spaced(path: Floats) -> Floats:

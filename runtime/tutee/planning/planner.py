@@ -20,7 +20,7 @@ from tutee.planning.plan import JointGoal, Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
 from tutee.planning.routing import Route, Router
-from tutee.planning.scene_model import deepest
+from tutee.planning.scene_model import deepest, without_targets
 from tutee.robots import Robot
 from tutee.world import Scene
 from tutee.world.body import Body
@@ -84,7 +84,7 @@ class Planner:
         given = Circumstances(scene, opening)
         for index, step in enumerate(steps):
             at = legs[-1].end if legs else here
-            given = replace(given, excused=deepest(given.excused, step.excused))
+            given = replace(given, excused=deepest(without_targets(given.excused), step.excused))
             if isinstance(step, JointGoal):
                 self.check_range(np.array([at, step.positions]))
                 routes.append(self._route(at, step.positions, given))
@@ -102,7 +102,9 @@ class Planner:
         plan = MotionPlan(
             encode(blended := self._retimer.blended(legs)),
             len(legs),
-            Circumstances(scene, opening, given.excused),
+            Circumstances(
+                scene, opening, deepest(given.excused, *(each.excused for each in steps))
+            ),
             here[None],
             fastest=1,
             slowed=slowed,

@@ -11,7 +11,7 @@ from tutee.motion import roll_out
 from tutee.motion.program import through
 from tutee.planning.collision import INSIDE, ArmCollisions, Circumstances, CollisionError
 from tutee.planning.route_search import RouteSearch
-from tutee.planning.scene_model import SLACK, SceneModel, Thing, with_opening
+from tutee.planning.scene_model import SLACK, SceneModel, Thing, with_opening, without_targets
 from tutee.robots import Robot
 from tutee.world import Kinematics
 
@@ -58,6 +58,9 @@ class Router:
         """
         ends, model = np.array([start, goal]), self._collisions.model(given.scene)
         positions = with_opening(ends, given.opening)
+        if given.excused:  # a skill's target is an obstacle on the way to it
+            near = model.contacts(positions, model.room(TUNING.straight_clearance))
+            given = replace(given, excused=without_targets(given.excused, {t for _, t in near}))
         blocked = self._refusal(self._curve(Route(ends)), given)
         room = model.room(TUNING.straight_clearance, positions)
         hit = model.first_hit(positions, room)

@@ -1,7 +1,7 @@
 """An arm's shape among the things of a scene: what touches what, and how deeply."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -141,6 +141,15 @@ def deepest(*contacts: Contacts) -> dict[Pair, float]:
         for pair, depth in each.items():
             merged[pair] = max(depth, merged.get(pair, depth))
     return merged
+
+
+def without_targets(excused: Contacts, kept: Container[Thing] = ()) -> Contacts:
+    """Leaves out the objects that the whole arm was excused from, but for those `kept`."""
+    return {
+        (link, thing): depth
+        for (link, thing), depth in excused.items()
+        if link != ANY_LINK or thing.kind != "object" or thing in kept
+    }
 
 
 def describe(thing: Thing) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.planning.collision import INSIDE, ArmCollisions, Circumstances
-from tutee.planning.scene_model import SLACK, Pair, SceneModel, with_opening
+from tutee.planning.scene_model import ANY_LINK, SLACK, Pair, SceneModel, deepest, with_opening
 
 CLEARANCE = 0.003  # metres; the arm cuts a stream's corners, and the tick would then stop it
 PROGRESS = 3e-5  # metres that are more than the error of a measured overlap
@@ -28,13 +28,16 @@ class StreamCheck:
     def check(self, here: Array, goal: Array, given: Circumstances) -> None:
         if not self._model or self._model.scene is not given.scene:
             self._model = self._collisions.model(given.scene)
-            self._room = self._collisions.without_grasps(self._model, self._model.room(CLEARANCE))
+            self._room = self._model.room(CLEARANCE)
         model, ends = self._model, with_opening(np.array([here, goal]), given.opening)
-        room = model.allowing(self._collisions.at_rest(model, np.array([here, goal])), self._room)
+        path, carrying = np.array([here, goal]), self._collisions.carrying
+        grasps = map(carrying.gripping, carrying.within_grasp(model, here))
+        room = model.allowing(deepest(self._collisions.at_rest(model, path), *grasps), self._room)
         now = model.leaving(ends[0], room, resting=-CLEARANCE)
-        self._least = {
-            pair: min(depth, self._least.get(pair, depth)) for pair, depth in now.items()
-        }
+        escapes = self._collisions.escapes(model.scene, now, path)
+        room = model.allowing(escapes, room)
+        least = {p: depth for p, depth in self._least.items() if (ANY_LINK, p[1]) not in escapes}
+        self._least = {pair: min(depth, least.get(pair, depth)) for pair, depth in now.items()}
         most = {p: max(self._least[p], depth - SLACK - PROGRESS) for p, depth in now.items()}
         if hit := model.first_hit(ends, model.allowing(now, room)):
             raise self._collisions.refusal(model, hit.pair, goal)

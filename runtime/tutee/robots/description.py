@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 from msgspec import Struct, structs
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
 from tutee.config.settings import LimitSettings
@@ -28,11 +28,15 @@ class Limits(Struct, frozen=True):
     jerk: list[float]
 
 
+UNFOLDING, UNFOLDING_SHARE = 0.4, 1 / 3  # radians from a rest region that are near it; of its depth
+
+
 class RestRegion(Struct, frozen=True):
     """Joint positions in which an arm lies on the table that it stands on.
 
     There, the model may have links up to `depth` metres below the base, and up to `folding`
-    metres inside each other. Anywhere else, the checks apply as usual.
+    metres inside each other. They part gradually, so near it `folding` still applies, with a share
+    of `depth`. Anywhere else, the checks apply as usual.
     """
 
     lower: list[float]
@@ -40,9 +44,10 @@ class RestRegion(Struct, frozen=True):
     depth: float
     folding: float
 
-    def holds(self, path: Array) -> NDArray[np.bool_]:
-        """Whether each row of joint positions is in it."""
-        return np.asarray(((path >= self.lower) & (path <= self.upper)).all(axis=1))
+    def share(self, path: Array) -> Array:
+        """Of `depth`, for each row of joint positions. It is 0 for one that is not near."""
+        outside = np.maximum(self.lower - path, path - self.upper).max(axis=1)
+        return np.select([outside <= 0, outside <= UNFOLDING], [1, UNFOLDING_SHARE])
 
 
 class Robot(Struct, frozen=True, kw_only=True):

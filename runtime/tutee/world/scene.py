@@ -63,6 +63,15 @@ class Obstacle(Struct, frozen=True, omit_defaults=True):
             None if rotation is None else tuple(np.asarray(rotation).tolist()),
         )
 
+    def depth(self, points: Array) -> Array:
+        """How far inside it each of the points (count, 3) is. Negative for one outside."""
+        pose = np.array([*self.centre, *(self.rotation or poses.IDENTITY[3:])])
+        local = np.abs(poses.transform(poses.invert(pose), points))
+        if self.size:
+            return np.asarray((np.divide(self.size, 2) - local).min(axis=1))
+        inside = (self.radius or 0) - np.linalg.norm(local[:, : 2 if self.length else 3], axis=1)
+        return np.asarray(np.minimum(inside, (self.length or math.inf) / 2 - local[:, 2]))
+
 
 class Box(NamedTuple):
     """An object's shape. The pose is the middle of its base; a hollow one is open above."""
@@ -100,6 +109,7 @@ class Box(NamedTuple):
 class Carried(NamedTuple):
     name: str
     box: Box  # in the frame of the arm's last joint
+    opening: float = 0.0  # of the gripper, below which the object keeps it from closing
 
 
 class Scene:
