@@ -175,7 +175,9 @@ class Situation(Struct, frozen=True, dict=True):
                 piled = {name for each in self.find(base, roles) for name in self.pile(each)}
                 found = [name for name in found if (name in piled) == is_wanted]
         if which.ranges:
-            found = [name for name in found if which.admits(self._numbers(name, which))]
+            if (key := (which.ranges, which.outside)) not in self._in_ranges:
+                self._in_ranges[key] = self._admitted(which)
+            found = [name for name in found if name in self._in_ranges[key]]
         if which.same:
             wanted = self.attribute(roles.it, which.same)
             found = [n for n in found if wanted and self.attribute(n, which.same) == wanted]
@@ -194,9 +196,17 @@ class Situation(Struct, frozen=True, dict=True):
             return not any(tokens(words) <= appearance.tokens for words in which.without)
         return name in self.find(which)
 
-    def _numbers(self, name: str, which: s.Which) -> dict[str, float]:
-        numbers = ((key, self.number(name, key)) for key, _, _ in which.ranges)
-        return {key: number for key, number in numbers if not math.isnan(number)}
+    def _admitted(self, which: s.Which) -> set[str]:
+        """The things that meet its ranges."""
+        keys = [key for key, _, _ in which.ranges]
+        if not {PILE, NUMBER, *AXES}.intersection(keys):
+            return {name for name, each in self.appearances.items() if which.admits(each.numbers)}
+        numbers = {name: {key: self.number(name, key) for key in keys} for name in self.things}
+        return {
+            n
+            for n, own in numbers.items()
+            if not math.isnan(sum(own.values())) and which.admits(own)
+        }
 
     def _not_used_up(self, found: list[str], which: s.Which, roles: Roles) -> list[str]:
         if which.free:
@@ -358,6 +368,10 @@ class Situation(Struct, frozen=True, dict=True):
 
     @cached_property
     def _occupied(self) -> dict[tuple[str, str], dict[str, list[str]]]:
+        return {}
+
+    @cached_property
+    def _in_ranges(self) -> dict[tuple[tuple[s.Range, ...], bool], set[str]]:
         return {}
 
     @cached_property
