@@ -47,6 +47,7 @@ cdef class Compliance:
     cdef double joint_offset[MAX_JOINTS]  # (joints,) all three, as added to the player's target
     cdef double pose[7]  # of the tool, on the planned path
     cdef double step[3]  # by which that moved in this tick
+    cdef double spin[3]  # the rotation vector by which it turned
     cdef bint knows_pose
 
     # What it feels: newtons and then newton metres, that the tool exerts.

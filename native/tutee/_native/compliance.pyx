@@ -10,7 +10,9 @@ from libc.string cimport memcpy, memset
 from tutee._native.admittance cimport landing_speed
 from tutee._native.contact_table cimport table_after
 from tutee._native.driver_io cimport clamp
-from tutee._native.rotation cimport quaternion_exp, quaternion_multiply
+from tutee._native.rotation cimport (
+    quaternion_conjugate, quaternion_exp, quaternion_multiply
+)
 from tutee._native.search cimport Feeling, SearchStage
 from tutee._native.vector cimport across, add, dot, length, limit, scale, shorten
 
@@ -189,12 +191,17 @@ cdef class Compliance:
         """Sets the planned `pose`, and its `step`."""
         cdef int j
         cdef double planned[MAX_JOINTS]
+        cdef double turn[4]
+        quaternion_conjugate(self.pose + 3, turn)
         for j in range(self.joints):
             planned[j] = player.target.q[j] - self.joint_offset[j]
         memcpy(self.step, self.pose, sizeof(self.step))
         self.chain.forward(planned, self.pose)
         add(self.step, self.pose, -1)
         scale(self.step, -1.0 if self.knows_pose else 0.0)
+        quaternion_multiply(self.pose + 3, turn, turn)
+        memcpy(self.spin, turn + 1, sizeof(self.spin))
+        scale(self.spin, copysign(2, turn[0]) if self.knows_pose else 0.0)
         self.knows_pose = True
 
     cdef void _touch(self) noexcept nogil:
@@ -202,6 +209,7 @@ cdef class Compliance:
         cdef double felt = dot(self.push, self.row.direction)
         if self.row.must_resist:
             self.work += felt * dot(self.step, self.row.direction)
+            self.work += dot(self.push + 3, self.spin)  # a wrist can turn a door that it holds
             self.taught_work += self.row.force * dot(self.step, self.row.direction)
         if self.mode == ContactMode.FREE:
             self._fade()
