@@ -5,6 +5,7 @@ a wall, and its force falls. A hand that grips keeps the arm where it is, and on
 keeps its force.
 """
 
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from tutee._native.driver_io cimport clamp
@@ -188,6 +189,7 @@ cdef class BackOff:
             effort[j] -= weight * self.sensor.per_weight[j]
         return (
             self.floats
+            and self.force_limit.tolerance < INFINITY  # a stream may be pressing on something
             and force > max(least, TUNING.steady * self.probe_force)
             and self.sensor.least_force(effort) > force / 3
         )

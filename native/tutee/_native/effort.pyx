@@ -22,6 +22,7 @@ cdef struct Tuning:
     double stretch, stretch_time  # metres and seconds, at least
     double steady, steady_share  # newtons, and the share of a load, by which two stretches agree
     double leverage  # of the chain's length, that a weight must have on some joint
+    double heaviest  # newtons by which the load may grow: a steady pull looks the same
     double drift  # newtons, by which the bias may grow in all
     double load_offset  # metres from the tool to a load's centre, at most
     # The lag.
@@ -38,7 +39,7 @@ cdef struct Tuning:
 cdef Tuning TUNING = Tuning(
     smoothing=0.004, memory=0.02, zero_time=0.25, noise_time=1, effort_delay=0.01, ringing=0.06,
     stretch=0.02, stretch_time=0.08, steady=1.5, steady_share=0.05, drift=5, load_offset=0.15,
-    leverage=0.15, lag_speed=0.05, lag_evidence=0.2,
+    heaviest=35, leverage=0.15, lag_speed=0.05, lag_evidence=0.2,
     unknown_mass=0.5, gripped_mass=2, inertia_error=0.5, jolt=6000, calm=6,
 )
 cdef double GRAVITY = 9.81  # m/s², along the base's -z
@@ -238,7 +239,7 @@ cdef class ForceSensor:
             self.least_force(zero.bias) > 2 * TUNING.drift
         ):
             weight = 0  # the bias has gone: something pressed on the arm as it was taken
-        zero.weight = max(zero.weight + weight, 0.0)
+        zero.weight = clamp(zero.weight + weight, 0, self.empty_zero.weight + TUNING.heaviest)
         weight = zero.weight - self.zero.weight
         for j in range(self.joints):
             rest = self.stretch.effort[j] - weight * self.stretch.per_weight[j]

@@ -19,6 +19,7 @@ cdef struct Tuning:
     double blow_speed  # m/s. More slowly, things are being put down, and a blow must be harder
     double deviations  # of the noise, that a blow must exceed: once in days, at 1 kHz
     double lift  # newtons that closed fingers may pick up unannounced
+    double placing  # of `contact_force`, beyond its weight, with which a load may be put down
     double friction  # the share of a surface's push that may act along it
     double headroom  # the share of the limit that is kept for errors of the sensor
     double stiffest  # N/m of any contact
@@ -29,7 +30,7 @@ cdef struct Tuning:
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
 cdef Tuning TUNING = Tuning(
     blow=0.2, blow_speed=0.07, deviations=6.5, lift=35, friction=0.5, headroom=0.05, stiffest=1e5,
-    landing=1e4, slowing=0.92,
+    placing=0.25, landing=1e4, slowing=0.92,
 )
 
 
@@ -114,9 +115,10 @@ cdef class ForceLimit:
 
         slowness = max(TUNING.blow_speed / (self._commanded_speed() + 1e-6), 1.0)
         if self.sensor.is_gripping and (slowness > 1 or self._is_slowing()):  # to put it down?
-            placing = self.limit
+            placing = max(self.sensor.zero.weight - self.sensor.empty_zero.weight, 0.0)
+            placing += TUNING.placing * self.contact_force
             weight = share_of(self.sensor.effort, self.sensor.per_weight, self.joints)
-            slack += TUNING.friction * max(-weight, 0.0)
+            slack += TUNING.friction * clamp(-weight, 0, placing)
         self._unexplained(self.sensor.filtered, self.sensor.zero.weight + placing, rest)
         if self.sensor.least_force(rest) > self.contact_force + slack:
             return True
@@ -124,8 +126,9 @@ cdef class ForceLimit:
         return self._is_blow(rest, TUNING.blow * self.contact_force * slowness * slowness + slack)
 
     cdef double new_force(self, double* effort) noexcept nogil:
-        """Gives the smoothed effort that the motion did not begin with, and its newtons."""
+        """Gives the smoothed effort that is neither expected nor initial, and its newtons."""
         memcpy(effort, self.sensor.recent, self.joints * sizeof(double))
+        remove_expected(self, effort)
         self._remove_initial(effort)
         return self.sensor.least_force(effort)
 
@@ -148,14 +151,9 @@ cdef class ForceLimit:
         """Takes from `effort` the expected contact, a load that is being lifted or has become
         up to `lighter` newtons lighter, and the contact that the motion began with."""
         cdef int j
-        cdef double expected[MAX_JOINTS]
         cdef double share
         memcpy(rest, effort, self.joints * sizeof(double))
-        if self.tolerance:
-            self.sensor.chain.effort_of(&self.sensor.geometry, self.expected, expected)
-            share = clamp(share_of(rest, expected, self.joints), 0, 1)
-            for j in range(self.joints):
-                rest[j] -= share * expected[j]
+        remove_expected(self, rest)
         share = clamp(
             share_of(rest, self.sensor.per_weight, self.joints),
             -lighter,
@@ -193,3 +191,14 @@ cdef class ForceLimit:
             sqrt(force[0] * force[0] + force[1] * force[1] + up * up),
             self.sensor.least_force(effort),
         )
+
+
+cdef void remove_expected(ForceLimit limit, double* effort) noexcept nogil:
+    cdef int j
+    cdef double expected[MAX_JOINTS]
+    cdef double share
+    if limit.tolerance:
+        limit.sensor.chain.effort_of(&limit.sensor.geometry, limit.expected, expected)
+        share = clamp(share_of(effort, expected, limit.joints), 0, 1)
+        for j in range(limit.joints):
+            effort[j] -= share * expected[j]

@@ -12,6 +12,7 @@ cdef class GuardedMove:
     cdef double force  # newtons to meet; 0 when the motion is not a guarded move
     cdef double direction[3]  # a unit vector, in the base frame
 
+    cdef double weight  # newtons of load as it began, which the zero may not have yet
     cdef double path_speed  # m/s of the player at a pace of 1, where it is now
     cdef double tangent[MAX_JOINTS]  # (joints,) for each metre along the path
     cdef double speed  # m/s that are wanted; below 0 it eases off

@@ -18,13 +18,14 @@ cdef struct Tuning:
     double steady_time  # seconds for which it must stay so
     double patience  # seconds of contact after which it need not be steady
     double catching_up  # seconds in which the player waits for the command
+    double most_behind  # metres by which it eases back from a force that stays too high
     double friction  # the share of the force that may act across the direction
 
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
 cdef Tuning TUNING = Tuning(
     slowest=0.01, fastest=0.025, stiffness=15e3, first_touch=2.5, accuracy=0.07, steady_time=0.08,
-    patience=1.5, catching_up=0.05, friction=0.6,
+    patience=1.5, catching_up=0.05, most_behind=0.004, friction=0.6,
 )
 
 
@@ -38,7 +39,8 @@ cdef class GuardedMove:
         self.force = force
         memcpy(self.direction, direction, sizeof(self.direction))
         self.touched_for = self.met_for = self.behind = self.path_speed = 0
-        self.speed = TUNING.slowest
+        self.speed, self.weight = TUNING.slowest, self.sensor.zero.weight
+        self.weight += max(-self.sensor.recent_force[2], 0.0) * self.sensor.is_gripping
 
     cdef double pace(self) noexcept nogil:
         """The most that the player should have."""
@@ -48,7 +50,8 @@ cdef class GuardedMove:
         """Updates `target`, after the player's own step."""
         cdef int j, k
         cdef double expected[6]
-        cdef double felt = 0, speed = 0, velocity, position, damping
+        cdef double felt = -max(self.weight - self.sensor.zero.weight, 0.0) * self.direction[2]
+        cdef double speed = 0, velocity, position, damping
         cdef double noise = sqrt(self.sensor.force_variance / 3)
         for k in range(3):
             felt -= self.sensor.recent_force[k] * self.direction[k]
@@ -71,12 +74,14 @@ cdef class GuardedMove:
             velocity = (self.force - felt - self.force_limit.rate * self.sensor.lag) / damping
             self.speed = clamp(velocity, -self.speed, self.speed)
         self.force_limit.expect(expected, TUNING.friction * self.force * (self.touched_for > 0))
-        if fabs(felt - self.force) < TUNING.accuracy * self.force + noise:
+        if fabs(felt - self.force) < TUNING.accuracy * self.force + noise or (
+            self.behind == TUNING.most_behind
+        ):
             self.met_for += dt
         elif self.touched_for < TUNING.patience:
             self.met_for = 0
 
-        self.behind = max(self.behind + (speed - self.speed) * dt, 0.0)
+        self.behind = clamp(self.behind + (speed - self.speed) * dt, 0, TUNING.most_behind)
         for j in range(self.sensor.joints):
             position = player.target.q[j] - self.behind * self.tangent[j]
             self.target.v[j] = player.target.v[j]

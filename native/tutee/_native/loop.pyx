@@ -33,7 +33,7 @@ cdef struct Tuning:
 # Chosen on the built-in arm and in MuJoCo. A pause uses a quarter of the acceleration limit.
 cdef Tuning TUNING = Tuning(
     hold_urgency=4, rejoin_speed=0.15, path_error=0.1, settled=1e-4, start_error=1e-3,
-    closed=0.5, slow=0.02, light=0.15,
+    closed=0.9, slow=0.02, light=0.15,
 )
 
 
@@ -153,7 +153,8 @@ cdef class Loop:
 
     cdef void _feel(self) noexcept nogil:
         cdef Zeroing zeroing = Zeroing.KEEP_ZERO
-        cdef bint is_grasped = self.reading.grip == Grip.GRASPED
+        cdef Grip grip = self.reading.grip
+        cdef bint may_hold = self.gripper.command < TUNING.closed and grip != Grip.EMPTY
         cdef double seconds = clamp(self.watchdog.time - self.reading_time, self.dt, 0.1)
         self.reading_time = self.watchdog.time
         self.was_enabled |= is_enabled(self.state)
@@ -165,7 +166,7 @@ cdef class Loop:
                 zeroing = Zeroing.TRACK_ZERO
         if seconds > 1.5 * self.dt:
             self.sensor.note_skip(seconds - self.dt)
-        self.sensor.note_grip(self.gripper.command < TUNING.closed or is_grasped)
+        self.sensor.note_grip(may_hold or grip == Grip.GRASPED)
         self.sensor.update(self.measured, self.reading.tau, &self.filter.state, seconds, zeroing)
         self.force_limit.update(seconds)
         if self.command.mode in (Mode.HOLD, Mode.TRACK):
