@@ -128,6 +128,16 @@ def test_a_guarded_move_settles_on_its_force_and_small_steps_cannot_pass_the_lim
     assert loop.arm.log["peak"].max() < 45 * 1.03
 
 
+def test_what_the_fingers_carry_is_no_touch():
+    loop = InLockstep(ContactArm(gripper=True))
+    loop.order(Opcode.GRIP, 0)
+    loop.arm.hand = lambda _: [0, 0, -6]
+    loop.run(100)
+    loop.load(loop.planner.move(loop.commanded[-1], loop.arm.solve((X, Y, Z + 0.015))))
+    assert loop.order(Opcode.PLAY, values=[1, 5, 0, 0, 1])
+    assert loop.run_to_rest() == (State.HOLDING, Event.ARRIVED)
+
+
 def test_picking_up_and_putting_down_is_no_collision():
     box = '<freejoint/><geom type="box" size="0.02 0.02 0.02" mass="3"/>'
     scene = f'<body name="object" pos="{X} {Y} {Z - 0.03}">{box}</body>'

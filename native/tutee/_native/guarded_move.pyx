@@ -74,14 +74,14 @@ cdef class GuardedMove:
             velocity = (self.force - felt - self.force_limit.rate * self.sensor.lag) / damping
             self.speed = clamp(velocity, -self.speed, self.speed)
         self.force_limit.expect(expected, TUNING.friction * self.force * (self.touched_for > 0))
-        if fabs(felt - self.force) < TUNING.accuracy * self.force + noise or (
-            self.behind == TUNING.most_behind
-        ):
+        if self.speed < 0 and self.behind > TUNING.most_behind:
+            self.speed, felt = 0, self.force
+        if fabs(felt - self.force) < TUNING.accuracy * self.force + noise:
             self.met_for += dt
         elif self.touched_for < TUNING.patience:
             self.met_for = 0
 
-        self.behind = clamp(self.behind + (speed - self.speed) * dt, 0, TUNING.most_behind)
+        self.behind = max(self.behind + (speed - self.speed) * dt, 0.0)
         for j in range(self.sensor.joints):
             position = player.target.q[j] - self.behind * self.tangent[j]
             self.target.v[j] = player.target.v[j]
