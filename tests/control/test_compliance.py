@@ -108,7 +108,9 @@ def test_a_door_is_followed_and_is_not_done_if_it_is_missed():
     assert run.peak < 2 * guided_force(ARM, "door")
     assert trial(ARM, "door", fixture="").ending == Event.NO_CONTACT
     locked = TASKS["door"].fixture.replace('range="0 2"', 'range="0 0.001"')
-    assert trial(ARM, "door", fixture=locked).ending in (Event.COLLIDED, Event.PUSHED, Event.HELD)
+    run = trial(ARM, "door", fixture=locked)
+    assert run.ending == Event.COLLIDED
+    assert np.linalg.norm(run.forces[-1]) < 2 * guided_force(ARM, "door")
 
 
 def test_it_gives_way_where_the_demonstrations_differ_and_only_there():

@@ -72,7 +72,7 @@ cdef class Compliance:
         cdef int k
         self.table = <const TableHeader*>table
         self.is_displaced = self.is_busy = self.knows_pose = False
-        self.failure, self.max_pace = NO_FAILURE, INFINITY
+        self.failure, self.max_pace, self.mode = NO_FAILURE, INFINITY, ContactMode.FREE
         if not self.table.row_count:
             self.table = NULL
             return

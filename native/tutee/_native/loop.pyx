@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 from tutee._native.back_off cimport Stage, Verdict
 from tutee._native.clock cimport nanoseconds_since_boot
 from tutee._native.compliance cimport Failure
+from tutee._native.contact_table cimport ContactMode
 from tutee._native.effort cimport Zeroing
 from tutee._native.shared_memory cimport (
     MOTION_SLOTS, ORDER_SLOTS, SAMPLE_SLOTS, Memory, Opcode, Sample, acquire, add_duration, release
@@ -337,6 +338,11 @@ cdef class Loop:
 
     cdef void _begin_back_off(self, bint was_felt=True) noexcept nogil:
         """The motion then ends as a collision, unless a hand turns out to hold the arm."""
+        cdef ContactMode mode = (<Compliance>self.compliance_of_slot[self.slot]).mode
+        if mode == ContactMode.FOLLOW and self.sensor.is_gripping:
+            self._raise(Event.COLLIDED)  # to retrace would be to pull against the handle
+            self._retreat()
+            return
         self.off_path = True
         self.back_off.begin(self.measured, was_felt)
 
