@@ -163,7 +163,7 @@ class RivalParameters(NamedTuple):
 
     # The lead that a word needs, in a phrase of one, two or more syllables and gaps.
     lead_in_quiet: tuple[float, ...] = -0.3, -1.0, -3.0
-    lead_in_noise: tuple[float, ...] = 0.7, -1.5, -4.5
+    lead_in_noise: tuple[float, ...] = 1.5, -1.5, -4.5
     # What it may lack of that, if the transcriber hears the same.
     excused_shortfall: float = 3.5
     slurred_letters: int = 3
