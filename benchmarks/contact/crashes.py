@@ -31,8 +31,9 @@ def false_stops(design, load):
             try:
                 started = daemon("robot.move", positions=next(goals), speed=4)
             except TuteeError as error:
-                assert error.code == "collision", error  # the goal folds the arm into itself
-                continue
+                if error.code == "collision":  # the goal folds the arm into itself
+                    continue
+                raise
             if started["question"]:  # about a way round
                 daemon.answer(True)
             run = daemon.finish(started)
