@@ -81,7 +81,7 @@ def test_a_stream_that_the_arm_cannot_quite_follow_stops_nearer_to_its_path():
 @pytest.mark.parametrize("cause", ["disable", "fault", "exit", "service", "driver", "stale"])
 def test_it_keeps_to_the_path_whatever_the_reason(cause):
     arm = enabled()
-    arm.load(arm.planner.move(HOME_POSE, FAR, 4))
+    arm.load(arm.planner.move_through(np.array([HOME_POSE, FAR]), 4))
     arm.order(Opcode.PLAY, 0.6 * (cause == "stale"), [1])
     arm.run(100 if cause == "service" else 500)
     arm.loop.failed, arm.loop.exiting = cause == "fault", cause == "exit"

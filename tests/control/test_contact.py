@@ -115,7 +115,7 @@ def test_a_stream_may_press_up_to_the_limit_however_slowly():
 def test_a_guarded_move_settles_on_its_force_and_small_steps_cannot_pass_the_limit():
     loop = over_table(75e3, force=45)
     here = loop.commanded[-1]
-    loop.load(loop.planner.move(here, loop.arm.solve((X, Y, Z - 0.02))))
+    loop.load(loop.planner.move_through(np.array([here, loop.arm.solve((X, Y, Z - 0.02))])))
     assert loop.order(Opcode.PLAY, values=[1, 15, 0, 0, -1])
     assert loop.run_to_rest() == (State.HOLDING, Event.TOUCHED)
     assert loop.arm.log["force"][-1][2] == pytest.approx(15, abs=1.5)
@@ -133,7 +133,9 @@ def test_what_the_fingers_carry_is_no_touch():
     loop.order(Opcode.GRIP, 0)
     loop.arm.hand = lambda _: [0, 0, -6]
     loop.run(100)
-    loop.load(loop.planner.move(loop.commanded[-1], loop.arm.solve((X, Y, Z + 0.015))))
+    loop.load(
+        loop.planner.move_through(np.array([loop.commanded[-1], loop.arm.solve((X, Y, Z + 0.015))]))
+    )
     assert loop.order(Opcode.PLAY, values=[1, 5, 0, 0, 1])
     assert loop.run_to_rest() == (State.HOLDING, Event.ARRIVED)
 

@@ -168,7 +168,10 @@ def test_a_silent_service_ends_guiding_but_leaves_a_holding_arm_alone():
 
 def test_a_target_that_is_not_a_number_is_a_fault():
     arm = enabled()
-    steps = arm.planner.move(HOME_POSE, FAR, 4), arm.planner.move(FAR, HOME_POSE + 0.123, 4)
+    steps = (
+        arm.planner.move_through(np.array([HOME_POSE, FAR]), 4),
+        arm.planner.move_through(np.array([FAR, HOME_POSE + 0.123]), 4),
+    )
     motion = arm.planner.plan(HOME_POSE, steps, Scene()).motion
     arm.link.put_motion(0, np.where(motion == 0.123, np.nan, motion))
     assert arm.order(Opcode.PLAY, values=[1])

@@ -35,7 +35,7 @@ def test_ordinary_delays_stop_nothing():
 @pytest.mark.parametrize("opcode", [Opcode.PLAY, Opcode.GRIP, Opcode.GUIDE_ARM])
 def test_orders_that_waited_through_a_freeze_are_void(opcode):
     arm = enabled()
-    arm.load(arm.planner.move(HOME_POSE, FAR))
+    arm.load(arm.planner.move_through(np.array([HOME_POSE, FAR])))
     for _ in range(3):
         arm.link.order(opcode, 0, [1])
     arm.freeze(1.2)
@@ -97,7 +97,7 @@ def test_a_timer_runs_by_the_clock_when_most_ticks_are_missed(cause, seconds):
 
 def test_nothing_starts_while_the_service_is_silent():
     arm = enabled()
-    arm.load(arm.planner.move(HOME_POSE, FAR))
+    arm.load(arm.planner.move_through(np.array([HOME_POSE, FAR])))
     arm.run(600, heartbeat=False)
     arm.link.order(Opcode.GRIP, 0)
     arm.link.order(Opcode.PLAY, values=[1])

@@ -74,7 +74,7 @@ def flick(**extras):
 def test_a_move_is_straight_keeps_its_shares_and_is_as_quick_as_ruckig_on_that_line(seed, speed):
     rng = np.random.default_rng(seed)
     planner, line = random_planner(rng), rng.uniform(-1, 1, 6) * 10 ** rng.uniform(-2, 0)
-    plan = plan_of(planner, planner.move(HOME_POSE, HOME_POSE + line, speed))
+    plan = plan_of(planner, planner.move_through(np.array([HOME_POSE, HOME_POSE + line]), speed))
     shares = np.minimum(TUNING.move_share * speed ** np.arange(1, 4), SHARES)
     assert (shares_used(plan.path, planner.robot) < 1.02 * shares).all()
     assert furthest_from(plan.path, HOME_POSE + np.outer([0, 1], line)) < 1e-9
@@ -87,7 +87,10 @@ def test_a_move_is_straight_keeps_its_shares_and_is_as_quick_as_ruckig_on_that_l
 def test_a_move_that_goes_nowhere_is_soon_over(distance):
     planner = Planner(BUILTIN)
     pose = planner.kinematics.forward(goal := HOME_POSE + distance * J0)
-    for step in (planner.move(HOME_POSE, goal), planner.move_tool(HOME_POSE, pose)):
+    for step in (
+        planner.move_through(np.array([HOME_POSE, goal])),
+        planner.move_tool(HOME_POSE, pose),
+    ):
         assert plan_of(planner, step).seconds < 0.1
 
 
@@ -178,9 +181,9 @@ def test_a_goal_that_moves_is_reached_evenly_however_the_skill_is_timed():
 
 def test_a_blend_does_not_slow_the_legs_that_it_joins():
     planner, there = Planner(BUILTIN), HOME_POSE + 2 * J0
-    out = planner.move(HOME_POSE, there, 4)
+    out = planner.move_through(np.array([HOME_POSE, there]), 4)
     for goal in (HOME_POSE, there + 2 * J0, there + np.eye(6)[2]):
-        on = planner.move(there, goal, 4)
+        on = planner.move_through(np.array([there, goal]), 4)
         both = plan_of(planner, out, on)
         assert both.fastest > 0.99
     apart = plan_of(planner, out).seconds + planner.plan(there, [on], Scene()).seconds

@@ -83,7 +83,9 @@ class Lockstep:
         return self.order(Opcode.PLAY, values=[pace or min(1, plan.fastest)], slot=slot)
 
     def move(self, goal, speed=1.0, **options):
-        return self.play(self.planner.move(self.commanded[-1], np.array(goal), speed), **options)
+        return self.play(
+            self.planner.move_through(np.array([self.commanded[-1], goal]), speed), **options
+        )
 
     def stream(self, patience=0):
         self.link.put_motion(0, self.planner.stream(self.commanded[-1], 0.2, None).motion)

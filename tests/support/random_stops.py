@@ -61,7 +61,7 @@ def random_steps(rng, kind, planner):
         return HOME_POSE + rng.normal(0, 0.3, 6)
 
     if kind == "chain":
-        move = planner.move(HOME_POSE, near(), rng.uniform(1, 4))
+        move = planner.move_through(np.array([HOME_POSE, near()]), rng.uniform(1, 4))
         return [move, skill(near()), skill(near())]
     if kind == "tool" and rng.random() < 0.5:
         return [planner.move_tool(HOME_POSE, planner.kinematics.forward(near()), rng.uniform(1, 8))]

@@ -48,10 +48,6 @@ class Planner:
         body = self._body or cautious_body(self.kinematics)
         return ArmCollisions(self.robot, self.kinematics, body)
 
-    def move(self, here: Array, goal: Array, speed: float = 1.0) -> MotionStep:
-        """A gentle, straight move of the joints."""
-        return self.move_through(np.array([here, goal]), speed)
-
     def move_through(
         self, waypoints: Array, speed: float = 1.0, deviation: float = 0.0
     ) -> MotionStep:

@@ -131,11 +131,11 @@ def _changed(
     degree: float,
     direction: list[float] | None,
 ) -> ToldForce:
-    """Whoever tells a skill its force has agreed to its pressing."""
+    """Whoever gives a skill its force has agreed to its pressing. "Gentler" is no such yes."""
     if change == "as_shown":
         return ToldForce(uses_unchecked=True)
     if change:
         factor = HARDER ** (degree if change == "harder" else -degree)
-        return structs.replace(told, scale=told.scale * factor, uses_unchecked=True)
+        return structs.replace(told, scale=told.scale * factor)
     along = (direction[0], direction[1], direction[2]) if direction else told.direction
     return ToldForce(force, direction=along, uses_unchecked=True)
