@@ -5,6 +5,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 export OPENBLAS_NUM_THREADS := 1
 export OMP_NUM_THREADS := 1
+# Python is byte-compiled as it is first imported, and hundreds of daemons then share the result.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench docs clean
 .NOTPARALLEL:
@@ -41,7 +43,6 @@ clean:
 	[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
 	@echo "Installing and compiling tutee. The first time takes a few minutes."
 	$(BIN)/pip install --quiet --no-compile --editable '.[$*]' Cython 'setuptools>=77'
-	$(BIN)/python -m compileall -q runtime
 	touch $@ .venv/compiled
 
 .venv/ros/installed: tests/robots/ros2-requirements.txt | .venv/test.stamp

@@ -258,7 +258,7 @@ def test_the_wheel_passes_between_teacher_and_policy_without_a_jump(daemon):
             "no skill",
         ),
         ("task.decide", {"task": "sort", "state": [1]}, "one value for each"),
-        ("task.decide", {"task": "sorts"}, "Do you mean 'sort'"),
+        ("task.decide", {"task": "sorts"}, "Did you mean 'sort'"),
         ("task.teach", {"task": "sort", "states": [[1, "red"]], "actions": ["eat"]}, "keep, scrap"),
         ("task.steer", {"task": "sort", "state": [1, "red"]}, "named actions"),
         ("task.map", {"task": "sort"}, "Teach the task"),
