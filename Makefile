@@ -15,9 +15,10 @@ demo: .venv/microphone.stamp .venv/compiled
 	-$(BIN)/tutee voice install --if-needed
 	$(BIN)/tutee demo
 
-test: lint .venv/ros/installed
-	$(BIN)/pytest -m alone
-	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist worksteal
+# The tests that run alone mostly wait, which leaves a core for the linters.
+test: .venv/test.stamp .venv/compiled .venv/ros/installed
+	nice -n 19 $(MAKE) lint & $(BIN)/pytest -m alone; tested=$$?; wait $$! && exit $$tested
+	$(BIN)/pytest -m 'not alone' --numprocesses 4 --dist worksteal
 
 lint: .venv/test.stamp .venv/compiled
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth
+from tests.planning.test_collision import line
 from tests.support.arms import BUILTIN
 from tutee.formats import SkillFile, read_trajectory, write_skill
 from tutee.motion import Trajectory
@@ -105,3 +106,12 @@ def test_an_old_skill_asks_once_and_an_old_franka_teaches_nothing(daemon, tmp_pa
     assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "no_contact", True)
     assert daemon("skill.play", skill="old")["question"] is None
     daemon("robot.stop")
+
+
+def test_guiding_along_a_surface_says_that_force_is_hidden(robot):
+    path = line((0.6, 0, 0.34), (0.6, 0, 0.3), (0.6, 0.05, 0.3), (0.6, 0.1, 0.3), (0.6, 0.1, 0.34))
+    robot("robot.guide")
+    robot.guide_along({"time": [0], "positions": path[:1]})
+    robot("record.start")
+    robot.guide_along({"time": np.linspace(0, 2, 100), "positions": path[::2]})
+    assert any("hides force" in note for note in robot("record.finish", skill="wipe")["notes"])

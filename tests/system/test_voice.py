@@ -125,6 +125,7 @@ def test_without_the_wake_word_only_answers_count(listener):
     assert hear(listener, "welcome") == []  # an option, but not of this question
     assert [each["question"] for each in listener("question.list")] == [question]
     listener("speech.say", text="move down")
+    assert "may not be the one" in hear(listener, "yes")[0]["reply"]  # it replaced the first
     assert listener.finish(hear(listener, "yes")[0])["outcome"] == "done"
 
 

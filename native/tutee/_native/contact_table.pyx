@@ -3,7 +3,8 @@
 import numpy as np
 
 cdef ContactRow _row
-ROW = np.asarray(<ContactRow[:1]>&_row).dtype
+cdef ContactRow[::1] _rows = <ContactRow[:1]>&_row
+ROW = np.asarray(_rows).dtype
 
 
 def encode(tables):

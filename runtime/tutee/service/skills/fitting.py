@@ -26,6 +26,7 @@ STILL = 1e-3  # radians or metres
 OBJECT_MOVED = 0.02  # metres between demonstrations
 GRIPPED = 0.1  # of the gripper's range, which counts as motion
 CLAMP_ROUNDS, CLAMP_GAIN = 4, 1.5  # fits; times the overshoot, by which each clamps further in
+ON_SURFACE = 0.25  # of a skill; a motion through the air spends less than this on any one plane
 GUIDED_PRESS = 5.0  # newtons
 FRANKA = "Franka FR3"  # as in its identity
 
@@ -199,10 +200,12 @@ def as_told(skill: Skill, told: ToldForce, planner: Planner) -> Skill:
 
 
 def _hides_force(skill: Skill, demos: list[Demo], planner: Planner) -> bool:
-    """Whether it was guided by hand to what may be a surface."""
-    return any(demo.effort == "guided" for demo in demos) and bool(
-        guess_presses(ToolPath.of(skill.program(), skill.names, planner.kinematics), 1)
-    )
+    """Whether it was guided by hand to what may be a surface, stayed on it, and left it."""
+    if not any(demo.effort == "guided" for demo in demos):
+        return False
+    presses = guess_presses(ToolPath.of(skill.program(), skill.names, planner.kinematics), 1)
+    visits = [each for each in presses if each.begin > 0 and each.end < 1]
+    return sum(each.end - each.begin for each in visits) > ON_SURFACE
 
 
 def prepared(
