@@ -212,10 +212,10 @@ def test_only_the_step_that_is_aimed_at_an_object_may_touch_it():
     first, second = joints_at(0.6, -0.2, 0.3), joints_at(0.6, 0.2, 0.3)
     scene = scene_of(objects={"jar": box_at(0.63, 0, 0.2, (0.05, 0.05, 0.15))})
     aimed = {(ANY_LINK, Thing("object", "jar")): IGNORE}
-    there = replace(PLANNER.move(first, second), excused=aimed)
+    there = replace(PLANNER.move_through(np.array([first, second])), excused=aimed)
     PLANNER.plan(first, [there], scene)
     with refused("collision", "jar"):
-        PLANNER.plan(first, [there, PLANNER.move(second, first)], scene)
+        PLANNER.plan(first, [there, PLANNER.move_through(np.array([second, first]))], scene)
 
     narrow = LimitSettings(lower=list(first - 0.01), upper=list(first + 0.01 + TURN))
     stiff = Planner(ARM.robot.tightened(narrow), ARM.body())

@@ -124,7 +124,7 @@ def test_record_guides_the_arm_until_enter(robot):
 
 
 def test_ctrl_c_stops_the_arm(robot):
-    command = [*TUTEE, "move", *map(str, HOME_POSE - 3), "--speed", "0.2"]
+    command = [*TUTEE, "move", *map(str, HOME_POSE - 3 * np.eye(6)[0]), "--speed", "0.2"]
     with subprocess.Popen(command, env=robot.environment, stdout=subprocess.PIPE) as moving:
         wait_for(lambda: np.abs(robot.positions - HOME_POSE).max() > 0.01)
         moving.send_signal(signal.SIGINT)

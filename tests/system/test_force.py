@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth
-from tests.planning.test_collision import line
+from tests.planning.test_collision import PLANNER, line
 from tests.support.arms import BUILTIN
 from tutee.formats import SkillFile, read_trajectory, write_skill
+from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Trajectory
+from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, learn
 from tutee.world import Kinematics
 
 ARM = Kinematics(BUILTIN)
@@ -108,10 +110,10 @@ def test_an_old_skill_asks_once_and_an_old_franka_teaches_nothing(daemon, tmp_pa
     daemon("robot.stop")
 
 
-def test_guiding_along_a_surface_says_that_force_is_hidden(robot):
-    path = line((0.6, 0, 0.34), (0.6, 0, 0.3), (0.6, 0.05, 0.3), (0.6, 0.1, 0.3), (0.6, 0.1, 0.34))
-    robot("robot.guide")
-    robot.guide_along({"time": [0], "positions": path[:1]})
-    robot("record.start")
-    robot.guide_along({"time": np.linspace(0, 2, 100), "positions": path[::2]})
-    assert any("hides force" in note for note in robot("record.finish", skill="wipe")["notes"])
+@pytest.mark.parametrize(("height", "says_so"), [(0.3, True), (0.4, False)])
+def test_guiding_along_a_surface_says_that_force_is_hidden(height, says_so):
+    path = line((0.6, 0, 0.34), (0.6, 0, height), (0.6, 0.1, height), (0.6, 0.1, 0.34))
+    shown = Trajectory(np.linspace(0, 3, len(path)), path, JOINTS, effort=0 * path)
+    demo = Demo(trajectory=pack_view(shown), at=0, effort="guided")
+    fit, _ = learn(FitSettings((DemoUse(0),)), {0: demo}, PLANNER)
+    assert any("hides force" in note for note in fit.notes) == says_so
