@@ -63,11 +63,13 @@ def franka(driver, rig):
 def ros2(driver, rig):
     states = {}
     while len(states) < 2:  # the arm's and the gripper's
-        states |= {len(state.name): state for state in driver._node.joint_states()}
+        states |= {len(state.name): state for state in driver._states()}
     for state in states.values():
         state.header.stamp.sec = state.header.stamp.nanosec = 0  # or they would count as repeats
     driver._controllers = [each._replace(publish=id) for each in driver._controllers]
-    return mock.patch.object(driver._node, "joint_states", states.values)
+    effort = wait_for(lambda: list(driver._effort._messages()))[-1:]
+    driver._effort._messages = lambda: effort
+    return mock.patch.object(driver, "_states", states.values)
 
 
 WITHOUT_IO = {

@@ -1,6 +1,5 @@
 """The models of the extra `language`. Only `download` uses the network."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -66,9 +65,8 @@ class HubModel(NamedTuple):
                     )
                 except Exception as error:  # its HTTP library's errors pass through it
                     raise self._failure(str(error).splitlines()[0].rstrip(".")) from None
-                with Path(path).open("rb") as file:
-                    if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                        break
+                if _sha256(path) == sha256:
+                    break
             else:
                 Path(path).unlink()
                 raise self._failure(f"{name} has the wrong SHA-256")
@@ -137,3 +135,10 @@ def load_tokenizer(folder: Path) -> Any:
 
 def _damaged(path: Path) -> TuteeError:
     return TuteeError("bad_model", f"{path} is damaged. Run `tutee voice install` again.")
+
+
+def _sha256(path: str) -> str:
+    import hashlib  # it loads 4 MB of OpenSSL, which the speech process has no other use for
+
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
