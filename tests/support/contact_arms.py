@@ -45,7 +45,7 @@ class Design:
     noise: float  # N·m rms on the first joint, and less on the weaker ones
     bias: float  # N·m rms, likewise
     inertia_error: float  # the share of the arm's own inertial torque that shows as effort
-    limits: tuple  # velocity, acceleration and jerk
+    limits: tuple  # velocity, acceleration and jerk; none leaves the bridge's defaults
     softest: float = 1.0  # the share of its stiffness that it has when told to have none
     saturation: float = 0.018  # radians of error at which a servo gives all its torque
     armature: float = 0.25  # kg·m² of the first joint's motor
@@ -86,6 +86,24 @@ SEVEN = Design(
     saturation=0.035,
     armature=0.4,
 )
+# Made after the method, to check it: a spherical wrist, heavy and hard, with only its rate set.
+HEAVY = Design(
+    links=(
+        *(("z", 0.25, 6, 16000), ("y", 0.45, 7, 16000), ("y", 0.12, 3, 11000)),
+        *(("z", 0.33, 2.5, 2500), ("y", 0.09, 1.2, 2500), ("z", 0.11, 0.6, 1500)),
+    ),
+    posture=(0, 0.35, 1.45, 0, 1.34, 0),
+    place=(0.55, -0.1, 0.3),
+    rate_hz=400,
+    lag=0.022,
+    delay=0.005,
+    noise=0.3,
+    bias=1.2,
+    inertia_error=0.03,
+    limits=(),
+    saturation=0.011,
+    armature=0.6,
+)
 
 
 class ContactArm:
@@ -107,7 +125,7 @@ class ContactArm:
         self.settings = {
             "rate_hz": design.rate_hz,
             "simulated": True,
-            **dict(zip(("velocity", "acceleration", "jerk"), design.limits, strict=True)),
+            **dict(zip(("velocity", "acceleration", "jerk"), design.limits, strict=False)),
             **settings,
         }
         self.robot = UrdfArmSettings(
