@@ -42,13 +42,27 @@ def daemon(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def context():
+    """Its thread runs in real time if it may: no daemon sees what a late client has yet to send."""
+
+    def start():
+        with suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+        made.socket(zmq.DEALER).close()  # starts the thread, which inherits this one's policy
+
+    with zmq.Context() as made, ThreadPoolExecutor(1) as thread:
+        thread.submit(start).result()
+        yield made
+
+
 @pytest.fixture
-def connect(robot):
+def connect(robot, context):
     """Makes a DEALER that queues without limit. With `greet`, it has had a reply."""
     with ExitStack() as peers:
 
         def made(over="ipc", greet=True, name=None):
-            peer = peers.enter_context(zmq.Context.instance().socket(zmq.DEALER))
+            peer = peers.enter_context(context.socket(zmq.DEALER))
             peer.linger, peer.sndhwm, peer.rcvhwm, peer.rcvtimeo = 0, 0, 0, 30_000
             if over == "tcp":
                 keys = map(bytes.fromhex, Credentials.load(robot.key("operator", name)))

@@ -13,6 +13,9 @@ log = logging.getLogger(__name__)
 
 TIME_SLICE = 0.001  # seconds for which a socket is served before the rest of the service runs
 HANDSHAKE_LIMIT = 5.0  # seconds
+# Messages that ZeroMQ queues from each peer. It refills the queue only after every three are read,
+# and a CURVE peer's credentials take one place for good. So a full queue holds at least three.
+RECEIVE_QUEUE, FULL_QUEUE = 6, 3
 
 
 class BoundSocket:
@@ -25,8 +28,8 @@ class BoundSocket:
         self.socket: zmq.Socket[bytes] = self._context.socket(kind)
         self.socket.maxmsgsize = longest_message  # past this ZeroMQ hangs up
         self.socket.handshake_ivl = round(HANDSHAKE_LIMIT * 1000)
-        # For each peer, in messages. One that sends faster waits; one that reads slower loses some.
-        self.socket.rcvhwm, self.socket.sndhwm = 4, 1000
+        # A peer that sends faster waits; one that reads slower loses some.
+        self.socket.rcvhwm, self.socket.sndhwm = RECEIVE_QUEUE, 1000
 
     def bind_file(self, path: Path, mode: int) -> None:
         self._bind(

@@ -16,10 +16,9 @@ from pathlib import Path
 import zmq
 
 from tutee.api.connections import Connection, Connections
-from tutee.api.sockets import Reader
+from tutee.api.sockets import FULL_QUEUE, Reader
 
 LONGEST_HOLD = 0.25  # seconds
-FEW = 2  # messages, too few to have filled ZeroMQ's queue for their connection
 MAX_HELD = 256  # replies for one connection
 LONG_BURST = 32  # messages, after which a client may have more queued than the kernel shows
 GAP, GAPS = 0.005, 8  # so many pauses of so many seconds show that it has not
@@ -177,7 +176,7 @@ class Probe:
         barrier, connections, sent_at = self._barrier, self.connections, self._sent_at
         assert sent_at is not None
         connections.update()
-        # One round may end before a connection has given more than FEW.
+        # One round may end before a connection has given FULL_QUEUE.
         self._receive()
         self._receive()
         self._sent_at = None
@@ -206,7 +205,7 @@ class Probe:
             self._retry = asyncio.get_running_loop().call_later(delay, self.start)
 
     def _has_caught_up(self, connection: Connection, at: float) -> bool:
-        if connection.received > FEW or self.connections.is_in_handshake(connection):
+        if connection.received >= FULL_QUEUE or self.connections.is_in_handshake(connection):
             return False
         # The kernel holds nothing more, but after a long burst the client's own queue still may.
         quiet_for = at - connection.received_at
