@@ -73,3 +73,22 @@ def fetch(objects, seed, grasp=None, rest=0.4, start=HOME):
 
 def poses_without_flips(path):
     return np.hstack([path[:, :3], poses.continuous(path[:, 3:])])
+
+
+def tracked(demo, carried="cup"):
+    """With a track for each object. The carried one goes with the tool while it is held."""
+    tracks = {name: np.tile(pose, (len(demo), 1)) for name, pose in demo.objects.items()}
+    steps = np.diff(demo.positions[:, :3], axis=0) * (demo.gripper[1:, None] < 0.5)
+    tracks[carried][1:, :3] += steps.cumsum(axis=0)
+    return demo.replace(objects=tracks)
+
+
+def through(*stops, objects, seconds=1.0):
+    """The tool, pointing down, from home through these x y z, with a rest at each."""
+    stops = np.array([HOME[:3], *stops])
+    time = np.arange(0, seconds * (len(stops) - 1), 0.01)
+    places = stops[0] + ease(time[:, None] / seconds - np.arange(len(stops) - 1)) @ np.diff(
+        stops, axis=0
+    )
+    positions = np.hstack([places, np.tile(HOME[3:], (len(time), 1))])
+    return Trajectory(time, positions, POSE_NAMES, objects=objects)

@@ -165,3 +165,24 @@ class TestQuestions:
         assert error.code == "unknown_question"
         run = robot.finish(asking)
         assert (run["outcome"], run["commanded"]) == (outcome, [])
+
+
+def test_objects_are_kept_throughout_a_demonstration(robot):
+    robot("world.publish", name="cup", pose=[0.5, 0, 0], fixed=True, size=[0.1] * 3, symmetry=0)
+    robot("robot.guide")
+    robot("record.start")
+    robot.guide_along(demo := sweep(0.5))
+    robot("world.publish", name="cup", pose=[0.6, 0, 0], fixed=True)
+    samples = robot.status["recording"]["samples"]
+    wait_for(lambda: robot.status["recording"]["samples"] > samples + 200)
+    kept = robot("demo.get", demo=robot("record.finish", skill="wave")["demo"], tracks=True)
+    assert (kept["objects"]["cup"][0], kept["tracks"]["cup"][-1][0]) == (0.5, 0.6)
+    assert kept["shapes"] == {"cup": {"size": [0.1] * 3, "hollow": False, "symmetry": 0}}
+
+    track = np.outer(demo["time"], [1, 0, 0])
+    track[3] = np.nan
+    added = robot("demo.add", skill="other", objects={"cup": track}, **demo)
+    given = robot("demo.get", demo=added["demo"], tracks=True)["tracks"]["cup"]
+    np.testing.assert_array_equal(np.array(given)[:, :3], track)
+    refusal = robot.refusal("demo.add", skill="other", objects={"cup": track[1:]}, **demo)
+    assert "one at each sample" in str(refusal)

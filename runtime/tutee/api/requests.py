@@ -71,15 +71,17 @@ def parse(message: memoryview) -> Request:
 
 
 class Parameters:
-    """Decodes one method's parameters. Those of the type `Array` go straight into NumPy."""
+    """Decodes one method's parameters. Each `Array`, alone or by name, goes straight into NumPy."""
 
     def __init__(self, method: Method) -> None:
         self._method = method
         fields = structs.fields(method.parameters)
         self._arrays = {f.name: f.required for f in fields if f.type in (Array, Array | None)}
+        self._maps = [f.name for f in fields if f.type == dict[Name, Array] | None]
         as_raw: list[Any] = [
             (name, Raw) if required else (name, Raw, NIL) for name, required in self._arrays.items()
         ]
+        as_raw += [(name, dict[Name, Raw] | None, None) for name in self._maps]
         schema = msgspec.defstruct(method.name, as_raw, bases=(method.parameters,))
         self._decode = msgspec.msgpack.Decoder(schema).decode
 
@@ -91,10 +93,16 @@ class Parameters:
             raise _out_of_bounds(problem) or self._refusal(problem) from None
         for name, required in self._arrays.items():
             raw = arguments[name]
-            arguments[name] = numbers(raw)
-            if arguments[name] is None and (required or raw != NIL):
-                raise self._refusal(f"`{name}` must be a list of numbers, or of equal rows of them")
+            arguments[name] = self._array(name, raw) if required or raw != NIL else None
+        for name in self._maps:
+            for key, raw in (arguments[name] or {}).items():
+                arguments[name][key] = self._array(f"{name}.{key}", raw)
         return arguments
+
+    def _array(self, name: str, raw: Raw) -> Array:
+        if (array := numbers(raw)) is None:
+            raise self._refusal(f"`{name}` must be a list of numbers, or of equal rows of them")
+        return array
 
     def _refusal(self, problem: str) -> TuteeError:
         names = ", ".join(self._method.parameters.__struct_fields__) or "no parameters"

@@ -26,14 +26,10 @@ def match_joints(trajectory: Trajectory, joints: Sequence[str]) -> Trajectory:
         joints = POSE_NAMES
     if not (order := joint_order(names, joints)):
         raise InputError(_why_not(names, joints), code="joint_mismatch")
-    return Trajectory(
-        trajectory.time,
-        trajectory.positions[:, order],
-        joints,
-        gripper=trajectory.gripper,
+    return trajectory.replace(
+        positions=trajectory.positions[:, order],
+        names=joints,
         effort=None if trajectory.effort is None else trajectory.effort[:, order],
-        objects=trajectory.objects,
-        keyframes=trajectory.keyframes,
     )
 
 

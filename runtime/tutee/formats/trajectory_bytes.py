@@ -7,10 +7,16 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.motion.tracks import ObjectShape, Track, Tracks
 from tutee.motion.trajectory import Trajectory
 
-FLOAT = np.dtype("<f8")
+FLOAT, ROW = np.dtype("<f8"), np.dtype("<u4")
 MAP_16, BIN_32 = 0xDE, 0xC6  # MessagePack's markers
+
+
+class _PackedTrack(msgspec.Struct, forbid_unknown_fields=True):
+    rows: memoryview  # little-endian uint32: the samples at which the pose changes, from 0
+    poses: memoryview
 
 
 class _Packed(msgspec.Struct, forbid_unknown_fields=True):
@@ -23,6 +29,8 @@ class _Packed(msgspec.Struct, forbid_unknown_fields=True):
     effort: memoryview | None = None
     objects: dict[str, list[float]] = {}
     keyframes: list[float] = []
+    tracks: dict[str, _PackedTrack] = {}
+    shapes: dict[str, ObjectShape] = {}
 
 
 def pack(trajectory: Trajectory) -> bytes:
@@ -58,6 +66,11 @@ def _parts(trajectory: Trajectory) -> list[bytes | memoryview]:
         None if trajectory.effort is None else _bytes(trajectory.effort),
         {name: pose.tolist() for name, pose in trajectory.objects.items()},
         [float(time) for time in trajectory.keyframes],
+        {
+            name: _PackedTrack(rows.astype(ROW).view(np.uint8).data, _bytes(poses))
+            for name, (rows, poses) in trajectory.tracks.changes.items()
+        },
+        trajectory.shapes,
     )
     return encode_in_parts(packed)
 
@@ -74,12 +87,21 @@ def unpack(data: bytes | memoryview) -> Trajectory:
             gripper=None if packed.gripper is None else _array(packed.gripper),
             effort=None if packed.effort is None else _array(packed.effort).reshape(shape),
             objects=packed.objects,
+            tracks=Tracks(len(time), {n: _track(t, len(time)) for n, t in packed.tracks.items()}),
+            shapes=packed.shapes,
             keyframes=packed.keyframes,
         )
     except (msgspec.DecodeError, ValueError) as error:
         raise InputError(
             f"A saved demonstration is damaged ({error}). Restore it from a copy, or record again."
         ) from error
+
+
+def _track(packed: _PackedTrack, samples: int) -> Track:
+    rows = np.frombuffer(packed.rows, ROW).astype(np.int64)
+    if np.append(rows, samples)[0] or (np.diff(rows, append=samples) <= 0).any():
+        raise ValueError("a track's rows do not rise from 0")
+    return Track(rows, _array(packed.poses).reshape(len(rows), 7))
 
 
 def _bytes(array: Array) -> memoryview:

@@ -7,6 +7,7 @@ from tutee.motion.dynamical_system import DsSkill
 from tutee.motion.fitting import fit
 from tutee.motion.gmr import GmrSkill
 from tutee.motion.hmm import HmmSkill
+from tutee.motion.interactions import Interaction, interactions
 from tutee.motion.jumps import repair_jumps
 from tutee.motion.mixture import Mixture, fit_mixture
 from tutee.motion.plotting import plot
@@ -16,6 +17,7 @@ from tutee.motion.rhythmic import RhythmicSkill
 from tutee.motion.segmentation import MotionSegment, segment
 from tutee.motion.skill import MODELS, Skill
 from tutee.motion.skill_record import FitReport, Lesson, SetAside
+from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 __all__ = [
@@ -26,9 +28,11 @@ __all__ = [
     "FitReport",
     "GmrSkill",
     "HmmSkill",
+    "Interaction",
     "Lesson",
     "Mixture",
     "MotionSegment",
+    "ObjectShape",
     "Recogniser",
     "Recognition",
     "RhythmicSkill",
@@ -40,6 +44,7 @@ __all__ = [
     "fit",
     "fit_mixture",
     "follow",
+    "interactions",
     "plot",
     "reach",
     "recognise",

@@ -137,5 +137,6 @@ def _retimed(
         positions=positions.take([canonical.names.index(name) for name in demo.names], axis=1),
         gripper=None if demo.gripper is None else np.interp(warped_times, demo.time, demo.gripper),
         effort=None if demo.effort is None else interpolate(warped_times, demo.time, demo.effort),
+        tracks=demo.tracks_at(warped_times),
         keyframes=np.interp(demo.keyframes, warped_times, clock).tolist(),
     )

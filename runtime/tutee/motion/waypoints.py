@@ -37,7 +37,14 @@ def filled_in(demo: Trajectory) -> Trajectory:
         positions = np.insert(positions, acts, positions[acts], axis=0)
         gripper = np.interp(time, times, np.insert(grips, acts, grips[acts - 1]))
     path = _quintics(time, times, positions)
-    return Trajectory(time, path, demo.names, gripper=gripper, objects=demo.objects)
+    return demo.replace(
+        time=time,
+        positions=path,
+        gripper=gripper,
+        effort=None,
+        tracks=demo.tracks_at(time),
+        keyframes=(),
+    )
 
 
 def _bridged(demo: Trajectory) -> Trajectory:

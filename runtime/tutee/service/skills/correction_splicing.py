@@ -171,4 +171,6 @@ def _as_trajectory(rows: Array, like: Trajectory) -> Trajectory:
         positions[:, 3:] /= np.linalg.norm(positions[:, 3:], axis=1, keepdims=True)
     known = np.isfinite(grips)
     gripper = np.interp(time, time[known], grips[known]) if known.any() else None
-    return Trajectory(time, positions, like.names, gripper=gripper, objects=like.objects)
+    return Trajectory(
+        time, positions, like.names, gripper=gripper, objects=like.objects, shapes=like.shapes
+    )

@@ -5,16 +5,17 @@ import time
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.skill_file import DemoDetails, Exported, Fitted
 from tutee.formats.trajectory_bytes import pack_view, unpack
-from tutee.motion import Trajectory
+from tutee.motion import ObjectShape, Trajectory
 from tutee.protocol import MAX_SAMPLES
 from tutee.protocol.methods import Access, method
-from tutee.protocol.types import Id, Name, Pose, Text
+from tutee.protocol.types import Id, Name, Text
 from tutee.service.arm.control import Control
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
@@ -33,9 +34,12 @@ from tutee.service.skills.fitting import (
 )
 from tutee.service.skills.library import MAX_DEMOS, SkillLibrary, SkillTaught
 from tutee.world import Kinematics
-from tutee.world.poses import as_pose
+from tutee.world.poses import IDENTITY, as_pose
 
-Objects = Annotated[dict[Name, Pose], Meta(max_length=100)]
+MAX_OBJECTS = 100
+MAX_TRACK_POSES = 1_000_000  # in one reply
+
+Shapes = Annotated[dict[Name, ObjectShape], Meta(max_length=MAX_OBJECTS)]
 Marks = Annotated[list[float], Meta(max_length=1000)]
 
 KEEPS_ORIENTATION = (
@@ -56,6 +60,8 @@ class DemoData(Struct):
     teacher: str
     robot: str
     at: float
+    shapes: dict[str, ObjectShape]
+    tracks: dict[str, Array]
 
 
 class PackedDemo(Struct):
@@ -90,16 +96,23 @@ class DemoCommands:
         positions: Array,
         gripper: Array | None = None,
         effort: Array | None = None,
-        objects: Objects | None = None,
+        objects: dict[Name, Array] | None = None,
         keyframes: Marks | None = None,
         teacher: Text = "",
+        shapes: Shapes | None = None,
     ) -> SkillTaught:
-        """Stores a demonstration as given, and refits the skill. Replies when both are done."""
+        """Stores a demonstration as given, and refits the skill. Replies when both are done.
+
+        Each of `objects` is a pose as the motion began, or one for each sample, with NaN where it
+        was not seen. `shapes` gives their `size`, `hollow` and `symmetry`, as `world.publish` does.
+        """
+        if len(objects or ()) > MAX_OBJECTS:
+            raise InputError(f"A demonstration may have {MAX_OBJECTS} objects.", "bad_params")
 
         def packed() -> memoryview:
-            poses = {name: as_pose(pose, name) for name, pose in (objects or {}).items()}
+            poses = {name: _as_poses(each, name) for name, each in (objects or {}).items()}
             given = Trajectory(time, positions, names, gripper=gripper, effort=effort)
-            return pack_view(given.replace(objects=poses, keyframes=keyframes or ()))
+            return pack_view(given.replace(objects=poses, shapes=shapes, keyframes=keyframes or ()))
 
         return await self.add_packed(skill, [await asyncio.to_thread(packed)], teacher=teacher)
 
@@ -150,11 +163,20 @@ class DemoCommands:
         return taught
 
     @method("demo.get", Access.VIEW)
-    async def get(self, demo: Id, samples: Annotated[int, Meta(ge=2)] | None = None) -> DemoData:
-        """A demonstration, exactly as it was given; or at most `samples` of its rows."""
+    async def get(
+        self, demo: Id, samples: Annotated[int, Meta(ge=2)] | None = None, tracks: bool = False
+    ) -> DemoData:
+        """A demonstration, exactly as it was given; or at most `samples` of its rows. With
+        `tracks`, also the objects' poses at each row."""
         found = await self._library.demo(demo)
         given = await asyncio.to_thread(unpack, found.trajectory)
         given = thinned(given, samples) if samples else given
+        if tracks and len(given) * len(given.tracks) > MAX_TRACK_POSES:
+            raise InputError(
+                f"The tracks hold over {MAX_TRACK_POSES} poses. Ask for fewer `samples`, or use "
+                "demo.export.",
+                "too_large",
+            )
         return DemoData(
             demo,
             given.names,
@@ -167,6 +189,8 @@ class DemoCommands:
             found.teacher,
             found.robot,
             found.at,
+            given.shapes,
+            await asyncio.to_thread(lambda: dict(given.tracks)) if tracks else {},
         )
 
     @method("demo.export", Access.VIEW)
@@ -222,3 +246,15 @@ class DemoCommands:
             if known.is_pose:
                 return list(map(float, known.start[3:]))
         return list(map(float, self._kinematics.forward(self._control.latest.measured)[3:]))
+
+
+def _as_poses(given: Array, name: str) -> Array:
+    """A checked pose, or rows of them. A bare x y z gets no rotation."""
+    if given.ndim == 1:
+        return as_pose(given, name)
+    if given.shape[1] == 3:
+        given = np.hstack([given, np.tile(IDENTITY[3:], (len(given), 1))])
+    if len(seen := given[~np.isnan(given).any(axis=1)]):
+        as_pose(seen[np.abs(seen).max(axis=1).argmax()], name)
+        as_pose(seen[np.abs(np.linalg.norm(seen[:, 3:], axis=1) - 1).argmax()], name)
+    return given

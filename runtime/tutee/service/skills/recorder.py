@@ -13,7 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.skill_file import EffortSource
 from tutee.formats.trajectory_bytes import pack_view
-from tutee.motion import POSE_NAMES, Trajectory
+from tutee.motion import POSE_NAMES, ObjectShape, Trajectory
 from tutee.planning import Planner
 from tutee.planning.collision import Circumstances
 from tutee.planning.taught_contacts import touches
@@ -32,7 +32,9 @@ from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.fitting import Demo
 from tutee.service.skills.library import SkillLibrary, SkillTaught
+from tutee.service.skills.sightings import Sightings
 from tutee.store import Edit
+from tutee.world.objects import MAX_ENTRIES
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,8 @@ class RecordingHeader(Struct, kw_only=True):
     names: list[str]
     robot: str
     teacher: str
-    objects: dict[str, list[float]]
+    objects: dict[str, list[float]]  # each as it was first seen, in the order of their numbers
+    shapes: dict[str, ObjectShape] = {}
     source: str | None  # the tracked object that is recorded in place of the arm
     at: float = field(default_factory=time.time)
     keyframes: list[float] = []
@@ -63,13 +66,14 @@ class RecordingStatus(Broadcast):
 
 
 class OpenRecording:
-    """Owns the rows recorded so far, and how many are on disk."""
+    """Owns the rows and sightings recorded so far, and how many are on disk."""
 
     def __init__(self, header: RecordingHeader, given: Circumstances | None = None) -> None:
         self.header = header
         self.given = given  # in which the arm began; unknown after a restart
         self.blocks: list[Array] = []
         self.saved = 0  # of the blocks
+        self.sightings = Sightings()
         self.progress = RecordingStatus("on")
 
     def add(self, rows: Array) -> None:
@@ -89,6 +93,8 @@ class OpenRecording:
             gripper=None if np.isnan(gripper).all() else gripper,
             effort=None if np.isnan(effort).all() else effort,
             objects=header.objects,
+            tracks=self.sightings.tracks(list(header.objects), rows[:, 0]),
+            shapes=header.shapes,
             keyframes=[max(0, at - rows[0, 0]) for at in header.keyframes],
         )
         return Demo(
@@ -128,6 +134,7 @@ class Recorder:
         self._gripper, self._planner, self._teachers = gripper, planner, teachers
         self._header = storage.entries("draft", RecordingHeader)
         self._rows = storage.entries("draft rows", bytes)
+        self._sightings = storage.entries("draft sightings", bytes)
         self._recording: OpenRecording | None = None
         self._autosave = Autosave("The recording", SAVE_EVERY, self._save)
         events.subscribe(Ticks, self._add_ticks)
@@ -149,17 +156,19 @@ class Recorder:
         if source:
             self._surroundings.locate(source)
         robot = self._control.robot
-        objects = self._surroundings.snapshot().objects
         header = RecordingHeader(
             names=list(POSE_NAMES) if source else robot.joints,
             robot="" if source else robot.identity,
             teacher=teacher or self._teachers.current,
-            objects={name: pose.tolist() for name, pose in objects.items() if name != source},
+            objects={},
             source=source,
             effort="sensed" if robot.effort_teaches else "rough",
         )
         given = Circumstances(self._surroundings.scene, self._control.latest.opening)
         self._recording = OpenRecording(header, None if source else given)
+        for name, pose in self._surroundings.snapshot().objects.items():
+            if name != source:
+                self._track(self._recording, name, pose)
         self._announce()
 
     @method("record.keyframe")
@@ -202,16 +211,20 @@ class Recorder:
             return
         block = np.concatenate(recording.blocks[recording.saved :])
         recording.blocks[recording.saved :] = [block]
-        edits = (
+        key, sightings = f"{recording.saved:08}", recording.sightings.unsaved()
+        edits = [
             self._header.edit(HEADER, recording.header, undoable=False),
-            self._rows.edit(f"{recording.saved:08}", block.astype("<f8").tobytes(), undoable=False),
-        )
+            self._rows.edit(key, block.astype("<f8").tobytes(), undoable=False),
+        ]
+        if len(sightings):
+            edits.append(self._sightings.edit(key, sightings.tobytes(), undoable=False))
         try:
             await self._storage.commit("", *edits)
         except TuteeError as error:
             recording.progress.problem = str(error)
             raise
         recording.saved += 1
+        recording.sightings.saved += len(sightings)
         recording.progress.problem = FULL if recording.progress.samples == MAX_SAMPLES else ""
 
     async def recover(self) -> None:
@@ -223,6 +236,9 @@ class Recorder:
         for key in sorted(self._rows):
             recording.add(np.frombuffer(self._rows[key], "<f8").reshape(-1, width))
         recording.saved = len(recording.blocks)
+        recording.sightings = Sightings(
+            b"".join(self._sightings[k] for k in sorted(self._sightings))
+        )
         names = ("recovered" if n == 1 else f"recovered {n}" for n in count(1))
         try:
             taught = await self.finish(next(filter(self._library.names.is_free, names)))
@@ -243,7 +259,7 @@ class Recorder:
     def _removal(self) -> list[Edit]:
         return [
             entries.edit(key, None, undoable=False)
-            for entries in (self._header, self._rows)
+            for entries in (self._header, self._rows, self._sightings)
             for key in entries
         ]
 
@@ -260,13 +276,25 @@ class Recorder:
                 recording.header.grasped = recording.header.grasped or stage == "grasped"
 
     def _add_sighting(self, seen: ObjectSeen) -> None:
-        if (
-            (recording := self._recording)
-            and recording.progress.state == "on"
-            and recording.header.source == seen.name
-        ):
+        if not (recording := self._recording) or recording.progress.state != "on":
+            return
+        if seen.name != recording.header.source:
+            self._track(recording, seen.name, seen.pose)
+        else:
             no_effort = [np.nan] * len(seen.pose)
             self._add(recording, np.array([[time.monotonic(), np.nan, *seen.pose, *no_effort]]))
+
+    def _track(self, recording: OpenRecording, name: str, pose: Array) -> None:
+        header, world = recording.header, self._surroundings.world
+        if name not in header.objects and len(header.objects) >= MAX_ENTRIES:
+            return
+        seen = world.objects[name]
+        header.objects.setdefault(name, pose.tolist())
+        if seen.size or seen.symmetry != 1:
+            size = (seen.size[0], seen.size[1], seen.size[2]) if seen.size else None
+            header.shapes[name] = ObjectShape(size, seen.hollow, seen.symmetry)
+        lasts = np.inf if seen.fixed else world.max_age
+        recording.sightings.add(list(header.objects).index(name), seen.at, lasts, pose)
 
     def _add(self, recording: OpenRecording, rows: Array) -> None:
         recording.add(rows)
