@@ -179,6 +179,29 @@ def test_a_goal_that_moves_at_every_step_is_tracked():
     assert np.abs(derivative(np.array(path), 0.001, 2)).max() < 5
 
 
+@pytest.mark.parametrize("hertz", [5, 30, 200])
+def test_a_goal_that_jitters_is_reached_at_its_mean(hertz):
+    skill = fit([arc()])
+    for seed in range(5):
+        controller, random = skill.controller(), np.random.default_rng(seed)
+        for tick in range(900):
+            if tick % (200 // hertz) == 0:
+                controller.set_goal(random.normal([1.1, 0.05], 0.003))
+            controller.step(0.005)
+            if controller.done:
+                break
+        assert controller.done
+        assert controller.position == pytest.approx([1.1, 0.05], abs=0.005)
+
+
+def test_a_goal_that_has_stopped_jittering_is_reached_exactly():
+    controller, random = fit([arc()]).controller(), np.random.default_rng(0)
+    while controller.phase < 0.95:
+        controller.step(0.01)
+        controller.set_goal(goal := random.normal([1, 0], 0.003))
+    assert controller.run(0.01)[0][-1] == pytest.approx(goal)
+
+
 def test_velocity_is_the_rate_of_the_position():
     controller = fit([arc()]).controller()
     controller.step(0.999)

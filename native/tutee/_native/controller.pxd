@@ -1,3 +1,6 @@
+from tutee._native.goal_history cimport GoalHistory
+
+
 cdef enum:
     MAX_DIMENSIONS = 64
 
@@ -71,6 +74,8 @@ cdef class Controller:
     cdef double redirect[MAX_DIMENSIONS][6]  # (dimensions, 6) quintics in time / duration
     cdef double redirect_goal[MAX_DIMENSIONS]  # (dimensions,) the offset at which they end
     cdef double redirect_time, redirect_duration  # seconds
+    cdef GoalHistory goals
+    cdef bint jitter_goes_on  # a goal that jitters has come since the arrival at their mean
 
     cdef void find_offset(
         self, const double* a, const double* b, const double* near, double* offset
@@ -78,6 +83,7 @@ cdef class Controller:
     cdef void apply_offset(self, double* point, const double* offset) noexcept nogil
     cdef void plan_shift(self, const double* goal) noexcept nogil
     cdef void plan_redirect(self, const double* target) noexcept nogil
+    cdef void follow_jitter(self) noexcept nogil
     cdef void add_shift(self, double* offset) noexcept nogil
     cdef void add_vias(self, double* offset) noexcept nogil
     cdef void add_redirect(self, double* offset) noexcept nogil

@@ -15,6 +15,7 @@ from tutee.errors import InputError
 from libc.math cimport NAN, ceil, fabs, fmax, fmin, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
+from tutee._native.goal_history cimport add_goal, begin_history, goal_distance
 from tutee._native.rotation cimport (
     quaternion_conjugate,
     quaternion_exp,
@@ -29,9 +30,11 @@ cdef Py_ssize_t MAX_ROLLOUT = 1 << 27  # numbers: a gigabyte
 cdef struct RedirectTuning:
     double shortest  # seconds
     double acceleration  # of the taught peak, so that the sum stays under twice that
+    double silence  # seconds with no new goal, after which one that jittered is meant exactly
 
 
-cdef RedirectTuning REDIRECT = RedirectTuning(shortest=0.25, acceleration=0.8)  # chosen, not fitted
+# Chosen, not fitted.
+cdef RedirectTuning REDIRECT = RedirectTuning(shortest=0.25, acceleration=0.8, silence=0.5)
 
 
 cdef inline double ease_in(double at, double ramp) noexcept nogil:
@@ -66,6 +69,7 @@ cdef class Controller:
         cdef const double* columns = <const double*>(header + 1)
         cdef const double* start = columns + n
         cdef const double* goal = start + n
+        cdef double size = 0
         self.header, self.dimensions = header, n
         self.is_pose, self.duration = header.is_pose != 0, header.duration
         self.end = goal + n
@@ -81,7 +85,9 @@ cdef class Controller:
             self.column[d] = <int>columns[d]
             self.model[d] = start[d]
             self.output_rate[d] = self.redirect_goal[d] = 0
+            size = fmax(size, self.own_limit[d])
         memset(self.redirect, 0, n * sizeof(self.redirect[0]))
+        begin_history(&self.goals, n, self.is_pose, size)
 
         self.prepare(self.vias + <Py_ssize_t>header.via_count * (n + 1))
         self.update_model(0)
@@ -98,7 +104,10 @@ cdef class Controller:
         self.done = False
 
     cdef void advance(self, double dt) noexcept nogil:
-        if self.done or not dt > 0:
+        if not dt > 0:
+            return
+        if self.done:
+            self.goals.age += dt
             return
         cdef double point[MAX_DIMENSIONS]
         cdef int d
@@ -114,6 +123,10 @@ cdef class Controller:
         cdef double ramp = self.header.ramp
         self.elapsed += dt
         self.redirect_time += dt
+        self.goals.age += dt
+        if self.goals.is_jittering and self.goals.age > REDIRECT.silence:
+            self.goals.is_jittering = False
+            self.plan_redirect(self.goals.latest)
         cdef double at = self.elapsed / self.duration
         cdef bint is_over = at >= 1 - 1e-9  # steps that should add up to it fall short by rounding
         if self.header.timing_count > 0:
@@ -129,11 +142,11 @@ cdef class Controller:
             self.phase = at
         cdef bint at_rest = self.update_model(dt)
         self.done = at_rest and is_over and self.redirect_time >= self.redirect_duration
+        self.done &= self.jitter_goes_on or not self.goals.is_jittering
 
     cdef void retarget(self, const double* goal) noexcept nogil:
         cdef double chart[MAX_DIMENSIONS]
         cdef double target[MAX_DIMENSIONS]
-        cdef double change = 0
         cdef int d
         if not self.read_goal(goal, chart):
             return
@@ -143,10 +156,21 @@ cdef class Controller:
         self.find_offset(self.end, chart, self.goal_offset, target)
         for d in range(self.dimensions):
             target[d] -= self.goal_offset[d]
-            change += fabs(target[d] - self.redirect_goal[d])
-        if change > 1e-12:  # a goal that is only repeated must not put off the arrival
+        if not add_goal(&self.goals, target):  # a repeated goal must not put off the arrival
+            return
+        if self.goals.is_jittering:
+            self.follow_jitter()
+        else:
             self.plan_redirect(target)
-            self.done = False
+
+    cdef void follow_jitter(self) noexcept nogil:
+        """Heads for the goals' mean. Near the end, only if that has moved by over their noise."""
+        cdef double change = goal_distance(&self.goals, self.goals.mean, self.redirect_goal)
+        cdef double left = self.duration - self.elapsed
+        if left > REDIRECT.shortest or change * change > self.goals.variance / 2:
+            self.plan_redirect(self.goals.mean)
+        else:
+            self.jitter_goes_on = left <= 0 and self.redirect_time >= self.redirect_duration
 
     cdef bint read_goal(self, const double* goal, double* chart) noexcept nogil:
         """Puts a goal into the chart's order. False if it is no position, and is to be ignored."""
@@ -235,6 +259,7 @@ cdef class Controller:
             c[3], c[4], c[5] = 10 * p - 6 * v - 3 * a, -15 * p + 8 * v + 3 * a, 6 * p - 3 * v - a
             self.redirect_goal[d] = target[d]
         self.redirect_time, self.redirect_duration = 0, seconds
+        self.done = self.jitter_goes_on = False
 
     cdef void add_shift(self, double* offset) noexcept nogil:
         cdef double progress[MAX_DIMENSIONS + 1]  # each column's, then the whole path's
@@ -328,7 +353,10 @@ cdef class Controller:
         self.advance(dt)
 
     def set_goal(self, goal):
-        """Moves the goal, at any time. Position, velocity and acceleration stay continuous."""
+        """Moves the goal, at any time. Position, velocity and acceleration stay continuous.
+
+        While the goal jitters, the run heads for its mean, and ends there.
+        """
         self.retarget(&self.read_position(goal)[0])
 
     @property

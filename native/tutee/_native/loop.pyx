@@ -240,6 +240,10 @@ cdef class Loop:
                 self.gripper.request(order.value)
         elif order.opcode in (Opcode.PLAY, Opcode.RESUME):
             return self._play(<Player>self.player_of_slot[order.slot], order)
+        elif order.opcode == Opcode.CORRECT:
+            return (<Player>self.player_of_slot[order.slot]).correct(
+                self.link.memory.corrections[order.slot][order.values[0] != 0], order.value
+            )
         elif self.state != State.MOVING:
             return False
         elif order.opcode == Opcode.PAUSE:

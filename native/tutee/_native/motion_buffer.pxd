@@ -22,6 +22,14 @@ cdef struct LegHeader:
     double bend_count  # offsets to add to the joints, by the program's phase
 
 
+# A correction changes a motion while it plays. It is this header, and a cubic B-spline
+# (count, 1 + joints) over the motion's clock: the seconds by which the legs are behind that clock,
+# and the offsets to add to the joints. It keeps its last value after its end.
+cdef struct CorrectionHeader:
+    double count
+    double seconds  # to its end
+
+
 cdef inline const LegHeader* first_leg(const MotionHeader* motion) noexcept nogil:
     return <const LegHeader*>(motion + 1)
 

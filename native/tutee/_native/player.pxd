@@ -1,7 +1,7 @@
 from cpython.object cimport PyObject
 
 from tutee._native.kinematics cimport Chain
-from tutee._native.motion_buffer cimport LegHeader, MotionHeader
+from tutee._native.motion_buffer cimport CorrectionHeader, LegHeader, MotionHeader
 from tutee._native.safety cimport JointState
 from tutee._native.driver_io cimport MAX_JOINTS
 
@@ -24,7 +24,7 @@ cdef class Player:
     cdef int joints
     cdef Chain chain
     cdef list controllers  # keeps alive what `active` points to
-    cdef object rehearsed  # keeps alive a motion buffer that Python loaded
+    cdef object rehearsed  # keeps alive the buffers that Python loaded
 
     cdef double max_pace_rate  # these two are from the MotionHeader
     cdef int leg_count
@@ -37,6 +37,9 @@ cdef class Player:
     cdef double pace_rate  # its change in a second
     cdef bint is_paused  # whether RESUME may go on with it
 
+    cdef const CorrectionHeader* correction  # NULL if there is none
+    cdef double corrected[1 + MAX_JOINTS]  # its value at `clock`
+
     # The last tick's outputs.
     cdef JointState target
     cdef double gripper, firmness, phase  # as in Controller
@@ -47,6 +50,8 @@ cdef class Player:
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil
     cdef void step(self, double dt, double pace) noexcept nogil
     cdef void retarget(self, const double* goal) noexcept nogil
+    cdef bint correct(self, const double* correction, double same_until) noexcept nogil
+    cdef double _add_correction(self, double* step) noexcept nogil
     cdef void _begin_leg(self) noexcept nogil
     cdef void _advance_leg(self, ActiveLeg* leg, double dt, double* step) noexcept nogil
     cdef void _add_bend(self, ActiveLeg* leg, double* step) noexcept nogil

@@ -39,6 +39,8 @@ cdef class Player:
         self.leg, self.clock = -1, 0
         self.pace, self.pace_rate, self.gripper, self.pose_error = 1, 0, NAN, 0
         self.done = self.is_paused = False
+        self.correction = NULL
+        memset(self.corrected, 0, sizeof(self.corrected))
         self.active[0].controller = self.active[1].controller = NULL
         memset(&self.target, 0, sizeof(JointState))
         memcpy(self.target.q, start_of(self.next_leg), self.joints * sizeof(double))
@@ -66,6 +68,29 @@ cdef class Player:
                 leg.follows_joint_path = False
             (<Controller>leg.controller).retarget(goal)
 
+    cdef bint correct(self, const double* correction, double same_until) noexcept nogil:
+        """Takes a correction that equals the last one until that time of the clock.
+
+        One that comes later is refused: the target would jump, to a path that was not checked.
+        """
+        if not self.clock <= same_until:
+            return False
+        self.correction = <const CorrectionHeader*>correction
+        return True
+
+    cdef double _add_correction(self, double* step) noexcept nogil:
+        """Adds how far the correction has moved each joint. Returns the delay that it has added."""
+        cdef int j
+        cdef double before[1 + MAX_JOINTS]
+        memcpy(before, self.corrected, sizeof(before))
+        evaluate(
+            <const double*>(self.correction + 1), <Py_ssize_t>self.correction.count,
+            1 + self.joints, min(self.clock / self.correction.seconds, 1.0), self.corrected,
+        )
+        for j in range(self.joints):
+            step[j] += self.corrected[1 + j] - before[1 + j]
+        return self.corrected[0] - before[0]
+
     cdef void advance(self, double dt, double pace, double urgency) noexcept nogil:
         """One tick, easing towards `pace` at `urgency` times the motion's `max_pace_rate`."""
         cdef double most_rate = self.max_pace_rate * urgency
@@ -86,12 +111,15 @@ cdef class Player:
         cdef double step[MAX_JOINTS]
         cdef ActiveLeg* newest = &self.active[self.leg % 2]
         cdef ActiveLeg* previous = &self.active[1 - self.leg % 2]
+        cdef double seconds = pace * dt
         self.pace = pace
-        self.clock += self.pace * dt
+        self.clock += seconds
         memset(step, 0, sizeof(step))
         self.pose_error = 0
-        self._advance_leg(previous, self.pace * dt, step)
-        self._advance_leg(newest, self.pace * dt, step)
+        if self.correction:
+            seconds = max(seconds - self._add_correction(step), 0.0)
+        self._advance_leg(previous, seconds, step)
+        self._advance_leg(newest, seconds, step)
         for j in range(self.joints):
             self.target.q[j] += step[j]
             self.target.a[j] = (step[j] / dt - self.target.v[j]) / dt
@@ -100,7 +128,9 @@ cdef class Player:
         if previous.controller:
             return
         if self.leg == self.leg_count - 1:
-            self.done = not newest.controller
+            self.done = not newest.controller and not (
+                self.correction and self.clock < self.correction.seconds
+            )
         elif not newest.controller or newest.elapsed >= newest.header.handover:
             self._begin_leg()
 
@@ -145,10 +175,12 @@ cdef class Player:
         for j in range(self.joints):
             step[j] += leg.offset[j]
 
-    def load_for_rehearsal(self, const double[::1] motion):
+    def load_for_rehearsal(self, const double[::1] motion, const double[::1] correction=None):
         """Returns its start, as one row like those of `rehearse`."""
-        self.rehearsed = motion
+        self.rehearsed = motion, correction
         self.load(&motion[0])
+        if correction is not None:
+            self.correct(&correction[0], 0)
         start = np.empty((1, self.joints + EXTRA_COLUMNS))
         cdef double[:, ::1] rows = start
         self._write_row(&rows[0, 0])

@@ -21,6 +21,7 @@ cpdef enum:
     ORDER_SLOTS = 64
     MOTION_SIZE = 524288  # float64 values
     CONTACT_TABLE_SIZE = 73728
+    CORRECTION_SIZE = 32768
     MAX_SURFACES = 8
 
 
@@ -46,6 +47,9 @@ cpdef enum Opcode:
     RETARGET  # values: the new goal
     GRIP  # value: 0 closed to 1 open
     HOLD_GRIPPER  # outside a motion: halts the fingers unless they grip, until the next GRIP
+    # slot, which plays or is paused; value: the clock until which nothing changes; values: which
+    # of the slot's two corrections to take
+    CORRECT
 
 
 cdef struct Order:
@@ -109,6 +113,7 @@ cdef struct Memory:
     Order orders[ORDER_SLOTS]  # a ring
     double motions[MOTION_SLOTS][MOTION_SIZE]  # see motion_buffer.pxd
     double contact_tables[MOTION_SLOTS][CONTACT_TABLE_SIZE]  # see contact_table.pxd
+    double corrections[MOTION_SLOTS][2][CORRECTION_SIZE]  # one in use; see motion_buffer.pxd
     SimulatorInputs simulator
     int64_t model_given  # the newest of `models`
     char models[MODEL_SLOTS][MODEL_BYTES]  # see collision_monitor.pyx

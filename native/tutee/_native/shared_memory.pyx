@@ -52,6 +52,7 @@ cdef class Link:
         for slot in range(MOTION_SLOTS):
             memset(self.memory.motions[slot], 0, USUAL_MOTION * sizeof(double))
         memset(self.memory.contact_tables, 0, sizeof(self.memory.contact_tables))
+        memset(self.memory.corrections, 0, sizeof(self.memory.corrections))
 
     def stop(self):
         """Has a counter of its own, so it cannot queue behind anything. Returns the count."""
@@ -94,6 +95,12 @@ cdef class Link:
         buffer = <double[:CONTACT_TABLE_SIZE]>&self.memory.contact_tables[slot][0]
         contacts = np.zeros(2) if contacts is None else contacts
         buffer[:contacts.shape[0]] = contacts
+
+    def put_correction(self, int slot, bint which, const double[::1] correction):
+        """Fills the one of the slot's two that control is not using. CORRECT publishes it."""
+        cdef double* start = self.memory.corrections[range(MOTION_SLOTS)[slot]][which]
+        cdef double[::1] buffer = <double[:CORRECTION_SIZE]>start
+        buffer[:correction.shape[0]] = correction
 
     def push_hand(self, positions, double seconds):
         """For a simulator: a hand takes the arm to these positions, and lets go after `seconds`."""

@@ -107,3 +107,19 @@ def distance(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
     turn = multiply(conjugate(first[..., 3:]), second[..., 3:])
     radians = 2 * np.arctan2(np.linalg.norm(turn[..., 1:], axis=-1), np.abs(turn[..., 0]))
     return np.linalg.norm(first[..., :3] - second[..., :3], axis=-1), radians
+
+
+def nearest_equivalent(pose: ArrayLike, near: ArrayLike, symmetry: int) -> Array:
+    """The pose, turned about its own z to be as like `near` as it can while it looks the same.
+
+    `symmetry` is how many turns about z look the same, or 0 for a round thing.
+    """
+    pose = np.asarray(pose, float)
+    if symmetry == 1:
+        return pose
+    turn = multiply(conjugate(pose[..., 3:]), np.asarray(near, float)[..., 3:])
+    angle = 2 * np.arctan2(turn[..., 3:], turn[..., :1])
+    if symmetry:
+        angle = np.round(angle * symmetry / (2 * np.pi)) * 2 * np.pi / symmetry
+    turned = multiply(pose[..., 3:], from_rotation_vectors(angle * [0, 0, 1]))
+    return np.concatenate([np.broadcast_to(pose[..., :3], (*turned.shape[:-1], 3)), turned], -1)
