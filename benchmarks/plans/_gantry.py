@@ -85,7 +85,7 @@ class Gantry(Daemon):
         self.environment["PYTHONPATH"] = os.pathsep.join(map(str, paths))
         self.configure(
             f'[robot]\ndriver = "observed"\nmodel = "{self.home}/gantry.xml"\n'
-            f"start = [0.5, 0, {HIGH}, 0, 0, 0]\n[workspace]\nfloor = -0.05"
+            f"start = [0.5, 0, {HIGH}, 0, 0, 0]\npublish = false\n[workspace]\nfloor = -0.05"
         )
         self.places, self._wanted = _shared(self.home, "w+")
         self._names, self._marks, self._lock = [], [], threading.Lock()

@@ -191,7 +191,7 @@ def carry(scenes, folder):
     (plugin / "METADATA").write_text("Name: referee\nVersion: 1\n")
     (plugin / "entry_points.txt").write_text(f"[tutee.drivers]\nrefereed = {__name__}:RefereedArm")
     path = [str(folder), str(Path(__file__).parents[2]), os.getenv("PYTHONPATH", "")]
-    config = f'[robot]\ndriver = "refereed"\nmodel = "{model}"\nstart = {READY}'
+    config = f'[robot]\ndriver = "refereed"\nmodel = "{model}"\nstart = {READY}\npublish = false'
     with Daemon(config, sim=False, PYTHONPATH=os.pathsep.join(path)) as daemon:
         _set_up(scenes[0], folder)
         for scene, following in zip(scenes, [*scenes[1:], scenes[0]], strict=True):

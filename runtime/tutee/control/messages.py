@@ -1,9 +1,10 @@
-"""What control tells the service outside the shared memory."""
+"""What control and the service tell each other outside the shared memory."""
 
 import numpy as np
 from msgspec import Struct, msgpack
 
 from tutee.robots import Robot
+from tutee.robots.simulated_scene import Layout, Poses
 from tutee.world.body import Body
 
 
@@ -13,6 +14,7 @@ class ControlStarted(Struct, tag=True):
     memory_locked: bool
     advice: str  # how to get whichever of the two is missing
     body: bytes  # from `encode_body`
+    scene: Layout | None
 
 
 class Loading(Struct, tag=True):
@@ -29,7 +31,20 @@ class DriverHealth(Struct, tag=True):
     vitals: dict[str, float] = {}  # such as temperatures
 
 
-Report = ControlStarted | Loading | Refused | DriverHealth
+class ObjectPoses(Struct, tag=True):
+    poses: Poses
+    answers: int | None = None  # the number of an `Arrange`
+
+
+class Arrange(Struct):
+    """From the service, for `SimulatedScene.arrange`."""
+
+    number: int
+    objects: Poses
+    reset: bool
+
+
+Report = ControlStarted | Loading | Refused | DriverHealth | ObjectPoses
 
 
 def encode_body(body: Body) -> bytes:

@@ -7,7 +7,14 @@ from collections.abc import Callable
 
 from tutee._native.shared_memory import SIZE, Link
 from tutee.config.settings import Settings
-from tutee.control.messages import ControlStarted, DriverHealth, Refused, Report
+from tutee.control.messages import (
+    Arrange,
+    ControlStarted,
+    DriverHealth,
+    ObjectPoses,
+    Refused,
+    Report,
+)
 from tutee.errors import TuteeError
 from tutee.processes.child import Child
 from tutee.processes.supervisor import ProcessHandler
@@ -27,9 +34,14 @@ class ControlProcess(ProcessHandler):
     link: Link
 
     def __init__(
-        self, settings: Settings, lock_fd: int, on_lost: Callable[[str, TuteeError | None], object]
+        self,
+        settings: Settings,
+        lock_fd: int,
+        on_lost: Callable[[str, TuteeError | None], object],
+        on_poses: Callable[[ObjectPoses], object],
     ) -> None:
         self._settings, self._lock_fd, self._on_lost = settings, lock_fd, on_lost
+        self._on_poses = on_poses
         self._forget_reports()
 
     def spawn(self) -> Child:
@@ -38,9 +50,14 @@ class ControlProcess(ProcessHandler):
         try:
             os.ftruncate(memory_fd, SIZE)
             self.link = Link(mmap.mmap(memory_fd, SIZE))
-            return Child(CONTROL, self._settings, Report, self._receive, (memory_fd, self._lock_fd))
+            fds = memory_fd, self._lock_fd
+            self._child = Child(CONTROL, self._settings, Report, self._receive, fds)
+            return self._child
         finally:
             os.close(memory_fd)
+
+    def send(self, request: Arrange) -> None:
+        self._child.send(request)
 
     def is_starting(self) -> bool:
         return self.started is None or self.fault is None
@@ -69,6 +86,8 @@ class ControlProcess(ProcessHandler):
         match report:
             case ControlStarted():
                 self.started = report
+            case ObjectPoses():
+                self._on_poses(report)
             case Refused(code, message):
                 self._refusal = TuteeError(code, message)
             case DriverHealth(fault, vitals):

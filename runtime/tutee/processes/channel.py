@@ -29,7 +29,6 @@ class Channel:
         socket_fd, *self.fds = map(int, sys.argv[1:])
         self.socket = socket.socket(fileno=socket_fd)
         self.socket.set_inheritable(False)
-        self._reader = self.socket.makefile("rb")
 
     def receive_settings(self, kind: type[T]) -> T:
         return json.decode(self._read_frame(), type=kind)
@@ -43,6 +42,13 @@ class Channel:
         self.socket.sendall(frame(msgpack.encode(message)))
 
     def _read_frame(self) -> bytes:
-        if not (header := self._reader.read(HEADER_SIZE)):
-            raise EOFError
-        return self._reader.read(int.from_bytes(header))
+        return self._read(int.from_bytes(self._read(HEADER_SIZE)))
+
+    def _read(self, size: int) -> bytes:
+        # Unbuffered: a thread that waits in a buffered reader would hold its lock at the exit.
+        data = b""
+        while len(data) < size:
+            if not (more := self.socket.recv(size - len(data))):
+                raise EOFError
+            data += more
+        return data

@@ -19,6 +19,7 @@ from tutee.config.folders import own_folders
 from tutee.config.settings import Section, parse_section
 from tutee.errors import InputError
 from tutee.robots.description import Robot
+from tutee.robots.simulated_scene import SimulatedScene
 from tutee.world import Kinematics
 from tutee.world.body import Body
 from tutee.world.shapes.cautious import cautious_body
@@ -42,6 +43,7 @@ class Driver(ABC):
     Settings: ClassVar[type[Section]] = Section
     may_overrun: ClassVar[bool] = False  # whether at real-time priority it could starve the machine
     robot: Robot
+    scene: SimulatedScene | None = None  # of a simulator that knows what is round the arm
 
     @abstractmethod
     def run(self, loop: Loop, clock: Clock, report: Report) -> None:

@@ -18,6 +18,7 @@ from tutee.robots.description import Limits, Robot, fingerprint
 from tutee.robots.driver import DriverError, PolledDriver, locate, ordinary_priority
 from tutee.robots.mjcf import Mjcf, make_force_actuator
 from tutee.robots.mujoco_gripper import Gripper
+from tutee.robots.mujoco_scene import MujocoScene
 from tutee.world.body import Body
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class MujocoArm(PolledDriver):
     """
 
     may_overrun = True  # a heavy scene takes longer than its tick
+    scene: MujocoScene
     _goal: Array  # where the servos are pulling the joints
 
     class Settings(Section, frozen=True):
@@ -51,6 +53,7 @@ class MujocoArm(PolledDriver):
         gripper_inverted: bool = False
         grip_force: Positive = 20.0
         viewer: bool = False
+        publish: bool = True
 
     def __init__(self, settings: Settings) -> None:
         if settings.viewer and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
@@ -73,6 +76,7 @@ class MujocoArm(PolledDriver):
         force = settings.grip_force
         self._gripper = Gripper(self.model, fingers, force, 1 / RATE) if fingers else None
         self._reset()
+        self.scene = MujocoScene(arm, self.data, self._reset, settings.publish)
 
         count, urdf = len(arm.names), arm.urdf()
         lower, upper = arm.ranges.T.tolist()
@@ -104,6 +108,22 @@ class MujocoArm(PolledDriver):
             self._drawing = set(threading.enumerate()) - others
 
     def read(self, reading: Reading) -> bool:
+        with self.scene.lock:
+            self._step(reading)
+        return True
+
+    def write(self, command: Command) -> None:
+        with self.scene.lock:
+            self._follow(command)
+
+    def close(self) -> None:
+        if self._viewer:
+            self._viewer.close()
+            self._viewer = None
+            for thread in self._drawing:  # or exiting would take the window from under it
+                thread.join(1)
+
+    def _step(self, reading: Reading) -> None:
         mujoco.mj_step(self.model, self.data, self._substeps)
         if self.data.warning.number[_DIVERGENCE_WARNINGS].any():
             self._reset()
@@ -117,9 +137,8 @@ class MujocoArm(PolledDriver):
         self._ticks += 1
         if self._viewer and self._ticks % FRAME_TICKS == 0 and self._viewer.is_running():
             self._viewer.sync()
-        return True
 
-    def write(self, command: Command) -> None:
+    def _follow(self, command: Command) -> None:
         stiffness, damping, velocity = 1.0, 1.0, np.zeros(len(self._dofs))
         if (hand := command.hand) and command.mode != Mode.HOLD:
             velocity = np.clip((hand - self._goal) / HAND_LAG, -HAND_SPEED, HAND_SPEED)
@@ -135,13 +154,6 @@ class MujocoArm(PolledDriver):
         if command.mode == Mode.TRACK and not hand:
             self._accelerate((velocity - self._velocity) * RATE)
         self._velocity = np.array(command.velocities)
-
-    def close(self) -> None:
-        if self._viewer:
-            self._viewer.close()
-            self._viewer = None
-            for thread in self._drawing:  # or exiting would take the window from under it
-                thread.join(1)
 
     def _actuate(self, stiffness: float, damping: float, velocity: Array) -> None:
         data, dampers = self.data, damping * self._dampers

@@ -63,14 +63,21 @@ class Obstacle(Struct, frozen=True, omit_defaults=True):
             None if rotation is None else tuple(np.asarray(rotation).tolist()),
         )
 
+    def moved(self, pose: ArrayLike) -> Self:
+        """This, from the frame that has that pose into the base frame."""
+        x, y, z, *turn = poses.compose(pose, self._pose()).tolist()
+        return structs.replace(self, centre=(x, y, z), rotation=self.rotation and tuple(turn))
+
     def depth(self, points: Array) -> Array:
         """How far inside it each of the points (count, 3) is. Negative for one outside."""
-        pose = np.array([*self.centre, *(self.rotation or poses.IDENTITY[3:])])
-        local = np.abs(poses.transform(poses.invert(pose), points))
+        local = np.abs(poses.transform(poses.invert(self._pose()), points))
         if self.size:
             return np.asarray((np.divide(self.size, 2) - local).min(axis=1))
         inside = (self.radius or 0) - np.linalg.norm(local[:, : 2 if self.length else 3], axis=1)
         return np.asarray(np.minimum(inside, (self.length or math.inf) / 2 - local[:, 2]))
+
+    def _pose(self) -> Array:
+        return np.array([*self.centre, *(self.rotation or poses.IDENTITY[3:])])
 
 
 class Box(NamedTuple):

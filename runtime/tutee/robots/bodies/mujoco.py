@@ -27,7 +27,7 @@ LEAST_TRAVEL = 1e-3  # metres or radians, of a joint that counts as moved by the
 def mujoco_body(arm: Mjcf, kinematics: Kinematics, data: Any, gripper: Gripper | None) -> Body:
     """`data` is the simulation at its start. It is left as it is."""
     model = arm.model
-    bodies = _arm_bodies(arm)
+    bodies = arm_bodies(arm)
     geoms = {body: found for body in bodies if (found := _colliding_geoms(model, body))}
     if not any(model.body_weldid[body] for body in geoms):
         return cautious_body(kinematics)
@@ -63,7 +63,7 @@ def mujoco_body(arm: Mjcf, kinematics: Kinematics, data: Any, gripper: Gripper |
     return assemble(frames, parts, kinematics.lower, kinematics.upper, "mujoco", may_touch)
 
 
-def _arm_bodies(arm: Mjcf) -> list[int]:
+def arm_bodies(arm: Mjcf) -> list[int]:
     """All that the first joint carries, after the nearest body above it that has a shape."""
     model = arm.model
     bodies = _subtree(model, model.jnt_bodyid[arm.joints[0]])

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from itertools import count
 from typing import NamedTuple, cast
 
 from tutee._native.driver_io import Grip
@@ -13,12 +14,13 @@ from tutee._native.shared_memory import ORDER_SLOTS, Link, Opcode
 from tutee._native.state_machine import EVENTS, Event, State
 from tutee.arrays import Array
 from tutee.config.settings import Settings
-from tutee.control.messages import ControlStarted, decode_body
+from tutee.control.messages import Arrange, ControlStarted, ObjectPoses, decode_body
 from tutee.control.process_handler import ControlProcess
 from tutee.errors import TuteeError
 from tutee.processes.supervisor import Supervisor
 from tutee.protocol.methods import MotionToken
 from tutee.robots import Robot
+from tutee.robots.simulated_scene import Poses
 from tutee.service.arm.state import Activity, Mask, RobotCondition, RobotState, Ticks, is_braking
 from tutee.service.core.events import Events
 from tutee.world.body import Body
@@ -46,6 +48,12 @@ class Stopped(NamedTuple):
     reason: str
 
 
+class SimulatorPoses(NamedTuple):
+    """An event: where a simulator's objects are. None when the simulator has been lost."""
+
+    poses: Poses | None
+
+
 class Control:
     """Owns the control process's handler, the robot's latest state, and the last stop's time.
 
@@ -62,7 +70,10 @@ class Control:
         self, settings: Settings, lock_fd: int, events: Events, supervisor: Supervisor
     ) -> None:
         self._supervisor = supervisor
-        self._process = ControlProcess(settings, lock_fd, self._lose)
+        self._process = ControlProcess(settings, lock_fd, self._lose, self._take_poses)
+        self.object_poses: Poses | None = None
+        self._arranging: dict[int, asyncio.Future[Poses]] = {}
+        self._arrangements = count()
         self.condition = RobotCondition("disabled", EVENTS[Event.BOOTED][1])
         self._events, self._watchdog = events, settings.control.watchdog
         self._feeds: list[asyncio.Queue[Ticks | None]] = []
@@ -99,6 +110,20 @@ class Control:
     def simulate_grip(self, grip: Grip) -> None:
         self.link.simulate_grip(grip)
 
+    async def arrange_scene(self, objects: Poses, reset: bool) -> Poses:
+        """Returns where the simulator's objects then are, once the ticks show its arm too."""
+        self._check_alive()
+        number = next(self._arrangements)
+        self._arranging[number] = answer = asyncio.get_running_loop().create_future()
+        self._process.send(Arrange(number, objects, reset))
+        try:
+            poses = await answer
+        finally:
+            del self._arranging[number]
+        answered = time.monotonic()
+        await self.until(lambda ticks: ticks.time > answered)
+        return self.object_poses or poses
+
     def stop(self, reason: str = TOLD_TO_STOP) -> None:
         """Brakes, and revokes every token that has been given out."""
         self.brake(reason)
@@ -115,6 +140,17 @@ class Control:
         self._events.publish(Stopped(reason))
         await self._outcome(self._queue(Opcode.DISABLE))
         await self.settle()
+
+    @asynccontextmanager
+    async def disabled(self, token: MotionToken) -> AsyncIterator[None]:
+        """Disables the robot for a while. If it was enabled, it is again, unless a stop came."""
+        self.check(token)
+        was_enabled = self.condition.is_enabled
+        await self.disable()
+        stopped_at = self._stopped_at
+        yield
+        if was_enabled and self._stopped_at == stopped_at:
+            await self._outcome(self._queue(Opcode.ENABLE))
 
     def pause(self) -> None:
         self._queue(Opcode.PAUSE)
@@ -256,6 +292,17 @@ class Control:
         for queue in self._feeds:
             queue.put_nowait(None)
         self._announce(RobotCondition("fault", reason))
+        for answer in self._arranging.values():
+            if not answer.done():
+                answer.set_exception(_control_lost())
+        self.object_poses = None
+        self._events.publish(SimulatorPoses(None))
+
+    def _take_poses(self, report: ObjectPoses) -> None:
+        self.object_poses = report.poses
+        self._events.publish(SimulatorPoses(report.poses))
+        if report.answers in self._arranging and not self._arranging[report.answers].done():
+            self._arranging[report.answers].set_result(report.poses)
 
     def _notice_freeze(self) -> None:
         """What was asked for, or seen, before the service froze is too old to act on."""

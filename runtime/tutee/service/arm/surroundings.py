@@ -5,12 +5,14 @@ import copy
 import math
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
 from tutee.arrays import Array
 from tutee.config.settings import WorkspaceSettings
+from tutee.errors import InputError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Number, Point, Pose
 from tutee.service.core.events import Events
@@ -78,6 +80,7 @@ class Surroundings:
         self._obstacles = storage.entries("obstacle", Obstacle)
         self._frames = storage.entries("frame", list[float])
         self._unstored = unstored
+        self._simulated: dict[str, Obstacle] = {}  # a client's obstacle of the same name hides one
         self._pending: dict[str, Obstacle] = {}  # obstacles whose requests wait for the disk
         self._writing = asyncio.Lock()
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
@@ -92,6 +95,16 @@ class Surroundings:
 
     def set_objects(self, objects: dict[str, Box], carried: Carried | None) -> None:
         self._replace_scene(self.scene.with_objects(objects, carried))
+
+    def set_simulated_obstacles(self, shapes: dict[str, Obstacle]) -> None:
+        """Adds or moves these, as far as there is room."""
+        self._simulated |= shapes
+        with suppress(InputError):
+            self._place(*shapes)
+
+    def clear_simulated_obstacles(self) -> None:
+        names, self._simulated = list(self._simulated), {}
+        self._place(*names)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.scene, self.world.visible(time.monotonic()))
@@ -219,6 +232,7 @@ class Surroundings:
             if name in self._obstacles:
                 await self._storage.commit("", self._obstacles.edit(name, None, undoable=False))
             self._unstored.pop(name, None)
+            self._simulated.pop(name, None)
             self._place(name)
 
     @method("world.get", Access.VIEW)
@@ -227,17 +241,17 @@ class Surroundings:
         carried = {"carried": self.scene.carried and self.scene.carried.name}
         return self.world.describe(time.monotonic()) | self.scene.describe() | carried
 
-    def _place(self, name: str) -> None:
+    def _place(self, *names: str) -> None:
         scene = copy.copy(self.scene)
-        if (
-            shape := self._pending.get(name)
-            or self._unstored.get(name)
-            or self._obstacles.get(name)
-        ):
-            scene.add_obstacle(name, shape)
-        elif name in scene.obstacles:
-            scene.remove_obstacle(name)
-        self._replace_scene(scene)
+        sources = self._pending, self._unstored, self._obstacles, self._simulated
+        try:
+            for name in names:
+                if shape := next((each[name] for each in sources if name in each), None):
+                    scene.add_obstacle(name, shape)
+                elif name in scene.obstacles:
+                    scene.remove_obstacle(name)
+        finally:
+            self._replace_scene(scene)
 
     def _place_objects(self, names: Iterable[str]) -> None:
         """Brings these objects' boxes up to date. One that has gone stale stays where it was."""

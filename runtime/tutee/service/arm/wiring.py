@@ -12,6 +12,7 @@ from tutee.service.arm.moves import Moves
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.arm.reaching import Reaching
 from tutee.service.arm.simulation import Simulation
+from tutee.service.arm.simulator_scene import SimulatorScene
 from tutee.service.arm.streaming import Streaming
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.arm.touch import GuardedMoves
@@ -58,6 +59,7 @@ def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle])
         streaming,
     )
     core.expose(Reaching(executor, planner, surroundings))
+    core.expose(SimulatorScene(control, surroundings, events))
     return Arm(
         control, planner, surroundings, gripper, executor, commands, places, moves, guarded_moves
     )

@@ -1,0 +1,45 @@
+"""A MuJoCo scene as it is, through the daemon."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from tests.daemon import wait_for
+from tests.support.cube_and_bin import START, CubeAndBin, random_layout
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with CubeAndBin(tmp_path_factory.mktemp("scene")) as daemon:
+        yield daemon
+
+
+def test_the_scene_is_published_and_set_and_ends_with_its_simulator(shared):
+    daemon, layout = shared, random_layout(np.random.default_rng(0))
+    daemon("robot.gripper", opening=0)
+    daemon.run("robot.nudge", offset=[0, 0, 0.02])
+    daemon("sim.reset", objects=layout | {"table": [0.6, 0, -0.04]})
+    world = daemon("world.get")
+    for name, pose in layout.items():
+        assert world["objects"][name]["pose"] == pytest.approx(pose, abs=2e-3)
+    assert (world["objects"]["bin"]["hollow"], world["objects"]["cube"]["symmetry"]) == (True, 4)
+    assert world["obstacles"]["table"]["centre"] == pytest.approx([0.6, 0, -0.02])
+    assert daemon.positions == pytest.approx(START, abs=2e-3)
+    assert (daemon.state, round(daemon.status["robot"]["gripper"])) == ("holding", 1)
+    assert "obstacle table" in str(daemon.refusal("robot.move", pose=[0.7, 0.1, -0.02]))
+    assert "It has: table, cube" in str(daemon.refusal("sim.reset", objects={"cub": [0, 0, 0]}))
+
+    daemon("world.publish", name="can", pose=[1, 2, 3], fixed=True)  # a client's word counts
+    daemon("sim.place", objects={"cube": [0.4, 0, 0], "can": [0.7, 0, 0]})
+    assert daemon.objects["cube"][:2] == pytest.approx([0.4, 0], abs=1e-3)
+    assert daemon.objects["can"][:3] == [1, 2, 3]
+    daemon("world.forget", name="can")
+    wait_for(lambda: "can" in daemon.objects)
+
+    os.kill(daemon.status["processes"]["control"], signal.SIGKILL)
+    wait_for(lambda: abs(daemon.objects.get("cube", [0])[0] - 0.5) < 1e-3)
+    assert daemon("world.get")["obstacles"]["table"]["centre"][0] == pytest.approx(0.55)
+    wait_for(lambda: daemon.state == "disabled")
+    daemon("robot.enable")
