@@ -28,7 +28,10 @@ lint: .venv/test.stamp .venv/compiled
 	$(BIN)/mypy
 	$(BIN)/stubtest tutee._native --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt
 
-bench: .venv/bench.stamp .venv/compiled .venv/ros/installed
+# Other people's benchmarks pin their own versions, so each has an environment of its own.
+JOBS := $(if $(filter jobs%,$(or $(AREA),jobs)),.venv/metaworld/installed)
+
+bench: .venv/bench.stamp .venv/compiled .venv/ros/installed $(JOBS)
 	$(BIN)/python -m benchmarks $(AREA)
 
 docs: .venv/test.stamp .venv/compiled
@@ -49,6 +52,11 @@ clean:
 .venv/ros/installed: tests/robots/ros2-requirements.txt | .venv/test.stamp
 	rm -rf $(@D) && mkdir $(@D)
 	$(BIN)/pip install --quiet --no-compile --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
+	touch $@
+
+.venv/%/installed: benchmarks/jobs/%-requirements.txt | .venv/bench.stamp
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
 .venv/compiled: setup.py $(wildcard native/tutee/_native/*)

@@ -31,7 +31,9 @@ class NearestDemonstration:
         positions[:, :3] += interpolate(way, way[rows], np.array([visits[row] for row in rows]))
         time = np.arange(demo.time[0], demo.time[-1] + dt / 2, dt)
         gripper = np.interp(time, demo.time, demo.gripper)
-        return Trajectory(time, interpolate(time, demo.time, positions), demo.names, gripper=gripper)
+        return Trajectory(
+            time, interpolate(time, demo.time, positions), demo.names, gripper=gripper
+        )
 
 
 class TpGmm:
@@ -61,7 +63,9 @@ class TpGmm:
         means = (covariances @ pulls.sum(axis=0))[..., 0]
         time = np.arange(0, self._duration + dt / 2, dt)
         off, variances = time / self._duration - means[:, :1], covariances[:, :1, 0]
-        shares = _normalised(np.log(self._weights[:, None] / variances**0.5) - off**2 / variances / 2)
+        shares = _normalised(
+            np.log(self._weights[:, None] / variances**0.5) - off**2 / variances / 2
+        )
         lines = means[:, None, 1:] + (off / variances)[..., None] * covariances[:, None, 0, 1:]
         rows = (shares[..., None] * lines).sum(axis=0)
         positions = np.hstack([rows[:, :3], np.tile(self._first.positions[0, 3:], (len(time), 1))])

@@ -29,7 +29,7 @@ def open_loop(learn, demos, has_tracks=False):
     return commands
 
 
-# Each learns from demonstrations. What it returns gives the commands for a task that was just reset.
+# Each learns from demonstrations, and returns what gives the commands for a task just reset.
 METHODS = {
     "rollout": partial(open_loop, fit),
     "rollout-tracks": partial(open_loop, fit, has_tracks=True),
@@ -59,7 +59,9 @@ def main():
     for name in (name for each in given.tasks for name in GROUPS.get(each, [each])):
         task, sizes = Task(name), (given.demos, given.lessons, given.episodes)
         results = {method: list(successes(task, method, *sizes)) for method in given.methods}
-        print(json.dumps({"task": name, "is_design": name in GROUPS["design"]} | results), flush=True)
+        print(
+            json.dumps({"task": name, "is_design": name in GROUPS["design"]} | results), flush=True
+        )
 
 
 if __name__ == "__main__":

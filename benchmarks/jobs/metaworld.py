@@ -48,6 +48,8 @@ def figures():
             for wanted in (True, False)
         )
         detail = f"design {design:.1f}%, held out {held_out:.1f}%"
-        if target and (weak := [f"{task} {rate:.0f}%" for task, rate in rates.items() if rate < WEAK]):
+        if target and (
+            weak := [f"{task} {rate:.0f}%" for task, rate in rates.items() if rate < WEAK]
+        ):
             detail += f"; {', '.join(weak)}"
         yield Figure(name, mean(rates.values()), "%", at_least=target, detail=detail)
