@@ -29,10 +29,27 @@ def open_loop(learn, demos, has_tracks=False):
     return commands
 
 
+def closed_loop(demos):
+    skill = fit(demos)
+    if not skill.frames:
+        return open_loop(fit, demos, has_tracks=True)
+
+    def commands(task):
+        run = skill.closed_loop(task.objects)
+        while True:
+            yield run.position[:3], demos[0].gripper[0] if np.isnan(run.gripper) else run.gripper
+            if run.done:
+                return
+            run.step(STEP, task.objects)
+
+    return commands
+
+
 # Each learns from demonstrations, and returns what gives the commands for a task just reset.
 METHODS = {
     "rollout": partial(open_loop, fit),
     "rollout-tracks": partial(open_loop, fit, has_tracks=True),
+    "closed-loop": closed_loop,
     "nearest": partial(open_loop, NearestDemonstration),
     "tp-gmm": partial(open_loop, TpGmm),
 }

@@ -11,6 +11,7 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
 from tutee.motion.contact_learning import learn_contacts
 from tutee.motion.goal_blend import goal_groups
+from tutee.motion.handling_learning import with_handlings
 from tutee.motion.program import MAX_DIMENSIONS
 from tutee.motion.skill import MODELS, Skill
 from tutee.motion.skill_record import SkillRecord
@@ -47,6 +48,7 @@ def fit(demos: Sequence[Trajectory], model: str = "auto", **options: Any) -> Ski
         )
     lesson = learn(canonical, **options)
     skill = MODELS[model](SkillRecord(model, demos[0].names, len(demos), lesson))
+    skill = with_handlings(skill, canonical) if skill.frames else skill
     contacts = learn_contacts(skill, cleaned) if skill.is_pose else []
     return skill.with_contacts(contacts) if contacts else skill
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from msgspec import structs
@@ -13,8 +13,10 @@ from tutee._native.controller import Controller
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import canonical_names, read_position
+from tutee.motion.closed_loop import ClosedLoop
 from tutee.motion.contacts import Contact, force_table
 from tutee.motion.curves import interpolate, rms_distance, size_of, spline_through
+from tutee.motion.path_shift import MOST_ROWS, PathShift
 from tutee.motion.program import (
     ControllerSpec,
     assemble,
@@ -25,10 +27,14 @@ from tutee.motion.program import (
     start_controller,
 )
 from tutee.motion.skill_record import FitReport, Lesson, SkillRecord, decode, encode, require
+from tutee.motion.tool_path import ToolPath
+from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory, is_pose
+from tutee.world import poses
 
 Vias = Sequence[tuple[float, ArrayLike]]
 Objects = Mapping[str, ArrayLike]
+Symmetries = Mapping[str, int]
 
 MAX_VIAS = 100
 FORCE_ROWS = 4000
@@ -74,6 +80,8 @@ class Skill(ABC):
         self.duration = float(record.lesson.duration)
         self.frames = list(record.lesson.frames)
         self.contacts = list(record.lesson.contacts)
+        self.handlings = list(record.lesson.handlings)
+        self.symmetries = {name: each.symmetry for name, each in record.lesson.shapes.items()}
         self._columns = [self.names.index(name) for name in canonical_names(self.names)]
 
     def __repr__(self) -> str:
@@ -86,6 +94,11 @@ class Skill(ABC):
     @property
     def goal(self) -> Array:
         return self._from_canonical(self._read("goal", self._from_canonical(self._lesson.path[-1])))
+
+    @property
+    def places(self) -> dict[str, Array]:
+        """The pose of each of `frames` in teaching, on average."""
+        return dict(zip(self.frames, self._lesson.parameters.get("places", ()), strict=False))
 
     @property
     def report(self) -> FitReport:
@@ -118,7 +131,10 @@ class Skill(ABC):
         return interpolate(at, np.linspace(0, 1, len(table)), table)
 
     def with_contacts(self, contacts: list[Contact]) -> Self:
-        lesson = structs.replace(self._lesson, contacts=contacts)
+        return self.with_lesson(contacts=contacts)
+
+    def with_lesson(self, **changes: Any) -> Self:
+        lesson = structs.replace(self._lesson, **changes)
         return type(self)(structs.replace(self._record, lesson=lesson))
 
     def program(
@@ -128,18 +144,20 @@ class Skill(ABC):
         duration: float | None = None,
         via: Vias | None = None,
         objects: Objects | None = None,
+        symmetry: Symmetries | None = None,
     ) -> Array:
         """One run of the skill, as a flat array for a controller. What is left out is as taught.
 
         via      (phase, position) pairs to pass through, with phases between 0 and 1
         objects  name -> x y z qw qx qy qz, for each of `frames`
+        symmetry name -> how many turns about its z look the same, or 0 for a round thing
         """
         taught = self._lesson.path
         first = None if start is None else self._read("start", start)
         last = None if goal is None else self._read("goal", goal, near=taught[-1])
         seconds = self.duration if duration is None else read_seconds("duration", duration)
         near_first = first if start is None else self._read("start", start, near=taught[0])
-        spec = self._plan(near_first, last, seconds, self._read_objects(objects or {}))
+        spec = self._plan(near_first, last, seconds, self.nearest_turns(objects or {}, symmetry))
         first = spec.path[0] if first is None else first
         last = spec.path[-1] if last is None else last
         make = partial(assemble, spec, self._columns, self.is_pose, first, last, seconds)
@@ -152,9 +170,48 @@ class Skill(ABC):
         duration: float | None = None,
         via: Vias | None = None,
         objects: Objects | None = None,
+        symmetry: Symmetries | None = None,
     ) -> Controller:
         """A run to step through: `step(dt)`, `position`, `velocity`, `set_goal(goal)`, `done`."""
-        return start_controller(self.program(start, goal, duration, via, objects))
+        return start_controller(self.program(start, goal, duration, via, objects, symmetry))
+
+    def closed_loop(
+        self,
+        objects: Objects,
+        start: ArrayLike | None = None,
+        goal: ArrayLike | None = None,
+        duration: float | None = None,
+        via: Vias | None = None,
+        symmetry: Symmetries | None = None,
+    ) -> ClosedLoop:
+        """A run that follows its objects, whose poses it is given in each `step(dt, objects)`."""
+        if not self.frames:
+            raise InputError(
+                "This skill follows no object. Fit it from demonstrations that have `objects`, or "
+                "move its goal with `controller().set_goal`."
+            )
+        places = self.nearest_turns(objects, symmetry) or self.places
+        # Having chosen a turn, it keeps to that however far the object turns.
+        program = partial(self.program, start, goal, duration, via, symmetry=dict.fromkeys(places, 1))
+        shapes = {
+            name: structs.replace(self._lesson.shapes.get(name, ObjectShape()), symmetry=turns)
+            for name, turns in self._read_symmetry(symmetry).items()
+        }
+        shift = PathShift(
+            lambda places: ToolPath.of(program(places), self.names, None, MOST_ROWS),
+            places,
+            self.handlings,
+            shapes,
+            exact=[each.begin for each in self.contacts],
+        )
+        return ClosedLoop(start_controller(program(places)), shift, self._columns)
+
+    def nearest_turns(self, objects: Objects, symmetry: Symmetries | None = None) -> dict[str, Array]:
+        """The poses of its frames among these, each in the equivalent turn nearest to the taught."""
+        found, symmetries = self._read_objects(objects), self._read_symmetry(symmetry)
+        for name in found.keys() & symmetries.keys():
+            found[name] = poses.nearest_equivalent(found[name], self.places[name], symmetries[name])
+        return found
 
     def rollout(
         self,
@@ -164,10 +221,15 @@ class Skill(ABC):
         dt: float = 0.001,
         via: Vias | None = None,
         objects: Objects | None = None,
+        symmetry: Symmetries | None = None,
     ) -> Trajectory:
         """A whole run, sampled every `dt` seconds until it has arrived."""
         as_taught = all(each is None for each in (start, goal, duration, via, objects))
-        program = self._program if as_taught else self.program(start, goal, duration, via, objects)
+        program = (
+            self._program
+            if as_taught
+            else self.program(start, goal, duration, via, objects, symmetry)
+        )
         return roll_out(program, self.names, dt)
 
     def to_bytes(self) -> bytes:
@@ -205,6 +267,15 @@ class Skill(ABC):
             for name in self.frames
             if name in objects
         }
+
+    def _read_symmetry(self, symmetry: Symmetries | None) -> dict[str, int]:
+        for name, turns in (symmetry or {}).items():
+            if not isinstance(turns, int | np.integer) or turns < 0:
+                raise InputError(
+                    f"The symmetry of {name} is {turns!r}. Give how many turns about z look the "
+                    "same, such as 4 for a cube, or 0 for a round thing."
+                )
+        return self.symmetries | dict(symmetry or {})
 
     def _from_canonical(self, positions: Array) -> Array:
         return positions.take(np.argsort(self._columns), axis=-1)

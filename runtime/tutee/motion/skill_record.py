@@ -10,7 +10,9 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.contacts import Contact
+from tutee.motion.handling import Handling
 from tutee.motion.program import MAX_DIMENSIONS
+from tutee.motion.tracks import ObjectShape
 
 FORMAT = "tutee skill"
 VERSION = 1
@@ -48,6 +50,8 @@ class Lesson(msgspec.Struct, kw_only=True):
     set_aside: list[SetAside] = []
     frames: list[str] = []  # the objects whose poses a run needs
     contacts: list[Contact] = []  # in order of phase
+    handlings: list[Handling] = []  # of the frames that were seen to move, in order of phase
+    shapes: dict[str, ObjectShape] = {}  # of the frames, where the demonstrations gave them
 
 
 class SkillRecord(msgspec.Struct):
@@ -88,6 +92,7 @@ def decode(data: bytes) -> SkillRecord:
         if table is not None:
             require(table.size > 1 and table.shape[1:] == row and len(table) > 1, "a table is cut")
     require(all(each.is_sound for each in lesson.contacts), "a contact's tables do not match")
+    require(all(each.is_sound for each in lesson.handlings), "an object's motion is cut")
     ordered = all(one.end <= other.begin for one, other in pairwise(lesson.contacts))
     require(ordered, "its contacts overlap")
     return record

@@ -1,0 +1,89 @@
+"""A run of a skill that follows its objects, for a loop of the user's own."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tutee._native.controller import Controller
+from tutee.arrays import Array
+from tutee.errors import InputError
+from tutee.motion.canonical import read_position
+from tutee.motion.correction import Correction
+from tutee.motion.path_shift import TUNING, PathShift, shifted
+from tutee.world import poses
+
+
+class ClosedLoop:
+    """Owns a controller, and the correction that takes it along with the objects.
+
+    `position`, `velocity`, `gripper`, `firmness`, `phase` and `done` are as a controller's.
+    """
+
+    def __init__(self, controller: Controller, shift: PathShift, columns: list[int]) -> None:
+        self._controller, self._shift, self._columns = controller, shift, columns
+        self._correction: Correction | None = None
+        self._objects: dict[str, Array] = {}  # given since the last look
+        self._time = self._clock = self._delay = 0.0
+        self._looked = -math.inf
+        self.position, self.velocity = controller.position, controller.velocity
+
+    @property
+    def gripper(self) -> float:
+        return self._controller.gripper
+
+    @property
+    def firmness(self) -> float:
+        return self._controller.firmness
+
+    @property
+    def phase(self) -> float:
+        return self._controller.phase
+
+    @property
+    def done(self) -> bool:
+        is_correcting = self._correction and self._clock < self._correction.seconds
+        return self._controller.done and not is_correcting
+
+    def step(
+        self,
+        dt: float,
+        objects: Mapping[str, ArrayLike] | None = None,
+        tool: ArrayLike | None = None,
+    ) -> None:
+        """Moves on by `dt` seconds.
+
+        objects  name -> x y z, or x y z qw qx qy qz, for those that are in sight
+        tool     its measured pose, if it may be far from `position`
+        """
+        if not 0 <= dt < math.inf:
+            raise InputError(f"dt is {dt}. Give the seconds since the last step, 0 or more.")
+        for name in self._shift.places.keys() & (objects or {}).keys():
+            self._objects[name] = poses.as_pose((objects or {})[name], f"The pose of {name}")
+        if self._time - self._looked > TUNING.look - 1e-9:
+            self._look(self.position if tool is None else tool)
+        self._time += dt
+        if dt and not self.done:
+            self._advance(dt)
+        else:
+            self.velocity = self.velocity * (not self.done)
+
+    def _look(self, tool: ArrayLike) -> None:
+        self._looked, shift = self._time, self._shift
+        shift.note_tool(self._time, self.phase, read_position("tool", tool, self._columns, True))
+        while self._objects:
+            shift.see(*self._objects.popitem(), self._time)
+        if new := shift.next_shift():
+            correction = self._correction or Correction.none(self._controller.duration, 6)
+            self._correction = correction.towards(new, self._clock)
+            shift.follow(new)
+
+    def _advance(self, dt: float) -> None:
+        self._clock += dt
+        now = self._correction.at(self._clock) if self._correction else np.zeros(7)
+        self._controller.step(max(dt - (now[0] - self._delay), 0))
+        self._delay, position = now[0], self._controller.position
+        if now[1:].any():
+            position[self._columns] = shifted(position[self._columns], now[1:])
+        self.position, self.velocity = position, (position - self.position) / dt * (not self.done)

@@ -1,0 +1,100 @@
+"""Learns where each object was, seen from the tool, while the demonstrations moved it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.motion.alignment import matched, pose_weights, with_grippers
+from tutee.motion.curves import interpolate, lengths, size_of, smooth
+from tutee.motion.handling import Handling
+from tutee.motion.interactions import interactions
+from tutee.motion.skill import Skill
+from tutee.motion.tool_path import stretches, tool_poses
+from tutee.motion.trajectory import POSE_NAMES, Trajectory
+from tutee.world import poses
+
+PHASES, MOST_SAMPLES = 200, 600  # at which the skill and a demonstration are matched
+STORED = 16  # phases of a handling
+SMOOTHING = 0.1  # of a handling's phases each way, over which a camera's noise is averaged
+
+
+def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
+    """From clean, canonical demonstrations. An object that they have no track of gets none."""
+    shapes = {n: shape for demo in demos for n, shape in demo.shapes.items() if n in skill.frames}
+    skill = skill.with_lesson(shapes=shapes)
+    aside = {each.index for each in skill.report.set_aside}
+    shown = [
+        _Shown(skill, demo)
+        for index, demo in enumerate(demos)
+        if index not in aside and set(skill.frames) <= demo.objects.keys() and demo.tracks
+    ]
+    found = []
+    for name in skill.frames:
+        if not (tracked := [each for each in shown if name in each.in_tool]):
+            continue
+        held, moved = np.mean([each.handled[name] for each in tracked], axis=0)
+        for rows in stretches(moved >= 0.5):
+            if seen := [each for s in tracked if (each := s.seen_from_tool(name, rows)) is not None]:
+                begin, end = rows.start / (PHASES - 1), (rows.stop - 1) / (PHASES - 1)
+                mean = _mean(np.array(seen), skill.symmetries.get(name, 1))
+                found.append(Handling(name, begin, end, bool(held[rows].mean() >= 0.5), mean))
+    return skill.with_lesson(handlings=sorted(found, key=lambda each: each.begin))
+
+
+class _Shown:
+    """Owns one demonstration, by the skill's phases.
+
+    handled  name -> (2, phases) whether it is held, and whether it is held or pushed
+    in_tool  name -> (phases, 7) its pose in the tool's frame, with NaN where it was not seen
+    """
+
+    def __init__(self, skill: Skill, demo: Trajectory) -> None:
+        self._symmetries = skill.symmetries
+        self.handled: dict[str, Array] = {}
+        self.in_tool: dict[str, Array] = {}
+        done = [each for each in interactions(demo) if each.seen and each.object in skill.frames]
+        if not done:
+            return
+        times = _times_by_phase(skill, demo)
+        rows = np.searchsorted(demo.time, times).clip(max=len(demo) - 1)
+        from_base = poses.invert(demo.positions[rows])
+        for each in done:
+            name, first = str(each.object), np.searchsorted(times, each.begin)
+            last = np.searchsorted(times, each.end, "right")
+            handled = self.handled.setdefault(name, np.zeros((2, PHASES)))
+            handled[int(each.kind != "grasp") :, first : last + 1] = 1
+            self.in_tool[name] = poses.compose(from_base, demo.tracks[name][rows])
+
+    def seen_from_tool(self, name: str, rows: slice) -> Array | None:
+        """(STORED, 7) over these phases, with its gaps bridged. None if it was never seen."""
+        track = self.in_tool[name][rows]
+        if not len(seen := np.flatnonzero(np.isfinite(track).all(axis=1))):
+            return None
+        known = poses.nearest_equivalent(track[seen], track[seen[0]], self._symmetries.get(name, 1))
+        known[:, 3:] = poses.continuous(known[:, 3:])
+        whole = interpolate(np.arange(len(track), dtype=float), seen.astype(float), known)
+        whole = smooth(whole, int(SMOOTHING * len(whole)))
+        return interpolate(np.linspace(0, 1, STORED), np.linspace(0, 1, len(whole)), whole)
+
+
+def _times_by_phase(skill: Skill, demo: Trajectory) -> Array:
+    """When the demonstration was where the skill is at each of PHASES, among the same objects."""
+    played = skill.rollout(objects=demo.objects, dt=skill.duration / (PHASES - 1))[:PHASES]
+    played = played.replace(positions=tool_poses(played, None), names=POSE_NAMES)
+    thinned = demo.replace(objects={})[:: -(-len(demo) // MOST_SAMPLES)]
+    weights = pose_weights(size_of(played.positions[:, :3]))
+    sign = np.repeat([1, np.sign(played.positions[0, 3:] @ demo.positions[0, 3:]) or 1], [3, 4])
+    guide, own = with_grippers(
+        [played, thinned], [played.positions * sign * weights, thinned.positions * weights]
+    )
+    return np.asarray(matched(guide, own, thinned.time).reshape(-1, 2).mean(axis=1))
+
+
+def _mean(tracks: Array, symmetry: int) -> Array:
+    """Of (demonstrations, phases, 7)."""
+    tracks = poses.nearest_equivalent(tracks, tracks[0], symmetry)
+    tracks[..., 3:] *= np.sign((tracks[..., 3:] * tracks[0, :, 3:]).sum(axis=-1, keepdims=True))
+    mean: Array = tracks.mean(axis=0)
+    mean[:, 3:] /= lengths(mean[:, 3:])[:, None]
+    return mean

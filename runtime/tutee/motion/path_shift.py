@@ -1,0 +1,331 @@
+"""Works out how a skill's path must shift, from sightings of its objects while it plays.
+
+An object at rest moves the path as it would have at planning. Once the tool handles it, its place
+is kept, and what counts is how it sits against the tool, compared with the demonstrations:
+
+held    the tool goes where that puts the object as it was shown
+pushed  the tool also gets behind the object, on the line to where that should end
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.motion.canonical import GRIPPER_IDLE
+from tutee.motion.correction import Shift
+from tutee.motion.curves import ease, interpolate, lengths, travelled
+from tutee.motion.handling import Handling
+from tutee.motion.interactions import interactions
+from tutee.motion.tool_path import ToolPath, across, unit
+from tutee.motion.tracks import ObjectShape
+from tutee.motion.trajectory import POSE_NAMES, Trajectory
+from tutee.world import poses
+from tutee.world.pose_filter import PoseFilter
+
+MOST_ROWS = 400  # of the tables by phase
+UNTURNED = np.array(poses.IDENTITY[3:])
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Set on Meta-World's design tasks and tests/support/moving_jobs.py. Metres and seconds."""
+
+    look: float = 0.025  # between two looks at the objects
+    repeat: float = 0.25  # after which an unchanged pose counts as a new sighting
+    latency: float = 0.12  # that a sighting may have, unknown to us
+    lever: float = 0.2  # what a radian counts for
+    negligible: float = 0.001
+    # How far the tool may be off a shifted path: where it acts, and for each metre from there.
+    exact: float = 0.002
+    funnel: float = 0.5
+    pushing: float = 0.008
+    touch: float = 0.06  # from an object, within which the tool may have moved it
+    # The largest deviation that is corrected. With more, the tool has lost the object.
+    most_slip: float = 0.05
+    most_turn: float = 0.5  # radians
+    taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
+    kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases as long
+    steering: float = 0.03  # the least travel in which a pushed object is brought back
+
+
+TUNING = Tuning()
+
+PathFor = Callable[[dict[str, Array]], ToolPath]  # the path among objects at these places
+
+
+class PathShift:
+    """Owns what one run knows of its objects, and the path that this calls for.
+
+    places     name -> where each object is taken to rest, or to have rested until it was handled
+    exact      phases, besides the gripper's and the handlings', at which the tool must be on its path
+    sightings  name -> earlier ones, which show the camera's noise
+    can_turn   whether the arm can turn the tool as it likes
+    """
+
+    def __init__(
+        self,
+        path_for: PathFor,
+        places: dict[str, Array],
+        handlings: Sequence[Handling],
+        shapes: Mapping[str, ObjectShape],
+        *,
+        exact: Sequence[float] = (),
+        sightings: Mapping[str, Sequence[Array]] | None = None,
+        can_turn: bool = True,
+    ) -> None:
+        self.places = dict(places)
+        self._path_for, self._shapes = path_for, shapes
+        path = path_for(self.places)
+        self._planned = self._among_places = self._followed = _poses(path, len(path))
+        self._phases = np.linspace(0, 1, len(path))
+        self._filters = {
+            name: PoseFilter(pose, self._symmetry(name), (sightings or {}).get(name, ()))
+            for name, pose in places.items()
+        }
+        self._handled: dict[str, _HandledObject] = {}
+        for each in (*handlings, *_grasps(path, places, shapes)):
+            if each.name in places and each.name not in self._handled:
+                self._handled[each.name] = _HandledObject(each, path, self._symmetry(each.name), can_turn)
+        self._tolerance = _tolerance(path, [each.handling for each in self._handled.values()], exact)
+        self._seen: dict[str, tuple[float, Array]] = {}  # the last sighting, and when it counted
+        self._tool_when_moved: dict[str, Array] = {}
+        self._nudges = {name: np.zeros(3) for name in places}  # that the tool gave them
+        self._tool: deque[tuple[float, float, Array]] = deque(maxlen=round(1 / TUNING.look))
+        self._have_moved = self._has_news = False
+
+    def note_tool(self, time: float, phase: float, pose: Array) -> None:
+        """Call it at each look, before `see`."""
+        self._tool.append((time, phase, pose))
+
+    def see(self, name: str, pose: Array, time: float) -> None:
+        """Takes a sighting from that time. The same one may be given again."""
+        now, phase, tool = self._tool[-1]
+        counted, last = self._seen.get(name, (-math.inf, None))
+        if now - counted < TUNING.repeat and np.array_equal(pose, last):
+            return
+        self._seen[name] = now, pose
+        steady, handled = self._filters[name], self._handled.get(name)
+        if handled and phase > handled.until:
+            return
+        before = steady.pose
+        has_moved = steady.add(pose)
+        if handled and self.is_handled(name):
+            (then, tool), (_, earlier) = map(self._tool_at, (time, time - TUNING.latency))
+            self._has_news |= handled.see(pose, steady.pose, then, tool, earlier)
+        elif has_moved:
+            self._note_nudge(name, before, steady.pose, tool)
+            self.place(name, steady.pose - np.append(self._nudges[name], np.zeros(4)))
+
+    def place(self, name: str, pose: Array) -> None:
+        """Takes an object to rest there."""
+        self.places = self.places | {name: pose}
+        self._have_moved = self._has_news = True
+
+    def is_handled(self, name: str) -> bool:
+        """Whether the tool has begun to move it."""
+        phase = self._tool[-1][1] if self._tool else 0.0
+        return name in self._handled and phase >= self._handled[name].since
+
+    def gap(self, name: str) -> Array:
+        """(3,) from an object at rest, or from its box if that is known, to the tool."""
+        pose, shape = self.places[name], self._shapes.get(name)
+        offset = self._tool[-1][2][:3] - pose[:3]
+        if not (shape and shape.size):
+            return np.asarray(offset)
+        local = poses.rotate(poses.conjugate(pose[3:]), offset)
+        corner = np.multiply(shape.size, [0.5, 0.5, 1])
+        return poses.rotate(pose[3:], local - local.clip(corner * [-1, -1, 0], corner))
+
+    def next_shift(self) -> Shift | None:
+        """The path that is now called for, by phase, unless that is the one being followed.
+
+        Offsets are x y z and a rotation vector. Give it to `follow` once it is taken up.
+        """
+        if not self._has_news:
+            return None
+        if self._have_moved:
+            self._among_places = _poses(self._path_for(self.places), len(self._phases))
+            self._have_moved = False
+        path = self._among_places
+        for each in self._handled.values():
+            path = each.corrected(path)
+        change = _offsets(self._followed, path)
+        metres = lengths(change[:, :3]) + TUNING.lever * lengths(change[:, 3:])
+        if metres[self._phases >= self._tool[-1][1]].max() < TUNING.negligible:
+            self._has_news = False
+            return None
+        return Shift(_offsets(self._planned, path), metres, self._tolerance)
+
+    def follow(self, shift: Shift) -> None:
+        self._followed = shifted(self._planned, shift.offsets)
+
+    def _symmetry(self, name: str) -> int:
+        return self._shapes[name].symmetry if name in self._shapes else 1
+
+    def _tool_at(self, time: float) -> tuple[float, Array]:
+        """Its phase and its pose."""
+        later = self._tool[-1]
+        for earlier in reversed(self._tool):
+            if earlier[0] <= time:
+                break
+            later = earlier
+        share = (time - earlier[0]) / (later[0] - earlier[0]) if later is not earlier else 0.0
+        place = earlier[2][:3] + share * (later[2][:3] - earlier[2][:3])
+        turn = (later if share > 0.5 else earlier)[2][3:]
+        return earlier[1] + share * (later[1] - earlier[1]), np.concatenate([place, turn])
+
+    def _note_nudge(self, name: str, before: Array, now: Array, tool: Array) -> None:
+        """What the tool may have pushed ahead of itself is not followed, or it would chase that."""
+        earlier = self._tool_when_moved.get(name, self._tool[0][2])
+        self._tool_when_moved[name] = tool
+        if math.hypot(*(self.gap(name) - self._nudges[name])) < TUNING.touch:
+            away = unit(before[:3] - tool[:3])
+            fled, advanced = (now - before)[:3] @ away, (tool - earlier)[:3] @ away
+            self._nudges[name] += max(min(fled, 2 * advanced), 0) * away
+
+
+class _HandledObject:
+    """Owns how one object deviates from its expected pose against the tool.
+
+    Its sightings count as that from the phase `since` to `until`.
+    """
+
+    def __init__(self, handling: Handling, path: ToolPath, symmetry: int, can_turn: bool) -> None:
+        self.handling, self._symmetry, self._can_turn = handling, symmetry, can_turn
+        self._phases = phases = np.linspace(0, 1, len(path))
+        known = np.linspace(handling.begin, handling.end, len(handling.poses))
+        self._expected = interpolate(phases, known, handling.poses)
+        self._expected[:, 3:] /= lengths(self._expected[:, 3:])[:, None]
+        self._first, self._last = first, last = self._row(handling.begin), self._row(handling.end)
+        self.since, self.until = handling.begin, handling.end
+        if handling.is_held:  # fingers move it as they close, and drop it as they open
+            is_still = np.abs(np.gradient(path.gripper)) < GRIPPER_IDLE / path.rows_in(0.25 + path.duration / len(path))
+            self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
+            self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
+        travel = path.travel + 0.01 * phases  # which goes on where the tool only turns
+        whole = max(travel[last] - travel[first], 1e-9)
+        self._shares = ease((travel - travel[first]) / (TUNING.taken_up * whole))
+        self._kept = 1 - ease((travel - travel[last]) / TUNING.kept - 1)
+
+        self._deviation = PoseFilter(np.array(poses.IDENTITY))
+        self._slip = self._deviation.pose  # the deviation that is corrected
+        self._place_at_slip: Array | None = None
+        self._pushed: tuple[int, Array] | None = None  # a row, and where the object was then
+
+    def see(self, pose: Array, steady: Array, phase: float, tool: Array, earlier: Array) -> bool:
+        """Returns whether the correction has changed. `earlier` is the tool, a latency before."""
+        row, estimate = self._row(phase), self._deviation.pose
+        expected, from_base = self._expected[row], poses.invert(tool)
+        seen = poses.nearest_equivalent(poses.compose(from_base, pose), expected, self._symmetry)
+        offset, way = seen[:3] - expected[:3], -poses.transform(from_base, earlier[:3])
+        # A late sighting trails a moving tool. So far as that can explain it, it is no slip.
+        offset += way * np.clip((estimate[:3] - offset) @ way / (way @ way + 1e-12), 0, 1)
+        turn = estimate[3:]
+        if np.array_equal(pose[3:], UNTURNED) or not (self._can_turn and self.handling.is_held):
+            turn = UNTURNED
+        elif abs(tool[3:] @ earlier[3:]) > math.cos(0.02):
+            turn = poses.multiply(seen[3:], poses.conjugate(expected[3:]))
+        self._deviation.add(np.concatenate([offset, turn]))
+
+        deviation = self._deviation.pose.copy()
+        if abs(deviation[3]) < math.cos(TUNING.most_turn / 2):
+            deviation[3:] = UNTURNED
+        if self._place_at_slip is None:
+            self._place_at_slip = steady
+        # An object that has not moved with the tool is stuck, or was left behind. To make up for
+        # that would only take the tool further and further.
+        moved = math.dist(steady[:3], self._place_at_slip[:3])
+        is_with_tool = moved > math.dist(deviation[:3], self._slip[:3]) / 2
+        if not is_with_tool or math.hypot(*deviation[:3]) > TUNING.most_slip:
+            return False
+        has_slipped = not np.array_equal(deviation, self._slip)
+        self._slip, self._place_at_slip = deviation, steady
+        if not self.handling.is_held:
+            self._pushed = row, poses.transform(tool, expected[:3] + deviation[:3])
+        return has_slipped or not self.handling.is_held
+
+    def corrected(self, path: Array) -> Array:
+        """`path` is the tool's (phases, 7), for an object that sits as it was shown."""
+        if self._pushed:
+            return self._steered(path, *self._pushed)
+        if np.array_equal(self._slip, poses.IDENTITY):
+            return path
+        shares, expected = (self._shares * self._kept)[:, None], self._expected[:, :3]
+        turn = poses.to_rotation_vectors(self._slip[3:] * np.sign(self._slip[3]))
+        back = poses.from_rotation_vectors(-shares * turn)
+        step = expected - poses.rotate(back, expected + shares * self._slip[:3])
+        return poses.compose(path, np.hstack([step, back]))
+
+    def _steered(self, path: Array, row: int, place: Array) -> Array:
+        track = poses.transform(path, self._expected[:, :3])
+        rows = np.arange(len(path)).clip(self._first, self._last)
+        travel = travelled(track[rows])
+        to_go, span = travel[-1] - travel, TUNING.steering
+        ahead, behind = (interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span))
+        heading, final = unit(ahead - behind)
+        aside = across(place - track[row], heading)
+        trailing = max((track[row] - path[row, :3]) @ heading, 0)
+        # The object comes back to its track by the end, and the tool trails it on the same line.
+        offsets = np.outer((to_go + trailing) / max(to_go[row], span), aside)
+        offsets *= np.minimum(TUNING.most_slip / (lengths(offsets) + 1e-12), 1)[:, None]
+        gap = poses.rotate(path[row, 3:], self._slip[:3]) @ heading
+        offsets -= np.outer(gap * self._shares, final)
+        return np.hstack([path[:, :3] + self._kept[:, None] * offsets, path[:, 3:]])
+
+    def _row(self, phase: float) -> int:
+        return round(phase * (len(self._phases) - 1))
+
+
+def shifted(path: Array, offsets: Array) -> Array:
+    """Poses (..., 7) moved by x y z, and turned by a rotation vector in the base frame."""
+    turns = poses.multiply(poses.from_rotation_vectors(offsets[..., 3:]), path[..., 3:])
+    return np.concatenate([path[..., :3] + offsets[..., :3], turns], axis=-1)
+
+
+def _offsets(path: Array, other: Array) -> Array:
+    """The inverse of `shifted`."""
+    turns = poses.continuous(poses.multiply(other[:, 3:], poses.conjugate(path[:, 3:])))
+    turns *= math.copysign(1, turns[:, 0].sum())
+    return np.hstack([other[:, :3] - path[:, :3], poses.to_rotation_vectors(turns)])
+
+
+def _poses(path: ToolPath, count: int) -> Array:
+    table = np.hstack([path.places, path.turns])
+    if len(table) != count:  # a model whose duration depends on its goal
+        table = interpolate(np.linspace(0, 1, count), np.linspace(0, 1, len(table)), table)
+    return table
+
+
+def _grasps(
+    path: ToolPath, places: dict[str, Array], shapes: Mapping[str, ObjectShape]
+) -> list[Handling]:
+    """For objects that were not tracked in teaching: each stays in the hand as it is grasped."""
+    if np.ptp(path.gripper) < GRIPPER_IDLE:
+        return []
+    tool, time = _poses(path, len(path)), np.linspace(0, path.duration, len(path))
+    played = Trajectory(time, tool, POSE_NAMES, gripper=path.gripper, objects=places, shapes=shapes)
+    found = []
+    for each in interactions(played):
+        if each.kind == "grasp" and each.object:
+            hand = tool[min(path.rows_in(each.begin), len(path) - 1)]
+            in_hand = poses.compose(poses.invert(hand), places[each.object])
+            begin, end = each.begin / path.duration, each.end / path.duration
+            found.append(Handling(each.object, begin, end, True, in_hand[None]))
+    return found
+
+
+def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[float]) -> Array:
+    """By phase: least where the tool acts, and more with the travel that is left until then."""
+    own, last = np.full(len(path), np.inf), len(path) - 1
+    for each in handlings:
+        if not each.is_held:
+            own[round(each.begin * last) : round(each.end * last) + 1] = TUNING.pushing
+    marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
+    own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
+    own[np.abs(np.gradient(path.gripper)) > 4 * GRIPPER_IDLE * path.duration / len(path)] = TUNING.exact
+    widening = TUNING.funnel * path.travel
+    return np.asarray(np.minimum.accumulate((own + widening)[::-1])[::-1] - widening)
