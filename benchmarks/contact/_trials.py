@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from tests.support.contact_tasks import ARMS, DESIGN_ARMS, DESIGN_TASKS, TASKS
+from tests.support.contact_cells import ARMS, DESIGN_ARMS
+from tests.support.contact_tasks import DESIGN_TASKS, TASKS
 
 TRIALS = int(os.environ.get("TUTEE_CONTACT_TRIALS", 8))  # for each arm and task
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from benchmarks.harness import Figure
 from tests.support.contact_arms import bridged
+from tests.support.contact_cells import ARMS, Cell
 from tests.support.contact_runs import guided_force, lessons, wiping_error
-from tests.support.contact_tasks import ARMS, TASKS, Cell, X, Y, Z
+from tests.support.contact_tasks import TASKS, X, Y, Z
 
 ARM = "usual"
 
@@ -26,8 +27,8 @@ def played(task, **placement):
 
 
 def figures():
-    run, places, forces = played("line", shift=-0.005 * Z, tilt=np.radians(3) * X)
-    error, peak = wiping_error(ARM, "line", places, forces)
+    run, places, forces = played("line wipe", shift=-0.005 * Z, tilt=np.radians(3) * X)
+    error, peak = wiping_error(ARM, "line wipe", places, forces)
     yield Figure("wiping: rms error", error, " N", at_most=2.5, detail=run["outcome"])
     yield Figure("wiping: peak", peak, "×", at_most=1.5)
     run, places, forces = played("round peg", shift=0.003 * Y, tilt=np.radians(1) * X)

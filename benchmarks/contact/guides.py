@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.contact._trials import TRIALS, by_arm, direction, groups, successes
 from benchmarks.harness import Figure
 from tests.support.contact_runs import guided_force, is_opened, trial
-from tests.support.contact_tasks import NO_HOLE, TASKS
+from tests.support.contact_tasks import TASKS
 from tutee._native.state_machine import Event
 
 
@@ -26,7 +26,9 @@ def figures():
             detail = by_arm(results, successes)
             yield Figure(f"{group}: {name}", share, "%", at_least=least, detail=detail)
 
-    cases = [(task, "") for task in TASKS] + [(task, NO_HOLE) for task in TASKS if "peg" in task]
+    cases = [(task, "") for task in TASKS] + [
+        (task, TASKS[task].without_hole) for task in TASKS if "peg" in task
+    ]
     runs = [trial(arm, task, fixture=what) for arm in ("usual", "slow") for task, what in cases]
     done = sum(run.ending == Event.ARRIVED for run in runs)
     yield Figure("done with nothing there, or no hole", done, at_most=0, detail=f"of {len(runs)}")

@@ -19,7 +19,7 @@ def placements(normal, random):
 
 def figures():
     random = np.random.default_rng(0)
-    for group, pairs in groups(("line", "zigzag", "wall", "circles")).items():
+    for group, pairs in groups("wipe").items():
         errors, peaks, unfinished = [], [], []
         for arm, task in pairs:
             for seed, placement in enumerate(placements(TASKS[task].normal, random), 10):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.contact_arms import InLockstep
+from tests.support.contact_cells import ARMS, Cell
 from tests.support.contact_runs import (
     finish,
     guided_force,
@@ -16,7 +17,7 @@ from tests.support.contact_runs import (
     trial,
     wiping_error,
 )
-from tests.support.contact_tasks import ARMS, NO_HOLE, TASKS, Cell, X, Y, Z
+from tests.support.contact_tasks import TASKS, X, Y, Z
 from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import Event, State
 from tutee.formats.skill_file import ToldForce
@@ -27,8 +28,8 @@ ARM = "soft"  # which has the lowest rate, and so costs least
 
 def pressing(skill=None, **limits):
     """A wipe in mid-stroke, on a table that is 8 mm low."""
-    rig = InLockstep(Cell(ARMS[ARM], TASKS["line"], shift=-0.008 * Z), **limits)
-    plan = start(rig, skill or taught(ARM, "line"))
+    rig = InLockstep(Cell(ARMS[ARM], TASKS["line wipe"], shift=-0.008 * Z), **limits)
+    plan = start(rig, skill or taught(ARM, "line wipe"))
     while rig.run(10)["leg"] < plan.legs - 1 or rig.last["phase"] < 0.7:
         assert rig.last["state"] == State.MOVING
     return rig
@@ -40,8 +41,8 @@ def normal_forces(rig, since):
 
 @pytest.mark.parametrize("placement", [{"shift": 0.01 * Z}, {"tilt": np.radians(3) * X}])
 def test_a_wipe_holds_its_force_wherever_the_table_is(placement):
-    run = trial(ARM, "line", **placement)
-    error, peak = wiping_error(ARM, "line", run.places, run.forces)
+    run = trial(ARM, "line wipe", **placement)
+    error, peak = wiping_error(ARM, "line wipe", run.places, run.forces)
     assert run.ending == Event.ARRIVED
     assert error < 2.5
     assert peak < 1.5
@@ -49,7 +50,7 @@ def test_a_wipe_holds_its_force_wherever_the_table_is(placement):
 
 
 def test_it_gives_up_30_mm_past_the_taught_surface():
-    run = trial(ARM, "line", fixture="")
+    run = trial(ARM, "line wipe", fixture="")
     assert run.ending == Event.NO_CONTACT
     assert -0.031 < run.places[:, 2].min() < -0.027
 
@@ -80,11 +81,11 @@ def test_a_skill_stays_under_the_force_limit():
 
 def test_a_skill_that_begins_on_the_table_is_led_to_it_and_can_be_told_its_force():
     demos = []
-    for demo, log in lessons(ARM, "line"):
+    for demo, log in lessons(ARM, "line wipe"):
         rows = log[:, 5] > 8
         demos.append({"names": demo["names"], **{k: demo[k][rows] for k in ("time", "positions")}})
-    skill = learned(demos, Cell(ARMS[ARM], TASKS["line"]).robot, force=ToldForce(10))
-    run = trial(ARM, "line", skill, shift=0.01 * Z)
+    skill = learned(demos, Cell(ARMS[ARM], TASKS["line wipe"]).robot, force=ToldForce(10))
+    run = trial(ARM, "line wipe", skill, shift=0.01 * Z)
     assert run.ending == Event.ARRIVED
     assert np.median(run.forces[run.phases > 0, 2]) == pytest.approx(10, abs=1)
     assert run.forces[:, 2].max() < 15
@@ -94,7 +95,7 @@ def test_a_peg_finds_its_hole_and_is_not_done_without_one():
     run = trial(ARM, "round peg", shift=0.003 * Y, tilt=np.radians(1) * X)
     assert is_inserted(run)
     assert run.peak < 35
-    run = trial(ARM, "round peg", fixture=NO_HOLE)
+    run = trial(ARM, "round peg", fixture=TASKS["round peg"].without_hole)
     touching = np.flatnonzero(run.forces[:, 2] > 3)
     assert run.ending == Event.JAMMED
     assert touching[-1] - touching[0] < 10.5 * ARMS[ARM].rate_hz
@@ -114,7 +115,7 @@ def test_a_door_is_followed_and_is_not_done_if_it_is_missed():
 
 
 def test_it_gives_way_where_the_demonstrations_differ_and_only_there():
-    cell = Cell(ARMS[ARM], TASKS["line"], fixture="")
+    cell = Cell(ARMS[ARM], TASKS["line wipe"], fixture="")
     home, kinematics = cell.positions, cell.robot.kinematics()
     time = np.linspace(0, 8, 200)
     way = (1 - np.cos(np.pi * time / 8)) / 2
@@ -128,7 +129,7 @@ def test_it_gives_way_where_the_demonstrations_differ_and_only_there():
     skill = learned(demos, cell.robot)
 
     def commands(push):
-        rig = InLockstep(cell := Cell(ARMS[ARM], TASKS["line"], fixture=""))
+        rig = InLockstep(cell := Cell(ARMS[ARM], TASKS["line wipe"], fixture=""))
         start(rig, skill)
         cell.push = push * X
         assert finish(rig) == Event.ARRIVED

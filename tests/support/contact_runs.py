@@ -6,7 +6,9 @@ from functools import cache
 import numpy as np
 
 from tests.support.contact_arms import InLockstep
-from tests.support.contact_tasks import ARMS, TASKS, Cell, demonstrate
+from tests.support.contact_cells import ARMS, Cell, robot_of
+from tests.support.contact_tasks import TASKS
+from tests.support.contact_teachers import demonstrate
 from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import Event, State
 from tutee.formats.trajectory_bytes import pack_view
@@ -23,8 +25,7 @@ LONGEST = 90  # seconds
 @cache
 def lessons(arm, task, count=3):
     """Demonstrations, each with the log of its true places and forces."""
-    shown = [demonstrate(ARMS[arm], TASKS[task], seed) for seed in range(count)]
-    return [(demo, np.array(cell.log)) for demo, cell in shown]
+    return [demonstrate(ARMS[arm], TASKS[task], seed) for seed in range(count)]
 
 
 def learned(demos, robot, **settings):
@@ -36,7 +37,7 @@ def learned(demos, robot, **settings):
 
 @cache
 def taught(arm, task):
-    return learned([demo for demo, _ in lessons(arm, task)], Cell(ARMS[arm], TASKS[task]).robot)
+    return learned([demo for demo, _ in lessons(arm, task)], robot_of(ARMS[arm]))
 
 
 def start(rig, skill, speed=1.0):
@@ -119,10 +120,10 @@ def wiping_error(arm, task, places, forces):
 def guided_force(arm, task):
     """The newtons that it took the teacher to move a door or a drawer."""
     forces = []
-    for demo, log in lessons(arm, task):
+    for _, log in lessons(arm, task):
         speeds = np.linalg.norm(np.gradient(log[:, :3], axis=0), axis=1) * ARMS[arm].rate_hz
-        moving = (demo["gripper"] < 0.1) & (speeds > 0.01)
-        forces.append(np.median(np.linalg.norm(log[moving, 3:], axis=1)))
+        sizes = np.linalg.norm(log[:, 3:], axis=1)
+        forces.append(np.median(sizes[(sizes > 1) & (speeds > 0.01)]))
     return np.mean(forces)
 
 

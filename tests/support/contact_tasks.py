@@ -1,57 +1,18 @@
-"""Contact tasks in MuJoCo: position-controlled arms, things to touch, and sloppy teachers.
+"""Contact tasks in MuJoCo: things to touch, and how a teacher goes about each.
 
-The method is designed on DESIGN_ARMS and DESIGN_TASKS. The others are set aside.
+The method is designed on DESIGN_TASKS. The others are set aside.
 """
 
-import tempfile
-from collections import deque
-from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-import mujoco
 import numpy as np
 
-from tests.daemon import smooth
-from tutee.robots.mjcf import Mjcf
-from tutee.robots.urdf_arm import UrdfArmSettings
-from tutee.world import Kinematics, poses
+from tutee.world import poses
 
-PHYSICS_STEP = 0.001
 X, Y, Z = np.eye(3)
 DOWN, FORWARD = [0, 0, 1, 0], [0, np.sqrt(0.5), 0, np.sqrt(0.5)]  # where the tool's z points
 SPOT = np.array([0.5, 0.0, 0.2])  # where each task was taught
-
-# For each joint: metres above the one before, its axis, kilograms, and its share of the stiffness.
-SIX = [(0.15, Z, 4, 1), (0.1, Y, 5, 1), (0.42, Y, 3, 1), (0.2, Z, 1, 0.3), (0.2, Y, 1, 0.3)]
-SIX += [(0.08, Z, 0.5, 0.2)]
-SEVEN = [(0.2, Z, 3, 1), (0.14, Y, 3, 1), (0.16, Z, 2, 1), (0.2, Y, 2, 0.8), (0.2, Z, 2, 0.3)]
-SEVEN += [(0.18, Y, 1, 0.25), (0.09, Z, 0.7, 0.1)]
-
-
-@dataclass(frozen=True)
-class ServoArm:
-    joints: int = 6
-    stiffness: float = 5000  # N·m/rad of its large joints; 5000 is about 20 N/mm at the tool
-    lag: float = 0.03  # seconds: the servos' damping over their stiffness
-    command_delay: float = 0.0
-    effort_delay: float = 0.008
-    noise: float = 0.15  # N·m on each reading of a large joint
-    bias: float = 0.3  # N·m
-    sags: bool = False  # whether its servos carry its weight by their error alone
-    rate_hz: int = 500
-    declared_lag: float = 0.05  # the bridge's default
-
-
-DESIGN_ARMS = {
-    "usual": ServoArm(declared_lag=0.03),
-    "soft": ServoArm(7, 1200, 0.05, noise=0.3, rate_hz=100),
-    "stiff": ServoArm(6, 14000, 0.015, 0.02, 0.02, rate_hz=250),
-}
-SET_ASIDE_ARMS = {
-    "slow": ServoArm(7, 8000, 0.06, 0.02, 0.03, 0.4, 0.6, rate_hz=125, declared_lag=0.08),
-    "sagging": ServoArm(6, 9000, 0.02, 0.0, 0.004, 0.08, sags=True, rate_hz=1000),
-}
+HARD = 'solref="0.01 1" solimp="0.9 0.9 0.001"'
 
 
 @dataclass(frozen=True)
@@ -78,9 +39,21 @@ class Task:
     sloppiness: float = 0.003  # metres by which the teacher misses each place
     centres: bool = False  # whether closing fingers pull the tool onto the handle
     opens: float = 0.0  # metres or radians by which the teacher moves the door or drawer
+    resistance: float = 0.0  # newtons that this takes
+    swivels: bool = False  # whether the handle can turn in the fingers
+    contacts: str = HARD  # attributes of every geom. With none, all of MuJoCo's defaults hold
+    assets: str = ""
+    without_hole: str = ""  # a fixture that is flat where this one has its hole
+    pace: float = 1.0  # of the teacher
+    rate_hz: int | None = None  # of its recordings, if that is not the arm's
+    is_computed: bool = False  # whether those are the ideal path and force, with no physics
+
+    @property
+    def begins_held(self):
+        return self.steps[0].gripper == 0
 
 
-def _text(values):
+def text(values):
     return " ".join(f"{value:.6g}" for value in values)
 
 
@@ -89,7 +62,7 @@ BALL = '<geom type="sphere" size="0.015" pos="0 0 -0.015" friction="2"/>'
 
 def _slab(normal):
     """MuJoCo's sliding contacts hop, so the slab sticks to the tool and slides on its joints."""
-    return f"""<body name="slab" zaxis="{_text(normal)}" gravcomp="1">
+    return f"""<body name="slab" zaxis="{text(normal)}" gravcomp="1">
     <joint type="slide" axis="1 0 0" frictionloss="1" solimpfriction="0.999 0.999 0.001"/>
     <joint type="slide" axis="0 1 0" frictionloss="1" solimpfriction="0.999 0.999 0.001"/>
     <geom type="box" size="0.3 0.3 0.02" pos="0 0 -0.02" mass="1"/></body>"""
@@ -105,31 +78,61 @@ def _wipe(normal, strokes, friction, orientation=DOWN, begins=0.06):
     return Task(_slab(normal), BALL, steps, orientation, normal, friction)
 
 
+def _rubbed(wipe, tool=BALL, **changes):
+    """The same wipe on a fixed table, with MuJoCo's own sliding contact."""
+    table = (
+        f'<body zaxis="{text(wipe.normal)}"><geom type="box" size="0.3 0.3 0.02" pos="0 0 -0.02" '
+        f'friction="{wipe.friction}" priority="1"/></body>'
+    )
+    return replace(wipe, fixture=table, tool=tool, **changes)
+
+
 def _circles(share):
     angle = 4 * np.pi * share
     return 0.05 * (np.cos(angle) * X + np.sin(angle) * Y)
 
 
-def _peg(sides, width, depth, clearance, seat, lean=0):
-    """A hole of so many flat sides, with no chamfer. `clearance` is across its whole width.
-    The teacher may `lean` on a wall on the way in."""
-    inner, walls = (width + clearance) / 2, ""
+def _hole(sides, width, depth, top, chamfer):
+    """Of so many flat sides, and this wide across them."""
+    walls = f'<geom type="box" size="0.04 0.04 0.01" pos="0 0 {top - depth - 0.01}"/>'
+    half, slant = 0.04 if sides < 8 else 0.008, chamfer / np.sqrt(2)
     for angle in 2 * np.pi * np.arange(sides) / sides:
-        centre = [(inner + 0.02) * np.cos(angle), (inner + 0.02) * np.sin(angle), -depth / 2]
-        size = [0.02, 0.04 if sides == 4 else 0.008, depth / 2]
-        walls += (
-            f'<geom type="box" size="{_text(size)}" pos="{_text(centre)}" euler="0 0 {angle}"/>'
-        )
-    floor = f'<geom type="box" size="0.04 0.04 0.01" pos="0 0 {-depth - 0.01}"/>'
-    shape = (
-        f'"box" size="{width / 2} {width / 2}' if sides == 4 else f'"cylinder" size="{width / 2}'
-    )
-    tool = f'<geom type={shape} 0.03" pos="0 0 -0.03" friction="0.3" priority="1"/>'
-    bottom = -depth * Z
-    steps = [Step(0, [-0.05, 0.04, 0.07]), Step(1.5, 0.015 * Z), Step(1, -0.002 * Z)]
-    steps += [Step(0.8, bottom / 3), Step(1.6, bottom, lean * Y - 2 * Z)]
+        boxes = [([0.02, half, depth / 2], [0.02 + chamfer, 0, -depth / 2], 0)]
+        if chamfer:
+            boxes.append(
+                ([0.02, half, (depth - chamfer) / 2], [0.02, 0, -(depth + chamfer) / 2], 0)
+            )
+            boxes.append(([slant, half, slant], [chamfer, 0, -chamfer], np.pi / 4))
+        walls += f'<frame euler="0 0 {angle}" pos="0 0 {top}">'
+        for size, centre, pitch in boxes:
+            place = text(centre + width / 2 * X)
+            walls += f'<geom type="box" size="{text(size)}" pos="{place}" euler="0 {pitch} 0"/>'
+        walls += "</frame>"
+    return walls
+
+
+def _peg(sides, width, depth, clearance, seat, lean=0, miss=0, tip=0, chamfer=0, mu=0.3, **more):
+    """`clearance` is across the hole's whole width, and the peg ends `tip` past the tool's point.
+    The teacher may `miss` the hole and slide into it, and may `lean` on a wall on the way in."""
+    shapes = {4: f'"box" size="{width / 2} {width / 2} 0.03"', 6: '"mesh" mesh="peg"'}
+    shape = shapes.get(sides, f'"cylinder" size="{width / 2} 0.03"')
+    tool = f'<geom type={shape} pos="0 0 {tip - 0.03}" friction="{mu}" priority="1"/>'
+    if sides == 6:
+        angles, radius = np.pi * (np.arange(6) + 0.5) / 3, width / np.sqrt(3)
+        corners = [
+            radius * (np.cos(a) * X + np.sin(a) * Y) + z * Z for a in angles for z in (-0.03, 0.03)
+        ]
+        more["assets"] = f'<mesh name="peg" vertex="{text(np.ravel(corners))}"/>'
+    bottom, aside = -depth * Z, miss * X
+    steps = [Step(0, [-0.05, 0.04, 0.07]), Step(1.5, 0.015 * Z + aside)]
+    if miss:
+        steps += [Step(1.2, aside), Step(0.6, aside, -8 * Z)]
+        steps += [Step(0.3, aside, -8 * (Z + mu * X)), Step(1.5, 0 * X, -8 * (Z + mu * X))]
+    steps += [Step(1, -0.002 * Z), Step(0.8, bottom / 3), Step(1.6, bottom, lean * Y - 2 * Z)]
     steps += [Step(0.6, bottom, -seat * Z), Step(0.6, bottom, -seat * Z)]
-    return Task(walls + floor, tool, steps, sloppiness=0.0)
+    hole = _hole(sides, width + clearance, depth, -tip, chamfer)
+    flat = f'<geom type="box" size="0.1 0.1 0.02" pos="0 0 {-tip - 0.02}"/>'
+    return Task(hole, tool, steps, sloppiness=0.0, without_hole=flat, **more)
 
 
 def _handle(joint, mass):
@@ -139,31 +142,48 @@ def _handle(joint, mass):
     )
 
 
-def _opening(fixture, way, opens, turn=0.0, centres=False):
+def _opening(fixture, way, turn=0.0, held=False, **more):
+    """The teacher takes the handle, unless it is `held` from the start to the end."""
     steps = [Step(0, [-0.06, 0.02, 0.04]), Step(1.5, way(0)), Step(0.8, way(0), gripper=0)]
     steps += [Step(3.5, way, gripper=0, turn=turn), Step(0.8, way(1), turn=turn)]
     steps += [Step(1, way(1) + 0.04 * Z, turn=turn)]
-    return Task(fixture, "", steps, sloppiness=0.002, centres=centres, opens=opens)
+    return Task(fixture, "", steps[2:4] if held else steps, sloppiness=0.002 * (not held), **more)
 
 
-def _drawer(newtons, travel, stop, centres):
+def _drawer(newtons, travel, stop, axis=-X, spring=0, **more):
     joint = (
-        f'<joint type="slide" axis="-1 0 0" range="0 {stop}" frictionloss="{newtons}" '
-        'damping="20"/>'
+        f'<joint type="slide" axis="{text(axis)}" range="0 {stop}" frictionloss="{newtons}" '
+        f'damping="20" stiffness="{spring}"/>'
     )
-    return _opening(_handle(joint, 2), lambda share: -travel * share * X, travel, centres=centres)
+    fixture = _handle(joint, 2)
+    return _opening(fixture, lambda u: travel * u * axis, opens=travel, resistance=newtons, **more)
 
 
-def _door(newtons, width, angle, centres):
+def _door(newtons, hinge, angle, swivels=False, **more):
+    """`hinge` is the way from the handle to it. The door opens towards the robot."""
+    axis = np.cross(X, hinge) / -np.linalg.norm(hinge)
     joint = (
-        f'<joint type="hinge" axis="0 0 -1" pos="0 {width} 0" range="0 2" damping="1" '
-        f'frictionloss="{newtons * width}"/>'
+        f'<joint type="hinge" axis="{text(axis)}" pos="{text(hinge)}" range="0 2" damping="1" '
+        f'frictionloss="{newtons * np.linalg.norm(hinge)}"/>'
     )
 
     def arc(share):
-        return width * np.array([-np.sin(angle * share), 1 - np.cos(angle * share), 0])
+        return hinge - poses.rotate(poses.from_rotation_vectors(share * angle * axis), hinge)
 
-    return _opening(_handle(joint, 3), arc, angle, -angle, centres)
+    more |= {"opens": angle, "resistance": newtons, "swivels": swivels}
+    return _opening(_handle(joint, 3), arc, 0 if swivels else angle * axis[2], **more)
+
+
+def _pushed_door(newtons, width, angle):
+    """The tool has no hold on it, and slides on it as it swings away."""
+    fixture = f"""<body pos="0.015 {width} 0.015"><joint type="hinge" axis="0 0 1" range="0 2"
+    damping="1" frictionloss="{newtons * width}"/><geom type="box" size="0.01 {width} 0.012"
+    pos="0.01 {-0.3 * width} 0" mass="2" friction="0.3" priority="1"/></body>"""
+    far = width * np.tan(angle) * X
+    steps = [Step(0, [-0.06, 0.02, 0.0]), Step(1.5, -0.005 * X)]
+    steps.append(Step(4, lambda share: share * (far + 0.005 * X) - 0.005 * X))
+    steps.append(Step(1.2, far - 0.05 * X))
+    return Task(fixture, BALL, steps, sloppiness=0.001, opens=angle, resistance=newtons)
 
 
 _LINE = [(0, -0.1 * Y, 15), (2.5, 0 * Y, 15), (0.6, 0 * Y, 30), (2.5, 0.1 * Y, 30)]
@@ -171,207 +191,39 @@ _ZIGZAG = [(0, -0.08 * Y, 20)] + [(1.5, 0.02 * i * X - 0.08 * (-1) ** i * Y, 20)
 _WALL = [(0, -0.06 * Y, 12), (2, 0.06 * Y, 12), (1.5, 0.06 * (Y + Z), 20), (2, 0.06 * (Z - Y), 20)]
 _PRESS = [Step(0, [-0.04, 0.03, 0.07]), Step(2, 0 * Z), Step(0.8, 0 * Z, -20 * Z)]
 
+_SWEEP = [(0, -0.1 * Y, 15), (1.5, 0.1 * Y, 15), (1.5, -0.1 * Y, 15)]
+_RAMP = np.array([-np.sin(0.3), 0, np.cos(0.3)])
+_UP_RAMP = np.cross(Y, _RAMP)
+_STROKES = [(0, -0.06 * _UP_RAMP, 25), (3, 0.06 * _UP_RAMP, 25), (3, 0.1 * Y, 18)]
+_COMPUTED = {"is_computed": True, "rate_hz": 100, "contacts": ""}
+
 DESIGN_TASKS = {
-    "line": _wipe(Z, _LINE, 0.3),
-    "zigzag": _wipe(Z, _ZIGZAG, 0.5),
+    "line wipe": _wipe(Z, _LINE, 0.3),
+    "zigzag wipe": _wipe(Z, _ZIGZAG, 0.5),
+    "wall wipe": _wipe(-X, _WALL, 0.4, FORWARD),
+    "circling wipe": _wipe(Z, [(0, _circles(0), 45), (7, _circles, 45)], 0.2, begins=0.01),
+    "rubbing wipe": _rubbed(_wipe(Z, _LINE, 0.3), contacts=""),
+    "computed wipe": _rubbed(_wipe(Z, _SWEEP, 0.4), **_COMPUTED),
     "press": Task(_slab(Z), BALL, [*_PRESS, Step(2, 0 * Z, -20 * Z)], normal=Z),
     "round peg": _peg(16, 0.02, 0.025, 0.001, 12),
     "leaning peg": _peg(16, 0.025, 0.03, 0.0006, 10, lean=6),
-    "drawer": _drawer(12, 0.15, 0.155, centres=True),
-    "door": _door(10, 0.3, 0.7, centres=False),
-}
-SET_ASIDE_TASKS = {
-    "wall": _wipe(-X, _WALL, 0.4, FORWARD),
-    "circles": _wipe(Z, [(0, _circles(0), 45), (7, _circles, 45)], 0.2, begins=0.01),
     "square peg": _peg(4, 0.016, 0.02, 0.001, 8, lean=4),
     "tight peg": _peg(16, 0.02, 0.03, 0.0005, 15),
-    "heavy drawer": _drawer(25, 0.2, 0.3, centres=False),
-    "light door": _door(7, 0.25, 0.9, centres=True),
+    "groping peg": _peg(16, 0.02, 0.025, 0.001, 12, miss=0.002, tip=0.08, mu=0.5, contacts=""),
+    "computed peg": _peg(4, 0.02, 0.03, 0.0005, 15, **_COMPUTED),
+    "drawer": _drawer(12, 0.15, 0.155, centres=True),
+    "heavy drawer": _drawer(25, 0.2, 0.3),
+    "computed drawer": _drawer(10, 0.15, 0.3, held=True, swivels=True, **_COMPUTED),
+    "door": _door(10, 0.3 * Y, 0.7),
+    "light door": _door(7, 0.25 * Y, 0.9, centres=True),
+    "held door": _door(10, -0.35 * Y, 0.6, held=True, swivels=True),
+    "pushed door": _pushed_door(12, 0.3, 0.35),
 }
-NO_HOLE = '<geom type="box" size="0.1 0.1 0.02" pos="0 0 -0.02"/>'
-TASKS, ARMS = DESIGN_TASKS | SET_ASIDE_TASKS, DESIGN_ARMS | SET_ASIDE_ARMS
-
-
-def mjcf(arm, task, shift=(0, 0, 0), tilt=(0, 0, 0), fixture=None):
-    """`shift` and the rotation vector `tilt` move the fixture from where the task was taught."""
-    links, servos = SIX if arm.joints == 6 else SEVEN, ""
-    chain = f'<body name="hand" pos="0 0 0.12" gravcomp="1"><site name="tool"/>{task.tool}'
-    chain += '<inertial pos="0 0 -0.05" mass="0.3" diaginertia="0.001 0.001 0.001"/></body>'
-    for j, (height, axis, mass, share) in reversed(list(enumerate(links))):
-        chain = (
-            f'<body pos="0 0 {height}" gravcomp="{int(not arm.sags)}">'
-            f'<joint name="j{j}" axis="{_text(axis)}" range="-3.1 3.1" armature="{0.5 * share}"/>'
-            f'<inertial pos="0 0 0.08" mass="{mass}" diaginertia="0.02 0.02 0.01"/>{chain}</body>'
-        )
-        spring = arm.stiffness * share
-        servos = f'<position joint="j{j}" kp="{spring}" kv="{spring * arm.lag}"/>{servos}'
-    fixture = task.fixture if fixture is None else fixture
-    grasp = '<weld body1="hand" body2="handle" active="false"/>' * ("handle" in fixture)
-    turn = poses.from_rotation_vectors(np.array(tilt, float))
-    return f"""<mujoco><compiler angle="radian"/>
-    <option timestep="{PHYSICS_STEP}" integrator="implicitfast" cone="elliptic"/>
-    <default><geom solref="0.01 1" solimp="0.9 0.9 0.001"/><equality solref="0.004 1"/>
-      <joint solreflimit="0.004 1"/></default>
-    <worldbody>{chain}<body pos="{_text(SPOT + shift)}" quat="{_text(turn)}">{fixture}</body>
-    </worldbody><equality>{grasp}</equality><actuator>{servos}</actuator></mujoco>"""
-
-
-@cache
-def urdf_of(joints):
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "arm.xml").write_text(mjcf(ServoArm(joints), TASKS["press"]))
-        return Mjcf(path, "tool").urdf()
-
-
-def start_of(arm, task):
-    """Joints that hold the tool a little short of where the teacher begins."""
-    kinematics = Kinematics(urdf_of(arm.joints))
-    near = np.array([0, 0.4, 1.6, 0, 1.1, 0] if arm.joints == 6 else [0, 0.4, 0, 1.6, 0, 1.1, 0])
-    pose = [*SPOT + task.steps[0].place + 0.02 * (Z - X), *task.orientation]
-    path = np.linspace(kinematics.forward(near), pose, 200)
-    path[:, 3:] /= np.linalg.norm(path[:, 3:], axis=1, keepdims=True)
-    return kinematics.follow([*path, *[pose] * 20], near)[0][-1]
-
-
-class Cell:
-    """Owns the simulation of one arm at one task, and a log of the truth: the tool's place and the
-    force on it. It stands in for a ContactArm, with the bridge's default limits."""
-
-    def __init__(self, arm, task, seed=0, **placement):
-        self.arm, self.task, self.random = arm, task, np.random.default_rng(seed)
-        self.model = mujoco.MjModel.from_xml_string(mjcf(arm, task, **placement))
-        self.data = mujoco.MjData(self.model)
-        self.gripper, self.log = 1.0, []
-        self.push = None  # newtons of a hand on the tool, which build up in a second
-        self.joints, self.dt, self.urdf = arm.joints, 1 / arm.rate_hz, urdf_of(arm.joints)
-        settings = {"rate_hz": arm.rate_hz, "lag": arm.declared_lag, "simulated": True}
-        self.robot = UrdfArmSettings(**settings).robot("bridged arm", self.urdf, True)
-        self.settings = settings | {"gripper": True}
-        n, start = arm.joints, start_of(arm, task)
-        self.data.qpos[:n] = self.data.ctrl[:] = start
-        mujoco.mj_step(self.model, self.data, 300)
-        self._shares = np.array([link[3] for link in (SIX if n == 6 else SEVEN)])
-        self._bias = arm.bias * self._shares * self.random.uniform(-1, 1, n)
-        self._commands = deque([start] * (1 + round(arm.command_delay * arm.rate_hz)))
-        self._efforts = deque([np.zeros(n)] * (1 + round(arm.effort_delay * arm.rate_hz)))
-        self._jacobian = np.zeros((6, self.model.nv))
-
-    @property
-    def positions(self):
-        return self.data.qpos[: self.arm.joints].copy()
-
-    @property
-    def effort(self):
-        """As its sensors give it."""
-        noise = self.arm.noise * self._shares * self.random.standard_normal(self.arm.joints)
-        return self._efforts[0] + self._bias + noise
-
-    @property
-    def tool(self):
-        return self.data.site_xpos[0] - SPOT
-
-    @property
-    def force(self):
-        """The true force on the tool."""
-        mujoco.mj_jacSite(self.model, self.data, self._jacobian[:3], self._jacobian[3:], 0)
-        jacobian = self._jacobian[:, : self.arm.joints]
-        return np.linalg.solve(jacobian @ jacobian.T, jacobian @ self._efforts[-1])[:3]
-
-    @property
-    def opened(self):
-        """Of the door or drawer."""
-        return self.data.qpos[-1]
-
-    def state(self):
-        positions, effort = self.positions.tolist(), self.effort.tolist()
-        return {"positions": positions, "effort": effort, "gripper": float(self.gripper)}
-
-    def step(self, command):
-        """One tick under a command from the bridge."""
-        is_driven = command["mode"] in ("hold", "track")
-        self.drive(
-            command["positions"] if is_driven else self._commands[-1], command.get("gripper")
-        )
-
-    def drive(self, command, gripper):
-        self._commands.append(np.array(command))
-        self._commands.popleft()
-        if gripper is not None:
-            self.gripper += np.clip(gripper - self.gripper, *np.array([-3, 3]) / self.arm.rate_hz)
-        if self.model.neq:
-            self._grasp()
-        elif self.model.nv > self.arm.joints:
-            load = self.data.efc_force[self.data.contact.efc_address].sum()
-            self.model.dof_frictionloss[-2:] = self.task.friction * load + 0.01
-        pushed = 0
-        if self.push is not None:
-            pushed = self.data.qfrc_applied[: self.joints]
-            pushed += (self.push @ self._jacobian[:3, : self.joints] - pushed) * 3 * self.dt
-        # Servos interpolate between commands.
-        substeps = round(1 / self.arm.rate_hz / PHYSICS_STEP)
-        stride = (self._commands[0] - self.data.ctrl) / substeps
-        for _ in range(substeps):
-            self.data.ctrl += stride
-            mujoco.mj_step(self.model, self.data)
-        self._efforts.append(self.data.qfrc_constraint[: self.arm.joints] + pushed)
-        self._efforts.popleft()
-        self.log.append([*self.tool, *self.force])
-
-    def _grasp(self):
-        """Closed fingers weld the handle to the tool. If they centre it, that is with 15 N."""
-        hand, handle, weld = self.data.body("hand"), self.data.body("handle"), self.model.eq_data[0]
-        holds = self.gripper < 0.5 and np.linalg.norm(hand.xpos - handle.xpos) < 0.03
-        if holds and not self.data.eq_active[0]:
-            own = poses.invert(np.append(hand.xpos, hand.xquat))
-            weld[:3], weld[3:10] = 0, poses.compose(own, np.append(handle.xpos, handle.xquat))
-        elif holds and self.task.centres and np.linalg.norm(self.log[-1][3:]) < 15:
-            weld[3:6] *= max(0, 1 - 0.02 / self.arm.rate_hz / (np.linalg.norm(weld[3:6]) + 1e-9))
-        self.data.eq_active[0] = holds
-
-
-def demonstrate(arm, task, seed):
-    """The parameters of `demo.add`, and the cell. The teacher's hand is a spring and a damper that
-    feels the true force; its places, timing and force differ each time."""
-    cell, dt = Cell(arm, task, seed), 1 / arm.rate_hz
-    random, kinematics = cell.random, Kinematics(urdf_of(arm.joints))
-    across = np.eye(3) - (0 if task.normal is None else np.outer(task.normal, task.normal))
-    strength, habit = random.uniform(0.93, 1.07), task.sloppiness * random.normal(size=3) @ across
-    start = cell.positions
-    before = np.array([*kinematics.forward(cell.data.ctrl)[:3] - SPOT, 0, 0, 0, 1, 0])
-    first = task.steps[0]
-    lead_in = Step(1, first.place + 0.003 * random.normal(size=3))
-    tremor = 0.00015 if task.normal is None else task.sloppiness / 3
-    aims, skipped = [], round(1.3 / dt)
-    for step in [lead_in, Step(0.6, lead_in.place), *task.steps[1:]]:
-        seconds = step.seconds * (random.uniform(0.85, 1.2) if len(aims) > 1 else 1)
-        shares = smooth(np.arange(1, round(seconds / dt) + 1) / round(seconds / dt))
-        miss = habit + tremor * random.normal(size=3) @ across
-        way = step.place if callable(step.place) else None
-        after = np.array(
-            [*(way(1) if way else step.place) + miss, *step.push, step.gripper, step.turn]
-        )
-        aims.append(before + np.outer(shares, after - before))
-        if way:
-            aims[-1][:, :3] += [way(s) - way(0) - s * (way(1) - way(0)) for s in shares]
-        before = after
-    aims = np.concatenate([*aims, np.tile(before, (round(0.5 / dt), 1))])
-    turns = poses.multiply(poses.from_rotation_vectors(np.outer(aims[:, 7], Z)), task.orientation)
-    rows, give = [], np.zeros(3)
-    damping = max(1000, 8 * arm.stiffness * (arm.lag + arm.command_delay + dt))  # N·s/m
-    q = kinematics.follow([[*SPOT + aims[0, :3], *turns[0]]], start)[0][0]
-    for tick, (aim, turn) in enumerate(zip(aims, turns, strict=True)):
-        wavering = strength * (1 + 0.04 * np.sin(3 * tick * dt + seed))
-        felt = np.array(cell.log[-1][3:]) if cell.log else np.zeros(3)
-        felt = felt if task.normal is None else felt - felt @ across
-        along = aims[min(tick + 1, len(aims) - 1), :3] - aim[:3]
-        if cell.model.neq and along.any():  # it pulls as hard as it must
-            felt -= along * (felt @ along) / (along @ along)
-        give += dt * (felt + wavering * aim[3:6] - 400 * give) / damping
-        q = kinematics.follow([[*SPOT + aim[:3] + give, *turn]], q)[0][0]
-        cell.drive(q, aim[6])
-        rows.append([aim[6], *cell.positions, *cell.effort])
-    rows = np.array(rows[skipped:])
-    del cell.log[:skipped]
-    positions, effort = np.hsplit(rows[:, 1:], 2)
-    demo = {"names": kinematics.joints, "time": dt * np.arange(len(rows)), "gripper": rows[:, 0]}
-    return demo | {"positions": positions, "effort": effort}, cell
+SET_ASIDE_TASKS = {
+    "ramp wipe": _rubbed(_wipe(_RAMP, _STROKES, 0.25), pace=1.6, rate_hz=50),
+    "hexagonal peg": _peg(6, 0.018, 0.02, 0.0005, 10, lean=3, tip=0.03, pace=1.5, rate_hz=50),
+    "chamfered peg": _peg(16, 0.012, 0.035, 0.0005, 18, chamfer=0.001, mu=0.4, pace=0.7),
+    "oven door": _door(14, -0.28 * Z, 0.8, swivels=True, pace=1.4, rate_hz=50),
+    "sprung drawer": _drawer(9, 0.12, 0.2, axis=Y, spring=40, pace=0.7),
+}
+TASKS = DESIGN_TASKS | SET_ASIDE_TASKS
