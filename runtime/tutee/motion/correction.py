@@ -64,7 +64,9 @@ class Correction:
     @staticmethod
     def none(duration: float, columns: int, ramp: float = TUNING.quickest) -> "Correction":
         offsets, nothing = np.zeros((4, columns)), np.zeros(4)
-        return Correction(duration, ramp, offsets, np.zeros((4, 1 + columns)), nothing, offsets, nothing)
+        return Correction(
+            duration, ramp, offsets, np.zeros((4, 1 + columns)), nothing, offsets, nothing
+        )
 
     @property
     def spacing(self) -> float:
@@ -82,7 +84,7 @@ class Correction:
 
     def at(self, clock: float) -> Array:
         """The delay, and then the offsets."""
-        return np.asarray(sample_spline(self.points, np.array([min(clock / self.seconds, 1)]))[0])
+        return np.asarray(sample_spline(self.points, np.array([min(clock / self.seconds, 1.0)]))[0])
 
     def towards(self, shift: Shift, clock: float, gentleness: float = 1.0) -> "Correction":
         """The same until `clock`, and then over to the new path. The motion waits for that, rather
@@ -129,7 +131,9 @@ class Correction:
         times = np.linspace(0, self.duration, len(shift.metres))
         ahead = slice(max(int(np.searchsorted(times, here - self.ramp)) - 1, 0), None)
         times, metres = times[ahead] - here, shift.metres[ahead]
-        is_off = (metres + earlier.max(initial=0) > shift.tolerance[ahead]) & (times >= min(0, times[-1]))
+        is_off = (metres + earlier.max(initial=0) > shift.tolerance[ahead]) & (
+            times >= min(0, times[-1])
+        )
         room = max(float(times[is_off.argmax()]), 0) if is_off.any() else math.inf
         far = float(metres[times <= TUNING.gentlest].max(initial=0))
         # A minimum-jerk move peaks at 1.875 far / T, and at 5.78 far / T².

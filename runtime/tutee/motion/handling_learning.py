@@ -35,7 +35,9 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
             continue
         held, moved = np.mean([each.handled[name] for each in tracked], axis=0)
         for rows in stretches(moved >= 0.5):
-            if seen := [each for s in tracked if (each := s.seen_from_tool(name, rows)) is not None]:
+            if seen := [
+                each for s in tracked if (each := s.seen_from_tool(name, rows)) is not None
+            ]:
                 begin, end = rows.start / (PHASES - 1), (rows.stop - 1) / (PHASES - 1)
                 mean = _mean(np.array(seen), skill.symmetries.get(name, 1))
                 found.append(Handling(name, begin, end, bool(held[rows].mean() >= 0.5), mean))

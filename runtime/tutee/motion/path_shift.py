@@ -61,7 +61,7 @@ class PathShift:
     """Owns what one run knows of its objects, and the path that this calls for.
 
     places     name -> where each object is taken to rest, or to have rested until it was handled
-    exact      phases, besides the gripper's and the handlings', at which the tool must be on its path
+    exact      phases at which the tool must be on its path, besides those at which it acts
     sightings  name -> earlier ones, which show the camera's noise
     can_turn   whether the arm can turn the tool as it likes
     """
@@ -89,8 +89,12 @@ class PathShift:
         self._handled: dict[str, _HandledObject] = {}
         for each in (*handlings, *_grasps(path, places, shapes)):
             if each.name in places and each.name not in self._handled:
-                self._handled[each.name] = _HandledObject(each, path, self._symmetry(each.name), can_turn)
-        self._tolerance = _tolerance(path, [each.handling for each in self._handled.values()], exact)
+                self._handled[each.name] = _HandledObject(
+                    each, path, self._symmetry(each.name), can_turn
+                )
+        self._tolerance = _tolerance(
+            path, [each.handling for each in self._handled.values()], exact
+        )
         self._seen: dict[str, tuple[float, Array]] = {}  # the last sighting, and when it counted
         self._tool_when_moved: dict[str, Array] = {}
         self._nudges = {name: np.zeros(3) for name in places}  # that the tool gave them
@@ -104,7 +108,7 @@ class PathShift:
     def see(self, name: str, pose: Array, time: float) -> None:
         """Takes a sighting from that time. The same one may be given again."""
         now, phase, tool = self._tool[-1]
-        counted, last = self._seen.get(name, (-math.inf, None))
+        counted, last = self._seen.get(name, (-math.inf, pose))
         if now - counted < TUNING.repeat and np.array_equal(pose, last):
             return
         self._seen[name] = now, pose
@@ -185,7 +189,7 @@ class PathShift:
         if math.hypot(*(self.gap(name) - self._nudges[name])) < TUNING.touch:
             away = unit(before[:3] - tool[:3])
             fled, advanced = (now - before)[:3] @ away, (tool - earlier)[:3] @ away
-            self._nudges[name] += max(min(fled, 2 * advanced), 0) * away
+            self._nudges[name] += max(min(float(fled), 2 * float(advanced)), 0.0) * away
 
 
 class _HandledObject:
@@ -203,7 +207,9 @@ class _HandledObject:
         self._first, self._last = first, last = self._row(handling.begin), self._row(handling.end)
         self.since, self.until = handling.begin, handling.end
         if handling.is_held:  # fingers move it as they close, and drop it as they open
-            is_still = np.abs(np.gradient(path.gripper)) < GRIPPER_IDLE / path.rows_in(0.25 + path.duration / len(path))
+            is_still = np.abs(np.gradient(path.gripper)) < GRIPPER_IDLE / path.rows_in(
+                0.25 + path.duration / len(path)
+            )
             self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
             self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
         travel = path.travel + 0.01 * phases  # which goes on where the tool only turns
@@ -265,7 +271,9 @@ class _HandledObject:
         rows = np.arange(len(path)).clip(self._first, self._last)
         travel = travelled(track[rows])
         to_go, span = travel[-1] - travel, TUNING.steering
-        ahead, behind = (interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span))
+        ahead, behind = (
+            interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span)
+        )
         heading, final = unit(ahead - behind)
         aside = across(place - track[row], heading)
         trailing = max((track[row] - path[row, :3]) @ heading, 0)
@@ -326,6 +334,8 @@ def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[fl
             own[round(each.begin * last) : round(each.end * last) + 1] = TUNING.pushing
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
-    own[np.abs(np.gradient(path.gripper)) > 4 * GRIPPER_IDLE * path.duration / len(path)] = TUNING.exact
+    own[np.abs(np.gradient(path.gripper)) > 4 * GRIPPER_IDLE * path.duration / len(path)] = (
+        TUNING.exact
+    )
     widening = TUNING.funnel * path.travel
     return np.asarray(np.minimum.accumulate((own + widening)[::-1])[::-1] - widening)

@@ -192,7 +192,9 @@ class Skill(ABC):
             )
         places = self.nearest_turns(objects, symmetry) or self.places
         # Having chosen a turn, it keeps to that however far the object turns.
-        program = partial(self.program, start, goal, duration, via, symmetry=dict.fromkeys(places, 1))
+        program = partial(
+            self.program, start, goal, duration, via, symmetry=dict.fromkeys(places, 1)
+        )
         shapes = {
             name: structs.replace(self._lesson.shapes.get(name, ObjectShape()), symmetry=turns)
             for name, turns in self._read_symmetry(symmetry).items()
@@ -206,8 +208,10 @@ class Skill(ABC):
         )
         return ClosedLoop(start_controller(program(places)), shift, self._columns)
 
-    def nearest_turns(self, objects: Objects, symmetry: Symmetries | None = None) -> dict[str, Array]:
-        """The poses of its frames among these, each in the equivalent turn nearest to the taught."""
+    def nearest_turns(
+        self, objects: Objects, symmetry: Symmetries | None = None
+    ) -> dict[str, Array]:
+        """Its frames' poses among these, each in the equivalent turn nearest to the taught."""
         found, symmetries = self._read_objects(objects), self._read_symmetry(symmetry)
         for name in found.keys() & symmetries.keys():
             found[name] = poses.nearest_equivalent(found[name], self.places[name], symmetries[name])
