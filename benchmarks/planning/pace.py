@@ -66,7 +66,7 @@ def measure_skill(case):
     if leg.step.speed > case.step.speed / 1.01:
         return None
     taught = rehearse_step(replace(case.step, speed=1), case.start, kinematics).path
-    evenly, best = len(taught) * STEP / retimer.fastest_pace(taught), toppra_seconds(case)
+    evenly, best = len(taught) * STEP / retimer.fastest_paces(taught)[0], toppra_seconds(case)
     used = (shares_used(leg.path, case.robot) / SHARES).max()
     return leg.seconds / best, evenly / best, used, leg.seconds, milliseconds
 

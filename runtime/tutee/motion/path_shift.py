@@ -20,11 +20,12 @@ from tutee.motion.correction import Shift
 from tutee.motion.curves import ease, interpolate, lengths, travelled
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import interactions
+from tutee.motion.program import NOTHING
 from tutee.motion.tool_path import ToolPath, across, unit
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
-from tutee.world.pose_filter import PoseFilter
+from tutee.world.pose_filter import REPEAT, PoseFilter
 
 MOST_ROWS = 400  # of the tables by phase
 UNTURNED = np.array(poses.IDENTITY[3:])
@@ -35,20 +36,20 @@ class Tuning:
     """Set on Meta-World's design tasks and tests/support/moving_jobs.py. Metres and seconds."""
 
     look: float = 0.025  # between two looks at the objects
-    repeat: float = 0.25  # after which an unchanged pose counts as a new sighting
     latency: float = 0.12  # that a sighting may have, unknown to us
     lever: float = 0.2  # what a radian counts for
     negligible: float = 0.001
     # How far the tool may be off a shifted path: where it acts, and for each metre from there.
-    exact: float = 0.002
+    exact: float = 0.003
     funnel: float = 0.5
     pushing: float = 0.008
     touch: float = 0.06  # from an object, within which the tool may have moved it
+    grasp: float = 0.4  # from an object's origin, within which the tool may have closed on it
     # The largest deviation that is corrected. With more, the tool has lost the object.
     most_slip: float = 0.05
     most_turn: float = 0.5  # radians
     taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
-    kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases as long
+    kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases off
     steering: float = 0.03  # the least travel in which a pushed object is brought back
 
 
@@ -87,10 +88,17 @@ class PathShift:
             for name, pose in places.items()
         }
         self._handled: dict[str, _HandledObject] = {}
-        for each in (*handlings, *_grasps(path, places, shapes)):
+        guessed = [
+            each
+            for each in _grasps(path, places, shapes)
+            if not any(each.begin < x.end and x.begin < each.end for x in handlings)
+        ]
+        known = sorted((*handlings, *guessed), key=lambda each: each.begin)
+        for each in known:
             if each.name in places and each.name not in self._handled:
+                next_begin = min((x.begin for x in known if x.begin > each.end), default=1.0)
                 self._handled[each.name] = _HandledObject(
-                    each, path, self._symmetry(each.name), can_turn
+                    each, next_begin, path, self._symmetry(each.name), can_turn
                 )
         self._tolerance = _tolerance(
             path, [each.handling for each in self._handled.values()], exact
@@ -100,6 +108,7 @@ class PathShift:
         self._nudges = {name: np.zeros(3) for name in places}  # that the tool gave them
         self._tool: deque[tuple[float, float, Array]] = deque(maxlen=round(1 / TUNING.look))
         self._have_moved = self._has_news = False
+        self._dismissed = NOTHING
 
     def note_tool(self, time: float, phase: float, pose: Array) -> None:
         """Call it at each look, before `see`."""
@@ -109,7 +118,7 @@ class PathShift:
         """Takes a sighting from that time. The same one may be given again."""
         now, phase, tool = self._tool[-1]
         counted, last = self._seen.get(name, (-math.inf, pose))
-        if now - counted < TUNING.repeat and np.array_equal(pose, last):
+        if now - counted < REPEAT and np.array_equal(pose, last):
             return
         self._seen[name] = now, pose
         steady, handled = self._filters[name], self._handled.get(name)
@@ -122,17 +131,19 @@ class PathShift:
             self._has_news |= handled.see(pose, steady.pose, then, tool, earlier)
         elif has_moved:
             self._note_nudge(name, before, steady.pose, tool)
-            self.place(name, steady.pose - np.append(self._nudges[name], np.zeros(4)))
+            self._move(name, steady.pose - np.append(self._nudges[name], np.zeros(4)))
 
     def place(self, name: str, pose: Array) -> None:
-        """Takes an object to rest there."""
-        self.places = self.places | {name: pose}
-        self._have_moved = self._has_news = True
+        """Takes an object to rest there, whatever was seen of it before."""
+        symmetry = self._symmetry(name)
+        pose = poses.nearest_equivalent(pose, self.places[name], symmetry)
+        self._filters[name], self._nudges[name] = PoseFilter(pose, symmetry), np.zeros(3)
+        self._dismissed = NOTHING
+        self._move(name, pose)
 
     def is_handled(self, name: str) -> bool:
         """Whether the tool has begun to move it."""
-        phase = self._tool[-1][1] if self._tool else 0.0
-        return name in self._handled and phase >= self._handled[name].since
+        return name in self._handled and self._phase >= self._handled[name].since
 
     def gap(self, name: str) -> Array:
         """(3,) from an object at rest, or from its box if that is known, to the tool."""
@@ -159,13 +170,27 @@ class PathShift:
             path = each.corrected(path)
         change = _offsets(self._followed, path)
         metres = lengths(change[:, :3]) + TUNING.lever * lengths(change[:, 3:])
-        if metres[self._phases >= self._tool[-1][1]].max() < TUNING.negligible:
-            self._has_news = False
-            return None
-        return Shift(_offsets(self._planned, path), metres, self._tolerance)
+        if metres[self._phases >= self._phase].max() >= TUNING.negligible:
+            offsets = _offsets(self._planned, path)
+            if not np.array_equal(offsets, self._dismissed):
+                return Shift(offsets, metres, self._tolerance)
+        self._has_news = False
+        return None
 
     def follow(self, shift: Shift) -> None:
         self._followed = shifted(self._planned, shift.offsets)
+
+    def dismiss(self, shift: Shift) -> None:
+        """Keeps to the path that is being followed, until something more changes."""
+        self._dismissed = shift.offsets
+
+    def _move(self, name: str, pose: Array) -> None:
+        self.places = self.places | {name: pose}
+        self._have_moved = self._has_news = True
+
+    @property
+    def _phase(self) -> float:
+        return self._tool[-1][1] if self._tool else 0.0
 
     def _symmetry(self, name: str) -> int:
         return self._shapes[name].symmetry if name in self._shapes else 1
@@ -198,7 +223,9 @@ class _HandledObject:
     Its sightings count as that from the phase `since` to `until`.
     """
 
-    def __init__(self, handling: Handling, path: ToolPath, symmetry: int, can_turn: bool) -> None:
+    def __init__(
+        self, handling: Handling, next_begin: float, path: ToolPath, symmetry: int, can_turn: bool
+    ) -> None:
         self.handling, self._symmetry, self._can_turn = handling, symmetry, can_turn
         self._phases = phases = np.linspace(0, 1, len(path))
         known = np.linspace(handling.begin, handling.end, len(handling.poses))
@@ -212,10 +239,16 @@ class _HandledObject:
             )
             self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
             self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
-        travel = path.travel + 0.01 * phases  # which goes on where the tool only turns
-        whole = max(travel[last] - travel[first], 1e-9)
-        self._shares = ease((travel - travel[first]) / (TUNING.taken_up * whole))
-        self._kept = 1 - ease((travel - travel[last]) / TUNING.kept - 1)
+        travel, rows = path.travel, np.arange(len(path))
+        taken_up = travel[first] + TUNING.taken_up * (travel[last] - travel[first])
+        done = min(max(int(np.searchsorted(travel, taken_up)), first + path.rows_in(1)), last)
+        self._shares = ease((rows - first) / max(done - first, 1))
+        clear = int(np.searchsorted(travel, travel[last] + TUNING.kept))
+        easing = min(path.rows_in(1), self._row(next_begin) - clear)
+        self._kept = np.ones(len(path))
+        if next_begin < 1 or easing > path.rows_in(0.5):
+            easing = max(easing, (self._row(next_begin) - last) // 2, 1)
+            self._kept -= ease((rows - min(clear, self._row(next_begin) - easing)) / easing)
 
         self._deviation = PoseFilter(np.array(poses.IDENTITY))
         self._slip = self._deviation.pose  # the deviation that is corrected
@@ -317,12 +350,15 @@ def _grasps(
     tool, time = _poses(path, len(path)), np.linspace(0, path.duration, len(path))
     played = Trajectory(time, tool, POSE_NAMES, gripper=path.gripper, objects=places, shapes=shapes)
     found = []
-    for each in interactions(played):
-        if each.kind == "grasp" and each.object:
-            hand = tool[min(path.rows_in(each.begin), len(path) - 1)]
-            in_hand = poses.compose(poses.invert(hand), places[each.object])
-            begin, end = each.begin / path.duration, each.end / path.duration
-            found.append(Handling(each.object, begin, end, True, in_hand[None]))
+    for each in (each for each in interactions(played) if each.kind == "grasp"):
+        begin, end = each.begin / path.duration, each.end / path.duration
+        hand = tool[row := round(begin * (len(path) - 1))]
+        # The origin of a large object may be far from where the tool comes to take it.
+        away = {name: lengths(path.places - pose[:3]) for name, pose in places.items()}
+        taken = [n for n in away if row and away[n][row] < min(away[n].min() + 0.02, TUNING.grasp)]
+        if name := each.object or min(taken, key=lambda name: away[name][row], default=None):
+            in_hand = poses.compose(poses.invert(hand), places[name])
+            found.append(Handling(name, begin, end, True, in_hand[None]))
     return found
 
 

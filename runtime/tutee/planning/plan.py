@@ -78,10 +78,12 @@ class MotionPlan:
     fastest: float  # the greatest pace that keeps the limits
     slowed: float = 1.0  # how many times longer the steps take than was asked
     retargets: tuple[tuple[float, Array], ...] = ()  # the motion's clock, and the new goal
+    correction: Array | None = None  # that it plays with; see motion_buffer.pxd
     step_legs: tuple[int, ...] = ()  # the index of the leg that each step became
     # (samples,) the last leg's own phase along `path`, and 0 before that leg
     phases: Array = field(default_factory=lambda: np.zeros(1))
     gripper: Array = field(default_factory=lambda: np.full(1, np.nan))  # (samples,) as in a Leg
+    fastest_from: Array | None = None  # (samples,) as `fastest`, for what is left of the path
     overlaps: Contacts = field(default_factory=dict)  # that the check allowed
     is_stream: bool = False  # then its path is only where it begins
     widest_route: Route | None = None  # the one with the greatest detour
@@ -91,6 +93,17 @@ class MotionPlan:
     @property
     def seconds(self) -> float:
         return len(self.path) * STEP / min(1, self.fastest)
+
+    @property
+    def max_pace_rate(self) -> float:
+        """By how much its pace may change in a second."""
+        return float(self.motion[0])
+
+    def fastest_at(self, clock: float) -> float:
+        """Once a place that had to be slow has passed, it may go as planned again."""
+        if self.fastest_from is None or self.fastest >= 1:
+            return self.fastest
+        return min(float(self.fastest_from[self.rest(clock).start]), 1)
 
     def rest(self, clock: float) -> slice:
         """The samples from that time of the motion's clock on."""

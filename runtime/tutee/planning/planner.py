@@ -117,12 +117,14 @@ class Planner:
         return replace(plan, motion=encode(legs, self._retimer.max_pace_rate(plan.path)))
 
     def recheck(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
-        """Rehearses a plan with its retargets, and checks it from `clock` on."""
-        played = rehearse(plan.motion, self.kinematics, plan.retargets)
+        """Rehearses a plan with its retargets and its correction, and checks it from `clock` on."""
+        played = rehearse(plan.motion, self.kinematics, plan.retargets, plan.correction)
         phases = played.phases * (played.legs == plan.legs - 1)
         plan = replace(plan, path=played.path, gripper=played.gripper, phases=phases)
         self.check_range(rest := plan.path[plan.rest(clock)])
-        return replace(self.check(plan, clock), fastest=self._retimer.fastest_pace(rest))
+        paces = self._retimer.fastest_paces(rest)
+        paces = np.pad(paces, (len(plan.path) - len(rest), 0), "edge")
+        return replace(self.check(plan, clock), fastest=float(paces[0]), fastest_from=paces)
 
     def check(self, plan: MotionPlan, clock: float = 0.0) -> MotionPlan:
         """Refuses a plan that collides from `clock` on, in its circumstances."""

@@ -55,11 +55,14 @@ def encode(legs: Sequence[Leg], max_pace_rate: float = 5.0) -> Array:
 
 
 def rehearse(
-    motion: Array, kinematics: Kinematics, retargets: Sequence[tuple[float, Array]] = ()
+    motion: Array,
+    kinematics: Kinematics,
+    retargets: Sequence[tuple[float, Array]] = (),
+    correction: Array | None = None,
 ) -> Rehearsal:
     """Refuses a motion that is too long, or whose poses the arm cannot follow."""
     player = Player(kinematics.chain.size, kinematics.chain)
-    blocks, played = [player.load_for_rehearsal(motion)], 0
+    blocks, played = [player.load_for_rehearsal(motion, correction)], 0
     for clock, goal in retargets:
         blocks.append(player.rehearse(STEP, round(clock / STEP) - played))
         played += len(blocks[-1])

@@ -113,9 +113,14 @@ class Retimer:
         joined = [replace(a, overlap=self._overlap(a, b)) for a, b in pairwise(legs)]
         return [*joined, legs[-1]]
 
-    def fastest_pace(self, path: Array) -> float:
-        """The greatest pace at which a path, which may begin in motion, keeps the limits."""
-        return _fastest_pace(self._least_seconds(path, self._limits)[:, 1:])
+    def fastest_paces(self, path: Array) -> Array:
+        """(samples,) the greatest even pace at which a path keeps the limits from each sample on.
+
+        It may begin in motion.
+        """
+        least = self._least_seconds(path, self._limits)[:, 1:].max(axis=0)
+        least = np.pad(least, (len(path) - len(least), 0)).clip(1e-3 * STEP)
+        return np.asarray(STEP / np.maximum.accumulate(least[::-1])[::-1])
 
     def max_pace_rate(self, path: Array) -> float:
         """By how much the pace may change in a second, anywhere on the path."""

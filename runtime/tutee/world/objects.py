@@ -13,6 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.world import poses
 from tutee.world.calibration import FrameCalibration, calibrate
+from tutee.world.pose_filter import REPEAT, WINDOWS, steady_pose
 from tutee.world.scene import Box, checked_size
 
 BASE = "base"
@@ -45,6 +46,7 @@ class Sighting:
     size: tuple[float, ...] | None = None  # of a box whose base is centred on the pose
     hollow: bool = False
     symmetry: int = 1  # how many turns about z look the same; 0 for a round thing
+    earlier: tuple[Array, ...] = ()  # its poses before this one, since it last jumped or went stale
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class World:
         )
         if before and self._jumps(before, seen):
             seen = replace(seen, jumped_at=now)
+        elif before and before.frame == frame and now - before.at <= self.max_age:
+            seen = replace(seen, earlier=(*before.earlier[2 - WINDOWS[-1] :], before.pose))
         self._make_room(self.objects, [name], now)
         self.objects[name] = seen
 
@@ -134,12 +138,26 @@ class World:
             )
         return self._in_base(seen)
 
+    def steady(self, name: str, now: float) -> Array:
+        """As `locate`, without a camera's jitter. A fixed pose that is not renewed is exact."""
+        pose, seen = self.locate(name, now), self.objects[name]
+        if seen.fixed and now - seen.at > REPEAT:
+            return pose
+        return steady_pose(self.recent(name), seen.symmetry)
+
+    def recent(self, name: str) -> list[Array]:
+        """Its latest poses in the base frame, oldest first. None if it cannot be placed."""
+        if not (seen := self.objects.get(name)) or seen.frame not in self.frames:
+            return []
+        own = [*seen.earlier, seen.pose]
+        return own if seen.frame == BASE else list(poses.compose(self.frames[seen.frame], own))
+
     def box(self, name: str) -> Box | None:
         """Its shape in the base frame, however long ago it was seen. None if that is unknown."""
         seen = self._sighting(name)
         if not seen.size or seen.frame not in self.frames:
             return None
-        return Box(tuple(self._in_base(seen).tolist()), seen.size, seen.hollow)
+        return Box(tuple(self.steady(name, seen.at).tolist()), seen.size, seen.hollow)
 
     def visible(self, now: float) -> dict[str, Array]:
         """The pose in the base frame of every object that can be located."""
@@ -279,7 +297,10 @@ class World:
         else:
             return True
         explained = min(NOISE + HAND_SPEED * (after.at - before.at), FARTHEST_STEP)
-        turned = abs(first[3:] @ second[3:]) < math.cos(LARGEST_TURN / 2)
+        least = math.cos(LARGEST_TURN / 2)
+        turned = abs(first[3:] @ second[3:]) < least and (
+            abs(first[3:] @ poses.nearest_equivalent(second, first, after.symmetry)[3:]) < least
+        )
         return bool(turned) or math.dist(first[:3], second[:3]) > explained
 
     def _pointed_at(self, names: list[str], place: Array, now: float) -> list[str]:

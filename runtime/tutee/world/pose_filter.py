@@ -19,6 +19,7 @@ WINDOWS = (1, 2, 4, 8, 16, 32)  # sightings that may be averaged
 # more, since it may be a bad frame.
 AGREEMENT = (4.5, 2.8, 2.5, 2.5, 2.5)
 FEWEST = 6  # sightings that show their own noise
+REPEAT = 0.25  # seconds after which a pose that has not changed counts as a new sighting
 SIGNIFICANT = 2.0  # standard errors by which an estimate must differ, to replace the one in use
 
 
@@ -36,7 +37,7 @@ METRES, RADIANS = Noise(0.001, 0.003, 0.015), Noise(0.01, 0.05, 0.2)
 def steady_pose(sightings: Sequence[Array], symmetry: int = 1) -> Array:
     """Where an object is now, from its poses in the order that they were seen."""
     recent = np.array(sightings)[-WINDOWS[-1] :]
-    if len(recent) < FEWEST:
+    if len(recent) < FEWEST or (recent == recent[-1]).all():
         return np.asarray(recent[-1])
     place, _ = _estimate(recent[:, :3], METRES)
     turn, _ = _estimate_turn(poses.nearest_equivalent(recent, recent[-1], symmetry)[:, 3:])

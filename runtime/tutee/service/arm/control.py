@@ -208,6 +208,14 @@ class Control:
         """Sends an order, and waits to hear whether it was carried out."""
         return await self._outcome(self.send(token, opcode, value))
 
+    async def correct(
+        self, token: MotionToken, slot: int, which: bool, correction: Array, same_until: float
+    ) -> bool:
+        """Whether control has taken it. `which` of the slot's two buffers is free for it."""
+        self._check_alive()
+        self.link.put_correction(slot, which, correction)
+        return await self._outcome(self.send(token, Opcode.CORRECT, same_until, [which], slot))
+
     async def settle(self) -> None:
         """Waits until every stop has been seen, and any braking is over."""
         if not self._lost and (self.latest.stops < self._stops or is_braking(self.latest.state)):

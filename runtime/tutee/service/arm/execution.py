@@ -1,6 +1,7 @@
 """One planned motion on the arm: sent, watched tick by tick, and steered."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
@@ -22,6 +23,8 @@ from tutee.service.arm.surroundings import Surroundings
 MOVED = 0.01  # radians that make a pose another one
 LET_GO = 1.0  # seconds of stillness after which a person who took the arm has finished
 ESCAPE_PACE, ESCAPE_SPEED = 0.25, 0.05  # at most, on the way out of an obstacle; the tool's, m/s
+SLOWEST_WAIT = 0.1  # the pace, while corrections come too late
+PACE_SLACK = 0.96  # a plan leaves at least this much of each limit, so it may be as much too fast
 
 # The word for each way in which control ends a motion that has gone wrong.
 CAUSES = {
@@ -74,11 +77,15 @@ class Execution:
         self.caution = 1.0  # a share of the speed, for watchers to lower
         self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
         self.has_touched = False
+        self.steering = asyncio.Lock()  # held by whoever makes the next `plan` from this one
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._collision_feed = collision_feed
         self._timeout, self._can_pause = timeout, can_pause
         self._has_begun = self.is_playing = self._was_backing_off = False
-        self._clock = self._pace = 0.0
+        self._clock = self._pace = self._actual_pace = 0.0
+        self._waiting_pace = math.inf  # at most, while a correction could not be taken
+        self._free_correction = False  # which of the slot's two
+        self._is_at_rest = False  # within `at_rest`
         self._failure: TuteeError | None = None
         self._at_rest: Callable[[], Awaitable[None]] | None = None
         self._escaping: set[Thing] = set()  # the obstacles that it has been allowed to leave
@@ -109,8 +116,11 @@ class Execution:
             return True
         self._control.check(self.run.token)
         if at_rest := self._at_rest:
-            self._at_rest = None
-            await at_rest()
+            self._at_rest, self._is_at_rest = None, True
+            try:
+                await at_rest()
+            finally:
+                self._is_at_rest = False
         return False
 
     def pause(self, at_rest: Callable[[], Awaitable[None]] | None = None) -> None:
@@ -128,12 +138,44 @@ class Execution:
 
     async def retarget(self, goal: Array) -> None:
         """Moves the last leg's goal, if the path from here to it passes the checks."""
-        plan = replace(self.plan, retargets=(*self.plan.retargets, (self._clock, goal)))
-        plan = await asyncio.to_thread(self._planner.recheck, plan, self._clock)
+        async with self.steering:
+            plan = replace(self.plan, retargets=(*self.plan.retargets, (self._clock, goal)))
+            plan = await asyncio.to_thread(self._planner.recheck, plan, self._clock)
+            if self.is_playing:
+                self.plan = plan
+                self._check_scene(always=True)
+                self._control.send_latest(self.run.token, Opcode.RETARGET, values=goal.tolist())
+
+    def clock_after(self, seconds: float) -> float:
+        """At most."""
+        if not self.is_playing:
+            return self._clock
+        return self._clock + seconds * max(self._pace, self._actual_pace)
+
+    async def correct(self, plan: MotionPlan, same_until: float) -> bool:
+        """Goes on with a checked plan whose correction is new from that time of the clock.
+
+        If the arm is too fast for it or has passed that time, it slows down instead: try again.
+        """
+        if (correction := plan.correction) is None or not (self.is_playing or self._is_at_rest):
+            return False
+        if self.is_playing and plan.fastest < PACE_SLACK * self._actual_pace:
+            self._waiting_pace = plan.fastest
+            return False
+        if plan.given.scene is not self._surroundings.scene:
+            plan = self._planner.check(replace(plan, given=self._circumstances()), self._clock)
+        which, token = self._free_correction, self.run.token
+        if not await self._control.correct(token, self.slot, which, correction, same_until):
+            self._waiting_pace = max(self._pace / 2, SLOWEST_WAIT)
+            return False
+        self.plan, self._free_correction, self._waiting_pace = plan, not which, math.inf
         if self.is_playing:
-            self.plan = plan
-            self._check_scene(always=True)
-            self._control.send_latest(self.run.token, Opcode.RETARGET, values=goal.tolist())
+            self._collision_feed.send(plan)
+        return True
+
+    def stop_waiting(self) -> None:
+        """No correction is on its way."""
+        self._waiting_pace = math.inf
 
     def obstacles_on_arm(self) -> list[Thing]:
         """Those that the arm is inside, and has not been allowed to leave."""
@@ -187,7 +229,12 @@ class Execution:
                 while (moving := ticks.moving).all():
                     run.observe(ticks)
                     self._was_backing_off = bool(ticks.backing_off[-1])
-                    self._supervise(ticks.at(-1), watchers)
+                    now = ticks.at(-1)
+                    self._actual_pace = (
+                        (now.clock - self._clock) * control.robot.rate_hz / len(ticks)
+                    )
+                    self._clock = now.clock
+                    self._supervise(now, watchers)
                     ticks = await next_ticks()
                 run.observe(ticks[: (resting := int(moving.argmin())) + 1])
                 if resting:
@@ -201,14 +248,15 @@ class Execution:
 
     @property
     def _wanted_pace(self) -> float:
-        pace = min(self.run.speed * self.caution, self.plan.fastest)
+        pace = min(
+            self.run.speed * self.caution, self.plan.fastest_at(self._clock), self._waiting_pace
+        )
         return min(pace, self._escape_pace) if self._escaping else pace
 
     def _supervise(self, now: RobotState, watchers: Sequence[Watcher]) -> None:
         # Whatever a watcher found now would stop the arm, and leave it pressing.
         if now.state != State.MOVING or now.backing_off or self._failure:
             return
-        self._clock = now.clock
         self.run.summary.phase = now.phase if now.leg == self.plan.legs - 1 else 0.0
         try:
             self._check_scene()

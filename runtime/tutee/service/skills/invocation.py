@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from tutee._native.collision import IGNORE
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import roll_out
+from tutee.motion.path_shift import MOST_ROWS, PathShift
 from tutee.motion.tool_path import ToolPath
+from tutee.motion.tracks import ObjectShape
 from tutee.planning import MotionStep, Planner
 from tutee.planning.freedom import Freedom
 from tutee.planning.scene_model import ANY_LINK, Contacts, Thing, deepest
@@ -18,7 +20,7 @@ from tutee.planning.taught_contacts import excuses, likely_touches, pressed_surf
 from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.skills.library import SkillVersion
-from tutee.world import Scene
+from tutee.world import Scene, World, poses
 
 Vias = Annotated[list[tuple[Fraction, Vector]], Meta(max_length=100)]
 StandIns = Annotated[dict[Name, Name], Meta(max_length=100)]
@@ -98,6 +100,50 @@ class SkillInvocation:
         vias = [phase for phase, _ in self.request.via or ()]
         return Freedom.of(self.version.skill, vias) if self.may_bend else None
 
+    def nearest_turns(self, places: dict[str, Array], world: World) -> dict[str, Array]:
+        """With each symmetric target in the equivalent turn that is nearest to the taught one."""
+        taught, shapes = self.version.skill.places, self._shapes(world)
+        return places | {
+            name: poses.nearest_equivalent(places[name], taught[frame], shapes[name].symmetry)
+            for frame, name in self.frame_targets.items()
+            if frame in taught
+        }
+
+    def path_shift(self, places: dict[str, Array], world: World) -> PathShift:
+        """For a run that was planned for these places."""
+        skill, kinematics, targets = self.version.skill, self.planner.kinematics, self.frame_targets
+        shifted = self.request.at if self.request.shift else None  # is not held as it was shown
+
+        def path_for(places: dict[str, Array]) -> ToolPath:
+            program = self.step(self.aim(places)).program
+            return ToolPath.of(program, skill.names, kinematics, MOST_ROWS)
+
+        return PathShift(
+            path_for,
+            self.nearest_turns(places, world),
+            [
+                structs.replace(each, name=targets[each.name])
+                for each in skill.handlings
+                if targets.get(each.name, shifted) != shifted
+            ],
+            self._shapes(world),
+            exact=[each.begin for each in skill.contacts],
+            sightings={name: world.recent(name)[:-1] for name in places},
+            can_turn=len(kinematics.joints) >= 6,
+        )
+
+    def _shapes(self, world: World) -> dict[str, ObjectShape]:
+        """An object that is published with no symmetry has the one that it was taught with."""
+        shapes, taught = {}, self.version.skill.symmetries
+        for name in self.targets:
+            seen = world.objects.get(name)
+            symmetry = seen.symmetry if seen and seen.symmetry != 1 else taught.get(name, 1)
+            size = seen and seen.size
+            shapes[name] = ObjectShape(
+                (size[0], size[1], size[2]) if size else None, False, symmetry
+            )
+        return shapes
+
     def aim(self, places: dict[str, Array]) -> Aim:
         """`places` holds the pose of each of the targets, by the object's name."""
         places = self.shifted(places)
@@ -155,6 +201,7 @@ class SkillInvocation:
             duration=request.duration,
             via=[(phase, self.position(values)) for phase, values in request.via or ()],
             objects=aim.objects,
+            symmetry=dict.fromkeys(aim.objects, 1),  # the turns have been chosen
         )
         fits = posture is not None and len(posture) == len(self.planner.robot.joints)
         return MotionStep(

@@ -26,7 +26,8 @@ from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
-from tutee.service.skills.targets import MakeTracker, StartAgainError, TargetFinder
+from tutee.service.skills.target_tracker import MakeTracker
+from tutee.service.skills.targets import StartAgainError, TargetFinder
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
 MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'

@@ -84,6 +84,7 @@ class Previews:
             invocation, refusal = SkillInvocation(request, version, self._planner), str(error)
             aim = Aim(None, version.taught_objects)
         else:
+            places = self._skill_planner.nearest_turns(invocation, places)
             aim = await asyncio.to_thread(invocation.aim, places)
         step = await asyncio.to_thread(invocation.step, aim)
         try:

@@ -71,6 +71,11 @@ class SkillPlanner:
             return [f"It presses with {most:.3g} N and not {force:.3g} N, for the force limit."]
         return []
 
+    def nearest_turns(
+        self, invocation: SkillInvocation, places: dict[str, Array]
+    ) -> dict[str, Array]:
+        return invocation.nearest_turns(places, self._surroundings.world)
+
     async def motion(
         self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
     ) -> SkillMotion:
@@ -79,6 +84,7 @@ class SkillPlanner:
         scene = self._surroundings.scene
         steps: list[CompliantStep] = []
         feels = self.feels_force
+        places = self.nearest_turns(invocations[-1], places)
 
         def make_steps(_here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)

@@ -26,7 +26,8 @@ from tutee.service.skills.recorder import Recorder
 from tutee.service.skills.relative_motions import RelativeMotions
 from tutee.service.skills.situation_observer import SituationObserver
 from tutee.service.skills.skill_planner import SkillPlanner
-from tutee.service.skills.targets import TargetFinder, TargetTracker
+from tutee.service.skills.target_tracker import TargetTracker
+from tutee.service.skills.targets import TargetFinder
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ async def build(
         library, relative_motions, familiarity, planner, executor, surroundings, consent, control
     )
     finder = TargetFinder(surroundings, executor)
-    make_tracker = partial(TargetTracker, finder, familiarity, planner.kinematics, background)
+    make_tracker = partial(TargetTracker, finder, familiarity, surroundings, planner, background)
     playback = Playback(
         control,
         executor,
