@@ -1,10 +1,7 @@
 """Works out how a skill's path must shift, from sightings of its objects while it plays.
 
 An object at rest moves the path as it would have at planning. Once the tool handles it, its place
-is kept, and what counts is how it sits against the tool, compared with the demonstrations:
-
-held    the tool goes where that puts the object as it was shown
-pushed  the tool also gets behind the object, on the line to where that should end
+is kept, and what counts is how it sits against the tool; see handled_object.py.
 """
 
 import math
@@ -17,18 +14,18 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.correction import Shift
-from tutee.motion.curves import ease, interpolate, lengths, travelled
+from tutee.motion.curves import interpolate, lengths
+from tutee.motion.handled_object import STILL, HandledObject
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import interactions
 from tutee.motion.program import NOTHING
-from tutee.motion.tool_path import ToolPath, across, unit
+from tutee.motion.tool_path import ToolPath, unit
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
 from tutee.world.pose_filter import REPEAT, PoseFilter
 
 MOST_ROWS = 400  # of the tables by phase
-UNTURNED = np.array(poses.IDENTITY[3:])
 
 
 @dataclass(frozen=True)
@@ -45,12 +42,6 @@ class Tuning:
     pushing: float = 0.008
     touch: float = 0.06  # from an object, within which the tool may have moved it
     grasp: float = 0.4  # from an object's origin, within which the tool may have closed on it
-    # The largest deviation that is corrected. With more, the tool has lost the object.
-    most_slip: float = 0.05
-    most_turn: float = 0.5  # radians
-    taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
-    kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases off
-    steering: float = 0.03  # the least travel in which a pushed object is brought back
 
 
 TUNING = Tuning()
@@ -87,7 +78,7 @@ class PathShift:
             name: PoseFilter(pose, self._symmetry(name), (sightings or {}).get(name, ()))
             for name, pose in places.items()
         }
-        self._handled: dict[str, _HandledObject] = {}
+        self._handled: dict[str, HandledObject] = {}
         guessed = [
             each
             for each in _grasps(path, places, shapes)
@@ -97,7 +88,7 @@ class PathShift:
         for each in known:
             if each.name in places and each.name not in self._handled:
                 next_begin = min((x.begin for x in known if x.begin > each.end), default=1.0)
-                self._handled[each.name] = _HandledObject(
+                self._handled[each.name] = HandledObject(
                     each, next_begin, path, self._symmetry(each.name), can_turn
                 )
         self._tolerance = _tolerance(
@@ -105,6 +96,7 @@ class PathShift:
         )
         self._seen: dict[str, tuple[float, Array]] = {}  # the last sighting, and when it counted
         self._tool_when_moved: dict[str, Array] = {}
+        self._corrected_at: dict[str, Array] = {}  # where a handled one last changed the path
         self._nudges = {name: np.zeros(3) for name in places}  # that the tool gave them
         self._tool: deque[tuple[float, float, Array]] = deque(maxlen=round(1 / TUNING.look))
         self._have_moved = self._has_news = False
@@ -128,7 +120,9 @@ class PathShift:
         has_moved = steady.add(pose)
         if handled and self.is_handled(name):
             (then, tool), (_, earlier) = map(self._tool_at, (time, time - TUNING.latency))
-            self._has_news |= handled.see(pose, steady.pose, then, tool, earlier)
+            moved = math.dist(steady.pose[:3], self._corrected_at.setdefault(name, before)[:3])
+            if handled.see(pose, moved, then, tool, earlier):
+                self._corrected_at[name], self._has_news = steady.pose, True
         elif has_moved:
             self._note_nudge(name, before, steady.pose, tool)
             self._move(name, steady.pose - np.append(self._nudges[name], np.zeros(4)))
@@ -217,110 +211,6 @@ class PathShift:
             self._nudges[name] += max(min(float(fled), 2 * float(advanced)), 0.0) * away
 
 
-class _HandledObject:
-    """Owns how one object deviates from its expected pose against the tool.
-
-    Its sightings count as that from the phase `since` to `until`.
-    """
-
-    def __init__(
-        self, handling: Handling, next_begin: float, path: ToolPath, symmetry: int, can_turn: bool
-    ) -> None:
-        self.handling, self._symmetry, self._can_turn = handling, symmetry, can_turn
-        self._phases = phases = np.linspace(0, 1, len(path))
-        known = np.linspace(handling.begin, handling.end, len(handling.poses))
-        self._expected = interpolate(phases, known, handling.poses)
-        self._expected[:, 3:] /= lengths(self._expected[:, 3:])[:, None]
-        self._first, self._last = first, last = self._row(handling.begin), self._row(handling.end)
-        self.since, self.until = handling.begin, handling.end
-        if handling.is_held:  # fingers move it as they close, and drop it as they open
-            is_still = np.abs(np.gradient(path.gripper)) < GRIPPER_IDLE / path.rows_in(
-                0.25 + path.duration / len(path)
-            )
-            self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
-            self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
-        travel, rows = path.travel, np.arange(len(path))
-        taken_up = travel[first] + TUNING.taken_up * (travel[last] - travel[first])
-        done = min(max(int(np.searchsorted(travel, taken_up)), first + path.rows_in(1)), last)
-        self._shares = ease((rows - first) / max(done - first, 1))
-        clear = int(np.searchsorted(travel, travel[last] + TUNING.kept))
-        easing = min(path.rows_in(1), self._row(next_begin) - clear)
-        self._kept = np.ones(len(path))
-        if next_begin < 1 or easing > path.rows_in(0.5):
-            easing = max(easing, (self._row(next_begin) - last) // 2, 1)
-            self._kept -= ease((rows - min(clear, self._row(next_begin) - easing)) / easing)
-
-        self._deviation = PoseFilter(np.array(poses.IDENTITY))
-        self._slip = self._deviation.pose  # the deviation that is corrected
-        self._place_at_slip: Array | None = None
-        self._pushed: tuple[int, Array] | None = None  # a row, and where the object was then
-
-    def see(self, pose: Array, steady: Array, phase: float, tool: Array, earlier: Array) -> bool:
-        """Returns whether the correction has changed. `earlier` is the tool, a latency before."""
-        row, estimate = self._row(phase), self._deviation.pose
-        expected, from_base = self._expected[row], poses.invert(tool)
-        seen = poses.nearest_equivalent(poses.compose(from_base, pose), expected, self._symmetry)
-        offset, way = seen[:3] - expected[:3], -poses.transform(from_base, earlier[:3])
-        # A late sighting trails a moving tool. So far as that can explain it, it is no slip.
-        offset += way * np.clip((estimate[:3] - offset) @ way / (way @ way + 1e-12), 0, 1)
-        turn = estimate[3:]
-        if np.array_equal(pose[3:], UNTURNED) or not (self._can_turn and self.handling.is_held):
-            turn = UNTURNED
-        elif abs(tool[3:] @ earlier[3:]) > math.cos(0.02):
-            turn = poses.multiply(seen[3:], poses.conjugate(expected[3:]))
-        self._deviation.add(np.concatenate([offset, turn]))
-
-        deviation = self._deviation.pose.copy()
-        if abs(deviation[3]) < math.cos(TUNING.most_turn / 2):
-            deviation[3:] = UNTURNED
-        if self._place_at_slip is None:
-            self._place_at_slip = steady
-        # An object that has not moved with the tool is stuck, or was left behind. To make up for
-        # that would only take the tool further and further.
-        moved = math.dist(steady[:3], self._place_at_slip[:3])
-        is_with_tool = moved > math.dist(deviation[:3], self._slip[:3]) / 2
-        if not is_with_tool or math.hypot(*deviation[:3]) > TUNING.most_slip:
-            return False
-        has_slipped = not np.array_equal(deviation, self._slip)
-        self._slip, self._place_at_slip = deviation, steady
-        if not self.handling.is_held:
-            self._pushed = row, poses.transform(tool, expected[:3] + deviation[:3])
-        return has_slipped or not self.handling.is_held
-
-    def corrected(self, path: Array) -> Array:
-        """`path` is the tool's (phases, 7), for an object that sits as it was shown."""
-        if self._pushed:
-            return self._steered(path, *self._pushed)
-        if np.array_equal(self._slip, poses.IDENTITY):
-            return path
-        shares, expected = (self._shares * self._kept)[:, None], self._expected[:, :3]
-        turn = poses.to_rotation_vectors(self._slip[3:] * np.sign(self._slip[3]))
-        back = poses.from_rotation_vectors(-shares * turn)
-        step = expected - poses.rotate(back, expected + shares * self._slip[:3])
-        return poses.compose(path, np.hstack([step, back]))
-
-    def _steered(self, path: Array, row: int, place: Array) -> Array:
-        track = poses.transform(path, self._expected[:, :3])
-        rows = np.arange(len(path)).clip(self._first, self._last)
-        travel = travelled(track[rows])
-        to_go, span = travel[-1] - travel, TUNING.steering
-        ahead, behind = (
-            interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span)
-        )
-        heading, final = unit(ahead - behind)
-        aside = across(place - track[row], heading)
-        trailing = max((track[row] - path[row, :3]) @ heading, 0)
-        # The object comes back to its track by the end, and the tool trails it on the same line.
-        offsets = np.outer((to_go + trailing) / max(to_go[row], span), aside)
-        offsets *= np.minimum(TUNING.most_slip / (lengths(offsets) + 1e-12), 1)[:, None]
-        gap = poses.rotate(path[row, 3:], self._slip[:3]) @ heading
-        offsets -= np.outer(gap * self._shares, final)
-        return np.hstack([path[:, :3] + self._kept[:, None] * offsets, path[:, 3:]])
-
-    def _row(self, phase: float) -> int:
-        return round(phase * (len(self._phases) - 1))
-
-
 def shifted(path: Array, offsets: Array) -> Array:
     """Poses (..., 7) moved by x y z, and turned by a rotation vector in the base frame."""
     turns = poses.multiply(poses.from_rotation_vectors(offsets[..., 3:]), path[..., 3:])
@@ -370,7 +260,7 @@ def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[fl
             own[round(each.begin * last) : round(each.end * last) + 1] = TUNING.pushing
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
-    own[np.abs(np.gradient(path.gripper)) > 4 * GRIPPER_IDLE * path.duration / len(path)] = (
+    own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = (
         TUNING.exact
     )
     widening = TUNING.funnel * path.travel

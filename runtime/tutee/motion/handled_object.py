@@ -1,0 +1,137 @@
+"""Corrects a path for how an object sits against the tool, compared with the demonstrations.
+
+held    the tool goes where that puts the object as it was shown
+pushed  the tool also gets behind the object, on the line to where that should end
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.motion.curves import ease, interpolate, lengths, travelled
+from tutee.motion.handling import Handling
+from tutee.motion.tool_path import ToolPath, across, unit
+from tutee.world import poses
+from tutee.world.pose_filter import PoseFilter
+
+UNTURNED = np.array(poses.IDENTITY[3:])
+STILL = 0.2  # strokes a second, under which the gripper is at rest
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Set on Meta-World's design tasks and tests/support/moving_jobs.py. Metres and radians."""
+
+    # The largest deviation that is corrected. With more, the tool has lost the object.
+    most_slip: float = 0.05
+    most_turn: float = 0.5
+    taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
+    kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases off
+    steering: float = 0.03  # the least travel in which a pushed object is brought back
+
+
+TUNING = Tuning()
+
+
+class HandledObject:
+    """Owns how one object deviates from its expected pose against the tool.
+
+    Its sightings count as that from the phase `since` to `until`.
+    """
+
+    def __init__(
+        self, handling: Handling, next_begin: float, path: ToolPath, symmetry: int, can_turn: bool
+    ) -> None:
+        self.handling, self._symmetry, self._can_turn = handling, symmetry, can_turn
+        self._phases = phases = np.linspace(0, 1, len(path))
+        known = np.linspace(handling.begin, handling.end, len(handling.poses))
+        self._expected = interpolate(phases, known, handling.poses)
+        self._expected[:, 3:] /= lengths(self._expected[:, 3:])[:, None]
+        self._first, self._last = first, last = self._row(handling.begin), self._row(handling.end)
+        self.since, self.until = handling.begin, handling.end
+        if handling.is_held:  # fingers move it as they close, and drop it as they open
+            is_still = np.abs(np.gradient(path.gripper)) < STILL * path.duration / len(path)
+            self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
+            self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
+        travel, rows = path.travel, np.arange(len(path))
+        taken_up = travel[first] + TUNING.taken_up * (travel[last] - travel[first])
+        done = min(max(int(np.searchsorted(travel, taken_up)), first + path.rows_in(1)), last)
+        self._shares = ease((rows - first) / max(done - first, 1))
+        clear = int(np.searchsorted(travel, travel[last] + TUNING.kept))
+        easing = min(path.rows_in(1), self._row(next_begin) - clear)
+        self._kept = np.ones(len(path))
+        if next_begin < 1 or easing > path.rows_in(0.5):
+            easing = max(easing, (self._row(next_begin) - last) // 2, 1)
+            self._kept -= ease((rows - min(clear, self._row(next_begin) - easing)) / easing)
+
+        self._deviation = PoseFilter(np.array(poses.IDENTITY))
+        self._slip = self._deviation.pose  # the deviation that is corrected
+        self._pushed: tuple[int, Array] | None = None  # a row, and where the object was then
+
+    def see(self, pose: Array, moved: float, phase: float, tool: Array, earlier: Array) -> bool:
+        """Returns whether the correction has changed.
+
+        `moved` is the metres that the object has gone since it last did. `earlier` is the tool's
+        pose a camera's latency before.
+        """
+        row, estimate = self._row(phase), self._deviation.pose
+        expected, from_base = self._expected[row], poses.invert(tool)
+        seen = poses.nearest_equivalent(poses.compose(from_base, pose), expected, self._symmetry)
+        offset, way = seen[:3] - expected[:3], -poses.transform(from_base, earlier[:3])
+        # A late sighting trails a moving tool. So far as that can explain it, it is no slip.
+        offset += way * np.clip((estimate[:3] - offset) @ way / (way @ way + 1e-12), 0, 1)
+        turn = estimate[3:]
+        if np.array_equal(pose[3:], UNTURNED) or not (self._can_turn and self.handling.is_held):
+            turn = UNTURNED
+        elif abs(tool[3:] @ earlier[3:]) > math.cos(0.02):
+            turn = poses.multiply(seen[3:], poses.conjugate(expected[3:]))
+        self._deviation.add(np.concatenate([offset, turn]))
+
+        deviation = self._deviation.pose.copy()
+        if abs(deviation[3]) < math.cos(TUNING.most_turn / 2):
+            deviation[3:] = UNTURNED
+        # An object that has not moved with the tool is stuck, or was left behind. To make up for
+        # that would only take the tool further and further.
+        is_with_tool = moved > math.dist(deviation[:3], self._slip[:3]) / 2
+        if not is_with_tool or math.hypot(*deviation[:3]) > TUNING.most_slip:
+            return False
+        has_slipped = not np.array_equal(deviation, self._slip)
+        self._slip = deviation
+        if not self.handling.is_held:
+            self._pushed = row, poses.transform(tool, expected[:3] + deviation[:3])
+        return has_slipped or not self.handling.is_held
+
+    def corrected(self, path: Array) -> Array:
+        """`path` is the tool's (phases, 7), for an object that sits as it was shown."""
+        if self._pushed:
+            return self._steered(path, *self._pushed)
+        if np.array_equal(self._slip, poses.IDENTITY):
+            return path
+        shares, expected = (self._shares * self._kept)[:, None], self._expected[:, :3]
+        turn = poses.to_rotation_vectors(self._slip[3:] * np.sign(self._slip[3]))
+        back = poses.from_rotation_vectors(-shares * turn)
+        step = expected - poses.rotate(back, expected + shares * self._slip[:3])
+        return poses.compose(path, np.hstack([step, back]))
+
+    def _steered(self, path: Array, row: int, place: Array) -> Array:
+        track = poses.transform(path, self._expected[:, :3])
+        rows = np.arange(len(path)).clip(self._first, self._last)
+        travel = travelled(track[rows])
+        to_go, span = travel[-1] - travel, TUNING.steering
+        ahead, behind = (
+            interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span)
+        )
+        heading, final = unit(ahead - behind)
+        aside = across(place - track[row], heading)
+        trailing = max((track[row] - path[row, :3]) @ heading, 0)
+        # The object comes back to its track by the end, and the tool trails it on the same line.
+        offsets = np.outer((to_go + trailing) / max(to_go[row], span), aside)
+        offsets *= np.minimum(TUNING.most_slip / (lengths(offsets) + 1e-12), 1)[:, None]
+        gap = poses.rotate(path[row, 3:], self._slip[:3]) @ heading
+        offsets -= np.outer(gap * self._shares, final)
+        return np.hstack([path[:, :3] + self._kept[:, None] * offsets, path[:, 3:]])
+
+    def _row(self, phase: float) -> int:
+        return round(phase * (len(self._phases) - 1))
