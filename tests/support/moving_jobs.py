@@ -35,7 +35,10 @@ class Camera:
         """It reports any of the turns that look the same."""
         yaw = 2 * np.pi * (random.integers(symmetry) / symmetry if symmetry else random.uniform())
         turn = poses.from_rotation_vectors([random.normal(0, self.radians, 3), [0, 0, yaw]])
-        return np.r_[random.normal(pose[:3], self.metres), poses.multiply(turn[0], poses.multiply(pose[3:], turn[1]))]
+        return np.r_[
+            random.normal(pose[:3], self.metres),
+            poses.multiply(turn[0], poses.multiply(pose[3:], turn[1])),
+        ]
 
 
 EXACT = Camera()
@@ -82,7 +85,9 @@ def taught(job, random, count=3):
     demos = []
     for _ in range(count):
         time, tool, gripper, tracks, _ = job.demonstrate(random)
-        shown = Trajectory(time, tool, POSE_NAMES, gripper=gripper, objects=tracks, shapes=job.shapes)
+        shown = Trajectory(
+            time, tool, POSE_NAMES, gripper=gripper, objects=tracks, shapes=job.shapes
+        )
         demos.append(shown)
     return fit(demos)
 
@@ -124,4 +129,6 @@ def play(job, skill, scene, disturb, random, camera=EXACT, follows=True):
         commands.append(run.position)
         rested += run.done
     ends = {name: pose[None] for name, pose in physics.objects.items()}
-    return Episode(np.zeros(1), physics.tool[None], np.zeros(1), ends, physics.holds), np.array(commands)
+    return Episode(np.zeros(1), physics.tool[None], np.zeros(1), ends, physics.holds), np.array(
+        commands
+    )

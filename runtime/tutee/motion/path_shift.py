@@ -260,8 +260,6 @@ def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[fl
             own[round(each.begin * last) : round(each.end * last) + 1] = TUNING.pushing
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
-    own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = (
-        TUNING.exact
-    )
+    own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = TUNING.exact
     widening = TUNING.funnel * path.travel
     return np.asarray(np.minimum.accumulate((own + widening)[::-1])[::-1] - widening)
