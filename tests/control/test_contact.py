@@ -7,6 +7,7 @@ import pytest
 
 from tests.daemon import HOME_POSE
 from tests.support.contact_arms import SEVEN, STIFF, TIP, ContactArm, InLockstep, surface
+from tests.support.contact_cases import nudge, over_table
 from tests.support.crashes import CRASHES, Crash, free_goals, judge
 from tests.support.lockstep import J0, enabled
 from tutee._native.shared_memory import Opcode
@@ -15,20 +16,10 @@ from tutee._native.state_machine import Event, State
 X, Y, Z = STIFF.place
 
 
-def nudge(loop, offset, speed=1.0):
-    here = loop.commanded[-1]
-    goal = loop.planner.kinematics.forward(here) + np.r_[offset, 0, 0, 0, 0]
-    assert loop.play(loop.planner.move_tool(here, goal, speed))
-
-
 def crashing(case, design=STIFF, **options):
     loop = InLockstep(case.arm(design, **options))
     nudge(loop, case.offset, case.move_speed(loop.arm))
     return loop
-
-
-def over_table(stiffness, gap=0.004, **limits):
-    return InLockstep(ContactArm(STIFF, surface(stiffness, (X, Y, Z - gap))), **limits)
 
 
 def run_until(loop, is_over):
@@ -101,7 +92,7 @@ def test_a_holding_arm_never_yields():
 
 
 def test_a_stream_may_press_up_to_the_limit_however_slowly():
-    loop = over_table(2e4, gap=0.001, force=40)
+    loop = over_table(STIFF, 2e4, gap=0.001, force=40)
     loop.stream(patience=0.25)
     start, down = loop.commanded[-1], loop.arm.solve((X, Y, Z - 0.01)) - loop.commanded[-1]
     for share in np.linspace(0, 1, 150):
@@ -113,7 +104,7 @@ def test_a_stream_may_press_up_to_the_limit_however_slowly():
 
 
 def test_a_guarded_move_settles_on_its_force_and_small_steps_cannot_pass_the_limit():
-    loop = over_table(75e3, force=45)
+    loop = over_table(STIFF, 75e3, force=45)
     here = loop.commanded[-1]
     loop.load(loop.planner.move_through(np.array([here, loop.arm.solve((X, Y, Z - 0.02))])))
     assert loop.order(Opcode.PLAY, values=[1, 15, 0, 0, -1])
@@ -174,16 +165,25 @@ def test_an_arm_without_effort_tells_a_wall_by_its_position():
     assert loop.arm.log["peak"][-1] == 0
 
 
-def test_effort_that_goes_missing_during_a_motion_is_a_fault():
-    loop = enabled()
-    loop.move(HOME_POSE + J0, speed=0.1)
-    loop.loop.reading.effort = [np.nan] * 6
-    loop.tick(200, HOME_POSE)
-    assert loop.ending == (State.FAULT, Event.DRIVER_SILENT)
+@pytest.mark.parametrize("fault", ["missing", "frozen", "zeros"])
+def test_effort_that_is_lost_is_a_fault_for_this_motion_and_the_next(fault):
+    loop = InLockstep(arm := ContactArm())
+    nudge(loop, [0, 0.1, 0], 0.2)
+    loop.run(30)
+    state = arm.state
+    effort = {"missing": None, "frozen": state()["effort"], "zeros": [0.0] * 6}[fault]
+    arm.state = lambda: state() | {"effort": effort}
+    assert loop.run_to_rest() == (State.FAULT, Event.EFFORT_LOST)
+    assert loop.order(Opcode.ENABLE)
+    stopped_at = arm.place
+    loop.load(loop.planner.move_through(loop.commanded[-1] + np.outer([0, 0.1], J0)))
+    loop.order(Opcode.PLAY, values=[1])
+    assert loop.run_to_rest() == (State.FAULT, Event.EFFORT_LOST)
+    assert np.linalg.norm(arm.place - stopped_at) < 1e-3
 
 
 def test_an_arm_that_was_zeroed_while_pressing_can_leave_and_finds_its_true_zero():
-    loop = over_table(1e4, gap=-0.006)
+    loop = over_table(STIFF, 1e4, gap=-0.006)
     assert loop.arm.log["force"][-1][2] > 35
     nudge(loop, [0, 0, 0.12], 0.7)
     assert loop.run_to_rest() == (State.HOLDING, Event.ARRIVED)

@@ -8,7 +8,7 @@ INERT = {State.DISABLED, State.FAULT}
 BRAKING = {State.STOPPING, State.DISABLING, State.FAILING}
 EVERY = [(state, event, after(state, event)) for state, event in product(State, Event)]
 FAULTS = {Event.BAD_TARGET, Event.SERVICE_LOST, Event.DRIVER_SILENT, Event.DRIVER_FAILED}
-FAULTS |= {Event.CONTROL_FROZE}
+FAULTS |= {Event.CONTROL_FROZE, Event.EFFORT_LOST}
 
 
 def rested(state):

@@ -13,6 +13,7 @@ cdef enum Stage:
     IDLE
     RETURNING  # the command is on its way to just behind the contact
     PROBING  # it goes slowly further, to see whether the arm follows and the force falls
+    RELEASING  # or it goes with the force, to leave a surface that it was sliding along
     SETTLING  # it waits for the arm
     WAITING  # for a hand that pushes to take the arm, or not
 
@@ -52,12 +53,18 @@ cdef class BackOff:
     cdef double probe_distance  # these two are as it began
     cdef double probe_start[MAX_JOINTS]  # (joints,) measured positions
 
+    cdef bint was_pressing  # whether the tool may have touched something before this contact
+    cdef double origin[7]  # the tool's pose at the start of the way
+    cdef double pose[7]  # of `target`, while releasing
+
     cdef void note(self, const double* measured) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef void begin(self, const double* measured, bint was_felt) noexcept nogil
     cdef void give_way(self, const double* measured) noexcept nogil
     cdef Verdict step(self, const double* measured, double dt) noexcept nogil
     cdef bint is_pressing(self, const double* measured) noexcept nogil
+    cdef bint _begin_release(self, double force) noexcept nogil
+    cdef void _release(self, double dt) noexcept nogil
     cdef Verdict _judge(self, const double* measured, double force) noexcept nogil
     cdef bint _has_followed(self, const double* measured) noexcept nogil
     cdef bint _has_stayed(self, const double* measured) noexcept nogil

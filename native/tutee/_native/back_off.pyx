@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from tutee._native.driver_io cimport clamp
 from tutee._native.effort cimport share_of
 from tutee._native.safety cimport JointLimits
+from tutee._native.vector cimport add, limit
 
 
 cdef struct Tuning:
@@ -19,8 +20,11 @@ cdef struct Tuning:
     double clearance  # behind the place where the contact was noticed
     double probe  # further, at least
     double furthest  # docs/safety.md promises 10 mm, and the arm may overshoot
+    double furthest_release  # less, since an arm that is unloaded springs back as well
     double probe_speed  # m/s
+    double damping  # N·s/m with which the tool goes with a force that is left
     # Seconds.
+    double longest_release
     double lateness  # by which a contact is noticed
     double longest_return  # for an arm that cannot reach its target
     double longest_push  # as docs/safety.md promises
@@ -33,9 +37,9 @@ cdef struct Tuning:
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py, and on the built-in arm.
 cdef Tuning TUNING = Tuning(
-    trail_step=0.001, clearance=0.002, probe=0.003, furthest=0.009, probe_speed=0.05,
-    lateness=0.008, longest_return=1.5, longest_push=1.0,
-    nothing=0.04, gone=0.15, push=0.3, pull=0.7, spring=0.9, steady=0.97,
+    trail_step=0.001, clearance=0.002, probe=0.003, furthest=0.009, furthest_release=0.008,
+    probe_speed=0.05, damping=600, longest_release=0.4, lateness=0.008, longest_return=1.5,
+    longest_push=1.0, nothing=0.04, gone=0.15, push=0.3, pull=0.7, spring=0.9, steady=0.97,
 )
 
 
@@ -77,6 +81,12 @@ cdef class BackOff:
             self.direction[j] = (self.way[last][j] - measured[j]) / (self.distances[last] + 1e-9)
         self.seconds, self.was_felt, self.probe_force = 0, was_felt, 0
         distance = TUNING.clearance + TUNING.lateness * self.sensor.speed * was_felt
+        if self.force_limit.link_force:  # which moves far less than the fastest point
+            distance = TUNING.furthest
+        self.was_pressing = was_felt and not self.force_limit.link_force and (
+            self.force_limit.tolerance > 0
+            or self.force_limit.initial_force > TUNING.push * self.force_limit.contact_force
+        )
         self._aim(min(distance, TUNING.furthest - TUNING.probe))
         self._enter(RETURNING)
 
@@ -105,6 +115,9 @@ cdef class BackOff:
         if self.stage == SETTLING:
             self.probe_force = max(self.probe_force, force)
             return self._judge(measured, force) if has_settled else UNDECIDED
+        if self.stage == RELEASING:
+            self._release(dt)
+            return UNDECIDED
 
         for j in range(self.joints):
             against -= effort[j] * self.direction[j]
@@ -114,7 +127,8 @@ cdef class BackOff:
         elif against > contact_force:  # it is jammed, or gripped
             self.probe_distance = self.distance = 0
             self._aim_at(measured)
-            self._enter(SETTLING)
+            if not self._begin_release(force):
+                self._enter(SETTLING)
             return UNDECIDED
         if self.stage == PROBING:
             if self.distance >= min(TUNING.furthest, self.distances[self.way_size - 1]) or (
@@ -132,7 +146,8 @@ cdef class BackOff:
         ):
             memcpy(self.probe_start, measured, sizeof(self.probe_start))
             self.probe_distance, self.probe_force = self.distance, force
-            self._enter(PROBING)
+            if not self._begin_release(force):
+                self._enter(PROBING)
         return UNDECIDED
 
     cdef bint is_pressing(self, const double* measured) noexcept nogil:
@@ -144,6 +159,39 @@ cdef class BackOff:
                 self.filter.state.q[j] - self.contact.sag[j] - measured[j]
             )
         return self.stage == RETURNING and behind < 0
+
+    cdef bint _begin_release(self, double force) noexcept nogil:
+        """Whether the tool presses on something that retracing its path would not leave."""
+        cdef int j
+        cdef double start[MAX_JOINTS]
+        cdef double pressing[3]
+        if not self.was_pressing or (
+            self.force_limit.pressing_force(pressing) < TUNING.push * self.force_limit.contact_force
+        ):
+            return False
+        for j in range(self.joints):
+            start[j] = self.way[0][j] + self.contact.sag[j]
+        self.sensor.chain.forward(start, self.origin)
+        self.sensor.chain.forward(self.target.q, self.pose)
+        self.probe_force = force
+        self._enter(RELEASING)
+        return True
+
+    cdef void _release(self, double dt) noexcept nogil:
+        cdef double velocity[3]
+        cdef double force = self.force_limit.pressing_force(velocity)
+        if (
+            force < TUNING.gone * self.force_limit.contact_force
+            or self.seconds - self.stage_began > TUNING.longest_release
+        ):
+            self._enter(SETTLING)
+            return
+        limit(velocity, TUNING.probe_speed * TUNING.damping)
+        add(self.pose, velocity, dt / TUNING.damping)
+        add(self.pose, self.origin, -1)
+        limit(self.pose, TUNING.furthest_release)
+        add(self.pose, self.origin, 1)
+        self.sensor.chain.track(self.pose, self.target.q)
 
     cdef Verdict _judge(self, const double* measured, double force) noexcept nogil:
         cdef double contact_force = self.force_limit.contact_force
@@ -214,11 +262,11 @@ cdef class BackOff:
 
     cdef void _aim_at(self, const double* positions) noexcept nogil:
         cdef int j
-        cdef JointLimits* limit
+        cdef JointLimits* limits
         for j in range(self.joints):
-            limit = &self.filter.limits[j]
+            limits = &self.filter.limits[j]
             self.target.q[j] = clamp(
-                positions[j] + self.contact.sag[j], limit.allowed_lower, limit.allowed_upper
+                positions[j] + self.contact.sag[j], limits.allowed_lower, limits.allowed_upper
             )
 
     cdef double _between(self, const double* a, const double* b) noexcept nogil:

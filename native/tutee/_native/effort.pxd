@@ -52,6 +52,7 @@ cdef class ForceSensor:
     cdef double tool_velocity[3]
     cdef double age  # seconds of readings so far
     cdef double first_bias[MAX_JOINTS]  # (joints,) as it was taken
+    cdef double first_weight
     cdef Zero empty_zero  # from before the fingers closed
     cdef bint is_gripping
     cdef Stretch stretch
@@ -68,6 +69,7 @@ cdef class ForceSensor:
     cdef void note_skip(self, double seconds) noexcept nogil
     cdef void note_grip(self, bint is_gripping) noexcept nogil
     cdef double least_force(self, const double* effort) noexcept nogil
+    cdef double link_force(self, const double* effort, double error) noexcept nogil
     cdef void _measure_lag(
         self, const double* positions, const JointState* command, double seconds
     ) noexcept nogil

@@ -9,6 +9,7 @@ from libc.math cimport NAN, fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from tutee._native.driver_io cimport clamp
+from tutee._native.vector cimport across, length
 
 
 cdef struct Tuning:
@@ -32,7 +33,12 @@ cdef struct Tuning:
     double unknown_mass, gripped_mass  # kilograms beyond the known load
     double inertia_error  # the share of a load's inertial force that a driver may not report
     double jolt  # m/s² for each metre by which a command jumps
+    double longest_jolt  # seconds without a command, in which an arm comes to rest
     double calm  # newtons of uncertainty, above which nothing is weighed
+    # Where a contact is.
+    double feels  # the share of the force that a joint must feel, to be before the contact
+    double tool_size  # metres from the tool's point, within which a force acts on the tool
+    double least_lever  # of the chain's length
 
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
@@ -40,9 +46,11 @@ cdef Tuning TUNING = Tuning(
     smoothing=0.004, memory=0.02, zero_time=0.25, noise_time=1, effort_delay=0.01, ringing=0.06,
     stretch=0.02, stretch_time=0.08, steady=1.5, steady_share=0.05, drift=5, load_offset=0.15,
     heaviest=35, leverage=0.15, lag_speed=0.05, lag_evidence=0.2,
-    unknown_mass=0.5, gripped_mass=2, inertia_error=0.5, jolt=6000, calm=6,
+    unknown_mass=0.5, gripped_mass=2, inertia_error=0.5, jolt=6000, longest_jolt=0.02, calm=6,
+    feels=0.25, tool_size=0.08, least_lever=0.05,
 )
 cdef double GRAVITY = 9.81  # m/s², along the base's -z
+cdef int WRIST = 3  # joints
 
 
 cdef class ForceSensor:
@@ -93,7 +101,10 @@ cdef class ForceSensor:
 
     cdef void note_skip(self, double seconds) noexcept nogil:
         """The arm got no command for this long, so it will jolt as it catches up."""
-        self.uncertainty += TUNING.jolt * self._mass() * self.speed * seconds
+        cdef double rate = TUNING.jolt * self._mass() * self.speed
+        self.uncertainty = max(
+            self.uncertainty, min(self.uncertainty + rate * seconds, rate * TUNING.longest_jolt)
+        )
 
     cdef void note_grip(self, bint is_gripping) noexcept nogil:
         """Fingers that open are taken to put down what they picked up."""
@@ -110,6 +121,40 @@ cdef class ForceSensor:
         cdef double force = 0
         for j in range(self.joints):
             force = max(force, fabs(effort[j]) / self.radius[j])
+        return force
+
+    cdef double link_force(self, const double* effort, double error) noexcept nogil:
+        """The newtons that would give this effort from the middle of a link before the wrist.
+
+        Joints beyond a contact feel none of it, which shows the link. It is 0 if the wrist feels
+        the contact, a force on the tool explains it, or `error` newtons there could.
+        """
+        cdef int i, j, k, link = -1
+        cdef double wrench[6]
+        cdef double lever[3]
+        cdef double force = 0, least = self.least_force(effort)
+        if least <= error:
+            return 0
+        for i in range(self.joints):
+            j = self.chain.joints[i].column
+            if fabs(effort[j]) > TUNING.feels * least * self.radius[j] + sqrt(self.variance[j]):
+                link = i
+        if link >= self.joints - WRIST:
+            return 0
+        self.chain.wrench(&self.geometry, effort, wrench)
+        if length(wrench + 3) < TUNING.tool_size * length(wrench):
+            return 0
+        for i in range(link + 1):
+            j = self.chain.joints[i].column
+            if self.chain.joints[i].slides or fabs(effort[j]) < error * self.radius[j]:
+                continue
+            for k in range(3):
+                lever[k] = (self.geometry.pivots[link][k] + self.geometry.pivots[link + 1][k]) / 2
+                lever[k] -= self.geometry.pivots[i][k]
+            across(lever, self.geometry.axes[i], lever)
+            force = max(
+                force, fabs(effort[j]) / max(length(lever), TUNING.least_lever * self.chain.length)
+            )
         return force
 
     cdef void _measure_lag(
@@ -177,7 +222,7 @@ cdef class ForceSensor:
         for j in range(self.joints):
             self.zero.bias[j] = mean[j] - self.zero.weight * self.per_weight[j]
             self.first_bias[j] = self.zero.bias[j]
-        self.empty_zero = self.zero
+        self.empty_zero, self.first_weight = self.zero, self.zero.weight
 
     cdef void _filter(self, double seconds, bint is_free) noexcept nogil:
         cdef int j, k
@@ -190,7 +235,10 @@ cdef class ForceSensor:
             self.filtered[j] = settled(self.filtered[j], self.effort[j], quick)
             self.recent[j] = settled(self.recent[j], self.effort[j], slow)
             self.variance[j] = noise(self.variance[j], change * change, self.radius[j], slowest)
-        self.chain.wrench(&self.geometry, self.filtered, self.wrench)
+        if self.least_force(self.filtered):
+            self.chain.wrench(&self.geometry, self.filtered, self.wrench)
+        else:
+            memset(self.wrench, 0, sizeof(self.wrench))
         for k in range(3):
             change = self.wrench[k] - self.recent_force[k]
             self.recent_force[k] = settled(self.recent_force[k], self.wrench[k], slow)

@@ -8,11 +8,13 @@ from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy
 
 from tutee._native.driver_io cimport clamp
+from tutee._native.vector cimport dot
 
 
 cdef struct Tuning:
     double slowest, fastest  # m/s of the approach
     double stiffness  # N/m of the arm on a hard surface, for which the speed and damping are set
+    double landing  # the share of the limit that landing on such a surface may give
     double first_touch  # newtons, at most
     double accuracy  # the share of the force within which it has been met
     double steady_time  # seconds for which it must stay so
@@ -24,8 +26,8 @@ cdef struct Tuning:
 
 # Chosen on the arm "stiff" of tests/support/contact_arms.py.
 cdef Tuning TUNING = Tuning(
-    slowest=0.01, fastest=0.025, stiffness=15e3, first_touch=2.5, accuracy=0.07, steady_time=0.08,
-    patience=1.5, catching_up=0.05, most_behind=0.004, friction=0.6,
+    slowest=0.01, fastest=0.025, stiffness=15e3, landing=0.3, first_touch=2.5, accuracy=0.07,
+    steady_time=0.08, patience=1.5, catching_up=0.05, most_behind=0.004, friction=0.6,
 )
 
 
@@ -51,7 +53,7 @@ cdef class GuardedMove:
         cdef int j, k
         cdef double expected[6]
         cdef double felt = -max(self.weight - self.sensor.zero.weight, 0.0) * self.direction[2]
-        cdef double speed = 0, velocity, position, damping
+        cdef double speed = 0, velocity, position, damping, newest
         cdef double noise = sqrt(self.sensor.force_variance / 3)
         for k in range(3):
             felt -= self.sensor.recent_force[k] * self.direction[k]
@@ -66,7 +68,10 @@ cdef class GuardedMove:
 
         damping = TUNING.stiffness * (self.sensor.lag + self.sensor.memory)
         self.speed = clamp(self.force / damping, TUNING.slowest, TUNING.fastest)
-        if felt > min(TUNING.first_touch, self.force / 2) + noise:
+        self.speed = min(self.speed, TUNING.landing * self.force_limit.limit / damping)
+        newest = felt + dot(self.sensor.recent_force, self.direction)
+        newest -= dot(self.sensor.wrench, self.direction) + 3 * noise
+        if max(felt, newest) > min(TUNING.first_touch, self.force / 2) + noise:
             self.touched_for += dt
         elif self.touched_for < 4 * self.sensor.lag or self.behind == 0:
             self.touched_for = 0

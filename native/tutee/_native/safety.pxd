@@ -17,16 +17,25 @@ cdef struct JointLimits:
     double max_stop_distance  # from any state
 
 
+cdef struct Braking:
+    double acceleration, jerk
+
+
 cdef class SafetyFilter:
     cdef int joints
     cdef double dt  # seconds between ticks
     cdef JointLimits limits[MAX_JOINTS]  # (joints,)
     cdef JointState state  # the last command
+    cdef Braking usual[MAX_JOINTS]  # (joints,) `limits` has one of these two
+    cdef Braking in_collision[MAX_JOINTS]
+    cdef bint is_in_collision
 
     cdef void rest_at(self, const double* q) noexcept nogil
     cdef bint follow(self, const JointState* target) noexcept nogil
     cdef void brake(self) noexcept nogil
     cdef bint at_rest(self) noexcept nogil
+    cdef void note_collision(self, bint is_in_collision) noexcept nogil
+    cdef void _use(self, const Braking* braking) noexcept nogil
     cdef void _step(self, int j, double wanted) noexcept nogil
 
 

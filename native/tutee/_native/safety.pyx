@@ -42,8 +42,9 @@ cdef inline double stop_distance(
 cdef class SafetyFilter:
     """Keeps positions finite, and within the position, velocity, acceleration and jerk limits."""
 
-    def __init__(self, limits, double dt):
+    def __init__(self, limits, double dt, collision_limits=None):
         cdef JointLimits* limit
+        hardest = collision_limits or limits
         self.joints = len(limits.lower)
         self.dt = dt
         fill(self.state.q, limits.lower, self.joints)  # refuses too many joints
@@ -51,11 +52,33 @@ cdef class SafetyFilter:
             limit = &self.limits[j]
             limit.lower, limit.upper = limits.lower[j], limits.upper[j]
             limit.velocity = limits.velocity[j] * ROUNDING
-            limit.acceleration = limits.acceleration[j] * ROUNDING
-            limit.jerk = limits.jerk[j] * ROUNDING
+            self.usual[j] = Braking(limits.acceleration[j] * ROUNDING, limits.jerk[j] * ROUNDING)
+            self.in_collision[j].acceleration = hardest.acceleration[j] * ROUNDING
+            self.in_collision[j].jerk = hardest.jerk[j] * ROUNDING
+        self._use(self.usual)
+
+    cdef void note_collision(self, bint is_in_collision) noexcept nogil:
+        """Call it in every tick. The usual limits return once the command is within them."""
+        cdef int j
+        if is_in_collision == self.is_in_collision:
+            return
+        for j in range(self.joints):
+            if not is_in_collision and fabs(self.state.a[j]) > self.usual[j].acceleration:
+                return
+        self.is_in_collision = is_in_collision
+        self._use(&self.in_collision[0] if is_in_collision else &self.usual[0])
+
+    cdef void _use(self, const Braking* braking) noexcept nogil:
+        cdef int j
+        cdef JointLimits* limit
+        for j in range(self.joints):
+            limit = &self.limits[j]
+            limit.acceleration, limit.jerk = braking[j].acceleration, braking[j].jerk
             # Slow enough that the acceleration can reverse within the time constant.
-            limit.gain = min(limit.jerk / (2 * limit.acceleration), 0.2 / dt)
-            limit.max_stop_distance = stop_distance(limit.velocity, limit.acceleration, limit, dt)
+            limit.gain = min(limit.jerk / (2 * limit.acceleration), 0.2 / self.dt)
+            limit.max_stop_distance = stop_distance(
+                limit.velocity, limit.acceleration, limit, self.dt
+            )
 
     cdef void rest_at(self, const double* q) noexcept nogil:
         cdef int j

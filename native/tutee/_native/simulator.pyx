@@ -36,7 +36,7 @@ cdef class Simulator:
         """Ticks until the loop has finished, or that many times, and never takes the GIL."""
         cdef Reading reading = loop.reading
         cdef Command command = loop.command
-        cdef Chain chain = loop.sensor.chain
+        cdef Chain chain = loop.motion.sensor.chain
         cdef SimulatorInputs* inputs = &loop.link.memory.simulator
         with nogil:
             self._respond(command, reading, 0)

@@ -33,6 +33,7 @@ cpdef enum Event:
     SERVICE_LOST
     CONTROL_FROZE
     DRIVER_SILENT
+    EFFORT_LOST
     DRIVER_FAILED
     RESTED
 

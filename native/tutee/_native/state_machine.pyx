@@ -35,6 +35,7 @@ EVENTS = {
     SERVICE_LOST: ("fail", "the service stopped answering while the arm was free to move"),
     CONTROL_FROZE: ("fail", "the control process was frozen, or blocked by its driver"),
     DRIVER_SILENT: ("fail", "the robot stopped reporting its position"),
+    EFFORT_LOST: ("fail", "the robot's effort froze or went missing, and the force limit needs it"),
     DRIVER_FAILED: ("fail", "the robot reported a fault"),
     RESTED: ("rest", "it came to rest"),
 }

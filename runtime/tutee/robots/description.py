@@ -16,6 +16,8 @@ from tutee.world import Kinematics
 
 HARDWARE_TOOL_SPEED = 0.25  # m/s
 FORCE_LIMIT = 70.0  # newtons
+# N/m of a stiff arm on a hard surface, and the seconds in which it feels that and brakes.
+HARD_CONTACT, REACTION = 35e3, 0.015
 
 
 class Limits(Struct, frozen=True):
@@ -54,6 +56,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     model: str
     joints: list[str]
     limits: Limits
+    collision_limits: Limits | None = None  # with which it may brake harder, as it meets something
     rate_hz: float
     urdf: str  # the text of the file
     tool: str  # the link whose pose is the tool's
@@ -65,6 +68,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     simulated: bool
     calibration: str = ""  # changes whenever the same joint values would mean another pose
     tool_speed: float | None = None  # m/s
+    stream_speed: float | None = None  # m/s of the tool, lower still, for an arm that has effort
     force_limit: float = FORCE_LIMIT  # newtons that no contact may exceed
     contact_force: float = 25.0  # newtons of unexpected contact that are a collision
     effort_teaches: bool = True  # whether its effort is true enough to learn a force from
@@ -81,8 +85,26 @@ class Robot(Struct, frozen=True, kw_only=True):
             self.urdf, self.joints, self.tool, lower=self.limits.lower, upper=self.limits.upper
         )
 
+    def landing_speed(self, force: float) -> float:
+        """The m/s at which it can meet something hard, and stop within so many newtons."""
+        return force / (HARD_CONTACT * (REACTION + 1 / self.rate_hz + self.lag / 2))
+
     def tightened(self, settings: LimitSettings) -> "Robot":
-        limits = structs.asdict(self.limits)
+        default = None if self.simulated else HARDWARE_TOOL_SPEED
+        is_capped = settings.force and not settings.tool_speed
+        hardest = self.collision_limits
+        return structs.replace(
+            self,
+            limits=self._tightened(self.limits, settings),
+            collision_limits=hardest and self._tightened(hardest, settings),
+            tool_speed=settings.tool_speed or default,
+            stream_speed=self.landing_speed(settings.force or 0) if is_capped else None,
+            force_limit=settings.force or self.force_limit,
+            contact_force=settings.contact_force or self.contact_force,
+        )
+
+    def _tightened(self, given: Limits, settings: LimitSettings) -> Limits:
+        limits = structs.asdict(given)
         for name, own in limits.items():
             asked = getattr(settings, name)
             if isinstance(asked, list) and len(asked) != len(own):
@@ -97,14 +119,7 @@ class Robot(Struct, frozen=True, kw_only=True):
                 raise InputError(
                     f"[limits] leaves {joint} no room: from {lower:g} to {upper:g}.", "bad_config"
                 )
-        default = None if self.simulated else HARDWARE_TOOL_SPEED
-        return structs.replace(
-            self,
-            limits=Limits(**limits),
-            tool_speed=settings.tool_speed or default,
-            force_limit=settings.force or self.force_limit,
-            contact_force=settings.contact_force or self.contact_force,
-        )
+        return Limits(**limits)
 
 
 class Axis(NamedTuple):

@@ -18,14 +18,18 @@ from tutee.world.shapes.fingers import body_with_fingers
 from tutee.world.shapes.urdf_body import UrdfModel, read_srdf
 from tutee.world.urdf import parse
 
+# The acceleration and jerk of an arm that does not give its own. It moves cautiously, but in a
+# collision to brake gently is the greater risk.
+CAUTIOUS, IN_COLLISION = (4.0, 100.0), (10.0, 1000.0)
+
 
 class UrdfArmSettings(Section, frozen=True, kw_only=True):
     joints: list[str] | None = None
     tool: str | None = None
     rate_hz: Annotated[float, Meta(ge=50, le=1000)] = 100.0
     velocity: Positive = 1.0
-    acceleration: Positive = 4.0
-    jerk: Positive = 100.0
+    acceleration: Positive | None = None
+    jerk: Positive | None = None
     lag: Annotated[float, Meta(ge=0, le=1)] = 0.05
     tolerance: Annotated[float, Meta(gt=0, le=1)] = 0.1
     sag: Annotated[float, Meta(ge=0, le=1)] = 0.0
@@ -37,17 +41,11 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
 
     def robot(self, model: str, urdf: str, has_gripper: bool) -> Robot:
         chain = Kinematics(urdf, self.joints, self.tool)
-        count = len(chain.joints)
         return Robot(
             model=model,
             joints=chain.joints,
-            limits=Limits(
-                lower=np.nan_to_num(chain.lower, neginf=-math.tau).tolist(),
-                upper=np.nan_to_num(chain.upper, posinf=math.tau).tolist(),
-                velocity=np.minimum(chain.velocity, self.velocity).tolist(),
-                acceleration=[self.acceleration] * count,
-                jerk=[self.jerk] * count,
-            ),
+            limits=self._limits(chain, *CAUTIOUS),
+            collision_limits=self._limits(chain, *IN_COLLISION),
             rate_hz=self.rate_hz,
             urdf=urdf,
             tool=self.tool or "",
@@ -58,6 +56,15 @@ class UrdfArmSettings(Section, frozen=True, kw_only=True):
             has_gripper=has_gripper,
             simulated=self.simulated,
             calibration=fingerprint(chain.describe(), self.calibration),
+        )
+
+    def _limits(self, chain: Kinematics, acceleration: float, jerk: float) -> Limits:
+        return Limits(
+            lower=np.nan_to_num(chain.lower, neginf=-math.tau).tolist(),
+            upper=np.nan_to_num(chain.upper, posinf=math.tau).tolist(),
+            velocity=np.minimum(chain.velocity, self.velocity).tolist(),
+            acceleration=[self.acceleration or acceleration] * len(chain.joints),
+            jerk=[self.jerk or jerk] * len(chain.joints),
         )
 
     def body(

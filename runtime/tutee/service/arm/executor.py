@@ -35,6 +35,7 @@ from tutee.service.arm.collision_feed import CollisionFeed
 from tutee.service.arm.control import POLL, Control, Stopped
 from tutee.service.arm.execution import MOVED, Execution, Watcher, obstacle_on_arm
 from tutee.service.arm.gripper import Gripper
+from tutee.service.arm.landing import slow_landing
 from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started, cause_of
 from tutee.service.arm.surroundings import SceneChanged, Surroundings
@@ -212,7 +213,10 @@ class Executor:
         return Execution(*parts, run, plan, timeout, can_pause)
 
     async def move(self, run: Run, steps: MotionSteps, can_pause: bool = True) -> None:
-        await self.execute(self.prepare(run, await self.plan(steps), can_pause=can_pause))
+        execution = self.prepare(run, await self.plan(steps), can_pause=can_pause)
+        may_carry = self._control.latest.is_closed and self._control.senses_effort
+        watchers = [slow_landing(execution, self._planner)] if may_carry else []
+        await self.execute(execution, *watchers)
 
     async def execute(self, execution: Execution, *watchers: Watcher) -> None:
         """Returns when the arm has arrived. Every other ending raises."""

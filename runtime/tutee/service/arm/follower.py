@@ -15,6 +15,7 @@ from tutee.planning.stream_check import StreamCheck
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
 from tutee.service.arm.execution import ESCAPE_SPEED
+from tutee.service.arm.landing import speed_in_contact
 from tutee.service.arm.state import RobotState
 from tutee.service.arm.surroundings import Surroundings
 from tutee.world import poses
@@ -108,6 +109,8 @@ class TargetFollower:
             return here
         given = Circumstances(self._surroundings.scene, state.opening)
         cap = self._control.robot.tool_speed or math.inf
+        if state.wrench is not None:
+            cap = min(cap, self._speed_for_limit(state.wrench[:3], here, target))
         if self._check.is_inside:
             cap = min(cap, ESCAPE_SPEED)
         # A goal that got further ahead than the arm trails it anyway would make the arm rush.
@@ -116,6 +119,11 @@ class TargetFollower:
         self._planner.check_range(np.array([here, goal]))
         self._check.check(here, goal, given)
         return goal
+
+    def _speed_for_limit(self, force: Array, here: Array, target: Array) -> float:
+        robot, near = self._control.robot, self._towards(here, target, LONGEST_STEP, math.inf)
+        start, end = self._kinematics.forward([here, near])[:, :3]
+        return min(robot.stream_speed or math.inf, speed_in_contact(robot, force, end - start))
 
     def _towards(self, start: Array, target: Array, seconds: float, cap: float) -> Array:
         """As far as the joints may get in that time, and the tool at `cap` m/s."""
