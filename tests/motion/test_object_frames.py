@@ -83,10 +83,10 @@ def test_the_sign_of_an_objects_quaternion_means_nothing():
     assert_grasps(skill.rollout(objects={"cup": FIFTH * flip}), poses.compose(FIFTH, GRASP))
 
 
-def test_objects_that_explain_nothing_are_not_needed():
+def test_a_cup_that_stood_still_is_followed_and_a_ball_that_moved_is_not():
     random = np.random.default_rng(0)
     demos = [fetch({"cup": CUPS[0], "ball": anywhere(random)}, seed) for seed in range(4)]
-    assert fit(demos, "gmr").frames == []
+    assert fit(demos, "gmr").frames == ["cup"]
 
 
 @pytest.mark.parametrize("fault", ["missed", "unseen"])

@@ -112,12 +112,16 @@ def fit(
     model: Model = None,
     option: Annotated[list[str] | None, typer.Option(help="Such as n_basis=80.")] = None,
     space: Annotated[str | None, typer.Option(help="auto, joints or pose.")] = None,
+    frames: Annotated[
+        str | None, typer.Option(help="The objects to follow, such as cube,bin; or none, or auto.")
+    ] = None,
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
-    """Fit a skill again, with another model or options."""
+    """Fit a skill again, with another model, options or objects."""
     options = dict(map(_option, option)) if option else None
-    facts = call(connect, "skill.fit", skill=name, model=model, options=options, space=space)
+    settings = {"model": model, "options": options, "space": space, "frames": _frames(frames)}
+    facts = call(connect, "skill.fit", skill=name, **settings)
     show(facts, as_json, _facts_text)
 
 
@@ -169,6 +173,12 @@ def taught_text(taught: dict[str, Any]) -> str:
     count = len(taught["demos"])
     added = f"Added {count} demonstration{'s' * (count != 1)} to {taught['skill']}"
     return "\n".join([f"{added}, fitted as {taught['model']}.", *taught["notes"]])
+
+
+def _frames(text: str | None) -> list[str] | str | None:
+    if text is None or text == "auto":
+        return text
+    return [] if text == "none" else [name.strip() for name in text.split(",")]
 
 
 def _option(text: str) -> tuple[str, float]:

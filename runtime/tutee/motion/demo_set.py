@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.motion.alignment import column_weights, common_clock, denoise_all, with_grippers
@@ -44,7 +45,7 @@ class DemoSet:
     def without(self, others: list[SetAside]) -> "DemoSet":
         """A copy that lacks some demonstrations, named by their places in this set."""
         kept = sorted(set(range(len(self.demos))) - {each.index for each in others})
-        dropped = [SetAside(self.indices[each.index], each.reason) for each in others]
+        dropped = [structs.replace(each, index=self.indices[each.index]) for each in others]
         return DemoSet(
             [self.demos[i] for i in kept],
             [self.denoised[i] for i in kept],

@@ -15,10 +15,9 @@ from numpy.typing import ArrayLike
 from tutee._native.diffeomorphism import Flow
 from tutee._native.spline import sample_spline
 from tutee.arrays import Array
-from tutee.errors import InputError
-from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import lengths, size_of, smooth, spline_through, travelled
+from tutee.motion.frame_learning import aligned
 from tutee.motion.program import ControllerSpec, ramp_for, spline_spec
 from tutee.motion.skill import Skill
 from tutee.motion.skill_record import Lesson, require
@@ -36,13 +35,7 @@ class DsSkill(Skill):
 
     @staticmethod
     def learn(demos: list[Trajectory]) -> Lesson:
-        demo_set, frames = object_frames.align_to_frames(demos)
-        if frames is not None:
-            raise InputError(
-                'The "ds" model has one fixed goal, and this motion moves relative to '
-                f'{" and ".join(frames.names)}. Use "gmr" for it.',
-                code="unsuitable_model",
-            )
+        demo_set, _ = aligned(demos, None)
         paths, weights = demo_set.paths(), column_weights(demo_set.demos)
         mean = smooth(paths.mean(axis=0), 4, passes=3)
         scale = (size_of(mean * weights) or 1) / weights

@@ -8,6 +8,7 @@ from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
 from tutee.motion.demo_set import DemoSet
+from tutee.motion.frame_learning import Found, aligned
 from tutee.motion.mean_path_skill import TrackedSkill
 from tutee.motion.mixture import Mixture, check_count, standard_units
 from tutee.motion.skill_record import Lesson
@@ -23,6 +24,8 @@ END = 20  # phases at each end over which the regression gives way to the plain 
 
 
 class MixtureSkill(TrackedSkill):
+    """These can follow objects. Their `learn` then takes what `find_frames` gave."""
+
     @property
     def mixture(self) -> Mixture:
         """Over the phase and then the positions; those of a pose are x y z qw qx qy qz."""
@@ -44,10 +47,12 @@ class GmrSkill(MixtureSkill):
     model = "gmr"
 
     @staticmethod
-    def learn(demos: list[Trajectory], n_components: int | None = None) -> Lesson:
+    def learn(
+        demos: list[Trajectory], n_components: int | None = None, *, found: Found | None = None
+    ) -> Lesson:
         if n_components is not None:
             check_count("n_components", n_components, 150)
-        demo_set, frames = object_frames.align_to_frames(demos)
+        demo_set, frames = aligned(demos, found)
         paths = demo_set.paths() if frames is None else frames.normalised
         return regression_lesson(
             demo_set, paths, _fit(paths, n_components), frames, not n_components

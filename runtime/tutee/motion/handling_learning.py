@@ -21,8 +21,6 @@ SMOOTHING = 0.1  # of a handling's phases each way, over which a camera's noise 
 
 def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
     """From clean, canonical demonstrations. An object that they have no track of gets none."""
-    shapes = {n: shape for demo in demos for n, shape in demo.shapes.items() if n in skill.frames}
-    skill = skill.with_lesson(shapes=shapes)
     aside = {each.index for each in skill.report.set_aside}
     shown = [
         _Shown(skill, demo)

@@ -6,9 +6,9 @@ for as long as the demonstrations dwelt in it.
 
 import numpy as np
 
-from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import rms_distance, size_of, smooth, turning
+from tutee.motion.frame_learning import Found, aligned
 from tutee.motion.gmr import FLOOR, MixtureSkill, regression_lesson, standardised
 from tutee.motion.hmm_training import LeftRightHmm
 from tutee.motion.mixture import Mixture, check_count
@@ -27,8 +27,10 @@ class HmmSkill(MixtureSkill):
     model = "hmm"
 
     @staticmethod
-    def learn(demos: list[Trajectory], n_states: int | None = None) -> Lesson:
-        demo_set, frames = object_frames.align_to_frames(demos)
+    def learn(
+        demos: list[Trajectory], n_states: int | None = None, *, found: Found | None = None
+    ) -> Lesson:
+        demo_set, frames = aligned(demos, found)
         paths = demo_set.paths() if frames is None else frames.normalised
         mean, weights = paths.mean(axis=0), column_weights(demo_set.demos)
         free = n_states is None

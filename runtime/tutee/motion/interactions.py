@@ -6,6 +6,7 @@ object that stayed behind was not grasped, however near it was.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,11 +19,18 @@ from tutee.world import poses
 RATE, MOST_SAMPLES = 50, 3000  # at which a demonstration is examined
 # Gaps in metres, within which the tool may have grasped or touched an object, or put another at it.
 GRASP_GAP, TOUCH_GAP, PUT_GAP = 0.08, 0.07, 0.1
+THROUGH_GAP = (
+    0.045  # the same for an object that an empty hand passes at speed, and must have moved
+)
 IN_HAND = 0.03  # the same for an object that is held as the demonstration begins
 PUSH_GAP = 0.15  # and for one that was seen to move with the tool
 # What a height counts for in a gap. The tool's origin is often above its fingers, and people let go
 # from any height.
 TOOL_HEIGHT, DROP_HEIGHT = 0.5, 0.25
+FINGERS = 0.1  # metres; in a touch, a greater height counts in full
+REPLACED = 0.03  # metres; an object that someone moves further has a new place
+SAME_TURN = 0.99  # the least product of two quaternions that differ only by noise
+REGRASP = 0.25  # seconds; a gripper that opens for less has not let go
 MOVED = 0.015  # metres; less may be a camera's noise
 CLOSING = 0.4  # seconds for which the tool may still be arriving as the gripper closes
 GRIPPED = 0.15  # of the gripper's range; a smaller change is no action
@@ -58,7 +66,11 @@ class Interaction:
 
 def interactions(demo: Trajectory) -> list[Interaction]:
     """Those of a clean demonstration of the tool's pose, in metres, in the order they began."""
-    scene = DemoScene(demo)
+    return interactions_in(DemoScene(demo))
+
+
+def interactions_in(scene: "DemoScene") -> list[Interaction]:
+    """It also moves the scene's objects that were carried out of sight."""
     found = list(_grasps(scene))
     found += _pushes(scene, found)
     found += _touches(scene, found)
@@ -80,15 +92,28 @@ class DemoScene:
         columns = [demo.names.index(name) for name in POSE_NAMES[:3]]
         self.tool = interpolate(self.time, demo.time, demo.positions[:, columns])
         self.closed = _closed(demo, self.time)
+        for first, last in _spans(~self.closed):
+            if first and last < count - 1 and self.time[last] - self.time[first] < REGRASP:
+                self.closed[first : last + 1] = True
         self.shapes = demo.shapes
         self.poses: dict[str, Array] = {}
         self.seen: dict[str, np.ndarray] = {}
         tracks = demo.tracks_at(self.time)
-        for name, first in demo.objects.items():
+        for name, given in demo.objects.items():
             track = tracks[name] if name in tracks else np.full((count, 7), np.nan)
             seen = self.seen[name] = np.asarray(np.isfinite(track).all(axis=1))
             latest = np.maximum.accumulate(np.where(seen, np.arange(count), -1))
-            self.poses[name] = np.where(latest[:, None] < 0, first, track[latest])
+            start = poses.as_pose(given, f"The pose of {name}")
+            self.poses[name] = np.where(latest[:, None] < 0, start, track[latest])
+            self.poses[name][:, 3:] /= lengths(self.poses[name][:, 3:])[:, None] + 1e-300
+
+    @cached_property
+    def slowed(self) -> np.ndarray:
+        """(samples,) whether the tool is slow, or turning sharply, or at its end."""
+        speed = lengths(np.gradient(smooth(self.tool, 5), axis=0))
+        slowed = np.asarray(speed < SLOWED * (speed @ speed) / (speed.sum() + 1e-12))
+        slowed[-1] = True
+        return slowed
 
     def row(self, seconds: float) -> int:
         return int(np.abs(self.time - seconds).argmin())
@@ -105,6 +130,50 @@ class DemoScene:
             offsets = poses.rotate(pose[..., 3:], outside + 0.1 * (local - outside))
         offsets[..., 2] *= np.where(offsets[..., 2] > 0, height, 1)
         return lengths(offsets)
+
+    def touch_gaps(self, name: str) -> Array:
+        """(samples,) from the tool."""
+        shape = self.shapes.get(name)
+        bottom = self.poses[name][:, 2]
+        top = bottom + (shape.size[2] if shape and shape.size else 0)
+        tool = self.tool.copy()
+        # The fingers reach below the tool's origin, and the hand stands above it.
+        over, under = (tool[:, 2] - top).clip(0, FINGERS), (bottom - tool[:, 2]).clip(0, FINGERS)
+        tool[:, 2] += (1 - TOOL_HEIGHT) * (under - over)
+        return self.gaps(name, tool, slice(None), 1)
+
+    def has_approached(self, name: str) -> np.ndarray:
+        """(samples,) whether the tool has come to the object from well away."""
+        gaps = self.touch_gaps(name)
+        return np.asarray(np.maximum.accumulate(gaps) > APPROACH * gaps + MOVED)
+
+    def closing_gap(self, name: str, first: int, last: int) -> tuple[float, int]:
+        """The least gap as a gripper closes that is closed between these rows, and its row."""
+        settled = min(self.row(self.time[first] + CLOSING), last) if first else 0
+        gaps = self.gaps(name, self.tool[first : settled + 1], first, TOOL_HEIGHT)
+        return float(gaps.min()), first + int(gaps.argmin())
+
+    def put_gap(self, load: str | None, name: str, first: int, last: int) -> float:
+        """From a load, or else the tool, to an object that it was taken to between these rows.
+        Infinite if it came no nearer."""
+        way = self.poses[load][[first, last], :3] if load else self.tool[[first, last]]
+        before, after = self.gaps(name, way, last, DROP_HEIGHT)
+        if load:  # an untracked load may have slipped, and a long one is put down by its end
+            after = min(after, MOVED + self.gaps(name, self.tool[last], last, DROP_HEIGHT))
+        return float(after) if after < before - MOVED or not (load or first) else np.inf
+
+    def resting_pose(self, name: str, row: int) -> Array:
+        """Where an object lay until the tool came to it, by this row, less the camera's noise."""
+        track, seen = self.poses[name], self.seen[name]
+        is_away = lengths(self.tool - track[:, :3]) > PUSH_GAP
+        lasts = np.flatnonzero((np.logical_and.accumulate(is_away) & seen)[: row + 1])
+        if not len(lasts):
+            return np.asarray(track[0])
+        rest = track[lasts][lengths(track[lasts, :3] - track[lasts[-1], :3]) < REPLACED]
+        middle = np.median(rest[:, :3], axis=0)
+        turns = rest[np.abs(rest[:, 3:] @ rest[-1, 3:]) > SAME_TURN, 3:]
+        turn = (turns * np.sign(turns @ turns[-1])[:, None]).sum(axis=0)
+        return np.concatenate([middle, turn / lengths(turn)])
 
     def went_with_tool(self, name: str, first: int, last: int) -> bool | None:
         """Between these rows. None if the tool hardly moved while the object was in sight."""
@@ -150,32 +219,30 @@ def _nearest(gaps: dict[str, float], within: float) -> tuple[str | None, tuple[s
     return names[0], tuple(n for n in names[1:] if gaps[n] < NEARLY * gaps[names[0]] + SAME_GAP)
 
 
-def _target(scene: DemoScene, moved: str | None, row: int) -> tuple[str | None, tuple[str, ...]]:
-    """What an object, or else the tool, has been brought to by this row."""
-    place = scene.poses[moved][row, :3] if moved else scene.tool[row]
-    others = (name for name in scene.poses if name != moved)
-    return _nearest({n: float(scene.gaps(n, place, row, DROP_HEIGHT)) for n in others}, PUT_GAP)
+def _target(
+    scene: DemoScene, load: str | None, first: int, last: int
+) -> tuple[str | None, tuple[str, ...]]:
+    others = (name for name in scene.poses if name != load)
+    return _nearest({name: scene.put_gap(load, name, first, last) for name in others}, PUT_GAP)
 
 
 def _grasps(scene: DemoScene) -> Iterator[Interaction]:
     for first, last in _spans(scene.closed):
-        settled = min(scene.row(scene.time[first] + CLOSING), last) if first else 0
-        closing = scene.tool[first : settled + 1]
-        gaps = {n: float(scene.gaps(n, closing, first, TOOL_HEIGHT).min()) for n in scene.poses}
-        near = [name for name in gaps if gaps[name] < PUSH_GAP]
-        went = {name: scene.went_with_tool(name, first, last) for name in near}
+        closings = {name: scene.closing_gap(name, first, last) for name in scene.poses}
+        gaps = {name: gap for name, (gap, _) in closings.items() if gap < PUSH_GAP}
+        went = {name: scene.went_with_tool(name, first, last) for name in gaps}
         name, rivals = _nearest(
-            {n: gaps[n] for n in near if went[n]}, PUSH_GAP if first else IN_HAND
+            {n: gaps[n] for n in gaps if went[n]}, PUSH_GAP if first else IN_HAND
         )
         if not (seen := name is not None):
-            unsure = {n: gaps[n] for n in near if went[n] is None}
+            unsure = {n: gaps[n] for n in gaps if went[n] is None}
             name, rivals = _nearest(unsure, GRASP_GAP if first else IN_HAND)
         released = last < len(scene.time) - 1
         if name:
-            scene.carry(name, settled if not seen else first, last)
+            scene.carry(name, first if seen else closings[name][1], last)
         elif not first and not released:
             continue  # the gripper never acted
-        target, others = _target(scene, name, last) if name or released else (None, ())
+        target, others = _target(scene, name, first, last) if name or released else (None, ())
         begin, end = scene.time[[first, last]].tolist()
         yield Interaction("grasp", name, begin, end, target, released, seen, rivals, others)
 
@@ -197,7 +264,7 @@ def _pushes(scene: DemoScene, grasps: list[Interaction]) -> list[Interaction]:
         step, tool_step = place[early] - place[first], scene.tool[early] - scene.tool[first]
         is_near = scene.gaps(name, scene.tool[rows], rows, TOOL_HEIGHT)[0] < PUSH_GAP
         if first and is_near and step @ tool_step > 0.5 * lengths(step) * lengths(tool_step):
-            target, others = _target(scene, name, last)
+            target, others = _target(scene, name, first, last)
             begin, end = scene.time[[first, last]].tolist()
             found.append(
                 Interaction("push", name, begin, end, target, seen=True, target_rivals=others)
@@ -207,23 +274,22 @@ def _pushes(scene: DemoScene, grasps: list[Interaction]) -> list[Interaction]:
 
 def _touches(scene: DemoScene, others: list[Interaction]) -> list[Interaction]:
     """Of the objects that have no other part. A neighbour of a grasp or a push is not touched."""
-    free = np.ones(len(scene.time), bool)
+    free, is_empty = np.ones((2, len(scene.time)), bool)
     for each in others:
         if each.object:
             first, last = scene.row(each.begin), scene.row(each.end)
-            free[first : last + 1] = False
-            for place in scene.tool[[first, last]]:
+            (is_empty if each.kind == "grasp" else free)[first : last + 1] = False
+            for place in scene.tool[[first, last] if each.released or each.target else [first]]:
                 free &= lengths((scene.tool - place) * [1, 1, DROP_HEIGHT]) > TOUCH_GAP
-    velocity = np.gradient(smooth(scene.tool, 5), axis=0)
-    speed = lengths(velocity)
-    slowed = speed < SLOWED * (speed @ speed) / (speed.sum() + 1e-12)
-    slowed[-1] = True
     taken = {n for e in others for n in (e.object, e.target, *e.rivals, *e.target_rivals)}
     visits = {}
     for name in sorted(scene.poses.keys() - taken):
-        gaps = scene.gaps(name, scene.tool, slice(None), TOOL_HEIGHT)
-        approached = np.maximum.accumulate(gaps) > APPROACH * gaps + MOVED
-        if (at := free & slowed & approached & (gaps < TOUCH_GAP)).any():
+        gaps = scene.touch_gaps(name)
+        shape, place = scene.shapes.get(name), scene.poses[name][:, :3]
+        may_have_moved = not scene.seen[name][-1] or lengths(place - place[0]).max() > MOVED
+        through = THROUGH_GAP / (2 if shape and shape.size else 1) * may_have_moved
+        is_near = np.where(scene.slowed, gaps < TOUCH_GAP, is_empty & (gaps < through))
+        if (at := free & is_near & scene.has_approached(name)).any():
             visits[name] = np.where(at, gaps, np.inf)
     found = []
     for name, gaps in visits.items():

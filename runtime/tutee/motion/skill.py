@@ -79,6 +79,7 @@ class Skill(ABC):
         self.is_pose = is_pose(self.names)
         self.duration = float(record.lesson.duration)
         self.frames = list(record.lesson.frames)
+        self.other_frames = record.lesson.other_frames
         self.contacts = list(record.lesson.contacts)
         self.handlings = list(record.lesson.handlings)
         self.symmetries = {name: each.symmetry for name, each in record.lesson.shapes.items()}

@@ -25,6 +25,7 @@ class SetAside(msgspec.Struct, frozen=True):
 
     index: int
     reason: str
+    object: str | None = None  # that it goes round the other way, if that is the reason
 
 
 class FitReport(msgspec.Struct, frozen=True):
@@ -49,6 +50,7 @@ class Lesson(msgspec.Struct, kw_only=True):
     spread: Array | None = None  # (phases, dimensions) standard deviations
     set_aside: list[SetAside] = []
     frames: list[str] = []  # the objects whose poses a run needs
+    other_frames: list[str] | None = None  # that fit nearly as well, if the choice is in doubt
     contacts: list[Contact] = []  # in order of phase
     handlings: list[Handling] = []  # of the frames that were seen to move, in order of phase
     shapes: dict[str, ObjectShape] = {}  # of the frames, where the demonstrations gave them

@@ -1,8 +1,8 @@
 """The wire methods that list, refit, lock, revert and forget skills."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, msgpack, structs
+from msgspec import Meta, Struct, msgpack, structs
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
@@ -19,6 +19,8 @@ from tutee.service.skills.library import (
 )
 
 BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
+
+Frames = Annotated[list[Name], Meta(max_length=20)]
 
 
 class SkillListing(Struct):
@@ -51,7 +53,7 @@ class SkillDetails(Struct, kw_only=True):
     versions: tuple[int, ...]
     locked: bool
     model: str
-    asked_for: dict[str, Any]  # the model, options and space
+    asked_for: dict[str, Any]  # the model, options, space and frames
     names: list[str]
     frames: list[str]
     duration: float
@@ -102,13 +104,20 @@ class SkillCommands:
         model: Name | None = None,
         options: Options | None = None,
         space: Space | None = None,
+        frames: Frames | Literal["auto"] | None = None,
     ) -> SkillDetails:
-        """Fits a new version. The model, options and space hold for later demonstrations too."""
+        """Fits a new version. What is given holds for later demonstrations too.
+
+        `frames` names the objects that the skill follows; "auto" lets the fit find them again.
+        """
         async with self._storage.lock:
             name, entry = self._library.find(skill)
             settings: FitSettings = structs.replace(
                 entry.settings, **settings_changes(model, options, space)
             )
+            if frames is not None:
+                told = None if isinstance(frames, str) else tuple(frames)
+                settings = structs.replace(settings, frames=told)
             version = await self._library.refit(name, settings, f"fitting {name}")
         return skill_details(version, self._entries[name])
 
@@ -215,7 +224,9 @@ def skill_details(version: SkillVersion, entry: SkillEntry) -> SkillDetails:
         versions=entry.versions,
         locked=entry.locked is not None,
         model=skill.model,
-        asked_for={key: getattr(fit.settings, key) for key in ("model", "options", "space")},
+        asked_for={
+            key: getattr(fit.settings, key) for key in ("model", "options", "space", "frames")
+        },
         names=skill.names,
         frames=skill.frames,
         duration=skill.duration,

@@ -15,6 +15,7 @@ from tutee.formats.trajectory_bytes import unpack
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, repair_jumps, trim_idle
 from tutee.motion.contact_learning import learn_contacts
 from tutee.motion.jumps import on_same_turn
+from tutee.motion.skill_record import SetAside
 from tutee.motion.told_force import guess_presses, rescaled
 from tutee.motion.tool_path import ToolPath
 from tutee.planning import LONGEST, Planner
@@ -23,7 +24,6 @@ from tutee.protocol.types import Number
 
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops
 STILL = 1e-3  # radians or metres
-OBJECT_MOVED = 0.02  # metres between demonstrations
 GRIPPED = 0.1  # of the gripper's range, which counts as motion
 CLAMP_ROUNDS, CLAMP_GAIN = 4, 1.5  # fits; times the overshoot, by which each clamps further in
 ON_SURFACE = 0.25  # of a skill; a motion through the air spends less than this on any one plane
@@ -76,6 +76,11 @@ class FitSettings(Struct, frozen=True):
     options: Options = {}
     space: Space = "auto"
     force: ToldForce = field(default_factory=ToldForce)
+    frames: tuple[str, ...] | None = None  # the objects to follow; nil if the fit is to find them
+
+    def fit(self, demos: Sequence[Trajectory]) -> Skill:
+        frames = self.frames if demos[0].is_pose else None
+        return fit(demos, self.model, frames=frames, **self.options)
 
 
 class DemoEnd(Struct):
@@ -125,17 +130,23 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
     in_joints = not any(demo.is_pose for demo in shown)
     if settings.space == "joints" and not in_joints:
         raise InputError("Some demonstrations are poses of the tool, so `space` cannot be joints.")
-    must_be_pose = settings.space == "pose" or not in_joints
-    if must_be_pose or (settings.space == "auto" and _objects_moved(shown)):
+    if settings.space == "joints" and settings.frames:
+        raise InputError(
+            "A skill that follows objects moves the tool, so `space` cannot be joints."
+        )
+    must_be_pose = settings.space == "pose" or not in_joints or bool(settings.frames)
+    if must_be_pose or (settings.space == "auto" and any(demo.objects for demo in shown)):
         as_poses = [as_pose(demo.replace(effort=None), planner) for demo in shown]
-        skill = fit(as_poses, settings.model, **settings.options)
+        skill = settings.fit(as_poses)
     if skill is not None and (must_be_pose or skill.frames):
         shown = as_poses
     else:
         shown, moved = on_same_turn(shown, planner.kinematics.lower, planner.kinematics.upper)
         notes += moved
         posture = shown[0].positions[0].tolist()
-        skill = _fit_within_range(shown, settings, planner)
+        # Only the tool's path shows which way round an object a demonstration went.
+        others = [each for each in skill.report.set_aside if each.object] if skill else []
+        skill = _fit_without(others, shown, settings, planner)
 
     set_aside = {each.index for each in skill.report.set_aside}
     used = [demos[use.demo] for use in uses]
@@ -303,6 +314,17 @@ def _excursions(demo: Trajectory, planner: Planner, which: str) -> list[str]:
     return [f"{fact}; it was clamped for fitting." for fact in facts.values()]
 
 
+def _fit_without(
+    others: list[SetAside], demos: list[Trajectory], settings: FitSettings, planner: Planner
+) -> Skill:
+    kept = sorted(set(range(len(demos))) - {each.index for each in others})
+    skill = _fit_within_range([demos[index] for index in kept], settings, planner)
+    if not others:
+        return skill
+    more = [structs.replace(each, index=kept[each.index]) for each in skill.report.set_aside]
+    return skill.with_lesson(set_aside=sorted(others + more, key=lambda each: each.index))
+
+
 def _fit_within_range(demos: list[Trajectory], settings: FitSettings, planner: Planner) -> Skill:
     """A smooth fit overshoots where it meets a limit, so clamp further in until it does not."""
     lower, upper = planner.kinematics.lower, planner.kinematics.upper
@@ -313,15 +335,9 @@ def _fit_within_range(demos: list[Trajectory], settings: FitSettings, planner: P
         clamped = [
             d.replace(positions=d.positions.clip(low, high)) if is_near else d for d in demos
         ]
-        skill = fit(clamped, settings.model, **settings.options)
+        skill = settings.fit(clamped)
         if not is_near or (past := _past_limits(skill.rollout().positions, planner)).max() <= 0:
             break
         further = np.where(past > 0, CLAMP_GAIN * past + 1e-4, 0)
         margin = np.minimum(margin + further, SMALL_EXCURSION)
     return skill
-
-
-def _objects_moved(demos: list[Trajectory]) -> bool:
-    everywhere = set.intersection(*(set(demo.objects) for demo in demos))
-    places = ([demo.objects[name][:3] for demo in demos] for name in everywhere)
-    return any(np.ptp(each, axis=0).max() > OBJECT_MOVED for each in places)

@@ -12,6 +12,7 @@ from msgspec import structs
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.formats.trajectory_bytes import unpack
+from tutee.motion.fitting import OBJECT_MOVED
 from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
@@ -27,7 +28,7 @@ BELOW, ABOVE = np.array([0.1, 0.1, 0.05]), np.array([0.1, 0.1, 0.3])
 
 @dataclass
 class RelativeInvocation(SkillInvocation):
-    """Plays a skill that has no frames of its own, shifted to the `target` object."""
+    """Plays a skill that was shown at one place, shifted to the `target` object."""
 
     relative: RelativeMotion
     target: str
@@ -60,10 +61,12 @@ class RelativeMotions:
         self._known: dict[str, tuple[int, RelativeMotion | None, list[Array]]] = {}
 
     async def at_object(self, invocation: SkillInvocation) -> SkillInvocation:
-        """A skill with frames of its own needs none of this."""
+        """A skill that was shown its objects in several places needs none of this."""
         version, request = invocation.version, invocation.request
-        if not request.at or version.skill.frames:
+        if not request.at or _has_varied(version):
             return invocation
+        if len(version.skill.frames) > 1 or request.objects or version.fit.settings.frames:
+            return self._familiar_in_taught_areas(invocation)
         relative, seen = await self._analyse(version)
         if not relative:
             return invocation
@@ -71,9 +74,10 @@ class RelativeMotions:
             raise InputError(
                 f"{version.name} moves with its object, so give `at` or `via`, not both."
             )
-        places = np.array([*seen, *self._taught_areas()])
-        corners = product(*zip(places.min(axis=0) - BELOW, places.max(axis=0) + ABOVE, strict=True))
-        ends = [DemoEnd(relative.goal_at(np.array(c)).tolist(), {TARGET: list(c)}) for c in corners]
+        ends = [
+            DemoEnd(relative.goal_at(np.array(corner)).tolist(), {TARGET: corner})
+            for corner in self._corners(seen)
+        ]
         fit = structs.replace(version.fit, ends=ends)
         shown = version._replace(fit=fit, skill=relative.as_shown)
         return RelativeInvocation(request, shown, self._planner, relative, request.at)
@@ -97,6 +101,25 @@ class RelativeMotions:
             for name in list(library.entries)
         }
 
+    def _familiar_in_taught_areas(self, invocation: SkillInvocation) -> SkillInvocation:
+        version, at = invocation.version, invocation.request.at
+        first = version.fit.ends[0]
+        frame = next((f for f, name in invocation.frame_targets.items() if name == at), None)
+        if frame is None:
+            return invocation
+        ends = [
+            DemoEnd(first.goal, first.objects | {frame: corner + first.objects[frame][3:]})
+            for corner in self._corners([np.array(pose[:3]) for pose in first.objects.values()])
+        ]
+        fit = structs.replace(version.fit, ends=version.fit.ends + ends)
+        return replace(invocation, version=version._replace(fit=fit))
+
+    def _corners(self, seen: list[Array]) -> list[list[float]]:
+        """Of the box in which a target is familiar."""
+        places = np.array([*seen, *self._taught_areas()])
+        ranges = np.column_stack([places.min(axis=0) - BELOW, places.max(axis=0) + ABOVE])
+        return [list(corner) for corner in product(*ranges.tolist())]
+
     async def _analyse(self, version: SkillVersion) -> tuple[RelativeMotion | None, list[Array]]:
         if self._known.get(version.name, (None,))[0] != version.number:
             demos, told = await self._library.fitted_demos(version), version.fit.settings.force
@@ -119,3 +142,9 @@ class RelativeMotions:
 
             self._known[version.name] = version.number, *await asyncio.to_thread(analyse)
         return self._known[version.name][1:]
+
+
+def _has_varied(version: SkillVersion) -> bool:
+    """Whether one of its frames was in different places in different demonstrations."""
+    places = ([end.objects[name][:3] for end in version.fit.ends] for name in version.skill.frames)
+    return any(np.ptp(each, axis=0).max() > OBJECT_MOVED for each in places)

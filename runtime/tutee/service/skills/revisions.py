@@ -21,7 +21,7 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.curves import lengths, size_of
 from tutee.motion.waypoints import filled_in
 from tutee.planning import Planner
-from tutee.service.skills.fitting import Demo, DemoUse, as_pose, learn, prepared
+from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, as_pose, learn, prepared
 from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
 from tutee.store import Edit
 
@@ -67,11 +67,17 @@ class Revision:
         uses = [use for use in fit.settings.uses if use.demo in fitted]
         copies = [self._copy(use, edit, teacher) for use in uses]
         own = structs.replace(fit.settings, uses=tuple(map(DemoUse, range(len(copies)))))
+
+        def learned(settings: FitSettings) -> SkillVersion:
+            return SkillVersion(
+                name, number, *learn(settings, dict(enumerate(copies)), self.planner)
+            )
+
         for settings in (own, structs.replace(own, model="auto", options={})):
             with suppress(InputError):
-                changed = SkillVersion(
-                    name, number, *learn(settings, dict(enumerate(copies)), self.planner)
-                )
+                changed = learned(settings)
+                if set(changed.skill.frames) != set(skill.frames):  # an edit keeps the objects
+                    changed = learned(structs.replace(settings, frames=tuple(skill.frames)))
                 if follows(changed.skill):
                     return RevisedSkill(copies, changed)
         raise InputError(
@@ -96,6 +102,7 @@ class Revision:
             uses=originals,
             model=after.model,
             options=after.options,
+            frames=after.frames,
         )
         if (after.model, after.options) != (before.model, before.options):
             taught.notes.append(f"Its model could not follow that, so it is now {taught.model}.")
