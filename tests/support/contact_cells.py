@@ -119,7 +119,7 @@ def _start_of(arm, task, shift):
 
 class Cell:
     """Owns the simulation of one arm at one task, and a log of the truth: the tool's place and the
-    force on it. It stands in for a ContactArm, with the bridge's default limits."""
+    mean force on it in each tick. It stands in for a ContactArm, at the bridge's default limits."""
 
     def __init__(self, arm, task, seed=0, **placement):
         self.arm, self.task, self.random = arm, task, np.random.default_rng(seed)
@@ -139,7 +139,7 @@ class Cell:
         self._jitter = self._readings(0, arm.jitter)
         self._commands = deque([start] * (1 + round(arm.command_delay * arm.rate_hz)))
         self._efforts = deque([np.zeros(n)] * (1 + round(arm.effort_delay * arm.rate_hz)))
-        self._substeps = round(self.dt / PHYSICS_STEP)
+        self._substeps, self._most = round(self.dt / PHYSICS_STEP), 0.0
         self._has_handle, self._has_slab = self.model.neq > 0, self.model.nv == n + 2
         # Views of MuJoCo's own arrays.
         self._positions, self._effort, self._goal = (
@@ -167,6 +167,11 @@ class Cell:
         """Radians by which the arm's weight holds each joint from its command."""
         torques = (self.data.qfrc_gravcomp - self.data.qfrc_bias)[: self.joints]
         return torques / self.model.actuator_gainprm[:, 0] if self.arm.sags else 0
+
+    @property
+    def peak(self):
+        """The greatest true force in any step of the physics."""
+        return self._most**0.5
 
     @property
     def opened(self):
@@ -198,12 +203,15 @@ class Cell:
         # Servos interpolate between commands.
         share = self.dt / (self.arm.smoothing + self.dt) / self._substeps
         stride = (self._commands[0] - self._goal) * share
+        impulse = 0
         for _ in range(self._substeps):
             self._goal += stride
             mujoco.mj_step(model, data)
+            impulse = impulse + self._force
+            self._most = max(self._most, self._force.dot(self._force))
         self._efforts.append(self._effort + (0 if self.push is None else self._pushed()))
         self._efforts.popleft()
-        self.log.append((self._place - SPOT).tolist() + self._force.tolist())
+        self.log.append((self._place - SPOT).tolist() + (impulse / self._substeps).tolist())
 
     def _pushed(self):
         jacobian, applied = np.zeros((3, self.model.nv)), self.data.qfrc_applied[: self.joints]

@@ -43,7 +43,7 @@ def taught(arm, task):
 def start(rig, skill, speed=1.0):
     """Sets a skill going on a Lockstep, as the service would."""
     step = MotionStep(skill.program(), skill.is_pose, speed)
-    steps = compliant_steps(skill, step, rig.planner)
+    steps = compliant_steps(skill, step, rig.planner, here=rig.commanded[-1])
     plan = rig.planner.plan(rig.commanded[-1], [each.step for each in steps], Scene())
     plan = with_compliance(plan, steps)
     rig.link.put_motion(0, plan.motion, plan.contact_table)
@@ -75,7 +75,7 @@ class Trial:
 
     @property
     def peak(self):
-        return np.linalg.norm(self.forces, axis=1).max()
+        return self.cell.peak
 
 
 def trial(arm, task, skill=None, seed=10, **placement):
@@ -90,14 +90,17 @@ def trial(arm, task, skill=None, seed=10, **placement):
 def wiping_error(arm, task, places, forces):
     """The rms newtons by which a run's true normal force misses the demonstrations' at the same
     place, while it slides; and its peak, over theirs. Places at which the teacher stopped to
-    change the force have no one force, and are left out of the first."""
+    change the force have no one force, and are left out of the first. Both are averaged over 20 ms,
+    since MuJoCo's sliding contacts open and close from one step to the next."""
     normal, rate = TASKS[task].normal, ARMS[arm].rate_hz
+
+    def averaged(forces):
+        return np.convolve(forces @ normal, np.ones(rate // 50) / (rate // 50), "same")
 
     def sliding(places, forces):
         flat = across(places, normal)[:: rate // 50]
         moves = np.linalg.norm(np.gradient(flat, axis=0), axis=1) * 50 > 0.005
-        pressed = np.convolve(forces @ normal, np.ones(rate // 50) / (rate // 50), "same")
-        pressed = pressed[:: rate // 50]
+        pressed = averaged(forces)[:: rate // 50]
         touching = np.flatnonzero(pressed > 5)
         moves[: touching[0]] = moves[touching[-1] :] = False
         return flat[moves], pressed[moves]
@@ -114,7 +117,7 @@ def wiping_error(arm, task, places, forces):
         wanted.append(shown[distances.argmin(axis=1)])
         peaks.append(np.quantile(shown, 0.9))
     error = np.sqrt(np.mean((pressed - np.mean(wanted, axis=0))[is_steady] ** 2))
-    return error, (forces @ normal).max() / np.mean(peaks)
+    return error, averaged(forces).max() / np.mean(peaks)
 
 
 def guided_force(arm, task):

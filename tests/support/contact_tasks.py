@@ -159,7 +159,7 @@ def _drawer(newtons, travel, stop, axis=-X, spring=0, **more):
     return _opening(fixture, lambda u: travel * u * axis, opens=travel, resistance=newtons, **more)
 
 
-def _door(newtons, hinge, angle, swivels=False, **more):
+def _door(newtons, hinge, angle, swivels=False, mass=3, **more):
     """`hinge` is the way from the handle to it. The door opens towards the robot."""
     axis = np.cross(X, hinge) / -np.linalg.norm(hinge)
     joint = (
@@ -171,7 +171,7 @@ def _door(newtons, hinge, angle, swivels=False, **more):
         return hinge - poses.rotate(poses.from_rotation_vectors(share * angle * axis), hinge)
 
     more |= {"opens": angle, "resistance": newtons, "swivels": swivels}
-    return _opening(_handle(joint, 3), arc, 0 if swivels else angle * axis[2], **more)
+    return _opening(_handle(joint, mass), arc, 0 if swivels else angle * axis[2], **more)
 
 
 def _pushed_door(newtons, width, angle):
@@ -203,12 +203,14 @@ DESIGN_TASKS = {
     "wall wipe": _wipe(-X, _WALL, 0.4, FORWARD),
     "circling wipe": _wipe(Z, [(0, _circles(0), 45), (7, _circles, 45)], 0.2, begins=0.01),
     "rubbing wipe": _rubbed(_wipe(Z, _LINE, 0.3), contacts=""),
+    "scraping wipe": _rubbed(_wipe(Z, _ZIGZAG, 0.3), pace=0.7),
     "computed wipe": _rubbed(_wipe(Z, _SWEEP, 0.4), **_COMPUTED),
     "press": Task(_slab(Z), BALL, [*_PRESS, Step(2, 0 * Z, -20 * Z)], normal=Z),
     "round peg": _peg(16, 0.02, 0.025, 0.001, 12),
     "leaning peg": _peg(16, 0.025, 0.03, 0.0006, 10, lean=6),
     "square peg": _peg(4, 0.016, 0.02, 0.001, 8, lean=4),
     "tight peg": _peg(16, 0.02, 0.03, 0.0005, 15),
+    "deep peg": _peg(16, 0.016, 0.045, 0.0005, 12, mu=0.5, pace=1.3),
     "groping peg": _peg(16, 0.02, 0.025, 0.001, 12, miss=0.002, tip=0.08, mu=0.5, contacts=""),
     "computed peg": _peg(4, 0.02, 0.03, 0.0005, 15, **_COMPUTED),
     "drawer": _drawer(12, 0.15, 0.155, centres=True),
@@ -217,6 +219,8 @@ DESIGN_TASKS = {
     "door": _door(10, 0.3 * Y, 0.7),
     "light door": _door(7, 0.25 * Y, 0.9, centres=True),
     "held door": _door(10, -0.35 * Y, 0.6, held=True, swivels=True),
+    "flap door": _door(11, 0.3 * Z, 0.9, swivels=True, mass=1, pace=1.3),
+    "falling door": _door(8, -0.25 * Z, 1.0, swivels=True, mass=1),
     "pushed door": _pushed_door(12, 0.3, 0.35),
 }
 SET_ASIDE_TASKS = {

@@ -20,7 +20,8 @@ cdef class Compliance:
     cdef Chain chain
     cdef ForceSensor sensor
     cdef ForceLimit force_limit
-    cdef Admittance admittance
+    cdef Admittance admittance  # for a force that it holds
+    cdef Admittance yielding  # for one that it gives way to, whose stiffness cannot be measured
     cdef HoleSearch search
     cdef int joints
     cdef double dt  # seconds between ticks
@@ -53,6 +54,8 @@ cdef class Compliance:
     # What it feels: newtons and then newton metres, that the tool exerts.
     cdef double zero[6]  # what the sensor gave in free space, just before
     cdef double push[6]
+    cdef double steady[3]  # the force of `push`, without the chatter of a sliding contact
+    cdef double chatter  # newtons by which the two differ, on average
     cdef double lightest  # newtons that stand out from the noise
 
     # The present contact.
@@ -63,6 +66,7 @@ cdef class Compliance:
     cdef double seconds  # since the touch
     cdef double calm_seconds, lost_seconds, blocked_seconds, final_seconds
     cdef double work, taught_work  # joules, against a guide
+    cdef double shortfall  # metres that it has yielded along that
 
     cdef void load(self, const double* table) noexcept nogil
     cdef void update(self, Player player, bint is_frozen) noexcept nogil
@@ -77,7 +81,7 @@ cdef class Compliance:
     cdef void _seek(self) noexcept nogil
     cdef void _insert(self) noexcept nogil
     cdef void _follow(self) noexcept nogil
-    cdef void _yield(self, double along, double free, bint turns) noexcept nogil
+    cdef void _yield(self, double along, bint turns) noexcept nogil
     cdef void _slow_for(self, double error, double force) noexcept nogil
     cdef void _give_way(self) noexcept nogil
     cdef void _fade(self) noexcept nogil

@@ -23,6 +23,7 @@ cdef struct Tuning:
     double lightest  # newtons that count as a touch, at least
     double touch_over_noise
     double drift  # newtons that the sensor's own zero may be out by, but for a new load
+    double chatter  # times its average, that is no collision
     # Pressing.
     double fastest  # m/s of the offset
     double band  # of the force: an error that is small enough to go on
@@ -33,7 +34,8 @@ cdef struct Tuning:
     double least_resistance  # of the taught work, which shows that something was there
     double patience  # seconds for which it may be blocked
     double stopping_force, search_force  # newtons, at least
-    double friction  # of the search's force, that is not yet a wall
+    double rim_force, testing_force  # at most, in place of those, until it is in the hole
+    double jam_force  # at least, against a jam in the hole
     double lever  # metres: the arm is as stiff to turn as a force at this lever is to push
     double free_torque, free_lever  # N·m, and metres times the force, that turn nothing
     double most_turn  # radians
@@ -45,10 +47,11 @@ cdef struct Tuning:
 
 # Tuned on the design arms and tasks of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    smoothing=0.008, zero_time=0.15, lightest=1.5, touch_over_noise=2, drift=4,
-    fastest=0.03, band=0.12, slowing=0.12, longest_landing=3, final_time=1,
+    smoothing=0.008, zero_time=0.15, lightest=1.5, touch_over_noise=2, drift=4, chatter=6,
+    fastest=0.03, band=0.12, slowing=0.12, longest_landing=3, final_time=2,
     margin=1.25, least_resistance=0.2, patience=6, stopping_force=6, search_force=9,
-    friction=0.4, lever=0.3, free_torque=0.15, free_lever=0.03, most_turn=0.06,
+    rim_force=12, testing_force=28, jam_force=14,
+    lever=0.22, free_torque=0.1, free_lever=0.01, most_turn=0.06,
     least_push=3, full_push=12, give_time=0.25, return_speed=0.015, fade=0.3,
 )
 OVERTRAVEL = 0.03  # metres by which it may leave its path, to find or follow a contact
@@ -63,7 +66,7 @@ cdef class Compliance:
     def __init__(self, robot, ForceSensor sensor, ForceLimit force_limit):
         self.chain, self.sensor, self.force_limit = sensor.chain, sensor, force_limit
         self.joints, self.dt = len(robot.joints), 1 / robot.rate_hz
-        self.admittance = Admittance(robot)
+        self.admittance, self.yielding = Admittance(robot), Admittance(robot)
         self.search = HoleSearch(self.dt, self.admittance.delay)
         self.max_pace = INFINITY
 
@@ -76,13 +79,13 @@ cdef class Compliance:
         if not self.table.row_count:
             self.table = NULL
             return
-        self.leg, self.phase_rate, self.final_seconds = -1, 0, 0
+        self.leg, self.phase_rate, self.final_seconds, self.chatter = -1, 0, 0, 0
         memset(&self.row, 0, sizeof(ContactRow))
         memset(self.joint_offset, 0, sizeof(self.joint_offset))
         memset(self.push, 0, sizeof(self.push))
         memset(self.zero, 0, sizeof(self.zero))
         for k in range(3):
-            self.offset[k] = self.turn[k] = self.given[k] = 0
+            self.offset[k] = self.turn[k] = self.given[k] = self.steady[k] = 0
         self._begin_contact()
 
     cdef void update(self, Player player, bint is_frozen) noexcept nogil:
@@ -107,11 +110,13 @@ cdef class Compliance:
         if self.mode != ContactMode.FREE and not self.sensor.is_sensed:
             self.failure = NOTHING_THERE
         if self.final_seconds and (
-            self.final_seconds > TUNING.final_time or self.calm_seconds or not self.is_pressing
+            self.final_seconds > TUNING.final_time
+            or self.calm_seconds > 2 * self.admittance.delay
+            or not self.is_pressing
         ):
             self.final_seconds, is_frozen = INFINITY, True
         else:
-            self.is_busy = self.mode == ContactMode.PRESS or self.search.stage != 0
+            self.is_busy = self.mode == ContactMode.PRESS or self.is_pressing
         if not is_frozen:
             memcpy(before, self.offset, sizeof(before))
             self._give_way()
@@ -144,7 +149,7 @@ cdef class Compliance:
                 self.row.force = rows[0].force + at * (rows[1].force - rows[0].force)
             for k in range(3):
                 self.row.give[k] = rows[0].give[k] + at * (rows[1].give[k] - rows[0].give[k])
-            if self.phase_rate:
+            if self.phase_rate and not (self.has_landed and self.mode == ContactMode.NEAR):
                 self.max_pace = min(rows[0].max_rate, rows[1].max_rate) / self.phase_rate
         else:
             memset(&self.row, 0, sizeof(ContactRow))
@@ -155,8 +160,10 @@ cdef class Compliance:
 
     cdef void _begin_contact(self) noexcept nogil:
         self.is_pressing = self.has_landed = False
-        self.error = self.calm_seconds = self.blocked_seconds = self.work = self.taught_work = 0
+        self.error = self.calm_seconds = self.blocked_seconds = 0
+        self.work = self.taught_work = self.shortfall = 0
         self.admittance.reset()
+        self.yielding.reset()
         self.search.reset()
 
     cdef void _check_resistance(self) noexcept nogil:
@@ -168,11 +175,17 @@ cdef class Compliance:
         cdef bint is_free = self.mode == ContactMode.FREE and not self.row.tolerance
         cdef double quick = self.dt / (TUNING.smoothing + self.dt)
         cdef double slow = is_free * self.dt / (TUNING.zero_time + self.dt)
+        cdef double calm = self.dt / (self.admittance.delay / 4 + self.dt)
+        cdef double change[3]
         for k in range(6):
             self.zero[k] += (self.sensor.wrench[k] + 1e-9 - self.zero[k]) * slow
             self.push[k] += (
                 (1e-9 if is_free else self.zero[k]) - self.sensor.wrench[k] - self.push[k]
             ) * quick
+        for k in range(3):
+            self.steady[k] += (self.push[k] - self.steady[k]) * calm
+            change[k] = self.zero[k] - self.sensor.wrench[k] - self.push[k]
+        self.chatter += (length(change) - self.chatter) * self.dt / (TUNING.zero_time + self.dt)
         self.zero[0] = clamp(self.zero[0], -TUNING.drift, TUNING.drift)
         self.zero[1] = clamp(self.zero[1], -TUNING.drift, TUNING.drift)
         self.zero[2] = min(self.zero[2], TUNING.drift)
@@ -185,7 +198,9 @@ cdef class Compliance:
         cdef double force = max(self.row.force, self.force * self.is_pressing)
         memset(wrench, 0, sizeof(wrench))
         add(wrench, self.row.direction, -TUNING.margin * force)
-        self.force_limit.expect(wrench, self.row.tolerance)
+        self.force_limit.expect(
+            wrench, self.row.tolerance + TUNING.chatter * self.chatter * self.is_pressing
+        )
 
     cdef void _locate(self, Player player) noexcept nogil:
         """Sets the planned `pose`, and its `step`."""
@@ -206,9 +221,10 @@ cdef class Compliance:
 
     cdef void _touch(self) noexcept nogil:
         """One tick of whatever contact the row has."""
-        cdef double felt = dot(self.push, self.row.direction)
+        cdef double resistance, felt = dot(self.push, self.row.direction)
         if self.row.must_resist:
-            self.work += felt * dot(self.step, self.row.direction)
+            resistance = fabs(dot(self.steady, self.row.direction)) - self.lightest / 2
+            self.work += max(resistance, 0.0) * dot(self.step, self.row.direction)
             self.work += dot(self.push + 3, self.spin)  # a wrist can turn a door that it holds
             self.taught_work += self.row.force * dot(self.step, self.row.direction)
         if self.mode == ContactMode.FREE:
@@ -224,7 +240,7 @@ cdef class Compliance:
         elif self.mode == ContactMode.PRESS:
             self._seek()
         if self.row.is_guided and self.mode == ContactMode.PRESS:
-            self._yield(0, 0, False)
+            self._yield(0, True)
 
     cdef void _seek(self) noexcept nogil:
         """Holds the clock, and goes on towards a surface that is not where it was taught."""
@@ -241,25 +257,29 @@ cdef class Compliance:
         cdef const double* direction = self.row.direction
         cdef double felt = dot(self.push, direction), error = force - felt
         cdef double band = max(TUNING.band * force, self.lightest)
+        cdef double steady_error = force - dot(self.steady, direction)
         cdef double speed, most, spring
         if not self.is_pressing:
             self.admittance.note_touch(felt)
             self.is_pressing, self.has_landed, self.force = True, False, force
             self.seconds = self.calm_seconds = self.lost_seconds = 0
         self.seconds += self.dt
-        self.calm_seconds = self.calm_seconds + self.dt if fabs(error) < band else 0
+        self.calm_seconds = self.calm_seconds + self.dt if fabs(steady_error) < band else 0
         memset(vector, 0, sizeof(vector))
-        add(vector, direction, error)
+        add(vector, direction, steady_error)
         if self.has_landed:
             if not self.search.stage:  # which disturbs the force by itself
-                self.admittance.adapt(vector, 1.5 * band)
-            self._slow_for(fabs(error), force)
+                self.admittance.adapt(vector, 1.5 * band + self.chatter)
+            self._slow_for(fabs(steady_error), force)
             across(self.step, direction, change)
             if self.pace > 1e-3:
                 self.max_pace = min(self.max_pace, self.pace * self.admittance.stride(change, band))
         else:
             self.max_pace = 0
-            self.admittance.measure_stiffness(felt, force)
+            if self.search.is_inside:  # where friction would pass for something soft
+                self.admittance.stiffness = max(self.admittance.stiffness, self.yielding.stiffness)
+            else:
+                self.admittance.measure_stiffness(felt, force)
             if self.calm_seconds > 2 * self.admittance.delay or (
                 self.seconds > TUNING.longest_landing
             ):
@@ -289,31 +309,40 @@ cdef class Compliance:
         else it searches."""
         cdef int k
         cdef Feeling now
+        cdef double slide[3]
         cdef const double* axis = self.row.direction
         cdef double stopping = max(
             TUNING.margin * self.row.force, TUNING.stopping_force, 1.5 * self.lightest
         )
         cdef double force = stopping + TUNING.search_force - TUNING.stopping_force
-        if self.search.stage > SearchStage.TESTING:  # a tight fit needs its force only to go in
+        if not self.search.is_inside:  # so a tight fit is not forced onto the rim
+            stopping, force = min(stopping, TUNING.rim_force), min(force, TUNING.testing_force)
+        elif self.search.stage:
+            force = max(force, TUNING.jam_force)
+        if self.search.stage > SearchStage.PUSHING:
             force = TUNING.search_force
+        for k in range(3):
+            now.axis[k], now.push[k] = axis[k], self.steady[k]
+            now.tool[k] = self.sensor.geometry.pose[k]
+            now.gap[k] = self.pose[k] + self.offset[k] - now.tool[k]
         if not self.is_pressing:
             if dot(self.push, axis) < stopping:
-                self._yield(0, 0, True)
+                across(self.step, axis, slide)
+                if self.search.is_inside and length(slide) > length(self.step) / 3:
+                    add(self.offset, slide, -1)  # the teacher was still looking for the hole
+                self._yield(0, True)
                 return
             if self.row.depth - dot(self.offset, axis) > self.row.seat:
-                self.search.begin(dot(self.sensor.geometry.pose, axis))
+                self.search.begin(&now, self.row.aside)
         self._press(0 if self.search.stage >= SearchStage.GIVING_UP else force)
-        if self.search.stage <= SearchStage.PROBING:
-            self._yield(0, TUNING.friction * force, False)
+        if self.search.stage < SearchStage.CIRCLING:
+            self._yield(0, self.search.is_inside or not self.search.stage)
         if not self.search.stage:
+            self.search.is_inside = True
             return
         self.max_pace = 0
-        self.has_landed |= self.search.stage != SearchStage.TESTING
+        self.has_landed |= self.search.stage != SearchStage.PUSHING
         now.force, now.stiffness = force, self.admittance.stiffness
-        for k in range(3):
-            now.axis[k], now.push[k] = axis[k], self.push[k]
-            now.tool[k] = self.sensor.geometry.pose[k]
-            now.gap[k] = now.tool[k] - self.pose[k] - self.offset[k]
         self.search.update(&now, self.offset)
         if self.search.stage == SearchStage.GIVEN_UP:
             self.failure = NO_WAY_IN
@@ -325,32 +354,40 @@ cdef class Compliance:
         cdef double felt = dot(self.push, self.row.direction)
         cdef double most = TUNING.margin * self.row.force + self.lightest
         cdef double along = felt - clamp(felt, -self.row.force / 2 - self.lightest, most)
-        self._yield(along, 0, True)
-        self.blocked_seconds = max(self.blocked_seconds + copysign(self.dt, felt - most), 0.0)
-        if self.blocked_seconds > TUNING.patience or length(self.offset) > REACH:
+        cdef double before = dot(self.offset, self.row.direction)
+        self._yield(along, True)
+        if self.row.seat and felt > most:  # the end of the guide has come early
+            add(self.offset, self.step, -1)
+        self.shortfall += before - dot(self.offset, self.row.direction)
+        if not self.row.seat:
+            self.blocked_seconds = max(self.blocked_seconds + copysign(self.dt, felt - most), 0.0)
+        if self.blocked_seconds > TUNING.patience or length(self.offset) > REACH or (
+            self.row.must_resist and self.shortfall > self.row.depth / 2
+        ):
             self.failure = BLOCKED
 
-    cdef void _yield(self, double along, double free, bint turns) noexcept nogil:
-        """To `along` newtons along the direction, and to any beyond `free` across it."""
+    cdef void _yield(self, double along, bint turns) noexcept nogil:
+        """To `along` newtons along the direction, and to any force across it."""
         cdef double excess[3]
         cdef double change[3]
         cdef double force = max(self.row.force, TUNING.search_force)
         across(self.push, self.row.direction, excess)
-        shorten(excess, max(free, self.lightest / 2))
+        shorten(excess, self.lightest / 2)
         add(excess, self.row.direction, along)
         if not self.is_pressing:
             self._slow_for(length(excess), 2 * force)
-            self.admittance.adapt(excess, self.lightest)
-        scale(excess, -self.admittance.speed_for(1))
-        limit(excess, 2 * landing_speed(force, self.admittance.delay))
+        self.yielding.adapt(excess, self.lightest + self.chatter)
+        scale(excess, -self.yielding.speed_for(1))
+        limit(excess, 2 * landing_speed(force, self.yielding.delay))
         add(self.offset, excess, self.dt)
         if self.mode == ContactMode.FOLLOW:
-            self.admittance.follow_slope(excess, self.step, change)
+            self.yielding.follow_slope(excess, self.step, change)
+            across(change, self.row.direction, change)  # nothing would correct it along the way
             add(self.offset, change, 1)
         if turns:
             memcpy(excess, self.push + 3, sizeof(excess))
             shorten(excess, TUNING.free_torque + TUNING.free_lever * length(self.push))
-            add(self.turn, excess, -self.admittance.speed_for(self.dt) / TUNING.lever ** 2)
+            add(self.turn, excess, -self.yielding.speed_for(self.dt) / TUNING.lever ** 2)
             limit(self.turn, TUNING.most_turn)
 
     cdef void _slow_for(self, double error, double force) noexcept nogil:

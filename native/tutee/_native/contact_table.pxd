@@ -25,7 +25,9 @@ cdef struct ContactRow:
     double tolerance  # newtons more, in any direction, that are no collision; 0 if none is expected
     double is_guided  # whether the tool yields across `direction`
     double must_resist  # whether to feel nothing along these rows is a failure
-    double depth, seat  # of an insertion: metres to its end, and how early that may come
+    double depth  # metres to the end of an insertion, or along the whole of a guide
+    double seat  # metres by which the end may come early; on a guide, 0 until it is so near
+    double aside[3]  # of an insertion: metres across to the hole, if the path slides into it
     double max_rate  # of the phase, per second
     double keeps_offset  # whether it is still beside the contact that it had
     double give[3]  # metres by which a push may move the tool along each axis

@@ -1,12 +1,13 @@
 """Looks for the way in, when an insertion is stopped early: a spiral, while pressing lightly.
 
-Over the hole, the arm's own springiness drops the tool in a little, and the wall catches it. The
-command is ahead of the tool by then, so it goes back, and pushes on from there. A tilted peg is
-caught a little before it fits, so a small, slow spiral then tries the places around.
+The command follows the spiral, but may lead the measured tool by only a little more than it does
+in free sliding. That bounds the force of a catch without waiting for delayed effort. The spiral
+goes on while the tool is caught, so a tilted peg is drawn along the edge that it has dipped behind,
+and into the hole. A tool that is held is let go now and then, so that friction lets it sink.
 """
 
 from libc.math cimport M_PI, cos, fabs, hypot, sin
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from tutee._native.driver_io cimport clamp
 from tutee._native.vector cimport across, add, dot, length, limit, scale
@@ -15,31 +16,34 @@ from tutee._native.vector cimport across, add, dot, length, limit, scale
 cdef struct Tuning:
     double radius, seconds  # within what docs/force.md promises
     double release  # seconds, after those
-    # The whole spiral.
+    # The spiral.
     double pitch  # metres between turns, which is the least clearance that cannot be missed
     double slowest, fastest  # m/s
     double catch_force  # newtons that a catch would give, were the arm as stiff sideways
     double area_rate  # m²/s at least, for which a slow search widens its pitch
     double turn_rate  # rad/s at most, since servos that lag would shrink a quicker circle
-    double friction  # as a coefficient, on an arm that is as stiff sideways
-    double most_slack, centring  # metres; seconds in which so soft an arm finds its centre
-    # The small one.
-    double small_radius, small_pitch, small_share  # metres, metres, and of the other's speed
-    double skipped  # metres of the whole spiral that it stands in for
-    # What counts.
-    double dropped, dip  # of the pressing force that is left, and metres, once it has dropped in
-    double caught  # of the same force: with this much more sideways than friction, it is caught
-    double deviations  # of how the tool trails, that are a catch too
-    double entered  # metres past where it was stopped
+    double catching_up  # times the spiral's speed
+    # The lead.
+    double lead_margin  # times the present one
+    double friction, most_pull  # sideways, of the pressing force: to spare, and at most
+    double slow_change  # the share of its rate at which it shrinks, or grows while the tool is held
+    # What counts. Metres.
+    double behind  # the spiral, at which the tool is held
+    double sinking, entered  # along the axis
+    double dropped  # of the pressing force that is left, once the tool has dropped in
+    # In delays.
+    double pulling, waiting  # before it lets a held tool go, and for the tool to sink
+    double turning  # for one that is jammed in the hole to turn and come free
+    double enclosed  # seconds for which only the walls of a hole hold a tool
 
 
 # Tuned on the design arms and pegs of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    radius=0.0048, seconds=9.5, release=0.4,
-    pitch=0.00045, slowest=0.007, fastest=0.02, catch_force=33, area_rate=6e-6, turn_rate=12,
-    friction=0.7, most_slack=0.0015, centring=1,
-    small_radius=0.0014, small_pitch=0.0005, small_share=0.45, skipped=0.002,
-    dropped=0.35, dip=0.0002, caught=0.6, deviations=4, entered=0.0012,
+    radius=0.0045, seconds=9.4, release=0.4,
+    pitch=0.00045, slowest=0.008, fastest=0.015, catch_force=25, area_rate=6e-6, turn_rate=12,
+    catching_up=1.4, lead_margin=1.15, friction=0.3, most_pull=1.6, slow_change=0.2,
+    behind=0.0003, sinking=0.0001, entered=0.0012, dropped=0.35,
+    pulling=4, waiting=1.2, turning=8, enclosed=1.5,
 )
 
 
@@ -59,10 +63,11 @@ cdef void spiral_point(
     add(point, second, radius * sin(angle))
 
 
-cdef inline double sideways(const Feeling* now) noexcept nogil:
-    cdef double force[3]
-    across(now.push, now.axis, force)
-    return length(force)
+cdef inline double width(const double* vector, const double* axis) noexcept nogil:
+    """The vector's length across the axis."""
+    cdef double rest[3]
+    across(vector, axis, rest)
+    return length(rest)
 
 
 cdef class HoleSearch:
@@ -72,144 +77,129 @@ cdef class HoleSearch:
         self.dt, self.delay = dt, delay
 
     cdef void reset(self) noexcept nogil:
-        self.stage, self.seconds = NOT_SEARCHING, 0
+        self.stage, self.is_inside = NOT_SEARCHING, False
 
-    cdef void begin(self, double level) noexcept nogil:
-        """The tool has been stopped this far along the axis."""
-        self.stage, self.stage_seconds, self.axial, self.level = TESTING, 0, 0, level
-        self.whole.angle, self.small.angle = 0, -1
+    cdef void begin(self, const Feeling* now, const double* aside) noexcept nogil:
+        """The tool has been stopped, and the hole was taught this far from its commanded place."""
+        if not self.is_inside:
+            memcpy(self.home, now.tool, sizeof(self.home))
+            add(self.home, now.gap, 1)
+            add(self.home, aside, 1)
+        self.level = self.sunk_level = dot(now.tool, now.axis)
+        self.seconds = self.speed = self.held_seconds = 0
+        self._enter(PUSHING)
 
     cdef void update(self, const Feeling* now, double* offset) noexcept nogil:
-        cdef double away[3]
-        cdef double tool[3]
-        cdef double most
-        if not self.seconds:
-            memcpy(self.origin, offset, sizeof(self.origin))
-            memcpy(self.home, now.tool, sizeof(self.home))
-            self.slack = 0
+        cdef double level = dot(now.tool, now.axis)
         self.seconds += self.dt
         self.stage_seconds += self.dt
-        self.axial += (dot(now.push, now.axis) - self.axial) * self.dt / (self.delay / 4 + self.dt)
+        self.still_seconds += self.dt
+        if level > self.sunk_level + TUNING.sinking:
+            self.sunk_level, self.still_seconds = level, 0
+        self.sunk_level = min(self.sunk_level, level)
 
         if self.stage >= GIVING_UP:
             self.stage = GIVEN_UP if self.stage_seconds > TUNING.release else GIVING_UP
+        elif level > self.level + TUNING.entered and self.stage != CIRCLING:
+            self.stage, self.is_inside = NOT_SEARCHING, True
         elif self.seconds > TUNING.seconds:
-            self._enter(GIVING_UP, now)
-        elif self.stage == TESTING:
-            self._test(now, offset)
-        elif self.stage == RETURNING:
-            self._return(now, offset)
-        elif self.stage == PROBING and (
-            self._has_dropped(now) or dot(now.tool, now.axis) > self.stage_level + 2 * TUNING.dip
-        ):
-            self._enter(RETURNING, now)
-        elif self.stage == PROBING:
-            self._probe(now, offset)
-        elif self._is_caught(now) or self._has_dropped(now):
-            self.small.angle = 0
-            self._enter(RETURNING, now)
+            self._enter(GIVING_UP)
+        elif self.stage != CIRCLING:
+            self._wait(now, offset)
+        elif level > self.level + TUNING.entered or (
+            dot(now.push, now.axis) < TUNING.dropped * now.force and self.still_seconds < self.delay
+        ) or (self.held_seconds and self.stage_seconds > TUNING.pulling * self.delay):
+            self._enter(RELAXING)
         else:
             self._circle(now, offset)
 
-        memcpy(away, offset, sizeof(away))
-        add(away, self.origin, -1)
-        across(away, now.axis, away)
-        memcpy(tool, now.tool, sizeof(tool))
-        add(tool, self.home, -1)
-        across(tool, now.axis, tool)
-        # The command may pass the radius only by as much as the tool stays behind it.
-        most = TUNING.radius + clamp(length(away) - length(tool), 0, self.slack)
-        if length(away) > most:
-            add(offset, away, max(most / length(away) - 1, -TUNING.fastest * self.dt / most))
+    cdef void _enter(self, SearchStage stage) noexcept nogil:
+        self.stage, self.stage_seconds, self.still_seconds = stage, 0, 0
 
-    cdef void _enter(self, SearchStage stage, const Feeling* now) noexcept nogil:
-        self.stage, self.stage_seconds, self.stage_level = stage, 0, dot(now.tool, now.axis)
+    cdef void _wait(self, const Feeling* now, double* offset) noexcept nogil:
+        """Goes on to the next stage once the tool has its force and sinks no further."""
+        cdef double step[3]
+        cdef double error = fabs(dot(now.push, now.axis) / now.force - 1)
+        cdef bint is_jammed = self.is_inside and self.stage == PUSHING
+        if self.stage == RELAXING and self.speed and self.stage_seconds < self.delay:
+            self._lead(now, step)
+            scale(step, min(4 * self.dt / self.delay, 0.5))
+            limit(step, TUNING.catching_up * TUNING.fastest * self.dt)
+            add(offset, step, -1)
+        if self.still_seconds < (TUNING.turning if is_jammed else TUNING.waiting) * self.delay:
+            return
+        if self.stage == PUSHING:
+            if error < 0.1:
+                self._enter(RELAXING)
+        elif self.held_seconds > TUNING.enclosed:
+            self.is_inside, self.held_seconds = True, 0
+            self._enter(PUSHING)
+        elif error < 0.5:
+            if not self.speed:
+                self._begin_spiral(now, offset)
+            self._enter(CIRCLING)
 
-    cdef void _test(self, const Feeling* now, const double* offset) noexcept nogil:
-        """Goes on with a spiral once the tool has stood blocked for a moment."""
-        if dot(now.tool, now.axis) > self.level + TUNING.entered:
-            self._enter(NOT_SEARCHING, now)
-        elif self.axial < 0.6 * now.force:
-            self.stage_seconds = 0
-        elif self.whole.angle and self.stage_seconds > self.delay / 2:
-            self._enter(PROBING if self.small.angle >= 0 else CIRCLING, now)
-        elif self.stage_seconds > 3 * self.delay:
-            memcpy(self.sag, now.gap, sizeof(self.sag))
-            memcpy(self.centre, offset, sizeof(self.centre))
-            self.friction, self.behind, self.unevenness = now.force / 2, 0, TUNING.pitch / 4
-            self.whole.speed = clamp(
-                TUNING.catch_force / (now.stiffness * self.delay), TUNING.slowest, TUNING.fastest
-            )
-            self.whole.growth = max(TUNING.pitch, TUNING.area_rate / self.whole.speed) / (2 * M_PI)
-            self.small.speed = TUNING.small_share * self.whole.speed
-            self.small.growth = TUNING.small_pitch / (2 * M_PI)
-            self.slack = min(TUNING.friction * now.force / now.stiffness, TUNING.most_slack)
-            self.whole.angle = self.slack / 2 / self.whole.growth
-            self._enter(CIRCLING, now)
+    cdef void _begin_spiral(self, const Feeling* now, const double* offset) noexcept nogil:
+        """Its first centre puts the tool itself on the taught line, though the arm may sag."""
+        memcpy(self.sag, now.gap, sizeof(self.sag))
+        memcpy(self.centre, offset, sizeof(self.centre))
+        if not self.is_inside:
+            add(self.centre, self.home, 1)
+            add(self.centre, now.tool, -1)
+        self.speed = clamp(
+            TUNING.catch_force / (now.stiffness * self.delay), TUNING.slowest, TUNING.fastest
+        )
+        self.growth = max(TUNING.pitch, TUNING.area_rate / self.speed) / (2 * M_PI)
+        self.radius = self.angle = 0
+        self.most_lead = now.force / now.stiffness
 
     cdef void _circle(self, const Feeling* now, double* offset) noexcept nogil:
         cdef double step[3]
-        cdef double most = 1.2 * self.whole.speed * self.dt
-        # Pressing bends a soft arm sideways, so the centre goes where the tool circles its home.
-        memcpy(step, now.tool, sizeof(step))
-        add(step, self.home, -1)
-        across(step, now.axis, step)
-        add(self.centre, step, -self.dt * self.slack / TUNING.most_slack / TUNING.centring)
+        cdef double lead[3]
+        cdef double size, wanted, behind, most_step = TUNING.catching_up * self.speed * self.dt
+        cdef double pull = width(now.push, now.axis) / (TUNING.most_pull * now.force)
+        cdef bint is_quick
+        self._advance(now)
         memcpy(step, self.centre, sizeof(step))
-        spiral_point(now.axis, self.whole.growth * self.whole.angle, self.whole.angle, step)
+        spiral_point(now.axis, self.radius, self.angle, step)
         add(step, offset, -1)
         across(step, now.axis, step)
-        if length(step) <= most:  # or it is on its way back from a catch
-            self._advance(&self.whole, 1)
-        limit(step, most)
+        behind = length(step)
+        limit(step, most_step)
+
+        self._lead(now, lead)
+        size = length(lead)
+        wanted = TUNING.lead_margin * size + TUNING.friction * now.force / now.stiffness
+        wanted = size / pull if pull * wanted > size else wanted
+        is_quick = pull > 1 or (wanted > self.most_lead and not self.held_seconds)
+        wanted -= self.most_lead
+        self.most_lead += wanted * self.dt / self.delay * (1 if is_quick else TUNING.slow_change)
+        add(lead, step, 1)
+        size = length(lead)
+        if size > self.most_lead:
+            add(step, lead, self.most_lead / size - 1)
+            limit(step, most_step)
         add(offset, step, 1)
-        memset(self.heading, 0, sizeof(self.heading))
-        spiral_point(now.axis, 1, self.whole.angle + M_PI / 2, self.heading)
+        if behind < TUNING.behind:
+            self.held_seconds = 0
+        elif size > self.most_lead:
+            self.held_seconds += self.dt
 
-    cdef bint _is_caught(self, const Feeling* now) noexcept nogil:
-        """A catch shows in the tool's position sooner than in its effort."""
-        cdef double smoothing = self.dt / (4 * self.delay + self.dt)
-        cdef double lost = dot(self.sag, self.heading) - dot(now.gap, self.heading) - self.behind
-        cdef double usual = TUNING.deviations * self.unevenness + now.force / now.stiffness / 2
-        self.friction += (sideways(now) - self.friction) * smoothing
-        self.behind += lost * smoothing
-        self.unevenness += (fabs(lost) - self.unevenness) * smoothing
-        return sideways(now) > self.friction + TUNING.caught * now.force or (
-            lost > usual and self.stage_seconds > 3 * self.delay
-        )
+    cdef void _advance(self, const Feeling* now) noexcept nogil:
+        """Out until the tool is at the radius, and then in again."""
+        cdef double away[3]
+        cdef double turn = min(self.speed / hypot(self.radius, self.growth), TUNING.turn_rate)
+        memcpy(away, now.tool, sizeof(away))
+        add(away, self.home, -1)
+        if max(self.radius, width(away, now.axis)) > TUNING.radius:
+            self.growth = -fabs(self.growth)
+        self.angle += turn * self.dt
+        self.radius = max(self.radius + self.growth * turn * self.dt, 0.0)
+        if not self.radius:
+            self.growth = fabs(self.growth)
 
-    cdef bint _has_dropped(self, const Feeling* now) noexcept nogil:
-        cdef double level = dot(now.tool, now.axis)
-        return level > self.level + TUNING.entered or (
-            self.axial < TUNING.dropped * now.force and level > self.stage_level + TUNING.dip
-        )
-
-    cdef void _return(self, const Feeling* now, double* offset) noexcept nogil:
-        cdef double step[3]
-        memcpy(step, now.gap, sizeof(step))
-        add(step, self.sag, -1)
-        across(step, now.axis, step)
-        scale(step, min(4 * self.dt / self.delay, 0.5))
-        limit(step, TUNING.fastest * self.dt)
-        add(offset, step, 1)
-        if self.stage_seconds > self.delay:
-            self._enter(TESTING, now)
-
-    cdef void _probe(self, const Feeling* now, double* offset) noexcept nogil:
-        """By steps, so that its centre moves as the tool yields to a wall. It waits for that."""
-        cdef Spiral* small = &self.small
-        spiral_point(now.axis, -self._small_radius(), small.angle, offset)
-        self._advance(small, clamp(1.8 - sideways(now) / now.force, 0.1, 1))
-        spiral_point(now.axis, self._small_radius(), small.angle, offset)
-        if small.growth * small.angle > TUNING.small_radius:
-            small.angle = -1
-            self.whole.angle += TUNING.skipped / (self.whole.growth * hypot(4, self.whole.angle))
-            self._enter(CIRCLING, now)
-
-    cdef double _small_radius(self) noexcept nogil:
-        return self.small.growth * self.small.angle + self.slack * min(self.small.angle / M_PI, 1.0)
-
-    cdef void _advance(self, Spiral* spiral, double share) noexcept nogil:
-        cdef double speed = spiral.speed * min(self.stage_seconds / self.delay, 1.0)
-        cdef double rate = speed / (spiral.growth * hypot(1, spiral.angle))
-        spiral.angle += share * min(rate, TUNING.turn_rate) * self.dt
+    cdef void _lead(self, const Feeling* now, double* lead) noexcept nogil:
+        """Gives the vector by which the command leads the tool, across the axis."""
+        memcpy(lead, now.gap, 3 * sizeof(double))
+        add(lead, self.sag, -1)
+        across(lead, now.axis, lead)

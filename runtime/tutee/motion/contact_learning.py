@@ -213,7 +213,7 @@ def _insertion(path: ToolPath, shown: ShownForces, rows: slice) -> list[Contact]
         return []
     before = path.away(touched[0], EARLIEST, -1)
     comes = unit(places[touched[0]] - places[before]) @ axis > 0.5 and before < touched[0]
-    if not comes or path.grips_between(before, deepest):
+    if not comes or path.grips_between(before, deepest) or _goes_on(path, shown, rows, axis):
         return []
 
     pushes = shown.pushes - shown.pushes[:, before, None]
@@ -230,7 +230,7 @@ def _insertion(path: ToolPath, shown: ShownForces, rows: slice) -> list[Contact]
         seat = min(TUNING.seat, max(depth, agreed / 2) / 2)
         sliding = _weighted_quantile(axial[rubbed], travel, 0.5)
     elif seated and agreed:
-        length, seat = agreed + EARLIEST, min(TUNING.seat, 0.6 * agreed) + depth
+        length, seat = agreed + EARLIEST, min(TUNING.seat, 0.6 * agreed + depth)
         sliding = 0.0
     else:
         return []
@@ -249,6 +249,15 @@ def _insertion(path: ToolPath, shown: ShownForces, rows: slice) -> list[Contact]
         way_out = slice(end, int(out[-1]) + 1)
         found.append(contact_at("follow", way_out, count, -axis, 0.0, sideways=side))
     return found
+
+
+def _goes_on(path: ToolPath, shown: ShownForces, rows: slice, axis: Array) -> bool:
+    """Whether the tool has kept its heading since a long resistance. Then this is more of the same
+    guide, such as a door whose weight cancelled its friction for a while."""
+    earlier = stretches(_most(shown.touches[:, : rows.start]), path.rows_in(TUNING.gap))
+    if not earlier or np.ptp(path.travel[earlier[-1]]) < TUNING.usual_depth:
+        return False
+    return bool((path.headings[earlier[-1].stop - 1 : rows.start] @ axis > TUNING.aligned).all())
 
 
 def _is_spring(axial: Array, sideways: Array, depths: Array, rows: np.ndarray) -> bool:

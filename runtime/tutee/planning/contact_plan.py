@@ -16,7 +16,7 @@ from tutee.motion import Skill, reach
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact
 from tutee.motion.curves import lengths
-from tutee.motion.tool_path import MOST_ROWS, ToolPath, stretches
+from tutee.motion.tool_path import MOST_ROWS, ToolPath, across, stretches, unit
 from tutee.planning.plan import MotionPlan, MotionStep
 from tutee.planning.planner import Planner
 from tutee.robots import Robot
@@ -35,7 +35,11 @@ class Tuning:
     tolerance: float = 3.0  # beyond the shown force, and a share of it:
     tolerance_share: float = 0.4
     insertion_force: float = 20.0  # that meeting the rim may give
+    mouth: float = 0.005  # past the rim, where the path is surely in the hole
+    guided_speed: float = 15.0  # at most, in landing speeds: no path matches its guide exactly
     end_stop: float = 0.012  # of a guide's last stretch, in which it may end early
+    stop_share: float = 0.7  # of its force, that meeting that end may add
+    same_turn: float = 0.1  # radians from its start, within which a tool may hold the guide
     braking: float = 1.5  # by how much the pace falls in a second, before a slow stretch
     landing_pace: float = 0.15  # at the taught landing, where the clock may have to wait
     # Giving way.
@@ -75,11 +79,13 @@ def compliant_steps(
     share: float = 1.0,
     gives_way: bool = True,
     lifts_off: bool = False,
+    here: Array | None = None,
 ) -> list[CompliantStep]:
     """A step of the skill with its table, which may take this `share` of the room for tables.
 
     A skill that begins at a surface is led to it from clear of it. One that `lifts_off` is led
-    away again, for a step that follows.
+    away again, for a step that follows. One that begins on a guide may already be holding it,
+    if the arm's joints are `here`, so it yields on its way from there.
     """
     if not (skill.contacts or (gives_way and skill.report.spread)):
         return [CompliantStep(step, None)]
@@ -95,19 +101,32 @@ def compliant_steps(
     if not (skill.contacts or rows["give"].any()):
         return [CompliantStep(step, None)]
 
-    def along_normal(row: int, metres: float, is_landing: bool) -> CompliantStep:
-        pose = np.append(path.places[row] - metres * rows["direction"][row], path.turns[row])
-        at = path.positions[row]
-        clear = pose if skill.is_pose else kinematics.follow([pose] * 5, at)[0][-1]
-        speed = table.landing_speed(rows["force"][row]) if is_landing else 2 * EARLIEST
-        start, goal = (clear, at) if is_landing else (at, clear)
-        seconds = max(metres / speed, 0.5)
-        own = np.repeat(rows[[row]], TUNING.give_rows // 4)
-        own["mode"] = ContactMode.NEAR if is_landing else ContactMode.FREE
+    def added(start: Array, goal: Array, metres: float, speed: float, row: Rows) -> CompliantStep:
+        own = np.repeat(row, TUNING.give_rows // 4)
         u = np.linspace(0, 1, len(own))
         own["max_rate"] = speed / metres / np.maximum(30 * (u * (1 - u)) ** 2, 1e-9)
-        program = reach(start, goal, seconds, pose=skill.is_pose)
+        program = reach(start, goal, max(metres / speed, 0.5), pose=skill.is_pose)
         return CompliantStep(replace(step, program=program, speed=1.0, freedom=None), own, True)
+
+    def along_normal(index: int, metres: float, is_landing: bool) -> CompliantStep:
+        row, at = rows[[index]], path.positions[index]
+        pose = np.append(path.places[index] - metres * row["direction"][0], path.turns[index])
+        clear = pose if skill.is_pose else kinematics.follow([pose] * 5, at)[0][-1]
+        row["mode"] = ContactMode.NEAR if is_landing else ContactMode.FREE
+        if is_landing:
+            return added(clear, at, metres, table.landing_speed(row["force"][0]), row)
+        return added(at, clear, metres, 2 * EARLIEST, row)
+
+    def from_handle(joints: Array) -> list[CompliantStep]:
+        row, pose = rows[[0]], kinematics.forward(joints)
+        way = path.places[0] - pose[:3]
+        metres = max(float(lengths(way)), 1e-4)
+        turn = poses.multiply(path.turns[0], poses.conjugate(pose[3:]))
+        if metres > OVERTRAVEL - EARLIEST / 3 or abs(turn[0]) < np.cos(TUNING.same_turn / 2):
+            return []
+        speed = table.landing_speed(row["force"][0])
+        row["direction"], row["force"], row["seat"], row["must_resist"] = unit(way), 0, metres, 0
+        return [added(pose if skill.is_pose else joints, path.positions[0], metres, speed, row)]
 
     if step.freedom:  # no way round an obstacle may move a contact
         phases = np.linspace(0, 1, len(rows))
@@ -116,6 +135,8 @@ def compliant_steps(
     steps = [CompliantStep(step, rows)]
     if table.lead_in > 1e-3:
         steps.insert(0, along_normal(0, table.lead_in, is_landing=True))
+    if here is not None and rows["mode"][0] == ContactMode.FOLLOW:
+        steps[:0] = from_handle(here)
     if lifts_off and rows["mode"][-1] == ContactMode.PRESS and not rows["is_guided"][-1]:
         steps.append(along_normal(-1, EARLIEST, is_landing=False))
     return steps
@@ -216,6 +237,9 @@ class _Table:
         axis = rows["direction"][0]
         rows["mode"], rows["is_guided"], rows["seat"] = ContactMode.INSERT, True, seat
         rows["depth"] = (places[-1] - places) @ axis
+        levels = np.maximum.accumulate(places @ axis)
+        deeper = np.searchsorted(levels, levels + TUNING.mouth).clip(0, len(places) - 1)
+        rows["aside"] = across(places[deeper] - places, axis)
         rows["must_resist"] = (rows["depth"] < 2 * seat) & (rows["force"] > TUNING.lightest_press)
         rows["tolerance"] += TUNING.insertion_force
         speed = self.landing_speed(min(TUNING.insertion_force, self._most / 2))
@@ -234,9 +258,18 @@ class _Table:
         self._rows[before] = rows[0]
         self._rows["direction"][before] = path.headings[before]
         self._rows["must_resist"][before] = False
-        last = slice(max(path.away(where.stop - 1, TUNING.end_stop, -1), where.start), where.stop)
         self._limit(before, lengths(path.steps[before]), 3 * self.landing_speed(force))
-        self._limit(last, lengths(path.steps[last]), self.landing_speed(force))
+        speeds = [TUNING.guided_speed * self.landing_speed(each) for each in rows["force"]]
+        self._limit(where, lengths(path.steps[where]), np.array(speeds))
+        # It may meet a stop where it is furthest open, and where it ends.
+        places = path.places[where]
+        opened = lengths(places - places[0])
+        early = min(TUNING.end_stop, opened.max() / 3)
+        may_stop = (opened > opened.max() - early) | (lengths(places - places[-1]) < early)
+        may_stop[: np.argmax(opened > early)] = False
+        rows["depth"], rows["seat"] = opened.max(), early * may_stop
+        speed = self.landing_speed(TUNING.stop_share * force)
+        self._limit(where, lengths(path.steps[where]) * may_stop, speed)
 
     def _add_departure(self, last: int, is_surface: bool) -> None:
         """Contact is expected a little further, and the offset lasts until the tool is clear."""
@@ -250,7 +283,7 @@ class _Table:
             after[name][is_near] = row[name]
         self._rows["keeps_offset"][last] = True
 
-    def _limit(self, where: slice, steps: Array, speed: float) -> None:
+    def _limit(self, where: slice, steps: Array, speed: Array | float) -> None:
         """Slows the phase, so that the tool covers these metres a row at no more than `speed`."""
         rates = speed / np.maximum(steps * (len(self._path) - 1), 1e-9)
         self._rows["max_rate"][where] = np.minimum(self._rows["max_rate"][where], rates)

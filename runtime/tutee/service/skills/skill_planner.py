@@ -86,7 +86,7 @@ class SkillPlanner:
         feels = self.feels_force
         places = self.nearest_turns(invocations[-1], places)
 
-        def make_steps(_here: Array) -> list[MotionStep]:
+        def make_steps(here: Array) -> list[MotionStep]:
             aims.extend(each.aim(places) for each in invocations)
             for each, aim in zip(invocations, aims, strict=True):
                 step = replace(each.step(aim), excused=each.excused(scene), freedom=each.freedom)
@@ -98,6 +98,7 @@ class SkillPlanner:
                         share=1 / len(invocations),
                         gives_way=not each.request.via,
                         lifts_off=each is not invocations[-1],
+                        here=here if each is invocations[0] else None,
                     )
                     if feels
                     else [CompliantStep(step, None)]
