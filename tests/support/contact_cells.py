@@ -1,6 +1,6 @@
 """Position-controlled MuJoCo arms at the tasks of contact_tasks.py.
 
-The method is designed on DESIGN_ARMS. The other is set aside.
+The method is designed on DESIGN_ARMS. The others are set aside.
 """
 
 import tempfile
@@ -63,6 +63,7 @@ DESIGN_ARMS = {
 }
 SET_ASIDE_ARMS = {
     "long": ServoArm("long", 6500, 0.014, 0.016, 0.012, 0.3, 0.5, smoothing=0.01, jitter=2e-5),
+    "brisk": ServoArm("seven", 4000, 0.02, 0.004, 0.012, 0.25, 0.8, jitter=1e-5, rate_hz=250),
 }
 ARMS = DESIGN_ARMS | SET_ASIDE_ARMS
 
@@ -119,7 +120,7 @@ def _start_of(arm, task, shift):
 
 class Cell:
     """Owns the simulation of one arm at one task, and a log of the truth: the tool's place and the
-    mean force on it in each tick. It stands in for a ContactArm, at the bridge's default limits."""
+    mean force on it in each tick. It stands in for a ContactArm, with the bridge's defaults."""
 
     def __init__(self, arm, task, seed=0, **placement):
         self.arm, self.task, self.random = arm, task, np.random.default_rng(seed)
@@ -206,6 +207,8 @@ class Cell:
         impulse = 0
         for _ in range(self._substeps):
             self._goal += stride
+            if self.task.centres:
+                self._centre()
             mujoco.mj_step(model, data)
             impulse = impulse + self._force
             self._most = max(self._most, self._force.dot(self._force))
@@ -220,7 +223,7 @@ class Cell:
         return applied
 
     def _grasp(self):
-        """Closed fingers weld the handle to the tool. If they centre it, that is with 15 N."""
+        """Closed fingers weld the handle to the tool."""
         is_active, weld = self.data.eq_active, self.model.eq_data[0]
         if self.gripper >= 0.5:
             is_active[0] = False
@@ -229,5 +232,10 @@ class Cell:
             own = poses.invert(np.append(hand.xpos, hand.xquat))
             weld[:3], weld[3:10] = 0, poses.compose(own, np.append(handle.xpos, handle.xquat))
             is_active[0] = np.linalg.norm(weld[3:6]) < 0.03
-        elif self.task.centres and self._force @ self._force < 15**2:
-            weld[3:6] *= max(0, 1 - 0.02 * self.dt / (np.linalg.norm(weld[3:6]) + 1e-9))
+
+    def _centre(self):
+        """Fingers draw the handle to their middle at 20 mm/s, and stall at 15 N."""
+        gap = self.model.eq_data[0, 3:6]
+        if self.data.eq_active[0] and gap.any():
+            speed = 0.02 * max(0, 1 - np.linalg.norm(self._force) / 15)
+            gap *= max(0, 1 - speed * PHYSICS_STEP / np.linalg.norm(gap))

@@ -81,6 +81,10 @@ class Trial:
 def trial(arm, task, skill=None, seed=10, **placement):
     cell = Cell(ARMS[arm], TASKS[task], seed, **placement)
     rig = InLockstep(cell)
+    if cell.task.begins_held:  # an arm that sags does so as it is enabled
+        cell.gripper = 1.0
+        rig.run(round(0.3 / rig.dt))
+        cell.gripper = 0.0
     plan = start(rig, skill or taught(arm, task))
     ending, ticks, log = finish(rig), rig.ticks, np.array(cell.log)
     phases = np.where(ticks["leg"] == plan.legs - 1, ticks["phase"], 0)

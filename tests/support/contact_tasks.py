@@ -47,6 +47,7 @@ class Task:
     pace: float = 1.0  # of the teacher
     rate_hz: int | None = None  # of its recordings, if that is not the arm's
     is_computed: bool = False  # whether those are the ideal path and force, with no physics
+    is_blind: bool = False  # whether the teacher feels nothing, and pushes by aiming too deep
 
     @property
     def begins_held(self):
@@ -186,6 +187,28 @@ def _pushed_door(newtons, width, angle):
     return Task(fixture, BALL, steps, sloppiness=0.001, opens=angle, resistance=newtons)
 
 
+def _hooked_drawer(newtons, travel, **more):
+    """The tool goes down behind a bar, pulls it, and comes up again."""
+    fixture = f"""<body><joint type="slide" axis="-1 0 0" range="0 0.4" frictionloss="{newtons}"
+    damping="15"/><geom type="box" size="0.005 0.06 0.015" pos="-0.02 0 0.015" mass="1.5"
+    friction="0.3" priority="1"/></body>"""
+    end = (0.02 - travel) * X
+    steps = [Step(0, [0.02, 0.02, 0.08]), Step(1.5, 0.02 * X), Step(4, -travel * X)]
+    steps += [Step(0.8, end), Step(1, end + 0.07 * Z)]
+    return Task(fixture, BALL, steps, sloppiness=0.001, opens=travel, resistance=newtons, **more)
+
+
+def _pushed_drawer(newtons, travel, **more):
+    """The tool pushes it until it is shut, and leans on it there."""
+    fixture = f"""<body><joint type="slide" axis="1 0 0" range="0 {travel}" damping="15"
+    frictionloss="{newtons}"/><geom type="box" size="0.01 0.06 0.04" pos="0.025 0 0.015" mass="1.5"
+    friction="0.3" priority="1"/></body>"""
+    shut = travel * X
+    steps = [Step(0, [-0.06, 0.02, 0.02]), Step(1.5, -0.02 * X), Step(3, shut)]
+    steps += [Step(0.7, shut, 1.4 * newtons * X), Step(1.2, shut - 0.05 * X)]
+    return Task(fixture, BALL, steps, sloppiness=0.0, opens=travel, resistance=newtons, **more)
+
+
 _LINE = [(0, -0.1 * Y, 15), (2.5, 0 * Y, 15), (0.6, 0 * Y, 30), (2.5, 0.1 * Y, 30)]
 _ZIGZAG = [(0, -0.08 * Y, 20)] + [(1.5, 0.02 * i * X - 0.08 * (-1) ** i * Y, 20) for i in (1, 2, 3)]
 _WALL = [(0, -0.06 * Y, 12), (2, 0.06 * Y, 12), (1.5, 0.06 * (Y + Z), 20), (2, 0.06 * (Z - Y), 20)]
@@ -205,6 +228,7 @@ DESIGN_TASKS = {
     "rubbing wipe": _rubbed(_wipe(Z, _LINE, 0.3), contacts=""),
     "scraping wipe": _rubbed(_wipe(Z, _ZIGZAG, 0.3), pace=0.7),
     "computed wipe": _rubbed(_wipe(Z, _SWEEP, 0.4), **_COMPUTED),
+    "blind wipe": _rubbed(_wipe(Z, _LINE, 0.2), is_blind=True, contacts=""),
     "press": Task(_slab(Z), BALL, [*_PRESS, Step(2, 0 * Z, -20 * Z)], normal=Z),
     "round peg": _peg(16, 0.02, 0.025, 0.001, 12),
     "leaning peg": _peg(16, 0.025, 0.03, 0.0006, 10, lean=6),
@@ -213,15 +237,19 @@ DESIGN_TASKS = {
     "deep peg": _peg(16, 0.016, 0.045, 0.0005, 12, mu=0.5, pace=1.3),
     "groping peg": _peg(16, 0.02, 0.025, 0.001, 12, miss=0.002, tip=0.08, mu=0.5, contacts=""),
     "computed peg": _peg(4, 0.02, 0.03, 0.0005, 15, **_COMPUTED),
+    "blind peg": _peg(16, 0.02, 0.03, 0.001, 15, is_blind=True, contacts=""),
     "drawer": _drawer(12, 0.15, 0.155, centres=True),
     "heavy drawer": _drawer(25, 0.2, 0.3),
     "computed drawer": _drawer(10, 0.15, 0.3, held=True, swivels=True, **_COMPUTED),
+    "hooked drawer": _hooked_drawer(12, 0.15, is_blind=True, contacts=""),
+    "pushed drawer": _pushed_drawer(10, 0.07),
     "door": _door(10, 0.3 * Y, 0.7),
     "light door": _door(7, 0.25 * Y, 0.9, centres=True),
     "held door": _door(10, -0.35 * Y, 0.6, held=True, swivels=True),
     "flap door": _door(11, 0.3 * Z, 0.9, swivels=True, mass=1, pace=1.3),
     "falling door": _door(8, -0.25 * Z, 1.0, swivels=True, mass=1),
     "pushed door": _pushed_door(12, 0.3, 0.35),
+    "blind door": _door(12, 0.35 * Y, 0.6, is_blind=True),
 }
 SET_ASIDE_TASKS = {
     "ramp wipe": _rubbed(_wipe(_RAMP, _STROKES, 0.25), pace=1.6, rate_hz=50),
@@ -229,5 +257,8 @@ SET_ASIDE_TASKS = {
     "chamfered peg": _peg(16, 0.012, 0.035, 0.0005, 18, chamfer=0.001, mu=0.4, pace=0.7),
     "oven door": _door(14, -0.28 * Z, 0.8, swivels=True, pace=1.4, rate_hz=50),
     "sprung drawer": _drawer(9, 0.12, 0.2, axis=Y, spring=40, pace=0.7),
+    "panel wipe": _rubbed(_wipe(-X, _WALL, 0.3, FORWARD), is_blind=True, contacts="", pace=0.8),
+    "wide peg": _peg(16, 0.03, 0.025, 0.0005, 20, tip=0.05, is_blind=True, pace=1.2, contacts=""),
+    "cupboard door": _door(15, -0.4 * Y, 0.8, swivels=True, is_blind=True, pace=0.8, contacts=""),
 }
 TASKS = DESIGN_TASKS | SET_ASIDE_TASKS

@@ -41,7 +41,7 @@ def _aims(cell, start):
 
     habit, aims = scatter(task.sloppiness), []
     tremor = 0.00015 if task.normal is None else task.sloppiness / 3
-    if task.is_computed and task.normal is None:
+    if (task.is_computed or task.is_blind) and task.normal is None:
         tremor = 0.00003
     before = np.array([*start, 0, 0, 0, first.gripper, 0])
     begin = first.place + 0.003 * random.normal(size=3) * (not task.begins_held)
@@ -72,11 +72,19 @@ def _steered(cell, kinematics, aims, turns):
         if task.opens and along.any():  # it pulls as hard as it must
             felt -= along * (felt @ along) / (along @ along)
         give += dt * (felt + aim[3:6] - 400 * give) / damping
+        if task.is_blind:
+            give = _spring(cell, kinematics.jacobian(q)[:3], aim[3:6])
         q = kinematics.follow([[*SPOT + aim[:3] + give, *turn]], q)[0][0]
         cell.drive(q - cell.sag, aim[6])
         felt = np.array(cell.log[-1][3:])
         rows.append((cell.positions, cell.effort))
     return *np.moveaxis(rows, 1, 0), np.array(cell.log)
+
+
+def _spring(cell, jacobian, push):
+    """How far past a surface a command must be for the servos to give this push."""
+    torques = push @ jacobian
+    return push * (torques**2 / cell.model.actuator_gainprm[:, 0]).sum() / (push @ push + 1e-9)
 
 
 def _computed(cell, kinematics, aims, turns):
