@@ -69,6 +69,19 @@ class Episode(NamedTuple):
     def ends(self):
         return {name: track[-1] for name, track in self.tracks.items()}
 
+    def recorded(self, random, shapes=None, tracked=True, noise=0.002):
+        """As a camera would have it, whose angles are off by ten times as many radians."""
+        objects = {}
+        for name, track in self.tracks.items():
+            errors = random.normal(0, noise, (2, len(track), 3))
+            seen = poses.compose(
+                track, np.c_[errors[0], poses.from_rotation_vectors(10 * errors[1])]
+            )
+            objects[name] = seen if tracked else seen[0]
+        return Trajectory(
+            self.time, self.tool, POSE_NAMES, gripper=self.gripper, objects=objects, shapes=shapes
+        )
+
 
 def at(x, y, z=0.0, yaw=0.0):
     return np.r_[x, y, z, poses.from_rotation_vectors([0, 0, yaw])]

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from tutee.arrays import Array
+from tutee.world.objects import Sighting
 from tutee.world.scene import LARGEST
 
 Edge = Annotated[float, Meta(gt=0, le=LARGEST)]
@@ -20,6 +21,11 @@ class ObjectShape(Struct, frozen=True, forbid_unknown_fields=True):
     size: tuple[Edge, Edge, Edge] | None = None  # of a box whose base is centred on the pose
     hollow: bool = False  # it is open above
     symmetry: Annotated[int, Meta(ge=0, le=360)] = 1  # turns about z that look the same; 0: round
+
+    @classmethod
+    def of(cls, seen: Sighting) -> Self:
+        size = (seen.size[0], seen.size[1], seen.size[2]) if seen.size else None
+        return cls(size, seen.hollow, seen.symmetry)
 
 
 class Track(NamedTuple):

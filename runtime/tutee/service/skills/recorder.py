@@ -291,8 +291,7 @@ class Recorder:
         seen = world.objects[name]
         header.objects.setdefault(name, pose.tolist())
         if seen.size or seen.symmetry != 1:
-            size = (seen.size[0], seen.size[1], seen.size[2]) if seen.size else None
-            header.shapes[name] = ObjectShape(size, seen.hollow, seen.symmetry)
+            header.shapes[name] = ObjectShape.of(seen)
         lasts = np.inf if seen.fixed else world.max_age
         recording.sightings.add(list(header.objects).index(name), seen.at, lasts, pose)
 
