@@ -1,8 +1,8 @@
-"""Whether to ask before a motion: is it like what was taught, and have its recent runs worked?"""
+"""Whether to ask before a motion: is it like what was taught, and is it likely to work?"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +10,21 @@ from numpy.typing import ArrayLike
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.tasks.decision import Cause, Decision
+from tutee.tasks.success_model import success_chances
+from tutee.world import poses
 
 FAMILIAR_SHARE = 0.15  # of the path's size
 FAMILIAR_ANGLE = 0.25  # rad
+# A skill that was shown in this many scenes is trusted across the table, this many metres beyond
+# them: as far as they lie apart, within these bounds.
+ENOUGH_SCENES, ACROSS_TABLE = 3, (0.2, 0.3)
 ASK_BELOW = 0.5
 SLOWEST_PACE = 0.25
 
 _PRIOR_RUNS = 1.25  # a skill starts as if it had had this many good runs
 _DECAY = 0.5  # each run counts for this much of the one after it
+_LEVER = 0.5  # metres that a joint's radian sweeps
+_TURN = 0.08  # metres that an object's radian counts for
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Situation:
     """Where a motion goes. In a request, what is left out is as taught, and is not judged.
 
     goal, start  (dimensions,) joint angles or, for a pose, x y z alone
-    objects      name -> (3,) position in metres; only objects that the motion depends on
+    objects      name -> (3,) position or (7,) pose; only objects that the motion depends on
     orientation  (4,) the goal's unit quaternion, for a pose
     """
 
@@ -68,6 +75,8 @@ def judge_motion(
 ) -> Decision:
     """Whether to run `request` or to ask first. The decision's action is "run".
 
+    Among objects, its confidence is the chance of success; see `success_model`.
+
     taught     one situation for each demonstration
     outcomes   oldest first
     size       the extent of the taught path, in `unit`
@@ -78,8 +87,12 @@ def judge_motion(
     proven = [outcome.situation for outcome in outcomes if outcome.succeeded]
     distances = _distances(request, taught, proven, allowed, unit, goal_name)
     worst = min(distances, key=lambda each: each.confidence, default=None)
-    reliability = _reliability(outcomes)
-    confidence = min(reliability, worst.confidence if worst else 1.0)
+    has_failed = not all(outcome.succeeded for outcome in outcomes)
+    chance = _chance(request, taught, outcomes, unit) if request.objects or has_failed else None
+    reliability = _reliability(outcomes) if chance is None else chance
+    confidence = reliability
+    if worst and not (request.objects and chance is not None):
+        confidence = min(reliability, worst.confidence)
 
     reasons = []
     if worst and worst.confidence < ASK_BELOW:
@@ -90,7 +103,9 @@ def judge_motion(
             else f"{worst.what} is unknown, or was not part of any demonstration."
         )
     cause: Cause = "novel" if reasons else "unsure"
-    if reliability < ASK_BELOW:
+    if has_failed and chance is not None and chance < ASK_BELOW:
+        reasons.append(f"From how its runs went, its chance of success here is {chance:.0%}.")
+    elif has_failed and reliability < ASK_BELOW:
         recent = outcomes[-5:]
         failures = sum(not outcome.succeeded for outcome in recent)
         reasons.append(f"{failures} of the last {len(recent)} runs failed.")
@@ -124,6 +139,41 @@ def _reliability(outcomes: Sequence[Outcome]) -> float:
     return (_PRIOR_RUNS + good) / (_PRIOR_RUNS + runs)
 
 
+def _chance(
+    request: Situation, taught: Sequence[Situation], outcomes: Sequence[Outcome], unit: str
+) -> float | None:
+    """None if the request names no place, or one that was never taught."""
+    asked = _features(request, unit)
+
+    def is_alike(other: dict[tuple[str, str], Array]) -> bool:
+        return all(key in other and other[key].shape == asked[key].shape for key in asked)
+
+    shown = [
+        each for each in (_features(situation, unit) for situation in taught) if is_alike(each)
+    ]
+    runs = [(_features(each.situation, unit), each.succeeded) for each in outcomes]
+    runs = [(features, succeeded) for features, succeeded in runs if is_alike(features)]
+    if not (asked and shown and all(np.isfinite(each).all() for each in asked.values())):
+        return None
+    parts = (
+        [np.reshape([each[key] for each in scenes], (-1, asked[key].size)) for key in asked]
+        for scenes in (shown, [features for features, _ in runs], [asked])
+    )
+    return float(success_chances(*parts, succeeded=[succeeded for _, succeeded in runs])[0])
+
+
+def _features(situation: Situation, unit: str) -> dict[tuple[str, str], Array]:
+    """Its positions in metres, and the way that each object faces."""
+    features = {
+        key: position * (1 if key[0] == "object" or unit == "m" else _LEVER)
+        for key, position in _positions(situation).items()
+    }
+    for name, pose in situation.objects.items():
+        w, x, y, z = np.ravel(pose)[3:].tolist() or poses.IDENTITY[3:]
+        features["turn", name] = 2 * _TURN * np.array([-y * y - z * z, x * y + w * z])
+    return features
+
+
 def _distances(
     request: Situation,
     taught: Sequence[Situation],
@@ -144,14 +194,16 @@ def _distances(
                 f"{what} has {position.size} values, and the skill was taught with "
                 f"{corners[0].size}. Give one value for each dimension."
             )
-        distances = [math.dist(known, position) for known in visited if known.size == position.size]
-        if corners and np.isfinite(position).all():
-            distances.append(_distance_to_hull(np.array(corners) - position))
-        distance = float(np.fmin.reduce(distances, initial=np.inf))
-        if part != "object" or unit == "m":
-            yield _Distance(what, distance, allowed, unit)
-        else:  # an object beside a joint-space skill: a radian sweeps about half a metre
-            yield _Distance(what, distance, 0.5 * allowed, "m")
+        visited = [known for known in visited if known.size == position.size]
+        in_metres = part == "object" or unit == "m"
+        limit = allowed * (_LEVER if in_metres and unit != "m" else 1)
+        own_unit = "m" if in_metres else unit
+        distance = _Distance(what, _distance(position, corners, visited), limit, own_unit)
+        if part == "object" and len(corners) >= ENOUGH_SCENES and distance.distance > limit:
+            heights = [known[2:] for known in (*corners, *visited)]
+            if _distance(position[2:], heights, []) <= limit:
+                distance = replace(distance, allowed=max(limit, _across_table(taught_positions)))
+        yield distance
 
     if request.orientation is not None:
         known = [each.orientation for each in (*taught, *proven) if each.orientation is not None]
@@ -160,10 +212,25 @@ def _distances(
         yield _Distance(f"{goal_name}'s orientation", angle, FAMILIAR_ANGLE, "rad")
 
 
+def _distance(position: Array, corners: list[Array], visited: list[Array]) -> float:
+    """To the nearest of the places visited, or to anywhere between the corners."""
+    distances = [math.dist(known, position) for known in visited]
+    if corners and np.isfinite(position).all():
+        distances.append(_distance_to_hull(np.array(corners) - position))
+    return float(np.fmin.reduce(distances, initial=np.inf))
+
+
+def _across_table(taught: list[dict[tuple[str, str], Array]]) -> float:
+    """The object that varied most tells how far any may be moved."""
+    keys = {key for each in taught for key in each if key[0] == "object"}
+    ranges = (np.ptp([each[key] for each in taught if key in each], axis=0) for key in keys)
+    return float(np.clip(max(math.hypot(*each) for each in ranges), *ACROSS_TABLE))
+
+
 def _positions(situation: Situation) -> dict[tuple[str, str], Array]:
     """By the part of the situation and, for an object, its name."""
     positions = {("goal", ""): situation.goal, ("start", ""): situation.start}
-    positions |= {("object", name): position for name, position in situation.objects.items()}
+    positions |= {("object", name): np.ravel(at)[:3] for name, at in situation.objects.items()}
     return {
         key: np.ravel(np.asarray(position, dtype=np.float64))
         for key, position in positions.items()
