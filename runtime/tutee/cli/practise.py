@@ -16,6 +16,7 @@ from tutee.cli.common import (
     call,
     client,
     given,
+    listed,
     numbers,
     show,
     table,
@@ -79,7 +80,7 @@ def practise(
 
 @app.command()
 def advise(
-    change: Annotated[str, typer.Argument(help=", ".join(CHANGES))],
+    change: Annotated[Text, typer.Argument(help=", ".join(CHANGES))] = None,
     where: Annotated[
         Text, typer.Argument(help="there, start, middle, end, 0.3 or 0.3,0.6.")
     ] = None,
@@ -88,17 +89,37 @@ def advise(
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
-    """Change a stretch of a skill, as a new version. Nothing moves."""
-    if change.lower() not in CHANGES:
+    """Change a stretch of a skill, as a new version. Nothing moves.
+
+    With no change, the robot says where the next demonstration would help most.
+    """
+    if change and change.lower() not in CHANGES:
         raise InputError(f"{change!r} is not advice. Choose from {', '.join(CHANGES)}.")
     place: object = where and where.lower()
     if where and not where.isalpha():
         phases = numbers(where)
         place = phases[0] if len(phases) == 1 else phases
     result = call(
-        connect, "skill.advise", change=change.lower(), where=place, amount=by, skill=skill
+        connect,
+        "skill.advise",
+        change=change and change.lower(),
+        where=place,
+        amount=by,
+        skill=skill,
     )
-    show(result, as_json, lambda advised: advised["text"])
+    show(result, as_json, _advised)
+
+
+def _advised(result: dict[str, Any]) -> str:
+    places = [(name, listed(place)) for name, place in (result["places"] or {}).items()]
+    return f"{result['text']}\n{table(places)}" if places else result["text"]
+
+
+@app.command()
+def judge(verdict: Literal["good", "bad"], as_json: Json = False, connect: Connect = None) -> None:
+    """Say how the last run of a skill went, so that it learns when to ask."""
+    result = call(connect, "skill.judge", good=verdict == "good")
+    show(result, as_json, f"Noted: that run of {result['skill']} was {verdict}.")
 
 
 @app.command()

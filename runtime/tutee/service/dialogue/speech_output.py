@@ -99,7 +99,8 @@ class SpeechOutput:
     def _on_run(self, run: RunSummary) -> None:
         if run.has_ended and run.run in self._runs:
             self._runs.remove(run.run)
-            if run.went_wrong:
+            asked = self.asking.current()  # about a failure, which it tells of too
+            if run.went_wrong and not (asked and asked.run == run.run):
                 response = self.reply("unfinished", name=run.what, reason=run.reason)
                 self._on_response(Responded(response))
 

@@ -85,7 +85,13 @@ def build(
         plans.demonstrations,
     )
     practice = PracticeHandler(
-        asking, end_guiding, executor, skills.practice, skills.advice, skills.force
+        asking,
+        end_guiding,
+        executor,
+        skills.practice,
+        skills.advice,
+        skills.force,
+        skills.familiarity,
     )
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
     queries = QueryHandler(

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import assert_never
 
 from tutee.errors import InputError, TuteeError
@@ -24,7 +24,7 @@ from tutee.service.plans.grounding import Grounding
 from tutee.service.plans.signals import Signals
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.invocation import SkillRequest
-from tutee.service.skills.playback import Playback
+from tutee.service.skills.playback import MISSES, Playback
 from tutee.service.skills.situation_observer import SituationObserver
 from tutee.world import World
 
@@ -50,6 +50,7 @@ class ArmEnvironment:
     is_single_action: bool
     before_step: Callable[[str], Awaitable[None]] | None = None  # given the step's number
     on_show: Callable[[Failure], None] = lambda _: None  # the teacher will show the way out
+    _missed: set[tuple[str, str | None]] = field(default_factory=set)  # each step and its target
 
     def observe(self) -> Situation:
         return self.observer.observe()
@@ -80,7 +81,7 @@ class ArmEnvironment:
         await (self.before_step(step) if self.before_step else asyncio.sleep(0))
         match action := actions[0]:
             case s.Run():
-                await self._play([each for each in actions if isinstance(each, s.Run)])
+                await self._play(step, [each for each in actions if isinstance(each, s.Run)])
             case s.GoTo(place, speed):
                 await self.moves.go_to(self.run, place, speed)
             case s.Gripper(opening):
@@ -99,7 +100,7 @@ class ArmEnvironment:
             case _:
                 assert_never(action)
 
-    async def _play(self, skills: list[s.Run]) -> None:
+    async def _play(self, step: str, skills: list[s.Run]) -> None:
         requests = [
             SkillRequest(
                 each.name,
@@ -109,14 +110,20 @@ class ArmEnvironment:
             )
             for each in skills
         ]
+        if self.is_single_action:
+            await self.playback.play_alone(self.run, requests)
+            return
+        # After a recovery or the teacher's "again", the step has had its one unasked retry.
+        attempt = step, requests[0].at
         try:
-            await self.playback.play(self.run, requests)
+            await self.playback.play(self.run, requests, may_retry=attempt not in self._missed)
         except TuteeError as error:
             # A stop, a hand on the arm or a fault is never a failure to recover from.
-            is_refused = isinstance(error, InputError) and requests[0].at
-            if not self.is_single_action and (is_refused or error.code == "missed_grasp"):
+            if error.code in MISSES or (isinstance(error, InputError) and requests[0].at):
+                self._missed.add(attempt)
                 raise ActionFailedError(str(error)) from error
             raise
+        self._missed.discard(attempt)
 
     async def _nudge(self, move: s.Move) -> None:
         if move.distance > FAR:

@@ -1,11 +1,16 @@
 """Whether a skill may simply run, or the teacher must be asked first; and how runs have gone."""
 
+import math
+import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.protocol.methods import method
 from tutee.robots import Robot
 from tutee.service.core.storage import Storage
 from tutee.service.skills.invocation import Aim
@@ -13,14 +18,17 @@ from tutee.service.skills.library import SkillVersion
 from tutee.tasks import Decision
 from tutee.tasks.familiarity import Outcome, Situation, judge_motion
 
-REMEMBERED = 50  # runs of a skill
+REMEMBERED = 100  # runs of a skill
 RECENT = 5  # runs that must all have gone well, for one more plain success to teach nothing
+# A teacher's "good" widens a skill's tolerances to take that run in, with room; but no further.
+ROOM, MOST_LEEWAY = 1.1, 2.0
 
 
 class PastRun(Struct):
     goal: list[float] | None
     objects: dict[str, list[float]]
     succeeded: bool
+    ratio: float = 0.0  # of its outcome's worst deviation to what was allowed
 
 
 class RunHistory(Struct):
@@ -28,13 +36,43 @@ class RunHistory(Struct):
     proven_on: list[str] = []  # robots on which a slow first run went well
 
 
+class Judged(Struct):
+    skill: str
+    good: bool
+
+
+class _LastRun(NamedTuple):
+    skill: str
+    version: int
+    run: PastRun
+    is_stored: bool
+    is_praised: bool = False
+
+
+def taught_situations(version: SkillVersion) -> list[Situation]:
+    return [_situation(end.goal, end.objects, version.skill.is_pose) for end in version.fit.ends]
+
+
+def _situation(
+    goal: object, objects: Mapping[str, Array | list[float]], is_pose: bool
+) -> Situation:
+    if goal is None:
+        return Situation(objects=objects)
+    values = np.asarray(goal)
+    if is_pose:
+        return Situation(values[:3], objects=objects, orientation=values[3:])
+    return Situation(values, objects=objects)
+
+
 class Familiarity:
-    """Owns how each skill's recent runs went."""
+    """Owns how each skill's recent runs went, and which was the last of all."""
 
     def __init__(self, storage: Storage, robot: Robot) -> None:
         self._entries = storage.entries("experience", RunHistory)  # by version
         self._storage = storage
         self._robot = robot
+        self._last: _LastRun | None = None
+        self.last_ended_at = -math.inf
 
     def judge(self, version: SkillVersion, aim: Aim) -> Decision:
         """A via-point counts as a goal that is as far from the taught one."""
@@ -46,57 +84,74 @@ class Familiarity:
 
     def _judge(self, version: SkillVersion, aim: Aim, goal_name: str = "The goal") -> Decision:
         skill, report = version.skill, version.skill.report
-
-        def situation(goal: object, objects: Mapping[str, Array | list[float]]) -> Situation:
-            places = {name: pose[:3] for name, pose in objects.items()}
-            if goal is None:
-                return Situation(objects=places)
-            values = np.asarray(goal)
-            if skill.is_pose:
-                return Situation(values[:3], objects=places, orientation=values[3:])
-            return Situation(values, objects=places)
-
         return judge_motion(
-            situation(aim.goal, aim.objects),
-            [
-                situation(skill.goal, {}),
-                *(situation(t.goal, t.objects) for t in version.fit.ends),
-            ],
-            [
-                Outcome(situation(past.goal, past.objects), past.succeeded)
-                for past in self._history(version).runs
-            ],
+            _situation(aim.goal, aim.objects, skill.is_pose),
+            [_situation(skill.goal, {}, skill.is_pose), *taught_situations(version)],
+            self.outcomes(version.number, skill.is_pose),
             size=report.size,
             spread=report.spread,
             unit="m" if skill.is_pose else "rad",
             goal_name=goal_name,
         )
 
+    def outcomes(self, version: int, is_pose: bool = True) -> list[Outcome]:
+        return [
+            Outcome(_situation(past.goal, past.objects, is_pose), past.succeeded)
+            for past in self._history(version).runs
+        ]
+
+    def leeway(self, version: SkillVersion) -> float:
+        """By which its outcome's tolerances are scaled, for the runs that a teacher let pass."""
+        ratios = (past.ratio for past in self._history(version.number).runs if past.succeeded)
+        return min(max([1.0, *(ROOM * r for r in ratios if 1 < r <= MOST_LEEWAY)]), MOST_LEEWAY)
+
     def untried_because(self, version: SkillVersion) -> str | None:
         """Why a skill needs a confirmed, slow first run on this robot, if it does."""
         robot = self._robot
         others = [each for each in version.fit.robots if each != robot.identity]
-        if robot.simulated or not others or robot.identity in self._history(version).proven_on:
+        if (
+            robot.simulated
+            or not others
+            or robot.identity in self._history(version.number).proven_on
+        ):
             return None
         origin = f"was taught on {others[-1]}" if others[-1] else "came from a file"
         return f"It {origin}, and has not run on this {robot.model}."
 
-    async def remember(self, version: SkillVersion, aim: Aim, succeeded: bool) -> None:
-        known = self._history(version)
-        untried = self.untried_because(version)
-        is_plain = aim.goal is None and not aim.objects
-        if (
-            succeeded
-            and is_plain
-            and not untried
-            and all(run.succeeded for run in known.runs[-RECENT:])
-        ):
-            return  # nothing was learned, so spare the disk
+    async def remember(
+        self, version: SkillVersion, aim: Aim, succeeded: bool, ratio: float = 0.0
+    ) -> None:
+        """`ratio` is of a run that missed its goal."""
+        known, untried = self._history(version.number), self.untried_because(version)
         goal = None if aim.goal is None else aim.goal.tolist()
-        past = PastRun(goal, {name: pose.tolist() for name, pose in aim.objects.items()}, succeeded)
-        proven = [self._robot.identity] if untried and succeeded else []
-        after = RunHistory([*known.runs, past][-REMEMBERED:], known.proven_on + proven)
-        await self._storage.note(self._entries.edit(str(version.number), after, undoable=False))
+        objects = {name: pose.tolist() for name, pose in aim.objects.items()}
+        past = PastRun(goal, objects, succeeded, ratio)
+        is_plain = succeeded and goal is None and not objects and not untried
+        teaches = not (is_plain and all(run.succeeded for run in known.runs[-RECENT:]))
+        self._last = _LastRun(version.name, version.number, past, is_stored=teaches)
+        self.last_ended_at = time.monotonic()
+        if teaches:  # otherwise spare the disk
+            proven = [self._robot.identity] if untried and succeeded else []
+            await self._store(version.number, [*known.runs, past], known.proven_on + proven)
 
-    def _history(self, version: SkillVersion) -> RunHistory:
-        return self._entries.get(str(version.number), RunHistory())
+    @property
+    def was_praised(self) -> bool:
+        return bool(self._last and self._last.is_praised)
+
+    @method("skill.judge")
+    async def judge_last(self, good: bool) -> Judged:
+        """Says whether the last run of a skill went well, whatever the robot made of it."""
+        if not (last := self._last):
+            raise TuteeError("no_run", "No skill has run since the start. Play one first.")
+        known, past = self._history(last.version), structs.replace(last.run, succeeded=good)
+        self._last = last._replace(run=past, is_stored=True, is_praised=good)
+        earlier = known.runs[:-1] if last.is_stored else known.runs
+        await self._store(last.version, [*earlier, past], known.proven_on)
+        return Judged(last.skill, good)
+
+    async def _store(self, version: int, runs: list[PastRun], proven_on: list[str]) -> None:
+        history = RunHistory(runs[-REMEMBERED:], proven_on)
+        await self._storage.note(self._entries.edit(str(version), history, undoable=False))
+
+    def _history(self, version: int) -> RunHistory:
+        return self._entries.get(str(version), RunHistory())

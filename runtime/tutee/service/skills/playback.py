@@ -1,16 +1,18 @@
-"""Playing skills: plan, ask if the request is unfamiliar, execute, and remember how it went."""
+"""Playing skills: plan, ask if in doubt, execute, check the outcome, and remember it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import Annotated, NamedTuple
 
+import numpy as np
 from msgspec import Meta
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
+from tutee.motion.outcome import Verdict
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
 from tutee.service.arm.control import Control
@@ -18,19 +20,24 @@ from tutee.service.arm.execution import ArmTakenError, Watcher
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.gripper import Grasp
 from tutee.service.arm.run import MotionFailedError, Run, Started
-from tutee.service.arm.state import RobotState
+from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.core.events import Events
 from tutee.service.skills.action_recorder import ActionRecorder
+from tutee.service.skills.failure_questions import FailureQuestions
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.outcome_watch import MakeWatch, OutcomeWatch
+from tutee.service.skills.outcomes import Expected, Outcomes
 from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
 from tutee.service.skills.target_tracker import MakeTracker
 from tutee.service.skills.targets import StartAgainError, TargetFinder
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
 MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'
+RETRIED = "It missed its grasp, and tried once more."
+MISSES = ("missed_grasp", "missed_goal")  # the causes after which the arm is free, and at rest
 NOTABLY_SLOWED = 1.01  # times
 
 
@@ -40,6 +47,16 @@ class SkillTaken(NamedTuple):
     version: SkillVersion
     taken: ArmTakenError
     objects: dict[str, Array]
+
+
+@dataclass
+class _Playing:
+    """One motion of a run, over all its attempts."""
+
+    invocations: list[SkillInvocation]
+    expected: Expected
+    may_retry: bool
+    approved: dict[str, Array] | None = None  # the places of an attempt that missed its grasp
 
 
 @dataclass(eq=False)
@@ -55,8 +72,11 @@ class Playback:
     _finder: TargetFinder
     _make_tracker: MakeTracker
     _actions: ActionRecorder
+    _outcomes: Outcomes
+    _make_watch: MakeWatch
+    _failure_questions: FailureQuestions
     _events: Events
-    _playing: dict[Run, SkillInvocation] = field(default_factory=dict)
+    _playing: dict[Run, _Playing] = field(default_factory=dict)
 
     @method("skill.play")
     async def start(
@@ -88,112 +108,183 @@ class Playback:
     ) -> Started:
         """Plays skills as one motion, blending each into the next. Steps are as `skill.play`."""
         what = ", then ".join(self._library.find(step.skill)[0] for step in steps)
-        return await self._executor.start(token, what, partial(self.play, requests=steps))
+        return await self._executor.start(token, what, partial(self.play_alone, requests=steps))
 
     @method("run.retarget")
     async def retarget(self, goal: Vector, *, token: MotionToken) -> None:
         """Moves the goal of the skill that is playing. An unfamiliar one is refused."""
         self._control.check(token)
         execution = self._executor.moving()
-        if not (invocation := self._playing.get(execution.run)) or not execution.on_last_leg:
+        if not (playing := self._playing.get(execution.run)) or not execution.on_last_leg:
             raise TuteeError("not_playing", "The goal can move only once the skill has begun.")
+        invocation = playing.invocations[-1]
         position = invocation.position(goal)
         decision = self._familiarity.judge(invocation.version, Aim(position))
         if decision.cause == "novel":
             raise InputError(f"{decision.reason} Stop, and ask with that goal.", "unfamiliar")
         await execution.retarget(position)
+        playing.expected = Expected()
 
-    async def play(self, run: Run, requests: Sequence[SkillRequest]) -> None:
-        """The part of a run that plays these skills."""
+    async def play_alone(self, run: Run, requests: Sequence[SkillRequest]) -> None:
+        """A run that is nothing but these skills. If one misses, it asks whether to go on there."""
+        left = [await self._skill_planner.invocation(each) for each in requests]
+        try:
+            run.summary.achieved = await self._play_in_turn(run, left, may_retry=True)
+        except MotionFailedError as error:
+            if error.cause in MISSES:
+                again = partial(self.play_alone, requests=requests[-len(left) :])
+                outdated = partial(self._library.outdated, *(each.version for each in left))
+                self._failure_questions.ask(run, error, again, outdated)
+            raise
+
+    async def play(
+        self, run: Run, requests: Sequence[SkillRequest], may_retry: bool = True
+    ) -> None:
+        """The part of a longer run that plays these skills. With `may_retry`, a missed grasp is
+        tried once more."""
         invocations = [await self._skill_planner.invocation(each) for each in requests]
-        with run.assuming(partial(self._library.outdated, *(x.version for x in invocations))):
-            # A skill that is aimed at objects plays alone, planned for where they are by then.
-            for is_aimed, group in groupby(invocations, key=lambda each: bool(each.targets)):
-                for blended in ([each] for each in group) if is_aimed else [list(group)]:
-                    async with self._actions.recording(blended):
-                        await self.play_blended(run, blended)
+        await self._play_in_turn(run, invocations, may_retry)
 
-    async def play_blended(self, run: Run, invocations: list[SkillInvocation]) -> None:
-        """Plays them as one motion."""
-        last = self._playing[run] = invocations[-1]
-        run.summary.skill, run.summary.version = last.version.name, last.version.number
+    async def play_trial(self, run: Run, invocation: SkillInvocation) -> None:
+        """Plays it once, and leaves its outcome for the teacher to judge."""
+        await self._play(run, _Playing([invocation], Expected(), may_retry=False))
+
+    async def _play_in_turn(
+        self, run: Run, left: list[SkillInvocation], may_retry: bool
+    ) -> bool | None:
+        """Takes each from the list once it has played. True if every outcome was seen."""
+        achieved = []
+        with run.assuming(partial(self._library.outdated, *(each.version for each in left))):
+            for blended in list(_motions(left)):
+                is_alone = len(blended) == 1
+                expected = await self._outcomes.expected(blended[0]) if is_alone else Expected()
+                async with self._actions.recording(blended):
+                    verdict = await self._play(run, _Playing(blended, expected, may_retry))
+                if verdict.achieved is False:
+                    raise MotionFailedError(verdict.cause, verdict.text)
+                achieved += [verdict.achieved] if expected.outcome.goals else []
+                del left[: len(blended)]
+        return (bool(achieved) and all(achieved)) or None
+
+    async def _play(self, run: Run, playing: _Playing) -> Verdict:
+        self._playing[run], version = playing, playing.invocations[-1].version
+        run.summary.skill, run.summary.version = version.name, version.number
         try:
             while True:
                 with suppress(StartAgainError):
-                    return await self._attempt(run, invocations)
+                    return await self._attempt(run, playing)
         finally:
             del self._playing[run]
 
-    async def _attempt(self, run: Run, invocations: list[SkillInvocation]) -> None:
-        first, last = invocations[0], invocations[-1]
-        for each in invocations:
+    async def _attempt(self, run: Run, playing: _Playing) -> Verdict:
+        invocations, last = playing.invocations, playing.invocations[-1]
+        places, motion = await self._approved_motion(run, playing)
+        shifted = last.shifted(places)
+        offsets = {n: by for n in places if (by := np.subtract(shifted[n], places[n])).any()}
+        expects_grasp = playing.expected.outcome.may_grasp and all(
+            each.version.fit.expects_grasp for each in invocations
+        )
+        watch = self._make_watch(playing.expected, expects_grasp, offsets)
+        try:
+            await self._execute(run, last, motion, places, watch)
+        except MotionFailedError as error:
+            may_retry = playing.may_retry and watch.may_retry and error.cause == "missed_grasp"
+            if may_retry and places and await watch.sees_afresh(places):
+                playing.may_retry, playing.approved = False, places
+                run.summary.notes.append(RETRIED)
+                raise StartAgainError from error
+            await self._remember(invocations, motion, Verdict(False))
+            self._explain(run, invocations, motion, error)
+            raise
+        verdict = Verdict(None)
+        if playing.expected.outcome.goals:
+            verdict = await watch.verdict(self._familiarity.leeway(last.version))
+        await self._remember(invocations, motion, verdict)
+        return verdict
+
+    async def _approved_motion(
+        self, run: Run, playing: _Playing
+    ) -> tuple[dict[str, Array], SkillMotion]:
+        """Where its targets are, and the motion for that."""
+        for each in playing.invocations:
             await self._consent.ask(run, each.version)
             notes = self._skill_planner.force_notes(each.version)
             run.summary.notes += [note for note in notes if note not in run.summary.notes]
-        places = await self._finder.find(run, last.targets)
-        motion = await self._skill_planner.motion(invocations, places)
+        places = await self._finder.find(run, playing.invocations[-1].targets)
+        motion = await self._skill_planner.motion(playing.invocations, places)
         if (slowed := motion.plan.slowed) > NOTABLY_SLOWED:
             run.summary.notes.append(f"Slowed {slowed:.3g} times, to keep within the limits.")
         run.summary.confidence = motion.confidence
+        is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)
         for question in motion.questions:
-            await self._executor.ask(run, question, partial(self._finder.moved_from, places))
-        try:
-            await self._execute(run, invocations, motion, places)
-        except MotionFailedError as error:
-            await self._remember(invocations, motion, succeeded=False)
-            if error.cause == "collision" and last.version.may_hide_force:
-                run.summary.notes.append(MAY_PRESS)
-            # Only a skill as it was taught can be corrected: otherwise the paths do not line up.
-            aim = motion.aims[0]
-            is_as_taught = first is last and aim.goal is None and not first.request.via
-            if (
-                isinstance(error, ArmTakenError)
-                and is_as_taught
-                and not any(motion.plan.bends)
-                and error.leg == motion.plan.legs - 1
-            ):
-                self._events.publish(SkillTaken(first.version, error, aim.objects))
-            raise
-        await self._remember(invocations, motion, succeeded=True)
+            if not (is_same_scene and question.confidence is not None):
+                await self._executor.ask(run, question, partial(self._finder.moved_from, places))
+        return places, motion
 
-    async def _execute(
+    def _explain(
         self,
         run: Run,
         invocations: list[SkillInvocation],
         motion: SkillMotion,
+        error: MotionFailedError,
+    ) -> None:
+        """Tells whoever can put it right."""
+        first, last, aim = invocations[0], invocations[-1], motion.aims[0]
+        if error.cause == "collision" and last.version.may_hide_force:
+            run.summary.notes.append(MAY_PRESS)
+        # Only a skill as it was taught can be corrected: otherwise the paths do not line up.
+        is_as_taught = first is last and aim.goal is None and not first.request.via
+        if (
+            isinstance(error, ArmTakenError)
+            and is_as_taught
+            and not any(motion.plan.bends)
+            and error.leg == motion.plan.legs - 1
+        ):
+            self._events.publish(SkillTaken(first.version, error, aim.objects))
+
+    async def _execute(
+        self,
+        run: Run,
+        last: SkillInvocation,
+        motion: SkillMotion,
         places: dict[str, Array],
+        watch: OutcomeWatch,
     ) -> None:
         execution = self._executor.prepare(run, motion.plan)
         execution.caution = motion.pace_at(0)
-        grasps: list[str] = []
-        expects_grasp = all(each.version.fit.expects_grasp for each in invocations)
 
         def note_grasp(grasp: Grasp) -> None:
             if run is self._executor.current:  # others may use the gripper during a pause
-                grasps.append(grasp.stage)
+                watch.note_grasp(grasp)
 
         def slow_where_unsure(_now: RobotState) -> None:
             execution.caution = motion.pace_at(run.summary.phase)
 
-        def check_grasp(_now: RobotState) -> None:
-            if expects_grasp and "closed" in grasps and grasps[-1] == "empty":
-                raise MotionFailedError("missed_grasp", "The gripper closed on nothing.")
-
-        watchers: list[Watcher] = [slow_where_unsure, check_grasp]
+        watchers: list[Watcher] = [slow_where_unsure, watch.check_grasp]
         with ExitStack() as subscriptions:
             subscriptions.enter_context(self._events.subscribed(Grasp, note_grasp))
+            subscriptions.enter_context(self._events.subscribed(Ticks, watch.note_ticks))
             if places:
-                tracker = self._make_tracker(execution, invocations[-1], places)
+                tracker = self._make_tracker(execution, last, places)
                 subscriptions.enter_context(self._events.subscribed(Grasp, tracker.note_grasp))
                 watchers.append(tracker.watch)
             await self._executor.execute(execution, *watchers)
             end = self._control.latest
             if abs(end.gripper - end.gripper_command) > GRIPPER_ARRIVED:
                 await self._executor.grip(run, end.gripper_command)
-            check_grasp(self._control.latest)
+            watch.check_grasp(self._control.latest)
 
     async def _remember(
-        self, invocations: list[SkillInvocation], motion: SkillMotion, succeeded: bool
+        self, invocations: list[SkillInvocation], motion: SkillMotion, verdict: Verdict
     ) -> None:
+        has_failed = verdict.achieved is False
         for invocation, aim in zip(invocations, motion.aims, strict=True):
-            await self._familiarity.remember(invocation.version, aim, succeeded)
+            ratio = verdict.ratio if has_failed else 0.0
+            await self._familiarity.remember(invocation.version, aim, not has_failed, ratio)
+
+
+def _motions(invocations: list[SkillInvocation]) -> Iterator[list[SkillInvocation]]:
+    """A skill that is aimed at objects plays alone, planned for where they are by then."""
+    for is_aimed, group in groupby(invocations, key=lambda each: bool(each.targets)):
+        skills = list(group)
+        yield from ([each] for each in skills) if is_aimed else [skills]

@@ -11,11 +11,15 @@ from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.affordances import AffordanceMemory
 from tutee.service.skills.commands import SkillCommands
 from tutee.service.skills.corrections import Corrections
+from tutee.service.skills.demonstration_advice import DemonstrationAdvice
 from tutee.service.skills.demos import DemoCommands
+from tutee.service.skills.failure_questions import FailureQuestions
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force import ForceCommands
 from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.outcome_watch import OutcomeWatch
+from tutee.service.skills.outcomes import Outcomes
 from tutee.service.skills.playback import Playback
 from tutee.service.skills.practice.advice import Advice
 from tutee.service.skills.practice.comparison import VersionComparer
@@ -42,6 +46,7 @@ class Skills:
     practice: Practice
     advice: Advice
     force: ForceCommands
+    familiarity: Familiarity
 
 
 async def build(
@@ -87,16 +92,23 @@ async def build(
         finder,
         make_tracker,
         actions,
+        Outcomes(library, planner, surroundings, observer),
+        partial(OutcomeWatch, control, planner.kinematics, surroundings.world),
+        FailureQuestions(control, executor, core.questions, familiarity),
         events,
     )
     previews = Previews(library, skill_planner, planner, finder)
 
     Corrections(planner, library, core.questions, teachers, events, background)
     practice = Practice(executor, planner, library, playback, storage, teachers, events)
-    advice = Advice(control, executor.recent, planner, surroundings, library, teachers, practice)
+    showing = DemonstrationAdvice(control, planner, surroundings, library, familiarity)
+    advice = Advice(
+        control, executor.recent, planner, surroundings, library, teachers, practice, showing
+    )
     force = ForceCommands(library, planner, storage, events)
 
     core.expose(commands, demos, recorder, affordances, playback, previews, practice, advice)
+    core.expose(familiarity)
     core.expose(force, RecognitionCommands(library, planner), VersionComparer(library, planner))
     return Skills(
         library,
@@ -109,4 +121,5 @@ async def build(
         practice,
         advice,
         force,
+        familiarity,
     )

@@ -307,6 +307,12 @@ class Advise(_Intent, frozen=True, tag="advise"):
             raise ValueError("a speed has no length")
 
 
+class AskWhereToShow(_Intent, frozen=True, tag="where_to_show"):
+    """Where would the next demonstration help most?"""
+
+    name: str | None = None
+
+
 class Press(_Intent, frozen=True, tag="press"):
     """Say how hard a skill presses, by default the last that was taught or ran."""
 
@@ -372,6 +378,7 @@ Intent = (
     | Coach
     | Practise
     | Advise
+    | AskWhereToShow
     | Press
     | Hint
     | Choose

@@ -1,5 +1,6 @@
-"""Sentences that improve a skill without showing it again: practice, advice and force."""
+"""Sentences that improve a skill without showing it again: practice, advice, praise and force."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,10 +8,13 @@ from tutee.protocol.methods import MotionToken
 from tutee.service.arm.executor import Executor
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Response
+from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force import ForceCommands
 from tutee.service.skills.practice.advice import Advice
 from tutee.service.skills.practice.runner import Practice
 from tutee.speech.language import Intent, intents
+
+JUDGED_WITHIN = 60.0  # seconds after a run, in which "good" or "bad" is about it
 
 
 @dataclass
@@ -21,6 +25,7 @@ class PracticeHandler:
     practice: Practice
     advice: Advice
     force: ForceCommands
+    familiarity: Familiarity
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         practice = self.practice
@@ -39,9 +44,20 @@ class PracticeHandler:
             case intents.Advise(change, where, distance, degree, name):
                 advised = await self.advice.advise(change, where, distance, name, degree)
                 return Response(advised.text)
+            case intents.AskWhereToShow(name):
+                return Response((await self.advice.advise(skill=name)).text)
+            case intents.Feedback(good) if self._has_just_played():
+                await self.familiarity.judge_last(good)
+                return self.asking.reply("noted")
             case intents.Press(newtons, pressure, degree, name):
                 return Response((await self.force.press(name, newtons, pressure, degree)).text)
         return None
+
+    def _has_just_played(self) -> bool:
+        """Whether the last thing that moved was a skill, and that has ended."""
+        is_recent = time.monotonic() < self.familiarity.last_ended_at + JUDGED_WITHIN
+        recent = self.executor.recent.list_all()
+        return is_recent and recent[-1].has_ended and recent[-1].skill is not None
 
     async def _was_interrupted(self) -> bool:
         """Whether practice was the last thing that ran, and has come to no result."""

@@ -1,4 +1,5 @@
-"""Advice on a stretch of a skill, such as "higher there" or "slower at the end"."""
+"""Advice on a stretch of a skill, such as "higher there" or "slower at the end"; and the
+robot's own, on where to show it next."""
 
 import asyncio
 from dataclasses import dataclass, field, replace
@@ -6,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.feedback.advice import AdviceChange, Part, deformation_for, describe_advice
 from tutee.planning import Planner
@@ -16,6 +18,7 @@ from tutee.service.arm.recent_runs import RecentRuns
 from tutee.service.arm.run import RunSummary
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.teachers import Teachers
+from tutee.service.skills.demonstration_advice import DemonstrationAdvice
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.practice.deformer import SkillDeformer
@@ -33,6 +36,12 @@ class Advised(Struct):
     skill: str
     version: int
     text: str
+    # Of advice on where to demonstrate: the object that matters, and its x y z; every object's; and
+    # the skill's chance of success there.
+    object: str | None = None
+    place: Array | None = None
+    places: dict[str, Array] | None = None
+    chance: float | None = None
 
 
 @dataclass(eq=False)
@@ -46,12 +55,13 @@ class Advice:
     _library: SkillLibrary
     _teachers: Teachers
     _practice: Practice
+    _demonstrations: DemonstrationAdvice
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # "higher, higher" adds up
 
     @method("skill.advise")
     async def advise(
         self,
-        change: AdviceChange,
+        change: AdviceChange | None = None,
         where: Where | None = None,
         amount: Annotated[float, Meta(gt=0, le=1e9)] | None = None,
         skill: Name | None = None,
@@ -61,9 +71,15 @@ class Advice:
 
         `where` is start, middle or end; a phase, or two; or "there", where its run is or was
         stopped. `amount` is metres, or a factor for the pace; `degree` scales the usual amount.
+        With no `change`, it changes nothing, and says where the next demonstration would help most.
         """
         last, teacher = self._last_run(skill), self._teachers.current
-        if not (name := skill or (last and last.skill)):
+        name = skill or (last.skill if last else None)
+        if not change:
+            if where is not None or amount is not None:
+                raise InputError("Say what to `change` there, such as higher.", "bad_params")
+            return await self._where_to_show(name)
+        if not name:
             raise TuteeError("no_run", "No skill has run yet. Play one, or say which you mean.")
         if where == "there":
             where = self._there(last)
@@ -82,6 +98,14 @@ class Advice:
             taught = await revision.keep(draft, f"making {original.name} {words}")
         text = " ".join([f"{taught.skill} is now {words}.", *taught.notes])
         return Advised(taught.skill, taught.version, text)
+
+    async def _where_to_show(self, skill: str | None) -> Advised:
+        entries = self._library.entries
+        if not (skill := skill or max(entries, key=lambda n: entries[n].version, default=None)):
+            raise TuteeError("unknown_skill", "There is no skill yet. Show me one anywhere.")
+        version = await self._library.version(skill)
+        places, thing, chance, text = await self._demonstrations.suggest(version)
+        return Advised(version.name, version.number, text, thing, places[thing], places, chance)
 
     def _last_run(self, skill: str | None) -> RunSummary | None:
         name = self._library.find(skill)[0] if skill else None

@@ -257,7 +257,7 @@ class Practice:
                     draft = await asyncio.to_thread(generator.draft, weights, "")
                     version = original._replace(skill=draft.version.skill)
                 trial = SkillInvocation(request, version, planner, may_bend=False)
-                await self._playback.play_blended(run, [trial])
+                await self._playback.play_trial(run, trial)
                 break
             except InputError:
                 if run.trace.length or weights is candidates[-1]:
