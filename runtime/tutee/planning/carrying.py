@@ -7,10 +7,19 @@ import numpy as np
 from tutee._native.collision import IGNORE
 from tutee.arrays import Array
 from tutee.planning.body_model import BodyModel, Floats
-from tutee.planning.scene_model import Contacts, SceneModel, Thing, with_opening
+from tutee.planning.scene_model import (
+    ANY_OBJECT,
+    ANY_OBSTACLE,
+    FLOOR,
+    Contacts,
+    Pair,
+    SceneModel,
+    Thing,
+    with_opening,
+)
 from tutee.world import Scene, poses
 from tutee.world.body import Part
-from tutee.world.scene import Carried
+from tutee.world.scene import WALL, Carried
 from tutee.world.shapes import cover_box
 
 CARRIED = "(carried)"  # its name among the links
@@ -21,6 +30,13 @@ SQUEEZE = 0.003  # metres nearer to it that closing must bring them; a hinged ja
 OPENINGS = np.linspace(0, 1, 17)
 SET_DOWN = 0.008  # metres by which a carried object may overlap what it stands on
 LIFT = 0.02  # metres that must take it clear of that
+IN_BOTTOM = WALL + SET_DOWN  # metres by which an object may be in the bottom of a hollow one
+LANDED = 0.004  # metres by which a stream may take a carried object into what it stands on
+SET_DOWN_ANYWHERE: Contacts = {
+    (CARRIED, ANY_OBJECT): LANDED + WALL,
+    (CARRIED, ANY_OBSTACLE): LANDED,
+    (CARRIED, FLOOR): LANDED,
+}
 
 
 class Carrying:
@@ -29,7 +45,7 @@ class Carrying:
     def __init__(self, body: BodyModel) -> None:
         self._body = body
         frames = body.body.frames
-        hand = [i for i, part in enumerate(body.parts) if body.is_on_hand(part)]
+        self._hand = hand = [i for i, part in enumerate(body.parts) if body.is_on_hand(part)]
         self._moving = [i for i in hand if frames[body.parts[i].frame].column == body.joints]
         # A single finger closes against the hand, and a hand of one part has its fingers in it.
         self.fingers = self._moving if len(self._moving) > 1 else hand
@@ -39,8 +55,7 @@ class Carrying:
         """The objects that the fingers would meet by closing, and do not merely stand on."""
         if not model.scene.objects:
             return []
-        near = np.full_like(model.allowed, IGNORE)
-        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
+        near, objects = model.ignored(), model.rows(ANY_OBJECT)
         near[np.ix_(objects, self.fingers)] = -FINGER_REACH
         closing = _closing(joints)
         closed, opened = (
@@ -59,13 +74,16 @@ class Carrying:
         box = objects_left.pop(name := min(met, key=lambda n: np.prod(scene.objects[n].size)))
         in_hand = poses.compose(poses.invert(self._body.hand_pose(joints)), box.pose)
         opening = self._opening_at(model, joints, name)
-        return scene.with_objects(objects_left, Carried(name, box.at(in_hand), opening))
+        carried = Carried(name, box.at(in_hand), opening)
+        held = SceneModel(self.body_with(carried), scene.with_objects(objects_left, carried))
+        fitted = self._fitted(held, with_opening(joints, opening))
+        return scene.with_objects(objects_left, carried._replace(fitted=fitted))
 
     def released(self, scene: Scene, joints: Array) -> Scene:
         """The scene once the fingers have opened, with the object where they left it."""
         if not scene.carried:
             return scene
-        name, box, _ = scene.carried
+        name, box, *_ = scene.carried
         placed = box.at(poses.compose(self._body.hand_pose(joints), box.pose))
         return scene.with_objects(scene.objects | {name: placed}, None)
 
@@ -74,24 +92,44 @@ class Carrying:
         and the object, and the object and whatever it stands on at either end."""
         if not model.scene.carried:
             return {}
-        near = np.full_like(model.allowed, IGNORE)
-        near[len(model.body.parts) :, len(model.body.parts) - 1] = -SET_DOWN / 2
-        lowered = SceneModel(model.body, model.scene.lowered(LIFT))
         supports = {
-            pair: SET_DOWN
+            pair: IN_BOTTOM if _is_hollow(model, pair[1]) else SET_DOWN
             for end in ends
-            for pair in model.contacts(end, near).keys() - lowered.contacts(end, near).keys()
+            for pair in _supports(model, end)
         }
         return supports | self.gripping(model.scene.carried.name)
 
+    def landing(self, model: SceneModel, position: Floats) -> Contacts:
+        """How far a stream may lower the carried object into whatever is just under it."""
+        return {
+            pair: LANDED + WALL * _is_hollow(model, pair[1])
+            for pair in (_supports(model, position) if model.scene.carried else ())
+        }
+
+    def handling(self) -> Contacts:
+        """What a person may touch on purpose: with the hand and its load, any object, and the
+        surface of the floor and of obstacles."""
+        depths = {ANY_OBJECT: IGNORE, ANY_OBSTACLE: SET_DOWN, FLOOR: SET_DOWN}
+        links = [CARRIED, *(self._body.names[i] for i in self._hand)]
+        return {(link, thing): depth for link in links for thing, depth in depths.items()}
+
     def gripping(self, name: str) -> dict[tuple[str, Thing], float]:
         return {(self._body.names[i], Thing("object", name)): IGNORE for i in self.fingers}
+
+    @staticmethod
+    def _fitted(model: SceneModel, position: Floats) -> frozenset[tuple[str, str]]:
+        """What an object's box is deep in as it is taken, and does not just stand on: a handle's
+        door, a ring's peg. The box then says nothing of whether they touch."""
+        deep = _against_load(model, SET_DOWN)
+        found = model.contacts(position, deep).keys() & model.below(LIFT).contacts(position, deep)
+        things = (thing for _, thing in found if thing.kind != "side")
+        return frozenset(thing for thing in things if not _is_hollow(model, thing))
 
     def _opening_at(self, model: SceneModel, joints: Array, name: str) -> float:
         """The widest at which every finger has met the object."""
         openings = []
         for finger in self._moving:
-            allowed = np.full_like(model.allowed, IGNORE)
+            allowed = model.ignored()
             allowed[model.rows(Thing("object", name)), finger] = 0
             openings.append(OPENINGS[model.collides(_closing(joints), allowed)].max(initial=0))
         return float(min(openings, default=0))
@@ -103,6 +141,25 @@ class Carrying:
         spheres[:, 2] += height / 2
         spheres[:, :3] = poses.transform(carried.box.pose, spheres[:, :3])
         return self._body.carrying(Part(CARRIED, self._body.hand, spheres))
+
+
+def _supports(model: SceneModel, position: Floats) -> set[Pair]:
+    """The carried object, with each thing that it stands on or all but does."""
+    near = _against_load(model, -SET_DOWN / 2)
+    if not (touching := model.contacts(position, near)):
+        return set()
+    return touching.keys() - model.below(LIFT).contacts(position, near).keys()
+
+
+def _against_load(model: SceneModel, overlap: float) -> Floats:
+    """The table that checks only the carried object, and only against the scene."""
+    table = model.ignored()
+    table[len(model.body.parts) :, len(model.body.parts) - 1] = overlap
+    return table
+
+
+def _is_hollow(model: SceneModel, thing: Thing) -> bool:
+    return thing.kind == "object" and model.scene.objects[thing.name].hollow
 
 
 def _closing(joints: Array) -> Floats:

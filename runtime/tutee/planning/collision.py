@@ -15,9 +15,10 @@ from tutee._native.polyline import simplified
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning.body_model import BodyModel, Floats
-from tutee.planning.carrying import CARRIED, CLOSED, SET_DOWN, Carrying
+from tutee.planning.carrying import CARRIED, CLOSED, IN_BOTTOM, SET_DOWN, Carrying
 from tutee.planning.scene_model import (
     ANY_LINK,
+    ANY_OBJECT,
     FLOOR,
     Contacts,
     Pair,
@@ -30,11 +31,9 @@ from tutee.planning.scene_model import (
 from tutee.robots import Robot
 from tutee.world import Kinematics, Scene
 from tutee.world.body import BASE_FRAME, Body
-from tutee.world.scene import WALL
 
 RESTING = 0.0025  # metres of overlap that a link shows when it only rests on a surface
 INSIDE = 0.01  # metres of overlap beyond which the arm is in an obstacle, and not against it
-IN_BOTTOM = WALL + SET_DOWN  # metres by which an object may be in the bottom of a hollow one
 LEAVING_STEP = 0.02  # radians after which a contact that is being left is measured again
 OUTWARD = 0.1  # the least share of its travel by which a tool that leaves must get less deep
 SPACING = 1e-3  # radians between the positions at which contacts are measured
@@ -85,6 +84,10 @@ class ArmCollisions:
         model = SceneModel(self.carrying.body_with(scene.carried), scene)
         fixed = [i for i, part in enumerate(model.body.parts) if part.frame == BASE_FRAME]
         model.allowed[len(model.body.parts) :, fixed] = IGNORE  # no motion would help
+        if scene.carried and (fitted := scene.carried.fitted):
+            model.allowed[
+                [thing in fitted for thing in model.things], len(model.body.parts) - 1
+            ] = IGNORE
         return model
 
     def check(self, path: Array, gripper: Array | None, given: Circumstances) -> Checked:
@@ -155,9 +158,8 @@ class ArmCollisions:
 
     def without_grasps(self, model: SceneModel, allowed: Floats) -> Floats:
         """`allowed`, with the fingers free to touch any object."""
-        objects = [row for row, thing in enumerate(model.things) if thing.kind == "object"]
         allowed = allowed.copy()
-        allowed[np.ix_(objects, self.carrying.fingers)] = IGNORE
+        allowed[np.ix_(model.rows(ANY_OBJECT), self.carrying.fingers)] = IGNORE
         return allowed
 
     def stretches(self, path: Array, gripper: Array | None, given: Circumstances) -> list[Stretch]:

@@ -20,7 +20,7 @@ from tutee.planning.plan import JointGoal, Leg, MotionPlan, MotionStep
 from tutee.planning.rehearsal import encode, rehearse
 from tutee.planning.retiming import Retimer
 from tutee.planning.routing import Route, Router
-from tutee.planning.scene_model import deepest, without_targets
+from tutee.planning.scene_model import Contacts, deepest, without_targets
 from tutee.robots import Robot
 from tutee.world import Scene
 from tutee.world.body import Body
@@ -132,10 +132,13 @@ class Planner:
         after, overlaps = self.collisions.check(plan.path[rest], plan.gripper[rest], plan.given)
         return replace(plan, given=replace(plan.given, excused=after.excused), overlaps=overlaps)
 
-    def stream(self, here: Array, response: float, scene: Scene) -> MotionPlan:
+    def stream(
+        self, here: Array, response: float, scene: Scene, excused: Contacts | None = None
+    ) -> MotionPlan:
         """A plan that follows whatever goal it is given. Each goal must be checked as it comes."""
         leg = Leg(MotionStep(follow(here, response)), here[None])
-        return MotionPlan(encode([leg]), 1, Circumstances(scene), here[None], 1, is_stream=True)
+        given = Circumstances(scene, excused=excused or {})
+        return MotionPlan(encode([leg]), 1, given, here[None], 1, is_stream=True)
 
     def check_range(self, path: Array) -> None:
         for limit, side in ((self._upper, 1), (self._lower, -1)):

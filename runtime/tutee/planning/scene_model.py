@@ -28,6 +28,7 @@ class Thing(NamedTuple):
 
 FLOOR = Thing("side", "-z")
 ANY_LINK = ""
+ANY_OBJECT, ANY_OBSTACLE = Thing("object", ""), Thing("obstacle", "")
 
 Pair = tuple[str, Thing]  # a link's name, and what it touches
 Contacts = Mapping[Pair, float]  # metres by which each pair overlaps
@@ -57,6 +58,7 @@ class SceneModel:
         self.allowed = np.zeros((len(at_sides) + len(solids), at_sides.shape[1]), np.float32)
         self.allowed[: len(at_sides)] = at_sides
         self.allowed[:, len(body.parts) :] = IGNORE
+        self._lowered: dict[float, SceneModel] = {}
 
     @cached_property
     def things(self) -> list[Thing]:
@@ -65,6 +67,14 @@ class SceneModel:
         for name, box in self.scene.objects.items():
             things += [Thing("object", name)] * len(_packed_box(box))
         return things
+
+    @cached_property
+    def _rows(self) -> dict[Thing, list[int]]:
+        rows: dict[Thing, list[int]] = {}
+        for row, thing in enumerate(self.things):
+            for key in (thing, thing._replace(name="")):
+                rows.setdefault(key, []).append(row)
+        return rows
 
     def checker(self, allowed: Floats | None = None) -> Checker:
         return Checker(
@@ -128,7 +138,17 @@ class SceneModel:
 
     def rows(self, thing: Thing) -> list[int]:
         """A hollow object has several, and a thing that is not in the scene has none."""
-        return [row for row, each in enumerate(self.things) if each == thing]
+        return self._rows.get(thing, [])
+
+    def ignored(self) -> Floats:
+        """The table that allows everything."""
+        return np.full_like(self.allowed, IGNORE)
+
+    def below(self, metres: float) -> "SceneModel":
+        """With all but the arm and what it carries that much lower."""
+        if metres not in self._lowered:
+            self._lowered[metres] = SceneModel(self.body, self.scene.lowered(metres))
+        return self._lowered[metres]
 
     def pair(self, row: int, column: int) -> Pair:
         return self.body.parts[column].name, self.things[row]

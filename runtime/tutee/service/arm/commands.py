@@ -63,6 +63,7 @@ class ArmCommands:
     @method("robot.gripper")
     async def grip(self, opening: Fraction, *, token: MotionToken) -> Gripped:
         """Moves the gripper, 0 closed to 1 open, and replies when it has come to rest."""
+        self._executor.check_grip(opening)
         if not await self._gripper.move(token, opening):
             raise TuteeError("stopped", "A pause halted the gripper. Ask again.")
         return Gripped(self._control.latest.gripper, self._control.latest.grip.name.lower())

@@ -13,7 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.planning import STEP, MotionPlan, Planner
 from tutee.planning.collision import Circumstances
-from tutee.planning.scene_model import Thing
+from tutee.planning.scene_model import Contacts, Thing, deepest
 from tutee.service.arm.collision_feed import CollisionFeed
 from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run, RunEndedError, cause_of
@@ -176,6 +176,12 @@ class Execution:
     def stop_waiting(self) -> None:
         """No correction is on its way."""
         self._waiting_pace = math.inf
+
+    def excuse(self, contacts: Contacts) -> None:
+        """Allows these overlaps too, from the next tick on."""
+        given = replace(self.plan.given, excused=deepest(self.plan.given.excused, contacts))
+        self.plan = replace(self.plan, given=given)
+        self._check_scene(always=True)
 
     def obstacles_on_arm(self) -> list[Thing]:
         """Those that the arm is inside, and has not been allowed to leave."""

@@ -248,13 +248,20 @@ class Executor:
                 await self._ask_inside(run, obstacles, "Move the gripper there")
                 allowed.update(obstacles)
                 continue
-            if not obstacles and (now := self._control.latest).gripper_command != opening:
-                given = Circumstances(self._surroundings.scene, now.opening)
-                self._planner.collisions.check_grip(now.commanded, opening, given)
+            self.check_grip(opening)
             if run.summary.outcome != "running":
                 self._announce(run, "running")
             if await self._gripper.move(run.token, opening):
                 return
+
+    def check_grip(self, opening: float) -> None:
+        """Refuses to move the fingers into something. A person who guides the arm may do that,
+        and fingers that are inside an obstacle already may have to."""
+        now, scene = self._control.latest, self._surroundings.scene
+        is_held = self._control.condition.state == "holding" and self._control.robot.has_gripper
+        if is_held and now.gripper_command != opening and not self._obstacles_on_arm(scene):
+            given = Circumstances(scene, now.opening)
+            self._planner.collisions.check_grip(now.commanded, opening, given)
 
     async def idle(self, run: Run, is_over: Callable[[], bool], timeout: float = math.inf) -> bool:
         """Keeps the arm at rest until then. False after `timeout` seconds, not counting pauses."""

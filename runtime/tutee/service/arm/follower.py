@@ -11,6 +11,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning import MotionPlan, Planner
 from tutee.planning.collision import Circumstances
+from tutee.planning.scene_model import Contacts
 from tutee.planning.stream_check import StreamCheck
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
@@ -43,6 +44,7 @@ class TargetFollower:
         self.gripper: float | None = None  # not yet sent
         self.blocked = ""
         self.is_over = False
+        self.excused: Contacts = {}  # what the person who steers it may touch
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._kinematics, limits = planner.kinematics, control.robot.limits
         self._velocity = VELOCITY_SHARE * np.array(limits.velocity)
@@ -55,7 +57,9 @@ class TargetFollower:
 
     def plan(self) -> MotionPlan:
         self.goal = self._control.latest.commanded
-        return self._planner.stream(self.goal, self._response, self._surroundings.scene)
+        return self._planner.stream(
+            self.goal, self._response, self._surroundings.scene, self.excused
+        )
 
     def aim_at_joints(self, positions: Array) -> None:
         self._set_aim(lambda _: positions)
@@ -107,7 +111,7 @@ class TargetFollower:
         here = state.commanded
         if state.held:
             return here
-        given = Circumstances(self._surroundings.scene, state.opening)
+        given = Circumstances(self._surroundings.scene, state.opening, self.excused)
         cap = self._control.robot.tool_speed or math.inf
         if state.wrench is not None:
             cap = min(cap, self._speed_for_limit(state.wrench[:3], here, target))
@@ -117,8 +121,7 @@ class TargetFollower:
         ahead = self._towards(self.goal, target, dt, cap)
         goal = self._towards(here, ahead, LEAD * self._response, cap)
         self._planner.check_range(np.array([here, goal]))
-        self._check.check(here, goal, given)
-        return goal
+        return self._check.check(here, goal, given)
 
     def _speed_for_limit(self, force: Array, here: Array, target: Array) -> float:
         robot, near = self._control.robot, self._towards(here, target, LONGEST_STEP, math.inf)

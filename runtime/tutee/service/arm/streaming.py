@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -17,6 +17,7 @@ from tutee.service.arm.executor import Executor, Script
 from tutee.service.arm.follower import TargetFollower
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.arm.run import Run, cause_of
+from tutee.service.arm.state import RobotState
 from tutee.service.arm.surroundings import ObjectSeen, Surroundings
 from tutee.service.core.events import Events
 from tutee.world import poses
@@ -35,8 +36,14 @@ class Followed(Struct):
     blocked: str  # why the arm is not going on to the target, if it is not
 
 
+class Showing(NamedTuple):
+    """An event: a demonstration has begun, or has ended."""
+
+    is_on: bool
+
+
 class Streaming:
-    """Owns the open stream, of which there is at most one."""
+    """Owns the open stream, of which there is at most one, and whether it is a demonstration."""
 
     def __init__(
         self,
@@ -50,11 +57,20 @@ class Streaming:
         self._surroundings, self._events = surroundings, events
         self._streams: dict[str, tuple[TargetFollower, Run]] = {}
         events.subscribe(Stopped, lambda _: self._streams.clear())
+        self._showing = Showing(False)
+        events.subscribe(Showing, self._note_showing)
 
     @method("stream.start")
-    async def start(self, timeout: Timeout = 0.25, *, token: MotionToken) -> Opened:
-        """Takes the arm for teleoperation. It stops if no target comes for `timeout` seconds."""
+    async def start(
+        self, timeout: Timeout = 0.25, touch: bool = False, *, token: MotionToken
+    ) -> Opened:
+        """Takes the arm for teleoperation. It stops if no target comes for `timeout` seconds.
+
+        With `touch`, or once it is being recorded, the hand may push objects and land on surfaces.
+        """
         follower = TargetFollower(self._control, self._planner, self._surroundings, token, timeout)
+        if touch:
+            follower.excused = self._planner.collisions.carrying.handling()
         return await self._open(follower, "teleoperation", lambda run: self._follow(run, follower))
 
     @method("stream.target")
@@ -121,14 +137,25 @@ class Streaming:
         return Opened(started.run, secret, started.question)
 
     async def _follow(self, run: Run, follower: TargetFollower, *watchers: Watcher) -> None:
+        handling = self._planner.collisions.carrying.handling()
+        follower.excused = handling if self._showing.is_on else follower.excused
         execution = self._executor.prepare(run, follower.plan(), follower.timeout, can_pause=False)
+
+        def touch_while_showing(_: RobotState) -> None:
+            if self._showing.is_on and not follower.excused:
+                execution.excuse(handling)
+                follower.excused = handling
+
         try:
-            await self._executor.execute(execution, *watchers, follower.step)
+            await self._executor.execute(execution, *watchers, touch_while_showing, follower.step)
         except TuteeError as error:
             if not (follower.is_over and cause_of(error) == "stopped"):
                 raise
         finally:
             follower.is_over = True
+
+    def _note_showing(self, showing: Showing) -> None:
+        self._showing = showing
 
     def _find(self, stream: str) -> tuple[TargetFollower, Run]:
         found = self._streams.get(stream)

@@ -23,6 +23,7 @@ from tutee.protocol.types import Name, Text
 from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Gripper
 from tutee.service.arm.state import Ticks
+from tutee.service.arm.streaming import Showing
 from tutee.service.arm.surroundings import ObjectSeen, Surroundings
 from tutee.service.core.autosave import Autosave
 from tutee.service.core.background import Background
@@ -303,4 +304,5 @@ class Recorder:
             self.end()
 
     def _announce(self) -> None:
+        self._events.publish(Showing(self.progress.state == "on"))
         self._events.publish(self.progress)
