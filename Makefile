@@ -29,7 +29,7 @@ lint: .venv/test.stamp .venv/compiled
 	$(BIN)/stubtest tutee._native --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt
 
 # Other people's benchmarks pin their own versions, so each has an environment of its own.
-JOBS := $(if $(filter jobs%,$(or $(AREA),jobs)),.venv/metaworld/installed)
+JOBS := $(if $(filter jobs%,$(or $(AREA),jobs)),$(patsubst %,.venv/%/installed,metaworld robosuite))
 
 bench: .venv/bench.stamp .venv/compiled .venv/ros/installed $(JOBS)
 	$(BIN)/python -m benchmarks $(AREA)
