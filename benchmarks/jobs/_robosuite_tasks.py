@@ -60,7 +60,7 @@ class JudgedArm(MujocoArm):
     def __init__(self, settings):
         super().__init__(settings)
         self.scene = Camera(self.scene)
-        self._states = Path(settings.model).with_name("states").open("ab", buffering=0)  # noqa: SIM115
+        self._states = Path(settings.model).with_name("states").open("ab", buffering=0)
 
     def read(self, reading):
         fresh = super().read(reading)

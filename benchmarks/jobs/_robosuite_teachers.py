@@ -60,7 +60,7 @@ def stack(_model, data):
     yaw = yaw_of(top, QUARTER)
     if np.hypot(x, y) < 0.1:
         yaw = (yaw_of(top, QUARTER, near=np.arctan2(y, x)) + QUARTER) % np.pi - QUARTER
-    place = bottom[:3] + [0, 0, 0.025 + 0.02 + 0.004]
+    place = np.add(bottom[:3], [0, 0, 0.025 + 0.02 + 0.004])
     return pick(top[:3], yaw) + put(place, yaw_of(bottom, QUARTER, near=yaw), up=0.07)
 
 
@@ -114,7 +114,7 @@ def door(model, data):
 def wipe(model, data):
     """Three strokes over all of the table that can be dirty, wherever the dirt is. They are slow,
     and lean on the sponge's edge, since a flat one rises off MuJoCo's table as it slides."""
-    top = data.body("table").xpos + [0, 0, model.geom("table_collision").size[2]]
+    top = np.add(data.body("table").xpos, [0, 0, model.geom("table_collision").size[2]])
     corners = [(-0.09, -0.25), (-0.09, 0.25), (0, 0.25), (0, -0.25), (0.09, -0.25), (0.09, 0.25)]
     on_table = [top + np.array([x, y, -0.001]) for x, y in corners]
     marks = [

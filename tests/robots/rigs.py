@@ -124,7 +124,7 @@ class MujocoFr3(Rig):
     driver, senses_grip = "mujoco", True
 
     def settings(self):
-        return {"model": write_fr3(self.folder, post=True).name}
+        return {"model": write_fr3(self.folder, post=True).name, "publish": False}
 
     def build_wall(self):
         self.daemon.run("robot.move", positions=BESIDE_POST, speed=4)

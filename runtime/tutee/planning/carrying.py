@@ -1,5 +1,6 @@
 """Works out which object the fingers hold. It is then part of the arm, until they open."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -106,10 +107,9 @@ class Carrying:
             for pair in (_supports(model, position) if model.scene.carried else ())
         }
 
-    def handling(self) -> Contacts:
-        """What a person may touch on purpose: with the hand and its load, any object, and the
-        surface of the floor and of obstacles."""
-        depths = {ANY_OBJECT: IGNORE, ANY_OBSTACLE: SET_DOWN, FLOOR: SET_DOWN}
+    def handling(self, surfaces: Iterable[Thing]) -> Contacts:
+        """Lets the hand and its load push any object, and rest on those surfaces."""
+        depths = {ANY_OBJECT: IGNORE} | dict.fromkeys(surfaces, SET_DOWN)
         links = [CARRIED, *(self._body.names[i] for i in self._hand)]
         return {(link, thing): depth for link in links for thing, depth in depths.items()}
 

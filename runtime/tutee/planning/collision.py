@@ -85,9 +85,8 @@ class ArmCollisions:
         fixed = [i for i, part in enumerate(model.body.parts) if part.frame == BASE_FRAME]
         model.allowed[len(model.body.parts) :, fixed] = IGNORE  # no motion would help
         if scene.carried and (fitted := scene.carried.fitted):
-            model.allowed[
-                [thing in fitted for thing in model.things], len(model.body.parts) - 1
-            ] = IGNORE
+            rows = [thing in fitted for thing in model.things]
+            model.allowed[rows, len(model.body.parts) - 1] = IGNORE
         return model
 
     def check(self, path: Array, gripper: Array | None, given: Circumstances) -> Checked:

@@ -117,9 +117,8 @@ class Carried(NamedTuple):
     name: str
     box: Box  # in the frame of the arm's last joint
     opening: float = 0.0  # of the gripper, below which the object keeps it from closing
-    fitted: frozenset[tuple[str, str]] = (
-        frozenset()
-    )  # the kind and name of each thing that it is in
+    # The kind and name of each thing that it was taken from deep in, such as a handle's door.
+    fitted: frozenset[tuple[str, str]] = frozenset()
 
 
 class Scene:

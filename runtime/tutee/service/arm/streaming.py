@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from tutee.errors import InputError, TuteeError
 from tutee.planning import Planner
+from tutee.planning.scene_model import ANY_OBSTACLE, FLOOR, Thing
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Fraction, Name, Number, Pose, Vector
 from tutee.service.arm.control import Control, Stopped
@@ -66,11 +67,12 @@ class Streaming:
     ) -> Opened:
         """Takes the arm for teleoperation. It stops if no target comes for `timeout` seconds.
 
-        With `touch`, or once it is being recorded, the hand may push objects and land on surfaces.
+        While it is recorded, the hand may push objects. With `touch` it always may, and may also
+        rest on the floor and on obstacles.
         """
         follower = TargetFollower(self._control, self._planner, self._surroundings, token, timeout)
         if touch:
-            follower.excused = self._planner.collisions.carrying.handling()
+            follower.excused = self._planner.collisions.carrying.handling([FLOOR, ANY_OBSTACLE])
         return await self._open(follower, "teleoperation", lambda run: self._follow(run, follower))
 
     @method("stream.target")
@@ -137,14 +139,16 @@ class Streaming:
         return Opened(started.run, secret, started.question)
 
     async def _follow(self, run: Run, follower: TargetFollower, *watchers: Watcher) -> None:
-        handling = self._planner.collisions.carrying.handling()
-        follower.excused = handling if self._showing.is_on else follower.excused
         execution = self._executor.prepare(run, follower.plan(), follower.timeout, can_pause=False)
+        always = follower.excused
 
         def touch_while_showing(_: RobotState) -> None:
-            if self._showing.is_on and not follower.excused:
-                execution.excuse(handling)
-                follower.excused = handling
+            if not self._showing.is_on:
+                follower.excused = always
+            elif not follower.excused:
+                fixed = (Thing("obstacle", n) for n in self._surroundings.simulated_obstacles())
+                follower.excused = self._planner.collisions.carrying.handling(fixed)
+                execution.excuse(follower.excused)
 
         try:
             await self._executor.execute(execution, *watchers, touch_while_showing, follower.step)

@@ -106,6 +106,11 @@ class Surroundings:
         names, self._simulated = list(self._simulated), {}
         self._place(*names)
 
+    def simulated_obstacles(self) -> list[str]:
+        """Those that no client has declared."""
+        shapes = self._simulated.items()
+        return [name for name, shape in shapes if self.scene.obstacles.get(name) is shape]
+
     def snapshot(self) -> Snapshot:
         return Snapshot(self.scene, self.world.visible(time.monotonic()))
 
