@@ -1,14 +1,17 @@
 """Why the teacher left alone some things that a loop would fit."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from functools import cache
+from itertools import groupby
 
 from tutee.plans import steps as s
 from tutee.plans.conditions import separating_tests
 from tutee.plans.description_costs import ObjectSample
 from tutee.plans.evidence import Evidence
+from tutee.plans.orders import Turns, orders_of
 from tutee.plans.segments import Segment
 from tutee.plans.situation import NO_ROLES, Roles, Situation, Thing
 from tutee.plans.target_descriptions import lasting
@@ -42,6 +45,7 @@ class Leftovers:
             self.demo_of += [number] * len(rest)
         self._last = {segment.demo: segment for segment in segments}
         self.reason = cache(self._find_reason)
+        self.selections = cache(self._count_selections)
         self._is_guarded = cache(self._could_be_guarded)
 
     def cost(
@@ -58,6 +62,23 @@ class Leftovers:
             return COUNT, count
         # The same thing was treated differently elsewhere. A guard or the teacher must tell.
         return UNEXPLAINED * len(unexplained), None
+
+    def turns(self, covered: Collection[int], spare: Collection[int]) -> list[Turns]:
+        return [
+            Turns(
+                [self.samples[index] for index in indices],
+                [self.samples[index] for index in sorted(spare) if self.demo_of[index] == demo],
+            )
+            for demo, indices in groupby(sorted(covered), key=self.demo_of.__getitem__)
+        ]
+
+    def _count_selections(self, covered: frozenset[int], spare: frozenset[int]) -> float:
+        """The logarithm of the ways to take so many and leave the rest, unless an order tells."""
+        spare = frozenset(index for index in spare if not self.was_handled(index))
+        turns = self.turns(covered, spare) if spare else []
+        if not turns or orders_of(turns, is_piled=False, shows_in_result=False):
+            return 0.0
+        return sum(math.log(math.comb(len(t.taken) + len(t.left), len(t.left))) for t in turns)
 
     def _count(self, counts: Counter[int]) -> int | str | None:
         """How many were taken each time, or the feature that said so."""

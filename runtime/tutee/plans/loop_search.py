@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby, product
+from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from tutee.plans.description_costs import (
 from tutee.plans.doubts import Assumption, Doubt
 from tutee.plans.evidence import Evidence
 from tutee.plans.leftovers import Leftovers, Reason
-from tutee.plans.orders import Turns, orders_of
+from tutee.plans.orders import orders_of
 from tutee.plans.rivals import subject_doubts
 from tutee.plans.segments import Segment
 from tutee.plans.situation import PILE
@@ -69,9 +69,11 @@ class _Loop(NamedTuple):
     covered: frozenset[int]
     cost: float  # without its targets
     at_most: int | str | None
+    selections: float  # the logarithm of the ways to choose its things, if it leaves spares
 
     def total(self, weights: Weights) -> float:
-        return self.cost + sum(weights.of(option, self.covered) for option in self.options)
+        targets = sum(weights.of(option, self.covered) for option in self.options)
+        return self.cost + targets + weights.free * self.selections
 
 
 class LoopSearch:
@@ -112,7 +114,8 @@ class LoopSearch:
         return best, next(rivals, [])
 
     def _cost(self, cover: Sequence[_Loop]) -> float:
-        return sum(loop.cost + self._targets.cost(loop.options, loop.covered) for loop in cover)
+        targets = sum(self._targets.cost(loop.options, loop.covered) for loop in cover)
+        return targets + sum(loop.cost + FAIR.free * loop.selections for loop in cover)
 
     def targets_only(self) -> StepPattern | None:
         """For the end of a turn, whose thing has been chosen already."""
@@ -229,9 +232,11 @@ class LoopSearch:
         for subject in subjects:
             covered, left = subject.fits & aimed, subject.fits - aimed
             cost, at_most = self._left.cost(covered, [i for i in left if not reasons[i]])
+            spare = frozenset(index for index in left if reasons[index] != Reason.DONE)
             cost += no_room * any(reasons[index] == Reason.NO_ROOM for index in left)
             cost += LOOP + self._evidence.priced(s.Each(subject.which, ()), subject.cost)
-            yield _Loop(subject, options, covered, cost, at_most)
+            selections = self._left.selections(covered, spare)
+            yield _Loop(subject, options, covered, cost, at_most, selections)
 
     def _find_ranges(
         self, plain: Description, wanted: frozenset[int], unwanted: frozenset[int]
@@ -299,13 +304,7 @@ class LoopSearch:
     def _orders(
         self, loop: _Loop, targets: Sequence[s.Which | None], spare: list[int]
     ) -> list[s.Order]:
-        turns = [
-            Turns(
-                [self._left.samples[index] for index in indices],
-                [self._left.samples[index] for index in spare if self._left.demo_of[index] == demo],
-            )
-            for demo, indices in groupby(sorted(loop.covered), key=self._left.demo_of.__getitem__)
-        ]
+        turns = self._left.turns(loop.covered, spare)
         whiches = list(filter(None, targets))
         is_piled = any(which.top and not which.first for which in whiches)
         in_turn = any(which.grid or (which.first and not which.top) for which in whiches)

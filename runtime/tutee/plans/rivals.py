@@ -107,7 +107,7 @@ def target_doubts(
 
     if step() in answers.preferred:
         return
-    if chosen.is_ambiguous and not chosen.is_free:
+    if chosen.is_ambiguous and (chosen.has_labels or not chosen.is_free):
         yield Assumption("choice", step())
     unordered = structs.replace(which, first=None)
     rivals = [

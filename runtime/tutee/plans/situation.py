@@ -422,7 +422,7 @@ class FeatureChange(Struct, frozen=True):
     """How a feature changed during a pause."""
 
     ago: float  # seconds from its last change to the end of the pause
-    earlier: tuple[Value, ...]  # its value before that change; of a number, its least and greatest
+    earlier: tuple[Value, ...]  # its value before that change; of a number, some, in order
 
 
 class Pause(Struct, frozen=True):

@@ -275,7 +275,11 @@ def _ordered(parent: TargetOption, choices: Choices, seed: int) -> Iterator[Targ
         first = structs.replace(which.first, then=order) if which.first else order
         cost = SUPPORT if order.attribute in numbers and not which.first else ORDER
         yield TargetOption(
-            _with(parent, first=first), parent.cost + cost, found, parent.is_free or is_free
+            _with(parent, first=first),
+            parent.cost + cost,
+            found,
+            parent.is_free or is_free,
+            parent.has_labels or (is_free and _has_labels(parent, choices)),
         )
 
 

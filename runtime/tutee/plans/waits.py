@@ -1,7 +1,7 @@
 """Learns what the teacher was waiting for, from the pauses before one step."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
@@ -19,6 +19,7 @@ LONGER = 3.0  # times the teacher's usual pause, likewise
 EVEN = 1.5  # the longest of some pauses over the shortest, if they are meant to be the same
 CLEAR = 3.0  # times its scatter that a number must travel, to have been waited for
 PATIENCE = 3.0  # times the longest pause, after which a wait asks
+LONGEST_TRACE = 32  # values of a number that are kept from one pause
 
 
 class PauseTracker:
@@ -26,22 +27,29 @@ class PauseTracker:
 
     def __init__(self, at: float, features: Mapping[str, Value]) -> None:
         self._began, self._values = at, dict(features)
-        self._changes: dict[str, tuple[float, tuple[Value, ...]]] = {}
+        self._changed_at: dict[str, float] = {}
+        self._traces = defaultdict[str, list[Value]](list)  # as `FeatureChange.earlier`
+        self._counts = Counter[str]()  # of changes
+        self._strides: dict[str, int] = {}  # changes from one value of a trace to the next
 
     def see(self, at: float, features: Mapping[str, Value]) -> None:
         for name, value in features.items():
             if (old := self._values.get(name)) != value:
-                earlier: tuple[Value, ...] = () if old is None else (old,)
-                if _is_number(old) and name in self._changes:
-                    numbers = [
-                        float(v) for v in (*self._changes[name][1], *earlier) if _is_number(v)
-                    ]
-                    earlier = (min(numbers), max(numbers))
-                self._changes[name], self._values[name] = (at, earlier), value
+                self._changed_at[name], self._values[name] = at, value
+                self._counts[name] += 1
+                trace = self._traces[name]
+                if not _is_number(old):
+                    trace[:] = [] if old is None else [old]
+                elif (self._counts[name] - 1) % self._strides.setdefault(name, 1) == 0:
+                    trace.append(float(old or 0))
+                if len(trace) > LONGEST_TRACE:
+                    del trace[1::2]
+                    self._strides[name] *= 2
 
     def until(self, at: float) -> Pause:
         changes = {
-            n: FeatureChange(max(at - when, 0), old) for n, (when, old) in self._changes.items()
+            name: FeatureChange(max(at - when, 0), tuple(self._traces[name]))
+            for name, when in self._changed_at.items()
         }
         return Pause(at - self._began, changes)
 
@@ -210,5 +218,11 @@ def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:
                 cut = max(ends) + scatter / (len(ends) - 1)  # where the greatest end likely lies
             elif travel > CLEAR * (max(peaks) - min(peaks)):
                 cut = max(ends) + travel / 2
-            if cut is not None:
+            if cut is not None and all(_falls_once(row[1:], cut, max(row)) for row in values):
                 yield s.Reads(name, round(sign * cut, 9), sign > 0, True, sign < 0)
+
+
+def _falls_once(trace: Sequence[float], cut: float, peak: float) -> bool:
+    """Noise keeps crossing the cut. What is waited for stays above it until the pause ends."""
+    high = [index for index, value in enumerate(trace) if value > (cut + peak) / 2]
+    return bool(high) and min(trace[high[0] : high[-1] + 1]) > cut
