@@ -9,8 +9,9 @@ from tutee.plans.doubts import Answers, Doubt, Limit, Rivals, is_worth_a_number
 from tutee.plans.situation import Roles, Situation
 
 # On the scale of description_costs.py. Each is dearer than a loop that a word singles out.
-READING, MEASUREMENT = 2.8, 4.0
+READING, MEASUREMENT, COUNTING = 2.8, 4.0, 4.5
 MOST_CASES = 4  # of one branch
+LONGEST_PERIOD = 50  # turns of a loop, between steps that come only now and then
 
 Context = tuple[Situation, Roles]
 
@@ -52,6 +53,7 @@ def cases_of(
         own = [contexts[index] for index in left]
         words = [*_states(own), *(t for t in _traits(own) if _about(t.condition) in news)]
         tests = [*words, *_ends(own, [labels[index] for index in left], news, answers)]
+        tests += _counts(own)
         peeled = [
             (test, [i for i in left if _holds(test.condition, contexts[i])]) for test in tests
         ]
@@ -138,6 +140,16 @@ def _traits(contexts: Sequence[Context]) -> Iterator[Test]:
     return (
         Test(s.Is(s.IT, word)) for word in dict.fromkeys(w for each in own for w in each.traits)
     )
+
+
+def _counts(contexts: Sequence[Context]) -> Iterator[Test]:
+    """Every second thing, every third, and so on, by a skill that each of them got."""
+    uses = [roles.used for _, roles in contexts]
+    own = ({skill for skill, target in r.used if target == r.it} for _, r in contexts)
+    for skill in sorted(set.intersection(*own))[:1]:
+        most = max(sum(name == skill for name, _ in used) for used in uses)
+        for every in range(2, min(most, LONGEST_PERIOD) + 1):
+            yield Test(s.Counted(skill, every), COUNTING)
 
 
 def _measurements(contexts: Sequence[Context]) -> Iterator[tuple[str, list[float]]]:

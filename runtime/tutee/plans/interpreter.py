@@ -214,7 +214,7 @@ class Interpreter:
             self.checkpoint.end_turn(number)
 
     async def _test(self, number: str, step: s.If | s.Until, roles: Roles) -> bool:
-        test, confirm = step.condition, self.environment.confirm
+        test, confirm, roles = step.condition, self.environment.confirm, self._with_used(roles)
         if isinstance(test, s.Wanted):
             return await confirm(self.say("shall_i", what=test.what), step) != test.negated
         holds = self._all_hold(number, [test], roles)

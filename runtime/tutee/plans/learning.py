@@ -20,7 +20,7 @@ from tutee.plans.grids import with_grids
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.plan_writer import PlanWriter
 from tutee.plans.replay import first_difference
-from tutee.plans.segments import Segment, Shown, in_context, segments_of
+from tutee.plans.segments import Segment, Shown, in_context, segments_of, with_occasional_steps
 from tutee.plans.situation import NO_ROLES, Event
 from tutee.plans.waits import timeout_after, usual_pause
 from tutee.plans.wording import ENGLISH, Wording
@@ -105,6 +105,8 @@ class _Learner:
         if arrivals := self._as_they_arrive(segments):
             yield arrivals
             return  # a replay cannot tell that another plan would end too soon
+        if occasional := self._now_and_then(segments):
+            yield occasional
         yield self._straight(segments)
         joined = segments_of(demos, joins_all=True)
         if sum(map(len, joined)) < sum(map(len, segments)):
@@ -120,6 +122,14 @@ class _Learner:
         writer = PlanWriter(evidence, self.usual_pause, self.say)
         steps = writer.steps()
         return LearnedPlan(steps, tuple(writer.doubts), end_state(writer.patterns, segments))
+
+    def _now_and_then(self, demos: list[list[Segment]]) -> LearnedPlan | None:
+        """A loop with steps that end only some turns, if a feature or a count says which."""
+        if not (joined := with_occasional_steps(demos)):
+            return None
+        plan = self._straight(joined)
+        inner = (step for loop in plan.steps if isinstance(loop, s.Each) for step in loop.steps)
+        return plan if any(isinstance(step, s.If) for step in inner) else None
 
     def _of_parts(self, parts: Sequence[Sequence[Segment]]) -> LearnedPlan:
         """Each part is taken as a demonstration."""

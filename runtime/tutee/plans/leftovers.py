@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby
 
 from tutee.plans import steps as s
@@ -43,6 +43,7 @@ class Leftovers:
             scene = _in_first_places(each[-1].after, each[0].before)
             self.samples += [ObjectSample(scene, name) for name in rest]
             self.demo_of += [number] * len(rest)
+        self._first = {segment.demo: segment for segment in reversed(segments)}
         self._last = {segment.demo: segment for segment in segments}
         self.reason = cache(self._find_reason)
         self.selections = cache(self._count_selections)
@@ -80,6 +81,15 @@ class Leftovers:
             return 0.0
         return sum(math.log(math.comb(len(t.taken) + len(t.left), len(t.left))) for t in turns)
 
+    def plain_words(self, which: s.Which) -> int:
+        """How many of its words are values, such as "red": no kind, and no flag such as "dirty"."""
+        return len(self._values & {*which.words.split(), *which.without})
+
+    @cached_property
+    def _values(self) -> set[str]:
+        attributes = (scene.things[name].attributes.items() for scene, name in self.samples)
+        return {value.casefold() for each in attributes for key, value in each if key != "kind"}
+
     def _count(self, counts: Counter[int]) -> int | str | None:
         """How many were taken each time, or the feature that said so."""
         starts = [each[0].before.features for each in self._evidence.demos]
@@ -96,12 +106,13 @@ class Leftovers:
         return index < len(self._segments) or name in self._evidence.handled[demo]
 
     def _find_reason(self, index: int, whiches: Sequence[s.Which | None]) -> Reason | None:
-        scene, name = (
-            self._evidence.demos[self.demo_of[index]][-1].after,
-            self.samples[index].name,
-        )
         if index < len(self._segments):
             return None
+        demo, name = self.demo_of[index], self.samples[index].name
+        scene = self._evidence.demos[demo][-1].after
+        # What another loop put there later, in another way, was not left for being done.
+        if self.was_handled(index) and (first := self._first.get(demo)):
+            scene = first.before
         if (done := self._done(whiches)) and scene.holds(done, Roles(name)):
             return Reason.DONE
         is_full = not self.was_handled(index) and self.lacking(index, whiches)

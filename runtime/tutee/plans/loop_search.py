@@ -37,6 +37,7 @@ LOOP = 2.0  # the cost of any loop
 NO_ROOM = 0.5  # of leaving things for want of a place
 FULL = 2.4  # in place of NO_ROOM, if no place was ever passed over for being full
 NAME = 2.0  # of a fixture
+COINCIDENCE = 2.0  # more for a word such as a colour, in a loop that leaves spares all the same
 PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cheaper or dearer
 PLAIN = 0.9  # the most that words may cost, to be narrowed by numbers too
 MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
@@ -235,7 +236,8 @@ class LoopSearch:
             spare = frozenset(index for index in left if reasons[index] != Reason.DONE)
             cost += no_room * any(reasons[index] == Reason.NO_ROOM for index in left)
             cost += LOOP + self._evidence.priced(s.Each(subject.which, ()), subject.cost)
-            selections = self._left.selections(covered, spare)
+            if selections := self._left.selections(covered, spare):
+                cost += COINCIDENCE * self._left.plain_words(subject.which)
             yield _Loop(subject, options, covered, cost, at_most, selections)
 
     def _find_ranges(

@@ -76,6 +76,8 @@ def _rival_subjects(
     answers: Answers,
 ) -> list[Description]:
     settled = [each.thing for each in answers.preferred if isinstance(each, s.Each)]
+    # A teacher who gives a limit has said that its number matters.
+    confirmed = {b.gap.attribute for b in chosen.bounds if answers.limit(b.gap) is not None}
     kept = [chosen]
     for rival in sorted(alike, key=lambda each: each.cost) if chosen.which not in settled else ():
         is_wider = is_part_of(rival.which, chosen.which) and kinds[1:]
@@ -87,7 +89,8 @@ def _rival_subjects(
         is_near = rival.cost < chosen.cost + KEPT + leeway * (not is_special)
         # Words that only let the same number's limits lie elsewhere are a coincidence.
         is_same = chosen.bounds and _measured(rival) == _measured(chosen)
-        if is_near and not is_same and rival.which != chosen.which and (is_new or is_wider):
+        is_open = confirmed <= _measured(rival) and not is_same
+        if is_near and is_open and rival.which != chosen.which and (is_new or is_wider):
             kept.append(rival)
     return kept[1 : 1 + MOST_RIVALS]
 

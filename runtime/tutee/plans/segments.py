@@ -167,11 +167,39 @@ def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> li
     _take_out_uses([segment for segments in cut for segment in segments])
     _mark_fixtures(cut)
     kinds = _kinds_seen_through(cut)
-    cut = [list(_with_visits_joined(segments, kinds)) for segments in cut]
+    return _in_turns([list(_with_visits_joined(segments, kinds)) for segments in cut], joins_all)
+
+
+def with_occasional_steps(demos: list[list[Segment]]) -> list[list[Segment]] | None:
+    """With what interrupts a loop now and then, as cleaning does, joined to the turn before it."""
+    key = attrgetter("signature", "kind")
+    leaders, interrupting = defaultdict(list), set()
+    for segments in demos:
+        kinds = [None, *(each.kind for each in segments), None]
+        for before, each, after in zip(kinds, segments, kinds[2:], strict=False):
+            leaders[key(each)].append(before)
+            if before and before == after != each.kind:
+                interrupting.add(key(each))
+    occasional = [each for each in interrupting if leaders[each][1:] and len({*leaders[each]}) == 1]
+    if not occasional:
+        return None
+    rarest = min(len(leaders[each]) for each in occasional)  # the loop itself may seem to interrupt
+    joined: list[list[Segment]] = [[] for _ in demos]
+    for own, segments in zip(joined, demos, strict=True):
+        for each in segments:
+            if key(each) in occasional and len(leaders[key(each)]) == rarest:
+                own[-1] = replace(own[-1], events=[*own[-1].events, *each.all_events])
+            else:
+                own.append(each)
+    return joined
+
+
+def _in_turns(demos: list[list[Segment]], joins_all: bool = False) -> list[list[Segment]]:
+    """With those that always come one after the other joined."""
     sort = attrgetter("sort", "kind") if joins_all else attrgetter("sort")
-    while pair := _inseparable(cut, sort, joins_all):
-        cut = [list(_with_pairs_joined(segments, sort, pair)) for segments in cut]
-    return [_numbered(segments) for segments in cut]
+    while pair := _inseparable(demos, sort, joins_all):
+        demos = [list(_with_pairs_joined(segments, sort, pair)) for segments in demos]
+    return [_numbered(segments) for segments in demos]
 
 
 def _cut_at_empty_gripper(demo: int, events: Sequence[Shown]) -> list[Segment]:
@@ -197,12 +225,16 @@ def _take_out_uses(segments: list[Segment]) -> None:
     recurring = {name for each in counts for name, count in each.items() if count > 1}
     for segment in segments:
         if rest := [event for event in segment.events if skill(event) not in recurring]:
-            uses = [
+            segment.uses = [
                 Segment(segment.demo, [e], e.target, is_use=True)
                 for e in segment.events
                 if skill(e) in recurring
             ]
-            segment.events, segment.uses = rest, _numbered(uses)
+            segment.events = rest
+    holders = [segment for segment in segments if segment.uses]
+    _mark_fixtures(uses := [segment.uses for segment in holders])
+    for segment, turns in zip(holders, _in_turns(uses), strict=True):
+        segment.uses = turns
 
 
 def _mark_fixtures(demos: list[list[Segment]]) -> None:

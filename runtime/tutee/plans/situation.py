@@ -310,7 +310,7 @@ class Situation(Struct, frozen=True, dict=True):
 
     def holds(self, test: s.Condition, roles: Roles = NO_ROLES) -> bool:
         """Raises InputError if it turns on a feature that is not being published."""
-        if self.is_blind and not isinstance(test, s.Reads | s.Holding):
+        if self.is_blind and not isinstance(test, s.Reads | s.Holding | s.Counted):
             raise InputError(BLIND, "stale_object")
         match test:
             case s.There(which):
@@ -335,6 +335,9 @@ class Situation(Struct, frozen=True, dict=True):
                 truth = _reads(test, self.features[feature])
             case s.Reads(feature):
                 raise InputError(f"Nothing is telling me about {feature}.", "missing_feature")
+            case s.Counted(skill, every):
+                count = sum(name == skill for name, _ in roles.used)
+                truth = count > 0 and count % every == 0
             case s.Wanted():
                 raise InputError("Only an `if` or an `until` can ask the teacher.", "bad_macro")
         return truth != test.negated

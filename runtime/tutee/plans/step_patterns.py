@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations, takewhile
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from tutee.plans import steps as s
-from tutee.plans.conditions import cases_of, doubts_about
+from tutee.plans.conditions import Case, cases_of, doubts_about
 from tutee.plans.evidence import Evidence
 from tutee.plans.loop_search import LoopSearch, StepPattern
 from tutee.plans.segments import Segment
@@ -59,18 +59,12 @@ def _branched(family: list[Segment], evidence: Evidence) -> list[StepPattern] | 
         return None
     if any(each.uses or each.repeats for each in family):
         return None
-    contexts, news = [], set()
-    for segment in family:
-        rest, it = segment.events[common:], segment.subject or ""
-        scene = rest[0].before if rest else segment.after
-        contexts.append((scene, segment.roles(0)))
-        old, new = (each.appearances.get(it) for each in (segment.before, scene))
-        if old and new:
-            news |= {*old.traits} ^ {*new.traits}
-            news |= {key for key, value in new.numbers.items() if old.numbers.get(key) != value}
-    labels = [each[common:] for each in looks]
-    if not (cases := cases_of(contexts, labels, sorted(news), evidence.answers)):
+    # A scale may read zero once the thing is lifted, so the choice may be older than its effect.
+    found = (_cases_at(cut, family, looks, evidence) for cut in range(common, 0, -1))
+    if not (branch := min(filter(None, found), key=_Branch.cost, default=None)):
         return None
+    common, cases = branch
+    labels = [each[common:] for each in looks]
     heads = [replace(each, events=each.events[:common]) for each in family]
     pattern, *others = LoopSearch(heads, evidence).patterns()
     ends = []
@@ -86,6 +80,31 @@ def _branched(family: list[Segment], evidence: Evidence) -> list[StepPattern] | 
     pattern.cases = ends
     is_better = pattern.cost < sum(each.cost for each in _plain(family, evidence))
     return [pattern] if is_better and not others else None
+
+
+class _Branch(NamedTuple):
+    cut: int  # events before it
+    cases: list[Case]
+
+    def cost(self) -> float:
+        return sum(case.tests[0].cost for case in self.cases if case.tests)
+
+
+def _cases_at(
+    cut: int, family: list[Segment], looks: Sequence[tuple[Hashable, ...]], evidence: Evidence
+) -> _Branch | None:
+    """What tells the ends of the turns apart, from what was known after so many events."""
+    contexts, news = [], set()
+    for segment in family:
+        rest, it = segment.events[cut:], segment.subject or ""
+        scene = rest[0].before if rest else segment.after
+        contexts.append((scene, segment.roles(0)._replace(used=segment.events[cut - 1].used_after)))
+        old, new = (each.appearances.get(it) for each in (segment.before, scene))
+        if old and new:
+            news |= {*old.traits} ^ {*new.traits}
+            news |= {key for key, value in new.numbers.items() if old.numbers.get(key) != value}
+    cases = cases_of(contexts, [each[cut:] for each in looks], sorted(news), evidence.answers)
+    return _Branch(cut, cases) if cases else None
 
 
 def _looks(segment: Segment) -> tuple[Hashable, ...]:

@@ -167,6 +167,14 @@ class Reads(_Tagged, frozen=True, tag="reads"):
     below: bool = False
 
 
+class Counted(_Tagged, frozen=True, tag="counted"):
+    """The things that the run has aimed `skill` at come to a multiple of `every`."""
+
+    skill: Name
+    every: Count
+    negated: bool = False
+
+
 class Wanted(_Tagged, frozen=True, tag="wanted"):
     """Only the teacher can tell, so the robot asks."""
 
@@ -174,7 +182,7 @@ class Wanted(_Tagged, frozen=True, tag="wanted"):
     negated: bool = False
 
 
-Condition = There | Is | Placed | Covered | Holding | Reads | Wanted
+Condition = There | Is | Placed | Covered | Holding | Reads | Counted | Wanted
 
 
 def opposite(test: Condition) -> Condition:

@@ -18,6 +18,7 @@ from tutee.plans.situation import AXES, DISTANCE, NUMBER, PILE, Roles, Situation
 OF_KIND = 0.03  # "with no cup on it" is a little dearer than "with nothing on it"
 HOME, NAMED_BY, UNUSED, ROOM_BY, ROOM = 0.2, 0.4, 0.5, 0.6, 1.0
 ORDER, NAME = 1.2, 1.6
+LABELLED = 3.0  # more, for the emptiest or nearest of places whose labels say what they are for
 MOST_MISSES = 8  # of an order that is for some things only; among many choices, it may have none
 POSITIONS = [s.Order(key, down) for key in (NUMBER, *AXES) for down in (False, True)]
 
@@ -274,12 +275,13 @@ def _ordered(parent: TargetOption, choices: Choices, seed: int) -> Iterator[Targ
         is_free = order in (s.Order(PILE), s.Order(DISTANCE)) and decided > 1
         first = structs.replace(which.first, then=order) if which.first else order
         cost = SUPPORT if order.attribute in numbers and not which.first else ORDER
+        has_labels = is_free and _has_labels(parent, choices)
         yield TargetOption(
             _with(parent, first=first),
-            parent.cost + cost,
+            parent.cost + cost + LABELLED * has_labels,
             found,
             parent.is_free or is_free,
-            parent.has_labels or (is_free and _has_labels(parent, choices)),
+            parent.has_labels or has_labels,
         )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tutee.plans import steps as s
 from tutee.plans.doubts import Assumption, Doubt
-from tutee.plans.evidence import Evidence
+from tutee.plans.evidence import REJECTED, Evidence
 from tutee.plans.rivals import target_doubts
 from tutee.plans.segments import Segment
 from tutee.plans.target_descriptions import Choice, TargetOption, target_options, with_orders
@@ -54,8 +54,9 @@ class TargetSearch:
 
     def _priced(self, option: TargetOption, skill: str) -> TargetOption:
         step, answers = s.Run(skill, target=option.which), self._evidence.answers
-        will_do = step in answers.preferred or answers.accepts(Assumption("choice", step))
-        cost = self._evidence.priced(step, option.cost)
+        choice = Assumption("choice", step)
+        will_do = step in answers.preferred or answers.accepts(choice)
+        cost = self._evidence.priced(step, option.cost) + REJECTED * (choice in answers.refused)
         return option._replace(cost=cost, is_free=option.is_free or will_do)
 
     def _readings(
