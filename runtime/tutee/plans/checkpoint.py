@@ -16,6 +16,7 @@ class StepState(Struct, omit_defaults=True):
     home: str | None = None  # what that was on as its turn began
     seen: list[str] = []  # that it has finished with
     turns: int = 0
+    taken: int = 0  # the turns that had work to do
     was_false: bool = False  # a wait has seen its condition not hold
 
 

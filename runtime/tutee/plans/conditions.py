@@ -53,11 +53,15 @@ def cases_of(
         own = [contexts[index] for index in left]
         words = [*_states(own), *(t for t in _traits(own) if _about(t.condition) in news)]
         tests = [*words, *_ends(own, [labels[index] for index in left], news, answers)]
-        tests += _counts(own)
+        if len({*labels}) == 2 and not cases:  # several counts together would fit anything
+            one, other = _sides(contexts, labels)
+            counts = _separating([*_counts(own)], one, other, answers)
+            tests += (_negated(each) if each.condition.negated else each for each in counts)
         peeled = [
             (test, [i for i in left if _holds(test.condition, contexts[i])]) for test in tests
         ]
         pure = [(test, part) for test, part in peeled if len({labels[i] for i in part}) == 1]
+        pure = [(test, part) for test, part in pure if labels[part[0]]] or pure  # not "do nothing"
         if not pure or len(cases) + 1 >= MOST_CASES:
             return None
         best, part = min(pure, key=lambda pair: _price(pair[0], answers) / len(pair[1]))
@@ -66,6 +70,11 @@ def cases_of(
         alike = _separating([t for t in tests if t.cost <= best.cost], yes, no, answers)
         cases.append(Case(labels[part[0]], [best, *(t for t in alike if t != best)]))
     return [*cases, Case(labels[left[0]], [])]
+
+
+def _sides(contexts: Sequence[Context], labels: Sequence[Hashable]) -> list[list[Context]]:
+    pairs = list(zip(contexts, labels, strict=True))
+    return [[each for each, own in pairs if own == label] for label in dict.fromkeys(labels)]
 
 
 def doubts_about(tests: Sequence[Test], answers: Answers) -> list[Doubt]:
@@ -143,13 +152,9 @@ def _traits(contexts: Sequence[Context]) -> Iterator[Test]:
 
 
 def _counts(contexts: Sequence[Context]) -> Iterator[Test]:
-    """Every second thing, every third, and so on, by a skill that each of them got."""
-    uses = [roles.used for _, roles in contexts]
-    own = ({skill for skill, target in r.used if target == r.it} for _, r in contexts)
-    for skill in sorted(set.intersection(*own))[:1]:
-        most = max(sum(name == skill for name, _ in used) for used in uses)
-        for every in range(2, min(most, LONGEST_PERIOD) + 1):
-            yield Test(s.Counted(skill, every), COUNTING)
+    """Every second thing, every third, and so on."""
+    most = max(roles.turn for _, roles in contexts)
+    return (Test(s.Counted(every), COUNTING) for every in range(2, min(most, LONGEST_PERIOD) + 1))
 
 
 def _measurements(contexts: Sequence[Context]) -> Iterator[tuple[str, list[float]]]:

@@ -47,5 +47,16 @@ class Evidence:
 
     def priced(self, step: s.Step, cost: float) -> float:
         """What the teacher has chosen costs nothing, and what was passed over costs more."""
-        is_rejected = step in self.answers.rejected
-        return min(cost, 0) if step in self.answers.preferred else cost + REJECTED * is_rejected
+        return _priced(cost, step in self.answers.preferred, step in self.answers.rejected)
+
+    def priced_things(self, which: s.Which, cost: float) -> float:
+        """The same for a loop's things, in whatever order they were offered."""
+        is_preferred, is_rejected = (
+            any(isinstance(step, s.Each) and step.thing == which for step in steps)
+            for steps in (self.answers.preferred, self.answers.rejected)
+        )
+        return _priced(cost, is_preferred, is_rejected)
+
+
+def _priced(cost: float, is_preferred: bool, is_rejected: bool) -> float:
+    return min(cost, 0) if is_preferred else cost + REJECTED * is_rejected

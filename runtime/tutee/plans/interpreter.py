@@ -214,7 +214,7 @@ class Interpreter:
             self.checkpoint.end_turn(number)
 
     async def _test(self, number: str, step: s.If | s.Until, roles: Roles) -> bool:
-        test, confirm, roles = step.condition, self.environment.confirm, self._with_used(roles)
+        test, confirm = step.condition, self.environment.confirm
         if isinstance(test, s.Wanted):
             return await confirm(self.say("shall_i", what=test.what), step) != test.negated
         holds = self._all_hold(number, [test], roles)
@@ -233,7 +233,8 @@ class Interpreter:
                     self.checkpoint.pass_over(number, it)
                     continue
                 state.it, state.home = it, self.environment.observe().support.get(it)
-            own = roles._replace(it=it, home=state.home)
+                state.taken += 1
+            own = roles._replace(it=it, home=state.home, turn=state.taken)
             is_done = await self._with_recovery(partial(self._turn, number, loop, own))
             ends = s.outcomes(loop.steps)
             if ends and isinstance(end := ends[0][0], s.Is):

@@ -12,6 +12,8 @@ from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
+from msgspec import structs
+
 from tutee.plans import steps as s
 from tutee.plans.conditions import Test
 from tutee.plans.description_costs import (
@@ -22,7 +24,7 @@ from tutee.plans.description_costs import (
     fitting,
     with_ranges,
 )
-from tutee.plans.doubts import Assumption, Doubt
+from tutee.plans.doubts import Assumption, Doubt, Rivals
 from tutee.plans.evidence import Evidence
 from tutee.plans.leftovers import Leftovers, Reason
 from tutee.plans.orders import orders_of
@@ -235,7 +237,7 @@ class LoopSearch:
             cost, at_most = self._left.cost(covered, [i for i in left if not reasons[i]])
             spare = frozenset(index for index in left if reasons[index] != Reason.DONE)
             cost += no_room * any(reasons[index] == Reason.NO_ROOM for index in left)
-            cost += LOOP + self._evidence.priced(s.Each(subject.which, ()), subject.cost)
+            cost += LOOP + self._evidence.priced_things(subject.which, subject.cost)
             if selections := self._left.selections(covered, spare):
                 cost += COINCIDENCE * self._left.plain_words(subject.which)
             yield _Loop(subject, options, covered, cost, at_most, selections)
@@ -270,6 +272,12 @@ class LoopSearch:
         doubts[:0] = subject_doubts(
             chosen, alike, orders, left.samples, len(segments), kinds, answers
         )
+        if (counted := self._as_count(loop, subjects, priors)) and orders:
+            ranged = s.Each(chosen.which, (), order=orders[0])
+            rival = s.Each(counted.subject.which, (), order=orders[0], at_most=counted.at_most)
+            doubts[:0] = [Rivals(ranged, (rival,), (rival,), kinds=kinds)] * (
+                ranged not in answers.preferred
+            )
         if loop.at_most and not segments[0].carries and not orders:
             doubts.append(Assumption("choice", s.Each(chosen.which, (), at_most=loop.at_most)))
         return StepPattern(
@@ -283,6 +291,15 @@ class LoopSearch:
             cost=self._cost([loop]),
             doubts=doubts,
         )
+
+    def _as_count(
+        self, loop: _Loop, subjects: list[Description], priors: WordPriors
+    ) -> _Loop | None:
+        """A threshold that always let as many things through may be a count: the three oldest."""
+        plain = structs.replace(loop.subject.which, within=None, also=(), outside=False)
+        same = (each for each in subjects if each.which == plain != loop.subject.which)
+        loops = (next(self._loops(each, loop.options, loop.covered, priors)) for each in same)
+        return next((each for each in loops if each.at_most), None)
 
     def _alike(
         self, loop: _Loop, subjects: list[Description], priors: WordPriors, rivals: list[_Loop]

@@ -81,6 +81,7 @@ class Roles(NamedTuple):
     that: str | None = None
     home: str | None = None  # what "it" was on as its turn began
     used: frozenset[tuple[str, str]] = frozenset()  # each skill so far, with its target
+    turn: int = 0  # how many things the loop has taken, with "it"
 
 
 NO_ROLES = Roles()
@@ -335,9 +336,8 @@ class Situation(Struct, frozen=True, dict=True):
                 truth = _reads(test, self.features[feature])
             case s.Reads(feature):
                 raise InputError(f"Nothing is telling me about {feature}.", "missing_feature")
-            case s.Counted(skill, every):
-                count = sum(name == skill for name, _ in roles.used)
-                truth = count > 0 and count % every == 0
+            case s.Counted(every):
+                truth = roles.turn > 0 and roles.turn % every == 0
             case s.Wanted():
                 raise InputError("Only an `if` or an `until` can ask the teacher.", "bad_macro")
         return truth != test.negated

@@ -1,6 +1,6 @@
 """Sorts segments into loops and single steps, and puts those in order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations, takewhile
@@ -16,6 +16,8 @@ from tutee.plans.loop_search import LoopSearch, StepPattern
 from tutee.plans.segments import Segment
 from tutee.plans.situation import tokens
 
+Looks = tuple[Hashable, ...]  # each action of a segment, with what its target is like
+
 
 def find_patterns(
     evidence: Evidence, only: Iterable[Sequence[Segment]] | None = None
@@ -27,7 +29,11 @@ def find_patterns(
             families[segment.signature[0], segment.kind, segment.visit].append(segment)
     found, rest = [], []
     for family in families.values():
-        if branched := _branched(family, evidence):
+        closely, roughly = (
+            [_looks(each, is_close) for each in family] for is_close in (True, False)
+        )
+        branched = _branched(family, closely, evidence)
+        if branched := branched or (roughly != closely and _branched(family, roughly, evidence)):
             found += branched
         else:
             rest += family
@@ -50,19 +56,18 @@ def _plain(segments: Iterable[Segment], evidence: Evidence) -> list[StepPattern]
     return singles + found
 
 
-def _branched(family: list[Segment], evidence: Evidence) -> list[StepPattern] | None:
+def _branched(family: list[Segment], looks: list[Looks], evidence: Evidence) -> list[StepPattern]:
     """One loop whose turns end in different ways, if what was published during each turn is a
     better reason for that than what its thing was like to begin with."""
-    looks = [_looks(segment) for segment in family]
     common = len([*takewhile(lambda each: len({*each}) == 1, zip(*looks, strict=False))])
     if not family[0].kind or not common or len({*looks}) == 1:
-        return None
+        return []
     if any(each.uses or each.repeats for each in family):
-        return None
+        return []
     # A scale may read zero once the thing is lifted, so the choice may be older than its effect.
     found = (_cases_at(cut, family, looks, evidence) for cut in range(common, 0, -1))
     if not (branch := min(filter(None, found), key=_Branch.cost, default=None)):
-        return None
+        return []
     common, cases = branch
     labels = [each[common:] for each in looks]
     heads = [replace(each, events=each.events[:common]) for each in family]
@@ -72,14 +77,14 @@ def _branched(family: list[Segment], evidence: Evidence) -> list[StepPattern] | 
         own = [each for each, theirs in zip(family, labels, strict=True) if theirs == label]
         tails = [replace(each, events=each.events[common:]) for each in own if label]
         if not (tail := LoopSearch(tails, evidence).targets_only() if tails else None) and tails:
-            return None
+            return []
         ends.append((tests, tail))
         pattern.cost += (tests[0].cost if tests else 0) + (tail.cost if tail else 0)
         pattern.doubts += doubts_about(tests, evidence.answers) if tests else []
         pattern.doubts += tail.doubts if tail else []
     pattern.cases = ends
     is_better = pattern.cost < sum(each.cost for each in _plain(family, evidence))
-    return [pattern] if is_better and not others else None
+    return [pattern] if is_better and not others else []
 
 
 class _Branch(NamedTuple):
@@ -91,14 +96,15 @@ class _Branch(NamedTuple):
 
 
 def _cases_at(
-    cut: int, family: list[Segment], looks: Sequence[tuple[Hashable, ...]], evidence: Evidence
+    cut: int, family: list[Segment], looks: list[Looks], evidence: Evidence
 ) -> _Branch | None:
     """What tells the ends of the turns apart, from what was known after so many events."""
-    contexts, news = [], set()
+    contexts, news, turns = [], set(), Counter[int]()
     for segment in family:
         rest, it = segment.events[cut:], segment.subject or ""
         scene = rest[0].before if rest else segment.after
-        contexts.append((scene, segment.roles(0)._replace(used=segment.events[cut - 1].used_after)))
+        turns[segment.demo] += 1
+        contexts.append((scene, segment.roles(0)._replace(turn=turns[segment.demo])))
         old, new = (each.appearances.get(it) for each in (segment.before, scene))
         if old and new:
             news |= {*old.traits} ^ {*new.traits}
@@ -107,13 +113,16 @@ def _cases_at(
     return _Branch(cut, cases) if cases else None
 
 
-def _looks(segment: Segment) -> tuple[Hashable, ...]:
-    """Each action, with what its target is like. Fixtures that look the same go by their names."""
+def _looks(segment: Segment, is_close: bool) -> Looks:
+    """Closely, things that look the same go by their names. Roughly, each goes by the kind of what
+    is at the bottom of its pile."""
 
     def look(slot: int) -> object:
         scene, name = segment.events[slot].before, segment.others[slot]
         if name not in scene.things:
             return None
+        if not is_close:
+            return scene.appearances[[name, *scene.beneath(name)][-1]].kind
         kind, words = scene.appearances[name].kind, str(scene.appearances[name])
         if len(scene.find(s.Which(kind))) == 1:
             return kind

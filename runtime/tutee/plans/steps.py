@@ -168,9 +168,8 @@ class Reads(_Tagged, frozen=True, tag="reads"):
 
 
 class Counted(_Tagged, frozen=True, tag="counted"):
-    """The things that the run has aimed `skill` at come to a multiple of `every`."""
+    """With "it", the things that its loop has taken come to a multiple of `every`."""
 
-    skill: Name
     every: Count
     negated: bool = False
 

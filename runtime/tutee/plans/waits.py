@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 from tutee.errors import InputError
@@ -20,6 +20,8 @@ EVEN = 1.5  # the longest of some pauses over the shortest, if they are meant to
 CLEAR = 3.0  # times its scatter that a number must travel, to have been waited for
 PATIENCE = 3.0  # times the longest pause, after which a wait asks
 LONGEST_TRACE = 32  # values of a number that are kept from one pause
+
+Agos = dict[s.Condition, list[float | None]]  # as `_Moment.came_true`, for each pause
 
 
 class PauseTracker:
@@ -104,11 +106,9 @@ def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiti
     """`events` are the times that one step was done, and `usual` is from `usual_pause`."""
     moments, least = [_Moment(*each) for each in events], max(SHORTEST, LONGER * usual)
     agos = _awaited(moments, _states(moments), usual)
-    agos = agos or _awaited(moments, _levels(moments, least), usual)
-    latest = [
-        min((own[i] for own in agos.values() if own[i] is not None), default=None)  # type: ignore[type-var]
-        for i in range(len(moments))
-    ]
+    if max(_rests(moments, agos), default=0) >= least or not agos:  # those may be chance
+        agos = _awaited(moments, _levels(moments, least), usual) or agos
+    latest = _latest(moments, agos)
     timeout = timeout_after(each.event.pause.seconds for each in moments)
     waits, conditions, unexplained = [], [], {i for i, ago in enumerate(latest) if ago is not None}
     for test, own in agos.items():
@@ -123,30 +123,39 @@ def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiti
             unexplained -= last
         if last or None not in own:
             conditions.append(test)
-    rests = [
-        moment.event.pause.seconds if ago is None else ago
-        for moment, ago in zip(moments, latest, strict=True)
-        if moment.event.previous and not moment.event.is_at_newcomer
-    ]
-    timed, assumption = _timed(rests, least)
+    timed, assumption = _timed(_rests(moments, agos), least)
     return Waiting((*waits, *timed), tuple(conditions), assumption)
 
 
+def _latest(moments: Sequence[_Moment], agos: Agos) -> list[float | None]:
+    """For each pause, how long before its end the last of the conditions came true."""
+    columns = ([own[i] for own in agos.values()] for i in range(len(moments)))
+    return [min((ago for ago in each if ago is not None), default=None) for each in columns]
+
+
+def _rests(moments: Sequence[_Moment], agos: Agos) -> list[float]:
+    """The seconds of each pause that the conditions do not explain."""
+    return [
+        moment.event.pause.seconds if ago is None else ago
+        for moment, ago in zip(moments, _latest(moments, agos), strict=True)
+        if moment.event.previous and not moment.event.is_at_newcomer
+    ]
+
+
 def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption | None]:
-    if not pauses[1:] or min(pauses) < least:
+    if not pauses[1:]:
         return [], None
-    if max(pauses) <= EVEN * min(pauses):
+    if least <= min(pauses) and max(pauses) <= EVEN * min(pauses):
         return [s.Wait(seconds=min(round(median(pauses), 1), s.DAY))], None
     wait = s.Wait(seconds=min(float(math.ceil(max(pauses))), s.DAY))
-    return ([wait], Assumption("pause", wait)) if min(pauses) >= SHORTEST_UNEVEN else ([], None)
+    is_meant = median_low(pauses) >= max(SHORTEST_UNEVEN, least)
+    return ([wait], Assumption("pause", wait)) if is_meant else ([], None)
 
 
-def _awaited(
-    moments: Sequence[_Moment], tests: Iterator[s.Condition], usual: float
-) -> dict[s.Condition, list[float | None]]:
+def _awaited(moments: Sequence[_Moment], tests: Iterator[s.Condition], usual: float) -> Agos:
     """Those that held at the end of every pause, and came true in most of them, or else just as a
     long one ended. With each, how long before the end it did."""
-    found: dict[s.Condition, list[float | None]] = {}
+    found: Agos = {}
     for test in dict.fromkeys(tests):
         if all(each.holds(test) for each in moments):
             agos = [each.came_true(test) for each in moments]
@@ -218,6 +227,9 @@ def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:
                 cut = max(ends) + scatter / (len(ends) - 1)  # where the greatest end likely lies
             elif travel > CLEAR * (max(peaks) - min(peaks)):
                 cut = max(ends) + travel / 2
+                # A clock, too, leaves its level, but nobody goes on as it does so.
+                if any(sum(v <= cut for v in row[1:]) > max(len(row) / 3, 2) for row in values):
+                    continue
             if cut is not None and all(_falls_once(row[1:], cut, max(row)) for row in values):
                 yield s.Reads(name, round(sign * cut, 9), sign > 0, True, sign < 0)
 

@@ -207,8 +207,8 @@ class Wording:
             case s.Reads(feature, value):
                 key = "reads_over" if test.above else "reads_under" if test.below else "reads"
                 return said(key, feature=feature, value=value)
-            case s.Counted(skill, every):
-                return said("counted", skill=skill, count=every)
+            case s.Counted(every):
+                return said("counted", count=every)
             case s.Wanted(what):
                 return said("wanted", what=what)
 
