@@ -1,4 +1,4 @@
-"""Twelve lab jobs, each shown three times by each of five simulated teachers, and run on new
+"""Lab jobs, each shown three times by each of five simulated teachers, and run on new
 scenes. The table and the machines are simulated. A teacher answers at most three questions: with
 the job's own limit, or with the option whose plan does the job best. A run that asks is not
 completed alone. The baseline is in `decision_tree.py`, and has no way to ask."""
@@ -9,11 +9,19 @@ import numpy as np
 
 from benchmarks.harness import Figure
 from benchmarks.plans.decision_tree import TreePolicy
+from tests.support.further_jobs import FURTHER_JOBS
 from tests.support.held_out_jobs import HELD_OUT_JOBS
 from tests.support.lab_jobs import LAB_JOBS
 from tests.support.lab_teacher import outcomes, taught
+from tests.support.late_jobs import LATE_JOBS
 
 TEACHERS, SCENES, BASELINE_SCENES = 5, 20, 5
+GROUPS = {
+    "eight": (LAB_JOBS, 98),
+    "four held out": (HELD_OUT_JOBS, 90),
+    "fourteen further": (FURTHER_JOBS, 98),
+    "twelve latest": (LATE_JOBS, 98),
+}
 
 
 def measured(job):
@@ -34,7 +42,7 @@ def measured(job):
 
 def figures():
     wrong = 0
-    for group, jobs, target in (("eight", LAB_JOBS, 98), ("four held out", HELD_OUT_JOBS, 90)):
+    for group, (jobs, target) in GROUPS.items():
         total, trees = Counter(), []
         for name, job in jobs.items():
             counts, questions, baseline = measured(job)

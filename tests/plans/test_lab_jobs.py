@@ -6,8 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from tests.plans.test_learning import carry, row
+from tests.support.further_jobs import FURTHER_JOBS
 from tests.support.lab_jobs import LAB_JOBS
 from tests.support.lab_teacher import outcomes, taught
+from tests.support.late_jobs import LATE_JOBS
 from tests.support.plan_simulator import AskedError, Bench
 from tests.support.tabletop import item
 from tutee.plans import steps as s
@@ -43,7 +45,11 @@ def asked_in(bench, plan):
     return getattr(caught.value.args[0], "text", caught.value.args[0])
 
 
-@pytest.mark.parametrize("job", LAB_JOBS.values(), ids=LAB_JOBS)
+QUICK = ("staining", "order picking", "pipetting", "press", "interleaving", "incubator", "oldest")
+JOBS = LAB_JOBS | {name: (FURTHER_JOBS | LATE_JOBS)[name] for name in QUICK}
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
 def test_a_lab_job_is_done_alone_after_three_demonstrations_and_its_answers(job):
     rng = np.random.default_rng(2)
     plan, _ = taught(job, rng)
@@ -78,6 +84,29 @@ def test_nothing_is_taken_from_or_put_in_a_machine_that_is_in_use():
     assert "running is true" in asked_in(machine(1, running=True), plan)
     assert "the part 9 is on the mill" in asked_in(machine(0, item("part 9", 0, 0)), plan)
     assert "something is on the mill" in asked_in(machine(1, item("part 9", 0, 0)), plan)
+
+
+def test_a_state_that_was_never_shown_asks_if_it_arises_during_the_run():
+    plan = learned(lambda count: machine(count, alarm=False), tend)
+    bench = machine(2, alarm=False)
+    bench.later(5, lambda: bench.publish(alarm=True))
+    assert "Now alarm is true, which never happened" in asked_in(bench, plan)
+    assert bench.done[-1] == "press"
+    assert machine(2, alarm=True).run_learned(plan).check.achieved
+
+
+def test_a_reading_that_is_gone_once_the_thing_is_lifted_still_decides_where_it_goes():
+    demos = FURTHER_JOBS["checkweigher"].demonstrations(np.random.default_rng(2))
+    assert "if grams is over" in worded(learn_plan(demos).steps)
+
+
+def test_a_limit_that_the_teacher_denies_gives_way_to_another_reading():
+    parts = [item(f"part {n}", 0.2 * n, 0, weight=f"{n}.5", length=f"{3 * n}.5") for n in (1, 2, 3)]
+    demos = [Bench([item("tray", 0, 0.4), *parts]).show(carry(("part 3", "tray")))]
+    plan = learn_plan(demos)
+    first = next(each for each in plan.doubts if isinstance(each, Limit))
+    (loop,) = learn_plan(demos, NO_ANSWERS.with_answer(first, "no")).steps
+    assert {first.attribute, loop.thing.within[0]} == {"weight", "length"}
 
 
 def test_a_failure_after_loading_does_not_take_the_part_out_again():

@@ -25,9 +25,7 @@ def taught(job, rng):
         if not (doubt := next_to_ask(plan.doubts, answers)):
             break
         asked.append(doubt)
-        if (answer := _answer(job, demos, answers, doubt)) is None:
-            break
-        answers = answers.with_answer(doubt, answer)
+        answers = answers.with_answer(doubt, _answer(job, demos, answers, doubt))
         plan = learn_plan(demos, answers)
     return plan, asked
 
@@ -35,7 +33,7 @@ def taught(job, rng):
 def _answer(job, demos, answers, doubt):
     """A limit that the job has, or the option whose plan does the job best."""
     if isinstance(doubt, Limit):
-        return next((each for each in job.limits if doubt.low <= each <= doubt.high), None)
+        return next((each for each in job.limits if doubt.low <= each <= doubt.high), "no")
 
     def score(option):
         plan = learn_plan(demos, answers.with_answer(doubt, option))._replace(doubts=())

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from tutee.plans import steps as s
 from tutee.plans.affordances import Affordances, trial_of
 from tutee.plans.doubts import warning_among
-from tutee.plans.interpreter import ActionFailedError, Interpreter, Published
+from tutee.plans.environment import ActionFailedError, Published
+from tutee.plans.interpreter import Interpreter
 from tutee.plans.situation import Event, Situation
 from tutee.plans.table import Table
 from tutee.plans.waits import PauseTracker
@@ -123,7 +124,7 @@ class Bench:
     def run_learned(self, plan):
         if warning := warning_among(plan.doubts):
             raise AskedError(warning)
-        return self.run(plan.steps, doubts=plan.doubts, ends=[plan.end])
+        return self.run(plan.steps, doubts=plan.doubts, ends=[plan.end], states=plan.states)
 
     @property
     def done(self):

@@ -84,6 +84,16 @@ def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_disable_clears_signals(tab
     table("robot.enable")
 
 
+def test_a_step_comes_after_every_second_part(table):
+    table.lay(TRAY, *parts(3))
+    visit = {"kind": "if", "condition": {"kind": "counted", "every": 2}, "otherwise": []}
+    loop = {"kind": "each", "thing": {"words": "part"}, "steps": [visit | {"then": [START]}]}
+    for count, signals in ((1, []), (2, ["start"])):
+        table.run("macro.do", steps=[loop | {"at_most": count}])
+        assert table("plan.signals") == signals
+    table.run("macro.do", steps=[START | {"on": False}])
+
+
 def test_a_limit_is_asked_for_and_a_skipped_part_is_a_missed_goal(table):
     table.lay(TRAY, *parts(3, weight=[0.2, 0.9, 0.3]))
     table("plan.begin", plan="weigh")

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tutee.plans import steps as s
 from tutee.plans.recovery import Failure
+from tutee.plans.situation import Roles
 
 
 class StepState(Struct, omit_defaults=True):
@@ -53,6 +54,13 @@ class Checkpoint(Struct):
         self.began_at = min(now if self.began_at is None else self.began_at, now)
         self.acted_at = min(self.acted_at, now)
         self.waited_at = {step: min(at, now) for step, at in self.waited_at.items()}
+
+    def with_used(self, roles: Roles) -> Roles:
+        return roles._replace(used=frozenset(self.used))
+
+    def expect(self, key: str, it: str | None, any_of: list[tuple[s.Condition, ...]]) -> None:
+        if any_of:
+            self.expected[key] = Expectation(it, any_of)
 
     def end_turn(self, loop: str) -> None:
         state = self[loop]

@@ -167,14 +167,26 @@ def _box(keys: Sequence[str], inside: Numbers, outside: Numbers) -> tuple[Bound,
     points = [each for each in outside if all(key in each for key in keys)]
     beyond = [{(k, sign) for k, sign in edges if sign * p[k] > edges[k, sign]} for p in points]
     subsets = (set(each) for size in range(1, 5) for each in combinations(edges, size))
-    sides = next((each for each in subsets if points and all(each & own for own in beyond)), set())
+    parting = (each for each in subsets if points and all(each & own for own in beyond))
+    # Each attribute has a side, and each side alone keeps some point out.
+    needed = (e for e in parting if all(any(own & e == {side} for own in beyond) for side in e))
+    sides = next((each for each in needed if {key for key, _ in each} == {*keys}), set())
+    # How far each point lies beyond each of the sides that keep it out.
+    excesses = [
+        {(k, sign): sign * point[k] - edges[k, sign] for k, sign in own & sides}
+        for point, own in zip(points, beyond, strict=True)
+    ]
+    nearest = {
+        side: min((e[side], i) for i, e in enumerate(excesses) if e.keys() == {side})
+        for side in sides
+    }
+    for index, excess in enumerate(excesses if sides else ()):
+        # One that lies just off a corner would be let in by limits in the middle of both gaps.
+        share, side = max((excess[side] / nearest[side][0], side) for side in excess)
+        if share <= 0.5:
+            nearest[side] = excess[side], index
     bounds = []
-    for key, sign in sorted(sides):
-        nearest = min(
-            sign * point[key]
-            for point, own in zip(points, beyond, strict=True)
-            if own & sides == {(key, sign)}
-        )
-        low, high = sorted((sign * edges[key, sign], sign * nearest))
+    for (key, sign), (_, index) in sorted(nearest.items()):
+        low, high = sorted((sign * edges[key, sign], points[index][key]))
         bounds.append(Bound(Limit(key, low, high), sign > 0))
     return tuple(bounds)

@@ -103,14 +103,21 @@ class Answers(Struct, frozen=True):
             return [gap.low, gap.high - JUST_UNDER]
         return [limit - JUST_UNDER] if gap.low < limit < gap.high else []
 
+    def prefers(self, things: s.Which) -> bool:
+        """Whether a loop over these was chosen, in any order, and wherever its limits now lie."""
+        return _has_loop(self.preferred, things)
+
+    def rejects(self, things: s.Which) -> bool:
+        return _has_loop(self.rejected, things)
+
     def accepts(self, assumption: Assumption) -> bool:
         return any(structs.replace(a, demo=assumption.demo) == assumption for a in self.accepted)
 
     def with_answer(self, doubt: Doubt, answer: object) -> "Answers":
-        if isinstance(doubt, Limit):
-            return structs.replace(self, limits=(*self.limits, _limit_in(doubt, answer)))
         if answer == "no":
             return structs.replace(self, refused=(*self.refused, doubt))
+        if isinstance(doubt, Limit):
+            return structs.replace(self, limits=(*self.limits, _limit_in(doubt, answer)))
         if isinstance(doubt, Assumption):
             return structs.replace(self, accepted=(*self.accepted, doubt))
         right = doubt.choices[int(str(answer)) - 1]
@@ -123,6 +130,14 @@ class Answers(Struct, frozen=True):
 
 
 NO_ANSWERS = Answers()
+
+
+def _has_loop(steps: s.Steps, things: s.Which) -> bool:
+    def shape(which: s.Which) -> object:
+        ends = {(key, low is None, high is None) for key, low, high in which.ranges}
+        return structs.replace(which, within=None, also=()), ends
+
+    return any(isinstance(step, s.Each) and shape(step.thing) == shape(things) for step in steps)
 
 
 def _unordered(step: s.Step) -> s.Step:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tutee.plans import steps as s
+from tutee.plans.description_costs import Description
 from tutee.plans.doubts import Answers
 from tutee.plans.segments import Segment
 
@@ -49,13 +50,12 @@ class Evidence:
         """What the teacher has chosen costs nothing, and what was passed over costs more."""
         return _priced(cost, step in self.answers.preferred, step in self.answers.rejected)
 
-    def priced_things(self, which: s.Which, cost: float) -> float:
-        """The same for a loop's things, in whatever order they were offered."""
-        is_preferred, is_rejected = (
-            any(isinstance(step, s.Each) and step.thing == which for step in steps)
-            for steps in (self.answers.preferred, self.answers.rejected)
-        )
-        return _priced(cost, is_preferred, is_rejected)
+    def priced_things(self, things: Description) -> float:
+        """The same for a loop's things. The teacher may also have denied one of their limits."""
+        answers, which = self.answers, things.which
+        is_denied = any(bound.gap in answers.refused for bound in things.bounds)
+        is_preferred = answers.prefers(which) and not is_denied
+        return _priced(things.cost, is_preferred, is_denied or answers.rejects(which))
 
 
 def _priced(cost: float, is_preferred: bool, is_rejected: bool) -> float:

@@ -15,6 +15,7 @@ from tutee.plans import steps as s
 from tutee.plans.conditions import doubts_about, separating_tests
 from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
 from tutee.plans.evidence import Evidence
+from tutee.plans.feature_states import States, states_of
 from tutee.plans.goal_check import EndState
 from tutee.plans.grids import with_grids
 from tutee.plans.loop_search import StepPattern
@@ -35,6 +36,7 @@ class LearnedPlan(NamedTuple):
     steps: s.Steps
     doubts: tuple[Doubt, ...] = ()
     end: EndState = EndState()
+    states: States = {}  # noqa: RUF012
 
 
 def learn(demos: Sequence[Sequence[Event]]) -> s.Steps:
@@ -60,7 +62,8 @@ def learn_plan(
         if not differences:
             break
     differences, plan = min(tried, key=lambda pair: bool(pair[0]))
-    return plan._replace(doubts=still_open([*differences, *plan.doubts], answers))
+    doubts = still_open([*differences, *plan.doubts], answers)
+    return plan._replace(doubts=doubts, states=states_of(demos))
 
 
 def still_open(doubts: Sequence[Doubt], answers: Answers) -> tuple[Doubt, ...]:

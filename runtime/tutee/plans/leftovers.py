@@ -46,6 +46,7 @@ class Leftovers:
         self._first = {segment.demo: segment for segment in reversed(segments)}
         self._last = {segment.demo: segment for segment in segments}
         self.reason = cache(self._find_reason)
+        self._done = cache(self._find_done)
         self.selections = cache(self._count_selections)
         self._is_guarded = cache(self._could_be_guarded)
 
@@ -130,7 +131,7 @@ class Leftovers:
         )
         return next(lacking, None)
 
-    def _done(self, whiches: Sequence[s.Which | None]) -> s.Placed | None:
+    def _find_done(self, whiches: Sequence[s.Which | None]) -> s.Placed | None:
         """Where a loop with these targets leaves its subject."""
         segment = self._segments[0]
         ends = [

@@ -237,7 +237,7 @@ class LoopSearch:
             cost, at_most = self._left.cost(covered, [i for i in left if not reasons[i]])
             spare = frozenset(index for index in left if reasons[index] != Reason.DONE)
             cost += no_room * any(reasons[index] == Reason.NO_ROOM for index in left)
-            cost += LOOP + self._evidence.priced_things(subject.which, subject.cost)
+            cost += LOOP + self._evidence.priced_things(subject)
             if selections := self._left.selections(covered, spare):
                 cost += COINCIDENCE * self._left.plain_words(subject.which)
             yield _Loop(subject, options, covered, cost, at_most, selections)
@@ -276,7 +276,7 @@ class LoopSearch:
             ranged = s.Each(chosen.which, (), order=orders[0])
             rival = s.Each(counted.subject.which, (), order=orders[0], at_most=counted.at_most)
             doubts[:0] = [Rivals(ranged, (rival,), (rival,), kinds=kinds)] * (
-                ranged not in answers.preferred
+                rival not in answers.rejected
             )
         if loop.at_most and not segments[0].carries and not orders:
             doubts.append(Assumption("choice", s.Each(chosen.which, (), at_most=loop.at_most)))
@@ -299,7 +299,7 @@ class LoopSearch:
         plain = structs.replace(loop.subject.which, within=None, also=(), outside=False)
         same = (each for each in subjects if each.which == plain != loop.subject.which)
         loops = (next(self._loops(each, loop.options, loop.covered, priors)) for each in same)
-        return next((each for each in loops if each.at_most), None)
+        return next((each for each in loops if each.at_most and not each.selections), None)
 
     def _alike(
         self, loop: _Loop, subjects: list[Description], priors: WordPriors, rivals: list[_Loop]

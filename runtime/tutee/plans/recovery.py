@@ -22,6 +22,13 @@ class Failure(Struct, frozen=True):
     roles: Roles
 
 
+class StepError(Exception):
+    def __init__(
+        self, cause: FailureCause, about: str | s.Condition, text: str, step: str, roles: Roles
+    ) -> None:
+        self.failure = Failure(cause, about, text, step, roles)
+
+
 class Recovery(Struct, frozen=True):
     """Steps for one sort of failure. Afterwards, what went wrong is tried again, unless they
     `finish` it: the teacher put the thing somewhere else, or supplied an unsaid branch."""

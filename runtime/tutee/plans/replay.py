@@ -15,7 +15,8 @@ from tutee.errors import TuteeError
 from tutee.plans import steps as s
 from tutee.plans.doubts import Assumption
 from tutee.plans.edits import rewritten
-from tutee.plans.interpreter import Interpreter, Published
+from tutee.plans.environment import Published
+from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Failure
 from tutee.plans.segments import Shown
 from tutee.plans.situation import Roles, Situation

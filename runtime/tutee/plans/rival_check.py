@@ -43,7 +43,7 @@ class RivalCheck:
         loops = (each for each in self._of(loop).others if isinstance(each, s.Each))
         orders = [each.order for each in loops if each.order and each.order != loop.order]
         names = [it, *left] if orders else []
-        return any(it not in scene.ranked(names, order)[0] for order in orders)
+        return any(it not in scene.foremost(names, order) for order in orders)
 
     def dispute_test(self, step: s.Step, scene: Situation, roles: Roles, holds: bool) -> bool:
         for other in self._of(step).others:

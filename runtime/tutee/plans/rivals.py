@@ -9,6 +9,7 @@ from msgspec import structs
 from tutee.plans import steps as s
 from tutee.plans.description_costs import Description, ObjectSample, bounded
 from tutee.plans.doubts import Answers, Assumption, Doubt, Rivals, is_worth_a_number
+from tutee.plans.leftovers import UNEXPLAINED
 from tutee.plans.situation import DISTANCE, PILE, WIDTH
 from tutee.plans.target_descriptions import Choice, TargetOption, is_part_of
 from tutee.world.objects import trait
@@ -41,7 +42,9 @@ def subject_doubts(
         for rival in _rival_subjects(chosen, alike, FEW / examples, kinds, answers):
             others.append(loop(rival.which))
             excepts = rival.which.off or (rival.which.without and rival.which.words in kinds)
-            is_near = rival.cost <= chosen.cost + ASKED + FEW / examples
+            is_near = rival.cost <= chosen.cost + ASKED + FEW / examples or _is_as_few(
+                rival, chosen
+            )
             if is_near and (chosen.which.without or not excepts):
                 likely.append(others[-1])
     # Nobody has shown what becomes of a cracked thing if none was cracked.
@@ -75,11 +78,10 @@ def _rival_subjects(
     kinds: tuple[str, ...],
     answers: Answers,
 ) -> list[Description]:
-    settled = [each.thing for each in answers.preferred if isinstance(each, s.Each)]
     # A teacher who gives a limit has said that its number matters.
     confirmed = {b.gap.attribute for b in chosen.bounds if answers.limit(b.gap) is not None}
     kept = [chosen]
-    for rival in sorted(alike, key=lambda each: each.cost) if chosen.which not in settled else ():
+    for rival in () if answers.prefers(chosen.which) else sorted(alike, key=lambda each: each.cost):
         is_wider = is_part_of(rival.which, chosen.which) and kinds[1:]
         is_new = not any(
             is_part_of(each.which, rival.which) or is_part_of(rival.which, each.which)
@@ -87,12 +89,21 @@ def _rival_subjects(
         )
         is_special = len(rival.which.without) > len(chosen.which.without)
         is_near = rival.cost < chosen.cost + KEPT + leeway * (not is_special)
+        is_near = is_near or _is_as_few(rival, chosen)
         # Words that only let the same number's limits lie elsewhere are a coincidence.
         is_same = chosen.bounds and _measured(rival) == _measured(chosen)
         is_open = confirmed <= _measured(rival) and not is_same
         if is_near and is_open and rival.which != chosen.which and (is_new or is_wider):
             kept.append(rival)
     return kept[1 : 1 + MOST_RIVALS]
+
+
+def _is_as_few(rival: Description, chosen: Description) -> bool:
+    """Whether it has the same words, and no more limits."""
+    words = {(each.which.words, each.which.without) for each in (rival, chosen)}
+    return (
+        len(words) == 1 and 0 < len(rival.bounds) <= len(chosen.bounds) and rival.cost < UNEXPLAINED
+    )
 
 
 def _measured(description: Description) -> set[str]:
@@ -110,7 +121,8 @@ def target_doubts(
 
     if step() in answers.preferred:
         return
-    if chosen.is_ambiguous and (chosen.has_labels or not chosen.is_free):
+    ignores_labels = chosen.has_labels and (chosen.is_ambiguous or not which.is_limited)
+    if ignores_labels or (chosen.is_ambiguous and not chosen.is_free):
         yield Assumption("choice", step())
     unordered = structs.replace(which, first=None)
     rivals = [

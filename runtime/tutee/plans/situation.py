@@ -186,7 +186,7 @@ class Situation(Struct, frozen=True, dict=True):
             words = tokens(self.attribute(roles.it, which.named_by) or "")
             found = [name for name in found if words and words <= self.appearances[name].tokens]
         found = self._not_used_up(found, which, roles)
-        return self.ranked(found, which.first, roles)[0] if which.first and found else found
+        return self.foremost(found, which.first, roles) if which.first and found else found
 
     def fits(self, name: str, which: s.Which) -> bool:
         """As `name in find(which)`, but quicker for words alone."""
@@ -293,11 +293,21 @@ class Situation(Struct, frozen=True, dict=True):
         number = self.number(name, order.attribute, roles)
         return math.inf if math.isnan(number) else -number if order.descending else number
 
+    def foremost(self, names: Sequence[str], order: s.Order, roles: Roles = NO_ROLES) -> list[str]:
+        """The first of `ranked`, but quicker."""
+        key = order, roles.it
+        if (known := self._ranks.get(key)) is None:
+            known = self._ranks[key] = {}
+        known.update((n, self.rank(n, order, roles)) for n in names if n not in known)
+        last = min(map(known.__getitem__, names)) + _level(order)
+        firsts = sorted([name for name in names if known[name] <= last], key=known.__getitem__)
+        return self.foremost(firsts, order.then, roles) if order.then else firsts
+
     def ranked(
         self, names: Iterable[str], order: s.Order, roles: Roles = NO_ROLES
     ) -> list[list[str]]:
         """In groups that come equal."""
-        level = LEVEL if order.attribute in (*AXES, DISTANCE) else 0
+        level = _level(order)
         ranks = {name: self.rank(name, order, roles) for name in names}
         groups: list[list[str]] = []
         for name in sorted(ranks, key=ranks.__getitem__):
@@ -370,6 +380,10 @@ class Situation(Struct, frozen=True, dict=True):
         return {}
 
     @cached_property
+    def _ranks(self) -> dict[tuple[s.Order, str | None], dict[str, float]]:
+        return {}
+
+    @cached_property
     def _occupied(self) -> dict[tuple[str, str], dict[str, list[str]]]:
         return {}
 
@@ -411,6 +425,10 @@ class Situation(Struct, frozen=True, dict=True):
 def _cells(grid: s.Grid, most: int) -> tuple[list[Cell], Array]:
     cells = [cell for cell in takewhile(bool, map(grid.cell, range(most))) if cell]
     return cells, np.array(cells).reshape(-1, 3)
+
+
+def _level(order: s.Order) -> float:
+    return LEVEL if order.attribute in (*AXES, DISTANCE) else 0
 
 
 def _reads(test: s.Reads, value: Value) -> bool:

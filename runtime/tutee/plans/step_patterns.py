@@ -33,7 +33,9 @@ def find_patterns(
             [_looks(each, is_close) for each in family] for is_close in (True, False)
         )
         branched = _branched(family, closely, evidence)
-        if branched := branched or (roughly != closely and _branched(family, roughly, evidence)):
+        if not branched and roughly != closely:
+            branched = _branched(family, roughly, evidence)
+        if branched:
             found += branched
         else:
             rest += family

@@ -293,7 +293,7 @@ def _firsts(
     for tried, index in enumerate(dict.fromkeys([seed, *parent.found]), 1):
         scene, roles = choices[index].scene, choices[index].roles
         names, base = (
-            scene.ranked(parent.found[index], order, roles)[0],
+            scene.foremost(parent.found[index], order, roles),
             _base(parent, choices, index),
         )
         if base in names and scene.rank(base, order, roles) < math.inf:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -107,7 +108,9 @@ def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiti
     moments, least = [_Moment(*each) for each in events], max(SHORTEST, LONGER * usual)
     agos = _awaited(moments, _states(moments), usual)
     if max(_rests(moments, agos), default=0) >= least or not agos:  # those may be chance
-        agos = _awaited(moments, _levels(moments, least), usual) or agos
+        is_timed = _are_even(_rests(moments, {}), least) and not _are_even(_rests(moments, agos), 0)
+        levels = sorted(_levels(moments, least), key=itemgetter(1))[:1]
+        agos = _awaited(moments, (test for test, _ in levels), usual) or ({} if is_timed else agos)
     latest = _latest(moments, agos)
     timeout = timeout_after(each.event.pause.seconds for each in moments)
     waits, conditions, unexplained = [], [], {i for i, ago in enumerate(latest) if ago is not None}
@@ -142,10 +145,14 @@ def _rests(moments: Sequence[_Moment], agos: Agos) -> list[float]:
     ]
 
 
+def _are_even(pauses: Sequence[float], least: float) -> bool:
+    return len(pauses) > 1 and least <= min(pauses) and max(pauses) <= EVEN * min(pauses)
+
+
 def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption | None]:
     if not pauses[1:]:
         return [], None
-    if least <= min(pauses) and max(pauses) <= EVEN * min(pauses):
+    if _are_even(pauses, least):
         return [s.Wait(seconds=min(round(median(pauses), 1), s.DAY))], None
     wait = s.Wait(seconds=min(float(math.ceil(max(pauses))), s.DAY))
     is_meant = median_low(pauses) >= max(SHORTEST_UNEVEN, least)
@@ -207,8 +214,9 @@ def _states(moments: Sequence[_Moment]) -> Iterator[s.Condition]:
             yield from (s.There(s.Which(role="it", within=(key, None, None))) for key in measured)
 
 
-def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:
-    """Numbers that fell or rose to much the same level in each long pause, or away from one."""
+def _levels(moments: Sequence[_Moment], least: float) -> Iterator[tuple[s.Condition, float]]:
+    """Numbers that fell or rose to much the same level in each long pause, or away from one. With
+    each, the scatter of that level as a share of the travel."""
     long = [each.event for each in moments if each.event.pause.seconds >= least]
     for name in long[0].pause.changes if long[1:] else ():
         changes = [event.pause.changes.get(name) for event in long]
@@ -225,13 +233,16 @@ def _levels(moments: Sequence[_Moment], least: float) -> Iterator[s.Condition]:
             travel, cut = min(peaks) - max(ends), None
             if travel > CLEAR * (scatter := max(ends) - min(ends)):
                 cut = max(ends) + scatter / (len(ends) - 1)  # where the greatest end likely lies
-            elif travel > CLEAR * (max(peaks) - min(peaks)):
+            elif travel > CLEAR * (scatter := max(peaks) - min(peaks)):
                 cut = max(ends) + travel / 2
                 # A clock, too, leaves its level, but nobody goes on as it does so.
                 if any(sum(v <= cut for v in row[1:]) > max(len(row) / 3, 2) for row in values):
                     continue
             if cut is not None and all(_falls_once(row[1:], cut, max(row)) for row in values):
-                yield s.Reads(name, round(sign * cut, 9), sign > 0, True, sign < 0)
+                yield (
+                    s.Reads(name, round(sign * cut, 9), sign > 0, True, sign < 0),
+                    scatter / travel,
+                )
 
 
 def _falls_once(trace: Sequence[float], cut: float, peak: float) -> bool:

@@ -9,7 +9,7 @@ from typing import assert_never
 
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.interpreter import ActionFailedError, Published
+from tutee.plans.environment import ActionFailedError, Published
 from tutee.plans.recovery import Failure
 from tutee.plans.situation import Roles, Situation
 from tutee.plans.wording import Wording

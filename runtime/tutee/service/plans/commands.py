@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tutee.plans import steps as s
-from tutee.plans.interpreter import MOST_ACTIONS
+from tutee.plans.action_runner import MOST_ACTIONS
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed

@@ -7,10 +7,10 @@ from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
+from tutee.plans.action_runner import MOST_ACTIONS
 from tutee.plans.doubts import Doubt, question_about, worth_asking
 from tutee.plans.edits import Amendment, Correction, How, StepEdit, amended, unsaid
 from tutee.plans.graph import Graph, graph_of
-from tutee.plans.interpreter import MOST_ACTIONS
 from tutee.plans.situation import tokens
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, method

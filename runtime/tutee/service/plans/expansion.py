@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.interpreter import MOST_ACTIONS
+from tutee.plans.action_runner import MOST_ACTIONS
 from tutee.service.core.names import Namespace, look_up
 
 MAX_DEPTH = 20  # of plans, loops and branches

@@ -96,8 +96,8 @@ class PlanLearner:
         kind: ChangeKind = "edit",
     ) -> Query | None:
         """Stores the plan, and gives what to ask next. The caller holds the storage's lock."""
-        (steps, doubts, end), query = await self._study(training)
-        training = structs.replace(training, doubts=doubts, end=end)
+        (steps, doubts, end, states), query = await self._study(training)
+        training = structs.replace(training, doubts=doubts, end=end, states=states)
         for amendment in training.amendments:
             with suppress(InputError):  # an edit that no longer fits is dropped
                 steps = amended(steps, amendment, training.kinds)

@@ -13,6 +13,7 @@ from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.doubts import NO_ANSWERS, Answers, Doubt
 from tutee.plans.edits import Amendment, Correction, StepEdit
+from tutee.plans.feature_states import States
 from tutee.plans.goal_check import EndState
 from tutee.plans.goals import GoalAnswer
 from tutee.plans.recovery import Recovery
@@ -36,6 +37,7 @@ class PlanTraining(Struct, frozen=True):
     answers: Answers = NO_ANSWERS  # to questions about its doubts
     doubts: tuple[Doubt, ...] = ()  # that are still open
     end: EndState = EndState()
+    states: States = {}
 
     @property
     def checked_end(self) -> EndState:

@@ -244,6 +244,7 @@ class PlanRunner:
             [doubt for name in work.plans for doubt in self._library.training(name).doubts],
             [self._library.training(work.what).checked_end] * (work.what in work.plans),
             self._say,
+            states=self._library.training(work.what).states if work.what in work.plans else {},
         )
         if not is_kept:
             self._report(run, await interpreter.run(work.steps))

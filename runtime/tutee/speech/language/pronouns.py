@@ -38,7 +38,7 @@ def _named_within(step: s.If | s.Until) -> Referent:
 
 
 def _subject_of(test: s.Condition, it: Referent) -> tuple[s.Condition, Referent]:
-    if isinstance(test, s.Reads | s.Wanted) or test.thing == s.Which():
+    if isinstance(test, s.Reads | s.Counted | s.Wanted) or test.thing == s.Which():
         return test, it
     meant = _meant(test.thing, it)
     thing = s.Which(meant) if isinstance(meant, str) else meant
