@@ -1,5 +1,7 @@
 """Poses `(..., 7)` as x y z qw qx qy qz, and quaternions `(..., 4)`. Every function broadcasts."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -38,15 +40,13 @@ def finite(values: ArrayLike, what: str) -> Array:
 
 def multiply(first: ArrayLike, second: ArrayLike) -> Array:
     """The quaternion product: `second` is a turn in the frame that `first` leads to."""
-    aw, ax, ay, az = np.moveaxis(np.asarray(first, float), -1, 0)
-    bw, bx, by, bz = np.moveaxis(np.asarray(second, float), -1, 0)
-    parts = (
+    (aw, ax, ay, az), (bw, bx, by, bz) = _columns(first), _columns(second)
+    return _joined(
         aw * bw - ax * bx - ay * by - az * bz,
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
         aw * bz + ax * by - ay * bx + az * bw,
     )
-    return np.stack(parts, axis=-1)
 
 
 def conjugate(quaternions: ArrayLike) -> Array:
@@ -54,9 +54,14 @@ def conjugate(quaternions: ArrayLike) -> Array:
 
 
 def rotate(quaternions: ArrayLike, vectors: ArrayLike) -> Array:
-    turn, vectors = np.asarray(quaternions, float), np.asarray(vectors, float)
-    twice = 2 * np.cross(turn[..., 1:], vectors)
-    return np.asarray(vectors + turn[..., :1] * twice + np.cross(turn[..., 1:], twice))
+    """v + w t + u × t, where u is the quaternion's vector part and t = 2 u × v."""
+    (w, ux, uy, uz), (x, y, z) = _columns(quaternions), _columns(vectors)
+    tx, ty, tz = 2 * (uy * z - uz * y), 2 * (uz * x - ux * z), 2 * (ux * y - uy * x)
+    return _joined(
+        x + w * tx + (uy * tz - uz * ty),
+        y + w * ty + (uz * tx - ux * tz),
+        z + w * tz + (ux * ty - uy * tx),
+    )
 
 
 def from_rotation_vectors(turns: ArrayLike) -> Array:
@@ -123,3 +128,13 @@ def nearest_equivalent(pose: ArrayLike, near: ArrayLike, symmetry: int) -> Array
         angle = np.round(angle * symmetry / (2 * np.pi)) * 2 * np.pi / symmetry
     turned = multiply(pose[..., 3:], from_rotation_vectors(angle * [0, 0, 1]))
     return np.concatenate([np.broadcast_to(pose[..., :3], (*turned.shape[:-1], 3)), turned], -1)
+
+
+def _columns(values: ArrayLike) -> list[Any]:
+    """Along the last axis. A single row gives floats, whose arithmetic is ten times as fast."""
+    array = np.asarray(values, float)
+    return list(array.tolist() if array.ndim == 1 else array.transpose(-1, *range(array.ndim - 1)))
+
+
+def _joined(*columns: Any) -> Array:
+    return np.array(columns) if isinstance(columns[0], float) else np.stack(columns, axis=-1)
