@@ -45,6 +45,11 @@ def played(change=lambda *_: None, skill=None, see=dict, sticks=True, **options)
     return np.array(path), path[grasped], scene
 
 
+@cache
+def undisturbed():
+    return played()[0]
+
+
 def slide(name, velocity, begin, end, after_grasp):
     def change(scene, time, has_grasped):
         if has_grasped == after_grasp and begin < time <= end:
@@ -66,7 +71,7 @@ def test_among_objects_that_stay_it_plays_the_rollout():
     for position in rollout.positions[1:100]:
         run.step(DT, SCENE)
         assert run.position == pytest.approx(position)
-    assert np.abs(played()[0][-1] - rollout.positions[-1]).max() < 0.003
+    assert np.abs(undisturbed()[-1] - rollout.positions[-1]).max() < 0.003
 
 
 @settings(max_examples=4, derandomize=True, deadline=None)
@@ -80,7 +85,7 @@ def test_an_object_that_is_slid_is_followed_smoothly(name, begin, velocity):
     cup = SCENE["cup"][:3] + (name == "cup") * 0.8 * np.array(velocity)
     assert grasp[:3] == pytest.approx(cup + GRASP[:3], abs=0.006)
     assert miss(scene) < 0.005
-    assert accelerations(path).max() < accelerations(played()[0]).max() + 1.5
+    assert accelerations(path).max() < accelerations(undisturbed()).max() + 1.5
 
 
 def test_the_gripper_waits_for_an_object_that_is_still_moving():
@@ -96,7 +101,7 @@ def test_a_slip_in_the_hand_is_allowed_for_when_placing(has_tracks):
 
 
 def test_an_object_that_is_left_behind_is_not_made_up_for():
-    assert np.abs(played(sticks=False)[0][-1] - played()[0][-1]).max() < 0.003
+    assert np.abs(played(sticks=False)[0][-1] - undisturbed()[-1]).max() < 0.003
 
 
 @pytest.mark.parametrize("hertz", [5, 25])
@@ -107,7 +112,7 @@ def test_a_camera_that_jitters_neither_shakes_it_nor_keeps_it_from_ending(hertz)
         is_due = next(frames) % round(1 / hertz / DT) == 0
         return {n: camera.noisy(pose, random, 4) for n, pose in scene.items() if is_due}
 
-    (path, _, scene), calm = played(see=see, symmetry={"cup": 4, "plate": 4}), played()[0]
+    (path, _, scene), calm = played(see=see, symmetry={"cup": 4, "plate": 4}), undisturbed()
     assert miss(scene) < 0.008
     assert len(path) * DT < skill_of().duration + 2
     assert np.sqrt(np.mean(accelerations(path) ** 2) / np.mean(accelerations(calm) ** 2)) < 1.2
@@ -123,6 +128,31 @@ def test_a_symmetric_object_takes_the_nearest_equivalent_turn(symmetry, yaw):
     assert max(metres.max(), radians.max()) < 1e-6
 
 
+@pytest.mark.parametrize("phase", [0.15, 0.3, 0.6, 0.8])
+@pytest.mark.parametrize("wild", [on_table(0.5, -0.11), on_table(0.5, -0.15, 0.8), [1e9, 0, 0]])
+def test_a_lone_wild_sighting_moves_nothing(phase, wild):
+    frames, at = iter(range(9999)), 2 * round(phase * len(undisturbed()) / 2) + 1
+
+    def see(scene):
+        return dict.fromkeys(scene, wild) if next(frames) == at else scene
+
+    assert played(see=see)[0] == pytest.approx(undisturbed(), abs=1e-3)
+
+
+@pytest.mark.parametrize(("metres", "lost"), [(0.1, []), (0.4, ["plate"])])
+def test_a_jump_that_lasts_is_followed_unless_it_is_too_far_to_believe(metres, lost):
+    run, moved = skill_of().closed_loop(SCENE), {"plate": on_table(0.45 + metres, 0.2)}
+    while not run.done:
+        run.step(0.1, moved if run.phase > 0.2 else SCENE)
+    assert run.lost == lost
+    assert run.position[0] == pytest.approx(undisturbed()[-1, 0] + metres * (not lost), abs=0.003)
+
+
+def test_an_object_that_settles_as_it_did_in_teaching_has_not_moved():
+    *_, grasp, _ = played(slide("cup", (0, 0, -0.1), 0, 0.2, False), skill_of(has_tracks=False))
+    assert grasp[2] == pytest.approx(GRASP[2], abs=0.003)
+
+
 def test_bad_input_is_refused():
     run = skill_of().closed_loop(SCENE)
     for arguments in ((-1,), (DT, {"cup": [0, np.nan, 0]}), (DT, SCENE, [0, 1])):
@@ -130,5 +160,5 @@ def test_bad_input_is_refused():
             run.step(*arguments)
     with pytest.raises(InputError, match="symmetry of cup"):
         skill_of().rollout(objects=SCENE, symmetry={"cup": -1})
-    with pytest.raises(InputError, match="follows no object"):
+    with pytest.raises(InputError, match="tool's pose"):
         fit([Trajectory([0, 1, 2], [0, 0.5, 1])]).closed_loop({})

@@ -42,6 +42,11 @@ class ClosedLoop:
         return self._controller.phase
 
     @property
+    def lost(self) -> list[str]:
+        """The objects that are not being followed, because they were seen too far off."""
+        return self._shift.lost
+
+    @property
     def done(self) -> bool:
         is_correcting = self._correction and self._clock < self._correction.seconds
         return self._controller.done and not is_correcting

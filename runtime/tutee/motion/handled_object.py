@@ -29,6 +29,7 @@ class Tuning:
     most_turn: float = 0.5
     taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
     kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases off
+    blur: float = 0.25  # of the tool's travel within a latency, by which a sighting may be off
     steering: float = 0.03  # the least travel in which a pushed object is brought back
 
 
@@ -82,6 +83,9 @@ class HandledObject:
         offset, way = seen[:3] - expected[:3], -poses.transform(from_base, earlier[:3])
         # A late sighting trails a moving tool. So far as that can explain it, it is no slip.
         offset += way * np.clip((estimate[:3] - offset) @ way / (way @ way + 1e-12), 0, 1)
+        # Nor does it trail on a straight line, so only what is beyond that doubt counts.
+        change, doubt = offset - estimate[:3], TUNING.blur * math.hypot(*way)
+        offset -= change * min(doubt / (math.hypot(*change) + 1e-12), 1)
         turn = estimate[3:]
         if np.array_equal(pose[3:], UNTURNED) or not (self._can_turn and self.handling.is_held):
             turn = UNTURNED

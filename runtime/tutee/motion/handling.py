@@ -14,6 +14,7 @@ class Handling(Struct):
     end: Phase
     is_held: bool
     poses: Array  # (phases, 7) the object in the tool's frame, at even phases from begin to end
+    settles: bool = False  # whether it rose or sank from its taught place before the tool came
 
     @property
     def is_sound(self) -> bool:

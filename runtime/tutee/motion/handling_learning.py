@@ -9,6 +9,7 @@ from tutee.motion.alignment import matched, pose_weights, with_grippers
 from tutee.motion.curves import interpolate, lengths, size_of, smooth
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import interactions
+from tutee.motion.resting_object import TUNING as RESTING
 from tutee.motion.skill import Skill
 from tutee.motion.tool_path import stretches, tool_poses
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
@@ -17,6 +18,8 @@ from tutee.world import poses
 PHASES, MOST_SAMPLES = 200, 600  # at which the skill and a demonstration are matched
 STORED = 16  # phases of a handling
 SMOOTHING = 0.1  # of a handling's phases each way, over which a camera's noise is averaged
+LAGS = np.linspace(0, 0.2, 11)  # seconds by which a track may trail the tool's recorded path
+EARLY = 0.5  # seconds into a demonstration, by which its objects have settled
 
 
 def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
@@ -32,13 +35,16 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
         if not (tracked := [each for each in shown if name in each.in_tool]):
             continue
         held, moved = np.mean([each.handled[name] for each in tracked], axis=0)
+        rise = np.mean([each.heights[name] for each in tracked]) - skill.places[name][2]
+        settles = bool(abs(rise) > RESTING.least_settling)
         for rows in stretches(moved >= 0.5):
             if seen := [
                 each for s in tracked if (each := s.seen_from_tool(name, rows)) is not None
             ]:
                 begin, end = rows.start / (PHASES - 1), (rows.stop - 1) / (PHASES - 1)
                 mean = _mean(np.array(seen), skill.symmetries.get(name, 1))
-                found.append(Handling(name, begin, end, bool(held[rows].mean() >= 0.5), mean))
+                is_held = bool(held[rows].mean() >= 0.5)
+                found.append(Handling(name, begin, end, is_held, mean, settles))
     return skill.with_lesson(handlings=sorted(found, key=lambda each: each.begin))
 
 
@@ -47,24 +53,29 @@ class _Shown:
 
     handled  name -> (2, phases) whether it is held, and whether it is held or pushed
     in_tool  name -> (phases, 7) its pose in the tool's frame, with NaN where it was not seen
+    heights  name -> at which it came to rest, before it was handled
     """
 
     def __init__(self, skill: Skill, demo: Trajectory) -> None:
         self._symmetries = skill.symmetries
         self.handled: dict[str, Array] = {}
         self.in_tool: dict[str, Array] = {}
+        self.heights: dict[str, float] = {}
         done = [each for each in interactions(demo) if each.seen and each.object in skill.frames]
         if not done:
             return
         times = _times_by_phase(skill, demo)
         rows = np.searchsorted(demo.time, times).clip(max=len(demo) - 1)
-        from_base = poses.invert(demo.positions[rows])
         for each in done:
             name, first = str(each.object), np.searchsorted(times, each.begin)
             last = np.searchsorted(times, each.end, "right")
             handled = self.handled.setdefault(name, np.zeros((2, PHASES)))
             handled[int(each.kind != "grasp") :, first : last + 1] = 1
-            self.in_tool[name] = poses.compose(from_base, demo.tracks[name][rows])
+            if name not in self.in_tool:
+                track = demo.tracks[name]
+                self.in_tool[name] = _in_tool(demo, rows, track[rows], slice(first, last + 1))
+                early = track[demo.time <= min(demo.time[0] + EARLY, each.begin), 2]
+                self.heights[name] = [demo.objects[name][2], *early[np.isfinite(early)]][-1]
 
     def seen_from_tool(self, name: str, rows: slice) -> Array | None:
         """(STORED, 7) over these phases, with its gaps bridged. None if it was never seen."""
@@ -76,6 +87,18 @@ class _Shown:
         whole = interpolate(np.arange(len(track), dtype=float), seen.astype(float), known)
         whole = smooth(whole, int(SMOOTHING * len(whole)))
         return interpolate(np.linspace(0, 1, STORED), np.linspace(0, 1, len(whole)), whole)
+
+
+def _in_tool(demo: Trajectory, rows: np.ndarray, track: Array, handled: slice) -> Array:
+    """The object's poses at these rows, from the tool as it was a lag before.
+
+    A camera is late, and an arm trails its commands. The lag is that which leaves the object
+    stillest against the tool while it is handled.
+    """
+    earlier = np.searchsorted(demo.time, demo.time[rows] - LAGS[:, None] - 1e-9)
+    in_tool = poses.compose(poses.invert(demo.positions[earlier]), track)
+    places = in_tool[:, handled][:, np.isfinite(track[handled]).all(axis=1), :3]
+    return np.asarray(in_tool[places.var(axis=1).sum(axis=1).argmin() if places.size else 0])
 
 
 def _times_by_phase(skill: Skill, demo: Trajectory) -> Array:

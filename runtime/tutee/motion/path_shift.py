@@ -1,12 +1,13 @@
 """Works out how a skill's path must shift, from sightings of its objects while it plays.
 
-An object at rest moves the path as it would have at planning. Once the tool handles it, its place
-is kept, and what counts is how it sits against the tool; see handled_object.py.
+An object at rest moves the path as it would have at planning; see resting_object.py. Once the tool
+handles it, its place is kept, and what counts is how it sits against the tool; see
+handled_object.py.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +20,12 @@ from tutee.motion.handled_object import STILL, HandledObject
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import interactions
 from tutee.motion.program import NOTHING
-from tutee.motion.tool_path import ToolPath, unit
+from tutee.motion.resting_object import RestingObject
+from tutee.motion.tool_path import ToolPath
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
-from tutee.world.pose_filter import REPEAT, PoseFilter
+from tutee.world.pose_filter import REPEAT
 
 MOST_ROWS = 400  # of the tables by phase
 
@@ -40,7 +42,7 @@ class Tuning:
     exact: float = 0.003
     funnel: float = 0.5
     pushing: float = 0.008
-    touch: float = 0.06  # from an object, within which the tool may have moved it
+    passing: float = 0.03  # seconds of its own travel, which count too where it acts on the move
     grasp: float = 0.4  # from an object's origin, within which the tool may have closed on it
 
 
@@ -55,6 +57,7 @@ class PathShift:
     places     name -> where each object is taken to rest, or to have rested until it was handled
     exact      phases at which the tool must be on its path, besides those at which it acts
     sightings  name -> earlier ones, which show the camera's noise
+    unsettled  those whose places in teaching may be from before they had settled
     can_turn   whether the arm can turn the tool as it likes
     """
 
@@ -67,15 +70,21 @@ class PathShift:
         *,
         exact: Sequence[float] = (),
         sightings: Mapping[str, Sequence[Array]] | None = None,
+        unsettled: Collection[str] = (),
         can_turn: bool = True,
     ) -> None:
         self.places = dict(places)
-        self._path_for, self._shapes = path_for, shapes
+        self._path_for = path_for
         path = path_for(self.places)
         self._planned = self._among_places = self._followed = _poses(path, len(path))
         self._phases = np.linspace(0, 1, len(path))
-        self._filters = {
-            name: PoseFilter(pose, self._symmetry(name), (sightings or {}).get(name, ()))
+        self._resting = {
+            name: RestingObject(
+                pose,
+                shapes.get(name, ObjectShape()),
+                (sightings or {}).get(name, ()),
+                name in unsettled,
+            )
             for name, pose in places.items()
         }
         self._handled: dict[str, HandledObject] = {}
@@ -89,22 +98,22 @@ class PathShift:
             if each.name in places and each.name not in self._handled:
                 next_begin = min((x.begin for x in known if x.begin > each.end), default=1.0)
                 self._handled[each.name] = HandledObject(
-                    each, next_begin, path, self._symmetry(each.name), can_turn
+                    each, next_begin, path, self._resting[each.name].shape.symmetry, can_turn
                 )
         self._tolerance = _tolerance(
             path, [each.handling for each in self._handled.values()], exact
         )
         self._seen: dict[str, tuple[float, Array]] = {}  # the last sighting, and when it counted
-        self._tool_when_moved: dict[str, Array] = {}
         self._corrected_at: dict[str, Array] = {}  # where a handled one last changed the path
-        self._nudges = {name: np.zeros(3) for name in places}  # that the tool gave them
         self._tool: deque[tuple[float, float, Array]] = deque(maxlen=round(1 / TUNING.look))
+        self._began = math.inf
         self._have_moved = self._has_news = False
         self._dismissed = NOTHING
 
     def note_tool(self, time: float, phase: float, pose: Array) -> None:
         """Call it at each look, before `see`."""
         self._tool.append((time, phase, pose))
+        self._began = min(self._began, time)
 
     def see(self, name: str, pose: Array, time: float) -> None:
         """Takes a sighting from that time. The same one may be given again."""
@@ -113,27 +122,29 @@ class PathShift:
         if now - counted < REPEAT and np.array_equal(pose, last):
             return
         self._seen[name] = now, pose
-        steady, handled = self._filters[name], self._handled.get(name)
-        if handled and phase > handled.until:
-            return
-        before = steady.pose
-        has_moved = steady.add(pose)
-        if handled and self.is_handled(name):
+        resting, handled = self._resting[name], self._handled.get(name)
+        if not (handled and self.is_handled(name)):
+            if resting.see(pose, tool, now - self._began):
+                self._move(name, resting.place)
+        elif phase <= handled.until:
+            steady = resting.steady
+            corrected_at = self._corrected_at.setdefault(name, steady.pose)
+            steady.add(pose)
             (then, tool), (_, earlier) = map(self._tool_at, (time, time - TUNING.latency))
-            moved = math.dist(steady.pose[:3], self._corrected_at.setdefault(name, before)[:3])
-            if handled.see(pose, moved, then, tool, earlier):
+            if handled.see(pose, math.dist(steady.pose[:3], corrected_at[:3]), then, tool, earlier):
                 self._corrected_at[name], self._has_news = steady.pose, True
-        elif has_moved:
-            self._note_nudge(name, before, steady.pose, tool)
-            self._move(name, steady.pose - np.append(self._nudges[name], np.zeros(4)))
 
     def place(self, name: str, pose: Array) -> None:
         """Takes an object to rest there, whatever was seen of it before."""
-        symmetry = self._symmetry(name)
-        pose = poses.nearest_equivalent(pose, self.places[name], symmetry)
-        self._filters[name], self._nudges[name] = PoseFilter(pose, symmetry), np.zeros(3)
-        self._dismissed = NOTHING
+        shape = self._resting[name].shape
+        pose = poses.nearest_equivalent(pose, self.places[name], shape.symmetry)
+        self._resting[name], self._dismissed = RestingObject(pose, shape, [pose]), NOTHING
         self._move(name, pose)
+
+    @property
+    def lost(self) -> list[str]:
+        """The objects whose last sighting at rest was too far off to be believed."""
+        return [name for name, each in self._resting.items() if each.is_lost]
 
     def is_handled(self, name: str) -> bool:
         """Whether the tool has begun to move it."""
@@ -141,13 +152,7 @@ class PathShift:
 
     def gap(self, name: str) -> Array:
         """(3,) from an object at rest, or from its box if that is known, to the tool."""
-        pose, shape = self.places[name], self._shapes.get(name)
-        offset = self._tool[-1][2][:3] - pose[:3]
-        if not (shape and shape.size):
-            return np.asarray(offset)
-        local = poses.rotate(poses.conjugate(pose[3:]), offset)
-        corner = np.multiply(shape.size, [0.5, 0.5, 1])
-        return poses.rotate(pose[3:], local - local.clip(corner * [-1, -1, 0], corner))
+        return self._resting[name].gap(self._tool[-1][2])
 
     def next_shift(self) -> Shift | None:
         """The path that is now called for, by phase, unless that is the one being followed.
@@ -186,9 +191,6 @@ class PathShift:
     def _phase(self) -> float:
         return self._tool[-1][1] if self._tool else 0.0
 
-    def _symmetry(self, name: str) -> int:
-        return self._shapes[name].symmetry if name in self._shapes else 1
-
     def _tool_at(self, time: float) -> tuple[float, Array]:
         """Its phase and its pose."""
         later = self._tool[-1]
@@ -200,15 +202,6 @@ class PathShift:
         place = earlier[2][:3] + share * (later[2][:3] - earlier[2][:3])
         turn = (later if share > 0.5 else earlier)[2][3:]
         return earlier[1] + share * (later[1] - earlier[1]), np.concatenate([place, turn])
-
-    def _note_nudge(self, name: str, before: Array, now: Array, tool: Array) -> None:
-        """What the tool may have pushed ahead of itself is not followed, or it would chase that."""
-        earlier = self._tool_when_moved.get(name, self._tool[0][2])
-        self._tool_when_moved[name] = tool
-        if math.hypot(*(self.gap(name) - self._nudges[name])) < TUNING.touch:
-            away = unit(before[:3] - tool[:3])
-            fled, advanced = (now - before)[:3] @ away, (tool - earlier)[:3] @ away
-            self._nudges[name] += max(min(float(fled), 2 * float(advanced)), 0.0) * away
 
 
 def shifted(path: Array, offsets: Array) -> Array:
@@ -261,5 +254,6 @@ def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[fl
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
     own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = TUNING.exact
+    own += TUNING.passing * lengths(path.steps) * last / path.duration
     widening = TUNING.funnel * path.travel
     return np.asarray(np.minimum.accumulate((own + widening)[::-1])[::-1] - widening)

@@ -186,10 +186,10 @@ class Skill(ABC):
         symmetry: Symmetries | None = None,
     ) -> ClosedLoop:
         """A run that follows its objects, whose poses it is given in each `step(dt, objects)`."""
-        if not self.frames:
+        if not self.is_pose:
             raise InputError(
-                "This skill follows no object. Fit it from demonstrations that have `objects`, or "
-                "move its goal with `controller().set_goal`."
+                "Only a motion of the tool's pose can follow objects. Fit it from demonstrations "
+                "with the columns x y z qw qx qy qz, or move its goal with `controller().set_goal`."
             )
         places = self.nearest_turns(objects, symmetry) or self.places
         # Having chosen a turn, it keeps to that however far the object turns.
@@ -206,6 +206,7 @@ class Skill(ABC):
             self.handlings,
             shapes,
             exact=[each.begin for each in self.contacts],
+            unsettled=places.keys() - {each.name for each in self.handlings if not each.settles},
         )
         return ClosedLoop(start_controller(program(places)), shift, self._columns)
 

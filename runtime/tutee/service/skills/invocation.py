@@ -128,7 +128,7 @@ class SkillInvocation:
             ],
             self._shapes(world),
             exact=[each.begin for each in skill.contacts],
-            sightings={name: world.recent(name)[:-1] for name in places},
+            sightings={name: world.recent(name) for name in places},
             can_turn=len(kinematics.joints) >= 6,
         )
 
