@@ -37,15 +37,15 @@ def robot(shared):
 
 
 @contextmanager
-def camera(daemon, places):
-    """Publishes whatever is in `places`, fifty times a second."""
-    ending = threading.Event()
+def camera(daemon, places, jitter=0.0):
+    """Publishes whatever is in `places`, fifty times a second. `jitter` is in metres."""
+    ending, random = threading.Event(), np.random.default_rng(0)
 
     def publish():
         with Client(daemon.home, timeout=20) as client:
             while not ending.wait(0.02):
                 for name, pose in list(places.items()):
-                    client.call("world.publish", name=name, pose=pose)
+                    client.call("world.publish", name=name, pose=random.normal(pose, jitter))
 
     thread = threading.Thread(target=publish)
     thread.start()
@@ -173,6 +173,28 @@ def test_a_drifting_target_is_followed(robot):
             time.sleep(0.05)
         assert robot.finish(started)["outcome"] == "done"
     assert robot.tool[0] == pytest.approx(places["cup"][0], abs=0.012)
+
+
+def test_a_target_that_jitters_is_reached_without_shaking(robot):
+    places = {"cup": teach_reaching(robot, seconds=2)}
+    with camera(robot, places, jitter=0.002):
+        run = robot.run("skill.play", skill="reach")
+    assert robot.tool[:2] == pytest.approx(places["cup"][:2], abs=0.008)
+    joints = np.array(run["commanded"])
+    assert np.abs(np.diff(joints, axis=0)).sum() < 1.3 * np.ptp(joints, axis=0).sum()
+
+
+def test_a_target_is_not_followed_into_an_obstacle_and_a_stop_ends_the_question(robot):
+    cup = teach_reaching(robot, seconds=2) - np.array([0, 0.05, 0])
+    robot("world.obstacle", name="ball", centre=cup + np.array([0, 0.12, 0.03]), radius=0.03)
+    robot("world.publish", name="cup", pose=cup, fixed=True)
+    started = robot.under_way("skill.play", skill="reach", speed=0.2)
+    for step in range(1, 13):
+        robot("world.publish", name="cup", pose=cup + np.array([0, 0.01 * step, 0]), fixed=True)
+    assert "would hit the obstacle ball" in robot.question()["reason"]
+    robot.assert_still()
+    robot("robot.stop")
+    assert (robot.finish(started)["outcome"], robot("question.list")) == ("stopped", [])
 
 
 @pytest.mark.parametrize("trouble", ["jumped", "last seen"])
