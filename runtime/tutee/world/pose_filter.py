@@ -84,7 +84,7 @@ class PoseFilter:
 
     def _step(self, pose: Array, other: Array) -> float:
         """As a share of the largest that is believed at once."""
-        radians = 2 * math.acos(min(abs(pose[3:] @ other[3:]), 1))
+        radians = 2 * math.acos(min(abs(float(pose[3:] @ other[3:])), 1))
         return max(math.dist(pose[:3], other[:3]) / self._far, radians / FAR_RADIANS)
 
 
