@@ -10,6 +10,7 @@ from tutee.plans.situation import Roles, Situation
 
 # On the scale of description_costs.py. Each is dearer than a loop that a word singles out.
 READING, MEASUREMENT, COUNTING = 2.8, 4.0, 4.5
+UNREPEATED = 6.0  # more, for a count that came round only once in each demonstration
 MOST_CASES = 4  # of one branch
 LONGEST_PERIOD = 50  # turns of a loop, between steps that come only now and then
 
@@ -154,7 +155,8 @@ def _traits(contexts: Sequence[Context]) -> Iterator[Test]:
 def _counts(contexts: Sequence[Context]) -> Iterator[Test]:
     """Every second thing, every third, and so on."""
     most = max(roles.turn for _, roles in contexts)
-    return (Test(s.Counted(every), COUNTING) for every in range(2, min(most, LONGEST_PERIOD) + 1))
+    for every in range(2, min(most, LONGEST_PERIOD) + 1):
+        yield Test(s.Counted(every), COUNTING + UNREPEATED * (most < 2 * every))
 
 
 def _measurements(contexts: Sequence[Context]) -> Iterator[tuple[str, list[float]]]:
