@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.verdict_teachers import Judge, slant, unwatched
 from tutee.feedback.agent import AgentSettings, FeedbackAgent
@@ -138,6 +139,19 @@ def test_verdicts_that_follow_no_rule_never_let_it_act_unwatched():
     dice = np.random.default_rng(0)
     coin = SimpleNamespace(verdict=lambda *_: dice.choice([1.0, -1.0], p=[0.6, 0.4]))
     assert not unwatched(judged(slant, coin, 200), slant.states(300, 1))[1].any()
+
+
+def test_a_spell_of_finding_fault_stops_it_acting_and_is_then_left_out():
+    agent, states = judged(slant, Judge(0), 300), slant.states(200, 1)
+    later = verdicts(slant, Judge(1), 120, np.random.default_rng(1))
+    for signal in later[:60]:
+        agent.learn(replace(signal, value=-1.0))
+    actions, alone = unwatched(agent, states)
+    assert not alone.any()
+    assert slant.wrong(actions, states).mean() < 0.15
+    agent.feedback_model = agent.fit_feedback(agent.feedback_model.signals + later[60:])
+    assert agent.feedback_model.rule.holds
+    assert slant.wrong(unwatched(agent, states)[0], states).mean() < 0.15
 
 
 def test_when_the_teacher_changes_their_mind_it_stops_acting_and_then_learns_the_new_rule():

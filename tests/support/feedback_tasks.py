@@ -93,6 +93,49 @@ class Sorting:
         return True
 
 
+class Maze:
+    """Three rooms, with a reward at the far corner only. Solved when the greedy policy gets there
+    from each of three starts, by a way at most four steps longer than the shortest."""
+
+    features, actions = ("x", "y"), ("east", "north", "west", "south")
+    ranges: ClassVar = {"x": (0, 8), "y": (0, 8)}
+    pace, longest = 1.0, 100
+    starts, goal = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0)), (8.0, 8.0)
+
+    def __init__(self, seed):
+        self.dice, self.state = random.Random(seed), self.starts[0]
+        doors = {x: self.dice.randrange(9) for x in (3, 6)}
+        cells = itertools.product(map(float, range(9)), repeat=2)
+        self.free = {(x, y) for x, y in cells if doors.get(x, y) == y}
+        self.to_go = {self.goal: 0}
+        for cell in (queue := [self.goal]):
+            for near in {self._after(cell, action) for action in range(4)} - self.to_go.keys():
+                self.to_go[near] = self.to_go[cell] + 1
+                queue.append(near)
+
+    def _after(self, state, action):
+        x, y = ((1, 0), (0, 1), (-1, 0), (0, -1))[action]
+        return there if (there := (state[0] + x, state[1] + y)) in self.free else state
+
+    def reset(self):
+        self.state = self.dice.choice(self.starts)
+        return self.state
+
+    def step(self, action):
+        self.state = self._after(self.state, action)
+        return self.state, float(self.state == self.goal), self.state == self.goal
+
+    def right(self, state):
+        return min(range(4), key=lambda action: self.to_go[self._after(state, action)])
+
+    def is_solved_by(self, policy):
+        for self.state in self.starts:  # noqa: B020
+            steps = range(self.to_go[self.state] + 4)
+            if not any(self.step(policy(self.state))[2] for _ in steps):
+                return False
+        return True
+
+
 class Field:
     """A random field, crossed to its far corner. The teacher has costs for mud and stones."""
 

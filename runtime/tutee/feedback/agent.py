@@ -106,7 +106,7 @@ class FeedbackAgent:
         """`allowed` is a hint, `word` was just said, and `prior` (actions,) adds to the scores."""
         point, cells = self._encode(state)
         method, rng = self.settings.method, self._random
-        feedback_values = self.feedback_model.values(point, cells, word)
+        feedback_values = self.feedback_model.values(point, cells, word, explore)
         if self.return_scale and self.feedback_model.is_only_shown:
             feedback_values *= SHOWN_WEIGHT
         if prior is not None:

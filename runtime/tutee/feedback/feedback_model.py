@@ -61,13 +61,16 @@ class FeedbackModel:
         interval = REFIT_AFTER + REFIT_GROWTH * self._fitted
         return int((len(self.signals) - self._fitted) / interval)
 
-    def values(self, point: Array, cells: Indices, word: Word = ("", "")) -> Array:
-        """(actions,): how the teacher would like each, having just said `word`."""
+    def values(
+        self, point: Array, cells: Indices, word: Word = ("", ""), explore: bool = False
+    ) -> Array:
+        """(actions,): how the teacher would like each, having just said `word`. A rule that the
+        latest verdicts contradict is still the best guess, but to `explore` is to try others."""
         if self.table and not self.word_meanings.words:
             return self.table.values(cells)
         embedding = self.landmarks.embed(point)
         values = self.table.values(cells) if self.table else self.belief.values(embedding)
-        if self.rule and not self.table and self.rule.holds:
+        if self.rule and not self.table and (self.rule.holds or not explore):
             chances = self.rule.chances(point)[0]
             values += (1 - self.rule.weights[2]) ** 0.5 * (2 * chances - 1 - values)
         if self.word_meanings.words:

@@ -59,6 +59,7 @@ class RuleTuning(Struct, frozen=True):
     same_within: float = 0.15  # standard deviations, within which states are nearly the same
     alarm: float = 7.0  # nats for a change of mind, from which it is not used
     change: float = 15.0  # nats from which the signals before a change are left out
+    spell: float = 5.0  # nats for a spell of finding fault to begin, and to end
     min_since_change: int = 40  # signals
 
 
@@ -203,7 +204,7 @@ class RulePosterior:
         self._fitted = len(points)  # of the rows below; the others came later
         self._judged = points, self._evidence(shares, chances.shape[1])
         totals = np.cumsum(np.append(0, surprises))
-        self._suspicion = float(totals[-1] - totals.min())  # Page's statistic
+        self._suspicion = _bounded(totals[-1] - totals.min())  # Page's statistic
 
     @property
     def holds(self) -> bool:
@@ -232,7 +233,7 @@ class RulePosterior:
         if not shares.is_hint[0]:
             right = chances[range(len(points)), shares.action] @ shares.credit
             surprise = self.rates.surprise(np.array(right), shares.value[0])
-            self._suspicion = max(self._suspicion + float(surprise), 0.0)
+            self._suspicion = _bounded(self._suspicion + float(surprise))
         new = points, self._evidence(shares, chances.shape[1])
         self._judged = np.vstack([self._judged[0], new[0]]), np.vstack([self._judged[1], new[1]])
 
@@ -263,17 +264,26 @@ def fit_rule(
             right[model] += np.bincount(shares.signal[held], row, count)
     right[2] = believed
     values = np.array([signal.value * (signal.kind == "verdict") for signal in signals])
-    if first := _since_change(right[:2].mean(axis=0), values):
+    first, in_spell = _history(predicted := right[:2].mean(axis=0), values)
+    if first:
         return fit_rule(encoder, actions, signals[first:], believed[first:])
-    rates = _fit_rates(right[:2].mean(axis=0), values)
-    surprises = rates.surprise(right[:2].mean(axis=0), values)
+    # A spell says nothing of the rule. One that has not ended may yet prove a change of mind.
+    calm = values * ~in_spell
+    rates = _fit_rates(predicted, calm)
+    surprises = rates.surprise(predicted, values if in_spell[-1] else calm)
+    shares = shares._replace(value=shares.value * ~in_spell[shares.signal])
 
     final = [x.advance(points, shares.action, shares.evidence(rates), size) for x in samplers]
     samples = _Samples(
         [x for s in final for x in s.networks], [x for s in final for x in s.forests]
     )
-    weights = _fit_weights(right, values, rates)
+    weights = _fit_weights(right, calm, rates)
     return RulePosterior(shares, columns, samples, rates, weights, surprises)
+
+
+def _bounded(suspicion: float) -> float:
+    """So that the alarm ends soon after a long spell of finding fault does."""
+    return min(max(float(suspicion), 0.0), 2 * TUNING.alarm)
 
 
 def _posterior_mean(candidates: Array, log_posterior: Array) -> Array:
@@ -296,11 +306,28 @@ def _fit_weights(right: Array, values: Array, rates: PraiseRates) -> Array:
     return _posterior_mean(mixes, rates.log_likelihood(mixes @ right, values).sum(axis=1))
 
 
-def _since_change(right: Array, values: Array) -> int:
-    """The first signal of the teacher's present rule: the point before and after which the verdicts
-    agree with the fit to very different degrees. The fit follows the rule that has more signals."""
+def _history(right: Array, values: Array) -> tuple[int, Array]:
+    """The first signal of the teacher's present rule, and which signals came in a spell of finding
+    fault with everything.
+
+    This is the likeliest path of a hidden Markov model. Its states are the shares of the fit that
+    the teacher has turned against, and that spell. The fit follows the rule that has more signals.
+    """
     flipped = np.linspace(0, 1, 5)[:, None]
-    fits = PraiseRates(*TUNING.praise).log_likelihood(right + flipped * (1 - 2 * right), values)
-    totals, before = fits.sum(axis=1), fits.cumsum(axis=1)[:, : -TUNING.min_since_change]
-    gains = before.max(axis=0) + (totals[:, None] - before).max(axis=0) - totals.max()
-    return int(gains.argmax()) + 1 if gains.max(initial=0) > TUNING.change else 0
+    chances = np.vstack([right + flipped * (1 - 2 * right), np.zeros_like(right)])
+    fits = PraiseRates(*TUNING.praise).log_likelihood(chances, values).T
+    spell = len(flipped)
+    switches = np.full((spell + 1, spell + 1), -TUNING.change)
+    switches[spell, :] = switches[:, spell] = -TUNING.spell
+    np.fill_diagonal(switches, 0)
+    totals, earlier = np.zeros(spell + 1), np.zeros(fits.shape, np.intp)
+    for index, fit in enumerate(fits):
+        ways = totals + switches
+        earlier[index], totals = ways.argmax(axis=1), ways.max(axis=1) + fit
+    path = np.full(len(fits), totals.argmax())
+    for index in range(len(path) - 1, 0, -1):
+        path[index - 1] = earlier[index, path[index]]
+    calm = np.flatnonzero(path != spell)
+    changes = calm[1:][np.diff(path[calm]) != 0]
+    changes = changes[np.searchsorted(calm, changes) <= len(calm) - TUNING.min_since_change]
+    return int(changes.max(initial=0)), (path == spell) & bool(len(calm) >= TUNING.min_signals)
