@@ -9,7 +9,7 @@ Details give the mean and deviation by seed.
 import numpy as np
 
 from benchmarks.feedback.verdicts import Q_LEARNING, alone, ratio
-from tests.support.feedback_tasks import Field, MountainCar, Sorting
+from tests.support.feedback_tasks import Field, Maze, MountainCar, Sorting
 from tests.support.feedback_teaching import agent_for, demonstrate, teach
 from tutee.feedback.agent import Transition
 from tutee.feedback.episode_planning import EpisodePlanner, Outline, fit_by_planning
@@ -17,8 +17,8 @@ from tutee.feedback.reward_learning import RewardPosterior
 from tutee.feedback.state_encoding import StateEncoder
 
 DEMONSTRATIONS, SLIPS, SEEDS = 3, 0.1, range(100, 105)
-SETTINGS = {MountainCar: {}, Sorting: Q_LEARNING[Sorting][2]}  # it needs more exploring
-MOST = {MountainCar: 60, Sorting: 600}  # episodes; a run that fails counts as these
+SETTINGS = {MountainCar: {}, Maze: {}, Sorting: Q_LEARNING[Sorting][2]}  # it needs more exploring
+MOST = {MountainCar: 60, Maze: 200, Sorting: 600}  # episodes; a run that fails counts as these
 
 
 def episodes(kind, count):
@@ -50,7 +50,7 @@ def regrets(seed):
 
 
 def figures():
-    for kind in (MountainCar, Sorting):
+    for kind in (MountainCar, Maze, Sorting):
         without = min([*episodes(kind, 0)], [*alone(kind)], key=np.mean)
         name = f"episodes with three demonstrations, against none; {kind.__name__}"
         yield ratio(name, [*episodes(kind, DEMONSTRATIONS)], without, 0.333)

@@ -5,6 +5,8 @@ defaults, is refitted as often as ours, and takes one action in ten at random. T
 leaves of five verdicts or more. Errors are on 1,000 other states. Each run has its own seed.
 """
 
+from itertools import product
+
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
@@ -15,8 +17,9 @@ from tests.support.verdict_teachers import judged_agent, unwatched
 COUNTS = (125, 250, 500, 1000, 2000)  # verdicts
 TARGET = COUNTS.index(1000)
 SETS = {
-    "unseen": [(task, judge) for task in unseen_teachers.RULES for judge in unseen_teachers.JUDGES],
-    "design": [(task, verdict_teachers.Judge) for task in verdict_teachers.RULES],
+    "unseen": [*product(unseen_teachers.LATER_RULES, unseen_teachers.LATER_JUDGES)],
+    "second": [*product(unseen_teachers.RULES, unseen_teachers.JUDGES)],
+    "design": [*product(verdict_teachers.RULES, [verdict_teachers.Judge])],
 }
 
 

@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from benchmarks.harness import Figure, spread
-from tests.support.feedback_tasks import MountainCar, Sorting
+from tests.support.feedback_tasks import Maze, MountainCar, Sorting
 from tests.support.feedback_teachers import FAMILIES
 from tests.support.feedback_teaching import agent_for, teach
 from tutee.feedback.tabular_learners import QLearner
@@ -21,6 +21,7 @@ SEEDS = {MountainCar: range(12), Sorting: range(20)}
 MOST = {MountainCar: 15, Sorting: 400}  # episodes with a teacher; one that fails counts as these
 Q_LEARNING = {  # rate, trace, settings, seeds
     MountainCar: (1.0, 0.9, {"discount": 1.0, "randomness": 0.0}, range(4)),
+    Maze: (0.5, 0.9, {"discount": 0.95, "randomness": 0.2}, range(4)),
     Sorting: (0.8, 0.5, {"discount": 0.8, "randomness": 0.45}, range(10)),
 }
 TAMER_RATE = 0.6

@@ -141,3 +141,55 @@ def bowl(x):
 
 JUDGES = [ShortSighted, Moody, Partial]
 RULES = [corner, wedges, gate_then_slope, bowl]
+
+
+# Written once those above had shown faults, and the method had been changed for them.
+
+
+class Tiring(Judge):
+    """Begins 95% consistent, and is down to 80% after a thousand verdicts."""
+
+    given = 0
+
+    def verdict(self, task, state, action):
+        self.given += 1
+        slips = np.interp(self.given, (0, 1000), (0.05, 0.2))
+        good = (task.right(state) == action) != (self.dice.random() < slips)
+        return 1.0 if good or self.dice.random() < 0.15 else -1.0
+
+
+class Behind(Judge):
+    """One verdict in six is about the action before."""
+
+    was_good = True
+
+    def verdict(self, task, state, action):
+        earlier, self.was_good = self.was_good, task.right(state) == action
+        good = earlier if self.dice.random() < 1 / 6 else self.was_good
+        return 1.0 if good != (self.dice.random() < 0.1) else -1.0
+
+
+class Stern(Judge):
+    """Blames a quarter of the right actions, and lets few wrong ones pass."""
+
+    def verdict(self, task, state, action):
+        return 1.0 if self.dice.random() < (0.75 if task.right(state) == action else 0.1) else -1.0
+
+
+@rule(8, 3)
+def stairs(x):
+    return int(x[1] > 0.3) + int(x[1] > 0.3 and x[6] > 0.45)
+
+
+@rule(7, 2)
+def ridge(x):
+    return int(abs(x[0] - 0.8 * x[3] - 0.1) < 0.25)
+
+
+@rule(6, 4)
+def fan(x):
+    return int(np.searchsorted([-1.6, 0.2, 1.7], np.arctan2(x[2] - 0.5, x[4] - 0.45)))
+
+
+LATER_JUDGES = [Tiring, Behind, Stern]
+LATER_RULES = [stairs, ridge, fan]

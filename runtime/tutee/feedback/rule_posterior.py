@@ -268,10 +268,10 @@ def fit_rule(
     if first:
         return fit_rule(encoder, actions, signals[first:], believed[first:])
     # A spell says nothing of the rule. One that has not ended may yet prove a change of mind.
-    calm = values * ~in_spell
+    calm = np.where(in_spell, 0, values)
     rates = _fit_rates(predicted, calm)
     surprises = rates.surprise(predicted, values if in_spell[-1] else calm)
-    shares = shares._replace(value=shares.value * ~in_spell[shares.signal])
+    shares = shares._replace(value=np.where(in_spell[shares.signal], 0, shares.value))
 
     final = [x.advance(points, shares.action, shares.evidence(rates), size) for x in samplers]
     samples = _Samples(
