@@ -104,6 +104,25 @@ HEAVY = Design(
     saturation=0.011,
     armature=0.6,
 )
+# Made last of all, and never tuned on: short, light and soft, slow to answer, and all but its rate
+# left to the bridge's defaults.
+LIGHT = Design(
+    links=(
+        *(("z", 0.18, 1.5, 1800), ("y", 0.3, 1.8, 2200), ("y", 0.27, 1.1, 1400)),
+        *(("y", 0.08, 0.4, 450), ("x", 0.07, 0.35, 450), ("z", 0.09, 0.2, 250)),
+    ),
+    posture=(0, 0.25, 1.45, 1.44, 0, 0),
+    place=(0.36, 0.08, 0.17),
+    rate_hz=200,
+    lag=0.04,
+    delay=0.003,
+    noise=0.15,
+    bias=0.5,
+    inertia_error=0.08,
+    limits=(),
+    saturation=0.04,
+    armature=0.12,
+)
 
 
 class ContactArm:
