@@ -107,8 +107,10 @@ cdef class ForceLimit:
         cdef double most = (1 - TUNING.headroom) * self.limit
         if self.initial_force > most:
             most = self.initial_force + TUNING.blow * self.contact_force
-        # Only a motion so violent that it could reach the limit by itself raises it.
-        return self.predicted_force() > max(most, most / 2 + self.sensor.uncertainty)
+        # A violent motion spoils the prediction, but no doubt excuses a force that is measured.
+        return self.total > most or self.predicted_force() > max(
+            most, most / 2 + self.sensor.uncertainty
+        )
 
     cdef bint is_collision(self) noexcept nogil:
         cdef double rest[MAX_JOINTS]
