@@ -11,18 +11,23 @@ from tests.formats.motions import OPENING, POSITIONS, TIME
 from tutee.errors import InputError
 from tutee.formats import (
     SkillFile,
+    read_recordings,
     read_skill,
     read_trajectories,
     read_trajectory,
+    ros_bags,
     write_skill,
     write_trajectory,
+    writing,
 )
 from tutee.motion import POSE_NAMES, Trajectory
 
 GAPPY = np.where(TIME[:, None] == TIME[7], np.nan, POSITIONS)
 POSES = np.column_stack([POSITIONS, TIME])
 AWKWARD = ["=1+1", "-a;=b", '@"c", d', "'e", "Ellbogen ü", "+f"]
+FRANKA = [f"fr3_joint{number}" for number in range(1, 7)]
 MOTIONS = {
+    "franka": Trajectory(TIME, POSITIONS, FRANKA, effort=-POSITIONS),
     "plain": Trajectory(TIME, POSITIONS),
     "slow": Trajectory(TIME * 100, POSITIONS),
     "every channel": Trajectory(TIME, GAPPY, gripper=OPENING / 10, effort=-POSITIONS),
@@ -44,6 +49,17 @@ def test_what_is_written_reads_back_the_same(tmp_path, motion, suffix):
     assert_allclose(read.time, written.time, atol=1e-9)
     assert_equal(vars(read) | {"time": None}, vars(written) | {"time": None})
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".mcap"])
+def test_a_frankas_effort_from_the_first_release_is_left_out(tmp_path, suffix, monkeypatch):
+    with monkeypatch.context() as as_released:
+        as_released.setattr(writing, "effort_label", "{} external effort".format)
+        as_released.setattr(ros_bags, "SIGNED", "base")
+        write_trajectory(path := tmp_path / f"take{suffix}", MOTIONS["franka"])
+    (read,) = read_recordings(path)
+    assert (read.trajectory.names, read.trajectory.effort) == (FRANKA, None)
+    assert "opposite sign" in read.notes[-1]
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):

@@ -18,6 +18,8 @@ WRENCH_NAMES = ("fx", "fy", "fz", "tx", "ty", "tz")
 FORCE, TORQUE = {"f", "force", "forces"}, {"t", "m", "tau", "torque", "torques", "moment"}
 # libfranka reports what the arm exerts, and tutee what is exerted on the arm.
 EXERTED_BY_THE_ARM = re.compile(r"tau_ext_hat|_F_ext_hat")
+# 0.1.0 exported a Franka's effort with libfranka's sign, so a Franka's is now marked as ours.
+FRANKA_JOINT, SIGNED = re.compile(r"fr3_joint\d"), "signed"
 KNOWN_FRAMES = {r"actual_TCP_force|O_F_ext_hat|base|world": "base", r"K_F_ext_hat|tool": "tool"}
 
 
@@ -28,11 +30,22 @@ class Wrench(NamedTuple):
     frame: str  # whose axes those are: base or tool
 
 
-def find_efforts(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+def effort_label(name: str, is_signed: bool = True) -> str:
+    mark = f" {SIGNED}" if is_signed and FRANKA_JOINT.fullmatch(name) else ""
+    return name + mark + EFFORT_SUFFIX
+
+
+def find_efforts(columns: Sequence[Column], names: Sequence[str], notes: list[str]) -> list[Column]:
     """A column of external effort for each name, or none. A motor's own torque is not external."""
     by_name = {column.name: column for column in columns}
-    if all(name + EFFORT_SUFFIX in by_name for name in names):
-        return [by_name[name + EFFORT_SUFFIX] for name in names]
+    if all(effort_label(name) in by_name for name in names):
+        return [by_name[effort_label(name)] for name in names]
+    if all(effort_label(name, is_signed=False) in by_name for name in names):
+        notes.append(
+            "The effort was left out: tutee 0.1.0 exported a Franka's with the opposite sign. To "
+            "make the skill press, tell it a force with `tutee press`."
+        )
+        return []
     external = [
         column
         for column in columns

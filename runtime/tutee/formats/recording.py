@@ -96,7 +96,7 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
         if opening is not None:
             trajectory.gripper = _resampled(opening[:, None], time, rows)[:, 0]
     wrench = None
-    if efforts := effort_columns.find_efforts(others, names):
+    if efforts := effort_columns.find_efforts(others, names, notes):
         signed = [effort_columns.sign_of(column) * column.load() for column in efforts]
         trajectory.effort = _resampled(np.column_stack(signed), time, rows)
         roles |= dict.fromkeys(efforts, "external effort")

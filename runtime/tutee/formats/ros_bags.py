@@ -14,8 +14,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.formats.columns import EFFORT_SUFFIX, Column, Episode, Naming, chosen_labels, labelled
-from tutee.formats.effort_columns import WRENCH_NAMES
+from tutee.formats.columns import Column, Episode, Naming, chosen_labels, labelled
+from tutee.formats.effort_columns import SIGNED, WRENCH_NAMES, effort_label
 from tutee.formats.gripper_column import GRIPPER_FRACTION
 from tutee.formats.joint_name_rows import count_mismatch
 from tutee.formats.options import ReadOptions, warn
@@ -94,7 +94,7 @@ def _has_stamps(stream: Stream) -> bool:
 def _efforts(streams: list[Stream]) -> list[tuple[Stream, list[str]]]:
     """The stream of external effort, or else the one wrench, with labels for its columns."""
     if own := [stream for stream in streams if stream.topic == EFFORT_TOPIC]:
-        return [(own[0], [name + EFFORT_SUFFIX for name in own[0].names])]
+        return [(own[0], [effort_label(name, own[0].frame == SIGNED) for name in own[0].names])]
     wrenches = [stream for stream in streams if stream.kind == WRENCH_STAMPED]
     if len(wrenches) > 1:
         topics = ", ".join(stream.topic for stream in wrenches)
@@ -214,7 +214,8 @@ def write(folder: Path, trajectory: Trajectory) -> Path:
             opening = trajectory.gripper[row : row + 1]
             topics["/gripper"] = joint_state(header, [GRIPPER_FRACTION], opening)
         if trajectory.effort is not None:
-            topics[EFFORT_TOPIC] = joint_state(header, names, empty, trajectory.effort[row])
+            marked = types["std_msgs/msg/Header"](header.stamp, SIGNED)
+            topics[EFFORT_TOPIC] = joint_state(marked, names, empty, trajectory.effort[row])
         return topics
 
     time = trajectory.time - np.nanmin(trajectory.time)

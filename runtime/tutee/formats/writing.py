@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tutee.errors import InputError
-from tutee.formats.columns import EFFORT_SUFFIX
+from tutee.formats.effort_columns import effort_label
 from tutee.formats.gripper_column import GRIPPER_FRACTION
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
@@ -52,7 +52,7 @@ def _write_csv(path: Path, trajectory: Trajectory) -> Path:
         labels.append(GRIPPER_FRACTION)
         columns.append(trajectory.gripper)
     if trajectory.effort is not None:
-        labels += [name + EFFORT_SUFFIX for name in names]
+        labels += map(effort_label, names)
         columns.append(trajectory.effort)
     table = np.column_stack(columns)
     with path.open("w", encoding="utf-8", newline="") as file:
