@@ -6,8 +6,24 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE
-from tests.support.contact_arms import SEVEN, STIFF, TIP, ContactArm, InLockstep, surface
-from tests.support.contact_cases import nudge, over_table
+from tests.support.contact_arms import (
+    HEAVY,
+    LIGHT,
+    SEVEN,
+    STIFF,
+    TIP,
+    ContactArm,
+    InLockstep,
+    surface,
+)
+from tests.support.contact_cases import (
+    against_post,
+    nudge,
+    over_table,
+    putting_down,
+    sliding_into_wall,
+    touch,
+)
 from tests.support.crashes import CRASHES, Crash, free_goals, judge
 from tests.support.lockstep import J0, enabled
 from tutee._native.shared_memory import Opcode
@@ -55,13 +71,39 @@ def test_a_stop_ends_the_back_off():
 
 
 def test_the_elbow_feels_a_post():
-    elbow = ContactArm().data.body("link2").xpos + np.array([0, 0.045, 0])
-    post = surface(2e4, elbow, (0.04, 0.04, 0.01), euler=(np.pi / 2, 0, 0))
-    loop = InLockstep(ContactArm(STIFF, post))
-    loop.move(loop.commanded[-1] + 0.1 * np.eye(6)[0], 0.3)
-    assert loop.run_to_rest() == (State.HOLDING, Event.COLLIDED)
+    loop = against_post(STIFF, link=1)
+    assert loop.ending == (State.HOLDING, Event.COLLIDED)
     peaks = loop.arm.log["peak"]
-    assert 3 * peaks[-1] < peaks.max() < 100  # it has a quarter of the tool's leverage and travel
+    assert peaks.max() < loop.robot.force_limit
+    assert peaks[-1] < 5
+
+
+def test_an_arm_that_slides_into_a_wall_leaves_the_table_too():
+    loop = sliding_into_wall(STIFF, 2e4, force=30)
+    assert loop.ending == (State.HOLDING, Event.COLLIDED)
+    assert loop.arm.log["peak"][-1] < 10
+
+
+def test_an_arm_with_the_default_limits_brakes_harder_only_in_a_collision():
+    loop = crashing(CRASHES[1], HEAVY)
+    assert loop.run_to_rest() == (State.HOLDING, Event.COLLIDED)
+    assert judge(loop.arm).peak < CRASHES[1].most_peak
+    accelerations = np.abs(np.diff(loop.commanded[1:], 2, axis=0)).max(axis=1) / loop.dt**2
+    before = loop.ticks["held"].argmax() - 3
+    assert accelerations[:before].max() <= 4 < accelerations.max() <= 10
+
+
+def test_a_long_guarded_move_creeps_on_an_arm_that_is_slow_to_change_its_pace():
+    loop = over_table(LIGHT, 75e3, gap=0.015)
+    assert touch(loop, 5) == Event.TOUCHED
+    assert loop.arm.log["peak"].max() < 10
+
+
+@pytest.mark.parametrize(("early", "ending"), [(0.005, Event.ARRIVED), (0.03, Event.COLLIDED)])
+def test_a_load_may_land_a_little_early(early, ending):
+    loop = putting_down(SEVEN, 0.5, early)
+    assert loop.ending == (State.HOLDING, ending)
+    assert loop.last["wrench"][2] < 20
 
 
 @pytest.mark.parametrize(
@@ -105,10 +147,7 @@ def test_a_stream_may_press_up_to_the_limit_however_slowly():
 
 def test_a_guarded_move_settles_on_its_force_and_small_steps_cannot_pass_the_limit():
     loop = over_table(STIFF, 75e3, force=45)
-    here = loop.commanded[-1]
-    loop.load(loop.planner.move_through(np.array([here, loop.arm.solve((X, Y, Z - 0.02))])))
-    assert loop.order(Opcode.PLAY, values=[1, 15, 0, 0, -1])
-    assert loop.run_to_rest() == (State.HOLDING, Event.TOUCHED)
+    assert touch(loop, 15) == Event.TOUCHED
     assert loop.arm.log["force"][-1][2] == pytest.approx(15, abs=1.5)
     assert loop.arm.log["force"][:, 2].max() < 20
     endings = []

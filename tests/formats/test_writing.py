@@ -11,7 +11,6 @@ from tests.formats.motions import OPENING, POSITIONS, TIME
 from tutee.errors import InputError
 from tutee.formats import (
     SkillFile,
-    read_recordings,
     read_skill,
     read_trajectories,
     read_trajectory,
@@ -57,9 +56,9 @@ def test_a_frankas_effort_from_the_first_release_is_left_out(tmp_path, suffix, m
         as_released.setattr(writing, "effort_label", "{} external effort".format)
         as_released.setattr(ros_bags, "SIGNED", "base")
         write_trajectory(path := tmp_path / f"take{suffix}", MOTIONS["franka"])
-    (read,) = read_recordings(path)
-    assert (read.trajectory.names, read.trajectory.effort) == (FRANKA, None)
-    assert "opposite sign" in read.notes[-1]
+    with pytest.warns(match="opposite sign"):
+        read = read_trajectory(path)
+    assert (read.names, read.effort) == (FRANKA, None)
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):

@@ -38,10 +38,10 @@ def steer(loop, offset, speed):
             break
 
 
-def touch(loop, force, distance=0.03):
+def touch(loop, force, distance=0.15):
     here = loop.commanded[-1]
-    goal = loop.arm.solve(loop.planner.kinematics.forward(here)[:3] + distance * DOWN)
-    loop.load(loop.planner.move_through(np.array([here, goal])))
+    goal = loop.planner.kinematics.forward(here) + np.r_[distance * DOWN, 0, 0, 0, 0]
+    loop.load(loop.planner.move_tool(here, goal))
     assert loop.order(Opcode.PLAY, values=[1, force, *DOWN])
     return loop.run_to_rest()[1]
 

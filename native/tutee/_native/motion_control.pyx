@@ -208,12 +208,13 @@ cdef class MotionControl:
     cdef const JointState* _target(self, Player player, Compliance compliance) noexcept nogil:
         """Moves the player on, and gives whichever target has the say."""
         cdef double pace = 0 if self.off_path or self.pausing else self.pace
-        if self.guarded_move.force:
-            pace = min(pace, self.guarded_move.pace())
-        elif self.stream_timeout < INFINITY:  # whoever steers a stream may touch things on purpose
+        if self.stream_timeout < INFINITY:  # whoever steers a stream may touch things on purpose
             self.force_limit.expect(NULL, INFINITY)
         pace = min(pace, compliance.max_pace)
-        player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
+        if self.guarded_move.force:  # it creeps, and the player would run ahead while it eased
+            player.step(self.dt, min(pace, self.guarded_move.pace()))
+        else:
+            player.advance(self.dt, pace, TUNING.hold_urgency if self.off_path else 1)
         self.path_brake.record(player)
         compliance.update(player, self.off_path or (self.pausing and player.pace == 0))
         if not (self.off_path or self.guarded_move.force):
