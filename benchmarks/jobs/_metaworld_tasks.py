@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import metaworld
+import mujoco
 import numpy as np
 from metaworld.policies import ENV_POLICY_MAP
 
@@ -48,7 +49,10 @@ class Task:
 
     def reset(self, seed):
         self._env.seed(seed)
-        self._seen, _ = self._env.reset()
+        self._env.reset()
+        # What that returns may still have a fixture where it was before.
+        mujoco.mj_forward(self._env.model, self._env.data)
+        self._seen = self._env._get_obs()
         self._names = [name for name, at in PLACES.items() if self._seen[at].any()]
 
     def step(self, action):
