@@ -7,15 +7,16 @@ So nearness alone decides for one demonstration, and for an object that never mo
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.curves import lengths, size_of
 from tutee.motion.interactions import (
+    DROP_HEIGHT,
     TOOL_HEIGHT,
     DemoScene,
     Interaction,
@@ -37,7 +38,10 @@ MOST_FREEDOM = 6  # a camera's errors do not average out over more demonstration
 AGREEMENT = 0.015  # of the path's size: closer agreement is no better
 NEARBY = 0.15  # metres across, within which the tool is still at its last object
 HOME = 0.06  # metres from its start, within which the tool has gone back there
+RETRY_WITHIN = 0.08  # metres
 LIFTED = 0.04  # metres; a load that rises less is dragged
+
+_Step = tuple[float, Callable[[], None]]  # a mean phase, and what adds the anchor there
 
 
 @dataclass
@@ -78,6 +82,12 @@ class Evidence:
             grasps[1:] if len(grasps) > 1 and not (grasps[0].begin or grasps[0].object) else grasps
         )
 
+    @property
+    def retries(self) -> int:
+        """How many of its grasps were given up, and tried again in much the same place."""
+        places = self.scene.tool[[self.scene.row(each.begin) for each in self.grasps]]
+        return int((lengths(np.diff(places, axis=0)) < RETRY_WITHIN).sum())
+
     def rows(self, interaction: Interaction) -> tuple[int, int]:
         return self.scene.row(interaction.begin), self.scene.row(interaction.end)
 
@@ -88,6 +98,10 @@ def unlike_the_rest(shown: Sequence[Evidence]) -> list[SetAside]:
         return []
     counts = Counter(len(each.grasps) for each in shown)
     usual = max(counts, key=lambda count: (counts[count], count > 0, -count))
+    # One clean demonstration is better than several that needed another try.
+    fewest = min(count for count in counts if count)
+    if all(len(each.grasps) - each.retries <= fewest for each in shown):
+        usual = fewest
     reasons = {
         index: f"Its gripper closes {_times(len(each.grasps))}, and the others' {_times(usual)}."
         for index, each in enumerate(shown)
@@ -127,23 +141,29 @@ class _AnchorFinder:
         self._last_rows = [0] * len(shown)
         self._found = [Anchor(None, self._times(self._last_rows), is_firm=False)]
         self._lies_at: dict[str, str | None] = {name: name for name in names}
+        self._ends_loaded = False
 
     def anchors(self) -> list[Anchor]:
-        steps = [*self._grasps(), *self._visits()]
-        for _, act, parts in sorted(steps, key=lambda step: step[0]):
-            getattr(self, act)(parts)
-        if not any(step[1] == "_release" and not step[2][0].released for step in steps):
+        for _, act in sorted([*self._grasps(), *self._visits()], key=lambda step: step[0]):
+            act()
+        if not self._ends_loaded:
             self._end()
         return self._found
 
-    def _grasps(self) -> Iterator[tuple[float, str, list[Interaction]]]:
-        if len({len(each.grasps) for each in self._shown}) == 1:
-            for parts in map(list, zip(*(each.grasps for each in self._shown), strict=True)):
-                if all(each.begin for each in parts):
-                    yield self._phase([each.begin for each in parts]), "_grasp", parts
-                yield self._phase([each.end for each in parts]), "_release", parts
+    def _grasps(self) -> Iterator[_Step]:
+        if len({len(each.grasps) for each in self._shown}) > 1:
+            return
+        for parts in map(list, zip(*(each.grasps for each in self._shown), strict=True)):
+            if all(each.begin for each in parts):
+                yield self._phase([each.begin for each in parts]), partial(self._grasp, parts)
+            pairs = list(zip(self._scenes, self._spans(parts), strict=True))
+            uses = [use for scene, span in pairs if (use := scene.use_of_load(*span))]
+            if len(uses) == len(parts):
+                times = [s.time[first] for s, (first, _) in zip(self._scenes, uses, strict=True)]
+                yield self._phase(times), partial(self._use, parts, uses)
+            yield self._phase([each.end for each in parts]), partial(self._release, parts)
 
-    def _visits(self) -> Iterator[tuple[float, str, list[Interaction]]]:
+    def _visits(self) -> Iterator[_Step]:
         """Pushes and touches of an object that most of the demonstrations have."""
         for name in self._names:
             own = [
@@ -156,27 +176,44 @@ class _AnchorFinder:
             for scene, each in zip(self._scenes, own, strict=True):
                 at = scene.time[scene.gaps(name, scene.tool, slice(None), TOOL_HEIGHT).argmin()]
                 parts.append(each or Interaction("touch", name, at, at))
-            yield self._phase([each.begin for each in parts]), "_visit", parts
+            yield self._phase([each.begin for each in parts]), partial(self._visit, parts)
             if all(each.kind == "push" for each in parts):
-                yield self._phase([each.end for each in parts]), "_release", parts
+                yield self._phase([each.end for each in parts]), partial(self._release, parts)
 
     def _grasp(self, parts: list[Interaction]) -> None:
-        spans = [each.rows(part) for each, part in zip(self._shown, parts, strict=True)]
+        spans = self._spans(parts)
         moment = _Moment([first for first, _ in spans])
+        pairs = list(zip(self._scenes, spans, strict=True))
         for name in self._names:
-            pairs = list(zip(self._scenes, spans, strict=True))
             gaps = [scene.closing_gap(name, *span)[0] for scene, span in pairs]
             went = [scene.went_with_tool(name, *span) for scene, span in pairs]
             seen = (went.count(True) - went.count(False)) / len(went)
             moment.odds[name] = _nearness(gaps, GRASP_REACH) + SEEN * seen
         # Nothing but nearness speaks for an object at which the gripper closes in passing.
         anchor = self._choose(moment)
-        if anchor.object or self._is_slow(moment.rows):
+        if anchor.object:  # the tool may still be arriving
+            lasts = [scene.closing_gap(anchor.object, *span)[1] for scene, span in pairs]
+            self._add(anchor, moment.rows, lasts)
+        elif self._is_slow(moment.rows):
             self._add(anchor, moment.rows)
+
+    def _use(self, parts: list[Interaction], spans: list[tuple[int, int]]) -> None:
+        """Where a load is tipped, or is taken to and brought back from."""
+        moment = _Moment([first for first, _ in spans])
+        for name in self._names:
+            gaps = [
+                float(s.gaps(name, s.tool[first : last + 1], first, DROP_HEIGHT).min())
+                for s, (first, last) in zip(self._scenes, spans, strict=True)
+            ]
+            is_load = any(each.object == name for each in parts)
+            moment.odds[name] = -NEAR if is_load else _nearness(gaps, PUT_REACH)
+        anchor = self._choose(moment, may_stay=True)
+        anchor.is_firm = anchor.object not in (None, self._found[-1].object)
+        self._add(anchor, moment.rows, [last for _, last in spans])
 
     def _release(self, parts: list[Interaction]) -> None:
         """Or the end of a push, or of a motion that ends with its load in hand."""
-        spans = [each.rows(part) for each, part in zip(self._shown, parts, strict=True)]
+        spans = self._spans(parts)
         moment = _Moment([last for _, last in spans])
         load = Counter(each.object for each in parts).most_common(1)[0][0]
         for name in self._names:
@@ -195,13 +232,13 @@ class _AnchorFinder:
         anchor.is_firm = parts[0].released or (is_clear and anchor.object is not None)
         if parts[0].kind == "grasp" and not parts[0].released:
             moment.rows = [len(scene.time) - 1 for scene in self._scenes]
+            self._ends_loaded = True
         self._add(anchor, moment.rows)
         if load in self._lies_at:
             self._lies_at[load] = anchor.object
 
     def _visit(self, parts: list[Interaction]) -> None:
-        name = str(parts[0].object)
-        spans = [each.rows(part) for each, part in zip(self._shown, parts, strict=True)]
+        name, spans = str(parts[0].object), self._spans(parts)
         if is_push := all(each.kind == "push" for each in parts):
             spans = [(first, first) for first, _ in spans]
         gaps = [
@@ -215,6 +252,7 @@ class _AnchorFinder:
             moment.odds[other] = self._nearness_at(other, moment.rows, TOUCH_REACH)
         moment.odds[name] = max(moment.odds[name], 0) + SEEN if is_push else moment.odds[name]
         if (anchor := self._choose(moment)).object:
+            anchor.is_firm = is_push or self._is_slow(moment.rows)
             self._add(anchor, [first for first, _ in spans], [last for _, last in spans])
 
     def _end(self) -> None:
@@ -234,7 +272,8 @@ class _AnchorFinder:
 
     def _choose(self, moment: _Moment, may_stay: bool = False) -> Anchor:
         prior: dict[str | None, float] = {None: 0.0}
-        for name, odds in moment.odds.items():
+        for name, near in moment.odds.items():
+            odds = near - self._chance(name)
             for owner in {self._lies_at[name], name}:
                 own = odds + self._bonus * (odds > -NEAR) if owner == self._lies_at[name] else -NEAR
                 prior[owner] = max(prior.get(owner, -np.inf), own)
@@ -253,6 +292,11 @@ class _AnchorFinder:
         self._last_rows = np.maximum(lasts or firsts, firsts).tolist()
         anchor.times = self._times(firsts, self._last_rows)
         self._found.append(anchor)
+
+    def _chance(self, name: str) -> float:
+        """The log of how many times likelier the tool is to be near it by chance, for its size."""
+        size = next((s.shapes[name].size for s in self._scenes if name in s.shapes), None)
+        return float(np.log1p(np.divide(size[:2], 2 * PUT_REACH)).sum()) if size else 0.0
 
     def _agreement(self, name: str | None, rows: list[int]) -> float:
         if name is None or len(rows) == 1:
@@ -282,6 +326,9 @@ class _AnchorFinder:
     def _nearness_at(self, name: str, rows: list[int], reach: float) -> float:
         pairs = zip(self._scenes, rows, strict=True)
         return _nearness([float(s.touch_gaps(name)[row]) for s, row in pairs], reach)
+
+    def _spans(self, parts: list[Interaction]) -> list[tuple[int, int]]:
+        return [each.rows(part) for each, part in zip(self._shown, parts, strict=True)]
 
     def _tool(self, rows: list[int]) -> Array:
         return np.array([scene.tool[row] for scene, row in zip(self._scenes, rows, strict=True)])

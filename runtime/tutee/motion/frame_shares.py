@@ -2,7 +2,8 @@
 
 The anchors give a prior: all of it where the tool acts on an object, and a gradual hand-over on the
 way to the next. One demonstration has nothing more. With several, a ridge regression at each phase
-moves the shares from the prior as far as their noise allows, but never where the tool acts.
+moves the shares from the prior as far as their noise allows; where the tool acts, only on strong
+evidence.
 """
 
 from collections.abc import Sequence
@@ -15,13 +16,16 @@ from tutee.arrays import Array
 from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
 
 CLIMB = 0.15  # what a height counts for in the hand-over, so that descents and lifts keep straight
-MARGIN, MOST_MARGIN = 0.04, 0.2  # metres at an anchor without hand-over; and as a share of the way
+MARGIN, MOST_MARGIN = 0.025, 0.2  # metres at an anchor without hand-over; and as a share of the way
 SWING = (
     4  # the power of a share with which the path turns about an object; from afar it hardly does
 )
 # The prior's standard deviations: of a share, and of one axis's difference from the others.
 SHARE_SD, AXIS_SD = 0.5, 0.3
-FIRM_WITHIN = 0.08  # metres of travel from a firm anchor, over which those grow from 0
+FIRM_WITHIN = 0.05  # metres of travel from a firm anchor, over which those grow from 0
+# A soft arm, or a camera whose scale is off, needs more or less than the whole displacement even
+# where the tool acts. That much freedom is given as it makes the noise's variance so many times less.
+BIAS, BIAS_EVIDENCE = 0.25, (1.5, 3.0)
 PRECISION = 0.004  # of the path's size: the least noise
 SMOOTHING = 0.015  # of the phases, each way
 
@@ -89,25 +93,29 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
     # An object that does not turn the tool may still be gone round, and the turn of the one before
     # may be kept.
     unturned = np.maximum(free, prior.follows @ (1 - prior.turns[:, None]))
-
     shifts, swings = shifts[:, :, :3], (wholes - shifts)[:, :, :3]
-    by_axis = [shifts * axis[:, None] for axis in np.eye(3)]
-    deviations = np.hstack([SHARE_SD * free, SHARE_SD * unturned, *[AXIS_SD * free] * 3])
-    found = _ridge(
-        np.concatenate([shifts, swings, *by_axis], 3), misses[..., :3], deviations, floor
-    )
-    common, swung, *axes = np.split(found, 5, axis=1)
-    follows = (prior.follows + common)[..., None] + np.stack(axes, axis=2)
-    turned = _ridge(wholes[:, :, 3:], misses[..., 3:], SHARE_SD * unturned, floor)
+    design = np.concatenate([shifts, swings, *(shifts * axis[:, None] for axis in np.eye(3))], 3)
 
-    def settled(shares: Array, expected: Array, freedom: Array) -> Array:
-        shares = shares.clip(0, 1)
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    def positions(free: Array) -> tuple[Array, Array]:
+        deviations = np.hstack([SHARE_SD * free, SHARE_SD * unturned, *[AXIS_SD * free] * 3])
+        return _ridge(design, misses[..., :3], deviations, floor)
+
+    (_, noise), (_, less) = positions(free), positions(free.clip(BIAS))
+    is_biased = ease(np.interp(noise / less, BIAS_EVIDENCE, [0, 1]))[:, None]
+    free = np.maximum(free, BIAS * is_biased)
+    common, swung, *axes = np.split(positions(free)[0], 5, axis=1)
+    follows = (prior.follows + common)[..., None] + np.stack(axes, axis=2)
+    turned, _ = _ridge(wholes[:, :, 3:], misses[..., 3:], SHARE_SD * unturned, floor)
+
+    def settled(shares: Array, expected: Array, freedom: Array, most: Array | float = 1) -> Array:
+        shares = shares.clip(0, most)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True) / most, 1)
         reach = round(SMOOTHING * phases)
         change = smooth((shares - expected) * _eroded(ease(4 * freedom), reach), reach, passes=3)
-        return (expected + change).clip(0, 1)
+        return (expected + change).clip(0)
 
-    follows = settled(follows, prior.follows[..., None], free[..., None])
+    most = 1 + BIAS * is_biased[..., None]
+    follows = settled(follows, prior.follows[..., None], free[..., None], most)
     swings = settled(prior.swings + swung, prior.swings, unturned)
     turns = prior.follows * prior.turns
     return _table(follows, swings, settled(turns + turned, turns, unturned))
@@ -119,8 +127,8 @@ def _eroded(values: Array, reach: int) -> Array:
     return np.asarray(values[rows.clip(0, len(values) - 1)].min(axis=1))
 
 
-def _ridge(design: Array, misses: Array, deviations: Array, floor: float) -> Array:
-    """(phases, unknowns) the posterior means, with each phase's noise estimated from its misses.
+def _ridge(design: Array, misses: Array, deviations: Array, floor: float) -> tuple[Array, Array]:
+    """The (phases, unknowns) posterior means, and the (phases,) variance of the noise.
 
     design  (phases, demonstrations, columns, unknowns), and misses the same without the unknowns
     """
@@ -136,7 +144,7 @@ def _ridge(design: Array, misses: Array, deviations: Array, floor: float) -> Arr
         left = squares - (found * (2 * pulls - spectrum * found)).sum(axis=1)
         used = (spectrum / (spectrum + noise[:, None])).sum(axis=1)
         noise = smooth(left / np.maximum(freedom - used, 1), phases // 30).clip(0) + floor
-    return np.asarray(deviations * (axes @ found[..., None])[..., 0])
+    return deviations * (axes @ found[..., None])[..., 0], noise
 
 
 def _table(follows: Array, swings: Array, turns: Array) -> Array:

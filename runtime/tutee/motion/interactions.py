@@ -30,6 +30,7 @@ TOOL_HEIGHT, DROP_HEIGHT = 0.5, 0.25
 FINGERS = 0.1  # metres; in a touch, a greater height counts in full
 REPLACED = 0.03  # metres; an object that someone moves further has a new place
 SAME_TURN = 0.99  # the least product of two quaternions that differ only by noise
+TIPPED = 0.5  # radians, roughly
 REGRASP = 0.25  # seconds; a gripper that opens for less has not let go
 MOVED = 0.015  # metres; less may be a camera's noise
 CLOSING = 0.4  # seconds for which the tool may still be arriving as the gripper closes
@@ -89,8 +90,11 @@ class DemoScene:
     def __init__(self, demo: Trajectory) -> None:
         count = int(np.clip(RATE * demo.duration, 100, MOST_SAMPLES))
         self.time = np.linspace(demo.time[0], demo.time[-1], count)
-        columns = [demo.names.index(name) for name in POSE_NAMES[:3]]
-        self.tool = interpolate(self.time, demo.time, demo.positions[:, columns])
+        columns = [demo.names.index(name) for name in POSE_NAMES]
+        self.tool = interpolate(self.time, demo.time, demo.positions[:, columns[:3]])
+        rows = np.searchsorted(demo.time, self.time).clip(max=len(demo) - 1)
+        turns = demo.positions[rows][:, columns[3:]]
+        self._turns = turns / lengths(turns)[:, None]
         self.closed = _closed(demo, self.time)
         for first, last in _spans(~self.closed):
             if first and last < count - 1 and self.time[last] - self.time[first] < REGRASP:
@@ -150,7 +154,12 @@ class DemoScene:
     def closing_gap(self, name: str, first: int, last: int) -> tuple[float, int]:
         """The least gap as a gripper closes that is closed between these rows, and its row."""
         settled = min(self.row(self.time[first] + CLOSING), last) if first else 0
-        gaps = self.gaps(name, self.tool[first : settled + 1], first, TOOL_HEIGHT)
+        rows = slice(first, settled + 1)
+        tips = self.tool[rows] + poses.rotate(self._turns[rows], [0, 0, FINGERS])
+        gaps = np.minimum(
+            self.gaps(name, self.tool[rows], first, TOOL_HEIGHT),
+            self.gaps(name, tips, first, TOOL_HEIGHT) + IN_HAND,  # if its origin is at the wrist
+        )
         return float(gaps.min()), first + int(gaps.argmin())
 
     def put_gap(self, load: str | None, name: str, first: int, last: int) -> float:
@@ -162,10 +171,27 @@ class DemoScene:
             after = min(after, MOVED + self.gaps(name, self.tool[last], last, DROP_HEIGHT))
         return float(after) if after < before - MOVED or not (load or first) else np.inf
 
+    def use_of_load(self, first: int, last: int) -> tuple[int, int] | None:
+        """The rows, between these, at which the tool tips and comes upright again, or else is
+        farthest from where it both starts and ends."""
+        way, turns = self.tool[first : last + 1], self._turns[first : last + 1]
+        up = poses.rotate(poses.conjugate(turns), [0.0, 0, 1])
+        tipped = np.minimum(lengths(up - up[0]), lengths(up - up[-1]))
+        away = lengths((way - way[0])[:, :2])
+        if tipped.max() > TIPPED:
+            rows = np.flatnonzero(tipped > tipped.max() / 3)
+        elif away.max() > max(TOUCH_GAP, 3 * away[-1]):
+            rows = np.flatnonzero(away > away.max() - MOVED / 2)
+        else:
+            return None
+        return first + int(rows[0]), first + int(rows[-1])
+
     def resting_pose(self, name: str, row: int) -> Array:
         """Where an object lay until the tool came to it, by this row, less the camera's noise."""
         track, seen = self.poses[name], self.seen[name]
-        is_away = lengths(self.tool - track[:, :3]) > PUSH_GAP
+        gaps = lengths(self.tool - track[:, :3])
+        is_away = gaps > min(PUSH_GAP, gaps[0] - MOVED)
+        is_away &= (gaps > PUSH_GAP) | (lengths(track[:, :3] - track[0, :3]) < MOVED)
         lasts = np.flatnonzero((np.logical_and.accumulate(is_away) & seen)[: row + 1])
         if not len(lasts):
             return np.asarray(track[0])
