@@ -197,7 +197,9 @@ def _exported(skills: list[tuple[int, "SkillFile"]], count: int, keeps_model: bo
         own = skill.exported or Exported([DemoDetails(robot=identity, effort="unchecked")] * length)
         exported.demos[first : first + length] = own.demos
         if length == count:
-            exported = own if keeps_model else Exported(own.demos, force=own.force)
+            exported = (
+                own if keeps_model else Exported(own.demos, force=own.force, frames=own.frames)
+            )
     return msgspec.to_builtins(exported, builtin_types=[bytes])
 
 

@@ -172,7 +172,8 @@ def forget(name: str, as_json: Json = False, connect: Connect = None) -> None:
 def taught_text(taught: dict[str, Any]) -> str:
     count = len(taught["demos"])
     added = f"Added {count} demonstration{'s' * (count != 1)} to {taught['skill']}"
-    return "\n".join([f"{added}, fitted as {taught['model']}.", *taught["notes"]])
+    follows = f" It follows {', '.join(taught['frames'])}." * bool(taught["frames"])
+    return "\n".join([f"{added}, fitted as {taught['model']}.{follows}", *taught["notes"]])
 
 
 def _frames(text: str | None) -> list[str] | str | None:

@@ -60,6 +60,7 @@ class Exported(msgspec.Struct):
     locked: bool = False
     fitted: Fitted | None = None
     force: ToldForce | None = None
+    frames: Annotated[list[str], msgspec.Meta(max_length=20)] | None = None  # if it was told them
 
 
 @dataclass(frozen=True)

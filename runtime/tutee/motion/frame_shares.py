@@ -24,7 +24,7 @@ SWING = (
 SHARE_SD, AXIS_SD = 0.5, 0.3
 FIRM_WITHIN = 0.05  # metres of travel from a firm anchor, over which those grow from 0
 # A soft arm, or a camera whose scale is off, needs more or less than the whole displacement even
-# where the tool acts. That much freedom is given as it makes the noise's variance so many times less.
+# where the tool acts. It gets this freedom if that makes the variance so many times less.
 BIAS, BIAS_EVIDENCE = 0.25, (1.5, 3.0)
 PRECISION = 0.004  # of the path's size: the least noise
 SMOOTHING = 0.015  # of the phases, each way

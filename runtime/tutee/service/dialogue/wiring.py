@@ -9,6 +9,7 @@ from tutee.service.core.wiring import Core
 from tutee.service.dialogue.clarification import Clarification
 from tutee.service.dialogue.conversation import Conversation
 from tutee.service.dialogue.handlers.motion import MotionHandler
+from tutee.service.dialogue.handlers.objects import ObjectHandler
 from tutee.service.dialogue.handlers.plans import PlanHandler
 from tutee.service.dialogue.handlers.practice import PracticeHandler
 from tutee.service.dialogue.handlers.queries import QueryHandler
@@ -93,6 +94,7 @@ def build(
         skills.force,
         skills.familiarity,
     )
+    objects = ObjectHandler(reply, plans.grounding, skills.frames)
     task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
     queries = QueryHandler(
         reply,
@@ -109,7 +111,9 @@ def build(
         reply,
         control,
         answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
-        request_handlers=[x.handle for x in (plan, practice, task, teaching, motion, queries)],
+        request_handlers=[
+            x.handle for x in (plan, practice, objects, task, teaching, motion, queries)
+        ],
     )
     clarification = Clarification(
         language,

@@ -156,6 +156,8 @@ class DemoCommands:
         is_copy = replace or self._library.names.find(skill) not in self._library.entries
         if exported and exported.force and is_copy:
             changes["force"] = exported.force
+        if exported and exported.frames is not None and is_copy:
+            changes["frames"] = tuple(exported.frames)
         taught = await self._library.add(
             skill, demos, replace=replace, exported=exported, **changes
         )
@@ -213,7 +215,8 @@ class DemoCommands:
         ]
         ends = [(each.goal, each.objects) for each in fit.ends]
         fitted = Fitted(self._control.robot.identity, fit.skill, ends)
-        exported = Exported(details, locked, fitted, settings.force)
+        frames = None if settings.frames is None else list(settings.frames)
+        exported = Exported(details, locked, fitted, settings.force, frames)
         return SkillExport(name, settings.model, settings.options, settings.space, uses, exported)
 
     @method("demo.edit")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from tutee.errors import InputError, TuteeError
+from tutee.errors import InputError
 from tutee.formats.skill_file import ToldForce
 from tutee.motion import Skill
 from tutee.motion.contacts import describe
@@ -13,11 +13,9 @@ from tutee.planning import Planner
 from tutee.planning.contact_plan import most_force
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Number
-from tutee.service.arm.run import RunSummary
-from tutee.service.core.events import Events
 from tutee.service.core.storage import Storage
 from tutee.service.skills.fitting import with_force
-from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
+from tutee.service.skills.library import SkillLibrary, SkillVersion
 
 HARDER = 1.25  # times, for each "harder"
 LIGHTEST = 2.0  # newtons that can be told from a sensor's noise
@@ -33,15 +31,8 @@ class ForceChanged(Struct):
 
 
 class ForceCommands:
-    """Owns the name of the skill that was last taught or played."""
-
-    def __init__(
-        self, library: SkillLibrary, planner: Planner, storage: Storage, events: Events
-    ) -> None:
+    def __init__(self, library: SkillLibrary, planner: Planner, storage: Storage) -> None:
         self._library, self._planner, self._storage = library, planner, storage
-        self._last: str | None = None
-        events.subscribe(SkillTaught, self._note)
-        events.subscribe(RunSummary, self._note)
 
     @method("skill.press")
     async def press(
@@ -63,10 +54,8 @@ class ForceCommands:
                 "Give either `force` or `change`. A `direction` needs a force, and a length.",
                 "bad_params",
             )
-        if not (name := skill or self._last):
-            raise TuteeError("no_run", "No skill has run yet. Play one, or say which you mean.")
         async with self._storage.lock:
-            name, entry = self._library.find(name)
+            name, entry = self._library.find_or_last(skill)
             if entry.locked:
                 raise InputError(
                     f"{name} is locked to one version. Unlock it to change it.", "locked"
@@ -81,7 +70,6 @@ class ForceCommands:
             saved = await self._library.save(
                 name, entry, fit, after, f"making {name} press {words}"
             )
-        self._last = name
         return ForceChanged(
             name, saved.number, after.most_force, f"{name} now {describe(after.contacts)}."
         )
@@ -119,9 +107,6 @@ class ForceCommands:
                 f"{LIGHTEST:g} N or more, or for 0.",
                 "too_light",
             )
-
-    def _note(self, event: SkillTaught | RunSummary) -> None:
-        self._last = event.skill or self._last
 
 
 def _changed(

@@ -17,6 +17,7 @@ from tutee.formats.skill_file import Exported
 from tutee.formats.trajectory_bytes import encode_in_parts
 from tutee.motion import Skill
 from tutee.planning import Planner
+from tutee.service.arm.run import RunSummary
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, look_up
 from tutee.service.core.storage import Storage
@@ -76,6 +77,7 @@ class SkillTaught(Broadcast):
     demos: list[int]
     version: int
     model: str
+    frames: list[str]  # the objects that it follows
     notes: list[str]
     revised: bool  # the demonstrations are edited copies, and not new
 
@@ -107,7 +109,8 @@ class _Pending:
 
 
 class SkillLibrary:
-    """Owns the skills' entries, the names in use, and a cache of the versions used last."""
+    """Owns the skills' entries, the names in use, which skill was last taught or played, and a
+    cache of the versions used last."""
 
     def __init__(
         self,
@@ -122,6 +125,8 @@ class SkillLibrary:
         self._storage, self._store = storage, storage.store
         self._planner, self._events = planner, events
         self._cache: OrderedDict[int, tuple[Fit, Skill]] = OrderedDict()
+        self._last: str | None = None
+        events.subscribe(RunSummary, self._note_run)
 
     def find(self, name: str, version: int | None = None) -> tuple[str, SkillEntry]:
         name = look_up(name, self.entries, "skill")
@@ -129,6 +134,16 @@ class SkillLibrary:
         if version is not None:
             check_version(name, version, entry.versions)
         return name, entry
+
+    def find_or_last(self, name: str | None) -> tuple[str, SkillEntry]:
+        """With no name, the skill that was last taught, changed or played."""
+        if not (name := name or self._last):
+            raise TuteeError("no_run", "No skill has run yet. Play one, or say which you mean.")
+        return self.find(name)
+
+    def cached(self, name: str, version: int) -> SkillVersion:
+        """One that has just been stored."""
+        return SkillVersion(name, version, *self._cache[version])
 
     def plays(self, name: str, version: int) -> bool:
         return name in self.entries and self.entries[name].version == version
@@ -238,6 +253,7 @@ class SkillLibrary:
                 pending.add_version(name, old, fit, skill)
             await self._commit(pending, f"teaching the parts of {what}", kind="teach")
         for (version, _), shown in zip(pending.versions, demos.values(), strict=True):
+            self._remember(version)  # they may be more than the cache holds
             self._announce(version, len(shown), False)
 
     async def refit(self, name: str, settings: FitSettings, summary: str) -> SkillVersion:
@@ -295,6 +311,10 @@ class SkillLibrary:
         )
         for version, _ in pending.versions:
             self._remember(version)
+            self._last = version.name
+
+    def _note_run(self, run: RunSummary) -> None:
+        self._last = run.skill or self._last
 
     def _announce(self, version: SkillVersion, count: int, revised: bool) -> SkillTaught:
         """The version's last `count` demonstrations are the new ones."""
@@ -304,7 +324,7 @@ class SkillLibrary:
             f"Demonstration {each.index + 1} was set aside: {each.reason}"
             for each in skill.report.set_aside
         ]
-        taught = SkillTaught(name, new[-1], new, number, skill.model, notes, revised)
+        taught = SkillTaught(name, new[-1], new, number, skill.model, skill.frames, notes, revised)
         self._events.publish(taught)
         return taught
 

@@ -26,6 +26,7 @@ from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.failure_questions import FailureQuestions
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force_consent import ForceConsent
+from tutee.service.skills.frame_choice import FrameChoice
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.outcome_watch import MakeWatch, OutcomeWatch
@@ -69,6 +70,7 @@ class Playback:
     _skill_planner: SkillPlanner
     _familiarity: Familiarity
     _consent: ForceConsent
+    _frames: FrameChoice
     _finder: TargetFinder
     _make_tracker: MakeTracker
     _actions: ActionRecorder
@@ -208,6 +210,8 @@ class Playback:
         """Where its targets are, and the motion for that."""
         for each in playing.invocations:
             await self._consent.ask(run, each.version)
+            if not (each.request.at or each.request.objects):
+                await self._frames.ask(run, each.version)
             notes = self._skill_planner.force_notes(each.version)
             run.summary.notes += [note for note in notes if note not in run.summary.notes]
         places = await self._finder.find(run, playing.invocations[-1].targets)

@@ -17,6 +17,7 @@ from tutee.service.skills.failure_questions import FailureQuestions
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force import ForceCommands
 from tutee.service.skills.force_consent import ForceConsent
+from tutee.service.skills.frame_choice import FrameChoice
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.outcome_watch import OutcomeWatch
 from tutee.service.skills.outcomes import Outcomes
@@ -46,6 +47,7 @@ class Skills:
     practice: Practice
     advice: Advice
     force: ForceCommands
+    frames: FrameChoice
     familiarity: Familiarity
 
 
@@ -80,6 +82,7 @@ async def build(
     skill_planner = SkillPlanner(
         library, relative_motions, familiarity, planner, executor, surroundings, consent, control
     )
+    frames = FrameChoice(library, executor, core.questions, storage, events)
     finder = TargetFinder(surroundings, executor)
     make_tracker = partial(TargetTracker, finder, familiarity, surroundings, planner, background)
     playback = Playback(
@@ -89,6 +92,7 @@ async def build(
         skill_planner,
         familiarity,
         consent,
+        frames,
         finder,
         make_tracker,
         actions,
@@ -105,7 +109,7 @@ async def build(
     advice = Advice(
         control, executor.recent, planner, surroundings, library, teachers, practice, showing
     )
-    force = ForceCommands(library, planner, storage, events)
+    force = ForceCommands(library, planner, storage)
 
     core.expose(commands, demos, recorder, affordances, playback, previews, practice, advice)
     core.expose(familiarity)
@@ -121,5 +125,6 @@ async def build(
         practice,
         advice,
         force,
+        frames,
         familiarity,
     )

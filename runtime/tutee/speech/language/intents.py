@@ -322,6 +322,22 @@ class Press(_Intent, frozen=True, tag="press"):
     name: str | None = None
 
 
+class Follow(_Intent, frozen=True, tag="follow"):
+    """Say which objects a skill follows, in the speaker's words."""
+
+    first: str
+    second: str | None = None
+    third: str | None = None
+    name: str | None = None
+
+
+class Ignore(_Intent, frozen=True, tag="ignore"):
+    """Say that a skill does not depend on an object."""
+
+    target: str
+    name: str | None = None
+
+
 class SetTeacher(_Intent, frozen=True, tag="teacher"):
     """This is who speaks."""
 
@@ -380,6 +396,8 @@ Intent = (
     | Advise
     | AskWhereToShow
     | Press
+    | Follow
+    | Ignore
     | Hint
     | Choose
     | GiveLimit

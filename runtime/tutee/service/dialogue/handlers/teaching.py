@@ -17,6 +17,7 @@ from tutee.service.dialogue.turn import Origin, Replies, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.commands import SkillCommands
+from tutee.service.skills.frame_choice import objects_in_words
 from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
@@ -161,7 +162,10 @@ class TeachingHandler:
         taught = await self.recorder.finish(name, replace)
         self._taught, self._repeating = taught.skill, None
         await self.control.settle()
-        return Response(" ".join([self.reply("learned", name=taught.skill).reply, *taught.notes]))
+        said = [self.reply("learned", name=taught.skill).reply]
+        if taught.frames:
+            said.append(self.reply("follows", objects=objects_in_words(taught.frames)).reply)
+        return Response(" ".join(said + taught.notes))
 
     async def _remove(self, name: str, of: str | None) -> None:
         is_own_name = self.plan_commands.knows(name) or name in self.places.entries

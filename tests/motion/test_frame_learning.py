@@ -1,0 +1,107 @@
+"""Which objects a skill follows, and which way round them it goes."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.object_demos import HOME, fetch, on_table, taught, through
+from tests.support.object_jobs import JOBS
+from tutee.errors import InputError
+from tutee.motion import POSE_NAMES, ObjectShape, Skill, fit
+
+SCENE = {"cup": on_table(0.4, -0.2), "plate": on_table(0.6, 0.2), "ball": on_table(0.65, -0.2)}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("name", JOBS)
+def test_a_job_follows_its_own_objects_to_new_places(name, count):
+    job, random = JOBS[name], np.random.default_rng(count)
+    for has_tracks in (False, True):
+        skill = fit(job.lesson(random, count, has_tracks, has_sizes=has_tracks))
+        assert set(skill.frames) == set(job.needs)
+        assert max(job.misses(skill, job.scene(random)), default=0) < 0.01
+
+
+def test_told_frames_overrule_the_fit():
+    demos = [fetch(SCENE, 0)]
+    assert fit(demos).frames == ["cup", "plate"]
+    assert fit(demos, frames=[]).frames == []
+    skill = fit(demos, frames=["cup"])
+    ends = [skill.rollout(objects={"cup": on_table(x, -0.2)}).positions[-1] for x in (0.3, 0.5)]
+    assert ends[0] == pytest.approx(ends[1], abs=1e-3)
+    assert set(fit(demos, frames=["ball", "cup"]).frames) == {"ball", "cup"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"frames": ["mug"]}, "pose for mug. They have cup"),
+        ({"frames": "cup"}, "Give a list"),
+        ({"frames": ["cup"], "model": "dmp"}, "cannot follow"),
+    ],
+)
+def test_frames_that_cannot_be_followed_are_refused(settings, complaint):
+    with pytest.raises(InputError, match=complaint):
+        fit([fetch(SCENE, 0)], **settings)
+
+
+def test_a_close_neighbour_leaves_a_doubt_that_another_demonstration_ends():
+    first = fetch(SCENE | {"ball": on_table(0.32, -0.2)}, 0)
+    skill = Skill.from_bytes(fit([first]).to_bytes())
+    assert {*skill.frames, *skill.other_frames} == {"cup", "ball", "plate"}
+    skill = fit([first, fetch(SCENE | {"cup": on_table(0.45, 0)}, 1)])
+    assert (skill.frames, skill.other_frames) == (["cup", "plate"], None)
+
+
+def test_the_table_under_everything_is_not_followed():
+    shapes = {"table": ObjectShape((1, 1, 0.02)), "plate": ObjectShape((0.14, 0.14, 0.01))}
+    table = np.add(on_table(0.6, 0.2), [0, 0, -0.02, 0, 0, 0, 0])
+    skill = fit([fetch(SCENE | {"table": table}, 0).replace(shapes=shapes)])
+    assert skill.frames == ["cup", "plate"]
+
+
+def test_one_clean_grasp_is_preferred_to_two_that_needed_another_try():
+    def fumbled(demo):
+        opens = np.argmax(demo.gripper < 0.5) + 20
+        gripper = demo.gripper.copy()
+        gripper[opens : opens + 40] = 1
+        return demo.replace(gripper=gripper)
+
+    demos = [fetch(SCENE, seed, rest=2) for seed in range(3)]
+    skill = fit([fumbled(demos[0]), fumbled(demos[1]), demos[2]])
+    assert [each.index for each in skill.report.set_aside] == [0, 1]
+
+
+def test_a_camera_whose_scale_is_off_is_allowed_for():
+    def seen(x, y):
+        return {"ball": on_table(0.5 + 0.88 * (x - 0.5), 0.88 * y)}
+
+    places = (0.35, -0.25), (0.65, -0.2), (0.55, 0.3), (0.4, 0.2)
+    skill = fit([through([x, y, 0.15], [x, y, 0.01], objects=seen(x, y)) for x, y in places])
+    end = skill.rollout(objects=seen(0.65, 0.3)).positions[-1]
+    assert end[:2] == pytest.approx([0.65, 0.3], abs=0.01)
+
+
+def round_post(side, seed, post=0.0, **extras):
+    def shape(u):
+        way = np.outer(u, [0.6, 0, 0]) + np.outer(np.sin(np.pi * u) ** 2, [0, side, 0])
+        return np.hstack([way + np.array([0, 0, 0.05]), np.tile(HOME[3:], (len(u), 1))])
+
+    return taught(shape, seed, names=POSE_NAMES, objects={"post": on_table(0.3, post)}, **extras)
+
+
+@settings(max_examples=12)
+@given(st.floats(0.008, 0.05), st.floats(-0.1, 0.1), st.booleans(), st.permutations([1, 1, -1]))
+def test_two_ways_round_an_object_are_never_averaged(gap, post, has_size, sides):
+    shapes = {"post": ObjectShape((0.006, 0.006, 0.2))} if has_size else {}
+    demos = [round_post(post + gap * s, i, post, shapes=shapes) for i, s in enumerate(sides)]
+    skill = fit(demos)
+    assert [each.index for each in skill.report.set_aside] == [sides.index(-1)]
+    path = skill.rollout(objects=demos[0].objects).positions
+    assert np.hypot(path[:, 0] - 0.3, path[:, 1] - post).min() > 0.8 * gap
+
+
+def test_paths_on_one_side_of_an_object_are_averaged():
+    demos = [round_post(side, seed) for seed, side in enumerate((0.02, 0.03, 0.04))]
+    assert fit(demos).report.set_aside == []
