@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.moving_jobs import Camera
+from tests.support.moving_jobs import Camera, taught
 from tests.support.object_demos import GRASP, fetch, on_table, tracked
+from tests.support.outcome_jobs import DESIGN
 from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, fit
 from tutee.world import poses
@@ -151,6 +152,26 @@ def test_a_jump_that_lasts_is_followed_unless_it_is_too_far_to_believe(metres, l
 def test_an_object_that_settles_as_it_did_in_teaching_has_not_moved():
     *_, grasp, _ = played(slide("cup", (0, 0, -0.1), 0, 0.2, False), skill_of(has_tracks=False))
     assert grasp[2] == pytest.approx(GRASP[2], abs=0.003)
+
+
+def test_a_puck_is_pushed_from_behind_and_the_tool_gets_behind_it_again_if_it_strays():
+    skill = taught(DESIGN["push"], np.random.default_rng(0))
+    (push,) = skill.handlings
+    scene = {"puck": on_table(0.45, -0.15), "mat": on_table(0.45, 0.15)}
+
+    def pushing(stray):
+        run, puck, path = skill.closed_loop(scene), scene["puck"].copy(), []
+        while puck[1] < 0.05:
+            run.step(DT, scene | {"puck": puck})
+            if run.phase > push.begin and run.position[1] + 0.033 > puck[1]:
+                puck[:2] = 0.45 + stray, run.position[1] + 0.033
+                path.append(run.position[0] - 0.45)
+        return np.array(path)
+
+    straight, astray = pushing(0), pushing(0.012)
+    assert np.abs(straight).max() < 0.008
+    assert astray[-1] > straight[-1] + 0.01
+    assert len(astray) * DT > 1  # at about 0.1 m/s
 
 
 def test_bad_input_is_refused():

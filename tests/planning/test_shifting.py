@@ -38,7 +38,10 @@ class Reaching:
         """Whether control takes it, `late` ticks after it was checked."""
         clock, metres = self.arm.last["clock"], np.full(10, np.linalg.norm(offset))
         shift = Shift(
-            np.tile(np.r_[offset, 0, 0, 0.0], (10, 1)), metres, np.linspace(0.1, 0.003, 10)
+            np.tile(np.r_[offset, 0, 0, 0.0], (10, 1)),
+            metres,
+            np.linspace(0.1, 0.003, 10),
+            np.linspace(1, 0.7, 10),
         )
         after = self.shifter.corrected(self.now, shift, clock + 0.05, clock)
         self.arm.run(late)

@@ -10,8 +10,8 @@ from tutee._native.controller import Controller
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import read_position
-from tutee.motion.correction import Correction
-from tutee.motion.path_shift import TUNING, PathShift, shifted
+from tutee.motion.correction import Correction, shifted
+from tutee.motion.path_shift import TUNING, PathShift
 from tutee.world import poses
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.motion.curves import ease, spline_through
+from tutee.world import poses
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Shift(NamedTuple):
     offsets: Array  # (times, columns) from the planned path
     metres: Array  # (times,) that the tool is from the path before
     tolerance: Array  # (times,) metres that it may still have to go, as it passes
+    pace: Array  # (times,) the share of its planned speed at which the motion goes on
 
 
 @dataclass(frozen=True)
@@ -95,16 +97,21 @@ class Correction:
         waited = float(self.waits[min(first - 1, len(self.waits) - 1)])
         # Where it would come to rest, if it began to wait at once.
         here = (first - 2 + len(kernel) / 2) * step - waited
-        seconds, room = self._timing(shift, here, self.metres[first - 1 :], gentleness)
+        times = np.linspace(0, self.duration, len(shift.pace))
+        slowed = np.append(0, np.cumsum(np.diff(times) * (1 / shift.pace[1:] - 1)))
+        slowed -= np.interp(here, times, slowed)  # seconds that its pace costs from here
+        to_go = times - here + slowed
+        seconds, room = self._timing(shift, to_go, self.metres[first - 1 :], gentleness)
 
         pending = np.flatnonzero(self.metres[first:] > shift.tolerance.min())
         wait = max(TUNING.nearly_over * seconds, step * pending.max(initial=0))
         lost = max(wait - room, 0)
-        rest = max(self.duration - here + lost, seconds, wait) + 2 * self.ramp
+        rest = max(to_go[-1] + lost, seconds, wait) + 2 * self.ramp
         count = max(first + math.ceil(rest / step) + 3, len(self.points))
         waits, left, metres = (_padded(t, count) for t in (self.waits, self.left, self.metres))
         since = step * np.arange(1, count - first + 1)
-        waits[first:] = waited + lost * np.minimum(since / wait, 1)
+        waiting = lost * np.minimum(since / wait, 1)
+        waits[first:] = waited + waiting + np.interp(since - waiting, to_go, slowed)
 
         delays = np.convolve(waits, kernel / kernel.sum())[first:count]
         at = np.clip(((first - 2) * step + since - delays) / self.duration, 0, 1)
@@ -125,12 +132,14 @@ class Correction:
         )
 
     def _timing(
-        self, shift: Shift, here: float, earlier: Array, gentleness: float
+        self, shift: Shift, to_go: Array, earlier: Array, gentleness: float
     ) -> tuple[float, float]:
-        """Seconds to go over in, and how far the motion may go on from `here` meanwhile."""
-        times = np.linspace(0, self.duration, len(shift.metres))
-        ahead = slice(max(int(np.searchsorted(times, here - self.ramp)) - 1, 0), None)
-        times, metres = times[ahead] - here, shift.metres[ahead]
+        """Seconds to go over in, and for how long the motion may go on meanwhile.
+
+        `to_go` is the seconds until each of the shift's rows, if it did not wait.
+        """
+        ahead = slice(max(int(np.searchsorted(to_go, -self.ramp)) - 1, 0), None)
+        times, metres = to_go[ahead], shift.metres[ahead]
         is_off = (metres + earlier.max(initial=0) > shift.tolerance[ahead]) & (
             times >= min(0, times[-1])
         )
@@ -139,7 +148,16 @@ class Correction:
         # A minimum-jerk move peaks at 1.875 far / T, and at 5.78 far / T².
         least = max(1.875 * far / TUNING.speed, math.sqrt(5.78 * far / TUNING.acceleration))
         least = max(least, TUNING.quickest, 4 * self.spacing)
-        return max(gentleness * least, min(room, times[-1], TUNING.gentlest)), room
+        # It is slowed so that it can steer, and a gentle change would come too late for that.
+        is_slowed = shift.pace[ahead][times <= TUNING.gentlest].min(initial=1) < 1
+        unhurried = 0 if is_slowed else min(room, times[-1], TUNING.gentlest)
+        return max(gentleness * least, unhurried), room
+
+
+def shifted(path: Array, offsets: Array) -> Array:
+    """Poses (..., 7) moved by x y z, and turned by a rotation vector in the base frame."""
+    turns = poses.multiply(poses.from_rotation_vectors(offsets[..., 3:]), path[..., 3:])
+    return np.concatenate([path[..., :3] + offsets[..., :3], turns], axis=-1)
 
 
 def _padded(table: Array, count: int) -> Array:

@@ -1,17 +1,19 @@
 """Corrects a path for how an object sits against the tool, compared with the demonstrations.
 
 held    the tool goes where that puts the object as it was shown
-pushed  the tool also gets behind the object, on the line to where that should end
+pushed  if that was straight and from behind, it is steered; see steering.py
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import ease, interpolate, lengths, travelled
+from tutee.motion.curves import ease, lengths
 from tutee.motion.handling import Handling
+from tutee.motion.steering import steered
 from tutee.motion.tool_path import ToolPath, across, unit
 from tutee.world import poses
 from tutee.world.pose_filter import PoseFilter
@@ -29,8 +31,12 @@ class Tuning:
     most_turn: float = 0.5
     taken_up: float = 0.6  # of a handling's travel, by which a slip has been made up for
     kept: float = 0.05  # of travel after a handling, for which that lasts; it then eases off
-    blur: float = 0.25  # of the tool's travel within a latency, by which a sighting may be off
-    steering: float = 0.03  # the least travel in which a pushed object is brought back
+    # What a late sighting may be off by: shares of the tool's travel in a latency, and of its bend.
+    doubt_by_travel: float = 0.04
+    doubt_by_bend: float = 0.4
+    astray: float = 0.003  # a pushed object's deviation sideways, at which the tool slows to steer
+    steering_speed: float = 0.1  # m/s
+    last_stretch: float = 0.03  # of a push, in which it no longer steers
 
 
 TUNING = Tuning()
@@ -39,7 +45,8 @@ TUNING = Tuning()
 class HandledObject:
     """Owns how one object deviates from its expected pose against the tool.
 
-    Its sightings count as that from the phase `since` to `until`.
+    Its sightings count as that from the phase `since` to `until`. `pace` is by phase, and is the
+    share of the planned speed at which the tool can still steer it.
     """
 
     def __init__(
@@ -47,10 +54,8 @@ class HandledObject:
     ) -> None:
         self.handling, self._symmetry, self._can_turn = handling, symmetry, can_turn
         self._phases = phases = np.linspace(0, 1, len(path))
-        known = np.linspace(handling.begin, handling.end, len(handling.poses))
-        self._expected = interpolate(phases, known, handling.poses)
-        self._expected[:, 3:] /= lengths(self._expected[:, 3:])[:, None]
-        self._first, self._last = first, last = self._row(handling.begin), self._row(handling.end)
+        self._expected = handling.in_tool(len(path))
+        first, last = self._row(handling.begin), self._row(handling.end)
         self.since, self.until = handling.begin, handling.end
         if handling.is_held:  # fingers move it as they close, and drop it as they open
             is_still = np.abs(np.gradient(path.gripper)) < STILL * path.duration / len(path)
@@ -67,16 +72,23 @@ class HandledObject:
             easing = max(easing, (self._row(next_begin) - last) // 2, 1)
             self._kept -= ease((rows - min(clear, self._row(next_begin) - easing)) / easing)
 
+        self.pace = np.ones(len(path))
+        speeds = lengths(path.steps) * (len(path) - 1) / path.duration
+        speeds *= (first <= rows) & (rows <= last)
+        self._steering_pace = 1 / np.maximum(speeds / TUNING.steering_speed, 1)
+        if handling.is_steered:
+            self.until = np.interp(travel[last] - TUNING.last_stretch, travel, phases)
         self._deviation = PoseFilter(np.array(poses.IDENTITY))
         self._slip = self._deviation.pose  # the deviation that is corrected
-        self._pushed: tuple[int, Array] | None = None  # a row, and where the object was then
+        self._pushed: tuple[Array, float] | None = None  # where it was, and at which phase
 
-    def see(self, pose: Array, moved: float, phase: float, tool: Array, earlier: Array) -> bool:
+    def see(self, pose: Array, moved: float, phase: float, tools: Sequence[Array]) -> bool:
         """Returns whether the correction has changed.
 
-        `moved` is the metres that the object has gone since it last did. `earlier` is the tool's
-        pose a camera's latency before.
+        `moved` is the metres that the object has gone since it last did. `tools` are the tool's
+        poses at the sighting, and one and two latencies before.
         """
+        tool, earlier, earliest = tools
         row, estimate = self._row(phase), self._deviation.pose
         expected, from_base = self._expected[row], poses.invert(tool)
         seen = poses.nearest_equivalent(poses.compose(from_base, pose), expected, self._symmetry)
@@ -84,7 +96,9 @@ class HandledObject:
         # A late sighting trails a moving tool. So far as that can explain it, it is no slip.
         offset += way * np.clip((estimate[:3] - offset) @ way / (way @ way + 1e-12), 0, 1)
         # Nor does it trail on a straight line, so only what is beyond that doubt counts.
-        change, doubt = offset - estimate[:3], TUNING.blur * math.hypot(*way)
+        bend = across(earlier[:3] - earliest[:3], unit(tool[:3] - earlier[:3]))
+        doubt = TUNING.doubt_by_travel * math.hypot(*way) + TUNING.doubt_by_bend * math.hypot(*bend)
+        change = offset - estimate[:3]
         offset -= change * min(doubt / (math.hypot(*change) + 1e-12), 1)
         turn = estimate[3:]
         if np.array_equal(pose[3:], UNTURNED) or not (self._can_turn and self.handling.is_held):
@@ -103,39 +117,25 @@ class HandledObject:
             return False
         has_slipped = not np.array_equal(deviation, self._slip)
         self._slip = deviation
-        if not self.handling.is_held:
-            self._pushed = row, poses.transform(tool, expected[:3] + deviation[:3])
-        return has_slipped or not self.handling.is_held
+        if not self.handling.is_steered:
+            return has_slipped and self.handling.is_held
+        aside = poses.rotate(tool[3:], across(deviation[:3], unit(expected[:3])))
+        if self._pushed or math.hypot(*aside[:2]) > TUNING.astray:
+            self._pushed = poses.transform(tool, expected[:3] + deviation[:3]), phase
+            self.pace = self._steering_pace
+        return bool(self._pushed)
 
     def corrected(self, path: Array) -> Array:
         """`path` is the tool's (phases, 7), for an object that sits as it was shown."""
         if self._pushed:
-            return self._steered(path, *self._pushed)
-        if np.array_equal(self._slip, poses.IDENTITY):
+            return steered(path, self.handling, *self._pushed, self._can_turn)
+        if not self.handling.is_held or np.array_equal(self._slip, poses.IDENTITY):
             return path
         shares, expected = (self._shares * self._kept)[:, None], self._expected[:, :3]
         turn = poses.to_rotation_vectors(self._slip[3:] * np.sign(self._slip[3]))
         back = poses.from_rotation_vectors(-shares * turn)
         step = expected - poses.rotate(back, expected + shares * self._slip[:3])
         return poses.compose(path, np.hstack([step, back]))
-
-    def _steered(self, path: Array, row: int, place: Array) -> Array:
-        track = poses.transform(path, self._expected[:, :3])
-        rows = np.arange(len(path)).clip(self._first, self._last)
-        travel = travelled(track[rows])
-        to_go, span = travel[-1] - travel, TUNING.steering
-        ahead, behind = (
-            interpolate(travel[[row, -1]] + way, travel, track[rows]) for way in (span, -span)
-        )
-        heading, final = unit(ahead - behind)
-        aside = across(place - track[row], heading)
-        trailing = max((track[row] - path[row, :3]) @ heading, 0)
-        # The object comes back to its track by the end, and the tool trails it on the same line.
-        offsets = np.outer((to_go + trailing) / max(to_go[row], span), aside)
-        offsets *= np.minimum(TUNING.most_slip / (lengths(offsets) + 1e-12), 1)[:, None]
-        gap = poses.rotate(path[row, 3:], self._slip[:3]) @ heading
-        offsets -= np.outer(gap * self._shares, final)
-        return np.hstack([path[:, :3] + self._kept[:, None] * offsets, path[:, 3:]])
 
     def _row(self, phase: float) -> int:
         return round(phase * (len(self._phases) - 1))

@@ -1,6 +1,7 @@
 """Learns where each object was, seen from the tool, while the demonstrations moved it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from tutee.arrays import Array
 from tutee.motion.alignment import matched, pose_weights, with_grippers
 from tutee.motion.curves import interpolate, lengths, size_of, smooth
 from tutee.motion.handling import Handling
-from tutee.motion.interactions import interactions
+from tutee.motion.interactions import CLOSING, MOVED, Interaction, interactions
 from tutee.motion.resting_object import TUNING as RESTING
 from tutee.motion.skill import Skill
-from tutee.motion.tool_path import stretches, tool_poses
+from tutee.motion.tool_path import across, stretches, tool_poses, unit
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
 
@@ -19,6 +20,10 @@ PHASES, MOST_SAMPLES = 200, 600  # at which the skill and a demonstration are ma
 STORED = 16  # phases of a handling
 SMOOTHING = 0.1  # of a handling's phases each way, over which a camera's noise is averaged
 LAGS = np.linspace(0, 0.2, 11)  # seconds by which a track may trail the tool's recorded path
+LIFTED, REACHED = 0.02, 0.025  # metres that a held object rises, or a pusher still goes once closed
+# A push that can be steered: its least length, and how far the object may be from its line and from
+# the tool's, in metres.
+LONG_PUSH, OFF_LINE, OFF_CENTRE = 0.08, 0.02, 0.015
 EARLY = 0.5  # seconds into a demonstration, by which its objects have settled
 
 
@@ -44,7 +49,10 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
                 begin, end = rows.start / (PHASES - 1), (rows.stop - 1) / (PHASES - 1)
                 mean = _mean(np.array(seen), skill.symmetries.get(name, 1))
                 is_held = bool(held[rows].mean() >= 0.5)
-                found.append(Handling(name, begin, end, is_held, mean, settles))
+                is_steered = not is_held and 2 * sum(s.is_straight[name] for s in tracked) > len(
+                    tracked
+                )
+                found.append(Handling(name, begin, end, is_held, mean, settles, is_steered))
     return skill.with_lesson(handlings=sorted(found, key=lambda each: each.begin))
 
 
@@ -53,6 +61,7 @@ class _Shown:
 
     handled  name -> (2, phases) whether it is held, and whether it is held or pushed
     in_tool  name -> (phases, 7) its pose in the tool's frame, with NaN where it was not seen
+    is_straight  name -> whether it went a long way, level and straight ahead of the tool
     heights  name -> at which it came to rest, before it was handled
     """
 
@@ -61,7 +70,9 @@ class _Shown:
         self.handled: dict[str, Array] = {}
         self.in_tool: dict[str, Array] = {}
         self.heights: dict[str, float] = {}
+        self.is_straight: dict[str, bool] = {}
         done = [each for each in interactions(demo) if each.seen and each.object in skill.frames]
+        done = [_as_push(demo, each) or each for each in done]
         if not done:
             return
         times = _times_by_phase(skill, demo)
@@ -74,6 +85,8 @@ class _Shown:
             if name not in self.in_tool:
                 track = demo.tracks[name]
                 self.in_tool[name] = _in_tool(demo, rows, track[rows], slice(first, last + 1))
+                during = rows[first : last + 1]
+                self.is_straight[name] = _is_straight(demo.positions[during], track[during])
                 early = track[demo.time <= min(demo.time[0] + EARLY, each.begin), 2]
                 self.heights[name] = [demo.objects[name][2], *early[np.isfinite(early)]][-1]
 
@@ -87,6 +100,35 @@ class _Shown:
         whole = interpolate(np.arange(len(track), dtype=float), seen.astype(float), known)
         whole = smooth(whole, int(SMOOTHING * len(whole)))
         return interpolate(np.linspace(0, 1, STORED), np.linspace(0, 1, len(whole)), whole)
+
+
+def _as_push(demo: Trajectory, grasp: Interaction) -> Interaction | None:
+    """If the fingers closed beside the object, and only then went to it and slid it along."""
+    track = demo.tracks[str(grasp.object)][:, :3]
+    is_seen = np.isfinite(track).all(axis=1) & (demo.time >= grasp.begin) & (demo.time <= grasp.end)
+    if grasp.kind != "grasp" or not is_seen.any():
+        return None
+    time, tool, track = demo.time[is_seen], demo.positions[is_seen, :3], smooth(track[is_seen], 2)
+    first = max(int(np.argmax(lengths(track - track[0]) > MOVED / 2)) - 1, 0)
+    last = len(time) - 1 - int(np.argmax(lengths(track - track[-1])[::-1] > MOVED / 2))
+    closed = min(int(np.searchsorted(time, time[0] + CLOSING)), first)
+    if np.ptp(track[:, 2]) > LIFTED or np.linalg.norm(tool[first] - tool[closed]) < REACHED:
+        return None
+    return replace(grasp, kind="push", begin=time[first], end=time[max(first, last)])
+
+
+def _is_straight(tool: Array, track: Array) -> bool:
+    if (is_seen := np.isfinite(track).all(axis=1)).sum() < 2:
+        return False
+    tool, track = tool[is_seen, :3], track[is_seen, :3]
+    way = (track[-1] - track[0]) * [1, 1, 0]
+    ahead = np.median(track - tool, axis=0) * [1, 1, 0]
+    return bool(
+        lengths(way) > LONG_PUSH
+        and lengths(across(track - track[0], unit(way))).mean() < OFF_LINE
+        and lengths(across(ahead, unit(way))) < OFF_CENTRE
+        and ahead @ way > 0
+    )
 
 
 def _in_tool(demo: Trajectory, rows: np.ndarray, track: Array, handled: slice) -> Array:

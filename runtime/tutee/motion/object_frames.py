@@ -13,6 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.curves import ease
 from tutee.motion.skill_record import Lesson
+from tutee.motion.steering import steered
 from tutee.motion.tracks import ObjectShape
 from tutee.world import poses
 
@@ -68,6 +69,9 @@ def path_among(lesson: Lesson, objects: dict[str, Array]) -> tuple[Array, np.nda
     if objects:
         now = np.array([objects[name] for name in lesson.frames])
         path += (shares * displacements(lesson.path, places, now)).sum(axis=(1, 2))
+        for each in lesson.handlings:
+            if each.is_steered:
+                path = steered(path, each, objects[each.name], 0, can_turn=not lesson.contacts)
     return path, shares[..., 0].sum(axis=2).max(axis=1) > BOUND
 
 

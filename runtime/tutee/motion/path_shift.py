@@ -14,7 +14,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
-from tutee.motion.correction import Shift
+from tutee.motion.correction import Shift, shifted
 from tutee.motion.curves import interpolate, lengths
 from tutee.motion.handled_object import STILL, HandledObject
 from tutee.motion.handling import Handling
@@ -41,7 +41,6 @@ class Tuning:
     # How far the tool may be off a shifted path: where it acts, and for each metre from there.
     exact: float = 0.003
     funnel: float = 0.5
-    pushing: float = 0.008
     passing: float = 0.03  # seconds of its own travel, which count too where it acts on the move
     grasp: float = 0.4  # from an object's origin, within which the tool may have closed on it
 
@@ -130,8 +129,10 @@ class PathShift:
             steady = resting.steady
             corrected_at = self._corrected_at.setdefault(name, steady.pose)
             steady.add(pose)
-            (then, tool), (_, earlier) = map(self._tool_at, (time, time - TUNING.latency))
-            if handled.see(pose, math.dist(steady.pose[:3], corrected_at[:3]), then, tool, earlier):
+            phases, tools = zip(
+                *(self._tool_at(time - n * TUNING.latency) for n in range(3)), strict=True
+            )
+            if handled.see(pose, math.dist(steady.pose[:3], corrected_at[:3]), phases[0], tools):
                 self._corrected_at[name], self._has_news = steady.pose, True
 
     def place(self, name: str, pose: Array) -> None:
@@ -172,7 +173,8 @@ class PathShift:
         if metres[self._phases >= self._phase].max() >= TUNING.negligible:
             offsets = _offsets(self._planned, path)
             if not np.array_equal(offsets, self._dismissed):
-                return Shift(offsets, metres, self._tolerance)
+                paces = [np.ones(len(path)), *(each.pace for each in self._handled.values())]
+                return Shift(offsets, metres, self._tolerance, np.min(paces, axis=0))
         self._has_news = False
         return None
 
@@ -202,12 +204,6 @@ class PathShift:
         place = earlier[2][:3] + share * (later[2][:3] - earlier[2][:3])
         turn = (later if share > 0.5 else earlier)[2][3:]
         return earlier[1] + share * (later[1] - earlier[1]), np.concatenate([place, turn])
-
-
-def shifted(path: Array, offsets: Array) -> Array:
-    """Poses (..., 7) moved by x y z, and turned by a rotation vector in the base frame."""
-    turns = poses.multiply(poses.from_rotation_vectors(offsets[..., 3:]), path[..., 3:])
-    return np.concatenate([path[..., :3] + offsets[..., :3], turns], axis=-1)
 
 
 def _offsets(path: Array, other: Array) -> Array:
@@ -248,9 +244,6 @@ def _grasps(
 def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[float]) -> Array:
     """By phase: least where the tool acts, and more with the travel that is left until then."""
     own, last = np.full(len(path), np.inf), len(path) - 1
-    for each in handlings:
-        if not each.is_held:
-            own[round(each.begin * last) : round(each.end * last) + 1] = TUNING.pushing
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
     own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = TUNING.exact

@@ -95,6 +95,7 @@ def decode(data: bytes) -> SkillRecord:
             require(table.size > 1 and table.shape[1:] == row and len(table) > 1, "a table is cut")
     require(all(each.is_sound for each in lesson.contacts), "a contact's tables do not match")
     require(all(each.is_sound for each in lesson.handlings), "an object's motion is cut")
+    require({each.name for each in lesson.handlings} <= {*lesson.frames}, "an object is unknown")
     ordered = all(one.end <= other.begin for one, other in pairwise(lesson.contacts))
     require(ordered, "its contacts overlap")
     return record

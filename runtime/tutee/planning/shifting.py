@@ -13,10 +13,9 @@ from tutee._native.spline import sample_spline
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.correction import TUNING as CORRECTION
-from tutee.motion.correction import Correction, Shift
+from tutee.motion.correction import Correction, Shift, shifted
 from tutee.motion.curves import spline_through, travelled
 from tutee.motion.path_shift import TUNING as PATH_SHIFT
-from tutee.motion.path_shift import shifted
 from tutee.planning.collision import Circumstances
 from tutee.planning.plan import STEP, MotionPlan
 from tutee.planning.planner import Planner
@@ -90,10 +89,10 @@ class PlanShifter:
                 "unreachable",
             )
         phases = np.linspace(0, 1, len(shift.metres))
-        metres, tolerance = (np.interp(self._phases, phases, each) for each in shift[1:])
+        metres, tolerance, pace = (np.interp(self._phases, phases, each) for each in shift[1:])
         travel = travelled(self._tool[:, :3])
         to_start = (travel[np.argmax(self._phases > 0)] - travel).clip(0)
-        return Shift(joints - self._joints, metres, tolerance + PATH_SHIFT.funnel * to_start)
+        return Shift(joints - self._joints, metres, tolerance + PATH_SHIFT.funnel * to_start, pace)
 
     def _check_targets(self, plan: MotionPlan, correction: Correction, since: float) -> None:
         """A skill may touch its targets as it was shown to, but not as it changes paths."""

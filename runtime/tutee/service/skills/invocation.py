@@ -129,7 +129,7 @@ class SkillInvocation:
             self._shapes(world),
             exact=[each.begin for each in skill.contacts],
             sightings={name: world.recent(name) for name in places},
-            can_turn=len(kinematics.joints) >= 6,
+            can_turn=len(kinematics.joints) >= 6 and not skill.contacts,
         )
 
     def _shapes(self, world: World) -> dict[str, ObjectShape]:
