@@ -7,26 +7,19 @@ from tests.daemon import JOINTS, wait_for
 from tests.support.tabletop import LIFT, Tabletop, item, through
 
 CUBE, BIN = np.array([0.5, -0.06, 0.02]), np.array([0.5, 0.08, 0.02])
-MOVES = [
-    ((0, 0), (0, 0)),
-    ((0.08, -0.04), (-0.06, 0.05)),
-    ((-0.06, -0.05), (-0.05, 0)),
-    ((0.05, 0), (0.08, 0.06)),
-]
 
 
-def put(cube, bin_):
-    over = bin_ + LIFT / 2
-    positions = through(
-        [cube + LIFT / 2, cube, cube, cube + LIFT / 2, over, over, bin_ + LIFT], 0.2
-    )
+def put(cube, miss=0.0):
+    """The fingers close `miss` metres beyond the cube."""
+    low, over = cube + np.array([miss, 0, 0]), BIN + LIFT / 2
+    positions = through([low + LIFT / 2, low, low, low + LIFT / 2, over, over, BIN + LIFT], 0.2)
     time = np.arange(len(positions)) / 100
     return {
         "names": JOINTS,
         "time": time,
         "positions": positions,
         "gripper": np.where((time > 0.25) & (time < 0.85), 0.0, 1.0),
-        "objects": {"cube": cube, "bin": bin_},
+        "objects": {"cube": cube, "bin": BIN},
     }
 
 
@@ -34,8 +27,7 @@ def put(cube, bin_):
 def shared():
     with Tabletop() as daemon:
         daemon("robot.enable")
-        for cube, bin_ in MOVES:
-            daemon("demo.add", skill="put", **put(CUBE + np.r_[cube, 0], BIN + np.r_[bin_, 0]))
+        daemon("demo.add", skill="put", **put(CUBE))
         yield daemon
 
 
@@ -121,3 +113,16 @@ def test_it_says_where_to_show_it_next(table):
     assert table.say("where should I show you put")["reply"] == advice["text"]
     assert table.cli("advise", "--skill", "put").stdout.startswith(advice["text"])
     assert table.refusal("skill.advise", skill="put", where="end").code == "bad_params"
+
+
+def test_a_demonstration_that_is_given_after_a_failure_plays_there_even_after_a_restart(table):
+    table("demo.add", skill="clumsy", **put(CUBE + np.array([0, -0.03, 0]), miss=0.04))
+    lay(table)
+    assert table.finish(table("skill.play", skill="clumsy"))["cause"] == "missed_grasp"
+    table("demo.add", skill="clumsy", **put(CUBE))
+    table.restart()
+    table("robot.enable")
+    lay(table)
+    run = table.run("skill.play", skill="clumsy")
+    assert run["achieved"]
+    assert "Here it goes as in demonstration 2 alone." in run["notes"]

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tutee.tasks.familiarity import Outcome, Situation, judge_motion
-from tutee.tasks.next_demonstration import still_relevant, suggest
+from tutee.tasks.familiarity import Outcome, Situation, judge_motion, still_relevant
+from tutee.tasks.next_demonstration import suggest
+from tutee.tasks.ways import best_way
 from tutee.world import Scene
 from tutee.world.scene import Obstacle
 
@@ -80,5 +83,18 @@ def test_with_no_runs_it_asks_for_somewhere_new():
 
 
 def test_a_demonstration_answers_the_failures_near_it():
-    near, far = Outcome(scene(0.45, 0.16), False), Outcome(scene(0.6, -0.15), False)
-    assert still_relevant([near, far], TAUGHT, [*TAUGHT, scene(0.45, 0.14)]) == [far]
+    near, far = (Outcome(scene(*at), False, shown=3) for at in ((0.45, 0.16), (0.6, -0.15)))
+    assert still_relevant([near, far], [*TAUGHT, scene(0.45, 0.14)]) == [far]
+
+
+def test_a_demonstration_that_was_given_after_failures_plays_alone_there_until_it_fails_too():
+    taught, hard, easy = [*TAUGHT, scene(0.45, 0.15)], scene(0.5, 0.16), scene(0.45, -0.08)
+    past = [replace(each, shown=3) for each in runs(30)]
+    assert best_way(hard, taught, [each for each in past if each.succeeded]) is None
+    assert (best_way(hard, taught, past), best_way(easy, taught, past)) == (3, None)
+    assert best_way(hard, taught, past + [Outcome(hard, False, 4, alone=3)] * 3) != 3
+
+
+def test_one_failure_among_many_successes_changes_no_way():
+    past = [Outcome(each.situation, True, 3) for each in runs(20)]
+    assert best_way(TAUGHT[0], TAUGHT, [*past, Outcome(TAUGHT[0], False, 3)]) is None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,10 +45,16 @@ class Situation:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A past run. Leave out those that say nothing of the skill, such as a declined one."""
+    """A past run. Leave out those that say nothing of the skill, such as a declined one.
+
+    shown  how many demonstrations the skill had then; None if it had all that it has now
+    alone  the index of the one that was played alone; see `ways`
+    """
 
     situation: Situation
     succeeded: bool
+    shown: int | None = None
+    alone: int | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,9 @@ def judge_motion(
     distances = _distances(request, taught, proven, allowed, unit, goal_name)
     worst = min(distances, key=lambda each: each.confidence, default=None)
     has_failed = not all(outcome.succeeded for outcome in outcomes)
-    chance = _chance(request, taught, outcomes, unit) if request.objects or has_failed else None
+    chance = (
+        success_chance(request, taught, outcomes, unit) if request.objects or has_failed else None
+    )
     reliability = _reliability(outcomes) if chance is None else chance
     confidence = reliability
     if worst and not (request.objects and chance is not None):
@@ -139,8 +148,35 @@ def _reliability(outcomes: Sequence[Outcome]) -> float:
     return (_PRIOR_RUNS + good) / (_PRIOR_RUNS + runs)
 
 
-def _chance(
-    request: Situation, taught: Sequence[Situation], outcomes: Sequence[Outcome], unit: str
+def mending(run: Outcome, taught: Sequence[Situation]) -> list[int]:
+    """Of a failure, the later demonstrations that are nearer to it than any before them."""
+    if run.succeeded or run.shown is None or run.shown >= len(taught):
+        return []
+    nearest = np.minimum.accumulate(scene_gaps(run.situation, taught))
+    return [each for each in range(run.shown, len(taught)) if nearest[each] < nearest[each - 1]]
+
+
+def still_relevant(outcomes: Sequence[Outcome], taught: Sequence[Situation]) -> list[Outcome]:
+    """Without the failures that a demonstration has been given for since."""
+    return [each for each in outcomes if not mending(each, taught)]
+
+
+def scene_gaps(one: Situation, others: Sequence[Situation]) -> Array:
+    """Metres between its objects' places and each other's; infinite if that lacks one."""
+
+    def gap(other: Situation) -> float:
+        if not other.objects.keys() >= one.objects.keys():
+            return math.inf
+        pairs = (
+            (np.ravel(at)[:3], np.ravel(other.objects[n])[:3]) for n, at in one.objects.items()
+        )
+        return math.hypot(*starmap(math.dist, pairs))
+
+    return np.array([gap(each) for each in others])
+
+
+def success_chance(
+    request: Situation, taught: Sequence[Situation], outcomes: Sequence[Outcome], unit: str = "m"
 ) -> float | None:
     """None if the request names no place, or one that was never taught."""
     asked = _features(request, unit)

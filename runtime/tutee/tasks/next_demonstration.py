@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
-from tutee.tasks.familiarity import Outcome, Situation
+from tutee.tasks.familiarity import Outcome, Situation, still_relevant
 from tutee.tasks.success_model import success_chances
 from tutee.world import Scene
 
@@ -45,9 +45,11 @@ def suggest(
     given. `wanted` are scenes that have not been run; `scene` holds what is in the way."""
     names = list(taught[0].objects)
     outcomes = [each for each in outcomes if each.situation.objects.keys() >= {*names}]
-    shown, tried = _places(taught, names), _places([each.situation for each in outcomes], names)
+    shown = _places(taught, names)
+    known = _places([*taught, *wanted, *(each.situation for each in outcomes)], names)
+    outcomes = still_relevant(outcomes, taught)
+    tried = _places([each.situation for each in outcomes], names)
     succeeded = np.array([each.succeeded for each in outcomes], bool)
-    known = np.vstack([shown, tried, _places(wanted, names)])
     candidates = np.vstack([_spread(known, scene), tried[~succeeded]])
     by_object = (list(each.swapaxes(0, 1)) for each in (shown, tried, candidates))
     risks = 1 - success_chances(*by_object, succeeded=succeeded.tolist())
@@ -71,27 +73,6 @@ def scenes_between(known: Sequence[Situation], count: int, scene: Scene | None) 
     names = list(known[0].objects)
     scenes = _spread(_places(known, names), scene, widens=False)[:count]
     return [dict(zip(names, each, strict=True)) for each in scenes]
-
-
-def still_relevant(
-    outcomes: Sequence[Outcome], before: Sequence[Situation], now: Sequence[Situation]
-) -> list[Outcome]:
-    """Those runs that still count, now that the demonstrations are no longer as `before`. A failure
-    does not, once a demonstration is nearer to it than any was."""
-    names = list(now[0].objects)
-    if before[0].objects.keys() != {*names}:
-        return []
-    outcomes = [each for each in outcomes if each.situation.objects.keys() >= {*names}]
-    tried = _places([each.situation for each in outcomes], names)[:, None]
-    old, new = (
-        ((tried - _places(shown, names)) ** 2).sum(axis=(2, 3)).min(axis=1)
-        for shown in (before, now)
-    )
-    return [
-        each
-        for each, is_same in zip(outcomes, new >= old, strict=True)
-        if each.succeeded or is_same
-    ]
 
 
 def _places(situations: Sequence[Situation], names: list[str]) -> Array:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.errors import InputError, TuteeError
+from tutee.errors import InputError
 from tutee.planning import Planner
 from tutee.service.arm.control import Control
 from tutee.service.arm.surroundings import Surroundings
-from tutee.service.skills.familiarity import Familiarity, taught_situations
+from tutee.service.skills.familiarity import Familiarity, shown_scenes, taught_situations
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
-from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.library import SkillVersion
+from tutee.service.skills.ways import Ways
 from tutee.tasks.familiarity import Outcome, Situation
-from tutee.tasks.next_demonstration import Suggestion, scenes_between, still_relevant, suggest
+from tutee.tasks.next_demonstration import Suggestion, scenes_between, suggest
 
-EARLIER = 8  # versions whose runs still count
 REHEARSED = 16  # scenes
 
 
@@ -25,7 +25,7 @@ class DemonstrationAdvice:
     _control: Control
     _planner: Planner
     _surroundings: Surroundings
-    _library: SkillLibrary
+    _ways: Ways
     _familiarity: Familiarity
 
     async def suggest(self, version: SkillVersion) -> Suggestion:
@@ -35,39 +35,34 @@ class DemonstrationAdvice:
                 "Show it again while its objects are in sight.",
                 "no_objects",
             )
-        taught, (scene, objects) = taught_situations(version), self._surroundings.snapshot()
-        outcomes = await self._runs(version)
-        wanted = [Situation(objects=objects)] * (objects.keys() >= {*version.skill.frames})
+        frames, (scene, objects) = {*version.skill.frames}, self._surroundings.snapshot()
+        # A demonstration that lacks an object says nothing of any scene.
+        taught = shown_scenes(version)
+        if not taught or any(each.objects.keys() != frames for each in taught):
+            taught = taught_situations(version)
+        outcomes = [
+            e for e in self._familiarity.outcomes(version) if e.situation.objects.keys() >= frames
+        ]
+        wanted = [Situation(objects=objects)] * (objects.keys() >= frames)
         known = [*taught, *wanted, *(each.situation for each in outcomes)]
+        whole = SkillInvocation(SkillRequest(version.name), version, self._planner)
+        for places in scenes_between(known, REHEARSED, scene):
+            turned = {n: np.r_[places[n], at[3:]] for n, at in version.taught_objects.items()}
+            if await self._is_blocked(whole, turned):
+                outcomes.append(Outcome(Situation(objects=places), False))
+        return await asyncio.to_thread(suggest, taught, outcomes, wanted=wanted, scene=scene)
 
-        def work() -> Suggestion:
-            places = scenes_between(known, REHEARSED, scene)
-            blocked = [each for each in places if self._is_blocked(version, each)]
-            failures = [Outcome(Situation(objects=each), False) for each in blocked]
-            return suggest(taught, [*outcomes, *failures], wanted=wanted, scene=scene)
-
-        return await asyncio.to_thread(work)
-
-    async def _runs(self, version: SkillVersion) -> list[Outcome]:
-        """Oldest first, with those of earlier versions that a demonstration has not answered."""
-        runs, library, now = [], self._library, taught_situations(version)
-        numbers = [n for n in library.find(version.name)[1].versions if n <= version.number]
-        for number in numbers[-EARLIER:]:
-            if outcomes := self._familiarity.outcomes(number):
-                try:
-                    before = taught_situations(await library.load(version.name, number))
-                except TuteeError:  # it is damaged
-                    continue
-                runs += still_relevant(outcomes, before, now)
-        return runs
-
-    def _is_blocked(self, version: SkillVersion, places: dict[str, Array]) -> bool:
+    async def _is_blocked(self, whole: SkillInvocation, places: dict[str, Array]) -> bool:
         """Whether the planner would refuse it, among the obstacles. No run ever shows that."""
-        objects = {n: np.r_[places[n], pose[3:]] for n, pose in version.taught_objects.items()}
-        invocation = SkillInvocation(SkillRequest(version.name), version, self._planner)
+        if not await asyncio.to_thread(self._is_refused, whole, places):
+            return False
+        other = await self._ways.instead(whole, whole, places)
+        return not other or await asyncio.to_thread(self._is_refused, other, places)
+
+    def _is_refused(self, invocation: SkillInvocation, places: dict[str, Array]) -> bool:
         scene = self._surroundings.scene.with_objects({}, None)
         try:
-            step = replace(invocation.step(Aim(None, objects)), excused=invocation.excused(scene))
+            step = replace(invocation.step(Aim(None, places)), excused=invocation.excused(scene))
             self._planner.plan(self._control.latest.commanded, [step], scene)
         except InputError:
             return True

@@ -14,9 +14,9 @@ from tutee.protocol.methods import method
 from tutee.robots import Robot
 from tutee.service.core.storage import Storage
 from tutee.service.skills.invocation import Aim
-from tutee.service.skills.library import SkillVersion
+from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.tasks import Decision
-from tutee.tasks.familiarity import Outcome, Situation, judge_motion
+from tutee.tasks.familiarity import Outcome, Situation, judge_motion, still_relevant
 
 REMEMBERED = 100  # runs of a skill
 RECENT = 5  # runs that must all have gone well, for one more plain success to teach nothing
@@ -29,11 +29,13 @@ class PastRun(Struct):
     objects: dict[str, list[float]]
     succeeded: bool
     ratio: float = 0.0  # of its outcome's worst deviation to what was allowed
+    alone: int | None = None  # the index of the demonstration that was played alone
 
 
 class RunHistory(Struct):
     runs: list[PastRun] = []
     proven_on: list[str] = []  # robots on which a slow first run went well
+    demos: list[int] = []  # of the version, if it follows objects
 
 
 class Judged(Struct):
@@ -42,8 +44,7 @@ class Judged(Struct):
 
 
 class _LastRun(NamedTuple):
-    skill: str
-    version: int
+    version: SkillVersion
     run: PastRun
     is_stored: bool
     is_praised: bool = False
@@ -51,6 +52,15 @@ class _LastRun(NamedTuple):
 
 def taught_situations(version: SkillVersion) -> list[Situation]:
     return [_situation(end.goal, end.objects, version.skill.is_pose) for end in version.fit.ends]
+
+
+def shown_scenes(version: SkillVersion) -> list[Situation]:
+    """Of every demonstration, even those that were set aside."""
+    return [Situation(objects=each) for each in version.fit.scenes]
+
+
+def _demos(version: SkillVersion) -> list[int]:
+    return version.fit.demos if version.fit.scenes else []
 
 
 def _situation(
@@ -67,10 +77,9 @@ def _situation(
 class Familiarity:
     """Owns how each skill's recent runs went, and which was the last of all."""
 
-    def __init__(self, storage: Storage, robot: Robot) -> None:
+    def __init__(self, storage: Storage, library: SkillLibrary, robot: Robot) -> None:
         self._entries = storage.entries("experience", RunHistory)  # by version
-        self._storage = storage
-        self._robot = robot
+        self._storage, self._library, self._robot = storage, library, robot
         self._last: _LastRun | None = None
         self.last_ended_at = -math.inf
 
@@ -87,17 +96,35 @@ class Familiarity:
         return judge_motion(
             _situation(aim.goal, aim.objects, skill.is_pose),
             [_situation(skill.goal, {}, skill.is_pose), *taught_situations(version)],
-            self.outcomes(version.number, skill.is_pose),
+            still_relevant(self.outcomes(version), shown_scenes(version)),
             size=report.size,
             spread=report.spread,
             unit="m" if skill.is_pose else "rad",
             goal_name=goal_name,
         )
 
-    def outcomes(self, version: int, is_pose: bool = True) -> list[Outcome]:
+    def outcomes(self, version: SkillVersion) -> list[Outcome]:
+        """Oldest first. A skill among objects keeps its runs while it only gains demonstrations."""
+        histories, demos = [self._history(version.number)], _demos(version)
+        entry, shown = self._library.entries.get(version.name), demos
+        for number in reversed(entry.versions) if entry and demos else ():
+            if number < version.number and (earlier := self._history(number)).runs:
+                if (
+                    not 0 < len(earlier.demos) < len(shown)
+                    or earlier.demos != shown[: len(earlier.demos)]
+                ):
+                    break
+                histories.insert(0, earlier)
+                shown = earlier.demos
+        runs = [(past, len(each.demos) or None) for each in histories for past in each.runs]
         return [
-            Outcome(_situation(past.goal, past.objects, is_pose), past.succeeded)
-            for past in self._history(version).runs
+            Outcome(
+                _situation(past.goal, past.objects, version.skill.is_pose),
+                past.succeeded,
+                count,
+                past.alone,
+            )
+            for past, count in runs[-REMEMBERED:]
         ]
 
     def leeway(self, version: SkillVersion) -> float:
@@ -125,14 +152,14 @@ class Familiarity:
         known, untried = self._history(version.number), self.untried_because(version)
         goal = None if aim.goal is None else aim.goal.tolist()
         objects = {name: pose.tolist() for name, pose in aim.objects.items()}
-        past = PastRun(goal, objects, succeeded, ratio)
+        past = PastRun(goal, objects, succeeded, ratio, aim.alone)
         is_plain = succeeded and goal is None and not objects and not untried
         teaches = not (is_plain and all(run.succeeded for run in known.runs[-RECENT:]))
-        self._last = _LastRun(version.name, version.number, past, is_stored=teaches)
+        self._last = _LastRun(version, past, is_stored=teaches)
         self.last_ended_at = time.monotonic()
         if teaches:  # otherwise spare the disk
             proven = [self._robot.identity] if untried and succeeded else []
-            await self._store(version.number, [*known.runs, past], known.proven_on + proven)
+            await self._store(version, [*known.runs, past], known.proven_on + proven)
 
     @property
     def was_praised(self) -> bool:
@@ -143,15 +170,17 @@ class Familiarity:
         """Says whether the last run of a skill went well, whatever the robot made of it."""
         if not (last := self._last):
             raise TuteeError("no_run", "No skill has run since the start. Play one first.")
-        known, past = self._history(last.version), structs.replace(last.run, succeeded=good)
+        known, past = self._history(last.version.number), structs.replace(last.run, succeeded=good)
         self._last = last._replace(run=past, is_stored=True, is_praised=good)
         earlier = known.runs[:-1] if last.is_stored else known.runs
         await self._store(last.version, [*earlier, past], known.proven_on)
-        return Judged(last.skill, good)
+        return Judged(last.version.name, good)
 
-    async def _store(self, version: int, runs: list[PastRun], proven_on: list[str]) -> None:
-        history = RunHistory(runs[-REMEMBERED:], proven_on)
-        await self._storage.note(self._entries.edit(str(version), history, undoable=False))
+    async def _store(
+        self, version: SkillVersion, runs: list[PastRun], proven_on: list[str]
+    ) -> None:
+        history = RunHistory(runs[-REMEMBERED:], proven_on, _demos(version))
+        await self._storage.note(self._entries.edit(str(version.number), history, undoable=False))
 
     def _history(self, version: int) -> RunHistory:
         return self._entries.get(str(version), RunHistory())

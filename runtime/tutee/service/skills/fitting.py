@@ -104,6 +104,7 @@ class Fit(Struct, kw_only=True):
     change: str = ""  # what made this version
     touched: list[Touch] = []  # in the demonstrations on this arm
     all_touches_noted: bool = False
+    scenes: list[dict[str, list[float]]] = []  # its frames' poses in each of `demos`
     has_unchecked_effort: bool = True  # that could teach force; 0.1.0 did not say
 
     def without_force_note(self) -> "Fit":
@@ -164,6 +165,10 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
             )
             for index, demo in enumerate(shown)
             if index not in set_aside
+        ],
+        scenes=[
+            {n: demo.objects[n].tolist() for n in skill.frames if n in demo.objects}
+            for demo in (shown if skill.frames else ())
         ],
         robots=sorted({demo.robot for demo in used}),
         posture=posture,

@@ -29,4 +29,5 @@ def as_exported(exported: Exported, fit: Fit, skill: Skill, planner: Planner) ->
     if not is_consistent:
         raise InputError("The skill's model does not match its demonstrations. Export it again.")
     taught = [DemoEnd(*end) for end in fitted.ends]
-    return structs.replace(fit, skill=fitted.model, ends=taught), theirs
+    scenes = fit.scenes if theirs.frames == skill.frames else []
+    return structs.replace(fit, skill=fitted.model, ends=taught, scenes=scenes), theirs

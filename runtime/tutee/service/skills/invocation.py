@@ -46,6 +46,7 @@ class Aim:
     goal: Array | None = None
     objects: dict[str, Array] = field(default_factory=dict)  # by the skill's name for the frame
     detours: list[Array] = field(default_factory=list)  # of the via-points, from the taught path
+    alone: int | None = None  # the index of the one demonstration that plays; see ways.py
 
 
 @dataclass
@@ -56,6 +57,7 @@ class SkillInvocation:
     version: SkillVersion
     planner: Planner
     may_bend: bool = field(default=True, kw_only=True)  # round an obstacle, if a person agrees
+    alone: int | None = field(default=None, kw_only=True)  # as in Aim
 
     def __post_init__(self) -> None:
         skill, name = self.version.skill, self.version.name
@@ -147,7 +149,8 @@ class SkillInvocation:
     def aim(self, places: dict[str, Array]) -> Aim:
         """`places` holds the pose of each of the targets, by the object's name."""
         places = self.shifted(places)
-        aim = Aim(None, {frame: places[name] for frame, name in self.frame_targets.items()})
+        objects = {frame: places[name] for frame, name in self.frame_targets.items()}
+        aim = Aim(None, objects, alone=self.alone)
         if self.goal_target:
             aim.goal = self._goal_at(places[self.goal_target][:3])
         elif self.request.goal is not None:

@@ -54,12 +54,13 @@ class OutcomeWatch:
     _offsets: dict[str, Array]  # by which the motion takes objects to be elsewhere
     may_retry: bool = True  # nothing has been let go, and nobody has touched the arm
     _closing: _Closing | None = None
+    _has_carried: bool = False  # as the fingers felt it
     _let_go: list[Array] = field(default_factory=list)
     _closed_until: float = -math.inf  # the last tick in which the fingers were told to close
 
     def __post_init__(self) -> None:
         now, visible = self._control.latest, self._world.visible(began := time.monotonic())
-        self._began = began
+        self._began, self._scene = began, visible
         self._start = {name: visible[name] for name in self.expected.objects & visible.keys()}
         self._start[TOOL] = self._tool(now)
         self._seen: dict[str, deque[tuple[float, Array]]] = {
@@ -96,6 +97,7 @@ class OutcomeWatch:
             return
         if closing.left_at > now.time and math.dist(self._tool(now)[:3], closing.tool) > CARRIED:
             closing.left_at = now.time
+        self._has_carried |= self._stage == "grasped" and closing.left_at <= now.time
         if self._stage == "empty" and closing.is_sensed and closing.left_at <= now.time:
             lost = f"The {closing.thing} was dropped on the way." if closing.thing else None
             raise MotionFailedError("missed_goal", lost or "The gripper lost its hold on the way.")
@@ -153,10 +155,15 @@ class OutcomeWatch:
 
     def _is_seen(self, name: str, ended: float) -> bool:
         """A `fixed` pose holds until it is changed, but not if the hand has had the thing since."""
-        if not (sighting := self._world.objects.get(name)):
+        if not (sighting := self._world.objects.get(name)) or self._is_scene_made_up():
             return False
         handled = self._closed_until if name in self._carried() else -math.inf
         return sighting.at >= (min(max(self._began, handled), ended) if sighting.fixed else ended)
+
+    def _is_scene_made_up(self) -> bool:
+        """The hand carried something, and no pose changed in any digit: no camera gave those."""
+        now = self._world.visible(time.monotonic()) if self._has_carried else {}
+        return bool(now) and all(np.array_equal(now[n], self._scene.get(n, [])) for n in now)
 
     def _is_at_rest(self, name: str, now: float) -> bool:
         if name not in self._seen:

@@ -179,12 +179,12 @@ class Playback:
             del self._playing[run]
 
     async def _attempt(self, run: Run, playing: _Playing) -> Verdict:
-        invocations, last = playing.invocations, playing.invocations[-1]
         places, motion = await self._approved_motion(run, playing)
+        last = motion.invocations[-1]
         shifted = last.shifted(places)
         offsets = {n: by for n in places if (by := np.subtract(shifted[n], places[n])).any()}
         expects_grasp = playing.expected.outcome.may_grasp and all(
-            each.version.fit.expects_grasp for each in invocations
+            each.version.fit.expects_grasp for each in motion.invocations
         )
         watch = self._make_watch(playing.expected, expects_grasp, offsets)
         try:
@@ -195,13 +195,13 @@ class Playback:
                 playing.may_retry, playing.approved = False, places
                 run.summary.notes.append(RETRIED)
                 raise StartAgainError from error
-            await self._remember(invocations, motion, Verdict(False))
-            self._explain(run, invocations, motion, error)
+            await self._remember(motion, Verdict(False))
+            self._explain(run, motion, error)
             raise
         verdict = Verdict(None)
         if playing.expected.outcome.goals:
             verdict = await watch.verdict(self._familiarity.leeway(last.version))
-        await self._remember(invocations, motion, verdict)
+        await self._remember(motion, verdict)
         return verdict
 
     async def _approved_motion(
@@ -218,6 +218,8 @@ class Playback:
         motion = await self._skill_planner.motion(playing.invocations, places)
         if (slowed := motion.plan.slowed) > NOTABLY_SLOWED:
             run.summary.notes.append(f"Slowed {slowed:.3g} times, to keep within the limits.")
+        if (alone := motion.aims[-1].alone) is not None:
+            run.summary.notes.append(f"Here it goes as in demonstration {alone + 1} alone.")
         run.summary.confidence = motion.confidence
         is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)
         for question in motion.questions:
@@ -225,15 +227,9 @@ class Playback:
                 await self._executor.ask(run, question, partial(self._finder.moved_from, places))
         return places, motion
 
-    def _explain(
-        self,
-        run: Run,
-        invocations: list[SkillInvocation],
-        motion: SkillMotion,
-        error: MotionFailedError,
-    ) -> None:
+    def _explain(self, run: Run, motion: SkillMotion, error: MotionFailedError) -> None:
         """Tells whoever can put it right."""
-        first, last, aim = invocations[0], invocations[-1], motion.aims[0]
+        first, last, aim = motion.invocations[0], motion.invocations[-1], motion.aims[0]
         if error.cause == "collision" and last.version.may_hide_force:
             run.summary.notes.append(MAY_PRESS)
         # Only a skill as it was taught can be corrected: otherwise the paths do not line up.
@@ -241,6 +237,7 @@ class Playback:
         if (
             isinstance(error, ArmTakenError)
             and is_as_taught
+            and first.alone is None
             and not any(motion.plan.bends)
             and error.leg == motion.plan.legs - 1
         ):
@@ -278,11 +275,9 @@ class Playback:
                 await self._executor.grip(run, end.gripper_command)
             watch.check_grasp(self._control.latest)
 
-    async def _remember(
-        self, invocations: list[SkillInvocation], motion: SkillMotion, verdict: Verdict
-    ) -> None:
+    async def _remember(self, motion: SkillMotion, verdict: Verdict) -> None:
         has_failed = verdict.achieved is False
-        for invocation, aim in zip(invocations, motion.aims, strict=True):
+        for invocation, aim in zip(motion.invocations, motion.aims, strict=True):
             ratio = verdict.ratio if has_failed else 0.0
             await self._familiarity.remember(invocation.version, aim, not has_failed, ratio)
 

@@ -1,12 +1,14 @@
 """From requests for skills to the motion that will play. Playback and preview share it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tutee.arrays import Array
+from tutee.errors import InputError
 from tutee.planning import STEP, MotionPlan, MotionStep, Planner
 from tutee.planning.contact_plan import CompliantStep, compliant_steps, most_force, with_compliance
 from tutee.planning.plan import Bend
@@ -20,6 +22,7 @@ from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.relative_motions import RelativeMotions
+from tutee.service.skills.ways import Ways
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
 FIRST_RUN_PACE = 0.25  # of a skill that has not yet run on this hardware
@@ -28,6 +31,7 @@ PHASES = np.linspace(0, 1, 50)
 
 class SkillMotion(NamedTuple):
     plan: MotionPlan
+    invocations: Sequence[SkillInvocation]  # in the ways that were chosen
     aims: list[Aim]
     paces: Array  # to keep at each of PHASES of the last skill; before it, the first
     confidence: float  # of the last skill
@@ -48,6 +52,7 @@ class SkillPlanner:
     _library: SkillLibrary
     _relative_motions: RelativeMotions
     _familiarity: Familiarity
+    _ways: Ways
     _planner: Planner
     _executor: Executor
     _surroundings: Surroundings
@@ -80,6 +85,22 @@ class SkillPlanner:
         self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
     ) -> SkillMotion:
         """From where the arm is. `places` holds the pose of each target, by its name."""
+        *before, whole = invocations
+        best = await self._ways.best(whole, places)
+        try:
+            return await self._motion([*before, best], places)
+        except InputError as refusal:
+            if other := await self._ways.instead(whole, best, places):
+                with suppress(InputError):
+                    motion = await self._motion([*before, other], places)
+                    if not self._ways.is_proven(other):
+                        motion.questions.append(_ask_about_way(other.version, refusal))
+                    return motion
+            raise
+
+    async def _motion(
+        self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
+    ) -> SkillMotion:
         aims: list[Aim] = []
         scene = self._surroundings.scene
         steps: list[CompliantStep] = []
@@ -114,7 +135,7 @@ class SkillPlanner:
             if version.skill.contacts and not feels:
                 reason = f"{version.name} was taught a force, and this robot does not measure one."
                 asked.append(Question(text=f"{reason} Run it by position alone?", reason=reason))
-        return SkillMotion(plan, aims, np.min(paces, axis=0), confidences[-1], asked)
+        return SkillMotion(plan, invocations, aims, np.min(paces, axis=0), confidences[-1], asked)
 
     def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
         version, skill, request = invocation.version, invocation.version.skill, invocation.request
@@ -130,6 +151,11 @@ class SkillPlanner:
             haste = request.speed * skill.duration / (request.duration or skill.duration)
             paces = np.minimum(paces, FIRST_RUN_PACE / max(1, haste))
         return paces, decision.confidence, question
+
+
+def _ask_about_way(version: SkillVersion, refusal: InputError) -> Question:
+    reason = f"{version.name} cannot go its usual way. {refusal}"
+    return Question(text=f"{reason} Do it as in the nearest demonstration?", reason=reason)
 
 
 def _ask_about_bend(invocation: SkillInvocation, bend: Bend | None) -> Question | None:

@@ -33,6 +33,7 @@ from tutee.service.skills.situation_observer import SituationObserver
 from tutee.service.skills.skill_planner import SkillPlanner
 from tutee.service.skills.target_tracker import TargetTracker
 from tutee.service.skills.targets import TargetFinder
+from tutee.service.skills.ways import Ways
 
 
 @dataclass(frozen=True)
@@ -74,13 +75,22 @@ async def build(
     await recorder.recover()
 
     relative_motions = RelativeMotions(library, planner, taught_areas)
-    familiarity = Familiarity(storage, planner.robot)
+    familiarity = Familiarity(storage, library, planner.robot)
+    ways = Ways(library, planner, familiarity)
     observer = SituationObserver(control, planner.kinematics, surroundings.world, events)
     affordances = AffordanceMemory(library, relative_motions, observer, storage)
     actions = ActionRecorder(planner, observer, relative_motions, affordances, events)
     consent = ForceConsent(library, planner, executor, storage)
     skill_planner = SkillPlanner(
-        library, relative_motions, familiarity, planner, executor, surroundings, consent, control
+        library,
+        relative_motions,
+        familiarity,
+        ways,
+        planner,
+        executor,
+        surroundings,
+        consent,
+        control,
     )
     frames = FrameChoice(library, executor, core.questions, storage, events)
     finder = TargetFinder(surroundings, executor)
@@ -105,7 +115,7 @@ async def build(
 
     Corrections(planner, library, core.questions, teachers, events, background)
     practice = Practice(executor, planner, library, playback, storage, teachers, events)
-    showing = DemonstrationAdvice(control, planner, surroundings, library, familiarity)
+    showing = DemonstrationAdvice(control, planner, surroundings, ways, familiarity)
     advice = Advice(
         control, executor.recent, planner, surroundings, library, teachers, practice, showing
     )
