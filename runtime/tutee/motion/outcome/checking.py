@@ -74,10 +74,22 @@ def _judge(case: Comparison, leeway: float) -> Verdict:
     seen = goal.target if goal.thing == TOOL else goal.thing
     if not (seen in run.end and needed <= run.start.keys()):
         return Verdict(True if run.holding and _is_only_lifted(case) else None)
+    if goal.thing == TOOL and _has_moved_unshown(case):
+        return Verdict(None)
     worst = max(_deviations(case), key=lambda each: each.ratio)
     if worst.ratio <= leeway:
         return Verdict(True, ratio=float(worst.ratio))
     return _mishap(case) or Verdict(False, "missed_goal", worst.text, float(worst.ratio))
+
+
+def _has_moved_unshown(case: Comparison) -> bool:
+    """Whether the run moved an object whose end no demonstration shows. That may be its point."""
+    goal, run = case.goal, case.run
+    return any(
+        math.dist(run.start[name][:3], run.latest(name)[:3]) > LIFTED + case.noise
+        for name in filter(None, (goal.target, *goal.others))
+        if not any(name in each.end for each in goal.shown)
+    )
 
 
 def _deviations(case: Comparison) -> Iterator[Deviation]:

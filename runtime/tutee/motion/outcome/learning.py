@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from tutee.motion.interactions import (
 from tutee.motion.outcome.checking import LIFTED, TURNED, Outcome
 from tutee.motion.outcome.ending import LOAD, TOOL, Ending
 from tutee.motion.outcome.goal import Goal
+from tutee.motion.outcome.inference import after_grasp, after_push
 from tutee.motion.trajectory import Trajectory
 from tutee.world import poses
 
@@ -45,14 +45,14 @@ class Handling(NamedTuple):
 def learn_outcome(demos: Sequence[Trajectory], frames: Collection[str] = ()) -> Outcome:
     """From demonstrations of the tool's pose. `frames` are the objects that the skill follows.
 
-    An object with no track is taken to end where the gripper let go of it.
+    An object with no track is taken to end where the gripper let go of it, or pushed it to.
     """
     shown = [_handlings(demo) for demo in to_canonical([clean(demo) for demo in demos])]
     goals = []
     for thing, count in Counter(name for each in shown for name in each).items():
         if count >= MOST * len(shown):
             goals.append(_goal(thing, [each[thing] for each in shown if thing in each], frames))
-    goals = [goal for goal in goals if goal.thing != TOOL or goal.target]
+    goals = [goal for goal in goals if goal.thing != TOOL or goal.target in frames]
     return Outcome(goals)
 
 
@@ -76,15 +76,19 @@ def _handlings(demo: Trajectory) -> dict[str, Handling]:
     grasps = [each for each in done if each.kind == "grasp" and _is_grasp(each, scene)]
     for each in grasps:
         if thing := _grasped(each, demo):
-            ending = _after_grasp(ending, thing, each, demo)
+            ending = after_grasp(ending, thing, each, demo, scene)
             carried = thing == LOAD or _was_lifted(thing, each, scene)
             found[thing] = Handling(ending, each.target, True, carried, not each.released)
     loads = {each.object for each in grasps}
     targets = {each.object: each.target for each in done if each.kind != "touch" and each.seen}
     for name in scene.poses:
-        if name in loads or name not in ending.end:
+        if name in loads:
             continue
-        if name in targets:
+        if name not in ending.end:
+            if not found and (pushed := after_push(ending, name, scene)):
+                ending = pushed[0]
+                found[name] = Handling(*pushed)
+        elif name in targets:
             found[name] = Handling(ending, targets[name])
         elif name not in targets.values() and _was_led(name, ending, scene, loads):
             found[name] = Handling(ending, _brought_to(name, scene))
@@ -117,20 +121,6 @@ def _grasped(grasp: Interaction, demo: Trajectory) -> str | None:
     if grasp.begin > demo.time[0]:
         return grasp.object
     return LOAD if grasp.released and grasp.target else None
-
-
-def _after_grasp(ending: Ending, thing: str, grasp: Interaction, demo: Trajectory) -> Ending:
-    """With the thing's end, if that was not seen: where a rigid grasp would have left it."""
-    rows = np.searchsorted(demo.time, [grasp.begin, grasp.end]).clip(max=len(demo) - 1)
-    closing, opening = demo.positions[rows]
-    if thing == LOAD:
-        ending = ending.renamed({LOAD: grasp.object or ""})
-        ending = replace(ending, start={LOAD: poses.as_pose(closing[:3]), **ending.start})
-    if thing in ending.end and thing not in ending.inferred:
-        return ending
-    in_hand = poses.compose(poses.invert(closing), ending.latest(thing))
-    end = {**ending.end, thing: poses.compose(opening, in_hand)}
-    return replace(ending, end=end, inferred=ending.inferred | {thing})
 
 
 def _was_led(name: str, ending: Ending, scene: DemoScene, loads: Collection[str | None]) -> bool:
