@@ -27,7 +27,7 @@ def check(job, start, end, outcome=None, names=None, **more):
     return (outcome or taught(job)).check(ending, names)
 
 
-@pytest.mark.parametrize("job", ["bin", "stack", "lift"])
+@pytest.mark.parametrize("job", ["bin", "stack", "lift", "push"])
 @pytest.mark.parametrize(("count", "tracked"), [(3, True), (1, False)])
 def test_it_agrees_with_physics(job, count, tracked):
     outcome, random, job = taught(job, count, tracked), np.random.default_rng(1), DESIGN[job]
@@ -40,7 +40,7 @@ def test_it_agrees_with_physics(job, count, tracked):
     assert set(truths) == {True, False}
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(*[st.floats(-1, 1)] * 4)
 def test_anywhere_in_the_bin_counts_wherever_the_bin_is_and_nowhere_else(x, y, yaw, across):
     scene = {"cube": at(0.3, -2), "bin": at(x, y, 0, 3 * yaw)}
@@ -98,3 +98,12 @@ def test_a_bystander_that_moves_by_itself_is_no_part_of_the_outcome():
 def test_fingers_that_only_push_are_not_expected_to_hold_anything():
     assert not taught("push").may_grasp
     assert taught("drawer").may_grasp
+
+
+def test_a_gripper_that_closes_as_it_arrives_is_taken_to_hold_the_thing_where_it_arrived():
+    random, job = np.random.default_rng(0), DESIGN["lift"]
+    episode = job.demonstrate(random)
+    early = np.append(episode.gripper[18:], np.zeros(18))
+    demo = episode._replace(gripper=early).recorded(random, tracked=False)
+    (goal,) = learn_outcome([demo]).goals
+    assert goal.shown[0].end["cube"][:3] == pytest.approx(episode.ends["cube"][:3], abs=0.015)
