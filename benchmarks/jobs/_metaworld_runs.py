@@ -29,10 +29,8 @@ def open_loop(learn, demos, has_tracks=False):
     return commands
 
 
-def closed_loop(demos):
-    skill = fit(demos)
-    if not skill.frames:
-        return open_loop(fit, demos, has_tracks=True)
+def closed_loop(demos, has_tracks=True):
+    skill = fit(demos if has_tracks else [demo.replace(objects=demo.objects) for demo in demos])
 
     def commands(task):
         run = skill.closed_loop(task.objects)
@@ -40,7 +38,7 @@ def closed_loop(demos):
             yield run.position[:3], demos[0].gripper[0] if np.isnan(run.gripper) else run.gripper
             if run.done:
                 return
-            run.step(STEP, task.objects)
+            run.step(STEP, task.objects, task.hand)
 
     return commands
 
@@ -50,6 +48,7 @@ METHODS = {
     "rollout": partial(open_loop, fit),
     "rollout-tracks": partial(open_loop, fit, has_tracks=True),
     "closed-loop": closed_loop,
+    "closed-loop-untracked": partial(closed_loop, has_tracks=False),
     "nearest": partial(open_loop, NearestDemonstration),
     "tp-gmm": partial(open_loop, TpGmm),
 }

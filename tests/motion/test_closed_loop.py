@@ -174,6 +174,23 @@ def test_a_puck_is_pushed_from_behind_and_the_tool_gets_behind_it_again_if_it_st
     assert len(astray) * DT > 1  # at about 0.1 m/s
 
 
+def test_it_slows_for_a_tool_that_trails_and_ends_even_if_that_is_blocked():
+    run, steps = skill_of().closed_loop(SCENE), 0
+    blocked = run.position
+    while not run.done:
+        run.step(0.1, tool=blocked)
+        steps += 1
+    assert 2 < 0.1 * steps / skill_of().duration < 4
+
+
+def test_a_skill_that_follows_no_object_just_plays():
+    skill = fit([fetch(SCENE, 0)], frames=[])
+    run = skill.closed_loop(SCENE)
+    while not run.done:
+        run.step(0.1, SCENE)
+    assert run.position == pytest.approx(skill.goal)
+
+
 def test_bad_input_is_refused():
     run = skill_of().closed_loop(SCENE)
     for arguments in ((-1,), (DT, {"cup": [0, np.nan, 0]}), (DT, SCENE, [0, 1])):

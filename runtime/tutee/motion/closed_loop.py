@@ -14,6 +14,11 @@ from tutee.motion.correction import Correction, shifted
 from tutee.motion.path_shift import TUNING, PathShift
 from tutee.world import poses
 
+# The run slows as the measured tool trails its command by these metres, so that the gripper stays
+# in step with it. It never stops for that: a tool that is blocked would never catch up.
+LAGS, PACES = (0.05, 0.08), (1.0, 0.3)
+PACE_RAMP = 0.1  # seconds in which the pace could change by 1
+
 
 class ClosedLoop:
     """Owns a controller, and the correction that takes it along with the objects.
@@ -27,6 +32,7 @@ class ClosedLoop:
         self._objects: dict[str, Array] = {}  # given since the last look
         self._time = self._clock = self._delay = 0.0
         self._looked = -math.inf
+        self._pace = self._wanted_pace = 1.0
         self.position, self.velocity = controller.position, controller.velocity
 
     @property
@@ -60,7 +66,7 @@ class ClosedLoop:
         """Moves on by `dt` seconds.
 
         objects  name -> x y z, or x y z qw qx qy qz, for those that are in sight
-        tool     its measured pose, if it may be far from `position`
+        tool     its measured pose. The run slows while that trails `position`
         """
         if not 0 <= dt < math.inf:
             raise InputError(f"dt is {dt}. Give the seconds since the last step, 0 or more.")
@@ -75,8 +81,10 @@ class ClosedLoop:
             self.velocity = self.velocity * (not self.done)
 
     def _look(self, tool: ArrayLike) -> None:
-        self._looked, shift = self._time, self._shift
-        shift.note_tool(self._time, self.phase, read_position("tool", tool, self._columns, True))
+        measured, shift = read_position("tool", tool, self._columns, True), self._shift
+        lag = math.dist(self.position[self._columns[:3]], measured[:3])
+        self._looked, self._wanted_pace = self._time, float(np.interp(lag, LAGS, PACES))
+        shift.note_tool(self._time, self.phase, measured)
         while self._objects:
             shift.see(*self._objects.popitem(), self._time)
         if new := shift.next_shift():
@@ -85,9 +93,11 @@ class ClosedLoop:
             shift.follow(new)
 
     def _advance(self, dt: float) -> None:
-        self._clock += dt
+        self._pace += min(max(self._wanted_pace - self._pace, -dt / PACE_RAMP), dt / PACE_RAMP)
+        seconds = self._pace * dt
+        self._clock += seconds
         now = self._correction.at(self._clock) if self._correction else np.zeros(7)
-        self._controller.step(max(dt - (now[0] - self._delay), 0))
+        self._controller.step(max(seconds - (now[0] - self._delay), 0))
         self._delay, position = now[0], self._controller.position
         if now[1:].any():
             position[self._columns] = shifted(position[self._columns], now[1:])

@@ -11,15 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import ease, lengths
+from tutee.motion.curves import ease
 from tutee.motion.handling import Handling
 from tutee.motion.steering import steered
-from tutee.motion.tool_path import ToolPath, across, unit
+from tutee.motion.tool_path import STILL, ToolPath, across, unit
 from tutee.world import poses
 from tutee.world.pose_filter import PoseFilter
 
 UNTURNED = np.array(poses.IDENTITY[3:])
-STILL = 0.2  # strokes a second, under which the gripper is at rest
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class HandledObject:
         first, last = self._row(handling.begin), self._row(handling.end)
         self.since, self.until = handling.begin, handling.end
         if handling.is_held:  # fingers move it as they close, and drop it as they open
-            is_still = np.abs(np.gradient(path.gripper)) < STILL * path.duration / len(path)
+            is_still = np.abs(path.gripper_speeds) < STILL
             self.since = phases[np.flatnonzero(is_still[: first + 1]).max(initial=0)]
             self.until = phases[np.flatnonzero(is_still[: last + 1]).max(initial=0)]
         travel, rows = path.travel, np.arange(len(path))
@@ -73,8 +72,7 @@ class HandledObject:
             self._kept -= ease((rows - min(clear, self._row(next_begin) - easing)) / easing)
 
         self.pace = np.ones(len(path))
-        speeds = lengths(path.steps) * (len(path) - 1) / path.duration
-        speeds *= (first <= rows) & (rows <= last)
+        speeds = path.speeds * ((first <= rows) & (rows <= last))
         self._steering_pace = 1 / np.maximum(speeds / TUNING.steering_speed, 1)
         if handling.is_steered:
             self.until = np.interp(travel[last] - TUNING.last_stretch, travel, phases)

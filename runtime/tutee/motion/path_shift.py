@@ -16,12 +16,12 @@ from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.correction import Shift, shifted
 from tutee.motion.curves import interpolate, lengths
-from tutee.motion.handled_object import STILL, HandledObject
+from tutee.motion.handled_object import HandledObject
 from tutee.motion.handling import Handling
-from tutee.motion.interactions import interactions
+from tutee.motion.interactions import CLOSING, interactions
 from tutee.motion.program import NOTHING
 from tutee.motion.resting_object import RestingObject
-from tutee.motion.tool_path import ToolPath
+from tutee.motion.tool_path import STILL, ToolPath
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
@@ -231,12 +231,14 @@ def _grasps(
     found = []
     for each in (each for each in interactions(played) if each.kind == "grasp"):
         begin, end = each.begin / path.duration, each.end / path.duration
-        hand = tool[row := round(begin * (len(path) - 1))]
+        row = round(begin * (len(path) - 1))
         # The origin of a large object may be far from where the tool comes to take it.
         away = {name: lengths(path.places - pose[:3]) for name, pose in places.items()}
         taken = [n for n in away if row and away[n][row] < min(away[n].min() + 0.02, TUNING.grasp)]
         if name := each.object or min(taken, key=lambda name: away[name][row], default=None):
-            in_hand = poses.compose(poses.invert(hand), places[name])
+            # The gripper may be told to close while the tool is still arriving.
+            arriving = away[name][row : row + path.rows_in(CLOSING) + 1]
+            in_hand = poses.compose(poses.invert(tool[row + arriving.argmin()]), places[name])
             found.append(Handling(name, begin, end, True, in_hand[None]))
     return found
 
@@ -246,7 +248,7 @@ def _tolerance(path: ToolPath, handlings: Sequence[Handling], exact: Sequence[fl
     own, last = np.full(len(path), np.inf), len(path) - 1
     marks = [1, *exact, *(phase for each in handlings for phase in (each.begin, each.end))]
     own[np.round(np.multiply(marks, last)).astype(int)] = TUNING.exact
-    own[np.abs(np.gradient(path.gripper)) > STILL * path.duration / len(path)] = TUNING.exact
-    own += TUNING.passing * lengths(path.steps) * last / path.duration
+    own[np.abs(path.gripper_speeds) > STILL] = TUNING.exact
+    own += TUNING.passing * path.speeds
     widening = TUNING.funnel * path.travel
     return np.asarray(np.minimum.accumulate((own + widening)[::-1])[::-1] - widening)

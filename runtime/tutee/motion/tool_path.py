@@ -17,6 +17,7 @@ Mask = NDArray[np.bool_]
 
 ROWS_PER_SECOND, FEWEST_ROWS, MOST_ROWS = 50, 100, 4000
 HEADING_SPAN = 0.003  # metres each way, over which the direction of travel is taken
+STILL = 0.2  # strokes a second, under which the gripper is at rest
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,16 @@ class ToolPath:
     def steps(self) -> Array:
         """(phases, 3) the movement in each row."""
         return np.asarray(np.gradient(self.places, axis=0))
+
+    @cached_property
+    def speeds(self) -> Array:
+        """(phases,) m/s"""
+        return lengths(self.steps) * (len(self) - 1) / self.duration
+
+    @cached_property
+    def gripper_speeds(self) -> Array:
+        """(phases,) strokes a second, which are negative as it closes."""
+        return np.asarray(np.gradient(self.gripper) * (len(self) - 1) / self.duration)
 
     @cached_property
     def travel(self) -> Array:
