@@ -59,6 +59,7 @@ class RuleTuning(Struct, frozen=True):
     same_within: float = 0.15  # standard deviations, within which states are nearly the same
     alarm: float = 7.0  # nats for a change of mind, from which it is not used
     change: float = 15.0  # nats from which the signals before a change are left out
+    better: float = 2.0  # nats by which the later signals alone must then predict themselves
     spell: float = 5.0  # nats for a spell of finding fault to begin, and to end
     min_since_change: int = 40  # signals
 
@@ -188,7 +189,9 @@ class RulePosterior:
         rates: PraiseRates,
         weights: Array,
         surprises: Array,
+        predicted: Array,
     ) -> None:
+        self.predicted = predicted  # the chance that each signal's action was right, held out
         self.rates = rates
         self.weights = weights  # of the networks, the trees and the belief; they sum to one
         self._columns, self._samples = columns, samples
@@ -265,8 +268,12 @@ def fit_rule(
     right[2] = believed
     values = np.array([signal.value * (signal.kind == "verdict") for signal in signals])
     first, in_spell = _history(predicted := right[:2].mean(axis=0), values)
-    if first:
-        return fit_rule(encoder, actions, signals[first:], believed[first:])
+    if first and (recent := fit_rule(encoder, actions, signals[first:], believed[first:])):
+        # A teacher who has only become less consistent still means the same rule.
+        own = slice(-len(recent.predicted), None)
+        gain = _best_fit(recent.predicted, values[own]) - _best_fit(predicted[own], values[own])
+        if gain > TUNING.better:
+            return recent
     # A spell says nothing of the rule. One that has not ended may yet prove a change of mind.
     calm = np.where(in_spell, 0, values)
     rates = _fit_rates(predicted, calm)
@@ -278,7 +285,7 @@ def fit_rule(
         [x for s in final for x in s.networks], [x for s in final for x in s.forests]
     )
     weights = _fit_weights(right, calm, rates)
-    return RulePosterior(shares, columns, samples, rates, weights, surprises)
+    return RulePosterior(shares, columns, samples, rates, weights, surprises, predicted)
 
 
 def _bounded(suspicion: float) -> float:
@@ -298,6 +305,10 @@ def _fit_rates(right: Array, values: Array) -> PraiseRates:
     fits = np.array([PraiseRates(*pair).log_likelihood(right, values).sum() for pair in pairs])
     prior = -np.square((pairs - TUNING.praise) / TUNING.praise_spread).sum(axis=1) / 2
     return PraiseRates(*_posterior_mean(pairs, fits + prior).tolist())
+
+
+def _best_fit(right: Array, values: Array) -> float:
+    return float(_fit_rates(right, values).log_likelihood(right, values).sum())
 
 
 def _fit_weights(right: Array, values: Array, rates: PraiseRates) -> Array:
