@@ -79,6 +79,7 @@ cdef class ForceSensor:
     cdef void _filter(self, double seconds, bint is_free) noexcept nogil
     cdef void _track_zero(self, const double* positions, double seconds) noexcept nogil
     cdef void _weigh(self) noexcept nogil
+    cdef bint _may_be_contact(self, int j, double drift) noexcept nogil
     cdef void _set_zero(self, const Zero* zero) noexcept nogil
 
 

@@ -295,11 +295,23 @@ cdef class ForceSensor:
             slack = TUNING.drift * self.radius[j] + TUNING.load_offset * zero.weight
             if fabs(rest) > slack and fabs(bias) > slack:  # and not a wrong zero that has gone
                 return
+            if self._may_be_contact(j, rest):
+                continue
             zero.bias[j] = clamp(
                 bias, min(self.first_bias[j], 0.0) - slack, max(self.first_bias[j], 0.0) + slack
             )
         self._set_zero(&zero)
         self.last_weight, self.may_lift = 0, self.is_gripping
+
+    cdef bint _may_be_contact(self, int j, double drift) noexcept nogil:
+        """An obstacle near a joint's axis resists it for a long way. Where no weight bears on the
+        joint, an error in the arm's own weight cannot be the cause."""
+        cdef double first = self.first_bias[j]
+        return (
+            drift * self.velocity[j] < 0
+            and not min(first, 0.0) <= self.zero.bias[j] + drift <= max(first, 0.0)
+            and fabs(self.stretch.per_weight[j]) < TUNING.leverage * self.radius[j]
+        )
 
     cdef void _set_zero(self, const Zero* zero) noexcept nogil:
         """Moves the filters with it, so that the step is not taken for a blow."""
