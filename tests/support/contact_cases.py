@@ -1,11 +1,12 @@
-"""Contacts that the force limit must handle, on the arms of contact_arms.py in lock-step.
+"""Contacts that the force limit must handle, on the arms of contact_arms.py."""
 
-Each function gives the loop, at rest, for its `ending` and its arm's `log`.
-"""
+import time
+from contextlib import suppress
 
 import numpy as np
 
 from tests.support.contact_arms import TIP, ContactArm, InLockstep, surface
+from tutee import TuteeError
 from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import State
 from tutee.service.arm.landing import landing_pace
@@ -38,6 +39,16 @@ def steer(loop, offset, speed):
             break
 
 
+def stream_down(daemon, speed):
+    """Teleoperates at so many m/s until the run ends, and gives the run."""
+    opened = daemon("stream.start", timeout=1)
+    with suppress(TuteeError):
+        while True:
+            daemon("stream.target", stream=opened["stream"], velocity=(speed * DOWN).tolist())
+            time.sleep(0.02)
+    return daemon.finish(opened)
+
+
 def touch(loop, force, distance=0.15):
     here = loop.commanded[-1]
     goal = loop.planner.kinematics.forward(here) + np.r_[distance * DOWN, 0, 0, 0, 0]
@@ -50,8 +61,9 @@ def against_post(design, link, share=1.0, speed=0.3, stiffness=2e4, **limits):
     """The base turns, until a post meets a link at some share of its length."""
     data = ContactArm(design).data
     start, end = (data.body(f"link{each}").xpos for each in (link, link + 1))
-    place = start + share * (end - start) + [0, 0.043, 0]
-    post = surface(stiffness, place, (0.02, 0.02, 0.01), euler=FACING_BACK)
+    turn = data.qpos[0]
+    place = start + share * (end - start) + 0.043 * np.array([-np.sin(turn), np.cos(turn), 0])
+    post = surface(stiffness, place, (0.02, 0.02, 0.01), euler=(np.pi / 2, turn, 0))
     loop = InLockstep(ContactArm(design, post), **limits)
     loop.move(loop.commanded[-1] + 0.25 * np.eye(loop.joints)[0], speed)
     loop.run_to_rest()

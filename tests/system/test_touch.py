@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tests.daemon import Daemon, sweep
+from tests.support.contact_cases import stream_down
+from tests.support.lockstep import BUILTIN
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,16 @@ def test_a_touch_that_meets_nothing_is_never_done(arm):
     run = arm.finish(arm("robot.touch", direction=[0, 0, 5], force=30, distance=0.004))
     assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "no_contact", True)
     assert run["achieved"] is False
+
+
+def test_a_fast_stream_keeps_a_low_limit():
+    with Daemon("[limits]\nforce = 20\ntool_speed = 0.25") as arm:
+        arm("robot.enable")
+        height = table_below(arm, 0.008)
+        run = stream_down(arm, 0.2)
+        assert run["cause"] == "collision"
+        lowest = BUILTIN.kinematics().forward(run["measured"])[:, 2].min()
+        assert 5 < 10e3 * (height - lowest) <= 20
 
 
 def test_what_cannot_be_touched_is_refused(arm):

@@ -37,6 +37,7 @@ class LimitSettings(Section, frozen=True):
     acceleration: Positive | list[Positive] | None = None
     jerk: Positive | list[Positive] | None = None
     tool_speed: Positive | None = None
+    stream_speed: Positive | None = None
     force: Positive | None = None
     contact_force: Positive | None = None
 

@@ -68,7 +68,7 @@ class Robot(Struct, frozen=True, kw_only=True):
     simulated: bool
     calibration: str = ""  # changes whenever the same joint values would mean another pose
     tool_speed: float | None = None  # m/s
-    stream_speed: float | None = None  # m/s of the tool, lower still, for an arm that has effort
+    stream_speed: float | None = None  # m/s of the tool in teleoperation
     force_limit: float = FORCE_LIMIT  # newtons that no contact may exceed
     contact_force: float = 25.0  # newtons of unexpected contact that are a collision
     effort_teaches: bool = True  # whether its effort is true enough to learn a force from
@@ -91,14 +91,14 @@ class Robot(Struct, frozen=True, kw_only=True):
 
     def tightened(self, settings: LimitSettings) -> "Robot":
         default = None if self.simulated else HARDWARE_TOOL_SPEED
-        is_capped = settings.force and not settings.tool_speed
+        safe_landing = self.landing_speed(settings.force) if settings.force else None
         hardest = self.collision_limits
         return structs.replace(
             self,
             limits=self._tightened(self.limits, settings),
             collision_limits=hardest and self._tightened(hardest, settings),
             tool_speed=settings.tool_speed or default,
-            stream_speed=self.landing_speed(settings.force or 0) if is_capped else None,
+            stream_speed=settings.stream_speed or safe_landing,
             force_limit=settings.force or self.force_limit,
             contact_force=settings.contact_force or self.contact_force,
         )

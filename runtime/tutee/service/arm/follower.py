@@ -112,9 +112,10 @@ class TargetFollower:
         if state.held:
             return here
         given = Circumstances(self._surroundings.scene, state.opening, self.excused)
-        cap = self._control.robot.tool_speed or math.inf
+        robot = self._control.robot
+        cap = min(robot.tool_speed or math.inf, robot.stream_speed or math.inf)
         if state.wrench is not None:
-            cap = min(cap, self._speed_for_limit(state.wrench[:3], here, target))
+            cap = min(cap, self._speed_in_contact(state.wrench[:3], here, target))
         if self._check.is_inside:
             cap = min(cap, ESCAPE_SPEED)
         # A goal that got further ahead than the arm trails it anyway would make the arm rush.
@@ -123,10 +124,10 @@ class TargetFollower:
         self._planner.check_range(np.array([here, goal]))
         return self._check.check(here, goal, given)
 
-    def _speed_for_limit(self, force: Array, here: Array, target: Array) -> float:
-        robot, near = self._control.robot, self._towards(here, target, LONGEST_STEP, math.inf)
+    def _speed_in_contact(self, force: Array, here: Array, target: Array) -> float:
+        near = self._towards(here, target, LONGEST_STEP, math.inf)
         start, end = self._kinematics.forward([here, near])[:, :3]
-        return min(robot.stream_speed or math.inf, speed_in_contact(robot, force, end - start))
+        return speed_in_contact(self._control.robot, force, end - start)
 
     def _towards(self, start: Array, target: Array, seconds: float, cap: float) -> Array:
         """As far as the joints may get in that time, and the tool at `cap` m/s."""
