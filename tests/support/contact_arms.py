@@ -123,6 +123,7 @@ LIGHT = Design(
     saturation=0.04,
     armature=0.12,
 )
+DESIGNS = {"stiff": STIFF, "seven": SEVEN, "heavy": HEAVY, "light": LIGHT}
 
 
 class ContactArm:
