@@ -14,7 +14,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import lengths, size_of
+from tutee.motion.curves import ease, lengths, size_of
 from tutee.motion.interactions import (
     DROP_HEIGHT,
     TOOL_HEIGHT,
@@ -36,6 +36,7 @@ STAYS = 1.0  # for or against the object that the tool was last at
 DOUBT = 1.2  # a lead under which the choice is in doubt
 MOST_FREEDOM = 6  # a camera's errors do not average out over more demonstrations
 AGREEMENT = 0.015  # of the path's size: closer agreement is no better
+STILL = 0.03  # metres; an object whose places differ by less may seem to disagree only by noise
 NEARBY = 0.15  # metres across, within which the tool is still at its last object
 HOME = 0.06  # metres from its start, within which the tool has gone back there
 RETRY_WITHIN = 0.08  # metres
@@ -307,7 +308,9 @@ class _AnchorFinder:
         views = (tool - seen[:, :3], poses.transform(poses.invert(seen), tool))
         own = min(view.var(axis=0, ddof=1).sum() for view in views)
         ratio = (tool.var(axis=0, ddof=1).sum() + self._floor) / (own + self._floor)
-        return float(min(2 * (len(rows) - 1), MOST_FREEDOM) / 2 * np.log(ratio))
+        odds = min(2 * (len(rows) - 1), MOST_FREEDOM) / 2 * np.log(ratio)
+        has_moved = ease(np.sqrt(seen[:, :3].var(axis=0, ddof=1).sum()) / STILL)
+        return float(max(odds, has_moved * odds))
 
     def _stays(self, rows: list[int]) -> bool:
         """Whether the tool has kept near its last anchor or only dragged, and has not gone home."""

@@ -33,8 +33,8 @@ MOST_TRIED = 3  # far objects
 ROUNDS = 2  # of finding the shares and aligning again with them
 # By how many times each way of turning with an object must beat keeping the tool as it is. The keys
 # are symmetries. An object that was never seen to turn is taken to turn the tool.
-TURN_HANDICAPS = {1: 0.75, 2: 2.0, 4: 2.5}
-TURN_NOISE = 0.02  # of the path's size, in weighted columns
+TURN_HANDICAPS = {1: 0.75, 2: 1.25, 4: 1.4}
+TURN_NOISE = 0.012  # of the path's size, in weighted columns
 # A demonstration misses an object if it stays MISS_RATIO times the others' scatter from their spot
 # on it, and the object itself moved MOVED_RATIO times that scatter.
 MISS_RATIO, MOVED_RATIO = 8.0, 10
@@ -206,7 +206,7 @@ class _FrameLearner:
 
         moved = []
         for path, rows, own in zip(demo_set.denoised, rows_on(demo_set.times), seen, strict=True):
-            shares = prior_along(path, stretches(rows), turns).shares
+            shares = prior_along(path[None], stretches(rows), turns).shares
             moved.append(path + (shares * displacements(path, own, places)).sum(axis=(1, 2)))
         demo_set.align_by([path * weights for path in moved])
         each_own = zip(demo_set.warped_times, demo_set.times, moved, strict=True)
@@ -214,7 +214,7 @@ class _FrameLearner:
         for turn in range(ROUNDS + 1):
             paths, shifts = demo_set.paths(), displacements(mean, places, seen)
             rows = np.median(rows_on(demo_set.warped_times), axis=0)
-            shares = regressed(prior_along(mean, stretches(rows), turns), paths, shifts, weights)
+            shares = regressed(prior_along(paths, stretches(rows), turns), paths, shifts, weights)
             normalised = paths - (shares * shifts).sum(axis=(2, 3))
             mean = normalised.mean(axis=0)
             if turn == ROUNDS or len(paths) == 1:

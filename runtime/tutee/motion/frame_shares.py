@@ -1,9 +1,11 @@
 """How much of each object's displacement a path takes, phase by phase.
 
 The anchors give a prior: all of it where the tool acts on an object, and a gradual hand-over on the
-way to the next. One demonstration has nothing more. With several, a ridge regression at each phase
-moves the shares from the prior as far as their noise allows; where the tool acts, only on strong
-evidence.
+way to the next. One demonstration has nothing more. With several, two Bayesian regressions are
+fitted at each phase. The tight one only makes a hand-over earlier or later, along each axis. The
+loose one may also follow the objects more or less than wholly, as a way round a fixed wall, a soft
+arm or a camera's wrong scale calls for. Three demonstrations can fit that by chance, so it counts
+only as far as the evidence for it is strong.
 """
 
 from collections.abc import Sequence
@@ -23,10 +25,10 @@ SWING = (
 # The prior's standard deviations: of a share, and of one axis's difference from the others.
 SHARE_SD, AXIS_SD = 0.5, 0.3
 FIRM_WITHIN = 0.05  # metres of travel from a firm anchor, over which those grow from 0
-# A soft arm, or a camera whose scale is off, needs more or less than the whole displacement even
-# where the tool acts. It gets this freedom if that makes the variance so many times less.
-BIAS, BIAS_EVIDENCE = 0.25, (1.5, 3.0)
+BIAS = 0.25  # of them that the loose regression keeps at an anchor; and the most excess of a share
+EVIDENCE = 1.0, 3.0  # log Bayes factors, between which the loose regression takes over
 PRECISION = 0.004  # of the path's size: the least noise
+NOISES = np.geomspace(1, 1000, 10)  # variances that are weighed, as multiples of the least
 SMOOTHING = 0.015  # of the phases, each way
 
 
@@ -43,6 +45,8 @@ class Prior(NamedTuple):
     follows: Array  # (phases, objects) the share of each one's displacement
     turns: Array  # (objects,) 1 for those that turn the tool with them, and otherwise 0
     freedom: Array  # (phases,) from 0, where the tool acts, to 1
+    along: Array  # (phases,) from 0 to 1 in each hand-over
+    towards: Array  # (phases, objects) 1 for the object that takes over, and -1 for the other
 
     @property
     def shares(self) -> Array:
@@ -54,24 +58,29 @@ class Prior(NamedTuple):
         return self.follows**SWING * self.turns
 
 
-def prior_along(path: Array, stretches: Sequence[Stretch], turns: Array) -> Prior:
-    """For a path of poses, whose stretches are in order."""
-    place = smooth(path[:, :3], len(path) // 100)
-    way, owners = travelled(place * [1, 1, CLIMB]), np.eye(len(turns) + 1)
-    follows = np.empty((len(path), len(turns) + 1))
-    follows[:] = owners[_column(stretches[0])]
+def prior_along(paths: Array, stretches: Sequence[Stretch], turns: Array) -> Prior:
+    """For aligned (demonstrations, phases, 7) paths, whose stretches are in order."""
+    count = paths.shape[1]
+    places = [smooth(path[:, :3], count // 100) for path in paths]
+    # Their mean path would hardly travel between objects whose mean places are the same.
+    way = np.mean([travelled(place * [1, 1, CLIMB]) for place in places], axis=0)
+    owners = np.eye(len(turns) + 1)[:, :-1]  # the last row is the base's
+    follows = np.tile(owners[_row(stretches[0])], (count, 1))
+    along, towards = np.zeros(count), np.zeros_like(follows)
     for before, after in pairwise(stretches):
-        whole = way[after.first] - way[before.last]
+        rows, whole = slice(before.last, after.first), way[after.first] - way[before.last]
         lead, lag = (min(MARGIN, MOST_MARGIN * whole) * each.is_firm for each in (before, after))
-        along = ((way - way[before.last] - lead) / (whole - lead - lag + 1e-12)).clip(0, 1)
-        along = np.where(np.arange(len(path)) >= after.first, 1, along**2 * (3 - 2 * along))
-        follows += along[:, None] * (owners[_column(after)] - owners[_column(before)])
-    travel, away = travelled(place), np.full(len(path), np.inf)
+        share = ((way[rows] - way[before.last] - lead) / (whole - lead - lag + 1e-12)).clip(0, 1)
+        along[rows] = share**2 * (3 - 2 * share)
+        towards[rows] = owners[_row(after)] - owners[_row(before)]
+        follows[after.first :] = owners[_row(after)]
+    follows += along[:, None] * towards
+    travel, away = np.mean(list(map(travelled, places)), axis=0), np.full(count, np.inf)
     for each in stretches:
         if each.is_firm:
             away = np.minimum(away, np.abs(travel - travel.clip(*travel[[each.first, each.last]])))
-    follows = smooth(follows[:, :-1], round(SMOOTHING * len(path) / 2)).clip(0, 1)
-    return Prior(follows, turns, ease(away / FIRM_WITHIN))
+    follows = smooth(follows, round(SMOOTHING * count / 2)).clip(0, 1)
+    return Prior(follows, turns, ease(away / FIRM_WITHIN), along, towards)
 
 
 def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) -> Array:
@@ -79,7 +88,7 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
 
     `displacements` is (demonstrations, phases, objects, 2, 7), and `weights` are the columns'.
     """
-    demos, phases, count = displacements.shape[:3]
+    demos, phases = paths.shape[:2]
     if demos == 1:
         return prior.shares
     misses = paths - (prior.shares * displacements).sum(axis=(2, 3))
@@ -89,36 +98,48 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
         3, 1, 0, 4, 2
     )
     floor = (PRECISION * size_of(paths.mean(axis=0) * weights)) ** 2 + 1e-24
-    free = np.repeat(prior.freedom[:, None], count, axis=1)
+    reach, freedom = round(SMOOTHING * phases), prior.freedom[:, None]
     # An object that does not turn the tool may still be gone round, and the turn of the one before
     # may be kept.
-    unturned = np.maximum(free, prior.follows @ (1 - prior.turns[:, None]))
-    shifts, swings = shifts[:, :, :3], (wholes - shifts)[:, :, :3]
-    design = np.concatenate([shifts, swings, *(shifts * axis[:, None] for axis in np.eye(3))], 3)
+    unturned = np.maximum(freedom, prior.follows @ (1 - prior.turns[:, None]))
+    swinging = SHARE_SD * unturned * prior.follows
 
-    def positions(free: Array) -> tuple[Array, Array]:
-        deviations = np.hstack([SHARE_SD * free, SHARE_SD * unturned, *[AXIS_SD * free] * 3])
-        return _ridge(design, misses[..., :3], deviations, floor)
+    def by_axis(shares: Array) -> Array:
+        """The four regressors of these objects' shift: as a whole, and each axis alone."""
+        shift = shifts[:, :, :3] @ shares[:, None, :, None]
+        return np.asarray(shift * np.column_stack([np.ones(3), np.eye(3)]))
 
-    (_, noise), (_, less) = positions(free), positions(free.clip(BIAS))
-    is_biased = ease(np.interp(noise / less, BIAS_EVIDENCE, [0, 1]))[:, None]
-    free = np.maximum(free, BIAS * is_biased)
-    common, swung, *axes = np.split(positions(free)[0], 5, axis=1)
-    follows = (prior.follows + common)[..., None] + np.stack(axes, axis=2)
-    turned, _ = _ridge(wholes[:, :, 3:], misses[..., 3:], SHARE_SD * unturned, floor)
+    design = np.concatenate(
+        [by_axis(prior.towards), by_axis(prior.follows), (wholes - shifts)[:, :, :3]], axis=3
+    )
 
-    def settled(shares: Array, expected: Array, freedom: Array, most: Array | float = 1) -> Array:
-        shares = shares.clip(0, most)
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True) / most, 1)
-        reach = round(SMOOTHING * phases)
-        change = smooth((shares - expected) * _eroded(ease(4 * freedom), reach), reach, passes=3)
-        return (expected + change).clip(0)
+    def positions(timing: Array, gain: Array) -> tuple[Array, Array]:
+        each = np.array([SHARE_SD, *[AXIS_SD] * 3])
+        deviations = np.hstack([timing * each, gain * each, swinging])
+        return _regression(design, misses[..., :3], deviations, floor)
 
-    most = 1 + BIAS * is_biased[..., None]
-    follows = settled(follows, prior.follows[..., None], free[..., None], most)
-    swings = settled(prior.swings + swung, prior.swings, unturned)
-    turns = prior.follows * prior.turns
-    return _table(follows, swings, settled(turns + turned, turns, unturned))
+    handing_over = np.sqrt(4 * prior.along * (1 - prior.along))[:, None]
+    tight, for_tight = positions(freedom * handing_over, 0 * freedom)
+    loose, for_loose = positions(freedom, freedom.clip(BIAS))
+    is_loose = ease(np.interp(for_loose - for_tight, EVIDENCE, [0, 1]))[:, None]
+    found = tight + is_loose * (loose - tight)
+    later, gain = (found[:, [first]] + found[:, first + 1 : first + 4] for first in (0, 4))
+
+    def gently(shares: Array, expected: Array) -> Array:
+        return (expected + smooth(shares - expected, reach, passes=3)).clip(0)
+
+    along, expected = prior.along[:, None], prior.follows[..., None]
+    later = ((along + later).clip(0, 1) - along) * _eroded(ease(4 * freedom), reach)
+    follows = expected + prior.towards[..., None] * later[:, None]
+    follows = gently(follows * (1 + gain.clip(-1, BIAS)[:, None]), expected)
+    swings = gently((prior.swings + found[:, 8:]).clip(0, 1), prior.swings)
+
+    turning = SHARE_SD * unturned * np.ones_like(prior.follows)
+    turned, _ = _regression(wholes[:, :, 3:], misses[..., 3:], turning, floor)
+    expected = prior.follows * prior.turns
+    turns = (expected + turned * _eroded(ease(4 * unturned), reach)).clip(0, 1)
+    turns /= np.maximum(turns.sum(axis=1, keepdims=True), 1)
+    return _table(follows, swings, gently(turns, expected))
 
 
 def _eroded(values: Array, reach: int) -> Array:
@@ -127,24 +148,25 @@ def _eroded(values: Array, reach: int) -> Array:
     return np.asarray(values[rows.clip(0, len(values) - 1)].min(axis=1))
 
 
-def _ridge(design: Array, misses: Array, deviations: Array, floor: float) -> tuple[Array, Array]:
-    """The (phases, unknowns) posterior means, and the (phases,) variance of the noise.
+def _regression(
+    design: Array, misses: Array, deviations: Array, floor: float
+) -> tuple[Array, Array]:
+    """The (phases, unknowns) posterior means, and the (phases,) log evidence, over all NOISES.
 
     design  (phases, demonstrations, columns, unknowns), and misses the same without the unknowns
     """
     phases, demos, _, unknowns = design.shape
     design = design.reshape(phases, -1, unknowns) * deviations[:, None]
-    misses = misses.reshape(phases, -1)
+    misses, noises = misses.reshape(phases, -1), floor * NOISES
     spectrum, axes = np.linalg.eigh(design.swapaxes(1, 2) @ design)
-    pulls = (misses[:, None] @ design @ axes)[:, 0]
-    squares, freedom = lengths(misses) ** 2, 3 * (demos - 1)
-    noise = squares / freedom + floor
-    for _ in range(4):
-        found = pulls / (spectrum + noise[:, None])
-        left = squares - (found * (2 * pulls - spectrum * found)).sum(axis=1)
-        used = (spectrum / (spectrum + noise[:, None])).sum(axis=1)
-        noise = smooth(left / np.maximum(freedom - used, 1), phases // 30).clip(0) + floor
-    return deviations * (axes @ found[..., None])[..., 0], noise
+    pulls = misses[:, None] @ design @ axes
+    totals = spectrum[:, None].clip(0) + noises[:, None]  # (phases, noises, unknowns)
+    left = lengths(misses)[:, None] ** 2 - (pulls**2 / totals).sum(axis=2)
+    costs = (3 * (demos - 1) - unknowns) * np.log(noises) + np.log(totals).sum(axis=2)
+    logs = smooth(-(costs + left / noises) / 2, phases // 50)
+    evidence = np.logaddexp.reduce(logs, axis=1)
+    found = np.exp(logs - evidence[:, None])[:, None] @ (pulls / totals)
+    return deviations * (found @ axes.swapaxes(1, 2))[:, 0], evidence
 
 
 def _table(follows: Array, swings: Array, turns: Array) -> Array:
@@ -157,5 +179,5 @@ def _table(follows: Array, swings: Array, turns: Array) -> Array:
     return table
 
 
-def _column(stretch: Stretch) -> int:
+def _row(stretch: Stretch) -> int:
     return -1 if stretch.object is None else stretch.object
