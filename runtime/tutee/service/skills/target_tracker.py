@@ -114,7 +114,7 @@ class TargetTracker:
             raise
         recent, last = self._world.recent(name), self._seen[name][-1]
         old = [row for row, each in enumerate(recent) if np.array_equal(each, last)]
-        self._seen[name] = seen = [last, *recent[old[-1] + 1 if old else -1 :]]
+        self._seen[name] = seen = [last, *recent[old[-1] + 1 if old else 0 :]]
         if lengths(np.diff(seen, axis=0)[:, :3]).max(initial=0) > JUMP:
             raise TuteeError("jumping_object", f"The {name} has jumped to another place.")
         self._shift.see(name, pose, self._world.objects[name].at)
