@@ -242,7 +242,7 @@ DESIGN_TASKS = {
     "heavy drawer": _drawer(25, 0.2, 0.3),
     "computed drawer": _drawer(10, 0.15, 0.3, held=True, swivels=True, **_COMPUTED),
     "hooked drawer": _hooked_drawer(12, 0.15, is_blind=True, contacts=""),
-    "pushed drawer": _pushed_drawer(10, 0.07),
+    "pushed drawer": _pushed_drawer(10, 0.07, is_blind=True),
     "door": _door(10, 0.3 * Y, 0.7),
     "light door": _door(7, 0.25 * Y, 0.9, centres=True),
     "held door": _door(10, -0.35 * Y, 0.6, held=True, swivels=True),

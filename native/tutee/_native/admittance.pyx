@@ -17,7 +17,9 @@ from tutee._native.vector cimport add, dot, length, limit
 cdef struct Tuning:
     double gain  # at 1.57 the loop would oscillate for ever
     double slope_gain  # as a share of the first integrator's
-    double slope_speed  # m/s below which little is learned of the slope
+    # m/s below which little is learned of the slope. A guide's stiffness is not measured, and on
+    # a soft one the first integrator is too slow to damp the second.
+    double slope_speed, guide_speed
     double steepest
     double likely_slope  # for which it slows, until it has learned the true one
     double effort_delay  # seconds that a driver's effort and tutee's filters are taken to add
@@ -27,15 +29,20 @@ cdef struct Tuning:
     double prior_force  # newtons of evidence that the first of those counts as
     # In delays.
     double ringing  # an error that reverses sooner than this is an oscillation
+    double averaging  # over which the error's mean is taken
+    double softening  # in which an error that lasts lowers the stiffness by a factor of e
+    double lasting  # of the band, that counts as such an error
     double stiffening  # times, for each swing of an oscillation
     double slowest_landing, fastest_landing  # m/s
 
 
 # Tuned on the design arms and tasks of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    gain=0.55, slope_gain=0.35, slope_speed=0.004, steepest=0.2, likely_slope=0.05,
+    gain=0.55, slope_gain=0.35, slope_speed=0.004, guide_speed=0.03,
+    steepest=0.2, likely_slope=0.05,
     effort_delay=0.03, stiffness=30_000, softest=500, stiffest=400_000, prior_force=2,
-    ringing=6, stiffening=1.4, slowest_landing=0.002, fastest_landing=0.015,
+    ringing=4, averaging=2, softening=6, lasting=0.15, stiffening=1.4,
+    slowest_landing=0.002, fastest_landing=0.015,
 )
 
 
@@ -52,17 +59,20 @@ cpdef double landing_speed(double force, double delay) noexcept nogil:
 cdef class Admittance:
     """Owns what has been learned of one contact: its stiffness and its slope."""
 
-    def __init__(self, robot):
+    def __init__(self, robot, is_guide=False):
+        self.slope_speed = TUNING.guide_speed if is_guide else TUNING.slope_speed
         self.dt, self.delay = 1 / robot.rate_hz, delay_of(robot)
         self.lag = self.delay - TUNING.effort_delay / 2
 
     cdef void reset(self) noexcept nogil:
-        self.stiffness, self.since_swing = TUNING.stiffness, INFINITY
+        self.stiffness = self.least_stiffness = TUNING.stiffness
+        self.since_swing = INFINITY
         self.depth = self.lagged_depth = 0
         memset(self.slope, 0, sizeof(self.slope))
         memset(self.unlearned, 0, sizeof(self.unlearned))
         self.unlearned[0][0] = self.unlearned[1][1] = self.unlearned[2][2] = 1
         memset(self.swing, 0, sizeof(self.swing))
+        memset(self.mean, 0, sizeof(self.mean))
 
     cdef void note_advance(self, double metres) noexcept nogil:
         """Call it in every tick, with how far the command went towards the surface."""
@@ -77,6 +87,8 @@ cdef class Admittance:
         """For a tool that has stood still since the touch. If the arm lags less than it declares,
         this comes out too low, by about as much as the shorter delay allows."""
         cdef double gained, sunk
+        if self.stiffness > self.least_stiffness:  # it has swung: what gave way has met a stop
+            return
         if self.most_force < goal / 3:  # the first of it may be only a cloth, or friction
             self.note_touch(force)
         self.most_force = max(self.most_force, force)
@@ -84,17 +96,26 @@ cdef class Admittance:
         gained = self.most_force - self.touch_force + TUNING.prior_force
         sunk = self.most_depth - self.touch_depth + TUNING.prior_force / TUNING.stiffness
         self.stiffness = clamp(gained / sunk, TUNING.softest, TUNING.stiffest)
+        self.least_stiffness = self.stiffness
 
     cdef void adapt(self, const double* error, double band) noexcept nogil:
-        """Lowers the gain if the error swings by more than `band` newtons each way."""
+        """Lowers the gain while the error swings about its mean by more than `band` newtons each
+        way, and restores it while the error lasts."""
+        cdef double swing[3]
+        memcpy(swing, error, sizeof(swing))
+        add(swing, self.mean, -1)
+        add(self.mean, swing, self.dt / (TUNING.averaging * self.delay))
         self.since_swing += self.dt
-        if length(error) < band:
-            return
-        if dot(error, self.swing) <= 0:
-            if self.since_swing < TUNING.ringing * self.delay:
+        if self.since_swing > TUNING.ringing * self.delay:
+            self.swings = 0
+            if length(self.mean) > TUNING.lasting * band:
+                self.stiffness *= 1 - self.dt / (TUNING.softening * self.delay)
+                self.stiffness = max(self.stiffness, self.least_stiffness)
+        if length(swing) > band and dot(swing, self.swing) <= 0:
+            self.swings, self.since_swing = self.swings + 1, 0
+            memcpy(self.swing, swing, sizeof(self.swing))
+            if self.swings > 2:  # one bump makes two
                 self.stiffness = min(TUNING.stiffening * self.stiffness, TUNING.stiffest)
-            self.since_swing = 0
-            memcpy(self.swing, error, sizeof(self.swing))
 
     cdef double speed_for(self, double error) noexcept nogil:
         return TUNING.gain * error / (self.stiffness * self.delay)
@@ -105,7 +126,7 @@ cdef class Admittance:
         """Learns from the `velocity` that the error called for while the path took `step`, and
         gives the `change` of offset that the slope calls for."""
         cdef int i
-        cdef double slow = TUNING.slope_speed * self.dt
+        cdef double slow = self.slope_speed * self.dt
         cdef double rate = TUNING.slope_gain * TUNING.gain / self.delay * self.dt
         rate /= dot(step, step) + slow * slow
         for i in range(3):

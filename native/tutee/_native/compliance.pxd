@@ -22,6 +22,7 @@ cdef class Compliance:
     cdef ForceLimit force_limit
     cdef Admittance admittance  # for a force that it holds
     cdef Admittance yielding  # for one that it gives way to, whose stiffness cannot be measured
+    cdef Admittance turning  # the same for a torque, as a force at a lever
     cdef HoleSearch search
     cdef int joints
     cdef double dt  # seconds between ticks
@@ -81,7 +82,8 @@ cdef class Compliance:
     cdef void _seek(self) noexcept nogil
     cdef void _insert(self) noexcept nogil
     cdef void _follow(self) noexcept nogil
-    cdef void _yield(self, double along, bint turns) noexcept nogil
+    cdef void _yield(self, double along) noexcept nogil
+    cdef void _turn(self) noexcept nogil
     cdef void _slow_for(self, double error, double force) noexcept nogil
     cdef void _give_way(self) noexcept nogil
     cdef void _fade(self) noexcept nogil

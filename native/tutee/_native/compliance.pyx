@@ -28,6 +28,7 @@ cdef struct Tuning:
     double fastest  # m/s of the offset
     double band  # of the force: an error that is small enough to go on
     double slowing  # of the force: the error at which the pace is halved
+    double recovery  # delays in which the pace comes back. Sooner, and it would surge
     double longest_landing, final_time  # seconds in which the force may settle
     # Following and inserting.
     double margin  # times the taught resistance, beyond which it yields
@@ -38,6 +39,8 @@ cdef struct Tuning:
     double jam_force  # at least, against a jam in the hole
     double lever  # metres: the arm is as stiff to turn as a force at this lever is to push
     double free_torque, free_lever  # N·m, and metres times the force, that turn nothing
+    double wedged_turn  # rad/s at most, in a hole
+    double wedged_stiffness  # N/m at the lever, of a peg in its hole, at least
     double most_turn  # radians
     # Giving way.
     double least_push, full_push  # newtons
@@ -48,10 +51,11 @@ cdef struct Tuning:
 # Tuned on the design arms and tasks of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
     smoothing=0.008, zero_time=0.15, lightest=1.5, touch_over_noise=2, drift=4, chatter=6,
-    fastest=0.03, band=0.12, slowing=0.12, longest_landing=3, final_time=2,
+    fastest=0.03, band=0.12, slowing=0.12, recovery=4, longest_landing=3, final_time=2,
     margin=1.25, least_resistance=0.2, patience=6, stopping_force=6, search_force=9,
     rim_force=12, testing_force=28, jam_force=14,
     lever=0.22, free_torque=0.1, free_lever=0.01, most_turn=0.06,
+    wedged_turn=0.01, wedged_stiffness=4500,
     least_push=3, full_push=12, give_time=0.25, return_speed=0.015, fade=0.3,
 )
 OVERTRAVEL = 0.03  # metres by which it may leave its path, to find or follow a contact
@@ -66,7 +70,8 @@ cdef class Compliance:
     def __init__(self, robot, ForceSensor sensor, ForceLimit force_limit):
         self.chain, self.sensor, self.force_limit = sensor.chain, sensor, force_limit
         self.joints, self.dt = len(robot.joints), 1 / robot.rate_hz
-        self.admittance, self.yielding = Admittance(robot), Admittance(robot)
+        self.admittance, self.turning = Admittance(robot), Admittance(robot)
+        self.yielding = Admittance(robot, is_guide=True)
         self.search = HoleSearch(self.dt, self.admittance.delay)
         self.max_pace = INFINITY
 
@@ -164,6 +169,7 @@ cdef class Compliance:
         self.work = self.taught_work = self.shortfall = 0
         self.admittance.reset()
         self.yielding.reset()
+        self.turning.reset()
         self.search.reset()
 
     cdef void _check_resistance(self) noexcept nogil:
@@ -240,7 +246,8 @@ cdef class Compliance:
         elif self.mode == ContactMode.PRESS:
             self._seek()
         if self.row.is_guided and self.mode == ContactMode.PRESS:
-            self._yield(0, True)
+            self._yield(0)
+            self._turn()
 
     cdef void _seek(self) noexcept nogil:
         """Holds the clock, and goes on towards a surface that is not where it was taught."""
@@ -267,9 +274,9 @@ cdef class Compliance:
         self.calm_seconds = self.calm_seconds + self.dt if fabs(steady_error) < band else 0
         memset(vector, 0, sizeof(vector))
         add(vector, direction, steady_error)
+        if not self.search.stage:  # which disturbs the force by itself
+            self.admittance.adapt(vector, 1.5 * band + self.chatter)
         if self.has_landed:
-            if not self.search.stage:  # which disturbs the force by itself
-                self.admittance.adapt(vector, 1.5 * band + self.chatter)
             self._slow_for(fabs(steady_error), force)
             across(self.step, direction, change)
             if self.pace > 1e-3:
@@ -330,13 +337,16 @@ cdef class Compliance:
                 across(self.step, axis, slide)
                 if self.search.is_inside and length(slide) > length(self.step) / 3:
                     add(self.offset, slide, -1)  # the teacher was still looking for the hole
-                self._yield(0, True)
+                self._yield(0)
+                self._turn()
                 return
             if self.row.depth - dot(self.offset, axis) > self.row.seat:
                 self.search.begin(&now, self.row.aside)
         self._press(0 if self.search.stage >= SearchStage.GIVING_UP else force)
-        if self.search.stage < SearchStage.CIRCLING:
-            self._yield(0, self.search.is_inside or not self.search.stage)
+        if self.search.stage < SearchStage.SLIDING:
+            self._yield(0)
+            if self.search.is_inside or not self.search.stage:
+                self._turn()
         if not self.search.stage:
             self.search.is_inside = True
             return
@@ -355,7 +365,8 @@ cdef class Compliance:
         cdef double most = TUNING.margin * self.row.force + self.lightest
         cdef double along = felt - clamp(felt, -self.row.force / 2 - self.lightest, most)
         cdef double before = dot(self.offset, self.row.direction)
-        self._yield(along, True)
+        self._yield(along)
+        self._turn()
         if self.row.seat and felt > most:  # the end of the guide has come early
             add(self.offset, self.step, -1)
         self.shortfall += before - dot(self.offset, self.row.direction)
@@ -366,7 +377,7 @@ cdef class Compliance:
         ):
             self.failure = BLOCKED
 
-    cdef void _yield(self, double along, bint turns) noexcept nogil:
+    cdef void _yield(self, double along) noexcept nogil:
         """To `along` newtons along the direction, and to any force across it."""
         cdef double excess[3]
         cdef double change[3]
@@ -376,7 +387,8 @@ cdef class Compliance:
         add(excess, self.row.direction, along)
         if not self.is_pressing:
             self._slow_for(length(excess), 2 * force)
-        self.yielding.adapt(excess, self.lightest + self.chatter)
+        if not self.search.stage:
+            self.yielding.adapt(excess, self.lightest + self.chatter)
         scale(excess, -self.yielding.speed_for(1))
         limit(excess, 2 * landing_speed(force, self.yielding.delay))
         add(self.offset, excess, self.dt)
@@ -384,15 +396,28 @@ cdef class Compliance:
             self.yielding.follow_slope(excess, self.step, change)
             across(change, self.row.direction, change)  # nothing would correct it along the way
             add(self.offset, change, 1)
-        if turns:
-            memcpy(excess, self.push + 3, sizeof(excess))
-            shorten(excess, TUNING.free_torque + TUNING.free_lever * length(self.push))
-            add(self.turn, excess, -self.yielding.speed_for(self.dt) / TUNING.lever ** 2)
-            limit(self.turn, TUNING.most_turn)
+
+    cdef void _turn(self) noexcept nogil:
+        """Yields to torque. A peg wedges with little of that, so there it learns a higher gain."""
+        cdef double excess[3]
+        memcpy(excess, self.push + 3, sizeof(excess))
+        shorten(excess, TUNING.free_torque + TUNING.free_lever * length(self.push))
+        scale(excess, 1 / TUNING.lever)
+        self.turning.adapt(excess, 2 * self.lightest)
+        scale(excess, -self.turning.speed_for(1) / TUNING.lever)
+        if self.search.is_inside and self.is_pressing:
+            self.turning.least_stiffness = TUNING.wedged_stiffness
+            if length(self.turning.mean) > self.lightest / 4:  # so this may not be its seat
+                self.calm_seconds = 0
+        if self.search.is_inside:
+            limit(excess, TUNING.wedged_turn)
+        add(self.turn, excess, self.dt)
+        limit(self.turn, TUNING.most_turn)
 
     cdef void _slow_for(self, double error, double force) noexcept nogil:
         """Whatever disturbs the force comes with travel, so a slower pace lessens it."""
-        self.error += (error - self.error) * self.dt / (self.admittance.delay / 2 + self.dt)
+        cdef double delays = 0.5 if error > self.error else TUNING.recovery
+        self.error += (error - self.error) * self.dt / (delays * self.admittance.delay + self.dt)
         error = self.error / max(TUNING.slowing * force, self.lightest)
         self.max_pace = min(self.max_pace, 2 / (1 + 3 * error * error))
 

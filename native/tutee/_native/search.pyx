@@ -1,12 +1,14 @@
-"""Looks for the way in, when an insertion is stopped early: a spiral, while pressing lightly.
+"""Looks for the way in, when an insertion is stopped early, while pressing lightly.
 
-The command follows the spiral, but may lead the measured tool by only a little more than it does
-in free sliding. That bounds the force of a catch without waiting for delayed effort. The spiral
-goes on while the tool is caught, so a tilted peg is drawn along the edge that it has dipped behind,
-and into the hole. A tool that is held is let go now and then, so that friction lets it sink.
+The tool slides along a spiral until something catches it. Effort comes late, so by then it may have
+passed over the hole: it goes back, and circles there slowly. If that shows an edge, as a tilted peg
+with flat sides finds long before its hole, it slides along the edge. Then the spiral goes on.
+
+The command may lead the measured tool by only a little more than it does in free sliding. That
+bounds the force of a catch without waiting for effort.
 """
 
-from libc.math cimport M_PI, cos, fabs, hypot, sin
+from libc.math cimport M_PI, copysign, cos, fabs, hypot, sin
 from libc.string cimport memcpy
 
 from tutee._native.driver_io cimport clamp
@@ -23,42 +25,56 @@ cdef struct Tuning:
     double area_rate  # m²/s at least, for which a slow search widens its pitch
     double turn_rate  # rad/s at most, since servos that lag would shrink a quicker circle
     double catching_up  # times the spiral's speed
-    # The lead.
-    double lead_margin  # times the present one
-    double friction, most_pull  # sideways, of the pressing force: to spare, and at most
-    double slow_change  # the share of its rate at which it shrinks, or grows while the tool is held
-    # What counts. Metres.
-    double behind  # the spiral, at which the tool is held
-    double sinking, entered  # along the axis
+    double centring  # seconds in which the tool's turns come to be centred on the taught hole
+    # After a catch.
+    double circle, circling  # metres of radius, reached in so many seconds
+    double edge_speed  # times the spiral's
+    double bearing  # metres that it first aims into an edge
+    double slant  # by which it steers towards an edge, or away, at most
+    double rejoining  # seconds after that, in which it is not caught again
+    double losing  # metres without the edge, after which it turns back
+    # Sideways, as shares of the pressing force.
+    double sticking  # that it takes to slide the tool at all
+    double spare, most_pull  # of the lead: beyond the present one, and at most
+    double catch, edge_force  # beyond friction, that show a catch and an edge
+    double lead_margin  # times the present lead
+    double slow_change  # the share of its rate at which that shrinks, or grows after a catch
+    # What counts.
+    double sinking, entered  # metres along the axis
     double dropped  # of the pressing force that is left, once the tool has dropped in
+    double stalled  # m/s
+    double enclosed  # metres within which only the walls of a hole hold a tool
     # In delays.
-    double pulling, waiting  # before it lets a held tool go, and for the tool to sink
+    double trailing, learning  # by which force is late, and over which friction is averaged
+    double pulling, waiting  # before it lets a stalled tool go, and for the tool to sink
     double turning  # for one that is jammed in the hole to turn and come free
-    double enclosed  # seconds for which only the walls of a hole hold a tool
 
 
 # Tuned on the design arms and pegs of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
     radius=0.0045, seconds=9.4, release=0.4,
-    pitch=0.00045, slowest=0.008, fastest=0.015, catch_force=25, area_rate=6e-6, turn_rate=12,
-    catching_up=1.4, lead_margin=1.15, friction=0.3, most_pull=1.6, slow_change=0.2,
-    behind=0.0003, sinking=0.0001, entered=0.0012, dropped=0.35,
-    pulling=4, waiting=1.2, turning=8, enclosed=1.5,
+    pitch=0.00055, slowest=0.008, fastest=0.013, catch_force=25, area_rate=6e-6, turn_rate=12,
+    catching_up=1.2, circle=0.0008, circling=1.3, edge_speed=0.6, bearing=0.0004, slant=0.5,
+    centring=2, rejoining=0.5, losing=0.002, edge_force=0.22,
+    sticking=0.3, spare=0.3, most_pull=1.6, catch=0.45, lead_margin=1.15, slow_change=0.2,
+    sinking=0.0001, entered=0.0012, dropped=0.35, stalled=0.001, enclosed=0.0012,
+    trailing=0.6, learning=8, pulling=2, waiting=1.2, turning=8,
 )
 
 
-cdef void spiral_point(
-    const double* axis, double radius, double angle, double* point
-) noexcept nogil:
-    """Adds to `point` a vector across the axis."""
+cdef inline void cross(const double* a, const double* b, double* out) noexcept nogil:
+    out[0], out[1] = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2]
+    out[2] = a[0] * b[1] - a[1] * b[0]
+
+
+cdef void add_polar(double* point, const double* axis, double radius, double angle) noexcept nogil:
+    """Adds a vector across the axis."""
     cdef double first[3]
     cdef double second[3]
     first[:] = [fabs(axis[0]) < 0.9, fabs(axis[0]) >= 0.9, 0]
     across(first, axis, first)
     scale(first, 1 / length(first))
-    second[0] = axis[1] * first[2] - axis[2] * first[1]
-    second[1] = axis[2] * first[0] - axis[0] * first[2]
-    second[2] = axis[0] * first[1] - axis[1] * first[0]
+    cross(axis, first, second)
     add(point, first, radius * cos(angle))
     add(point, second, radius * sin(angle))
 
@@ -68,6 +84,14 @@ cdef inline double width(const double* vector, const double* axis) noexcept nogi
     cdef double rest[3]
     across(vector, axis, rest)
     return length(rest)
+
+
+cdef inline double distance(const Feeling* now, const double* place) noexcept nogil:
+    """From the tool, across the axis."""
+    cdef double away[3]
+    memcpy(away, now.tool, sizeof(away))
+    add(away, place, -1)
+    return width(away, now.axis)
 
 
 cdef class HoleSearch:
@@ -85,12 +109,17 @@ cdef class HoleSearch:
             memcpy(self.home, now.tool, sizeof(self.home))
             add(self.home, now.gap, 1)
             add(self.home, aside, 1)
+        memcpy(self.trail, now.tool, sizeof(self.trail))
         self.level = self.sunk_level = dot(now.tool, now.axis)
-        self.seconds = self.speed = self.held_seconds = 0
+        self.seconds = 0
         self._enter(PUSHING)
+        self._draw(NO_PATTERN)
 
     cdef void update(self, const Feeling* now, double* offset) noexcept nogil:
         cdef double level = dot(now.tool, now.axis)
+        cdef double share = self.dt / (TUNING.trailing * self.delay)
+        scale(self.trail, 1 - share)
+        add(self.trail, now.tool, share)
         self.seconds += self.dt
         self.stage_seconds += self.dt
         self.still_seconds += self.dt
@@ -100,28 +129,31 @@ cdef class HoleSearch:
 
         if self.stage >= GIVING_UP:
             self.stage = GIVEN_UP if self.stage_seconds > TUNING.release else GIVING_UP
-        elif level > self.level + TUNING.entered and self.stage != CIRCLING:
+        elif level > self.level + TUNING.entered and self.stage != SLIDING:
             self.stage, self.is_inside = NOT_SEARCHING, True
         elif self.seconds > TUNING.seconds:
             self._enter(GIVING_UP)
-        elif self.stage != CIRCLING:
+        elif self.stage != SLIDING:
             self._wait(now, offset)
         elif level > self.level + TUNING.entered or (
             dot(now.push, now.axis) < TUNING.dropped * now.force and self.still_seconds < self.delay
-        ) or (self.held_seconds and self.stage_seconds > TUNING.pulling * self.delay):
+        ):
             self._enter(RELAXING)
         else:
-            self._circle(now, offset)
+            self._slide(now, offset)
 
     cdef void _enter(self, SearchStage stage) noexcept nogil:
-        self.stage, self.stage_seconds, self.still_seconds = stage, 0, 0
+        self.stage, self.stage_seconds, self.still_seconds, self.stalled_seconds = stage, 0, 0, 0
+
+    cdef void _draw(self, Pattern pattern) noexcept nogil:
+        self.pattern, self.pattern_seconds = pattern, 0
 
     cdef void _wait(self, const Feeling* now, double* offset) noexcept nogil:
         """Goes on to the next stage once the tool has its force and sinks no further."""
         cdef double step[3]
         cdef double error = fabs(dot(now.push, now.axis) / now.force - 1)
         cdef bint is_jammed = self.is_inside and self.stage == PUSHING
-        if self.stage == RELAXING and self.speed and self.stage_seconds < self.delay:
+        if self.stage == RELAXING and self.pattern and self.stage_seconds < self.delay:
             self._lead(now, step)
             scale(step, min(4 * self.dt / self.delay, 0.5))
             limit(step, TUNING.catching_up * TUNING.fastest * self.dt)
@@ -131,18 +163,17 @@ cdef class HoleSearch:
         if self.stage == PUSHING:
             if error < 0.1:
                 self._enter(RELAXING)
-        elif self.held_seconds > TUNING.enclosed:
-            self.is_inside, self.held_seconds = True, 0
-            self._enter(PUSHING)
         elif error < 0.5:
-            if not self.speed:
+            if not self.pattern:
                 self._begin_spiral(now, offset)
-            self._enter(CIRCLING)
+            self._enter(SLIDING)
 
     cdef void _begin_spiral(self, const Feeling* now, const double* offset) noexcept nogil:
-        """Its first centre puts the tool itself on the taught line, though the arm may sag."""
+        """Its centre puts the tool itself on the taught line, though the arm may sag."""
         memcpy(self.sag, now.gap, sizeof(self.sag))
         memcpy(self.centre, offset, sizeof(self.centre))
+        add(self.sag, now.push, -1 / now.stiffness)  # friction still bends the arm
+        add(self.centre, now.push, -1 / now.stiffness)
         if not self.is_inside:
             add(self.centre, self.home, 1)
             add(self.centre, now.tool, -1)
@@ -150,28 +181,136 @@ cdef class HoleSearch:
             TUNING.catch_force / (now.stiffness * self.delay), TUNING.slowest, TUNING.fastest
         )
         self.growth = max(TUNING.pitch, TUNING.area_rate / self.speed) / (2 * M_PI)
-        self.radius = self.angle = 0
-        self.most_lead = now.force / now.stiffness
+        self.most_lead, self.friction = now.force / now.stiffness, 2 * TUNING.sticking
+        self.slack = TUNING.sticking * self.most_lead
+        self.radius, self.angle = self.slack, 0
+        self._draw(SPIRAL)
 
-    cdef void _circle(self, const Feeling* now, double* offset) noexcept nogil:
+    cdef void _slide(self, const Feeling* now, double* offset) noexcept nogil:
+        cdef double aim[3]
+        self.pattern_seconds += self.dt
+        self.furthest = max(self.furthest, distance(now, self.caught))
+        if self.pattern == SPIRAL:
+            self._spiral(now, aim)
+        elif self.pattern == CIRCLES:
+            self._circles(now, aim)
+        else:
+            self._edge(now, aim)
+        self._pursue(now, aim, offset)
+        if self.pattern == SPIRAL and self.pattern_seconds > TUNING.rejoining and (
+            self._excess(now) > TUNING.catch * now.force
+        ):
+            self._note_catch(now, offset)
+        elif self.stalled_seconds > TUNING.pulling * self.delay:
+            self._enter(RELAXING)
+
+    cdef void _note_catch(self, const Feeling* now, const double* offset) noexcept nogil:
+        cdef double lead[3]
+        self._lead(now, lead)
+        memcpy(self.caught, self.trail, sizeof(self.caught))
+        memcpy(self.anchor, offset, sizeof(self.anchor))
+        add(self.anchor, lead, -1)
+        self._velocity(now, self.heading)
+        add(self.anchor, self.heading, -TUNING.trailing * self.delay)
+        across(now.push, now.axis, self.normal)
+        scale(self.normal, self.dt)
+        self.along = self.furthest = 0
+        self._draw(CIRCLES)
+
+    cdef void _spiral(self, const Feeling* now, double* aim) noexcept nogil:
+        """Out to the radius, and then in again."""
+        cdef double turn = min(self.speed / hypot(self.radius, self.growth), TUNING.turn_rate)
+        self.friction += self._excess(now) / now.force * self.dt / (TUNING.learning * self.delay)
+        if self.radius > TUNING.radius + self.slack:
+            self.growth = -fabs(self.growth)
+        self.angle += turn * self.dt
+        self.radius = max(self.radius + self.growth * turn * self.dt, 0.0)
+        if not self.radius:
+            self.growth = fabs(self.growth)
+        if not self.is_inside:  # friction bends an arm more one way than the other
+            add(self.centre, self.home, self.dt / TUNING.centring)
+            add(self.centre, now.tool, -self.dt / TUNING.centring)
+        memcpy(aim, self.centre, sizeof(self.centre))
+        add_polar(aim, now.axis, self.radius, self.angle)
+
+    cdef void _circles(self, const Feeling* now, double* aim) noexcept nogil:
+        """They sum the force that friction does not explain, which points into an edge."""
+        cdef double side[3]
+        cdef double share = self.pattern_seconds / TUNING.circling
+        cdef double radius = min(4 * share, 1.0) * self.slack + share * TUNING.circle
+        memcpy(aim, self.anchor, sizeof(self.anchor))
+        add_polar(aim, now.axis, radius, TUNING.turn_rate * self.pattern_seconds)
+        self._side_force(now, side)
+        if self._excess(now) > TUNING.edge_force * now.force and dot(side, self.normal) > 0:
+            add(self.normal, side, self.dt)
+        if share > 1:
+            scale(self.normal, 1 / length(self.normal))
+            cross(now.axis, self.normal, side)
+            self.way = -copysign(1, dot(side, self.heading))
+            self.into, self.lost = self.slack + TUNING.bearing, 0
+            self._draw(EDGE)
+
+    cdef void _edge(self, const Feeling* now, double* aim) noexcept nogil:
+        """Each way, until the tool stalls or would leave the radius."""
+        cdef double tangent[3]
+        cdef double step = TUNING.edge_speed * self.speed * self.dt
+        cdef double side[3]
+        cdef double felt
+        cdef double tool, room = TUNING.radius - TUNING.bearing - distance(now, self.home)
+        self._side_force(now, side)
+        felt = dot(side, self.normal) / (TUNING.edge_force * now.force)
+        cross(now.axis, self.normal, tangent)
+        tool = dot(now.tool, tangent)
+        self.along += self.way * step
+        self.into += step * TUNING.slant * clamp(1 - felt / 2, -1, 1)
+        self.lost = 0 if felt > 0.5 else self.lost + step
+        memcpy(aim, self.anchor, sizeof(self.anchor))
+        add(aim, tangent, self.along)
+        add(aim, self.normal, self.into)
+        if not (
+            self.stalled_seconds + self.dt > TUNING.pulling * self.delay
+            or self.lost > TUNING.losing + self.slack
+            or self.way * self.along > 2 * TUNING.radius
+            or (room < 0 and self.way * (tool - dot(self.home, tangent)) > 0)
+        ):
+            return
+        if self.pattern == EDGE:
+            self.way, self.along, self.lost = -self.way, 0, -fabs(self.along) / TUNING.catching_up
+            self.into = self.slack + TUNING.bearing
+            self._draw(EDGE_BACK)
+        elif self.furthest < TUNING.enclosed:
+            self.is_inside = True
+            self._enter(PUSHING)
+            self._draw(NO_PATTERN)
+        else:
+            self._draw(SPIRAL)
+
+    cdef void _pursue(self, const Feeling* now, const double* aim, double* offset) noexcept nogil:
         cdef double step[3]
         cdef double lead[3]
-        cdef double size, wanted, behind, most_step = TUNING.catching_up * self.speed * self.dt
+        cdef double size, wanted, most_step = TUNING.catching_up * self.speed * self.dt
         cdef double pull = width(now.push, now.axis) / (TUNING.most_pull * now.force)
+        cdef double away[3]
+        cdef double velocity[3]
         cdef bint is_quick
-        self._advance(now)
-        memcpy(step, self.centre, sizeof(step))
-        spiral_point(now.axis, self.radius, self.angle, step)
+        self._lead(now, lead)
+        # The way from the taught hole to where the command would take the tool.
+        memcpy(away, now.tool, sizeof(away))
+        add(away, lead, 1)
+        add(away, self.home, -1)
+        across(away, now.axis, away)
+        memcpy(step, aim, sizeof(step))
         add(step, offset, -1)
+        add(step, away, 1)
         across(step, now.axis, step)
-        behind = length(step)
+        limit(step, TUNING.radius + self.slack)
+        add(step, away, -1)
         limit(step, most_step)
 
-        self._lead(now, lead)
         size = length(lead)
-        wanted = TUNING.lead_margin * size + TUNING.friction * now.force / now.stiffness
+        wanted = TUNING.lead_margin * size + TUNING.spare * now.force / now.stiffness
         wanted = size / pull if pull * wanted > size else wanted
-        is_quick = pull > 1 or (wanted > self.most_lead and not self.held_seconds)
+        is_quick = pull > 1 or (wanted > self.most_lead and self.pattern == SPIRAL)
         wanted -= self.most_lead
         self.most_lead += wanted * self.dt / self.delay * (1 if is_quick else TUNING.slow_change)
         add(lead, step, 1)
@@ -180,23 +319,30 @@ cdef class HoleSearch:
             add(step, lead, self.most_lead / size - 1)
             limit(step, most_step)
         add(offset, step, 1)
-        if behind < TUNING.behind:
-            self.held_seconds = 0
-        elif size > self.most_lead:
-            self.held_seconds += self.dt
+        self._velocity(now, velocity)
+        if length(velocity) > TUNING.stalled:
+            self.stalled_seconds = 0
+        elif size > self.most_lead and self._excess(now) > 0:
+            self.stalled_seconds += self.dt
 
-    cdef void _advance(self, const Feeling* now) noexcept nogil:
-        """Out until the tool is at the radius, and then in again."""
-        cdef double away[3]
-        cdef double turn = min(self.speed / hypot(self.radius, self.growth), TUNING.turn_rate)
-        memcpy(away, now.tool, sizeof(away))
-        add(away, self.home, -1)
-        if max(self.radius, width(away, now.axis)) > TUNING.radius:
-            self.growth = -fabs(self.growth)
-        self.angle += turn * self.dt
-        self.radius = max(self.radius + self.growth * turn * self.dt, 0.0)
-        if not self.radius:
-            self.growth = fabs(self.growth)
+    cdef void _velocity(self, const Feeling* now, double* velocity) noexcept nogil:
+        """Of the tool across the axis, about as late as its force."""
+        memcpy(velocity, now.tool, sizeof(self.trail))
+        add(velocity, self.trail, -1)
+        across(velocity, now.axis, velocity)
+        scale(velocity, 1 / (TUNING.trailing * self.delay))
+
+    cdef void _side_force(self, const Feeling* now, double* side) noexcept nogil:
+        """The force across both the axis and the tool's travel, in which friction has no part."""
+        cdef double heading[3]
+        self._velocity(now, heading)
+        scale(heading, 1 / hypot(length(heading), TUNING.stalled))
+        across(now.push, now.axis, side)
+        across(side, heading, side)
+
+    cdef double _excess(self, const Feeling* now) noexcept nogil:
+        """Newtons of sideways force beyond friction."""
+        return width(now.push, now.axis) - self.friction * dot(now.push, now.axis)
 
     cdef void _lead(self, const Feeling* now, double* lead) noexcept nogil:
         """Gives the vector by which the command leads the tool, across the axis."""

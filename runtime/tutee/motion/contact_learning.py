@@ -34,6 +34,7 @@ class Tuning:
     sliding: float = 0.003  # standard deviation of places that makes a direction one of travel
     flat: float = 0.001  # that of heights, on a plane
     patch: float = 0.015  # travel each way over which a curved surface's normal is found
+    driven: float = 0.02  # travel along the push, past which what is pushed must be moving
     bump: float = 0.5  # seconds: a briefer rise or dip of the force was not meant
     # Insertion.
     corridor: float = 0.006  # radius of the way in
@@ -115,6 +116,9 @@ def _gained(path: ToolPath, shown: ShownForces, rows: slice) -> Array | None:
 
 def _press(path: ToolPath, pushes: Array, rows: slice, is_upward: bool) -> Contact | None:
     push, places = np.median(pushes[:, rows], axis=0), path.places[rows]
+    driven = (path.steps[rows] * unit(push)).sum()
+    if driven > max(TUNING.driven, TUNING.aligned * np.ptp(path.travel[rows])):
+        return None
     sizes = lengths(pushes[:, rows]).mean(axis=0)
     # What it does as it travels says more than what it does as it waits.
     weights = lengths(path.steps[rows]) + TUNING.sliding / len(places)
