@@ -1,0 +1,463 @@
+"""Rendered tables for the finder: textured things among look-alikes, relit and partly hidden.
+
+A `Cell` is one table, one camera and one set of things, all drawn from a seed. The finder was
+designed on `DESIGN_KINDS` and `DESIGN_SEEDS`. `HELD_OUT_KINDS` and `HELD_OUT_SEEDS` were set aside.
+"""
+
+import os
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tutee.vision import Camera
+
+os.environ.setdefault("MUJOCO_GL", "osmesa")
+
+DESIGN_KINDS = ("block", "box", "can", "cup", "bowl", "mug", "ball", "bottle", "hammer", "duck")
+HELD_OUT_KINDS = ("bin", "marker", "banana", "car", "cone", "bracket", "plate", "jar")
+DESIGN_SEEDS, HELD_OUT_SEEDS = range(8), range(100, 108)
+WIDTH, HEIGHT = 640, 480
+REACH = np.array([0.24, 0.19])  # half the sides of the area where things stand
+PATTERNS = ("plain", "grain", "speckle", "stripes", "checks", "print")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A MuJoCo geom in millimetres, or a `lathe` whose size is a profile of radii and heights."""
+
+    type: str
+    size: tuple
+    at: tuple = (0, 0, 0)
+    turn: tuple = (0, 0, 0)  # degrees about x, y and z
+    paint: int = 0
+
+    def vertices(self):
+        """A lathe's, ring by ring."""
+        angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        return np.array([(r * np.cos(a), r * np.sin(a), z) for r, z in self.size for a in angles])
+
+    def bounds(self):
+        turn = Rotation.from_euler("xyz", self.turn, degrees=True).as_matrix()
+        if self.type == "lathe":
+            points = self.vertices() @ turn.T + self.at
+            return points.min(0), points.max(0)
+        if self.type == "box":
+            half = np.abs(turn) @ self.size
+        elif self.type == "ellipsoid":
+            half = np.linalg.norm(turn * self.size, axis=1)
+        else:
+            half = self.size[0] * np.hypot(*turn[:, :2].T) + self.size[1] * np.abs(turn[:, 2])
+        return self.at - half, self.at + half
+
+
+def vessel(*outside, wall=3):
+    inside = [(r - wall, max(z, wall)) for r, z in reversed(outside)]
+    return Part("lathe", ((0.1, 0), *outside, *inside, (0.1, wall)))
+
+
+def open_box(x, y, z):
+    """From half its sides."""
+    walls = [((2, y, z), (side * (x - 2), 0, z)) for side in (-1, 1)]
+    walls += [((x, 2, z), (0, side * (y - 2), z)) for side in (-1, 1)]
+    return [Part("box", size, at) for size, at in [((x, y, 1), (0, 0, 1)), *walls]]
+
+
+def _solid(*outside):
+    return Part("lathe", ((0.1, 0), *outside, (0.1, outside[-1][1])))
+
+
+_HANDLE = [((40, 0, 58), (11, 4, 3)), ((40, 0, 20), (11, 4, 3)), ((50, 0, 39), (3, 4, 21))]
+_BEND = [((62 * np.sin(a), 62 * np.cos(a), 14), -np.degrees(a)) for a in np.linspace(-0.8, 0.8, 7)]
+_WHEELS = [(x, y, 10) for x in (-26, 26) for y in (-20, 20)]
+
+# Each kind's parts, its symmetry as `world.publish` has it, and whether it is hollow.
+KINDS = {
+    "block": ([Part("box", (18, 18, 18))], 4, False),
+    "box": ([Part("box", (42, 22, 26))], 2, False),
+    "can": ([Part("cylinder", (27, 40)), Part("cylinder", (25, 1), (0, 0, 40), paint=1)], 0, False),
+    "cup": ([vessel((22, 0), (33, 75))], 0, True),
+    "bowl": ([vessel((30, 0), (48, 14), (59, 30), (64, 46))], 0, True),
+    "mug": ([vessel((32, 0), (32, 72)), *(Part("box", s, at) for at, s in _HANDLE)], 1, True),
+    "ball": ([Part("ellipsoid", (26, 26, 26))], 0, False),
+    "bottle": (
+        [_solid((24, 0), (24, 68), (10, 92)), Part("cylinder", (12, 9), (0, 0, 100), paint=1)],
+        0,
+        False,
+    ),
+    "hammer": ([Part("box", (60, 8, 8)), Part("box", (12, 30, 11), (56, 0, 3), paint=1)], 1, False),
+    "duck": (
+        [
+            Part("ellipsoid", (36, 25, 21)),
+            Part("ellipsoid", (16, 16, 16), (20, 0, 28)),
+            Part("ellipsoid", (11, 8, 4), (37, 0, 26), paint=1),
+        ],
+        1,
+        False,
+    ),
+    "bin": (open_box(60, 42, 22), 2, True),
+    "marker": (
+        [
+            Part("cylinder", (9, 45), turn=(0, 90, 0)),
+            Part("cylinder", (10, 16), (56, 0, 0), (0, 90, 0), 1),
+        ],
+        2,
+        False,
+    ),
+    "banana": ([Part("ellipsoid", (24, 14, 14), at, (0, 0, a)) for at, a in _BEND], 1, False),
+    "car": (
+        [
+            Part("box", (42, 19, 9), (0, 0, 16)),
+            Part("box", (20, 17, 8), (-14, 0, 33)),
+            *(Part("cylinder", (10, 4), at, (90, 0, 0), 1) for at in _WHEELS),
+        ],
+        1,
+        False,
+    ),
+    "cone": ([_solid((30, 0), (5, 70))], 0, False),
+    "bracket": ([Part("box", (42, 10, 12)), Part("box", (10, 20, 12), (32, 28, 0))], 1, False),
+    "plate": ([vessel((42, 0), (66, 14))], 0, False),
+    "jar": ([Part("cylinder", (30, 22)), Part("cylinder", (32, 6), (0, 0, 28), paint=1)], 0, False),
+}
+
+
+def random_colour(rng):
+    """A third are black, grey or white, like tables and shadows."""
+    if rng.random() < 0.33:
+        return np.clip(rng.uniform(0.08, 0.92) + rng.normal(0, 0.015, 3), 0, 1)
+    hsv = np.float32([[[rng.uniform(0, 360), rng.uniform(0.35, 0.95), rng.uniform(0.35, 0.95)]]])
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0].astype(float)
+
+
+def texture(rng, pattern, colour, side):
+    """A square RGB picture, mostly of one colour."""
+
+    def noise(columns, rows):
+        coarse = rng.normal(size=(rows, columns)).astype(np.float32)
+        return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)[..., None]
+
+    picture = np.full((side, side, 3), colour, np.float32)
+    other = random_colour(rng) if rng.random() < 0.5 else colour * rng.uniform(0.5, 0.85)
+    repeats = rng.integers(2, 6) * max(side // 128, 1)
+    rows, columns = np.mgrid[:side, :side] * 2 * repeats // side
+    if pattern == "grain":
+        rings = np.sin(6 * noise(3, side // 20) + noise(12, 12))
+        picture *= 1 + rng.uniform(0.04, 0.16) * (rings + noise(16, side // 2))
+    elif pattern == "speckle":
+        for cells in (side // 32, side // 8, side // 3):
+            picture *= 1 + rng.uniform(0.02, 0.14) * noise(cells, cells)
+    elif pattern == "stripes":
+        picture[rows % 2 == 0] = other
+    elif pattern == "checks":
+        picture[(rows + columns) % 2 == 0] = other
+    picture = np.uint8(np.clip(picture * (1 + 0.015 * noise(8, 8)), 0, 1) * 255)
+    for _ in range(5 * side // 128 if pattern == "print" else 0):
+        ink, at = (255 * random_colour(rng)).tolist(), rng.integers(0, side, 2).tolist()
+        if rng.random() < 0.5:
+            word = "".join(rng.choice(list("ABEGKMORSTaeg258"), 4))
+            cv2.putText(picture, word, (at[0] - 40, at[1]), 0, rng.uniform(0.6, 1.5), ink, 3)
+        else:
+            cv2.ellipse(picture, at, rng.integers(5, 30, 2).tolist(), 30, 0, 360, ink, -1)
+    return picture
+
+
+@dataclass(frozen=True)
+class Thing:
+    name: str
+    parts: list
+    symmetry: int
+    hollow: bool
+    scale: float  # metres to a unit of its parts
+    colours: tuple
+    pattern: str
+    texture_seed: int
+
+    @classmethod
+    def draw(cls, rng, kind):
+        colours = random_colour(rng), random_colour(rng)
+        pattern = rng.choice(PATTERNS, p=[0.35, 0.1, 0.1, 0.1, 0.05, 0.3])
+        scale = rng.uniform(0.85, 1.15) / 1000
+        return cls(kind, *KINDS[kind], scale, colours, pattern, rng.integers(1 << 30))
+
+    def bounds(self):
+        lows, highs = zip(*(part.bounds() for part in self.parts), strict=True)
+        return np.min(lows, axis=0), np.max(highs, axis=0)
+
+    @property
+    def size(self):
+        return np.ptp(self.bounds(), axis=0) * self.scale
+
+    def look_alike(self, rng, kinds):
+        """It in another colour, size or shape."""
+        way = rng.choice(["colour", "size", "shape"])
+        other = replace(self, name=f"{self.name} of another {way}")
+        if way == "size":
+            return replace(other, scale=self.scale * (0.68 if self.size.max() > 0.08 else 1.45))
+        if way == "shape":
+            unlike = [kind for kind in kinds if KINDS[kind][1:] != KINDS[self.name][1:]]
+            return replace(other, parts=KINDS[rng.choice(unlike)][0])
+        while np.linalg.norm((colour := random_colour(rng)) - self.colours[0]) < 0.5:
+            pass
+        return replace(other, colours=(colour, self.colours[1]))
+
+
+@dataclass
+class Placed:
+    """The truth about a thing in a frame."""
+
+    thing: Thing
+    position: np.ndarray  # x and y of its bounding box's centre
+    yaw: float
+    mask: np.ndarray
+    visible: float  # the share of it that nothing hides
+
+    @property
+    def pixel(self):
+        """The one that is deepest inside it."""
+        inside = cv2.distanceTransform(np.uint8(self.mask), cv2.DIST_L2, 3)
+        row, column = np.unravel_index(inside.argmax(), inside.shape)
+        return int(column), int(row)
+
+
+@dataclass
+class Frame:
+    image: np.ndarray
+    depth: np.ndarray
+    arm: np.ndarray  # the pixels that it covers
+    placed: list
+
+
+class Cell:
+    """`things` may hold one thing twice. The table is at height 0. Close it after use."""
+
+    def __init__(self, rng, things):
+        import mujoco
+
+        self.rng, self.things, self._mujoco = rng, things, mujoco
+        pitch, bearing = np.radians(rng.uniform(35, 80)), rng.uniform(-0.5, 0.5) - np.pi / 2
+        back = np.array(
+            [*np.cos(pitch) * np.array([np.cos(bearing), np.sin(bearing)]), np.sin(pitch)]
+        )
+        right = np.array([-np.sin(bearing), np.cos(bearing), 0])
+        down, focal = np.cross(right, back), rng.uniform(520, 700)
+        position = back * focal * rng.uniform(1.05e-3, 1.3e-3)
+        turn = Rotation.from_matrix(np.c_[right, down, -back]).as_quat(scalar_first=True)
+        matrix = [[focal, 0, (WIDTH - 1) / 2], [0, focal, (HEIGHT - 1) / 2], [0, 0, 1]]
+        self.camera = Camera(matrix, [*position, *turn])
+        lens = (
+            f'<camera pos="{_text(position)}" xyaxes="{_text([*right, *-down])}" '
+            f'fovy="{np.degrees(2 * np.arctan(HEIGHT / 2 / focal))}"/>'
+        )
+        self._model = mujoco.MjModel.from_xml_string(*self._describe(lens))
+        self._data = mujoco.MjData(self._model)
+        self._renderer = mujoco.Renderer(self._model, HEIGHT, WIDTH)
+        self.relight(0.3)
+
+    def close(self):
+        self._renderer.close()
+
+    def relight(self, swing=1.0):
+        """Moves the lamp, and changes the exposure, white balance and gamma by up to `swing`."""
+        rng, model = self.rng, self._model
+        model.light_pos[0] = [*rng.uniform(-1.1, 1.1, 2), rng.uniform(1.0, 1.6)]
+        model.light_dir[0] = -model.light_pos[0] / np.linalg.norm(model.light_pos[0])
+        model.light_diffuse[0] = rng.uniform(0.35, 0.7) * (1 + swing * rng.uniform(-0.12, 0.12, 3))
+        model.vis.headlight.ambient = [rng.uniform(0.18, 0.35)] * 3
+        self._gain = np.exp(swing * (rng.uniform(-0.5, 0.3) + rng.uniform(-0.12, 0.12, 3)))
+        self._gamma = np.exp(swing * rng.uniform(-0.15, 0.15))
+
+    def scatter(self, chosen, close=0.4):
+        """Places for those things. A share of them, `close`, stand against another."""
+        rng, places = self.rng, {}
+        for index in chosen:
+            for _ in range(200):
+                at, yaw = rng.uniform(-REACH, REACH), rng.uniform(-np.pi, np.pi)
+                radius = {i: np.hypot(*self.things[i].size[:2]) / 2 for i in (index, *places)}
+                radius |= {i: self.things[i].size[0] / 2 for i in radius if self._is_round(i)}
+                if places and rng.random() < close:
+                    other, angle = rng.choice(list(places)), rng.uniform(0, 2 * np.pi)
+                    apart = radius[index] + radius[other] + 1e-4
+                    at = places[other][0] + apart * np.array([np.cos(angle), np.sin(angle)])
+                if (np.abs(at) <= REACH).all() and all(
+                    np.hypot(*(at - there)) >= radius[index] + radius[i]
+                    for i, (there, _) in places.items()
+                ):
+                    places[index] = at, yaw
+                    break
+        return places
+
+    def labelled(self, places, arm=False):
+        """A picture, and in each pixel 0 or one more than a thing's index. The arm comes last."""
+        self._arrange(places)
+        if arm:
+            self._data.mocap_pos[-1] = [*self.rng.uniform(-REACH, REACH), 0.12]
+            self._data.mocap_quat[-1] = _about_z(self.rng.uniform(0, np.pi))
+        return self._as_webcam(self._render()), self._bodies()
+
+    def photograph(self, places, arm=False):
+        """`places` maps a thing's index to its position and yaw. An arm may reach over them."""
+        image, bodies = self.labelled(places, arm)
+        depth, placed = self._render("depth"), []
+        for index, (at, yaw) in places.items():
+            mask = whole = bodies == index + 1
+            around = bodies[cv2.dilate(np.uint8(mask), np.ones((3, 3))) > 0]
+            if not np.isin(around, (0, index + 1)).all():
+                self._arrange({index: (at, yaw)})
+                whole = self._bodies() == index + 1
+            placed.append(
+                Placed(self.things[index], at, yaw, mask, mask.sum() / max(whole.sum(), 1))
+            )
+        covered = bodies == len(self.things) + 1
+        return Frame(image, self._as_sensor(depth), covered, placed)
+
+    def _is_round(self, index):
+        return self.things[index].symmetry == 0 and "shape" not in self.things[index].name
+
+    def _arrange(self, places):
+        self._data.mocap_pos[:] = [0, 0, -30]
+        for index, (at, yaw) in places.items():
+            self._data.mocap_pos[index], self._data.mocap_quat[index] = [*at, 0], _about_z(yaw)
+
+    def _render(self, mode=None):
+        renderer, flags = self._renderer, self._mujoco.mjtRndFlag
+        self._mujoco.mj_forward(self._model, self._data)
+        renderer.update_scene(self._data, 0)
+        renderer.scene.flags[flags.mjRND_SHADOW] = mode is None
+        if mode is None:
+            return renderer.render()
+        getattr(renderer, f"enable_{mode}_rendering")()
+        picture = renderer.render()
+        getattr(renderer, f"disable_{mode}_rendering")()
+        return picture
+
+    def _bodies(self):
+        geoms = self._render("segmentation")[..., 0]
+        return np.where(geoms < 0, 0, self._model.geom_bodyid[geoms])
+
+    def _as_webcam(self, image):
+        rng = self.rng
+        light = cv2.GaussianBlur(np.float32(image) / 255, (0, 0), rng.uniform(0.5, 0.9))
+        levels = 255 * (light * np.float32(self._gain)) ** np.float32(self._gamma)
+        levels += rng.uniform(1.5, 6) * rng.standard_normal(levels.shape, np.float32)
+        packed = cv2.imencode(".jpg", np.uint8(levels.clip(0, 255)), [cv2.IMWRITE_JPEG_QUALITY, 85])
+        return cv2.imdecode(packed[1], cv2.IMREAD_COLOR)
+
+    def _as_sensor(self, depth):
+        """Like a stereo camera's: noise that grows with range, ragged edges, and holes."""
+        rng = self.rng
+
+        def noise(cell):
+            coarse = rng.standard_normal((HEIGHT // cell, WIDTH // cell), np.float32)
+            return cv2.resize(coarse, (WIDTH, HEIGHT))
+
+        rows, columns = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
+        depth = cv2.remap(depth, columns + noise(5), rows + noise(5), cv2.INTER_NEAREST)
+        steps = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0.02
+        depth = depth + depth**2 * (0.002 * noise(1) + 0.002 * noise(8) + 0.001 * noise(80))
+        depth[(steps & (noise(4) > -0.2)) | (noise(8) > 1.9) | (depth > 3)] = 0
+        return depth.round(3)
+
+    def _describe(self, lens):
+        rng, files, assets, bodies = self.rng, {}, [], []
+
+        def material(name, picture, kind="cube", repeat=1):
+            files[f"{name}.png"] = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+            assets.append(
+                f'<texture name="{name}" type="{kind}" file="{name}.png"/><material name="{name}" '
+                f'texture="{name}" texrepeat="{repeat} {repeat}" specular="{picture[0, 0, 0] % 6 / 10}"/>'
+            )
+
+        for name in ("table", "floor"):
+            colour = 0.55 * random_colour(rng) + 0.45 * np.array([0.75, 0.66, 0.55])
+            pattern = rng.choice(PATTERNS, p=[0.2, 0.35, 0.2, 0.07, 0.1, 0.08])
+            material(name, texture(rng, pattern, colour, 512), "2d", 2)
+        material("arm", texture(rng, "plain", random_colour(rng), 128))
+        for index, thing in enumerate(self.things):
+            own = np.random.default_rng(thing.texture_seed)
+            material(f"{index}-0", texture(own, thing.pattern, thing.colours[0], 128))
+            material(f"{index}-1", texture(own, "plain", thing.colours[1], 128))
+            low, high = thing.bounds()
+            origin, geoms = np.r_[(low + high)[:2] / 2, low[2]], []
+            for number, part in enumerate(thing.parts):
+                if part.type == "lathe":
+                    assets.append(_mesh(f"{index}.{number}", part.vertices() * thing.scale))
+                    shape = f'type="mesh" mesh="{index}.{number}"'
+                else:
+                    shape = (
+                        f'type="{part.type}" size="{_text(np.multiply(part.size, thing.scale))}"'
+                    )
+                geoms.append(
+                    f'<geom {shape} pos="{_text((part.at - origin) * thing.scale)}" '
+                    f'euler="{_text(part.turn)}" material="{index}-{part.paint}"/>'
+                )
+            bodies.append(f'<body mocap="true">{"".join(geoms)}</body>')
+        xml = f"""<mujoco>
+          <compiler eulerseq="XYZ"/><statistic extent="1" center="0 0 0"/>
+          <default><geom contype="0" conaffinity="0"/></default>
+          <visual>
+            <quality shadowsize="1024" offsamples="0" numslices="20" numstacks="10" numquads="2"/>
+            <headlight diffuse=".2 .2 .2" specular="0 0 0"/><map znear=".1" zfar="5" shadowscale=".6"/>
+          </visual>
+          <asset>{"".join(assets)}</asset>
+          <worldbody>
+            {lens}<light cutoff="40" exponent="2"/>
+            <geom type="plane" size=".5 .4 .1" material="table"/>
+            <geom type="plane" size="2 2 1" pos="0 0 -.4" material="floor"/>
+            {"".join(bodies)}
+            <body mocap="true">
+              <geom type="capsule" size=".018" fromto="0 0 .04 .4 0 .15" material="arm"/>
+              <geom type="box" size=".015 .035 .02" pos="0 0 .02" rgba=".15 .15 .15 1"/>
+            </body>
+          </worldbody>
+        </mujoco>"""
+        return xml, files
+
+
+@dataclass
+class Trial:
+    """All that a finder is given for one table, and the truth."""
+
+    camera: Camera
+    empty: Frame
+    lessons: list  # frames that each hold one thing
+    scenes: list
+
+
+def trial(seed, kinds, taught=8, views=3, scenes=10):
+    """Each scene has about five things that were taught, at times two of a kind, and three that
+    were not. The light is new in each, and an arm reaches into half of them."""
+    rng = np.random.default_rng(seed)
+    known = [Thing.draw(rng, str(kind)) for kind in rng.choice(kinds, taught, replace=False)]
+    unknown = [thing.look_alike(rng, kinds) for thing in known]
+    cell = Cell(rng, [*known, *known, *unknown])
+    empty, lessons, later = cell.photograph({}), [], []
+    for index in np.repeat(range(taught), views):
+        cell.relight(0.3)
+        lessons.append(cell.photograph(cell.scatter([index])))
+    for number in range(scenes):
+        cell.relight()
+        chosen = rng.choice(2 * taught, min(5, taught), replace=False)
+        others = 2 * taught + rng.choice(taught, min(3, taught), replace=False)
+        places = cell.scatter(rng.permutation([*chosen, *others]))
+        later.append(cell.photograph(places, arm=number % 2 == 1))
+    cell.close()
+    return Trial(cell.camera, empty, lessons, later)
+
+
+def _mesh(name, vertices):
+    faces = [
+        (ring + i, ring + (i + 1) % 24, ring + 24 + (i + 1) % 24, ring + 24 + i)
+        for ring in range(0, len(vertices) - 24, 24)
+        for i in range(24)
+    ]
+    triangles = np.array(faces)[:, [0, 1, 2, 0, 2, 3]]
+    return f'<mesh name="{name}" vertex="{_text(vertices)}" face="{_text(triangles)}"/>'
+
+
+def _about_z(yaw):
+    return [np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)]
+
+
+def _text(numbers):
+    return " ".join(f"{each:.6g}" for each in np.ravel(numbers))
