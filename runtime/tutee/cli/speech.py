@@ -62,7 +62,7 @@ def install(
     ] = False,
 ) -> None:
     """Fetch and verify the speech model (40 MB), and those of the extra `language` (90 MB)."""
-    from tutee.speech.hub_models import EMBEDDINGS, INSTALL_EXTRA, TRANSCRIBER, has_extra
+    from tutee.speech.hub_models import EMBEDDINGS, EXTRA, TRANSCRIBER
 
     settings = _settings()
     folder = settings.model_folder(own_folders())
@@ -71,13 +71,13 @@ def install(
     choices = (TRANSCRIBER, settings.transcriber), (EMBEDDINGS, settings.embeddings)
     try:
         for model, choice in choices:
-            if choice is True and has_extra():
+            if choice is True and EXTRA.is_installed():
                 model.download()
                 print(f"{model.repository} is in Hugging Face's cache.")
     finally:  # last, since a running daemon loads its models once this one is there
         _install_vosk_model(folder, source, sha256)
-    if not has_extra():
-        print(f"More models hear better and understand your own words. {INSTALL_EXTRA}")
+    if not EXTRA.is_installed():
+        print(f"More models hear better and understand your own words. {EXTRA.advice}")
 
 
 @voice.command("test")

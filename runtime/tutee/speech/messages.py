@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from tutee.config.folders import Folders
 from tutee.config.settings import SpeechSettings
+from tutee.hub import Choice
 from tutee.speech.heard import Heard
-from tutee.speech.hub_models import Choice
 from tutee.speech.language import Vocabulary
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tutee.hub import Choice
 from tutee.speech.audio import level
 from tutee.speech.heard import Heard
-from tutee.speech.hub_models import Choice
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.listener import Listener
 from tutee.speech.microphone import Microphone

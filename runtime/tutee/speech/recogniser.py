@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tutee.errors import TuteeError
+from tutee.hub import Choice
 from tutee.speech.audio import FRAME_SECONDS, RATE, AudioBuffer, Samples, amplified
-from tutee.speech.hub_models import TRANSCRIBER, Choice
+from tutee.speech.hub_models import TRANSCRIBER
 from tutee.speech.language import UNKNOWN
 from tutee.speech.model_folder import check_model
 from tutee.speech.transcriber import Transcriber

@@ -11,9 +11,10 @@ from string import Template
 import msgspec
 
 from tutee.errors import InputError
+from tutee.hub import Choice
 from tutee.plans.wording import Wording
 from tutee.speech.decoys import COMMON
-from tutee.speech.hub_models import EMBEDDINGS, Choice
+from tutee.speech.hub_models import EMBEDDINGS
 from tutee.speech.language import sentence_file
 from tutee.speech.language.bigrams import bigram_phrases
 from tutee.speech.language.embeddings import Embeddings
