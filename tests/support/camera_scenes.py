@@ -6,6 +6,7 @@ designed on `DESIGN_KINDS` and `DESIGN_SEEDS`. `HELD_OUT_KINDS` and `HELD_OUT_SE
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -151,6 +152,16 @@ def texture(rng, pattern, colour, side):
         picture[rows % 2 == 0] = other
     elif pattern == "checks":
         picture[(rows + columns) % 2 == 0] = other
+    elif pattern == "clouds":
+        for cells in rng.choice([3, 6, 12, 30, side // 4], 3):
+            picture += noise(cells, cells) * rng.uniform(0, 0.3) * (random_colour(rng) - 0.3)
+    elif pattern == "collage":
+        for _ in range(rng.choice([2, 4, 10, 40]) * side // 128):
+            corner = rng.integers(-side // 4, side, 2)
+            left, top, right, bottom = np.r_[corner, corner + side * rng.random(2) ** 2].clip(0)
+            inner = texture(rng, rng.choice(PATTERNS), random_colour(rng), 128) / 255
+            area = picture[int(top) : int(bottom), int(left) : int(right)]
+            area[:] = np.tile(inner, (side // 128, side // 128, 1))[: len(area), : area.shape[1]]
     picture = np.uint8(np.clip(picture * (1 + 0.015 * noise(8, 8)), 0, 1) * 255)
     for _ in range(5 * side // 128 if pattern == "print" else 0):
         ink, at = (255 * random_colour(rng)).tolist(), rng.integers(0, side, 2).tolist()
@@ -184,7 +195,7 @@ class Thing:
         lows, highs = zip(*(part.bounds() for part in self.parts), strict=True)
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
-    @property
+    @cached_property
     def size(self):
         return np.ptp(self.bounds(), axis=0) * self.scale
 
@@ -229,13 +240,14 @@ class Frame:
 
 
 class Cell:
-    """`things` may hold one thing twice. The table is at height 0. Close it after use."""
+    """`things` may hold one thing twice. The table is at height 0, and `table` is its pattern.
+    `pitches` bound the camera's, in degrees. Close it after use."""
 
-    def __init__(self, rng, things):
+    def __init__(self, rng, things, pitches=(35, 80), table=None):
         import mujoco
 
         self.rng, self.things, self._mujoco = rng, things, mujoco
-        pitch, bearing = np.radians(rng.uniform(35, 80)), rng.uniform(-0.5, 0.5) - np.pi / 2
+        pitch, bearing = np.radians(rng.uniform(*pitches)), rng.uniform(-0.5, 0.5) - np.pi / 2
         back = np.array(
             [*np.cos(pitch) * np.array([np.cos(bearing), np.sin(bearing)]), np.sin(pitch)]
         )
@@ -249,7 +261,7 @@ class Cell:
             f'<camera pos="{_text(position)}" xyaxes="{_text([*right, *-down])}" '
             f'fovy="{np.degrees(2 * np.arctan(HEIGHT / 2 / focal))}"/>'
         )
-        self._model = mujoco.MjModel.from_xml_string(*self._describe(lens))
+        self._model = mujoco.MjModel.from_xml_string(*self._describe(lens, table))
         self._data = mujoco.MjData(self._model)
         self._renderer = mujoco.Renderer(self._model, HEIGHT, WIDTH)
         self.relight(0.3)
@@ -288,17 +300,17 @@ class Cell:
         return places
 
     def labelled(self, places, arm=False):
-        """A picture, and in each pixel 0 or one more than a thing's index. The arm comes last."""
+        """A picture, its true depth, and in each pixel 0 or one more than a thing's index. The arm
+        comes last."""
         self._arrange(places)
         if arm:
             self._data.mocap_pos[-1] = [*self.rng.uniform(-REACH, REACH), 0.12]
             self._data.mocap_quat[-1] = _about_z(self.rng.uniform(0, np.pi))
-        return self._as_webcam(self._render()), self._bodies()
+        return self._as_webcam(self._render()), self._render("depth"), self._bodies()
 
     def photograph(self, places, arm=False):
         """`places` maps a thing's index to its position and yaw. An arm may reach over them."""
-        image, bodies = self.labelled(places, arm)
-        depth, placed = self._render("depth"), []
+        (image, depth, bodies), placed = self.labelled(places, arm), []
         for index, (at, yaw) in places.items():
             mask = whole = bodies == index + 1
             around = bodies[cv2.dilate(np.uint8(mask), np.ones((3, 3))) > 0]
@@ -309,7 +321,7 @@ class Cell:
                 Placed(self.things[index], at, yaw, mask, mask.sum() / max(whole.sum(), 1))
             )
         covered = bodies == len(self.things) + 1
-        return Frame(image, self._as_sensor(depth), covered, placed)
+        return Frame(image, self.as_sensor(depth), covered, placed)
 
     def _is_round(self, index):
         return self.things[index].symmetry == 0 and "shape" not in self.things[index].name
@@ -317,7 +329,8 @@ class Cell:
     def _arrange(self, places):
         self._data.mocap_pos[:] = [0, 0, -30]
         for index, (at, yaw) in places.items():
-            self._data.mocap_pos[index], self._data.mocap_quat[index] = [*at, 0], _about_z(yaw)
+            self._data.mocap_pos[index] = [*at, 0][:3]  # a third number is a height
+            self._data.mocap_quat[index] = _about_z(yaw)
 
     def _render(self, mode=None):
         renderer, flags = self._renderer, self._mujoco.mjtRndFlag
@@ -343,7 +356,7 @@ class Cell:
         packed = cv2.imencode(".jpg", np.uint8(levels.clip(0, 255)), [cv2.IMWRITE_JPEG_QUALITY, 85])
         return cv2.imdecode(packed[1], cv2.IMREAD_COLOR)
 
-    def _as_sensor(self, depth):
+    def as_sensor(self, depth):
         """Like a stereo camera's: noise that grows with range, ragged edges, and holes."""
         rng = self.rng
 
@@ -358,20 +371,21 @@ class Cell:
         depth[(steps & (noise(4) > -0.2)) | (noise(8) > 1.9) | (depth > 3)] = 0
         return depth.round(3)
 
-    def _describe(self, lens):
+    def _describe(self, lens, table):
         rng, files, assets, bodies = self.rng, {}, [], []
 
         def material(name, picture, kind="cube", repeat=1):
             files[f"{name}.png"] = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
             assets.append(
                 f'<texture name="{name}" type="{kind}" file="{name}.png"/><material name="{name}" '
-                f'texture="{name}" texrepeat="{repeat} {repeat}" specular="{picture[0, 0, 0] % 6 / 10}"/>'
+                f'texture="{name}" texrepeat="{repeat} {repeat}" '
+                f'specular="{picture[0, 0, 0] % 6 / 10}"/>'
             )
 
         for name in ("table", "floor"):
             colour = 0.55 * random_colour(rng) + 0.45 * np.array([0.75, 0.66, 0.55])
             pattern = rng.choice(PATTERNS, p=[0.2, 0.35, 0.2, 0.07, 0.1, 0.08])
-            material(name, texture(rng, pattern, colour, 512), "2d", 2)
+            material(name, texture(rng, table or pattern, colour, 512), "2d", 2)
         material("arm", texture(rng, "plain", random_colour(rng), 128))
         for index, thing in enumerate(self.things):
             own = np.random.default_rng(thing.texture_seed)
@@ -397,7 +411,8 @@ class Cell:
           <default><geom contype="0" conaffinity="0"/></default>
           <visual>
             <quality shadowsize="1024" offsamples="0" numslices="20" numstacks="10" numquads="2"/>
-            <headlight diffuse=".2 .2 .2" specular="0 0 0"/><map znear=".1" zfar="5" shadowscale=".6"/>
+            <headlight diffuse=".2 .2 .2" specular="0 0 0"/>
+            <map znear=".1" zfar="5" shadowscale=".6"/>
           </visual>
           <asset>{"".join(assets)}</asset>
           <worldbody>

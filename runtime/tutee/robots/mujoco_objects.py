@@ -9,9 +9,10 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.robots.bodies.mujoco import arm_bodies
 from tutee.robots.mjcf import Mjcf
-from tutee.robots.mujoco_shapes import Geoms, colour, colour_name, geom_pose, matrix_pose, obstacle
+from tutee.robots.mujoco_shapes import Geoms, colour, geom_pose, matrix_pose, obstacle
 from tutee.robots.simulated_scene import Layout, SceneObject
 from tutee.world import poses
+from tutee.world.colours import colour_name
 from tutee.world.objects import MAX_ENTRIES, MAX_TEXT
 from tutee.world.scene import MAX_OBSTACLES, Obstacle
 

@@ -1,6 +1,5 @@
 """Measures a group of MuJoCo geoms: their box, hollowness, symmetry and colour."""
 
-import colorsys
 import math
 from itertools import product
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.world import poses
+from tutee.world.colours import colour_name
 from tutee.world.scene import WALL, WALL_SHARE, Obstacle
 
 GEOM = mujoco.mjtGeom
@@ -19,8 +19,6 @@ FILLED = 0.5  # the least share of its box that a solid thing fills
 DEEP = 0.5  # the least share of its height by which a hollow thing is open
 WALL_ERROR = 0.005  # metres by which a real wall may be thicker than a hollow box's
 ALIKE = 0.001, 0.03  # metres, plus a share of the radius, within which two outlines are the same
-HUES = {15: "red", 42: "orange", 70: "yellow", 165: "green", 195: "cyan", 255: "blue"}
-HUES |= {290: "purple", 340: "pink", 361: "red"}  # by the degree at which each ends
 
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _TURNS = np.radians(np.arange(0, 360, 3))
@@ -128,14 +126,6 @@ def colour(model: Any, geoms: list[int]) -> str | None:
         name = colour_name(_rgba(model, geom))
         areas[name] = areas.get(name, 0) + model.geom_rbound[geom] ** 2
     return max(areas, key=areas.__getitem__, default=None)
-
-
-def colour_name(rgba: Array) -> str:
-    hue, saturation, value = colorsys.rgb_to_hsv(*rgba[:3])
-    if value < 0.18 or saturation < 0.2:
-        return "black" if value < 0.18 else "grey" if value < 0.8 else "white"
-    name = next(name for end, name in HUES.items() if 360 * hue < end)
-    return "brown" if name == "orange" and (value < 0.7 or saturation < 0.55) else name
 
 
 def _rgba(model: Any, geom: int) -> Array:

@@ -11,13 +11,14 @@ from tutee.errors import TuteeError
 
 if TYPE_CHECKING:
     from tutee.vision.camera import Camera
+    from tutee.vision.finder import Finder, Found
 
-__all__ = ["Camera"]
-_MODULES = {"Camera": "camera"}
+__all__ = ["Camera", "Finder", "Found"]
+_MODULES = {"Camera": "camera", "Finder": "finder", "Found": "finder"}
 
 
 def check_extra() -> None:
-    if not all(map(find_spec, ("cv2", "huggingface_hub", "onnxruntime"))):
+    if not all(map(find_spec, ("cv2", "huggingface_hub", "onnx", "onnxruntime"))):
         raise TuteeError(
             "no_camera",
             "The camera needs an extra. Run `pip install 'tutee[camera]'`, and then "

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.hub import Choice, Extra, HubModel, start_session
+from tutee.errors import TuteeError
+from tutee.hub import Choice, Extra, HubModel
+from tutee.vision.graph import Graph
 
 EXTRA = Extra(
     "camera", ("cv2", "huggingface_hub", "onnx", "onnxruntime"), "tutee camera install", "camera"
@@ -21,7 +23,7 @@ DINO = HubModel(
     EXTRA,
 )
 PATCH, WIDTH, HEADS = 14, 384, 6
-TAPS = (1, 5, 11)  # the layers whose outputs are kept: early ones know edges, and the last things
+TAPS = (5, 11)  # the layers whose outputs are kept: the middle knows surfaces, and the last things
 MEAN, DEVIATION = np.array([123.675, 116.28, 103.53]), np.array([58.395, 57.12, 57.375])
 
 Floats = NDArray[np.float32]
@@ -36,32 +38,32 @@ def is_installed() -> bool:
     return DINO.find(True) is not None
 
 
-def load(choice: Choice) -> "Network | None":
-    folder = DINO.find(choice)
-    return _load(folder / "model.safetensors") if folder else None
+def load(choice: Choice) -> "Network":
+    if not (folder := DINO.find(choice)):
+        raise TuteeError("no_model", f"Finding things needs a model. {EXTRA.advice}")
+    return _load(folder / "model.safetensors")
 
 
 class Network:
     def __init__(self, weights: dict[str, Floats]) -> None:
         places = weights["embeddings.position_embeddings"][0]
         self._first = weights["embeddings.cls_token"][0] + places[:1]
-        self._places = places[1:].reshape(37, 37, WIDTH).copy()
-        self._session = start_session(_graph(weights))
+        self._places = places[1:].reshape(37, -1).copy()
+        self._session = _start(weights)
 
-    def describe(self, image: NDArray[np.uint8]) -> Floats:
-        """(rows, columns, taps, WIDTH) for an RGB picture whose sides are whole patches."""
-        rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
-        patches = image.reshape(rows, PATCH, columns, PATCH, 3).swapaxes(1, 2)
-        across = _resampling(columns) @ (_resampling(rows) @ self._places.reshape(37, -1)).reshape(
-            rows, 37, WIDTH
-        )
+    def describe(self, images: NDArray[Any]) -> tuple[Floats, Floats]:
+        """For RGB pictures whose sides are whole patches, the features of each picture, (pictures,
+        taps, WIDTH), and of each patch, (pictures, rows, columns, taps, WIDTH)."""
+        count, rows, columns = len(images), images.shape[1] // PATCH, images.shape[2] // PATCH
+        patches = images.reshape(count, rows, PATCH, columns, PATCH, 3).swapaxes(2, 3)
+        places = _resampling(columns) @ (_resampling(rows) @ self._places).reshape(rows, 37, WIDTH)
         inputs = {
-            "patches": patches.reshape(1, rows * columns, -1).astype(np.float32),
-            "places": across.reshape(1, -1, WIDTH),
-            "first": self._first[None],
+            "patches": patches.reshape(count, rows * columns, -1).astype(np.float32),
+            "places": places.reshape(1, -1, WIDTH),
+            "first": np.tile(self._first, (count, 1, 1)),
         }
         outputs = np.stack(self._session.run(None, inputs), axis=2)
-        return np.asarray(outputs[0, 1:].reshape(rows, columns, len(TAPS), WIDTH))
+        return outputs[:, 0], outputs[:, 1:].reshape(count, rows, columns, len(TAPS), WIDTH)
 
 
 @cache
@@ -92,24 +94,9 @@ def _read_safetensors(path: Path) -> dict[str, Floats]:
     }
 
 
-def _graph(weights: dict[str, Floats]) -> bytes:
-    from onnx import TensorProto, helper, numpy_helper
-
-    nodes: list[Any] = []
-    constants: list[Any] = []
-
-    def node(kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        names = []
-        for each in inputs:
-            if not isinstance(each, str):
-                values = each if each.dtype == np.int8 else each.astype(np.float32)
-                constants.append(numpy_helper.from_array(values, f"c{len(constants)}"))
-            names.append(each if isinstance(each, str) else constants[-1].name)
-        nodes.append(helper.make_node(kind, names, [f"n{len(nodes)}"], **attributes))
-        return f"n{len(nodes) - 1}"
-
-    def fused(kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        return node(kind, *inputs, domain="com.microsoft", **attributes)
+def _start(weights: dict[str, Floats]) -> Any:
+    graph = Graph()
+    node, fused = graph.node, graph.fused
 
     def linear(x: str, name: str, gain: Floats | float = 1.0) -> str:
         matrix = weights[f"{name}.weight"].T * gain
@@ -138,12 +125,4 @@ def _graph(weights: dict[str, Floats]) -> bytes:
         x = node("Add", x, linear(y, f"{name}.mlp.fc2", weights[f"{name}.layer_scale2.lambda1"]))
         if layer in TAPS:
             outputs.append(normalised(x, "layernorm"))
-
-    def declared(*names: str) -> list[Any]:
-        shape = [1, None, None]
-        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in names]
-
-    inputs = declared("patches", "places", "first")
-    graph = helper.make_graph(nodes, "dinov2", inputs, declared(*outputs), constants)
-    versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
+    return graph.start(["patches", "places", "first"], outputs)

@@ -1,0 +1,244 @@
+"""A thing's shape, from the planes that touched it in a few views.
+
+Each family of shapes has corners that are linear in its parameters. Gauss-Newton fits those and the
+views' places together, and the simplest family that explains the views is chosen.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.vision.placing import losses, placements, turned_back
+from tutee.vision.tangents import AROUND, Tangents
+
+EVIDENCE = 0.25  # of one plane, since neighbours share their errors
+HEIGHT_DOUBT = 0.4  # of the guess at a height, as a share of it
+ROUGHNESS = 0.012  # how far a real thing is from its family, as a share of its length
+LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares of its height
+BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])
+MODES = 45  # ways in which a free shape can bend
+
+
+class Shape(NamedTuple):
+    """A convex hull. Its box is centred on the z axis, and stands on z = 0."""
+
+    corners: Array
+    symmetry: int
+    places: Array  # x, y and yaw in each view
+    slack: float  # metres by which another view may differ
+    misfit: float  # of the view that it explains worst
+
+    @property
+    def size(self) -> Array:
+        return np.asarray(np.ptp(self.corners, axis=0))
+
+
+class _Family(NamedTuple):
+    basis: Array  # (parameters, corners, 3). The first parameter is the height
+    start: Array
+    prior: Array  # rows whose products with the parameters should be small
+    symmetry: int
+    penalty: float  # for its freedom
+
+
+class _Fit(NamedTuple):
+    cost: float
+    family: _Family
+    parameters: Array
+    places: Array
+    misfits: Array  # of each view
+
+    @property
+    def corners(self) -> Array:
+        return np.tensordot(self.parameters, self.family.basis, 1)
+
+
+def fit_shape(views: Sequence[Tangents], first_yaw: float | None = None) -> Shape:
+    """Of the ways to lay its axes, the one is taken that keeps the first view's yaw."""
+    rectangles = np.array([_rectangle(view) for view in views])
+    length, width = np.median(rectangles[:, 3:], axis=0)
+    height, slack = float(np.median([view.height for view in views])), ROUGHNESS * length
+    views = [view._replace(noise=np.hypot(view.noise, slack)) for view in views]
+
+    def best(family: _Family, turns: Sequence[float]) -> _Fit:
+        return _search(family, views, rectangles[:, :3], turns)
+
+    turned = 0, 30, 60  # degrees
+    box = best(_box(height, length, 0.8 * width), turned)
+    fits = [box, best(_round(height, width / 2), [0]), best(_ball(width), [0])]
+    if max(box.parameters[1:]) < 1.4 * min(box.parameters[1:]):
+        fits.append(best(_square(height, 0.8 * width), turned))
+    if min(fit.cost for fit in fits) > _handled(height, width).penalty + len(views):
+        fits.append(best(_handled(height, width / 2), (0, 90, 180, 270)))
+        size, places = np.abs(box.parameters), box.places
+        if size[2] > size[1]:
+            size, places = size[[0, 2, 1]], places + np.radians([0, 0, 90])
+        fits.append(_search(_free(*size), views, places, [0]))
+    return _as_shape(min(fits, key=lambda fit: fit.cost), slack, first_yaw)
+
+
+def _rectangle(view: Tangents) -> tuple[float, ...]:
+    """x, y, yaw, length and width of the smallest one round its footprint."""
+    (x, y), sides, degrees = cv2.minAreaRect(view.footprint.astype(np.float32) * 1000)
+    yaw = np.radians(degrees + 90 * (sides[1] > sides[0]))
+    return x / 1000, y / 1000, yaw, max(*sides, 2) / 1000, max(min(sides), 2) / 1000
+
+
+def _search(
+    family: _Family, views: Sequence[Tangents], places: Array, turns: Sequence[float]
+) -> _Fit:
+    """Starts from each of the last views in turn, since one alone may mislead."""
+    fits = []
+    for index in range(len(views))[-3 if family.symmetry else -1 :]:
+        starts = (places[index : index + 1] + np.radians([0, 0, turn]) for turn in turns)
+        alone = (_refine(family, [views[index]], family.start, start, 6) for start in starts)
+        fit = min(alone, key=lambda fit: fit.cost)
+        for _ in range(2):
+            found = [placements(fit.corners, family.symmetry, view)[0].place for view in views]
+            fit = _refine(family, views, fit.parameters, np.array(found), 7)
+        fits.append(fit)
+    return min(fits, key=lambda fit: fit.cost)
+
+
+def _refine(
+    family: _Family, views: Sequence[Tangents], parameters: Array, places: Array, steps: int
+) -> _Fit:
+    normals, offsets, hidden, noise = (np.concatenate([v[n] for v in views]) for n in range(4))
+    owner = np.repeat(range(len(views)), [len(view.offsets) for view in views])
+    count, rows = len(parameters), np.arange(len(owner))[:, None]
+    guess = np.median([view.height for view in views])
+    prior = np.vstack([np.eye(1, count) / (HEIGHT_DOUBT * guess), family.prior])
+    wanted = np.eye(1, len(prior))[0] / HEIGHT_DOUBT
+    stiffness, by_corner = prior.T @ prior, family.basis.transpose(1, 0, 2)
+    best = None
+    for step in range(steps + 1):
+        own = turned_back(normals, places[owner, 2])
+        corners = by_corner.transpose(0, 2, 1) @ parameters
+        touching = (own @ corners.T).argmax(axis=1)
+        reach = (own * corners[touching]).sum(axis=1) + (normals[:, :2] * places[owner, :2]).sum(1)
+        errors, strain = (reach - offsets) / noise, prior @ parameters - wanted
+        loss, weights = losses(errors, hidden)
+        cost = float(EVIDENCE * loss.sum() + strain @ strain + family.penalty)
+        if not best or cost < best.cost:
+            misfits = np.bincount(owner, loss) / np.bincount(owner)
+            best = _Fit(cost, family, parameters, places, misfits)
+        if step == steps:
+            break
+        slopes = np.zeros((len(owner), count + places.size))
+        slopes[:, :count] = (by_corner[touching] @ own[..., None])[..., 0]
+        turning = own[:, 1] * corners[touching, 0] - own[:, 0] * corners[touching, 1]
+        columns = count + 3 * owner[:, None] + np.arange(3)
+        slopes[rows, columns] = np.column_stack([normals[:, :2], turning * bool(family.symmetry)])
+        slopes /= noise[:, None]
+        weighted = slopes.T * (EVIDENCE * weights)
+        curvature, gradient = weighted @ slopes, weighted @ errors
+        curvature[:count, :count] += stiffness
+        gradient[:count] += prior.T @ strain
+        curvature += np.diag(0.003 * curvature.diagonal() + 1e-3)
+        change = np.linalg.solve(curvature, gradient)
+        parameters, places = parameters - change[:count], places - change[count:].reshape(-1, 3)
+    assert best
+    return best
+
+
+def _as_shape(fit: _Fit, slack: float, first_yaw: float | None) -> Shape:
+    corners, places, symmetry = fit.corners, fit.places.copy(), fit.family.symmetry
+    corners[:, 2] = corners[:, 2].clip(0)
+    middle = (corners.min(axis=0) + corners.max(axis=0)) / 2 * (1, 1, 0)
+    corners = corners - middle
+    places[:, :2] += turned_back(middle, -places[:, 2])[:, :2]
+    length, width = np.ptp(corners[:, :2], axis=0)
+    if symmetry == 1 and _asymmetry(corners) < slack:
+        symmetry = 2
+    quarters = [1, 3] if symmetry == 2 and width > length else [0, 2]
+    if first_yaw is not None:
+        quarters.sort(key=lambda n: -np.cos(places[0, 2] + n * np.pi / 2 - first_yaw))
+    turn = np.array(quarters[0] * np.pi / 2 * bool(symmetry))
+    places[:, 2] += turn
+    unseen = (3 if fit.family.penalty > 0 and symmetry else 1.5) / len(places)
+    return Shape(
+        turned_back(corners, turn), symmetry, places, slack * (1 + unseen), max(fit.misfits)
+    )
+
+
+def _asymmetry(corners: Array) -> float:
+    """Metres by which half a turn changes it."""
+    directions = np.vstack([np.c_[AROUND, np.full(len(AROUND), up)] for up in (0, 0.7)])
+    reaches = [(directions @ (corners * (way, way, 1)).T).max(axis=1) for way in (1, -1)]
+    return float(np.std(reaches[0] - reaches[1])) / 2
+
+
+def _scaled(corners: Array, *axes: Sequence[int]) -> Array:
+    """A basis whose parameters each stretch the corners along some axes."""
+    return np.array([corners * each for each in axes])
+
+
+def _rings(radii: Array, levels: Array, step: int = 2) -> Array:
+    pairs = zip(radii, levels, strict=True)
+    return np.array([(*radius * way, level) for radius, level in pairs for way in AROUND[::step]])
+
+
+def _box(height: float, length: float, width: float) -> _Family:
+    basis = _scaled(BOX, (0, 0, 1), (1, 0, 0), (0, 1, 0))
+    return _Family(basis, np.array([height, length, width]), np.zeros((0, 3)), 2, 0)
+
+
+def _square(height: float, width: float) -> _Family:
+    basis = _scaled(BOX, (0, 0, 1), (1, 1, 0))
+    return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, -3)
+
+
+def _ball(width: float) -> _Family:
+    angles = np.linspace(0, np.pi, 11)
+    basis = _rings(np.sin(angles) / 2, (1 - np.cos(angles)) / 2)[None]
+    return _Family(basis, np.array([width]), np.zeros((0, 1)), 0, -3)
+
+
+def _round(height: float, radius: float) -> _Family:
+    each = np.eye(len(LEVELS))
+    basis = np.array([_rings(0 * LEVELS, LEVELS), *(_rings(one, 0 * LEVELS) for one in each)])
+    smooth = np.vstack([np.diff(each, axis=0) / 0.4, np.diff(each, 2, axis=0) / 0.3]) / radius
+    start = np.array([height, *[radius] * len(LEVELS)])
+    return _Family(basis, start, np.pad(smooth, ((0, 0), (1, 0))), 0, -1)
+
+
+def _handled(height: float, radius: float) -> _Family:
+    """A round thing with a handle along x, whose reach is the last parameter."""
+    body, handle = _round(height, radius), np.array([*product([1], (-0.08, 0.08), (0.25, 0.8))])
+    basis = np.pad(body.basis, ((0, 1), (0, len(handle)), (0, 0)))
+    basis[0, -len(handle) :], basis[-1, -len(handle) :] = _scaled(handle, (0, 0, 1), (1, 1, 0))
+    prior = np.pad(body.prior, ((0, 1), (0, 1)))
+    prior[-1, -2:] = np.array([-1.6, 1]) / (0.2 * radius)
+    return _Family(basis, np.r_[body.start, 1.6 * radius], prior, 1, 8)
+
+
+def _free(height: float, length: float, width: float) -> _Family:
+    """A rounded box that bends smoothly, and rather keeps its left and right alike."""
+    corners, modes = _modes()
+    size = np.array([length, width, height])
+    bends = modes * np.sqrt(size * size.mean())
+    basis = np.vstack([_scaled(corners, (0, 0, 1), (1, 0, 0), (0, 1, 0)), bends])
+    start = np.r_[height, length, width, np.zeros(MODES)]
+    return _Family(basis, start, np.eye(MODES, MODES + 3, 3), 1, 14)
+
+
+@cache
+def _modes() -> tuple[Array, Array]:
+    """The corners of a rounded box of size one, and a Gaussian process's main ways to move them."""
+    corners = _rings(np.array([0.9, 1, 0.9]), np.array([0, 0.5, 1]), 3)
+    corners[:, :2] = np.sign(corners[:, :2]) * np.abs(corners[:, :2]) ** 0.6 / 2
+
+    def covariance(mirror: Sequence[int]) -> Array:
+        apart = ((corners[:, None] - corners * mirror) ** 2).sum(axis=2)
+        return np.asarray(np.kron(np.exp(-apart / (2 * 0.45**2)), np.diag(mirror)), float)
+
+    plain = covariance((1, 1, 1))
+    total = 0.08**2 * (plain + covariance((1, -1, 1))) + 0.04**2 * (plain + covariance((-1, 1, 1)))
+    free = np.ravel(np.c_[np.ones((len(corners), 2)), corners[:, 2]])  # the base stays down
+    values, vectors = np.linalg.eigh((total + 0.025**2 * plain) * np.outer(free, free))
+    return corners, (vectors * np.sqrt(values.clip(0))).T[-MODES:].reshape(MODES, -1, 3)
