@@ -65,10 +65,10 @@ def stack(_model, data):
 
 
 def pick_place_can(_model, data):
-    """To the near corner of its compartment, which is in reach if the hand leans outwards."""
+    """To its compartment, which is in reach if the hand leans outwards."""
     can = data.body("Can_main").xpos + np.array([0, 0, 0.02])
-    goal = data.body("VisualCan_main").xpos - [0.045, 0.06, 0]
-    marks = pick(can, 0, up=0.17) + put([*goal[:2], can[2] + 0.008], 0, up=0.16, error=0.01)
+    goal = data.body("VisualCan_main").xpos - [0.03, 0.02, 0]
+    marks = pick(can, 0, up=0.17) + put([*goal[:2], can[2] + 0.008], 0, up=0.16)
     return leaning(marks, [0, -0.3, 0])
 
 

@@ -15,6 +15,8 @@ GRIP_TIME = 0.6  # seconds
 CARELESS, CAREFUL = 0.015, 0.002  # metres: the standard deviation of a miss, along each axis
 TURN_ERROR = 4.0  # radians for each metre of that, about z; a third as much about x and y
 TREMOR = 0.0004  # metres
+BEHIND, ARRIVED, LEVER = 0.06, 0.003, 0.1  # metres from the arm to its target; those in a radian
+LOOK_EVERY, PATIENCE = 5, 1.0  # samples; seconds for which the teacher waits for the arm
 
 
 class Mark(NamedTuple):
@@ -80,13 +82,32 @@ def joints_of(performance, kinematics, start):
 
 
 def teleoperate(daemon, performance):
-    """Streams the performance to the arm, in real time. Returns all that blocked it."""
+    """Streams the performance to the arm, in real time. Returns all that blocked it.
+
+    The teacher watches the arm. It waits for one that is far behind, and grips once it has arrived.
+    """
     opened, blocked = daemon("stream.start", timeout=1), {}
     assert not opened["question"], daemon("question.list")
-    for row in _in_real_time(performance, linger=0.4):
+
+    def send(row):
         pose, opening = performance.poses[row].tolist(), float(performance.gripper[row])
         reply = daemon("stream.target", stream=opened["stream"], pose=pose, gripper=opening)
         blocked.setdefault(reply["blocked"].partition(", with the tool")[0], row / RATE)
+
+    def wait_until_within(metres, row):
+        for _ in range(round(PATIENCE * RATE)):
+            away, turn = poses.distance(daemon.tool, performance.poses[row])
+            if away + LEVER * turn < metres:
+                return
+            send(row)
+            time.sleep(1 / RATE)
+
+    for row in _in_real_time(performance, linger=0.4):
+        if row and performance.gripper[row] != performance.gripper[row - 1]:
+            wait_until_within(ARRIVED, row - 1)
+        elif row % LOOK_EVERY == 0:
+            wait_until_within(BEHIND, row)
+        send(row)
     daemon("stream.end", stream=opened["stream"])
     daemon("run.wait", run=opened["run"])
     return {why: at for why, at in blocked.items() if why}

@@ -29,6 +29,7 @@ BANDWIDTH = 40.0  # rad/s, that a servo has at least
 STICTION = 0.002  # radians of error at which a servo overcomes its joint's friction
 MIN_STIFFNESS = 0.5  # of full stiffness
 GUIDE_DAMPING = 0.05  # of the servo's
+THICKEST_AIR = 2.0  # kg/m³
 HAND_LAG, HAND_SPEED = 0.03, 2.0  # seconds, rad/s
 
 
@@ -72,6 +73,9 @@ class MujocoArm(PolledDriver):
         self._substeps = math.ceil(1 / RATE / self.model.opt.timestep)
         self.model.opt.timestep = 1 / RATE / self._substeps
         self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        if self.model.opt.density < THICKEST_AIR:
+            # MuJoCo takes a link's area from its inertia, so air can use up a wrist's whole torque.
+            self.model.opt.density = 0
         self._fit_servos()
         force = settings.grip_force
         self._gripper = Gripper(self.model, fingers, force, 1 / RATE) if fingers else None
