@@ -55,15 +55,17 @@ class Camera:
 
 
 class JudgedArm(MujocoArm):
-    """Appends its states to a file beside its model."""
+    """Appends its states to a file beside its model, and keeps its time in another."""
 
     def __init__(self, settings):
         super().__init__(settings)
         self.scene = Camera(self.scene)
         self._states = Path(settings.model).with_name("states").open("ab", buffering=0)
+        self._clock = np.memmap(Path(settings.model).with_name("clock"), float, "r+")
 
     def read(self, reading):
         fresh = super().read(reading)
+        self._clock[0] = self.data.time
         if self._ticks % JUDGED_EVERY == 0:
             self._states.write(self.data.qpos.tobytes())
         return fresh
@@ -143,6 +145,7 @@ class TaskDaemon(Daemon):
 
     def __init__(self, task):
         self.task, self._states = task, task.folder / "states"
+        self._clock = np.memmap(task.folder / "clock", float, "w+", shape=1)
         (plugin := task.folder / "judged-1.dist-info").mkdir(exist_ok=True)
         (plugin / "METADATA").write_text("Name: judged\nVersion: 1\n")
         (plugin / "entry_points.txt").write_text(f"[tutee.drivers]\njudged = {__name__}:JudgedArm")
@@ -162,12 +165,12 @@ class TaskDaemon(Daemon):
 
     def teach(self, random):
         """Records one demonstration by teleoperation. One that fails is thrown away, as a person
-        would. Returns the reply, or None."""
+        would. The teacher keeps the simulation's time, which a busy machine slows."""
         self.new_scene()
         self("record.start")
         with ExitStack() as undo:
             undo.callback(self, "record.cancel")
-            self.blocked = teleoperate(self, self.task.performance(random))
+            self.blocked = teleoperate(self, self.task.performance(random), self._clock.item)
             if not self.succeeded():
                 return None
             undo.pop_all()

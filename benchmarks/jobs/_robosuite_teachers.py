@@ -75,7 +75,7 @@ def pick_place_can(_model, data):
 def nut_assembly_square(_model, data):
     """By the handle, which ends up towards the robot. The nut is let go half-way down the peg."""
     nut, peg = data.body("SquareNut_main").xpos, data.body("peg1").xpos
-    handle = data.site("SquareNut_handle_site").xpos
+    handle = nut + 1.15 * (data.site("SquareNut_handle_site").xpos - nut)  # clear of the ring
     x, y, _ = nut - handle
     yaw, end = (np.arctan2(y, x) - WRIST[0]) % (2 * np.pi) + WRIST[0], 0.0
     if yaw > WRIST[1]:  # the other way round

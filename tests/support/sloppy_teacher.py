@@ -81,8 +81,8 @@ def joints_of(performance, kinematics, start):
     return joints
 
 
-def teleoperate(daemon, performance):
-    """Streams the performance to the arm, in real time. Returns all that blocked it.
+def teleoperate(daemon, performance, clock=time.monotonic):
+    """Streams the performance to the arm, at the pace of `clock`. Returns all that blocked it.
 
     The teacher watches the arm. It waits for one that is far behind, and grips once it has arrived.
     """
@@ -102,7 +102,7 @@ def teleoperate(daemon, performance):
             send(row)
             time.sleep(1 / RATE)
 
-    for row in _in_real_time(performance, linger=0.4):
+    for row in _in_real_time(performance, linger=0.4, clock=clock):
         if row and performance.gripper[row] != performance.gripper[row - 1]:
             wait_until_within(ARRIVED, row - 1)
         elif row % LOOK_EVERY == 0:
@@ -126,10 +126,11 @@ def guide(daemon, performance, joints):
     wait_for(lambda: daemon.state == "holding")
 
 
-def _in_real_time(performance, linger):
+def _in_real_time(performance, linger, clock=time.monotonic):
     """Each row in turn. A teacher who is held up goes on from there, and skips nothing."""
-    due, last = time.monotonic(), len(performance.time) - 1
+    due, last = clock(), len(performance.time) - 1
     for row in range(last + round(linger * RATE)):
-        due = max(due + 1 / RATE, time.monotonic() - 1 / RATE)
-        time.sleep(max(0, due - time.monotonic()))
+        due = max(due + 1 / RATE, clock() - 1 / RATE)
+        while (early := due - clock()) > 0:
+            time.sleep(max(early, 0.002))
         yield min(row, last)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tutee.arrays import Array
+from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact, contact_at
 from tutee.motion.curves import interpolate, lengths, smooth
 from tutee.motion.shown_forces import ShownForces, shown_forces
@@ -27,6 +28,7 @@ class Tuning:
     gap: float = 0.3  # seconds without force that do not end a contact
     briefest: float = 0.1
     onset: float = 3.0  # a contact gains this force within EARLIEST; a sensor's drift does not
+    brush: float = 0.025  # from a grasp, within which the fingers may rub what they take
     # Pressing.
     normal_share: float = 0.6  # of the force, as with a friction coefficient of 1.3
     plain_share: float = 0.75  # the same, where the tool was not seen to come to the surface
@@ -88,7 +90,7 @@ def _find_contacts(path: ToolPath, shown: ShownForces) -> list[Contact]:
     for mask, is_upward in ((shown.touches, False), (shown.lifts, True)):
         for rows in stretches(_most(mask) & ~taken, gap):
             pushes = _gained(path, shown, rows)
-            if pushes is None or taken[rows].any():
+            if pushes is None or taken[rows].any() or _brushes_load(path, shown, rows):
                 continue
             if press := _press(path, pushes, rows, is_upward):
                 add([press])
@@ -100,6 +102,20 @@ def _find_contacts(path: ToolPath, shown: ShownForces) -> list[Contact]:
 def _most(mask: Mask) -> Mask:
     """Over demonstrations."""
     return np.asarray(2 * mask.sum(axis=0) > len(mask))
+
+
+def _brushes_load(path: ToolPath, shown: ShownForces, rows: slice) -> bool:
+    """Whether the fingers only rub something as they take it, and then lift it freely."""
+    for held in stretches(path.gripper < path.gripper.max() - 2 * GRIPPER_IDLE):
+        steps = lengths(path.steps[held])
+        if (
+            held.start
+            and lengths(path.places[rows] - path.places[held.start]).max() < TUNING.brush
+            and path.places[held, 2].max() - path.places[held.start, 2] > 2 * TUNING.brush
+            and steps @ _most(shown.touches[:, held]) < steps.sum() / 2
+        ):
+            return True
+    return False
 
 
 def _gained(path: ToolPath, shown: ShownForces, rows: slice) -> Array | None:

@@ -141,8 +141,10 @@ class _Object:
 
     @property
     def place(self) -> Array:
-        _, axes = np.linalg.eigh(self.poses[:, 3:].T @ self.poses[:, 3:])
-        return np.concatenate([self.poses[:, :3].mean(axis=0), axes[:, -1]])
+        mean = self.poses.mean(axis=0)
+        if not self.turns or lengths(mean[3:]) < 0.1:
+            mean[3:] = np.linalg.eigh(self.poses[:, 3:].T @ self.poses[:, 3:])[1][:, -1]
+        return np.concatenate([mean[:3], mean[3:] / lengths(mean[3:])])
 
 
 class _FrameLearner:
@@ -260,6 +262,9 @@ class _FrameLearner:
             if shape.symmetry == 1 or symmetry == 1:
                 own = msgspec.structs.replace(shape, symmetry=symmetry * shape.symmetry)
                 turned = poses.nearest_equivalent(seen, as_first, own.symmetry)
+                # Signed as the wrist went, so that their mean lies within the range that it covered.
+                sides = np.where((turned * as_first)[:, 3:].sum(axis=1, keepdims=True) < 0, -1, 1)
+                turned = np.hstack([turned[:, :3], sides * turned[:, 3:]])
                 views = poses.compose(poses.invert(turned), tool)
                 options.append((handicap * scatter(views), _Object(turned, True, own)))
         return min(options, key=lambda option: option[0])[1]

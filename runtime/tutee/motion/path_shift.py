@@ -14,6 +14,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
+from tutee.motion.contacts import Contact
 from tutee.motion.correction import Shift, shifted
 from tutee.motion.curves import interpolate, lengths
 from tutee.motion.handled_object import HandledObject
@@ -54,7 +55,7 @@ class PathShift:
     """Owns what one run knows of its objects, and the path that this calls for.
 
     places     name -> where each object is taken to rest, or to have rested until it was handled
-    exact      phases at which the tool must be on its path, besides those at which it acts
+    contacts   of the skill. The tool must be on its path as each begins
     sightings  name -> earlier ones, which show the camera's noise
     unsettled  those whose places in teaching may be from before they had settled
     can_turn   whether the arm can turn the tool as it likes
@@ -67,7 +68,7 @@ class PathShift:
         handlings: Sequence[Handling],
         shapes: Mapping[str, ObjectShape],
         *,
-        exact: Sequence[float] = (),
+        contacts: Sequence[Contact] = (),
         sightings: Mapping[str, Sequence[Array]] | None = None,
         unsettled: Collection[str] = (),
         can_turn: bool = True,
@@ -99,9 +100,15 @@ class PathShift:
                 self._handled[each.name] = HandledObject(
                     each, next_begin, path, self._resting[each.name].shape.symmetry, can_turn
                 )
-        self._tolerance = _tolerance(
-            path, [each.handling for each in self._handled.values()], exact
-        )
+        handled = [each.handling for each in self._handled.values()]
+        self._tolerance = _tolerance(path, handled, [each.begin for each in contacts])
+        # A door or a drawer leads the tool itself, so from this phase its sightings shift nothing.
+        self._guided = {
+            each.name: guide.begin
+            for each in handled
+            for guide in reversed(contacts)
+            if guide.kind == "follow" and guide.begin < each.end and each.begin < guide.end
+        }
         self._seen: dict[str, tuple[float, Array]] = {}  # the last sighting, and when it counted
         self._corrected_at: dict[str, Array] = {}  # where a handled one last changed the path
         self._tool: deque[tuple[float, float, Array]] = deque(maxlen=round(1 / TUNING.look))
@@ -118,7 +125,7 @@ class PathShift:
         """Takes a sighting from that time. The same one may be given again."""
         now, phase, tool = self._tool[-1]
         counted, last = self._seen.get(name, (-math.inf, pose))
-        if now - counted < REPEAT and np.array_equal(pose, last):
+        if self._is_guided(name) or (now - counted < REPEAT and np.array_equal(pose, last)):
             return
         self._seen[name] = now, pose
         resting, handled = self._resting[name], self._handled.get(name)
@@ -149,7 +156,8 @@ class PathShift:
 
     def is_handled(self, name: str) -> bool:
         """Whether the tool has begun to move it."""
-        return name in self._handled and self._phase >= self._handled[name].since
+        handled = self._handled.get(name)
+        return bool(handled and self._phase >= handled.since) or self._is_guided(name)
 
     def gap(self, name: str) -> Array:
         """(3,) from an object at rest, or from its box if that is known, to the tool."""
@@ -184,6 +192,9 @@ class PathShift:
     def dismiss(self, shift: Shift) -> None:
         """Keeps to the path that is being followed, until something more changes."""
         self._dismissed = shift.offsets
+
+    def _is_guided(self, name: str) -> bool:
+        return self._phase >= self._guided.get(name, math.inf)
 
     def _move(self, name: str, pose: Array) -> None:
         self.places = self.places | {name: pose}

@@ -134,6 +134,18 @@ class Skill(ABC):
     def with_contacts(self, contacts: list[Contact]) -> Self:
         return self.with_lesson(contacts=contacts)
 
+    def with_tool_turned(self, radians: float) -> Self:
+        """About its own z, throughout. For a skill that has frames."""
+        turn = np.append([0, 0, 0], poses.from_rotation_vectors([0, 0, radians]))
+        back = poses.invert(turn)
+        return self.with_lesson(
+            path=poses.compose(self._lesson.path, turn),
+            handlings=[
+                structs.replace(each, poses=poses.compose(back, each.poses))
+                for each in self.handlings
+            ],
+        )
+
     def with_lesson(self, **changes: Any) -> Self:
         lesson = structs.replace(self._lesson, **changes)
         return type(self)(structs.replace(self._record, lesson=lesson))
@@ -205,7 +217,7 @@ class Skill(ABC):
             places,
             self.handlings,
             shapes,
-            exact=[each.begin for each in self.contacts],
+            contacts=self.contacts,
             unsettled=places.keys() - {each.name for each in self.handlings if not each.settles},
         )
         return ClosedLoop(start_controller(program(places)), shift, self._columns)

@@ -72,10 +72,13 @@ class BodyModel:
 
     def hand_pose(self, joints: Array) -> Array:
         """Of the frame of the arm's last joint."""
+        return self.frame_pose(self.hand, joints)
+
+    def frame_pose(self, outermost: int, position: Array) -> Array:
         pose = np.array(poses.IDENTITY)
-        for index in self._ancestors(self.hand):
+        for index in self._ancestors(outermost):
             frame = self.body.frames[index]
-            move = frame.axis * (frame.offset + frame.scale * joints[frame.column])
+            move = frame.axis * (frame.offset + frame.scale * position[frame.column])
             turn = poses.from_rotation_vectors(move * (not frame.slides))
             pose = poses.compose(poses.compose(frame.origin, [*move * frame.slides, *turn]), pose)
         return pose

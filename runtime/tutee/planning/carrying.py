@@ -18,7 +18,7 @@ from tutee.planning.scene_model import (
     Thing,
     with_opening,
 )
-from tutee.world import Scene, poses
+from tutee.world import Kinematics, Scene, poses
 from tutee.world.body import Part
 from tutee.world.scene import WALL, Carried
 from tutee.world.shapes import cover_box
@@ -28,6 +28,7 @@ CLOSED = 0.5  # the opening below which a gripper counts as closed
 
 FINGER_REACH = 0.005  # metres from the fingers within which an object may be the one that they hold
 SQUEEZE = 0.003  # metres nearer to it that closing must bring them; a hinged jaw also dips a little
+ALIKE = 0.004  # metres by which the shapes of two like fingers may differ
 OPENINGS = np.linspace(0, 1, 17)
 SET_DOWN = 0.008  # metres by which a carried object may overlap what it stands on
 LIFT = 0.02  # metres that must take it clear of that
@@ -51,6 +52,19 @@ class Carrying:
         # A single finger closes against the hand, and a hand of one part has its fingers in it.
         self.fingers = self._moving if len(self._moving) > 1 else hand
         self.body_with = lru_cache(4)(self._body_with)
+
+    def is_reversible(self, kinematics: Kinematics) -> bool:
+        """Whether half a turn about the tool's z puts each finger where another was."""
+        body, position = self._body, np.append(np.zeros(self._body.joints), 1)
+        from_base, boxes = poses.invert(kinematics.forward(position[:-1])), []
+        for part in (body.parts[i] for i in self._moving):
+            frame = poses.compose(from_base, body.frame_pose(part.frame, position))
+            centres, radii = poses.transform(frame, part.spheres[:, :3]), part.spheres[:, 3:]
+            boxes.append([(centres - radii).min(axis=0), (centres + radii).max(axis=0)])
+        if len(boxes) < 2:
+            return False
+        turned = np.sort(np.multiply(boxes, [-1, -1, 1]), axis=1)
+        return bool(np.abs(turned[:, None] - boxes).max(axis=(2, 3)).min(axis=1).max() < ALIKE)
 
     def within_grasp(self, model: SceneModel, joints: Array) -> list[str]:
         """The objects that the fingers would meet by closing, and do not merely stand on."""

@@ -4,7 +4,7 @@ An arm that already touches something may go no deeper, and once it is out it ma
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -79,6 +79,7 @@ class ArmCollisions:
     def __init__(self, robot: Robot, kinematics: Kinematics, body: Body) -> None:
         self._rest, self._kinematics = robot.rest, kinematics
         self.carrying = Carrying(BodyModel(body))
+        self.is_hand_reversible = self.carrying.is_reversible(kinematics)
 
     def model(self, scene: Scene) -> SceneModel:
         model = SceneModel(self.carrying.body_with(scene.carried), scene)
@@ -124,6 +125,19 @@ class ArmCollisions:
         return deepest(
             *(s.model.contacts(_spaced(s.positions), s.allowed - clearance) for s in stretches)
         )
+
+    def overlap_with_bystanders(self, path: Array, gripper: Array, given: Circumstances) -> float:
+        """How deep a path that grasps something takes the arm into any other object, whatever it
+        is excused. 0 for a path that grasps nothing."""
+        stretches = self.stretches(path, gripper, replace(given, excused={}))
+        loads = {s.model.scene.carried.name for s in stretches if s.model.scene.carried}
+        depths = (
+            depth
+            for s in (stretches if loads else ())
+            for (link, thing), depth in s.model.contacts(_spaced(s.positions), s.allowed).items()
+            if thing.kind == "object" and thing.name not in loads and link != CARRIED
+        )
+        return max(depths, default=0.0)
 
     def things_around(self, joints: Array, given: Circumstances) -> list[Thing]:
         """The obstacles and objects that the arm is inside. Fingers may close on an object, and

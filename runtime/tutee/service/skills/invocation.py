@@ -58,6 +58,9 @@ class SkillInvocation:
     planner: Planner
     may_bend: bool = field(default=True, kw_only=True)  # round an obstacle, if a person agrees
     alone: int | None = field(default=None, kw_only=True)  # as in Aim
+    # Of an equivalent (equivalents.py): the radians by which it takes each symmetric target to be
+    # turned about its z, beyond the nearest turn.
+    turns: dict[str, float] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         skill, name = self.version.skill, self.version.name
@@ -103,12 +106,17 @@ class SkillInvocation:
         return Freedom.of(self.version.skill, vias) if self.may_bend else None
 
     def nearest_turns(self, places: dict[str, Array], world: World) -> dict[str, Array]:
-        """With each symmetric target in the equivalent turn that is nearest to the taught one."""
-        taught, shapes = self.version.skill.places, self._shapes(world)
-        return places | {
+        """With each symmetric target in the equivalent turn that is nearest to the taught one,
+        and then turned on by `turns`."""
+        taught, shapes = self.version.skill.places, self.shapes(world)
+        places = places | {
             name: poses.nearest_equivalent(places[name], taught[frame], shapes[name].symmetry)
             for frame, name in self.frame_targets.items()
             if frame in taught
+        }
+        return places | {
+            name: poses.compose(places[name], [0, 0, 0, *poses.from_rotation_vectors([0, 0, turn])])
+            for name, turn in (self.turns or {}).items()
         }
 
     def path_shift(self, places: dict[str, Array], world: World) -> PathShift:
@@ -128,13 +136,13 @@ class SkillInvocation:
                 for each in skill.handlings
                 if targets.get(each.name, shifted) != shifted
             ],
-            self._shapes(world),
-            exact=[each.begin for each in skill.contacts],
+            self.shapes(world),
+            contacts=skill.contacts,
             sightings={name: world.recent(name) for name in places},
             can_turn=len(kinematics.joints) >= 6 and not skill.contacts,
         )
 
-    def _shapes(self, world: World) -> dict[str, ObjectShape]:
+    def shapes(self, world: World) -> dict[str, ObjectShape]:
         """An object that is published with no symmetry has the one that it was taught with."""
         shapes, taught = {}, self.version.skill.symmetries
         for name in self.targets:

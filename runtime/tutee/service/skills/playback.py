@@ -39,6 +39,7 @@ GRIPPER_ARRIVED = 0.01  # of its stroke
 MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'
 RETRIED = "It missed its grasp, and tried once more."
 MISSES = ("missed_grasp", "missed_goal")  # the causes after which the arm is free, and at rest
+TURNED = "The hand is turned another way than was shown, which does the same and has more room."
 NOTABLY_SLOWED = 1.01  # times
 
 
@@ -220,6 +221,8 @@ class Playback:
             run.summary.notes.append(f"Slowed {slowed:.3g} times, to keep within the limits.")
         if (alone := motion.aims[-1].alone) is not None:
             run.summary.notes.append(f"Here it goes as in demonstration {alone + 1} alone.")
+        if motion.invocations[-1].turns is not None:
+            run.summary.notes.append(TURNED)
         run.summary.confidence = motion.confidence
         is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)
         for question in motion.questions:
@@ -238,6 +241,7 @@ class Playback:
             isinstance(error, ArmTakenError)
             and is_as_taught
             and first.alone is None
+            and first.turns is None
             and not any(motion.plan.bends)
             and error.leg == motion.plan.legs - 1
         ):

@@ -1,5 +1,8 @@
 """From requests for skills to the motion that will play. Playback and preview share it."""
 
+import asyncio
+import math
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +20,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
+from tutee.service.skills.equivalents import equivalents
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
@@ -26,6 +30,9 @@ from tutee.service.skills.ways import Ways
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
 FIRST_RUN_PACE = 0.25  # of a skill that has not yet run on this hardware
+SEARCH_SECONDS = 1.0  # of computing, after which no further equivalent is tried
+# Metres of overlap with a bystander: that the shapes' own error explains; that a bend counts as.
+CLEARER, BENT = 0.0015, 0.005
 PHASES = np.linspace(0, 1, 50)
 
 
@@ -88,7 +95,7 @@ class SkillPlanner:
         *before, whole = invocations
         best = await self._ways.best(whole, places)
         try:
-            return await self._motion([*before, best], places)
+            return await self._clearest([*before, best], places)
         except InputError as refusal:
             if other := await self._ways.instead(whole, best, places):
                 with suppress(InputError):
@@ -97,6 +104,42 @@ class SkillPlanner:
                         motion.questions.append(_ask_about_way(other.version, refusal))
                     return motion
             raise
+
+    async def _clearest(
+        self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
+    ) -> SkillMotion:
+        """As it was shown; or else the first of its equivalents that is free, or strikes least."""
+        *before, last = invocations
+        collisions, scene = self._planner.collisions, self._surroundings.scene
+        symmetries = {n: s.symmetry for n, s in last.shapes(self._surroundings.world).items()}
+        may_reverse = collisions.is_hand_reversible and not scene.carried
+        if before or not (others := equivalents(last, symmetries, may_reverse)):
+            return await self._motion(invocations, places)
+
+        best, least, errors = None, math.inf, []
+        deadline = time.process_time() + SEARCH_SECONDS
+        for each in (last, *others):
+            if best and each.version is not last.version:
+                continue  # a reversed hand helps the wrist's range, and takes the same room
+            try:
+                motion = await self._motion([each], places)
+            except InputError as error:
+                errors.append(error)
+            else:
+                overlap = await asyncio.to_thread(self._overlap, motion.plan)
+                if overlap < least - CLEARER:
+                    best, least = motion, overlap
+            if least <= CLEARER or time.process_time() > deadline:
+                break
+        if not best:
+            raise errors[0]
+        return best
+
+    def _overlap(self, plan: MotionPlan) -> float:
+        if any(plan.bends):
+            return BENT
+        collisions = self._planner.collisions
+        return collisions.overlap_with_bystanders(plan.path, plan.gripper, plan.given)
 
     async def _motion(
         self, invocations: Sequence[SkillInvocation], places: dict[str, Array]
