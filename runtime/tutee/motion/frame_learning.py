@@ -38,6 +38,8 @@ TURN_NOISE = 0.012  # of the path's size, in weighted columns
 # A demonstration misses an object if it stays MISS_RATIO times the others' scatter from their spot
 # on it, and the object itself moved MOVED_RATIO times that scatter.
 MISS_RATIO, MOVED_RATIO = 8.0, 10
+OFF_CENTRE = 0.015  # metres from an object's axis, beyond which a grasp is on a handle
+SAME_GRASP = 0.97  # the cosine of half the angle between two like grasps
 
 
 class Found(NamedTuple):
@@ -103,6 +105,7 @@ def _screened(demo_set: DemoSet, shown: list[Evidence], told: Sequence[str] | No
         return _FrameLearner(kept, [shown[index] for index in kept.indices], told).learn()
 
     demo_set = demo_set.without(unlike_the_rest([shown[index] for index in demo_set.indices]))
+    demo_set = demo_set.without(_reversed_hands(demo_set, shown))
     found = learned(demo_set)
     if stray := _missing_demo(demo_set):
         index, name = stray
@@ -326,6 +329,27 @@ def _speed_profile(path: Array) -> Array:
     """Speed, and the share of the way covered, which are alike wherever the objects are."""
     speed = lengths(np.gradient(smooth(path, 3), axis=0)) + 1e-12
     return np.column_stack([np.sqrt(speed / speed.mean()), 2 * np.cumsum(speed) / speed.sum()])
+
+
+def _reversed_hands(demo_set: DemoSet, shown: list[Evidence]) -> list[SetAside]:
+    """The fewer of those that take a thing by one handle, with the hand one way round or the
+    other. Together they would show a symmetry that the thing lacks."""
+    views = []
+    for demo, index in zip(demo_set.demos, demo_set.indices, strict=True):
+        if not (grasps := shown[index].grasps) or not (name := grasps[0].object):
+            return []
+        scene, row = shown[index].scene, shown[index].rows(grasps[0])[0]
+        tool = interpolate(scene.time[[row]], demo.time, demo.positions)[0]
+        views.append(poses.compose(poses.invert(scene.resting_pose(name, row)), tool))
+    spots, turns = np.split(np.array(views), [3], axis=1)
+    is_handle = lengths(spots - spots[0]).max() < lengths(spots[:, :2]).min() > OFF_CENTRE
+    own = np.abs(poses.multiply(poses.conjugate(turns[0]), turns))
+    is_same, is_reversed = own[:, 0] > SAME_GRASP, own[:, 3] > SAME_GRASP
+    if not (is_handle and (is_same | is_reversed).all()):
+        return []
+    fewer = is_reversed if is_reversed.sum() <= is_same.sum() else is_same
+    reason = f"It takes {name} with the hand the other way round."
+    return [SetAside(int(row), reason) for row in np.flatnonzero(fewer)]
 
 
 def _missing_demo(demo_set: DemoSet) -> tuple[int, str] | None:
