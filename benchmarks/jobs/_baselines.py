@@ -1,17 +1,19 @@
 """What tutee is compared with. Each learns from pose demonstrations with their objects' first
-poses, and `rollout(objects, dt)` gives a Trajectory. Neither turns the tool with an object."""
+poses, and `rollout(objects, dt)` gives a Trajectory. Both turn the tool with an object."""
 
 import numpy as np
 
 from tutee.motion import Trajectory
 from tutee.motion.curves import interpolate, lengths, travelled
+from tutee.world import poses
 
 NEAR = 0.15  # metres within which a path is taken to visit an object
+COLUMNS = 9  # phase, pose and gripper
 
 
 class NearestDemonstration:
     """Plays the demonstration whose objects were nearest. Where it came closest to an object it
-    is shifted as that object is, and in between the shift changes evenly along the path."""
+    is moved as that object is, and in between the move changes evenly along the path."""
 
     def __init__(self, demos):
         self._demos = demos
@@ -21,14 +23,16 @@ class NearestDemonstration:
             return np.array([objects[name][:3] - pose[:3] for name, pose in demo.objects.items()])
 
         demo = min(self._demos, key=lambda each: np.square(shifts(each)).sum())
-        path, visits = demo.positions[:, :3], {0: np.zeros(3)}
-        for pose, shift in zip(demo.objects.values(), shifts(demo), strict=True):
-            gaps = lengths(path - pose[:3])
+        path, visits = demo.positions, {0: demo.positions}
+        for name, pose in demo.objects.items():
+            gaps = lengths(path[:, :3] - pose[:3])
             if gaps.min() < max(NEAR, gaps[0] / 2):
-                visits.setdefault(int(gaps.argmin()), shift)
-        rows, way = sorted(visits), travelled(path) + 1e-9 * np.arange(len(path))
-        positions = demo.positions.copy()
-        positions[:, :3] += interpolate(way, way[rows], np.array([visits[row] for row in rows]))
+                change = poses.compose(objects[name], poses.invert(pose))
+                change[3:] *= np.copysign(1, change[3])
+                visits.setdefault(int(gaps.argmin()), poses.compose(change, path))
+        rows, way = sorted(visits), travelled(path[:, :3]) + 1e-9 * np.arange(len(path))
+        shares = interpolate(way, way[rows], np.eye(len(rows)))
+        positions = _unit(np.einsum("sv,vsc->sc", shares, np.array([visits[row] for row in rows])))
         time = np.arange(demo.time[0], demo.time[-1] + dt / 2, dt)
         gripper = np.interp(time, demo.time, demo.gripper)
         return Trajectory(
@@ -37,13 +41,13 @@ class NearestDemonstration:
 
 
 class TpGmm:
-    """Calinon's task-parameterised mixture (2016) over phase, position and gripper. Its frames are
+    """Calinon's task-parameterised mixture (2016) over phase, pose and gripper. Its frames are
     the base and each object. The frames' Gaussians are multiplied, and regressed on the phase."""
 
     def __init__(self, demos, components=12, floor=1e-5, iterations=30):
         self._first, self._names = demos[0], list(demos[0].objects)
         self._duration = np.mean([demo.duration for demo in demos])
-        seen = np.concatenate([self._rows(demo) - self._origins(demo.objects) for demo in demos], 1)
+        seen = np.concatenate([self._seen_from_frames(demo) for demo in demos], axis=1)
         pieces = np.minimum((seen[0, :, 0] * components).astype(int), components - 1)
         shares = np.equal.outer(np.arange(components), pieces) + 1e-12
         for _ in range(iterations):
@@ -51,15 +55,17 @@ class TpGmm:
             shares = shares / shares.sum(axis=1, keepdims=True)
             self._means = shares @ seen  # (frames, components, columns)
             off = seen[:, None] - self._means[:, :, None]
-            covariances = (off * shares[..., None]).swapaxes(2, 3) @ off + floor * np.eye(5)
+            covariances = (off * shares[..., None]).swapaxes(2, 3) @ off + floor * np.eye(COLUMNS)
             self._precisions = np.linalg.inv(covariances)
             logs = np.linalg.slogdet(self._precisions)[1][..., None]
             logs = (logs - (off @ self._precisions * off).sum(axis=3)).sum(axis=0) / 2
             shares = _normalised(logs + np.log(self._weights)[:, None]) + 1e-12
 
     def rollout(self, objects, dt):
-        covariances = np.linalg.inv(self._precisions.sum(axis=0))
-        pulls = self._precisions @ (self._means + self._origins(objects))[..., None]
+        turns, origins = self._frames(objects)
+        precisions = turns[:, None] @ self._precisions @ turns[:, None].swapaxes(2, 3)
+        covariances = np.linalg.inv(precisions.sum(axis=0))
+        pulls = precisions @ (self._means @ turns.swapaxes(1, 2) + origins)[..., None]
         means = (covariances @ pulls.sum(axis=0))[..., 0]
         time = np.arange(0, self._duration + dt / 2, dt)
         off, variances = time / self._duration - means[:, :1], covariances[:, :1, 0]
@@ -68,17 +74,25 @@ class TpGmm:
         )
         lines = means[:, None, 1:] + (off / variances)[..., None] * covariances[:, None, 0, 1:]
         rows = (shares[..., None] * lines).sum(axis=0)
-        positions = np.hstack([rows[:, :3], np.tile(self._first.positions[0, 3:], (len(time), 1))])
-        return Trajectory(time, positions, self._first.names, gripper=rows[:, 3].clip(0, 1))
+        gripper = rows[:, 7].clip(0, 1)
+        return Trajectory(time, _unit(rows[:, :7]), self._first.names, gripper=gripper)
 
-    def _origins(self, objects):
-        places = [np.zeros(3), *(objects[name][:3] for name in self._names)]
-        return np.pad(places, ((0, 0), (1, 1)))[:, None]
+    def _frames(self, objects):
+        """The matrix and the origin that take a row from each frame to the base."""
+        frames = np.array([poses.IDENTITY, *(objects[name] for name in self._names)])
+        turns = np.tile(np.eye(COLUMNS), (len(frames), 1, 1))
+        turns[:, 1:4, 1:4] = poses.rotate(frames[:, None, 3:], np.eye(3)).swapaxes(1, 2)
+        turns[:, 4:8, 4:8] = poses.multiply(frames[:, None, 3:], np.eye(4)).swapaxes(1, 2)
+        return turns, np.pad(frames[:, :3], ((0, 0), (1, 5)))[:, None]
 
-    @staticmethod
-    def _rows(demo):
+    def _seen_from_frames(self, demo):
         phases = (demo.time - demo.time[0]) / demo.duration
-        return np.column_stack([phases, demo.positions[:, :3], demo.gripper])
+        turns, origins = self._frames(demo.objects)
+        return (np.column_stack([phases, demo.positions, demo.gripper]) - origins) @ turns
+
+
+def _unit(path):
+    return np.hstack([path[:, :3], path[:, 3:] / lengths(path[:, 3:])[:, None]])
 
 
 def _normalised(logs):

@@ -35,6 +35,7 @@ def main(task, seed):
 
     def succeeded(states):
         """At the last state. Wipe counts what has been wiped in `reward`, so that sees each."""
+        env.wiped_markers = []
         for state in states if task == "Wipe" else states[-1:]:
             env.sim.data.qpos[:] = np.array(state)
             env.sim.forward()

@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,7 +14,8 @@ import numpy as np
 
 from benchmarks.jobs._robosuite_teachers import TASKS
 from tests.daemon import Daemon
-from tests.support.sloppy_teacher import RATE, perform, teleoperate
+from tests.support.sloppy_teacher import RATE, Mark, perform, teleoperate
+from tutee import TuteeError
 from tutee.robots import Mode
 from tutee.robots.mujoco import RATE as TICK_RATE
 from tutee.robots.mujoco import MujocoArm
@@ -97,11 +98,15 @@ class Task:
         self._judge.communicate()
 
     def new_scene(self):
-        """The poses, for `sim.reset`, of the objects that robosuite has placed anew."""
+        self._scene = self._ask("scene")
+        return self.reset()
+
+    def reset(self):
+        """The poses, for `sim.reset`, of the objects that robosuite has placed in this scene."""
         arm, joints = self.arm, len(self.arm.robot.joints)
         self.camera.arrange({}, reset=True)
         before = arm.scene.poses()
-        state, arm.model.body_pos, arm.model.body_quat = self._ask("scene")
+        state, arm.model.body_pos, arm.model.body_quat = self._scene
         arm.data.qpos[joints:] = state[joints:]
         mujoco.mj_forward(arm.model, arm.data)
         placed = {n: pose for n, pose in arm.scene.poses().items() if pose != before[n]}
@@ -127,6 +132,15 @@ class Task:
             mujoco.mj_step(self.arm.model, self.arm.data)
             states.append(self.arm.data.qpos.copy())
         return np.array(states[::-JUDGED_EVERY][::-1])
+
+    def follows(self, path):
+        """Whether the job gets done when the arm is taken along the tool's path, unchecked."""
+        start = self.arm.data.qpos[: len(self.arm.robot.joints)]
+        here = self.kinematics.forward(start)
+        lead_in = perform(here, [Mark(path.positions[0], error=0)], np.random.default_rng(0))
+        way = np.vstack([lead_in.poses, path.positions, np.tile(path.positions[-1], (RATE, 1))])
+        gripper = np.pad(path.gripper, (len(lead_in.poses), RATE), "edge")
+        return self.succeeded(self.simulate(self.kinematics.follow(way, start)[0], gripper))
 
     def succeeded(self, states):
         return self._ask("succeeded", states.tolist())
@@ -168,13 +182,12 @@ class TaskDaemon(Daemon):
         would. The teacher keeps the simulation's time, which a busy machine slows."""
         self.new_scene()
         self("record.start")
-        with ExitStack() as undo:
-            undo.callback(self, "record.cancel")
+        with suppress(TuteeError):  # the stream was ended
             self.blocked = teleoperate(self, self.task.performance(random), self._clock.item)
-            if not self.succeeded():
-                return None
-            undo.pop_all()
-        return self("record.finish", skill="job")
+            if self.succeeded():
+                return self("record.finish", skill="job")
+        self("record.cancel")
+        return None
 
     def play(self):
         """In a new scene. Returns the run, whether it succeeded, and the questions that it asked.
