@@ -40,7 +40,9 @@ def main(task, seed):
             env.sim.data.qpos[:] = np.array(state)
             env.sim.forward()
             env.reward(None)
-        return bool(env._check_success())
+            if env._check_success():
+                return True
+        return False
 
     calls = {call.__name__: call for call in (model, scene, succeeded)}
     for line in sys.stdin:

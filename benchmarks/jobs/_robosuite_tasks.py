@@ -193,7 +193,12 @@ class TaskDaemon(Daemon):
         """In a new scene. Returns the run, whether it succeeded, and the questions that it asked.
         The answer is yes before the arm has moved, and no after that."""
         self.new_scene()
-        run, questions, start = self("skill.play", skill="job"), [], self.positions
+        questions, start = [], self.positions
+        try:
+            run = self("skill.play", skill="job")
+        except TuteeError as error:
+            refused = {"outcome": "refused", "achieved": False, "reason": str(error)}
+            return refused | {"confidence": None}, False, questions
         while (run := self("run.get", run=run["run"], ticks=False))["outcome"] in _UNDER_WAY:
             if run["question"]:
                 questions.append(self.question()["text"])

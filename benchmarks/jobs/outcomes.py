@@ -48,7 +48,7 @@ def error_figures(name, counts, at_most=2):
             wrong[job] += count * (truth == succeeded == (achieved is False))
         worst = ", ".join(f"{job} {count}" for job, count in (+wrong).most_common(4))
         detail = f"{wrong.total()} of {total.total()}{': ' * bool(worst)}{worst}"
-        share = 100 * wrong.total() / total.total()
+        share = 100 * wrong.total() / max(total.total(), 1)
         yield Figure(f"{name}: {what}", share, "%", at_most=at_most, detail=detail)
 
 
