@@ -32,6 +32,7 @@ cdef struct Tuning:
     double longest_landing, final_time  # seconds in which the force may settle
     # Following and inserting.
     double margin  # times the taught resistance, beyond which it yields
+    double most_sprung  # the same, for a stroke that it has made and may have to hold
     double least_resistance  # of the taught work, which shows that something was there
     double patience  # seconds for which it may be blocked
     double stopping_force, search_force  # newtons, at least
@@ -52,7 +53,8 @@ cdef struct Tuning:
 cdef Tuning TUNING = Tuning(
     smoothing=0.008, zero_time=0.15, lightest=1.5, touch_over_noise=2, drift=4, chatter=6,
     fastest=0.03, band=0.12, slowing=0.12, recovery=4, longest_landing=3, final_time=2,
-    margin=1.25, least_resistance=0.2, patience=6, stopping_force=6, search_force=9,
+    margin=1.25, most_sprung=1.6, least_resistance=0.2, patience=6,
+    stopping_force=6, search_force=9,
     rim_force=12, testing_force=28, jam_force=14,
     lever=0.22, free_torque=0.1, free_lever=0.01, most_turn=0.06,
     wedged_turn=0.01, wedged_stiffness=4500,
@@ -382,7 +384,11 @@ cdef class Compliance:
         cdef double excess[3]
         cdef double change[3]
         cdef double force = max(self.row.force, TUNING.search_force)
+        cdef double sprung = dot(self.row.sprung, self.row.sprung)
         across(self.push, self.row.direction, excess)
+        if sprung:
+            sprung = clamp(dot(excess, self.row.sprung) / sprung, 0, TUNING.most_sprung)
+            add(excess, self.row.sprung, -sprung)
         shorten(excess, self.lightest / 2)
         add(excess, self.row.direction, along)
         if not self.is_pressing:

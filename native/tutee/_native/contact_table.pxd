@@ -28,6 +28,7 @@ cdef struct ContactRow:
     double depth  # metres to the end of an insertion, or along the whole of a guide
     double seat  # metres by which the end may come early; on a guide, 0 until it is so near
     double aside[3]  # of an insertion: metres across to the hole, if the path slides into it
+    double sprung[3]  # on a guide: newtons across `direction` that hold an earlier stroke
     double max_rate  # of the phase, per second
     double keeps_offset  # whether it is still beside the contact that it had
     double give[3]  # metres by which a push may move the tool along each axis

@@ -15,7 +15,7 @@ from tutee.arrays import Array
 from tutee.motion import Skill, reach
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact
-from tutee.motion.curves import lengths
+from tutee.motion.curves import interpolate, lengths
 from tutee.motion.tool_path import MOST_ROWS, ToolPath, across, stretches, unit
 from tutee.planning.plan import MotionPlan, MotionStep
 from tutee.planning.planner import Planner
@@ -39,6 +39,7 @@ class Tuning:
     guided_speed: float = 15.0  # at most, in landing speeds: no path matches its guide exactly
     end_stop: float = 0.012  # of a guide's last stretch, in which it may end early
     stop_share: float = 0.7  # of its force, that meeting that end may add
+    corner: float = 0.6  # the cosine of the turn in a guide that ends a stroke
     same_turn: float = 0.1  # radians from its start, within which a tool may hold the guide
     braking: float = 1.5  # by how much the pace falls in a second, before a slow stretch
     landing_pace: float = 0.15  # at the taught landing, where the clock may have to wait
@@ -254,6 +255,7 @@ class _Table:
             speed = 3 * self.landing_speed(TUNING.insertion_force)
             self._limit(where, lengths(path.steps[where]), speed)
             return
+        self._hold_strokes(where)
         before = slice(max(path.away(where.start, EARLIEST, -1), self._free_from), where.start)
         self._rows[before] = rows[0]
         self._rows["direction"][before] = path.headings[before]
@@ -265,11 +267,24 @@ class _Table:
         places = path.places[where]
         opened = lengths(places - places[0])
         early = min(TUNING.end_stop, opened.max() / 3)
-        may_stop = (opened > opened.max() - early) | (lengths(places - places[-1]) < early)
+        may_stop = lengths(places - places[[opened.argmax(), -1], None]).min(axis=0) < early
         may_stop[: np.argmax(opened > early)] = False
         rows["depth"], rows["seat"] = opened.max(), early * may_stop
         speed = self.landing_speed(TUNING.stop_share * force)
         self._limit(where, lengths(path.steps[where]) * may_stop, speed)
+
+    def _hold_strokes(self, where: slice) -> None:
+        """Past a corner, what resisted the last stroke may be a spring, as in a lever that must
+        stay down while its door is pulled. To yield to that would undo the stroke."""
+        rows, places, travel = self._rows[where], self._path.places[where], self._path.travel[where]
+        came = unit(places - interpolate(travel - EARLIEST, travel, places))
+        goes = unit(interpolate(travel + EARLIEST, travel, places) - places)
+        cosines = (came * goes).sum(axis=1)
+        is_inside = (travel > travel[0] + 2 * EARLIEST) & (travel < travel[-1] - EARLIEST)
+        for corner in stretches(is_inside & (cosines < TUNING.corner)):
+            sharpest = corner.start + int(cosines[corner].argmin())
+            stroke = came[sharpest] * rows["force"][corner.start : sharpest + 1].max()
+            rows["sprung"][corner.start :] = across(stroke, rows["direction"][corner.start :])
 
     def _add_departure(self, last: int, is_surface: bool) -> None:
         """Contact is expected a little further, and the offset lasts until the tool is clear."""
