@@ -265,7 +265,7 @@ class _FrameLearner:
             if shape.symmetry == 1 or symmetry == 1:
                 own = msgspec.structs.replace(shape, symmetry=symmetry * shape.symmetry)
                 turned = poses.nearest_equivalent(seen, as_first, own.symmetry)
-                # Signed as the wrist went, so that their mean lies within the range that it covered.
+                # Signed as the wrist went, so that their mean lies in the range that it covered.
                 sides = np.where((turned * as_first)[:, 3:].sum(axis=1, keepdims=True) < 0, -1, 1)
                 turned = np.hstack([turned[:, :3], sides * turned[:, 3:]])
                 views = poses.compose(poses.invert(turned), tool)

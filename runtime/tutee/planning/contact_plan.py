@@ -267,7 +267,8 @@ class _Table:
         places = path.places[where]
         opened = lengths(places - places[0])
         early = min(TUNING.end_stop, opened.max() / 3)
-        may_stop = lengths(places - places[[opened.argmax(), -1], None]).min(axis=0) < early
+        stops = places[[int(opened.argmax()), -1]]
+        may_stop = lengths(places - stops[:, None]).min(axis=0) < early
         may_stop[: np.argmax(opened > early)] = False
         rows["depth"], rows["seat"] = opened.max(), early * may_stop
         speed = self.landing_speed(TUNING.stop_share * force)
