@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from tests.support.spheres import placed_spheres
 from tutee.planning.body_model import BodyModel
 from tutee.planning.route_search import RouteSearch
 from tutee.planning.scene_model import SceneModel, Thing, with_opening
@@ -73,7 +72,7 @@ def signed_distances(shape, points):
 
 
 def true_overlaps(model, position):
-    placed = placed_spheres(model.body.body, position)
+    placed = model.body.body.placed_spheres(position)
     overlaps = np.zeros(model.allowed.shape)
     for row, (kind, name) in enumerate(model.things):
         for column, spheres in enumerate(placed.values()):

@@ -13,7 +13,7 @@ from tests.robots.stepper import Stepper
 from tests.support import planning_problems
 from tests.support.arms import BUILTIN, FIVE_JOINTS, HOME, SEVEN_JOINTS
 from tests.support.mesh_oracle import MeshOracle
-from tests.support.spheres import contains, placed_spheres, points_on, touching
+from tests.support.spheres import contains, points_on, touching
 from tests.world.test_read_body import ARM, write
 from tutee import Client
 from tutee._native.shared_memory import Opcode
@@ -42,7 +42,7 @@ def bridged(urdf, **settings):
 
 
 def all_spheres(body, positions):
-    return np.vstack(list(placed_spheres(body, positions).values()))
+    return np.vstack(list(body.placed_spheres(positions).values()))
 
 
 def past_the_tool(arm, positions, opening=0.0):
@@ -80,11 +80,11 @@ def test_the_frankas_shapes_contain_the_fr3_and_the_panda(tmp_path):
     data = mujoco.MjData(model)
     data.qpos = [*q, 0.01, 0.01]
     mujoco.mj_kinematics(model, data)
-    parts = list(placed_spheres(body, [*q, 0.25]).values())
+    parts = list(body.placed_spheres([*q, 0.25]).values())
     for geom in range(model.ngeom):
         assert contains(parts[model.geom_bodyid[geom] - 2], geom_points(model, data, geom)).all()
     meshes = MeshOracle(*planning_problems.panda()).triangles(q)
-    parts = placed_spheres(body, [*q, 0.065 / 0.04]).values()
+    parts = body.placed_spheres([*q, 0.065 / 0.04]).values()
     for spheres, mesh in zip(parts, meshes.values(), strict=True):
         assert contains(spheres, points_on(mesh)).all()
 
@@ -123,7 +123,7 @@ def test_the_so101s_shapes_contain_its_meshes_and_leave_room_for_a_cube(tmp_path
     data = mujoco.MjData(model)
     data.qpos = [*q, np.radians(23)]
     mujoco.mj_kinematics(model, data)
-    parts = list(placed_spheres(body, [*q, 0.3]).values())
+    parts = list(body.placed_spheres([*q, 0.3]).values())
     for geom in np.flatnonzero(model.geom_group == 2):  # the visuals, which leave nothing out
         corners = geom_points(model, data, geom)[::5]
         assert contains(parts[model.geom_bodyid[geom] - 1], corners).all()
@@ -168,7 +168,7 @@ def test_a_mujoco_body_keeps_the_models_exclusions_and_is_guessed_if_nothing_col
 
 
 def finger_places(body, opening):
-    placed = placed_spheres(body, [0, -1, opening])
+    placed = body.placed_spheres([0, -1, opening])
     return [placed[side][:, 1] + 5 for side in ("left", "right")]
 
 
@@ -186,7 +186,7 @@ def test_a_urdfs_fingers_open_away_from_each_other(inwards, tmp_path):
 
 def test_fingers_that_nothing_reports_fill_their_travel_and_a_named_stroke_is_followed(tmp_path):
     arm = bridged(urdf := write(tmp_path), tool="hand", joints=["bend", "pan"])
-    left = placed_spheres(arm.body(), [0, -1])["left"]
+    left = arm.body().placed_spheres([0, -1])["left"]
     assert contains(left, np.linspace([20.005, -4.99, 1.33], [20.005, -4.96, 1.33], 200)).all()
     assert left[:, 3].max() < 0.007
     body = UrdfArmSettings().body(arm.robot, str(urdf), {"right": (-0.03, -0.02)})

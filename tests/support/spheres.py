@@ -3,9 +3,6 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from tutee.world import poses
-from tutee.world.body import BASE_FRAME
-
 
 def contains(spheres, points):
     """Whether each point is in some sphere. A fourth coordinate makes all the radii equal."""
@@ -31,7 +28,7 @@ def points_on(triangles, count=3000):
 
 def touching(body, positions):
     """The names of the pairs of parts that must keep apart, and do not."""
-    placed = list(placed_spheres(body, positions).values())
+    placed = list(body.placed_spheres(positions).values())
     pairs = [(i, j) for i, j in body.pairs if _overlap(placed[i], placed[j])]
     return [(body.parts[i].name, body.parts[j].name) for i, j in pairs]
 
@@ -41,19 +38,3 @@ def _overlap(first, second):
     first = first[np.linalg.norm(first[:, :3] - first[:, :3].clip(low, high), axis=1) < first[:, 3]]
     gaps = np.linalg.norm(first[:, None, :3] - second[:, :3], axis=2) - first[:, 3:] - second[:, 3]
     return bool((gaps < 0).any())
-
-
-def placed_spheres(body, positions):
-    """Each part's spheres in the base frame, by its name."""
-    placed = {BASE_FRAME: np.array(poses.IDENTITY)}
-    for index, frame in enumerate(body.frames):
-        way = frame.axis * (frame.offset + frame.scale * positions[frame.column])
-        turn = poses.from_rotation_vectors(way * (not frame.slides))
-        origin = poses.compose(placed[frame.parent], frame.origin)
-        placed[index] = poses.compose(origin, np.concatenate([way * frame.slides, turn]))
-    return {
-        part.name: np.column_stack(
-            [poses.transform(placed[part.frame], part.spheres[:, :3]), part.spheres[:, 3]]
-        )
-        for part in body.parts
-    }

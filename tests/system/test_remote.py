@@ -77,7 +77,7 @@ def test_each_role_may_call_only_what_is_its_own(daemon):
     assert allowed("operator") == methods.keys()
     assert allowed("viewer") == anyone | {n for n in methods if methods[n]["access"] == "view"}
     assert "world.publish" in (sensing := allowed("sensor"))
-    assert {name for name in sensing if not name.startswith("world.")} == anyone
+    assert {name for name in sensing if not name.startswith("world.")} == {*anyone, "camera.see"}
     assert not [name for name in methods if name.startswith("key")]
     with daemon.remote("sensor") as sensor:
         assert code_of(sensor.events) == "forbidden"

@@ -9,7 +9,7 @@ import trimesh
 
 from tests.support.mesh_oracle import MeshOracle
 from tests.support.planning_problems import panda, random_positions
-from tests.support.spheres import contains, placed_spheres, points_on
+from tests.support.spheres import contains, points_on
 from tutee.errors import InputError
 from tutee.world.shapes import read_body
 from tutee.world.shapes.mesh_files import read_triangles
@@ -96,7 +96,7 @@ def pair_names(body):
 def test_every_way_to_name_a_mesh_gives_the_shape_that_pin_reads(mesh, file, scale, tmp_path):
     expected = MeshOracle(write(tmp_path / "plain"), JOINTS).triangles([0.4, 5.0])["upper"]
     body = read_body(write(tmp_path, mesh.replace("FOLDER", str(tmp_path)), file, scale), JOINTS)
-    spheres = placed_spheres(body, [0.4, 5.0])["upper"]
+    spheres = body.placed_spheres([0.4, 5.0])["upper"]
     assert contains(spheres, points_on(expected)).all()
     assert spheres[:, 2].max() < expected[..., 2].max()
 
@@ -108,7 +108,7 @@ def test_other_joints_rest_at_their_nearest_limit_and_a_mimic_follows(tmp_path):
     assert (len(at_rest.frames), len(moving.frames)) == (2, 4)
     assert (at_rest.lower.tolist(), at_rest.upper.tolist()) == ([-2, -np.inf], [2, np.inf])
     for body, positions, gap in ((at_rest, [0, 0], 0.02), (moving, [0, 0, 0.03], 0.06)):
-        placed = placed_spheres(body, positions)
+        placed = body.placed_spheres(positions)
         assert np.linalg.norm(placed["left"] - placed["right"]) == pytest.approx(gap)
 
 
@@ -193,7 +193,7 @@ def test_the_pandas_spheres_contain_its_meshes(monkeypatch):
     monkeypatch.undo()  # the usual cache, which other tests of this arm share
     body, oracle = read_body(*panda()), MeshOracle(*panda())
     (q,) = random_positions(oracle, np.random.default_rng(0), 1)
-    placed, meshes = placed_spheres(body, q), oracle.triangles(q)
+    placed, meshes = body.placed_spheres(q), oracle.triangles(q)
     assert placed.keys() == meshes.keys()
     assert all(contains(placed[link], points_on(meshes[link])).all() for link in meshes)
     assert len(body.pairs) == len(oracle.shapes.collisionPairs)

@@ -36,7 +36,8 @@ class Key(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return True
         if self.role == "viewer":
             return method.access == Access.VIEW
-        return method.name.startswith("world.") and method.access != Access.OPERATE
+        views_world = method.access == Access.VIEW and method.name.startswith("world.")
+        return views_world or method.access == Access.SENSE
 
     @property
     def may_watch(self) -> bool:

@@ -24,7 +24,7 @@ from tutee.text import escaped, escaped_lines
 # The modules that hold commands, under their headings in `tutee --help`.
 TOPICS = {
     "The daemon": ("demo", "service", "console"),
-    "The arm": ("robot", "speech"),
+    "The arm": ("robot", "speech", "camera"),
     "Skills": ("skills", "history", "import_export", "practise"),
     "Decisions and jobs": ("task", "feedback", "teacher", "plan", "study"),
     "Setting up, and upkeep": ("host", "so101", "keys", "backups", "metrics"),

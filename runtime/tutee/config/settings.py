@@ -15,6 +15,8 @@ LONGEST_FILE = 1_000_000  # characters
 
 Metres = Annotated[float, Meta(ge=-100, le=100)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Edge = Annotated[float, Meta(ge=0.002, le=2)]  # metres
+Side = Annotated[int, Meta(ge=120, le=4096)]  # pixels
 Span = tuple[Metres, Metres]
 
 
@@ -89,6 +91,36 @@ class SpeechSettings(Section, frozen=True):
         return "" if self.microphone else None
 
 
+class TagSettings(Section, frozen=True):
+    number: Annotated[int, Meta(ge=1, le=10_000)]
+    edge: Edge | None = None
+    size: tuple[Edge, Edge, Edge] | None = None  # of the thing, whose top the tag is the middle of
+
+
+class CameraSettings(Section, frozen=True):
+    source: Annotated[int, Meta(ge=0, le=255)] | str | None = None
+    size: tuple[Side, Side] = (640, 480)
+    rate: Annotated[float, Meta(ge=2, le=30)] = 4.0  # frames a second, at most
+    depth: bool = False  # of a MuJoCo camera
+    table: Metres | None = None
+    model: str | bool = True
+    tag_family: str = "APRILTAG_36h11"
+    tag_edge: Edge = 0.05
+    tags: dict[Annotated[str, Meta(min_length=1, max_length=100)], TagSettings] = {}
+
+    @property
+    def simulated(self) -> str | None:
+        """The name of its camera in the robot's MuJoCo model."""
+        kind, colon, name = str(self.source).partition(":")
+        return name if colon and kind == "mujoco" else None
+
+    def located(self, folders: Folders) -> "CameraSettings":
+        source = self.source
+        if isinstance(source, str) and self.simulated is None:
+            source = str(folders.locate(source))
+        return structs.replace(self, source=source, model=_located(self.model, folders))
+
+
 def _located(model: str | bool, folders: Folders) -> str | bool:
     return str(folders.locate(model)) if isinstance(model, str) else model
 
@@ -100,14 +132,14 @@ class Settings(Section, frozen=True):
     workspace: WorkspaceSettings = field(default_factory=WorkspaceSettings)
     api: ApiSettings = field(default_factory=ApiSettings)
     speech: SpeechSettings = field(default_factory=SpeechSettings)
+    camera: CameraSettings = field(default_factory=CameraSettings)
 
     def simulated(self) -> "Settings":
-        """With the built-in arm. Another robot's keys, limits and workspace do not apply to it."""
+        """With the built-in arm. Another's keys, limits, workspace and camera do not apply."""
         if self.robot.get("driver", "builtin") == "builtin":
             return structs.replace(self, robot={**self.robot, "driver": "builtin"})
-        return structs.replace(
-            self, robot={"driver": "builtin"}, limits=LimitSettings(), workspace=WorkspaceSettings()
-        )
+        others = {"limits": LimitSettings(), "workspace": WorkspaceSettings()}
+        return structs.replace(self, robot={"driver": "builtin"}, camera=CameraSettings(), **others)
 
 
 S = TypeVar("S", bound=Section)

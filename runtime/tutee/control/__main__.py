@@ -92,7 +92,7 @@ def main(service: Channel) -> None:
     advice = realtime.ADVICE if lacks_rights else ""
     layout = scene.layout if (scene := driver.scene) else None
     if scene:
-        send(ObjectPoses(scene.poses()))
+        send(ObjectPoses(scene.poses(), scene.appearance()))
     send(ControlStarted(robot, fifo, locked, advice, encode_body(body), layout))
     if scene:
         threading.Thread(target=feed_scene, args=(scene, requests, send), daemon=True).start()

@@ -33,6 +33,7 @@ class DriverHealth(Struct, tag=True):
 
 class ObjectPoses(Struct, tag=True):
     poses: Poses
+    appearance: bytes
     answers: int | None = None  # the number of an `Arrange`
 
 

@@ -17,14 +17,16 @@ def feed_scene(
     scene: SimulatedScene, requests: queue.SimpleQueue[Arrange], send: Callable[[ObjectPoses], None]
 ) -> None:
     """Runs for the life of the process, on a thread of its own."""
+    has_news = scene.layout.objects or scene.appearance()
     while True:
         try:
-            request = requests.get(timeout=PERIOD if scene.layout.objects else None)
+            request = requests.get(timeout=PERIOD if has_news else None)
         except queue.Empty:
-            send(ObjectPoses(scene.poses()))
+            send(ObjectPoses(scene.poses(), scene.appearance()))
             continue
         scene.arrange(request.objects, request.reset)
-        send(ObjectPoses(_settled(scene) if request.reset else scene.poses(), request.number))
+        poses = _settled(scene) if request.reset else scene.poses()
+        send(ObjectPoses(poses, scene.appearance(), request.number))
 
 
 def _settled(scene: SimulatedScene) -> Poses:

@@ -28,6 +28,7 @@ from tutee.speech.model_folder import check_model
 from tutee.store.checking import damage_in
 from tutee.store.errors import REMEDY
 from tutee.store.trials import Trials
+from tutee.vision import check_extra
 
 TRIAL_TICKS = 1000
 LATE = 0.5  # of a tick's period, at the 99th percentile
@@ -72,6 +73,7 @@ class Doctor:
             "jitter": self._jitter,
             "model": self._model,
             "microphone": self._microphone,
+            "camera": self._camera,
             "store": self._store,
             "disk": self._disk,
         }
@@ -82,7 +84,9 @@ class Doctor:
         except (_NotHereError, PermissionError):
             return ELSEWHERE
         except TuteeError as error:
-            return _from_sentences("warn" if name in ("model", "microphone") else "fail", error)
+            return _from_sentences(
+                "warn" if name in ("model", "microphone", "camera") else "fail", error
+            )
 
     @property
     def _here(self) -> Folders:
@@ -207,6 +211,17 @@ class Doctor:
             remedy = "Unmute it with `alsamixer`, or name another in [speech] microphone."
             return Finding("warn", f'"{device.name}" gives only silence.', remedy)
         return Finding("ok", f'"{device.name}" gives sound, at {max(levels):.0f} dB.')
+
+    def _camera(self) -> Finding:
+        status = self._daemon.call("camera.status") if self._status else None
+        if not (status and status["is_on"]):
+            if self._settings.camera.source is None:
+                return Finding("skip", "No [camera] source is set.")
+            check_extra()
+            return Finding("skip", "The camera is checked while the daemon runs.")
+        if status["problem"]:
+            return _from_sentences("warn", status["problem"])
+        return Finding("ok", "The camera gives frames of {} × {}.".format(*status["size"]))
 
     def _store(self) -> Finding:
         store = self._here.store

@@ -19,6 +19,7 @@ from tutee.config.settings import Settings, load_settings
 from tutee.errors import TuteeError
 from tutee.speech.hub_models import EMBEDDINGS, TRANSCRIBER
 from tutee.store.copies import snapshot
+from tutee.vision.model import DINO
 
 NAME = "tutee"  # of the unit, the user and the group
 UNIT_FILE = Path("/etc/systemd/system/tutee.service")
@@ -89,6 +90,8 @@ class Installer:
             "speech.transcriber": settings.speech.transcriber,
             "speech.embeddings": settings.speech.embeddings,
             "speech.sentences": settings.speech.sentences,
+            "camera.model": settings.camera.model,
+            "camera.source": settings.camera.source,
         }
         for key, value in named.items():
             source = self._private_file(value) if isinstance(value, str) else None
@@ -125,7 +128,8 @@ class Installer:
             "speech model": (settings.speech.model_folder(theirs), ours.data / "vosk-model"),
         }
         hub = Path(os.environ.get("HF_HUB_CACHE") or self._person.home / ".cache/huggingface/hub")
-        for what, model in (("transcriber", TRANSCRIBER), ("embeddings", EMBEDDINGS)):
+        models = {"transcriber": TRANSCRIBER, "embeddings": EMBEDDINGS, "camera model": DINO}
+        for what, model in models.items():
             wanted[what] = hub / model.cache_name, ours.data / model.cache_name
         if settings.speech.model:  # that one came with the configuration
             del wanted["speech model"]

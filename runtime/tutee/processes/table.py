@@ -44,4 +44,21 @@ SPEECH = ProcessConfig(
     stable_after=2.0,
 )
 
-PROCESSES = (CONTROL, SPEECH)
+CAMERA = ProcessConfig(
+    name="camera",
+    module="tutee.vision",
+    environment={
+        "OPENBLAS_NUM_THREADS": "1",
+        "LP_NUM_THREADS": "0",  # of the software renderer
+        "OPENCV_IO_MAX_IMAGE_PIXELS": str(4096**2),
+        "OPENCV_LOG_LEVEL": "SILENT",
+    },
+    heartbeat_timeout=8.0,  # a USB camera can take five seconds to start
+    start_timeout=30.0,
+    busy_timeout=120.0,  # to go through every lesson again
+    exit_timeout=0.0,
+    restart_delays=(0.3, 1.0, 3.0),
+    stable_after=5.0,
+)
+
+PROCESSES = (CONTROL, SPEECH, CAMERA)

@@ -17,6 +17,22 @@ from tutee.world import poses
 PLACEMENTS = "body_pos", "body_quat", "geom_pos", "geom_quat", "site_pos", "site_quat"
 
 
+def _appearance(model: Any, data: Any) -> list[Array]:
+    return [data.qpos, data.mocap_pos, data.mocap_quat, *(getattr(model, n) for n in PLACEMENTS)]
+
+
+def set_appearance(model: Any, data: Any, appearance: bytes) -> None:
+    """Poses a copy of a model as `MujocoScene.appearance` has it."""
+    arrays = _appearance(model, data)
+    parts = np.split(np.frombuffer(appearance), np.cumsum([each.size for each in arrays]))
+    for array, values in zip(arrays, parts, strict=False):
+        array.flat[:] = values
+    model.geom_sameframe[model.geom_bodyid == 0] = 0  # those of the world may have been moved
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_camlight(model, data)
+
+
 class MujocoScene:
     """Owns where the model's fixed things began. Whoever steps the simulation holds `lock`."""
 
@@ -36,6 +52,11 @@ class MujocoScene:
                 [self._frame(*each[:2]) for each in self._anchors.values()], (-1, 7)
             )
         return dict(zip(self._anchors, poses.compose(frames, self._offsets).tolist(), strict=True))
+
+    def appearance(self) -> bytes:
+        with self.lock:
+            arrays = _appearance(self._model, self._data) if self._model.ncam else []
+            return b"".join(each.tobytes() for each in arrays)
 
     def arrange(self, objects: Poses, reset: bool) -> None:
         with self.lock:

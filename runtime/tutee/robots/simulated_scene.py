@@ -33,6 +33,9 @@ class SimulatedScene(Protocol):
     def poses(self) -> Poses:
         """Of every object in the layout."""
 
+    def appearance(self) -> bytes:
+        """What another process needs to render it. Nothing if the model has no camera."""
+
     def arrange(self, objects: Poses, reset: bool) -> None:
         """Puts these objects at these poses, at rest. With `reset`, the arm and everything else
         first go back to their start; the arm is disabled then."""

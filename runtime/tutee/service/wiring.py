@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tutee.service.arm import wiring as arm_layer
 from tutee.service.arm.control import Control
+from tutee.service.camera import wiring as camera_layer
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue import wiring as dialogue_layer
@@ -22,6 +23,7 @@ from tutee.world.scene import Obstacle
 class Service:
     core: Core
     arm: arm_layer.Arm
+    camera: camera_layer.Camera
     skills: skills_layer.Skills
     tasks: tasks_layer.Tasks
     dialogue: dialogue_layer.Dialogue
@@ -41,6 +43,7 @@ async def build(
     plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
 
     arm = arm_layer.build(core, control, unstored_obstacles)
+    camera = camera_layer.build(core, arm)
     skills = await skills_layer.build(
         core, arm, language.stop_words, {"macro": plan_library.steps}, plan_library.taught_areas
     )
@@ -51,8 +54,8 @@ async def build(
     followers = (plan_library.follow_rename, tasks.registry.refuse_rename, phrasings.follow_rename)
     renamer = SkillRenamer(skills.library, storage, followers)
     dialogue = dialogue_layer.build(
-        core, arm, skills, plans, tasks, history, language, phrasings, renamer
+        core, arm, camera, skills, plans, tasks, history, language, phrasings, renamer
     )
 
     core.expose(log, history, renamer)
-    return Service(core, arm, skills, tasks, dialogue, log)
+    return Service(core, arm, camera, skills, tasks, dialogue, log)

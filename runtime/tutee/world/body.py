@@ -1,9 +1,13 @@
 """The shape of an arm: a tree of joints, and the spheres that each of them carries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from tutee.arrays import Array
+from tutee.world import poses
 
 BASE_FRAME = -1  # the index of the frame that never moves
 MAX_FRAMES = 32
@@ -47,3 +51,18 @@ class Body:
     lower: Array  # (joints,) the range of the arm's joints
     upper: Array
     source: Source = "kinematics"
+
+    def placed_spheres(self, positions: Sequence[float]) -> dict[str, Array]:
+        """Each part's spheres in the base frame, by its name."""
+        placed = {BASE_FRAME: np.array(poses.IDENTITY)}
+        for index, frame in enumerate(self.frames):
+            way = frame.axis * (frame.offset + frame.scale * positions[frame.column])
+            turn = poses.from_rotation_vectors(way * (not frame.slides))
+            origin = poses.compose(placed[frame.parent], frame.origin)
+            placed[index] = poses.compose(origin, np.concatenate([way * frame.slides, turn]))
+        return {
+            part.name: np.column_stack(
+                [poses.transform(placed[part.frame], part.spheres[:, :3]), part.spheres[:, 3]]
+            )
+            for part in self.parts
+        }

@@ -72,6 +72,7 @@ class Control:
         self._supervisor = supervisor
         self._process = ControlProcess(settings, lock_fd, self._lose, self._take_poses)
         self.object_poses: Poses | None = None
+        self.appearance = b""  # of a simulator, for a camera to render
         self._arranging: dict[int, asyncio.Future[Poses]] = {}
         self._arrangements = count()
         self.condition = RobotCondition("disabled", EVENTS[Event.BOOTED][1])
@@ -303,11 +304,11 @@ class Control:
         for answer in self._arranging.values():
             if not answer.done():
                 answer.set_exception(_control_lost())
-        self.object_poses = None
+        self.object_poses, self.appearance = None, b""
         self._events.publish(SimulatorPoses(None))
 
     def _take_poses(self, report: ObjectPoses) -> None:
-        self.object_poses = report.poses
+        self.object_poses, self.appearance = report.poses, report.appearance
         self._events.publish(SimulatorPoses(report.poses))
         if report.answers in self._arranging and not self._arranging[report.answers].done():
             self._arranging[report.answers].set_result(report.poses)

@@ -28,10 +28,13 @@ class SimulatorScene:
 
     Objects are published as `fixed`, since the simulator never loses sight of one. They are
     forgotten when it ends. A client that publishes one of their names takes that object over.
+    If the robot sees the scene through a simulated camera, none is published.
     """
 
-    def __init__(self, control: Control, surroundings: Surroundings, events: Events) -> None:
-        self._control, self._surroundings = control, surroundings
+    def __init__(
+        self, control: Control, surroundings: Surroundings, events: Events, has_camera: bool
+    ) -> None:
+        self._control, self._surroundings, self._has_camera = control, surroundings, has_camera
         self._published: dict[str, Sighting] = {}
         self._layout: Layout | None = None
         events.subscribe(SimulatorPoses, lambda event: self._show(event.poses))
@@ -50,9 +53,10 @@ class SimulatorScene:
             self._show(now)
 
     @method("sim.place")
-    async def place(self, objects: Objects) -> None:
-        """Moves objects of a MuJoCo scene to these poses at once, even during a run."""
-        await self._control.arrange_scene(self._checked(objects), reset=False)
+    async def place(self, objects: Objects) -> Poses:
+        """Moves objects of a MuJoCo scene to these poses at once, even during a run. Gives the
+        true poses of all of them."""
+        return await self._control.arrange_scene(self._checked(objects), reset=False)
 
     def _checked(self, objects: dict[str, list[float]]) -> Poses:
         if not (layout := self._control.started.scene):
@@ -82,6 +86,8 @@ class SimulatorScene:
         if not self._layout:
             self._layout = layout
             self._surroundings.set_simulated_obstacles(layout.obstacles)
+        if self._has_camera:
+            return
         oldest = set(islice(self._published, REFRESHED))
         for name in filter(now.__contains__, layout.objects):
             before, present = self._published.get(name), self._surroundings.world.objects.get(name)

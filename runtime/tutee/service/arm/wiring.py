@@ -59,7 +59,8 @@ def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle])
         streaming,
     )
     core.expose(Reaching(executor, planner, surroundings))
-    core.expose(SimulatorScene(control, surroundings, events))
+    has_camera = core.settings.camera.simulated is not None
+    core.expose(SimulatorScene(control, surroundings, events, has_camera))
     return Arm(
         control, planner, surroundings, gripper, executor, commands, places, moves, guarded_moves
     )

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from tutee.service.arm.control import Stopped
 from tutee.service.arm.wiring import Arm
+from tutee.service.camera.wiring import Camera
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue.clarification import Clarification
 from tutee.service.dialogue.conversation import Conversation
+from tutee.service.dialogue.handlers.camera import CameraHandler
 from tutee.service.dialogue.handlers.motion import MotionHandler
 from tutee.service.dialogue.handlers.objects import ObjectHandler
 from tutee.service.dialogue.handlers.plans import PlanHandler
@@ -38,6 +40,7 @@ class Dialogue:
 def build(
     core: Core,
     arm: Arm,
+    camera: Camera,
     skills: Skills,
     plans: Plans,
     tasks: Tasks,
@@ -106,14 +109,22 @@ def build(
         skills.commands,
         lambda: bool(plans.demonstrations.showing),
     )
+    handlers = (
+        plan,
+        practice,
+        objects,
+        task,
+        teaching,
+        motion,
+        CameraHandler(asking, end_guiding, camera),
+        queries,
+    )
     events.subscribe(Stopped, plan.on_stop)
     routing = Routing(
         reply,
         control,
         answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
-        request_handlers=[
-            x.handle for x in (plan, practice, objects, task, teaching, motion, queries)
-        ],
+        request_handlers=[each.handle for each in handlers],
     )
     clarification = Clarification(
         language,

@@ -140,6 +140,18 @@ class RememberPlace(_Intent, frozen=True, tag="remember_place"):
     name: str
 
 
+class ShowThing(_Intent, frozen=True, tag="show_thing"):
+    name: str
+
+
+class ShowTable(_Intent, frozen=True, tag="show_table"):
+    pass
+
+
+class CalibrateCamera(_Intent, frozen=True, tag="calibrate_camera"):
+    pass
+
+
 Step = Gripper | Move | Touch | RunSkill | GoTo | Put | Wait | SetSignal
 STEP_KINDS = tuple(map(_kind, get_args(Step)))
 
@@ -411,7 +423,10 @@ Intent = (
     | Signal
     | AskMeaning
     | DemonstratePlan
+    | CalibrateCamera
+    | ShowTable
     | SetTeacher
+    | ShowThing
     | RememberPlace
     | Spell
     | NameSkill
@@ -422,7 +437,7 @@ Intent = (
 KINDS: dict[str, type[Intent]] = {_kind(kind): kind for kind in get_args(Intent)}
 LOOSE_ORDERS = (RunSkill, GoTo, Put)  # can be asked for in one's own words
 NAME_GIVING = (NameSkill, Spell, RememberPlace, DefinePlan, DemonstratePlan, SetTeacher)
-NAMING = (*NAME_GIVING, AddPhrasing, Signal, AskMeaning)  # hold new words
+NAMING = (*NAME_GIVING, AddPhrasing, Signal, AskMeaning, ShowThing)  # hold new words
 
 # What the parts of a sentence can make.
 RECORDS: dict[str, type[Struct]] = {

@@ -1,0 +1,1 @@
+"""The camera: what it sees, what it is shown, and its calibration."""

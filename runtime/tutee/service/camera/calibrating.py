@@ -1,0 +1,152 @@
+"""Calibrates the camera: the arm shows it a tag in several poses."""
+
+import asyncio
+import time
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from tutee.arrays import Array
+from tutee.errors import InputError, TuteeError
+from tutee.planning import JointGoal, Planner
+from tutee.protocol.methods import MotionToken, method
+from tutee.protocol.types import Number, Point, Pose
+from tutee.service.arm.control import Control
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.run import MotionFailedError, Run, Started
+from tutee.service.camera.sight import CAMERA, Sight
+from tutee.service.core.questions import Question
+from tutee.service.core.storage import Storage
+from tutee.vision import messages
+from tutee.vision.messages import Calibration, TagView
+from tutee.world import poses
+
+SPAN = 0.14  # of the arm's reach, that the tool goes to each side
+TILT = 0.3  # radians
+FARTHEST = 0.8  # radians that a joint may go from the start, so that no elbow or wrist flips
+SETTLING = 0.3  # seconds at rest before a view
+PATIENCE, RETRY = 5.0, 0.1  # seconds, for a frame from `camera.see`
+# Each view as x, y and z in spans, and a turn about x, y and z in tilts. None is below the start,
+# since nothing on the table can be seen yet. Each is near the one before it.
+_ROUND = np.array(
+    [
+        [1, 0, 0, 0, 1, 0],
+        [1, 1, 0, -1, 0, 1],
+        [0, 1, 0, 1, 0, 0],
+        [-1, 1, 0, 0, -1, -1],
+        [-1, 0, 0, -1, 0, 0],
+        [-1, -1, 0, 0, 1, 1],
+        [0, -1, 0, 0, -1, 0],
+        [1, -1, 0, 1, 0, -1],
+        [0.7, -0.7, 0.8, -0.7, -0.7, 0],
+        [0.7, 0.7, 1.4, 0.7, -0.7, -1],
+        [-0.7, 0.7, 0.8, 0.7, 0.7, 0],
+        [-0.7, -0.7, 1.4, -0.7, 0.7, 1],
+        [0, 0, 1.4, 0, 0, -1],
+    ]
+)
+VIEWS = np.r_[_ROUND, _ROUND[::-1] * [1, 1, 1, -1, -1, -1]]  # and back, tilted the other way
+
+Corners = list[list[float]]
+Side = Annotated[int, Meta(ge=16, le=4096)]
+
+
+class Calibrating:
+    def __init__(
+        self, sight: Sight, control: Control, executor: Executor, planner: Planner, storage: Storage
+    ) -> None:
+        self._sight, self._control, self._executor = sight, control, executor
+        self._kinematics, self._storage = planner.kinematics, storage.own
+
+    @method("camera.calibrate")
+    async def start(self, *, token: MotionToken) -> Started:
+        """After a yes, moves the tag that the arm holds through poses round where it is, and fits
+        the camera's lens and pose. The run's notes give the error. A poor fit is not kept."""
+        if not await self._view(-np.inf, is_first=True):
+            raise InputError(
+                "The camera does not see tag 0. Print it (`tutee camera tag`), fix it on stiff "
+                "card, and have the arm hold it 10 cm above the table, facing the camera.",
+                "no_tag",
+            )
+        return await self._executor.start(token, "calibrating the camera", self._calibrate)
+
+    @method("camera.place")
+    async def place(
+        self,
+        matrix: tuple[Point, Point, Point],
+        pose: Pose,
+        size: tuple[Side, Side],
+        distortion: Annotated[list[Number], Meta(max_length=5)] = [],  # noqa: B006
+    ) -> None:
+        """Sets a calibration that was made elsewhere: OpenCV's intrinsics, the camera's pose in the
+        base frame with OpenCV's axes, and the pictures' width and height."""
+        if min(matrix[0][0], matrix[1][1]) <= 0:
+            raise InputError("`matrix` needs focal lengths above zero, in pixels.", "bad_params")
+        checked = poses.as_pose(pose, "The camera's pose").tolist()
+        await self._store(Calibration([*matrix], checked, distortion, size), b"")
+
+    async def _calibrate(self, run: Run) -> None:
+        span, executor = SPAN * self._kinematics.reach, self._executor
+        reason = (
+            f"The tool will go up to {100 * span:.0f} cm to each side and "
+            f"{100 * span * VIEWS[:, 2].max():.0f} cm up, and tilt by {np.degrees(TILT):.0f}°."
+        )
+        await executor.ask(run, Question(text=f"{reason} Is that space clear?", reason=reason))
+        start, views = self._control.latest.commanded, []
+        for goal in (*filter(len, map(partial(self._goal, start, span), VIEWS)), start):
+            try:
+                plan = await executor.plan(partial(_steps_to, goal))
+            except InputError:  # a pose that the scene does not allow
+                continue
+            if not (plan.widest_route and plan.widest_route.avoids) or goal is start:
+                await executor.execute(executor.prepare(run, plan))
+                await executor.idle(run, lambda: False, SETTLING)
+                views += await self._view(time.monotonic() - SETTLING / 2)
+        try:
+            fit = await self._sight.ask(messages.Fit(views), messages.Landmarks)
+        except TuteeError as error:
+            raise MotionFailedError(error.code, str(error)) from None
+        await self._store(calibration := fit.calibration, fit.data)
+        assert calibration.error
+        run.summary.achieved = True
+        run.summary.notes.append(
+            f"From {len(views)} views, places on the table are good to about "
+            f"{1000 * calibration.error:.1f} mm."
+        )
+
+    def _goal(self, start: Array, span: float, view: Array) -> Array:
+        """Joint positions, or none if the arm cannot easily get there."""
+        pose = self._kinematics.forward(start)
+        turn = poses.from_rotation_vectors(TILT * view[3:])
+        try:
+            wanted = np.r_[pose[:3] + span * view[:3], poses.multiply(turn, pose[3:])]
+            goal: Array = self._kinematics.solutions(wanted, start)[0]
+        except InputError:
+            return start[:0]
+        return goal if np.abs(goal - start).max() <= FARTHEST else start[:0]
+
+    async def _view(self, since: float, is_first: bool = False) -> list[TagView]:
+        """One, if the tag is seen in a frame that was taken after this time."""
+        deadline = time.monotonic() + PATIENCE * (not is_first)
+        while True:
+            before = self._control.latest.measured
+            try:
+                corners = await self._sight.ask(messages.FindTag(since, is_first), Corners)
+                break
+            except TuteeError as error:
+                if error.code != "no_frame" or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(RETRY)
+        tool = self._kinematics.forward((before + self._control.latest.measured) / 2)
+        return [TagView(corners, tool.tolist())] if corners else []
+
+    async def _store(self, calibration: Calibration, landmarks: bytes) -> None:
+        view = self._sight.landmarks.edit(calibration.key, landmarks, undoable=False)
+        edit = self._sight.calibrations.edit(CAMERA, calibration)
+        await self._storage.commit("calibrating the camera", edit, view, kind="teach")
+
+
+def _steps_to(goal: Array, _: Array) -> list[JointGoal]:
+    return [JointGoal(goal)]

@@ -1,0 +1,183 @@
+"""Keeps the camera process told of the arm, and publishes what it sees as any client would."""
+
+import logging
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated, NamedTuple, TypeVar, cast
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from tutee.errors import InputError, TuteeError
+from tutee.planning import Planner
+from tutee.processes.supervisor import Supervisor
+from tutee.protocol.methods import Access, method
+from tutee.service.arm.control import Control
+from tutee.service.arm.executor import Executor
+from tutee.service.arm.surroundings import Surroundings
+from tutee.service.core.background import Background
+from tutee.service.core.events import Events
+from tutee.service.core.storage import Storage
+from tutee.vision import messages
+from tutee.vision.messages import Calibration, Doubt, Lesson, Seen, Settings, Sightings
+from tutee.vision.process_handler import CameraProcess
+
+log = logging.getLogger(__name__)
+
+ARM_PERIOD = 0.1  # seconds between two `ArmState`s
+LOAD = 0.05  # metres round the tool, in which a closed gripper may hold something of no known size
+CAMERA = "camera"  # the key of its calibration
+SLOW = (
+    "A frame took {:.1f} s, so things go stale between frames. Close other programs, or take "
+    "things off the table."
+)
+
+T = TypeVar("T")
+File = Annotated[bytes, Meta(max_length=16 << 20)]
+
+
+class DoubtsSeen(NamedTuple):
+    doubts: list[Doubt]
+
+
+class CameraStatus(Struct):
+    problem: str  # "" while all is well
+    is_on: bool
+    is_starting: bool
+    size: tuple[int, int] | None
+    frames: int
+    seconds: float | None  # that the last frame took
+    calibration: Calibration | None
+    is_bumped: bool
+    things: dict[str, int]  # the views of each
+    knows_table: bool
+    seen: list[Seen]
+
+
+class Sight:
+    """Owns the camera process, its stored calibration and lessons, and what it last saw."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        control: Control,
+        executor: Executor,
+        planner: Planner,
+        surroundings: Surroundings,
+        supervisor: Supervisor,
+        storage: Storage,
+        events: Events,
+        background: Background,
+    ) -> None:
+        self.process = CameraProcess(supervisor, settings, self._configuration, self._receive)
+        self.calibrations = storage.own.entries("camera", Calibration)  # trials share the room
+        self.landmarks = storage.own.entries("landmarks", bytes)  # by `Calibration.key`
+        self.lessons = storage.entries("view", Lesson)  # by a number that gives their order
+        self._control, self._executor, self._planner = control, executor, planner
+        self._surroundings, self._events = surroundings, events
+        self._storage, self._background = storage.own, background
+        self._last = Sightings(-np.inf, [], [], [])
+        self._gone: set[str] = set()
+        self._is_outdated = False
+        for entries in (self.calibrations, self.landmarks, self.lessons):
+            entries.watch(lambda _: self.outdate())
+        if settings.camera.source is not None:
+            try:
+                self.process.start()
+            except TuteeError as error:
+                log.warning("%s", error)
+
+    def outdate(self) -> None:
+        """The process is told all that is stored, before it is next asked anything."""
+        self._is_outdated = True
+
+    def update(self) -> None:
+        if not self.process.is_started:
+            return
+        if self._is_outdated:
+            self.process.send(self._configuration())
+        now, control = self._control.latest, self._control
+        spheres = [*control.body.placed_spheres([*now.measured, now.opening]).values()]
+        if now.is_closed:  # what it holds is not where the table would put it
+            carried = self._surroundings.scene.carried
+            radius = np.linalg.norm(carried.box.size) if carried else LOAD
+            spheres.append(np.r_[self._planner.kinematics.forward(now.measured)[:3], radius][None])
+        data = np.vstack(spheres).astype(np.float32).tobytes()
+        self.process.send(messages.ArmState(data, control.appearance, time.monotonic()))
+
+    async def ask(self, work: messages.Work, result: type[T]) -> T:
+        self.process.start()
+        self.update()
+        return cast(T, await self.process.ask(work, result))
+
+    @method("camera.status", Access.VIEW)
+    def status(self) -> CameraStatus:
+        """What the camera sees and knows, and whatever keeps it from working."""
+        now, calibration = self.process.status, self.calibrations.get(CAMERA)
+        tables = (each for each in self.lessons.values() if not each.name)
+        is_fresh = time.monotonic() - self._last.at <= self._surroundings.world.max_age
+        is_slow = (now.seconds or 0) > self._surroundings.world.max_age / 2
+        return CameraStatus(
+            now.problem or (SLOW.format(now.seconds) if is_slow else ""),
+            self.process.is_started,
+            self.process.is_started and self.process.is_starting(),
+            now.size,
+            now.frames,
+            now.seconds,
+            calibration,
+            now.is_bumped,
+            Counter(each.name for each in self.lessons.values() if each.name),
+            any(each.calibration == calibration for each in tables),
+            self._last.seen if is_fresh else [],
+        )
+
+    @method("camera.see", Access.SENSE)
+    async def see(self, image: File, depth: File | None = None) -> list[Seen]:
+        """Takes one frame, as JPEG or PNG, through the camera's own path. Gives what it published.
+
+        `depth` is a 16-bit PNG in millimetres, or the bytes of float32 metres.
+        """
+        return await self.ask(messages.See(image, depth, time.monotonic()), list[Seen])
+
+    @method("camera.picture")
+    async def picture(self, marked: bool = False) -> bytes:
+        """The last frame as JPEG, for operators only. If `marked`, it shows what was found."""
+        return await self.ask(messages.GetPicture(marked), bytes)
+
+    def _configuration(self) -> messages.Configure:
+        self._is_outdated = False
+        lessons = [self.lessons[key] for key in sorted(self.lessons, key=int)]
+        calibration = self.calibrations.get(CAMERA)
+        landmarks = self.landmarks.get(calibration.key, b"") if calibration else b""
+        return messages.Configure(calibration, landmarks, lessons)
+
+    def _receive(self, news: Sightings | messages.Landmarks) -> None:
+        if isinstance(news, Sightings):
+            self._publish(news)
+        else:
+            edit = self.landmarks.edit(news.calibration.key, news.data, undoable=False)
+            self._background.start("Saving the camera's landmarks", self._storage.commit("", edit))
+
+    def _publish(self, sightings: Sightings) -> None:
+        surroundings, self._last = self._surroundings, sightings
+        carried = surroundings.scene.carried
+        for seen in sightings.seen:
+            if not (seen.is_hidden and carried and carried.name == seen.name):
+                with suppress(InputError):  # clients have filled the world
+                    surroundings.publish(
+                        seen.name,
+                        seen.pose,
+                        attributes=seen.attributes or None,
+                        age=time.monotonic() - sightings.at,
+                        size=seen.size,
+                        hollow=seen.hollow,
+                        symmetry=seen.symmetry,
+                    )
+        # A stale thing would stay in the arm's way. But a run may yet need to know where it was.
+        self._gone = {*self._gone, *sightings.gone} - {seen.name for seen in sightings.seen}
+        if not (self._executor.current or self._executor.paused or carried):
+            for name in self._gone & surroundings.world.objects.keys():
+                surroundings.forget(name)
+            self._gone.clear()
+        self._events.publish(DoubtsSeen(sightings.doubts))

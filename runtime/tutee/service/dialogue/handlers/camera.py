@@ -1,0 +1,30 @@
+"""Sentences for the camera: showing it things and the empty table, and calibrating it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tutee.protocol.methods import MotionToken
+from tutee.service.camera.wiring import Camera
+from tutee.service.dialogue.questions import DialogueQuestions
+from tutee.service.dialogue.turn import Origin, Response
+from tutee.speech.language import Intent, intents
+
+
+@dataclass
+class CameraHandler:
+    asking: DialogueQuestions
+    end_guiding: Callable[[MotionToken], None]
+    camera: Camera
+
+    async def handle(self, intent: Intent, origin: Origin) -> Response | None:
+        match intent:
+            case intents.ShowThing(name):
+                return Response((await self.camera.lessons.learn(name)).text)
+            case intents.ShowTable():
+                await self.camera.lessons.learn_table()
+                return self.asking.reply("table_known")
+            case intents.CalibrateCamera():
+                self.end_guiding(origin.token)
+                started = await self.camera.calibrating.start(token=origin.token)
+                return self.asking.about_run(started, "okay")
+        return None

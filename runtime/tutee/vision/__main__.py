@@ -1,0 +1,3 @@
+from tutee.vision.worker import main
+
+main()

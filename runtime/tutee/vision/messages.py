@@ -1,0 +1,165 @@
+"""What the camera process and the service tell each other. Nothing here loads OpenCV."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tutee.config.settings import CameraSettings
+
+
+class Settings(Struct):
+    camera: CameraSettings  # with its paths made absolute
+    table: float  # its height
+    mjcf: str | None  # the robot's model, if MuJoCo simulates it
+
+
+class Calibration(Struct, frozen=True):
+    matrix: list[list[float]]
+    pose: list[float]
+    distortion: list[float]
+    size: tuple[int, int]  # the pictures' width and height
+    error: float | None = None  # metres, expected on the table; None if it was given, not fitted
+
+    @property
+    def key(self) -> str:
+        return " ".join(map(str, self.pose))
+
+
+class Landmarks(Struct, tag=True):
+    """The corners in a calibration's view, for `BumpCheck`. One that was given, not fitted, gets
+    them from its first frame."""
+
+    calibration: Calibration
+    data: bytes
+
+
+class Lesson(Struct, frozen=True):
+    """One view of a thing, or with no name, of the empty table."""
+
+    name: str
+    image: bytes  # JPEG
+    depth: bytes | None  # 16-bit PNG, in millimetres
+    pixel: tuple[int, int] | None
+    arm: bytes  # as in `ArmState`
+    calibration: Calibration
+
+
+class Seen(Struct, frozen=True):
+    """A thing in the terms of `world.publish`."""
+
+    name: str
+    pose: list[float]
+    attributes: dict[str, str]
+    size: list[float] | None = None
+    hollow: bool = False
+    symmetry: int = 1
+    confidence: float = 1.0
+    is_hidden: bool = False  # behind the arm, so this is where it was
+
+
+class TagView(Struct, frozen=True):
+    corners: list[list[float]]  # (4, 2) pixels
+    tool: list[float]  # its pose
+
+
+# From the service.
+
+
+class Configure(Struct, tag=True):
+    calibration: Calibration | None
+    landmarks: bytes
+    lessons: list[Lesson]  # oldest first
+
+
+class ArmState(Struct, tag=True):
+    spheres: bytes  # float32 (n, 4), that cover the arm and its load
+    simulation: bytes  # its appearance, for a MuJoCo camera
+    at: float
+
+
+class See(Struct, tag=True):
+    image: bytes
+    depth: bytes | None
+    at: float
+
+
+class Learn(Struct, tag=True):
+    """Gives `Learned`. The lesson is dropped again unless the next `Configure` has it."""
+
+    name: str
+    pixel: tuple[int, int] | None
+
+
+class Settle(Struct, tag=True):
+    """As `Learn`, for a `Doubt`. With no name it gives None, and that place raises no more."""
+
+    doubt: int
+    name: str | None
+
+
+class GetPicture(Struct, tag=True):
+    marked: bool
+
+
+class FindTag(Struct, tag=True):
+    """Gives the corners of the calibration tag, or none, in a frame that was taken `since` then."""
+
+    since: float
+    is_first: bool  # of a calibration
+
+
+class Fit(Struct, tag=True):
+    """Gives `Landmarks`."""
+
+    views: list[TagView]
+
+
+Work = See | Learn | Settle | GetPicture | FindTag | Fit
+
+
+class Ask(Struct, tag=True):
+    number: int
+    work: Work
+
+
+Request = Configure | ArmState | Ask
+
+# From the camera process.
+
+
+class Status(Struct, tag=True):
+    """Also its heartbeat."""
+
+    problem: str = ""  # why it publishes nothing, or not all that it could
+    size: tuple[int, int] | None = None  # of its last frame
+    frames: int = 0
+    seconds: float | None = None  # that the last one took
+    is_bumped: bool = False
+
+
+class Doubt(Struct, frozen=True):
+    number: int
+    colour: str
+    pose: list[float]
+    names: list[str]  # that it may have, the likeliest first
+
+
+class Sightings(Struct, tag=True):
+    at: float  # when the frame was taken, on the monotonic clock
+    seen: list[Seen]
+    gone: list[str]  # long enough ago to be forgotten
+    doubts: list[Doubt]
+
+
+class Learned(Struct):
+    lesson: Lesson
+    thing: Seen | None
+
+
+class Reply(Struct, tag=True):
+    number: int
+    result: Any = None
+    refusal: tuple[str, str] | None = None  # a code and a message
+
+
+Report = Status | Sightings | Landmarks | Reply

@@ -1,0 +1,153 @@
+"""The camera process through the daemon: frames, tags, and whatever goes wrong with them."""
+
+import os
+import signal
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.daemon import Daemon, wait_for
+from tests.support import tags
+from tests.support.camera_cell import CameraCell, random_camera, random_layout
+from tests.support.tabletop import joints_at
+from tutee import TuteeError
+from tutee.vision import model
+from tutee.vision.camera import Camera
+from tutee.world import poses
+
+RANDOM = np.random.default_rng(1)
+CAMERA = tags.webcam(RANDOM)
+TABLE = tags.table_view(CAMERA)
+LID = np.array([0.5, 0.05, 0.03, *poses.from_rotation_vectors([0, 0, 0.4])])
+BOX = "[camera.tags]\nbox = { number = 3, size = [0.08, 0.06, 0.03] }\n"
+ASIDE = f"[robot]\nstart = {joints_at([0.2, -0.45, 0.3]).tolist()}\n"
+
+
+def frame(tagged, camera=CAMERA, table=TABLE):
+    return cv2.imencode(".png", tags.photograph(camera, tagged, RANDOM, table))[1].tobytes()
+
+
+def objects(daemon):
+    return daemon("world.get")["objects"]
+
+
+@pytest.fixture(scope="module")
+def placed():
+    with Daemon(ASIDE + BOX, tcp=True) as daemon:
+        assert "calibrate" in str(daemon.refusal("camera.see", image=frame({})))
+        tags.place(daemon, CAMERA)
+        yield daemon
+
+
+def test_a_tagged_thing_is_published_whole_and_kept_while_the_arm_hides_it(placed):
+    seen = placed("camera.see", image=frame({3: LID, 9: [0.6, -0.1, 0, 1, 0, 0, 0]}))
+    assert {each["name"] for each in seen} == {"box", "tag 9"}
+    box = objects(placed)["box"]
+    assert box["pose"][:3] == pytest.approx([0.5, 0.05, 0], abs=0.002)
+    assert poses.distance(box["pose"], LID)[1] < 0.03
+    assert box["size"] == [0.08, 0.06, 0.03]
+    placed("robot.enable")
+    start, between = placed.positions, 0.7 * LID[:3] + 0.3 * CAMERA.pose[:3]
+    placed.run("robot.move", positions=joints_at(between))
+    (hidden,) = (x for x in placed("camera.see", image=frame({})) if x["name"] == "box")
+    assert (hidden["is_hidden"], hidden["pose"]) == (True, pytest.approx(box["pose"]))
+    placed.run("robot.move", positions=start)
+    wait_for(lambda: not placed("camera.see", image=frame({})))
+    wait_for(lambda: objects(placed)["box"]["stale"])
+
+
+def test_a_bumped_camera_publishes_nothing_until_it_is_put_back(placed):
+    placed("camera.see", image=frame({3: LID}))
+    turn = np.r_[0, 0, 0, poses.from_rotation_vectors([0.01, 0, 0])]
+    bumped = Camera(CAMERA.matrix, poses.compose(CAMERA.pose, turn), CAMERA.distortion)
+    image = frame({3: LID}, bumped, tags.table_view(bumped))
+    assert placed.refusal("camera.see", image=image).code == "camera_moved"
+    assert "has moved" in placed.cli("camera", "test").stdout
+    placed.restart()  # as if it was bumped at night
+    assert placed.refusal("camera.see", image=image).code == "camera_moved"
+    assert not objects(placed)
+    assert placed("camera.see", image=frame({3: LID}))
+
+
+def test_bad_images_are_refused_and_only_operators_see_the_picture(placed):
+    good = frame({})
+    header = b"IHDR" + struct.pack(">II", 30_000, 30_000) + good[24:29]
+    vast = good[:12] + header + struct.pack(">I", zlib.crc32(header)) + good[33:]
+    small = cv2.imencode(".jpg", TABLE[:100])[1].tobytes()
+    for params, words in (
+        ({"image": b""}, "neither JPEG nor PNG"),
+        ({"image": good[:3000]}, "cut short"),
+        ({"image": vast}, "over 4096 pixels"),
+        ({"image": small}, "calibrated at 640 × 480"),
+        ({"image": good, "depth": b"1234"}, "must be 640 × 480"),
+    ):
+        assert words in str(placed.refusal("camera.see", **params))
+    with placed.remote("sensor") as sensor, placed.remote("viewer") as viewer:
+        sensor.call("camera.see", {"image": good})
+        for client in (sensor, viewer):
+            with pytest.raises(TuteeError, match="operator"):
+                client.call("camera.picture")
+    assert placed("camera.picture", marked=True).startswith(b"\xff\xd8")
+
+
+def test_a_video_is_watched_and_its_process_comes_back_after_a_crash(tmp_path):
+    path = tmp_path / "table.avi"
+    with Daemon(f'{ASIDE}[camera]\nsource = "{path}"\n{BOX}') as daemon:
+        tags.place(daemon, CAMERA)
+        wait_for(lambda: "no camera or video" in daemon("camera.status")["problem"])
+        video = cv2.VideoWriter(
+            tmp_path / "new.avi", cv2.VideoWriter.fourcc(*"MJPG"), 0.1, tags.SIZE
+        )
+        for _ in range(9):
+            video.write(tags.photograph(CAMERA, {3: LID}, RANDOM, TABLE))
+        video.release()
+        (tmp_path / "new.avi").rename(path)
+        wait_for(lambda: "box" in objects(daemon))
+        os.kill(first := daemon.status["processes"]["camera"], signal.SIGKILL)
+        wait_for(lambda: daemon.status["processes"].get("camera") not in (first, None))
+        daemon("world.forget", name="box")
+        wait_for(lambda: "box" in objects(daemon))
+
+
+def test_the_arm_calibrates_a_mujoco_camera_only_after_a_yes(tmp_path):
+    true = random_camera(np.random.default_rng(0))
+    with CameraCell(tmp_path, true, "rate = 2") as cell:
+        cell.hold_up_the_tag()
+        started = cell("camera.calibrate")
+        cell.assert_still()
+        cell.answer("no")
+        assert cell.finish(started)["outcome"] != "done"
+        assert not cell("camera.status")["calibration"]
+        run = cell.calibrate()
+        assert (run["outcome"], run["achieved"]) == ("done", True), run["reason"]
+        assert cell.error_on_table() < 0.003
+
+
+def test_things_are_shown_found_asked_about_kept_and_forgotten(tmp_path):
+    model.install()
+    random = np.random.default_rng(0)
+    with CameraCell(tmp_path, random_camera(random), "rate = 2", holds_tag=False) as cell:
+        assert cell.refusal("camera.calibrate").code == "no_tag"
+        tags.place(cell, cell.true_camera)
+        cell.show_things(random, views=1)
+        cell.lay({})
+        assert "nothing new" in str(cell.refusal("camera.learn", name="cup"))
+        cell.lay(layout := random_layout(random))
+        for name, pose in layout.items():
+            assert objects(cell)[f"{name} 1"]["pose"][:3] == pytest.approx(pose[:3], abs=0.01)
+
+        cell("sim.place", objects={"green": [0.65, 0, 0]})
+        assert cell.question()["text"].startswith("Is the green thing")
+        assert "block 2" not in objects(cell)
+        cell.answer("yes")
+        assert wait_for(lambda: objects(cell).get("block 2"))["attributes"]["colour"] == "green"
+
+        assert cell.cli("camera", "forget", "bowl").returncode == 0
+        assert cell("camera.status")["things"] == {"block": 2}
+        cell("history.undo")
+        cell.restart()
+        cell.lay(layout)
+        wait_for(lambda: objects(cell).keys() == {"block 1", "bowl 1"})
