@@ -80,9 +80,10 @@ class Trial:
 
 def trial(arm, task, skill=None, seed=10, **placement):
     cell = Cell(ARMS[arm], TASKS[task], seed, **placement)
-    rig = InLockstep(cell)
     if cell.task.begins_held:  # an arm that sags does so as it is enabled
         cell.gripper = 1.0
+    rig = InLockstep(cell)
+    if cell.task.begins_held:
         rig.run(round(0.3 / rig.dt))
         cell.gripper = 0.0
     plan = start(rig, skill or taught(arm, task))

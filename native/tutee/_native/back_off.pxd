@@ -54,6 +54,7 @@ cdef class BackOff:
     cdef double probe_start[MAX_JOINTS]  # (joints,) measured positions
 
     cdef bint was_pressing  # whether the tool may have touched something before this contact
+    cdef double pressing[3]  # newtons on the tool as releasing began
     cdef double origin[7]  # the tool's pose at the start of the way
     cdef double pose[7]  # of `target`, while releasing
 
@@ -64,7 +65,7 @@ cdef class BackOff:
     cdef Verdict step(self, const double* measured, double dt) noexcept nogil
     cdef bint is_pressing(self, const double* measured) noexcept nogil
     cdef bint _begin_release(self, double force) noexcept nogil
-    cdef void _release(self, double dt) noexcept nogil
+    cdef void _release(self, const double* measured, double dt) noexcept nogil
     cdef Verdict _judge(self, const double* measured, double force) noexcept nogil
     cdef bint _has_followed(self, const double* measured) noexcept nogil
     cdef bint _has_stayed(self, const double* measured) noexcept nogil

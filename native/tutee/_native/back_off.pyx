@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 from tutee._native.driver_io cimport clamp
 from tutee._native.effort cimport share_of
 from tutee._native.safety cimport JointLimits
-from tutee._native.vector cimport add, limit
+from tutee._native.vector cimport add, dot, limit
 
 
 cdef struct Tuning:
@@ -116,7 +116,7 @@ cdef class BackOff:
             self.probe_force = max(self.probe_force, force)
             return self._judge(measured, force) if has_settled else UNDECIDED
         if self.stage == RELEASING:
-            self._release(dt)
+            self._release(measured, dt)
             return UNDECIDED
 
         for j in range(self.joints):
@@ -127,7 +127,8 @@ cdef class BackOff:
         elif against > contact_force:  # it is jammed, or gripped
             self.probe_distance = self.distance = 0
             self._aim_at(measured)
-            if not self._begin_release(force):
+            # What the fingers hold may be fixed, and then only to stand still relieves it.
+            if self.sensor.is_gripping or not self._begin_release(force):
                 self._enter(SETTLING)
             return UNDECIDED
         if self.stage == PROBING:
@@ -164,10 +165,8 @@ cdef class BackOff:
         """Whether the tool presses on something that retracing its path would not leave."""
         cdef int j
         cdef double start[MAX_JOINTS]
-        cdef double pressing[3]
-        if not self.was_pressing or (
-            self.force_limit.pressing_force(pressing) < TUNING.push * self.force_limit.contact_force
-        ):
+        cdef double least = TUNING.push * self.force_limit.contact_force
+        if not self.was_pressing or self.force_limit.pressing_force(self.pressing) < least:
             return False
         for j in range(self.joints):
             start[j] = self.way[0][j] + self.contact.sag[j]
@@ -177,11 +176,15 @@ cdef class BackOff:
         self._enter(RELEASING)
         return True
 
-    cdef void _release(self, double dt) noexcept nogil:
+    cdef void _release(self, const double* measured, double dt) noexcept nogil:
         cdef double velocity[3]
         cdef double force = self.force_limit.pressing_force(velocity)
+        cdef bint has_reversed = dot(velocity, self.pressing) < 0
+        if has_reversed:  # the tool is held on both sides, and to go on would make it swing
+            self._aim_at(measured)
         if (
-            force < TUNING.gone * self.force_limit.contact_force
+            has_reversed
+            or force < TUNING.gone * self.force_limit.contact_force
             or self.seconds - self.stage_began > TUNING.longest_release
         ):
             self._enter(SETTLING)

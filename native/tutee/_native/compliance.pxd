@@ -63,6 +63,7 @@ cdef class Compliance:
     cdef bint is_pressing  # from the touch on
     cdef bint has_landed  # once the force has first come near its goal
     cdef double force  # newtons: the goal
+    cdef double due  # the same, as late as the effort that it causes
     cdef double error  # newtons, smoothed
     cdef double seconds  # since the touch
     cdef double calm_seconds, lost_seconds, blocked_seconds, final_seconds

@@ -29,6 +29,7 @@ cdef struct Tuning:
     double band  # of the force: an error that is small enough to go on
     double slowing  # of the force: the error at which the pace is halved
     double recovery  # delays in which the pace comes back. Sooner, and it would surge
+    double lateness  # delays after which a change of force is felt
     double longest_landing, final_time  # seconds in which the force may settle
     # Following and inserting.
     double margin  # times the taught resistance, beyond which it yields
@@ -52,7 +53,8 @@ cdef struct Tuning:
 # Tuned on the design arms and tasks of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
     smoothing=0.008, zero_time=0.15, lightest=1.5, touch_over_noise=2, drift=4, chatter=6,
-    fastest=0.03, band=0.12, slowing=0.12, recovery=4, longest_landing=3, final_time=2,
+    fastest=0.03, band=0.12, slowing=0.08, recovery=4, lateness=0.7,
+    longest_landing=3, final_time=2,
     margin=1.25, most_sprung=1.6, least_resistance=0.2, patience=6,
     stopping_force=6, search_force=9,
     rim_force=12, testing_force=28, jam_force=14,
@@ -264,9 +266,10 @@ cdef class Compliance:
         cdef double vector[3]
         cdef double change[3]
         cdef const double* direction = self.row.direction
-        cdef double felt = dot(self.push, direction), error = force - felt
+        cdef double felt = dot(self.push, direction)
         cdef double band = max(TUNING.band * force, self.lightest)
         cdef double steady_error = force - dot(self.steady, direction)
+        cdef double lateness = TUNING.lateness * self.admittance.delay
         cdef double speed, most, spring
         if not self.is_pressing:
             self.admittance.note_touch(felt)
@@ -296,7 +299,12 @@ cdef class Compliance:
 
         # What feels soft may have something hard under it.
         most = landing_speed(force, self.admittance.delay)
-        speed = clamp(self.admittance.speed_for(error), -TUNING.fastest, most)
+        # A change of the goal is fed forward, so it is no error until it should have been felt.
+        if self.has_landed:
+            self.due += (self.force - self.due) * self.dt / lateness
+        else:
+            self.due = force
+        speed = clamp(self.admittance.speed_for(self.due - felt), -TUNING.fastest, most)
         if felt < self.lightest and self.search.stage and force:
             speed = most
         memset(vector, 0, sizeof(vector))
@@ -365,7 +373,8 @@ cdef class Compliance:
         """Along the way it pushes with what was taught and a margin, and then yields there too."""
         cdef double felt = dot(self.push, self.row.direction)
         cdef double most = TUNING.margin * self.row.force + self.lightest
-        cdef double along = felt - clamp(felt, -self.row.force / 2 - self.lightest, most)
+        cdef double least = -max(self.row.force / 2, TUNING.margin * self.row.pull) - self.lightest
+        cdef double along = felt - clamp(felt, least, most)
         cdef double before = dot(self.offset, self.row.direction)
         self._yield(along)
         self._turn()

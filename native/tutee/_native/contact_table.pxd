@@ -22,6 +22,7 @@ cdef struct ContactRow:
     double contact  # the same number throughout one contact, and the way to it
     double direction[3]  # in which the tool pushes, in the base frame
     double force  # newtons along it
+    double pull  # newtons with which a guide may draw the tool along by itself
     double tolerance  # newtons more, in any direction, that are no collision; 0 if none is expected
     double is_guided  # whether the tool yields across `direction`
     double must_resist  # whether to feel nothing along these rows is a failure

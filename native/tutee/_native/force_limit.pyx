@@ -163,6 +163,8 @@ cdef class ForceLimit:
         cdef double effort[MAX_JOINTS]
         cdef double error = min(TUNING.blow * self.contact_force, TUNING.zero_error * self.limit)
         error = error * (1 + self.sensor.speed / TUNING.error_speed) + self.sensor.uncertainty
+        if self.expected_force:  # the friction of a press is left when the press is taken out
+            error += TUNING.friction * min(length(self.expected), self.force)
         # A handle that the fingers hold can give any wrench, and so look like any link.
         if self.force < error or (self.sensor.is_gripping and self.expected_force):
             return 0

@@ -33,6 +33,7 @@ cdef class HoleSearch:
     cdef double still_seconds  # since the tool last sank
     cdef double stalled_seconds  # for which it has been pulled in vain
     cdef double level, sunk_level  # metres along the axis: where it was stopped, and last sank to
+    cdef double roughness, least_dip  # metres: the tool's usual dip, and the least that counts
 
     # Only the part of each vector across the axis counts.
     cdef double home[3]  # where the hole was taught
@@ -66,7 +67,8 @@ cdef class HoleSearch:
     cdef void _wait(self, const Feeling* now, double* offset) noexcept nogil
     cdef void _begin_spiral(self, const Feeling* now, const double* offset) noexcept nogil
     cdef void _slide(self, const Feeling* now, double* offset) noexcept nogil
-    cdef void _note_catch(self, const Feeling* now, const double* offset) noexcept nogil
+    cdef bint _dips(self, const Feeling* now) noexcept nogil
+    cdef void _note_catch(self, const Feeling* now, const double* offset, double ago) noexcept nogil
     cdef void _spiral(self, const Feeling* now, double* aim) noexcept nogil
     cdef void _circles(self, const Feeling* now, double* aim) noexcept nogil
     cdef void _edge(self, const Feeling* now, double* aim) noexcept nogil

@@ -41,6 +41,9 @@ cdef struct Tuning:
     double slow_change  # the share of its rate at which that shrinks, or grows after a catch
     # What counts.
     double sinking, entered  # metres along the axis
+    double dip, dip_growth  # metres of a sudden sinking; times that, after each one
+    double dip_over_roughness
+    double edge_time  # seconds for which the circles must have felt an edge
     double dropped  # of the pressing force that is left, once the tool has dropped in
     double stalled  # m/s
     double enclosed  # metres within which only the walls of a hole hold a tool
@@ -58,6 +61,7 @@ cdef Tuning TUNING = Tuning(
     centring=2, rejoining=0.5, losing=0.002, edge_force=0.22,
     sticking=0.3, spare=0.3, most_pull=1.6, catch=0.45, lead_margin=1.15, slow_change=0.2,
     sinking=0.0001, entered=0.0012, dropped=0.35, stalled=0.001, enclosed=0.0012,
+    dip=0.00008, dip_growth=1.4, dip_over_roughness=4, edge_time=0.05,
     trailing=0.6, learning=8, pulling=2, waiting=1.2, turning=8,
 )
 
@@ -111,7 +115,7 @@ cdef class HoleSearch:
             add(self.home, aside, 1)
         memcpy(self.trail, now.tool, sizeof(self.trail))
         self.level = self.sunk_level = dot(now.tool, now.axis)
-        self.seconds = 0
+        self.seconds, self.roughness, self.least_dip = 0, 0, TUNING.dip
         self._enter(PUSHING)
         self._draw(NO_PATTERN)
 
@@ -131,7 +135,10 @@ cdef class HoleSearch:
             self.stage = GIVEN_UP if self.stage_seconds > TUNING.release else GIVING_UP
         elif level > self.level + TUNING.entered and self.stage != SLIDING:
             self.stage, self.is_inside = NOT_SEARCHING, True
-        elif self.seconds > TUNING.seconds:
+        elif self.seconds > TUNING.seconds and not (
+            self.stage == RELAXING and level > self.level + TUNING.entered / 4
+            and self.still_seconds < TUNING.waiting * self.delay
+        ):
             self._enter(GIVING_UP)
         elif self.stage != SLIDING:
             self._wait(now, offset)
@@ -188,6 +195,7 @@ cdef class HoleSearch:
 
     cdef void _slide(self, const Feeling* now, double* offset) noexcept nogil:
         cdef double aim[3]
+        cdef bint may_catch
         self.pattern_seconds += self.dt
         self.furthest = max(self.furthest, distance(now, self.caught))
         if self.pattern == SPIRAL:
@@ -197,21 +205,35 @@ cdef class HoleSearch:
         else:
             self._edge(now, aim)
         self._pursue(now, aim, offset)
-        if self.pattern == SPIRAL and self.pattern_seconds > TUNING.rejoining and (
-            self._excess(now) > TUNING.catch * now.force
-        ):
-            self._note_catch(now, offset)
+        may_catch = self.pattern == SPIRAL and self.pattern_seconds > TUNING.rejoining
+        if self._dips(now):
+            self.least_dip *= TUNING.dip_growth
+            self._enter(RELAXING)
+            if may_catch:
+                self._note_catch(now, offset, 0)
+        elif may_catch and self._excess(now) > TUNING.catch * now.force:
+            self._note_catch(now, offset, TUNING.trailing * self.delay)
         elif self.stalled_seconds > TUNING.pulling * self.delay:
             self._enter(RELAXING)
 
-    cdef void _note_catch(self, const Feeling* now, const double* offset) noexcept nogil:
+    cdef bint _dips(self, const Feeling* now) noexcept nogil:
+        """Whether the tool has just sunk. That shows at once, unlike the force of a catch."""
+        cdef double dip = dot(now.tool, now.axis) - dot(self.trail, now.axis)
+        self.roughness += (fabs(dip) - self.roughness) * self.dt / (TUNING.learning * self.delay)
+        return self.stage_seconds > self.delay and (
+            dip > max(self.least_dip, TUNING.dip_over_roughness * self.roughness)
+        )
+
+    cdef void _note_catch(
+        self, const Feeling* now, const double* offset, double ago
+    ) noexcept nogil:
         cdef double lead[3]
         self._lead(now, lead)
         memcpy(self.caught, self.trail, sizeof(self.caught))
         memcpy(self.anchor, offset, sizeof(self.anchor))
         add(self.anchor, lead, -1)
         self._velocity(now, self.heading)
-        add(self.anchor, self.heading, -TUNING.trailing * self.delay)
+        add(self.anchor, self.heading, -ago)
         across(now.push, now.axis, self.normal)
         scale(self.normal, self.dt)
         self.along = self.furthest = 0
@@ -243,7 +265,9 @@ cdef class HoleSearch:
         self._side_force(now, side)
         if self._excess(now) > TUNING.edge_force * now.force and dot(side, self.normal) > 0:
             add(self.normal, side, self.dt)
-        if share > 1:
+        if share > 1 and length(self.normal) < TUNING.edge_time * TUNING.edge_force * now.force:
+            self._draw(SPIRAL)
+        elif share > 1:
             scale(self.normal, 1 / length(self.normal))
             cross(now.axis, self.normal, side)
             self.way = -copysign(1, dot(side, self.heading))

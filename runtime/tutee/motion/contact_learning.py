@@ -38,6 +38,7 @@ class Tuning:
     patch: float = 0.015  # travel each way over which a curved surface's normal is found
     driven: float = 0.02  # travel along the push, past which what is pushed must be moving
     bump: float = 0.5  # seconds: a briefer rise or dip of the force was not meant
+    carried: float = 0.03  # travel under a weight alone, that shows it to be a load
     # Insertion.
     corridor: float = 0.006  # radius of the way in
     aligned: float = 0.85  # cosine
@@ -195,17 +196,23 @@ def _follow(path: ToolPath, shown: ShownForces, pushes: Array, rows: slice, take
     if path.grips_between(before, path.away(first, EARLIEST, 1)):
         is_held = path.gripper < path.gripper[before : last + 1].max() - 0.01
         is_held[rows] = True
-        is_held &= ~taken & (_most(shown.touches) | ~_most(shown.lifts))
+        is_held &= ~taken
+        # A door's weight, too, is straight down for a moment.
+        for lifted in stretches(_most(shown.lifts) & ~_most(shown.touches)):
+            is_held[lifted] &= np.ptp(path.travel[lifted]) < TUNING.carried
         held = next((s for s in stretches(is_held) if s.start <= first < s.stop), rows)
         first, last = max(held.start, before), max(held.stop - 1, last)
     whole = slice(first, last + 1)
     headings = path.headings[whole]
-    resistance = np.median(np.abs((pushes[:, whole] * headings).sum(axis=2)), axis=0)
+    along = (pushes[:, whole] * headings).sum(axis=2)
+    resistance, travel = np.median(np.abs(along), axis=0), lengths(path.steps[whole])
     # One force for all of it, since the guide may be elsewhere along the way too.
-    usual = _weighted_quantile(resistance, lengths(path.steps[whole]), 0.5)
+    usual = _weighted_quantile(resistance, travel, 0.5)
     forces = np.maximum(smooth(resistance, path.rows_in(0.1)), usual)
     sideways = np.median(lengths(across(pushes[:, whole], headings)).max(axis=1))
-    return contact_at("follow", whole, len(path), headings, forces, sideways=float(sideways))
+    contact = contact_at("follow", whole, len(path), headings, forces, sideways=float(sideways))
+    contact.pull = max(_weighted_quantile(-np.median(along, axis=0), travel, 0.98), 0.0)
+    return contact
 
 
 def _weighted_quantile(values: Array, weights: Array, share: float) -> float:

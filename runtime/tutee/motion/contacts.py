@@ -27,6 +27,7 @@ class Contact(Struct, kw_only=True):
     directions: Array  # (phases, 3) unit vectors in the base frame
     forces: Array  # (phases,) newtons that the tool exerts
     sideways: Newtons = 0.0  # the most that was shown across `directions`
+    pull: Newtons = 0.0  # the most with which a guide drew the tool along, as a falling door does
     seat: Annotated[float, Meta(ge=0, le=1)] = 0.0  # metres early at which an insertion is in
 
     @property

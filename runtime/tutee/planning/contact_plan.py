@@ -192,7 +192,7 @@ class _Table:
         self._count += not is_seat
         rows = self._rows[where]
         rows["contact"], rows["direction"] = self._count, directions
-        rows["force"] = forces.clip(0, self._most)
+        rows["force"], rows["pull"] = forces.clip(0, self._most), min(contact.pull, self._most)
         rows["tolerance"] = (
             TUNING.tolerance + contact.sideways + TUNING.tolerance_share * rows["force"].max()
         )
