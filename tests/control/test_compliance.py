@@ -49,6 +49,10 @@ def test_a_wipe_holds_its_force_wherever_the_table_is(placement):
     assert run.places[-1, 2] == pytest.approx(0.06, abs=0.004)  # back on its path
 
 
+def test_friction_on_a_wall_is_not_taken_for_a_contact_on_a_link():
+    assert trial(ARM, "wall wipe", shift=0.01 * X).ending == Event.ARRIVED
+
+
 def test_it_gives_up_30_mm_past_the_taught_surface():
     run = trial(ARM, "line wipe", fixture="")
     assert run.ending == Event.NO_CONTACT
@@ -112,6 +116,12 @@ def test_a_door_is_followed_and_is_not_done_if_it_is_missed():
     run = trial(ARM, "door", fixture=locked)
     assert run.ending == Event.COLLIDED
     assert np.linalg.norm(run.forces[-1]) < 2 * guided_force(ARM, "door")
+
+
+def test_a_door_that_falls_open_is_one_guide_and_is_held_back():
+    (guide,) = taught(ARM, "oven door").contacts
+    assert (guide.kind, guide.pull > 3) == ("follow", True)
+    assert is_opened(trial(ARM, "oven door", shift=0.01 * Y))
 
 
 def test_it_gives_way_where_the_demonstrations_differ_and_only_there():

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth
+from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth, wait_for
 from tests.planning.test_collision import PLANNER, line
+from tests.robots.rigs import Bridged
 from tests.support.arms import BUILTIN
 from tutee.formats import SkillFile, read_trajectory, write_skill
 from tutee.formats.trajectory_bytes import pack_view
@@ -108,6 +109,16 @@ def test_an_old_skill_asks_once_and_an_old_franka_teaches_nothing(daemon, tmp_pa
     assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "no_contact", True)
     assert daemon("skill.play", skill="old")["question"] is None
     daemon("robot.stop")
+
+
+def test_an_arm_without_effort_refuses_a_press_until_it_is_told_to_play_only_the_path():
+    with Bridged.running() as rig:
+        rig.extra["effort"] = None
+        wait_for(lambda: rig.daemon.status["robot"]["force"] is None)
+        rig.daemon("demo.add", skill="wipe", **wipe())
+        assert "tutee press wipe 0" in rig.daemon("skill.preview", skill="wipe")["refusal"]
+        rig.daemon("skill.press", skill="wipe", force=0)
+        assert rig.daemon("skill.preview", skill="wipe")["refusal"] is None
 
 
 @pytest.mark.parametrize(("height", "says_so"), [(0.3, True), (0.4, False)])

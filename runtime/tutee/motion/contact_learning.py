@@ -38,7 +38,7 @@ class Tuning:
     patch: float = 0.015  # travel each way over which a curved surface's normal is found
     driven: float = 0.02  # travel along the push, past which what is pushed must be moving
     bump: float = 0.5  # seconds: a briefer rise or dip of the force was not meant
-    carried: float = 0.03  # travel under a weight alone, that shows it to be a load
+    carried: float = 0.06  # travel under a weight alone, that shows it to be a load
     # Insertion.
     corridor: float = 0.006  # radius of the way in
     aligned: float = 0.85  # cosine

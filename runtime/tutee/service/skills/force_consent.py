@@ -28,9 +28,10 @@ class ForceConsent:
         self._answers = storage.entries("force consent", bool)
         self._contacts: dict[int, list[Contact]] = {}
 
-    async def as_played(self, version: SkillVersion) -> SkillVersion:
-        """With those contacts, unless they were declined."""
-        if self._answers.get(_key(version), True) and (contacts := await self._shown_by(version)):
+    async def as_played(self, version: SkillVersion, can_feel: bool) -> SkillVersion:
+        """With those contacts, if they were accepted or can be asked about."""
+        may_press = self._answers.get(_key(version), can_feel)
+        if may_press and (contacts := await self._shown_by(version)):
             return version._replace(skill=version.skill.with_contacts(contacts))
         return version
 

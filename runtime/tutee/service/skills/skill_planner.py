@@ -6,12 +6,13 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from shlex import quote
 from typing import NamedTuple
 
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.errors import InputError
+from tutee.errors import InputError, TuteeError
 from tutee.planning import STEP, MotionPlan, MotionStep, Planner
 from tutee.planning.contact_plan import CompliantStep, compliant_steps, most_force, with_compliance
 from tutee.planning.plan import Bend
@@ -67,7 +68,8 @@ class SkillPlanner:
     _control: Control
 
     async def invocation(self, request: SkillRequest) -> SkillInvocation:
-        version = await self._consent.as_played(await self._library.version(request.skill))
+        stored = await self._library.version(request.skill)
+        version = await self._consent.as_played(stored, self.feels_force)
         return await self._relative_motions.at_object(
             SkillInvocation(request, version, self._planner)
         )
@@ -148,6 +150,9 @@ class SkillPlanner:
         scene = self._surroundings.scene
         steps: list[CompliantStep] = []
         feels = self.feels_force
+        for version in (each.version for each in invocations):
+            if version.skill.contacts and not feels:
+                raise _cannot_feel(version)
         places = self.nearest_turns(invocations[-1], places)
 
         def make_steps(here: Array) -> list[MotionStep]:
@@ -174,10 +179,6 @@ class SkillPlanner:
         bends = (bend for bend, step in zip(plan.bends, steps, strict=True) if not step.is_added)
         about_bends = map(_ask_about_bend, invocations, bends)
         asked = [question for question in (*questions, *about_bends) if question]
-        for version in (each.version for each in invocations):
-            if version.skill.contacts and not feels:
-                reason = f"{version.name} was taught a force, and this robot does not measure one."
-                asked.append(Question(text=f"{reason} Run it by position alone?", reason=reason))
         return SkillMotion(plan, invocations, aims, np.min(paces, axis=0), confidences[-1], asked)
 
     def _judge(self, invocation: SkillInvocation, aim: Aim) -> tuple[Array, float, Question | None]:
@@ -194,6 +195,15 @@ class SkillPlanner:
             haste = request.speed * skill.duration / (request.duration or skill.duration)
             paces = np.minimum(paces, FIRST_RUN_PACE / max(1, haste))
         return paces, decision.confidence, question
+
+
+def _cannot_feel(version: SkillVersion) -> TuteeError:
+    return TuteeError(
+        "unsupported",
+        f"{version.name} was taught a force, and this robot does not measure one. docs/contact.md "
+        "says what each driver needs. To play only its path, run "
+        f"`tutee press {quote(version.name)} 0`.",
+    )
 
 
 def _ask_about_way(version: SkillVersion, refusal: InputError) -> Question:
