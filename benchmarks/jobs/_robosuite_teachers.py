@@ -116,7 +116,7 @@ def wipe(model, data):
     and lean on the sponge's edge, since a flat one rises off MuJoCo's table as it slides."""
     top = np.add(data.body("table").xpos, [0, 0, model.geom("table_collision").size[2]])
     corners = [(-0.09, -0.25), (-0.09, 0.25), (0, 0.25), (0, -0.25), (0.09, -0.25), (0.09, 0.25)]
-    on_table = [top + np.array([x, y, -0.001]) for x, y in corners]
+    on_table = [top + np.array([x, y, -0.0023]) for x, y in corners]
     marks = [
         Mark(down(on_table[0], 0.04, QUARTER), NEAR),
         Mark(down(on_table[0], 0, QUARTER), ON_TABLE, speed=0.15),

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.object_demos import HOME, fetch, on_table, taught, through
+from tests.support.object_demos import GRASP, HOME, fetch, on_table, taught, through
 from tests.support.object_jobs import JOBS
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, ObjectShape, Skill, fit
+from tutee.world import poses
 
 SCENE = {"cup": on_table(0.4, -0.2), "plate": on_table(0.6, 0.2), "ball": on_table(0.65, -0.2)}
 
@@ -52,6 +53,17 @@ def test_a_close_neighbour_leaves_a_doubt_that_another_demonstration_ends():
     assert {*skill.frames, *skill.other_frames} == {"cup", "ball", "plate"}
     skill = fit([first, fetch(SCENE | {"cup": on_table(0.45, 0)}, 1)])
     assert (skill.frames, skill.other_frames) == (["cup", "plate"], None)
+
+
+def test_a_handle_that_was_once_taken_with_the_hand_reversed_gains_no_symmetry():
+    demos = []
+    for seed, (yaw, hand) in enumerate([(0, 0), (0.5, 0), (2.5, np.pi), (-0.6, 0)]):
+        scene = {"cup": on_table(0.4 + 0.03 * seed, -0.2, yaw)}
+        grasp = poses.compose(poses.compose(scene["cup"], GRASP), on_table(0, 0, hand))
+        demos.append(fetch(scene, seed, grasp))
+    skill = fit(demos)
+    assert [each.index for each in skill.report.set_aside] == [2]
+    assert skill.symmetries.get("cup", 1) == 1
 
 
 def test_the_table_under_everything_is_not_followed():

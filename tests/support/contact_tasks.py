@@ -160,6 +160,18 @@ def _drawer(newtons, travel, stop, axis=-X, spring=0, **more):
     return _opening(fixture, lambda u: travel * u * axis, opens=travel, resistance=newtons, **more)
 
 
+def _latched_drawer(newtons, press, travel):
+    """The handle is pushed down against a spring, and then pulled."""
+    joints = (
+        f'<joint type="slide" axis="0 0 -1" stiffness="{newtons / press}" damping="20"/>'
+        f'<joint type="slide" axis="-1 0 0" frictionloss="{newtons / 2}" damping="20"/>'
+    )
+    down = -press * Z
+    steps = [Step(0, [-0.06, 0.02, 0.04]), Step(1.5, 0 * Z), Step(0.8, 0 * Z, gripper=0)]
+    steps += [Step(1.5, down, gripper=0), Step(2, down - travel * X, gripper=0)]
+    return Task(_handle(joints, 0.5), "", steps, sloppiness=0.001, opens=travel)
+
+
 def _door(newtons, hinge, angle, swivels=False, mass=3, **more):
     """`hinge` is the way from the handle to it. The door opens towards the robot."""
     axis = np.cross(X, hinge) / -np.linalg.norm(hinge)
@@ -261,4 +273,5 @@ SET_ASIDE_TASKS = {
     "wide peg": _peg(16, 0.03, 0.025, 0.0005, 20, tip=0.05, is_blind=True, pace=1.2, contacts=""),
     "cupboard door": _door(15, -0.4 * Y, 0.8, swivels=True, is_blind=True, pace=0.8, contacts=""),
 }
+LATCHED_DRAWER = _latched_drawer(15, press=0.05, travel=0.1)
 TASKS = DESIGN_TASKS | SET_ASIDE_TASKS

@@ -94,6 +94,19 @@ def test_a_missed_grasp_is_tried_once_more_and_a_stop_takes_the_question_away(ta
     assert not table("question.list")
 
 
+def test_a_missed_grasp_is_not_tried_again_after_a_pause(table):
+    lay(table, width="0.2")
+    table("robot.gripper", opening=1)
+    started = table("skill.play", skill="put", speed=0.05)
+    wait_for(lambda: table("run.get", run=started["run"], ticks=False)["phase"])
+    table("run.pause")
+    wait_for(lambda: table("run.get", run=started["run"], ticks=False)["paused"])
+    table("run.speed", speed=4)
+    table("run.resume")
+    run = table.finish(started)
+    assert (run["cause"], closings(run)) == ("missed_grasp", 1)
+
+
 def test_a_plan_has_the_same_one_retry(table):
     lay(table, width="0.2")
     table("robot.gripper", opening=1)

@@ -8,12 +8,27 @@ import pytest
 
 from tests.daemon import wait_for
 from tests.support.cube_and_bin import START, CubeAndBin, random_layout
+from tutee.world import poses
 
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
     with CubeAndBin(tmp_path_factory.mktemp("scene")) as daemon:
         yield daemon
+
+
+def test_the_hand_takes_a_cube_by_the_faces_that_leave_it_room(shared):
+    layout = {"cube": [0.5, -0.15, 0, 1, 0, 0, 0], "bin": [0.5, 0.2, 0, 1, 0, 0, 0]}
+    shared.teach("put", layout, np.random.default_rng(0))
+
+    def finger_axis(can):
+        shared("sim.reset", objects=layout | {"can": can})
+        tool = shared.arm.forward(shared("skill.preview", skill="put")["joints"])
+        grasp = tool[poses.distance(tool, layout["cube"])[0].argmin()]
+        return "xyz"[np.abs(poses.rotate(grasp[3:], [0, 1, 0])).argmax()]
+
+    assert finger_axis(can=[0.7, 0, 0]) == "y"
+    assert finger_axis(can=[0.5, -0.21, 0]) == "x"
 
 
 def test_the_scene_is_published_and_set_and_ends_with_its_simulator(shared):

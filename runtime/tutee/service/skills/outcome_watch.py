@@ -52,7 +52,7 @@ class OutcomeWatch:
     expected: Expected
     _expects_grasp: bool
     _offsets: dict[str, Array]  # by which the motion takes objects to be elsewhere
-    may_retry: bool = True  # nothing has been let go, and nobody has touched the arm
+    may_retry: bool = True  # nothing has been let go, and nobody has touched or paused the arm
     _closing: _Closing | None = None
     _has_carried: bool = False  # as the fingers felt it
     _let_go: list[Array] = field(default_factory=list)

@@ -176,6 +176,7 @@ class Playback:
             while True:
                 with suppress(StartAgainError):
                     return await self._attempt(run, playing)
+                playing.may_retry = False  # it has had its retry, or has stopped to ask
         finally:
             del self._playing[run]
 
@@ -193,7 +194,7 @@ class Playback:
         except MotionFailedError as error:
             may_retry = playing.may_retry and watch.may_retry and error.cause == "missed_grasp"
             if may_retry and places and await watch.sees_afresh(places):
-                playing.may_retry, playing.approved = False, places
+                playing.approved = places
                 run.summary.notes.append(RETRIED)
                 raise StartAgainError from error
             await self._remember(motion, Verdict(False))
@@ -265,7 +266,10 @@ class Playback:
         def slow_where_unsure(_now: RobotState) -> None:
             execution.caution = motion.pace_at(run.summary.phase)
 
-        watchers: list[Watcher] = [slow_where_unsure, watch.check_grasp]
+        def note_pause(_now: RobotState) -> None:
+            watch.may_retry &= not execution.has_paused
+
+        watchers: list[Watcher] = [slow_where_unsure, note_pause, watch.check_grasp]
         with ExitStack() as subscriptions:
             subscriptions.enter_context(self._events.subscribed(Grasp, note_grasp))
             subscriptions.enter_context(self._events.subscribed(Ticks, watch.note_ticks))
