@@ -97,12 +97,18 @@ def test_a_missed_grasp_is_tried_once_more_and_a_stop_takes_the_question_away(ta
 def test_a_missed_grasp_is_not_tried_again_after_a_pause(table):
     lay(table, width="0.2")
     table("robot.gripper", opening=1)
-    started = table("skill.play", skill="put", speed=0.05)
-    wait_for(lambda: table("run.get", run=started["run"], ticks=False)["phase"])
+    started = table("skill.play", skill="put", speed=0.03)
+
+    def phase():
+        return table("run.get", run=started["run"], ticks=False)["phase"]
+
+    wait_for(phase)
     table("run.pause")
     wait_for(lambda: table("run.get", run=started["run"], ticks=False)["paused"])
-    table("run.speed", speed=4)
     table("run.resume")
+    paused_at = phase()
+    wait_for(lambda: phase() > paused_at)
+    table("run.speed", speed=10)
     run = table.finish(started)
     assert (run["cause"], closings(run)) == ("missed_grasp", 1)
 

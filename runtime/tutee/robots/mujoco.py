@@ -29,6 +29,8 @@ BANDWIDTH = 40.0  # rad/s, that a servo has at least
 STICTION = 0.002  # radians of error at which a servo overcomes its joint's friction
 MIN_STIFFNESS = 0.5  # of full stiffness
 GUIDE_DAMPING = 0.05  # of the servo's
+# Seconds. Unsmoothed, the torque for the arm's inertia makes a force loop ring on a hard surface.
+SMOOTHING = 0.02
 THICKEST_AIR = 2.0  # kg/m³
 HAND_LAG, HAND_SPEED = 0.03, 2.0  # seconds, rad/s
 
@@ -68,7 +70,7 @@ class MujocoArm(PolledDriver):
         fingers = arm.fingers(settings.gripper, settings.gripper_inverted)
         self._viewer: Any = None
         self._ticks = 0
-        self._velocity = np.zeros(len(arm.dofs))  # as last commanded
+        self._velocity = np.zeros(len(arm.dofs))  # as commanded, smoothed
 
         self._substeps = math.ceil(1 / RATE / self.model.opt.timestep)
         self.model.opt.timestep = 1 / RATE / self._substeps
@@ -155,9 +157,10 @@ class MujocoArm(PolledDriver):
         if self._gripper and command.mode != Mode.OFF and not math.isnan(command.gripper):
             self._gripper.request(command.gripper)
         self._actuate(stiffness, damping, velocity)
+        acceleration = (command.velocities - self._velocity) / SMOOTHING
+        self._velocity += acceleration / RATE
         if command.mode == Mode.TRACK and not hand:
-            self._accelerate((velocity - self._velocity) * RATE)
-        self._velocity = np.array(command.velocities)
+            self._accelerate(acceleration)
 
     def _actuate(self, stiffness: float, damping: float, velocity: Array) -> None:
         data, dampers = self.data, damping * self._dampers
