@@ -33,7 +33,7 @@ class Camera:
 
     def __init__(self, scene):
         self._scene, self._random = scene, np.random.default_rng(0)
-        self.layout, self.lock = scene.layout, scene.lock
+        self.layout, self.lock, self.appearance = scene.layout, scene.lock, scene.appearance
         self._names = [name for name, each in self.layout.objects.items() if each.size]
         self._draw()
 
