@@ -128,7 +128,8 @@ def test_a_sprung_lever_is_kept_down_while_its_drawer_is_pulled(monkeypatch):
     monkeypatch.setitem(TASKS, "latched drawer", LATCHED_DRAWER)
     run = trial(ARM, "latched drawer")
     assert is_opened(run)
-    assert run.places[-1, 2] == pytest.approx(-0.05, abs=0.005)
+    shown = np.mean([log[-1, 2] for _, log in lessons(ARM, "latched drawer")])
+    assert run.places[-1, 2] == pytest.approx(shown, abs=0.005)
 
 
 def test_it_gives_way_where_the_demonstrations_differ_and_only_there():
