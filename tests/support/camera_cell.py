@@ -17,7 +17,7 @@ from tutee.world import poses
 
 FIELD = 45  # degrees, from the top of the picture to its bottom
 BOWL, RIM = 0.07, 0.045  # metres: its radius and height
-AWAY = {"block": [-0.6, -1.5, 0], "bowl": [-0.6, 1.5, 0], "green": [-0.6, -1.3, 0]}  # out of view
+AWAY = {"block": [-0.6, -1.5, 0], "bowl": [-0.6, 1.5, 0]}  # out of view
 HOLDING_THE_TAG = pointing_down([0.42, 0, 0.1])
 ASSETS = """
 <asset>
@@ -33,9 +33,6 @@ SCENE = """
   <geom type="plane" pos="0.4 0 0" size="1.5 2 0.1" material="wood"/>
   <body name="block" pos="-0.6 -1.5 0.02">
     <freejoint/><geom type="box" size="0.02 0.02 0.02" mass="0.05" rgba="0.8 0.15 0.1 1"/>
-  </body>
-  <body name="green" pos="-0.6 -1.3 0.02">
-    <freejoint/><geom type="box" size="0.02 0.02 0.02" mass="0.05" rgba="0.1 0.6 0.2 1"/>
   </body>
   <body name="bowl" pos="-0.6 1.5 0"><freejoint/>BOWL</body>
 </worldbody>
@@ -152,10 +149,10 @@ class CameraCell(Daemon):
         self("sim.reset", objects=AWAY | layout)
         self.await_frames()
 
-    def show_things(self, random, views=3):
+    def show_things(self, random):
         self.lay({})
         self("speech.say", text="the table is empty")
-        for name in ("block", "bowl") * views:
+        for name in ("block", "bowl") * 3:
             self.lay({name: random_layout(random)[name]})
             reply = self("speech.say", text=f"this is a {name}")
             assert "I took the" in reply["reply"], reply

@@ -11,11 +11,14 @@ import pytest
 
 from tests.daemon import Daemon, wait_for
 from tests.support import tags
-from tests.support.camera_cell import CameraCell, random_camera, random_layout
+from tests.support.camera_cell import CameraCell, random_camera
+from tests.support.camera_scenes import KINDS, Cell, Thing
 from tests.support.tabletop import joints_at
 from tutee import TuteeError
 from tutee.vision import model
 from tutee.vision.camera import Camera
+from tutee.vision.frames import encode_image
+from tutee.vision.things import LASTING
 from tutee.world import poses
 
 RANDOM = np.random.default_rng(1)
@@ -126,28 +129,44 @@ def test_the_arm_calibrates_a_mujoco_camera_only_after_a_yes(tmp_path):
         assert cell.error_on_table() < 0.003
 
 
-def test_things_are_shown_found_asked_about_kept_and_forgotten(tmp_path):
+def test_things_are_shown_found_asked_about_kept_and_forgotten():
     model.install()
-    random = np.random.default_rng(0)
-    with CameraCell(tmp_path, random_camera(random), "rate = 2", holds_tag=False) as cell:
-        assert cell.refusal("camera.calibrate").code == "no_tag"
-        tags.place(cell, cell.true_camera)
-        cell.show_things(random, views=1)
-        cell.lay({})
-        assert "nothing new" in str(cell.refusal("camera.learn", name="cup"))
-        cell.lay(layout := random_layout(random))
-        for name, pose in layout.items():
-            assert objects(cell)[f"{name} 1"]["pose"][:3] == pytest.approx(pose[:3], abs=0.01)
+    kinds = [("block", (0.85, 0.1, 0.1)), ("bowl", (0.1, 0.2, 0.9)), ("block", (0.1, 0.6, 0.2))]
+    things = [Thing(kind, *KINDS[kind], 0.001, (np.array(c),) * 2, "plain", 0) for kind, c in kinds]
+    cell, middle = Cell(np.random.default_rng(3), things, (50, 60), "grain"), np.r_[0.7, 0.3, 0]
+    spots = [((-0.1, 0.05), 0.2), ((0.12, -0.06), 1.0), ((0.0, 0.12), 0.5)]
 
-        cell("sim.place", objects={"green": [0.65, 0, 0]})
-        assert cell.question()["text"].startswith("Is the green thing")
-        assert "block 2" not in objects(cell)
-        cell.answer("yes")
-        assert wait_for(lambda: objects(cell).get("block 2"))["attributes"]["colour"] == "green"
+    def picture(*shown):
+        return encode_image(cell.photograph({each: spots[each] for each in shown}).image)
 
-        assert cell.cli("camera", "forget", "bowl").returncode == 0
-        assert cell("camera.status")["things"] == {"block": 2}
-        cell("history.undo")
-        cell.restart()
-        cell.lay(layout)
-        wait_for(lambda: objects(cell).keys() == {"block 1", "bowl 1"})
+    def see(image):
+        return {each["name"]: each for each in daemon("camera.see", image=image)}
+
+    empty, block, both, all_three = picture(), picture(0), picture(0, 1), picture(0, 1, 2)
+    cell.close()
+    with Daemon(ASIDE) as daemon:
+        pose = cell.camera.pose + np.pad(middle, (0, 4))
+        tags.place(daemon, Camera(cell.camera.matrix, pose, cell.camera.distortion))
+        see(empty)
+        assert daemon.refusal("camera.calibrate").code == "no_tag"
+        daemon("speech.say", text="the table is empty")
+        see(empty)
+        assert "nothing new" in str(daemon.refusal("camera.learn", name="cup"))
+        for image, name, colour in ((block, "block", "red"), (both, "bowl", "blue")):
+            see(image)
+            assert f"the {colour} thing" in daemon("speech.say", text=f"this is a {name}")["reply"]
+        see(both)
+        for name, (spot, _) in zip(("block 1", "bowl 1"), spots, strict=False):
+            assert objects(daemon)[name]["pose"][:2] == pytest.approx(middle[:2] + spot, abs=0.01)
+
+        for _ in range(LASTING):
+            assert "block 2" not in see(all_three)
+        assert daemon.question()["text"].startswith("Is the green thing")
+        daemon.answer("yes")
+        assert see(all_three)["block 2"]["attributes"]["colour"] == "green"
+
+        assert daemon.cli("camera", "forget", "bowl").returncode == 0
+        assert "bowl 1" not in see(both)
+        daemon("history.undo")
+        daemon.restart()
+        assert see(both).keys() == {"block 1", "bowl 1"}
