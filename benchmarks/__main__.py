@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import tests  # noqa: F401  It chooses MuJoCo's renderer, before any benchmark imports that.
+
 HERE = Path(__file__).parent
 AREAS = sorted(path.parent.name for path in HERE.glob("*/__init__.py"))
 

@@ -90,6 +90,7 @@ class Daemon:
         # Not pytest's folder: a socket's path must be short.
         self.home = Path(tempfile.mkdtemp(prefix="tutee-"))
         self.environment = {**os.environ, "TUTEE_HOME": str(self.home), **environment}
+        self.environment.pop("MUJOCO_GL")  # that is for the tests' own rendering
         self.arguments = ["run", "--sim"] if sim else ["run"]
         self.process = self.client = None
         self.tcp_address = free_tcp_address() if tcp else None

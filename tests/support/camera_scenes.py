@@ -4,7 +4,6 @@ A `Cell` is one table, one camera and one set of things, all drawn from a seed. 
 designed on `DESIGN_KINDS` and `DESIGN_SEEDS`. `HELD_OUT_KINDS` and `HELD_OUT_SEEDS` were set aside.
 """
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,8 +12,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tutee.vision import Camera
-
-os.environ.setdefault("MUJOCO_GL", "osmesa")
 
 DESIGN_KINDS = ("block", "box", "can", "cup", "bowl", "mug", "ball", "bottle", "hammer", "duck")
 HELD_OUT_KINDS = ("bin", "marker", "banana", "car", "cone", "bracket", "plate", "jar")
