@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tutee._native.controller import Controller
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import read_position
 from tutee.motion.correction import Correction, shifted
-from tutee.motion.path_shift import TUNING, PathShift
+from tutee.motion.path_shift import MOST_ROWS, TUNING, PathShift
+from tutee.motion.program import start_controller, taught_shares
 from tutee.world import poses
 
 # The run slows as the measured tool trails its command by these metres, so that the gripper stays
@@ -26,8 +26,10 @@ class ClosedLoop:
     `position`, `velocity`, `gripper`, `firmness`, `phase` and `done` are as a controller's.
     """
 
-    def __init__(self, controller: Controller, shift: PathShift, columns: list[int]) -> None:
-        self._controller, self._shift, self._columns = controller, shift, columns
+    def __init__(self, program: Array, shift: PathShift, columns: list[int]) -> None:
+        self._controller = controller = start_controller(program)
+        self._shift, self._columns = shift, columns
+        self._shares = taught_shares(program, MOST_ROWS)
         self._correction: Correction | None = None
         self._objects: dict[str, Array] = {}  # given since the last look
         self._time = self._clock = self._delay = 0.0
@@ -89,7 +91,7 @@ class ClosedLoop:
             shift.see(*self._objects.popitem(), self._time)
         if new := shift.next_shift():
             correction = self._correction or Correction.none(self._controller.duration, 6)
-            self._correction = correction.towards(new, self._clock)
+            self._correction = correction.towards(new.at(self._shares), self._clock)
             shift.follow(new)
 
     def _advance(self, dt: float) -> None:

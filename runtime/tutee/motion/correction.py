@@ -43,6 +43,12 @@ class Shift(NamedTuple):
     tolerance: Array  # (times,) metres that it may still have to go, as it passes
     pace: Array  # (times,) the share of its planned speed at which the motion goes on
 
+    def at(self, shares: Array) -> "Shift":
+        """With a row at each of these shares of its time."""
+        known = np.linspace(0, 1, len(self.offsets))
+        offsets = sample_spline(spline_through(self.offsets), shares)
+        return Shift(offsets, *(np.interp(shares, known, table) for table in self[1:]))
+
 
 @dataclass(frozen=True)
 class Correction:

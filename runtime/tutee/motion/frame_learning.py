@@ -228,7 +228,7 @@ class _FrameLearner:
         shapes = {
             n: e.shape for n, e in zip(names, objects, strict=True) if e.shape != ObjectShape()
         }
-        return ObjectFrames(names, places, shares, normalised, shapes)
+        return ObjectFrames(names, places, shares, normalised, seen, shapes)
 
     def _realign(self, shifts: Array, mean: Array) -> Array:
         """Matches each demonstration to the mean in its own scene, and gives the mean retimed."""

@@ -18,7 +18,9 @@ from tutee.arrays import Array
 from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
 
 CLIMB = 0.15  # what a height counts for in the hand-over, so that descents and lifts keep straight
-MARGIN, MOST_MARGIN = 0.025, 0.2  # metres at an anchor without hand-over; and as a share of the way
+# Without hand-over, on leaving an anchor and on coming to one: metres, and the most of the way.
+LEAVING, ARRIVING = (0.025, 0.2), (0.08, 0.35)
+ACROSS = 0.1  # what travel along other axes counts for, in the hand-over along x or y
 SWING = (
     4  # the power of a share with which the path turns about an object; from afar it hardly does
 )
@@ -42,16 +44,20 @@ class Stretch(NamedTuple):
 
 
 class Prior(NamedTuple):
-    follows: Array  # (phases, objects) the share of each one's displacement
     turns: Array  # (objects,) 1 for those that turn the tool with them, and otherwise 0
     freedom: Array  # (phases,) from 0, where the tool acts, to 1
-    along: Array  # (phases,) from 0 to 1 in each hand-over
+    by_axis: Array  # (phases, objects, 3) the share of each one's displacement along x, y and z
+    along: Array  # (phases, 3) from 0 to 1 in each hand-over
     towards: Array  # (phases, objects) 1 for the object that takes over, and -1 for the other
 
     @property
     def shares(self) -> Array:
-        follows = np.repeat(self.follows[..., None], 3, axis=2)
-        return _table(follows, self.swings, self.follows * self.turns)
+        return _table(self.by_axis, self.swings, self.follows * self.turns)
+
+    @property
+    def follows(self) -> Array:
+        """(phases, objects) the share of each one's displacement as a whole."""
+        return self.by_axis[..., 2]
 
     @property
     def swings(self) -> Array:
@@ -61,26 +67,46 @@ class Prior(NamedTuple):
 def prior_along(paths: Array, stretches: Sequence[Stretch], turns: Array) -> Prior:
     """For aligned (demonstrations, phases, 7) paths, whose stretches are in order."""
     count = paths.shape[1]
-    places = [smooth(path[:, :3], count // 100) for path in paths]
+    places = np.array([smooth(path[:, :3], count // 100) for path in paths])
     # Their mean path would hardly travel between objects whose mean places are the same.
     way = np.mean([travelled(place * [1, 1, CLIMB]) for place in places], axis=0)
     owners = np.eye(len(turns) + 1)[:, :-1]  # the last row is the base's
     follows = np.tile(owners[_row(stretches[0])], (count, 1))
-    along, towards = np.zeros(count), np.zeros_like(follows)
+    along, towards = np.zeros((count, 3)), np.zeros_like(follows)
     for before, after in pairwise(stretches):
         rows, whole = slice(before.last, after.first), way[after.first] - way[before.last]
-        lead, lag = (min(MARGIN, MOST_MARGIN * whole) * each.is_firm for each in (before, after))
-        share = ((way[rows] - way[before.last] - lead) / (whole - lead - lag + 1e-12)).clip(0, 1)
-        along[rows] = share**2 * (3 - 2 * share)
+        lead = min(LEAVING[0], LEAVING[1] * whole) * before.is_firm
+        lag = min(ARRIVING[0], ARRIVING[1] * whole) * after.is_firm
+        gone = (way[rows] - way[before.last] - lead).clip(0, whole - lead - lag)
+        along[rows] = _hand_over(places[:, rows], gone, whole - lead - lag)
         towards[rows] = owners[_row(after)] - owners[_row(before)]
         follows[after.first :] = owners[_row(after)]
-    follows += along[:, None] * towards
+    by_axis = follows[..., None] + towards[..., None] * along[:, None]
     travel, away = np.mean(list(map(travelled, places)), axis=0), np.full(count, np.inf)
     for each in stretches:
         if each.is_firm:
             away = np.minimum(away, np.abs(travel - travel.clip(*travel[[each.first, each.last]])))
-    follows = smooth(follows, round(SMOOTHING * count / 2)).clip(0, 1)
-    return Prior(follows, turns, ease(away / FIRM_WITHIN), along, towards)
+    by_axis = smooth(by_axis, round(SMOOTHING * count / 2)).clip(0, 1)
+    return Prior(turns, ease(away / FIRM_WITHIN), by_axis, along, towards)
+
+
+def _hand_over(places: Array, gone: Array, whole: float) -> Array:
+    """(phases, 3) from 0 to 1, as the way that is `gone` rises to `whole`.
+
+    A teacher who lines the tool up along one axis, and then goes along the other, does so wherever
+    the objects are. So x and y each hand over as the (demonstrations, phases, 3) `places` leave
+    their start along that axis for good.
+    """
+    progress = np.tile(ACROSS * gone[:, None], 3)
+    ends = np.full(3, ACROSS * whole + 1e-12)
+    if len(rows := np.flatnonzero((gone > 0) & (gone < whole))):
+        level = places[:, np.arange(len(gone)).clip(rows[0], rows[-1]), :2]
+        away = np.abs(level - level[:, :1])
+        lasting = np.minimum.accumulate(away[:, ::-1], axis=1)[:, ::-1].mean(axis=0)
+        progress[:, :2] += lasting
+        ends[:2] += lasting[-1]
+    share = progress / ends
+    return np.asarray(share**2 * (3 - 2 * share))
 
 
 def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) -> Array:
@@ -118,7 +144,7 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
         deviations = np.hstack([timing * each, gain * each, swinging])
         return _regression(design, misses[..., :3], deviations, floor)
 
-    handing_over = np.sqrt(4 * prior.along * (1 - prior.along))[:, None]
+    handing_over = np.sqrt(4 * prior.along * (1 - prior.along).clip(0)).max(axis=1, keepdims=True)
     tight, for_tight = positions(freedom * handing_over, 0 * freedom)
     loose, for_loose = positions(freedom, freedom.clip(BIAS))
     is_loose = ease(np.interp(for_loose - for_tight, EVIDENCE, [0, 1]))[:, None]
@@ -128,8 +154,8 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
     def gently(shares: Array, expected: Array) -> Array:
         return (expected + smooth(shares - expected, reach, passes=3)).clip(0)
 
-    along, expected = prior.along[:, None], prior.follows[..., None]
-    later = ((along + later).clip(0, 1) - along) * _eroded(ease(4 * freedom), reach)
+    along, expected = prior.along, prior.by_axis
+    later = (_one_way((along + later).clip(0, 1), along) - along) * _eroded(ease(4 * freedom), reach)
     follows = expected + prior.towards[..., None] * later[:, None]
     follows = gently(follows * (1 + gain.clip(-1, BIAS)[:, None]), expected)
     swings = gently((prior.swings + found[:, 8:]).clip(0, 1), prior.swings)
@@ -140,6 +166,17 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
     turns = (expected + turned * _eroded(ease(4 * unturned), reach)).clip(0, 1)
     turns /= np.maximum(turns.sum(axis=1, keepdims=True), 1)
     return _table(follows, swings, gently(turns, expected))
+
+
+def _one_way(found: Array, along: Array) -> Array:
+    """(phases, 3) hand-overs that never go back. A lead over the prior's counts only
+    as far as it lasts, and a lag only as far as it was there before."""
+    starts = 1 + np.flatnonzero(np.diff(along[:, 2]) < 0)
+    parts = []
+    for own, prior in zip(np.split(found, starts), np.split(along, starts), strict=True):
+        lasting, so_far = np.minimum.accumulate(own[::-1])[::-1], np.maximum.accumulate(own)
+        parts.append(own.clip(np.minimum(prior, so_far), np.maximum(prior, lasting)))
+    return np.concatenate(parts)
 
 
 def _eroded(values: Array, reach: int) -> Array:

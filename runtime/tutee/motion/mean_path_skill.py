@@ -4,6 +4,7 @@ A regression on the clock is the same curve in every run, so it is evaluated onc
 controller reads it from a spline whose cost does not depend on the size of the model.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -34,20 +35,24 @@ class TrackedSkill(Skill):
                 len(self.frames), len(self._lesson.path)
             ).items():
                 self._parameter(name, *shape)
+            if "steps" in self._lesson.parameters:
+                self._parameter("steps", len(self._lesson.path) - 1)
 
     def _plan(
         self, start: Array | None, goal: Array | None, duration: float, objects: dict[str, Array]
     ) -> ControllerSpec:
         path, bound = self._lesson.path, np.zeros(len(self._lesson.path), bool)
+        slowness = None
         if self.frames:
             path, bound = object_frames.path_among(self._lesson, objects)
+            slowness = object_frames.slowness(self._lesson, path) if objects else None
         elif start is None or goal is not None:  # the controller carries the shape to a new goal
             return self._taught
         if start is not None:
             path = self._joined(path, start, self._looseness, bound)
         if goal is not None:
             path = self._joined(path[::-1], goal, self._looseness[::-1], bound[::-1])[::-1]
-        return self._spec_along(path)
+        return replace(self._spec_along(path), slowness=slowness)
 
     @cached_property
     def _taught(self) -> ControllerSpec:

@@ -11,13 +11,16 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import InputError
-from tutee.motion.curves import ease
+from tutee.motion.curves import ease, lengths, smooth
 from tutee.motion.skill_record import Lesson
 from tutee.motion.steering import steered
 from tutee.motion.tracks import ObjectShape
 from tutee.world import poses
 
 BOUND = 0.97  # a share above which the motion belongs to one object
+LEISURELY = 0.3  # of its greatest taught speed, at which the tool may go anywhere
+TOO_FAST, SLOWEST = 1.1, 20.0  # times the taught speed, from which it slows; and by at most
+STEP_SMOOTHING = 0.015  # of the phases, each way
 
 
 @dataclass
@@ -28,6 +31,7 @@ class ObjectFrames:
     shares      (phases, objects, 2, 7) how much each column follows each object's position alone,
                 and its whole pose; the base has the rest
     normalised  (demonstrations, phases, 7) each as it would have been with the objects at `places`
+    seen        (demonstrations, objects, 7) where each was
     shapes      of those whose size or symmetry was given, or whose symmetry the teacher showed
     """
 
@@ -35,6 +39,7 @@ class ObjectFrames:
     places: Array
     shares: Array
     normalised: Array
+    seen: Array
     shapes: dict[str, ObjectShape] = field(default_factory=dict)
 
     @property
@@ -43,7 +48,9 @@ class ObjectFrames:
         return ease(self.shares[..., 0].sum(axis=(1, 2)) / BOUND)
 
     def added_to(self, lesson: Lesson) -> Lesson:
-        own = {"places": self.places, "shares": self.shares}
+        shifts = self.shares * displacements(lesson.path, self.places, self.seen)
+        steps = np.max([_steps(lesson.path + each) for each in shifts.sum(axis=(2, 3))], axis=0)
+        own = {"places": self.places, "shares": self.shares, "steps": steps}
         return msgspec.structs.replace(
             lesson, frames=self.names, shapes=self.shapes, parameters=lesson.parameters | own
         )
@@ -73,6 +80,22 @@ def path_among(lesson: Lesson, objects: dict[str, Array]) -> tuple[Array, np.nda
             if each.is_steered:
                 path = steered(path, each, objects[each.name], 0, can_turn=not lesson.contacts)
     return path, shares[..., 0].sum(axis=2).max(axis=1) > BOUND
+
+
+def slowness(lesson: Lesson, path: Array) -> Array | None:
+    """(phases - 1,) how many times longer each step must take, for the tool to be no faster than in
+    a taught scene. None if it is not."""
+    if (taught := lesson.parameters.get("steps")) is None:  # 0.1.0 kept the taught duration
+        return None
+    allowed = np.maximum(taught, max(LEISURELY * taught.max(), 1e-9))
+    if (ratios := _steps(path) / allowed).max() < TOO_FAST:
+        return None
+    return smooth(ratios.clip(1, SLOWEST), round(STEP_SMOOTHING * len(path)))
+
+
+def _steps(path: Array) -> Array:
+    """(phases - 1,) metres"""
+    return smooth(lengths(np.diff(path[:, :3], axis=0)), round(STEP_SMOOTHING * len(path)))
 
 
 def displacements(path: Array, places: Array, now: Array) -> Array:

@@ -35,7 +35,7 @@ MAX_DIMENSIONS = 64
 # A recording that was cut off in motion is eased from and to rest over the shorter of these.
 RAMP_SHARE, RAMP_SECONDS = 0.02, 0.3
 NOTHING = np.empty(0)
-LENGTH, TIMING_COUNT = 1, 10  # places in the header
+LENGTH, DURATION, TIMING_COUNT = 1, 4, 10  # places in the header
 
 
 def ramp_for(taught_seconds: float) -> float:
@@ -53,6 +53,7 @@ class ControllerSpec:
     ramp     the share of the duration at each end over which the phase is eased from and to rest
     gripper  (phases,) at even phases of its own
     pace     how long this run takes, as a share of the skill's duration
+    slowness (phases - 1,) how many times longer each step of the path should take than as taught
     """
 
     kind: type[Controller]
@@ -61,6 +62,7 @@ class ControllerSpec:
     ramp: float
     gripper: Array | None = None
     pace: float = 1
+    slowness: Array | None = None
 
     @cached_property
     def steps(self) -> Array:
@@ -140,10 +142,25 @@ def with_timing(program: Array, shares: Array) -> Array:
     return timed
 
 
+def slowed(program: Array, slowness: Array) -> Array:
+    """The same path, with each of its even steps taking that many times as long."""
+    times = np.append(0, np.cumsum(slowness))
+    even = np.linspace(0, 1, len(times))
+    timed = with_timing(program, np.interp(even * times[-1], times, even))
+    timed[DURATION] *= slowness.mean()
+    return timed
+
+
 def without_timing(program: Array) -> Array:
     even = program[: len(program) - int(program[TIMING_COUNT])].copy()
     even[[LENGTH, TIMING_COUNT]] = len(even), 0
     return even
+
+
+def taught_shares(program: Array, count: int) -> Array:
+    """How much of its taught time has passed, at even times of a run."""
+    even, points = np.linspace(0, 1, count), program[len(program) - int(program[TIMING_COUNT]) :]
+    return sample_spline(points[:, None], even)[:, 0].clip(0, 1) if len(points) else even
 
 
 def has_timing(program: Array) -> bool:

@@ -21,7 +21,7 @@ class Tuning:
     # A simulator's objects may drop onto the table, or rise out of it, as a run begins.
     settling_time: float = 0.4
     least_settling: float = 0.006
-    most_settling: float = 0.04
+    most_settling: float = 0.1
     # A sighting this far from where an object was known to be is taken for something else.
     farthest: float = 0.25
     largest_turn: float = 1.0  # radians

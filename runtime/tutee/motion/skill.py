@@ -23,6 +23,7 @@ from tutee.motion.program import (
     ramp_for,
     read_seconds,
     roll_out,
+    slowed,
     spline_spec,
     start_controller,
 )
@@ -174,7 +175,10 @@ class Skill(ABC):
         first = spec.path[0] if first is None else first
         last = spec.path[-1] if last is None else last
         make = partial(assemble, spec, self._columns, self.is_pose, first, last, seconds)
-        return make() if via is None or len(via) == 0 else make(_via_offsets(make(), via))
+        program = make() if via is None or len(via) == 0 else make(_via_offsets(make(), via))
+        # A force is exerted at the pace that was shown with it.
+        is_timed = spec.slowness is None or duration is not None or self.contacts
+        return program if is_timed else slowed(program, spec.slowness)
 
     def controller(
         self,
@@ -220,7 +224,7 @@ class Skill(ABC):
             contacts=self.contacts,
             unsettled=places.keys() - {each.name for each in self.handlings if not each.settles},
         )
-        return ClosedLoop(start_controller(program(places)), shift, self._columns)
+        return ClosedLoop(program(places), shift, self._columns)
 
     def nearest_turns(
         self, objects: Objects, symmetry: Symmetries | None = None

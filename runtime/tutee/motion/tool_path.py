@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.curves import interpolate, lengths
-from tutee.motion.program import roll_out, start_controller
+from tutee.motion.program import roll_out, start_controller, without_timing
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import Kinematics
 
@@ -41,7 +41,7 @@ class ToolPath:
         """`kinematics` is needed unless the program gives poses."""
         duration = start_controller(program).duration
         count = min(max(round(ROWS_PER_SECOND * duration), FEWEST_ROWS), most)
-        played = roll_out(program, names, duration / (count - 1))
+        played = roll_out(without_timing(program), names, duration / (count - 1))
         poses = tool_poses(played, kinematics)
         positions = poses if played.is_pose else played.positions
         gripper = np.ones(len(played)) if played.gripper is None else played.gripper
