@@ -3,7 +3,8 @@
 The teacher is scripted and sloppy, and a can stands by to distract. While the skill plays, the cube
 or the bin is slid by 5 cm in half a second, or the cube is moved by 8 mm along the fingers. Each
 row has three runs in new layouts. A run succeeds if it says `done`, without a question, and the
-cube is in the bin. The miss is from the cube to the middle of the bin.
+cube is in the bin. A skill of one demonstration may ask before it starts, and gets a yes. The miss
+is from the cube to the middle of the bin.
 """
 
 import tempfile
@@ -85,6 +86,8 @@ def attempt(robot, skill, disturb, random):
     """Whether it succeeded, the miss in metres, and what it asked."""
     robot("sim.reset", objects=random_layout(random))
     started = robot("skill.play", skill=skill)
+    if started["question"] and skill == "once":  # its scene is unfamiliar
+        robot.answer("yes")
     wait_for(lambda: robot.state == "moving" or robot("question.list"))
     if not robot("question.list"):
         disturb(robot, random)

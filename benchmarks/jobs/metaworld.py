@@ -3,7 +3,8 @@
 The teacher is each task's scripted expert, until ten steps after it succeeds. A demonstration is
 its commanded position and gripper, and the places of the objects and the goal. Each task has four
 lessons, each played in five new placements. Every other task in alphabetical order, from the first,
-was used in design, and the rest were held out.
+was used in design, and the rest were held out. `rollout` and the baselines get only the objects'
+first places. A run that follows them gets their tracks, and the hand's place at each step.
 """
 
 import json
@@ -21,11 +22,10 @@ PYTHON = Path(os.environ.get("TUTEE_METAWORLD", ROOT / ".venv/metaworld")) / "bi
 # The figure, its method, its number of demonstrations, and its target.
 ROWS = [
     ("three demonstrations, `rollout` alone", "rollout", 3, 93),
-    ("the same, taught with the objects' tracks", "rollout-tracks", 3, None),
+    ("three demonstrations, objects followed", "closed-loop", 3, 97),
+    ("one demonstration, objects followed", "closed-loop", 1, 88),
     ("the nearest of three demonstrations, shifted by the objects", "nearest", 3, None),
     ("TP-GMM of three demonstrations", "tp-gmm", 3, None),
-    ("one demonstration, `rollout` alone", "rollout", 1, None),
-    ("one demonstration, shifted by the objects", "nearest", 1, None),
 ]
 WEAK = 80  # per cent, under which a task is named
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.object_demos import GRASP, HOME, fetch, on_table, taught, through
 from tests.support.object_jobs import JOBS
 from tutee.errors import InputError
-from tutee.motion import POSE_NAMES, ObjectShape, Skill, fit
+from tutee.motion import POSE_NAMES, ObjectShape, Skill, Trajectory, fit
 from tutee.world import poses
 
 SCENE = {"cup": on_table(0.4, -0.2), "plate": on_table(0.6, 0.2), "ball": on_table(0.65, -0.2)}
@@ -117,3 +117,38 @@ def test_two_ways_round_an_object_are_never_averaged(gap, post, has_size, sides)
 def test_paths_on_one_side_of_an_object_are_averaged():
     demos = [round_post(side, seed) for seed, side in enumerate((0.02, 0.03, 0.04))]
     assert fit(demos).report.set_aside == []
+
+
+def carry(corners, scene):
+    """Takes the cube, goes by these x y corners at 15 cm, and lets go over the last."""
+    first, last = scene["cube"][:2], corners[-1]
+    stops = [[*first, 0.15, 1], [*first, 0.02, 1], [*first, 0.02, 0], [*first, 0.15, 0]]
+    stops += [*([*each, 0.15, 0] for each in corners), [*last, 0.05, 0], [*last, 0.05, 1]]
+    time = np.linspace(0, len(stops) - 1, 400)
+    *places, gripper = (np.interp(time, range(len(stops)), each) for each in np.transpose(stops))
+    tool = np.column_stack([*places, np.tile([0, 1, 0, 0], (len(time), 1))])
+    return Trajectory(time, tool, POSE_NAMES, gripper=gripper, objects=scene)
+
+
+def test_a_load_that_was_lined_up_first_is_lined_up_first_for_a_bin_on_the_other_side():
+    scene = {"cube": on_table(0.5, -0.2), "bin": on_table(0.65, 0.2)}
+    skill = fit([carry([(0.65, -0.2), (0.65, 0.2)], scene)])
+    path = skill.rollout(objects=scene | {"bin": on_table(0.35, 0.2)}, dt=0.01).positions
+    assert path[:, 0].max() < 0.54
+    assert path[path[:, 1] > 0, 0] == pytest.approx(0.35, abs=0.02)
+
+
+def test_a_longer_way_takes_longer_and_the_grasp_keeps_its_pace():
+    scene = {"cube": on_table(0.5, -0.1), "bin": on_table(0.5, 0.1)}
+    skill = Skill.from_bytes(fit([carry([(0.5, 0.1)], scene)]).to_bytes())
+    far = scene | {"bin": on_table(0.5, 0.6)}
+    taught, longer = (skill.rollout(objects=each, dt=0.01) for each in (scene, far))
+    speeds = [np.abs(np.diff(each.positions[:, 1])).max() for each in (taught, longer)]
+    assert speeds[1] < 1.3 * speeds[0]
+    assert longer.gripper[:250] == pytest.approx(taught.gripper[:250], abs=0.02)
+    assert skill.rollout(objects=far, duration=5).duration == pytest.approx(5, abs=0.01)
+
+    run = skill.closed_loop(far)
+    while not run.done:
+        run.step(0.02, {"bin": on_table(0.55, 0.6)} if run.phase > 0.5 else far)
+    assert run.position[:2] == pytest.approx([0.55, 0.6], abs=0.002)

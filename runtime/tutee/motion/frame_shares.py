@@ -155,7 +155,9 @@ def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) 
         return (expected + smooth(shares - expected, reach, passes=3)).clip(0)
 
     along, expected = prior.along, prior.by_axis
-    later = (_one_way((along + later).clip(0, 1), along) - along) * _eroded(ease(4 * freedom), reach)
+    later = (_one_way((along + later).clip(0, 1), along) - along) * _eroded(
+        ease(4 * freedom), reach
+    )
     follows = expected + prior.towards[..., None] * later[:, None]
     follows = gently(follows * (1 + gain.clip(-1, BIAS)[:, None]), expected)
     swings = gently((prior.swings + found[:, 8:]).clip(0, 1), prior.swings)
