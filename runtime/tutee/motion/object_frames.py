@@ -19,7 +19,7 @@ from tutee.world import poses
 
 BOUND = 0.97  # a share above which the motion belongs to one object
 LEISURELY = 0.3  # of its greatest taught speed, at which the tool may go anywhere
-TOO_FAST, SLOWEST = 1.1, 20.0  # times the taught speed, from which it slows; and by at most
+TOO_FAST, SLOWEST = 1.02, 20.0  # times the taught speed, from which it slows; and by at most
 STEP_SMOOTHING = 0.015  # of the phases, each way
 
 

@@ -177,8 +177,9 @@ class Skill(ABC):
         make = partial(assemble, spec, self._columns, self.is_pose, first, last, seconds)
         program = make() if via is None or len(via) == 0 else make(_via_offsets(make(), via))
         # A force is exerted at the pace that was shown with it.
-        is_timed = spec.slowness is None or duration is not None or self.contacts
-        return program if is_timed else slowed(program, spec.slowness)
+        if spec.slowness is None or duration is not None or self.contacts:
+            return program
+        return slowed(program, spec.slowness)
 
     def controller(
         self,
