@@ -41,14 +41,14 @@ class Channel:
         """Raises OSError if the service has gone."""
         self.socket.sendall(frame(msgpack.encode(message)))
 
-    def _read_frame(self) -> bytes:
+    def _read_frame(self) -> bytearray:
         return self._read(int.from_bytes(self._read(HEADER_SIZE)))
 
-    def _read(self, size: int) -> bytes:
+    def _read(self, size: int) -> bytearray:
         # Unbuffered: a thread that waits in a buffered reader would hold its lock at the exit.
-        data = b""
-        while len(data) < size:
-            if not (more := self.socket.recv(size - len(data))):
+        unread = memoryview(data := bytearray(size))
+        while unread:
+            if not (count := self.socket.recv_into(unread)):
                 raise EOFError
-            data += more
+            unread = unread[count:]
         return data

@@ -68,7 +68,8 @@ class TagView(Struct, frozen=True):
 class Configure(Struct, tag=True):
     calibration: Calibration | None
     landmarks: bytes
-    lessons: list[Lesson]  # oldest first
+    order: list[str]  # the keys of all lessons, oldest first
+    lessons: dict[str, Lesson]  # those that this process has not had
 
 
 class ArmState(Struct, tag=True):

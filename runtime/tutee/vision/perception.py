@@ -52,11 +52,11 @@ class Perception:
         self._arm_in_frame = b""
         self._landmarks: list[Pixels] = []  # of each view of a calibration
 
-    def configure(self, told: messages.Configure) -> None:
+    def configure(self, told: messages.Configure, lessons: list[messages.Lesson]) -> None:
         if (told.calibration, told.landmarks) != (self._calibration, self._bump.landmarks):
             self._calibration, self.is_bumped = told.calibration, False
             self._bump = BumpCheck(told.landmarks)
-        self._things.follow(told.lessons)
+        self._things.follow(lessons)
 
     def keep(self, frame: Frame) -> None:
         self.frame, self._arm_in_frame, self._seen = frame, b"".join(self.arm), []

@@ -39,6 +39,7 @@ class CameraProcess(ProcessHandler):
         self._has_reported = False
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         self._numbers = count()
+        self._lessons: dict[str, messages.Lesson] = {}  # that it has
 
     def start(self) -> None:
         """Raises TuteeError without the extra."""
@@ -59,6 +60,13 @@ class CameraProcess(ProcessHandler):
         if self._child:
             self._child.send(request)
 
+    def configure(self) -> None:
+        """Tells it all that is stored, but for the lessons that it has."""
+        whole, had = self._configuration(), self._lessons
+        self._lessons = whole.lessons
+        new = {key: each for key, each in whole.lessons.items() if had.get(key) is not each}
+        self.send(msgspec.structs.replace(whole, lessons=new))
+
     async def ask(self, work: Work, result: Any) -> Any:
         """Its answer, as the type `result`."""
         self.start()
@@ -72,8 +80,8 @@ class CameraProcess(ProcessHandler):
 
     def spawn(self) -> Child:
         self._child = Child(CAMERA, self._settings, Report, self._receive)
-        self._has_reported = False
-        self.send(self._configuration())
+        self._has_reported, self._lessons = False, {}
+        self.configure()
         return self._child
 
     def is_starting(self) -> bool:

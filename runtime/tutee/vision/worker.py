@@ -25,7 +25,7 @@ NO_SOURCE = "No [camera] source is set, so frames come only from `camera.see`."
 
 
 class Worker:
-    """Owns the source and the status."""
+    """Owns the source, the status, and a copy of the stored lessons."""
 
     def __init__(self, channel: Channel, settings: Settings) -> None:
         self._channel, self._settings = channel, settings
@@ -34,6 +34,7 @@ class Worker:
         self._source: Source | None = None
         self._status = Status("" if self._has_source else NO_SOURCE)
         self._told: messages.Configure | None = None  # until it has been followed
+        self._lessons: dict[str, messages.Lesson] = {}
 
     def run(self) -> None:
         due = time.monotonic() + HEARTBEAT  # the service's first messages come before that
@@ -59,7 +60,8 @@ class Worker:
     def _handle(self, request: Request) -> None:
         match request:
             case messages.Configure():
-                self._told = request
+                self._told, known = request, self._lessons | request.lessons
+                self._lessons = {key: known[key] for key in request.order}
             case messages.ArmState(spheres, simulation, at):
                 self._perception.arm.append(spheres)
                 self._simulation.data, self._simulation.at = simulation, at
@@ -112,7 +114,7 @@ class Worker:
     def _follow_configuration(self) -> None:
         """A missing model leaves it to be tried again, since it may be installed meanwhile."""
         if self._told:
-            self._perception.configure(self._told)
+            self._perception.configure(self._told, [*self._lessons.values()])
             self._told = None
 
     def _look(self) -> messages.Sightings:

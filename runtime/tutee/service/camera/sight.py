@@ -96,7 +96,7 @@ class Sight:
         if not self.process.is_started:
             return
         if self._is_outdated:
-            self.process.send(self._configuration())
+            self.process.configure()
         now, control = self._control.latest, self._control
         spheres = [*control.body.placed_spheres([*now.measured, now.opening]).values()]
         if now.is_closed:  # what it holds is not where the table would put it
@@ -147,10 +147,10 @@ class Sight:
 
     def _configuration(self) -> messages.Configure:
         self._is_outdated = False
-        lessons = [self.lessons[key] for key in sorted(self.lessons, key=int)]
+        order = sorted(self.lessons, key=int)
         calibration = self.calibrations.get(CAMERA)
         landmarks = self.landmarks.get(calibration.key, b"") if calibration else b""
-        return messages.Configure(calibration, landmarks, lessons)
+        return messages.Configure(calibration, landmarks, order, dict(self.lessons))
 
     def _receive(self, news: Sightings | messages.Landmarks) -> None:
         if isinstance(news, Sightings):
