@@ -46,6 +46,7 @@ def asked_in(bench, plan):
 
 
 QUICK = ("staining", "order picking", "pipetting", "press", "interleaving", "incubator", "oldest")
+QUICK += ("exchanging",)
 JOBS = LAB_JOBS | {name: (FURTHER_JOBS | LATE_JOBS)[name] for name in QUICK}
 
 

@@ -21,7 +21,14 @@ from tutee.plans.grids import with_grids
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.plan_writer import PlanWriter
 from tutee.plans.replay import first_difference
-from tutee.plans.segments import Segment, Shown, in_context, segments_of, with_occasional_steps
+from tutee.plans.segments import (
+    Segment,
+    Shown,
+    in_context,
+    segments_of,
+    with_exchanges,
+    with_occasional_steps,
+)
 from tutee.plans.situation import NO_ROLES, Event
 from tutee.plans.waits import timeout_after, usual_pause
 from tutee.plans.wording import ENGLISH, Wording
@@ -114,6 +121,8 @@ class _Learner:
         joined = segments_of(demos, joins_all=True)
         if sum(map(len, joined)) < sum(map(len, segments)):
             yield self._straight(joined)
+        if exchanges := with_exchanges(demos):
+            yield self._straight(exchanges)
         if rounds := self._in_rounds(segments):
             yield rounds
         yield self._straight(segments, orders_free_places=False)

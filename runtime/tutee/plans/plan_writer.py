@@ -100,7 +100,7 @@ class PlanWriter:
         events, uses = segments[0].events, [segment.uses for segment in segments]
         last = max((i for i, event in enumerate(events) if event.released), default=len(events))
         for slot in range(len(events) + 1):
-            if slot == last and any(uses):
+            if slot == (0 if segments[0].is_exchange else last) and any(uses):
                 steps += (
                     e for use in find_patterns(self._evidence, uses) for e in self._pattern(use)
                 )

@@ -95,10 +95,11 @@ class Segment:
     repeats: list["Segment"] = field(default_factory=list)  # that followed it at once
     position: int = 0  # in its demonstration
     visit: int = 0  # how many earlier ones carried its subject, or did the same to it
-    uses: list["Segment"] = field(default_factory=list)  # of its subject as a tool, on other things
+    uses: list["Segment"] = field(default_factory=list)  # on other things, amid its own events
     is_use: bool = False
     fixture: str | None = None  # what its subject is like, if the arm keeps coming back to that
     home: str | None = None  # what its subject was on
+    is_exchange: bool = False  # its subject takes the place of one that its `uses` removed
 
     @cached_property
     def carries(self) -> bool:
@@ -118,7 +119,7 @@ class Segment:
 
     @property
     def sort(self) -> Hashable:
-        return self.signature, self.fixture
+        return self.signature, self.fixture, self.is_exchange
 
     @cached_property
     def others(self) -> list[str | None]:
@@ -168,6 +169,19 @@ def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> li
     _mark_fixtures(cut)
     kinds = _kinds_seen_through(cut)
     return _in_turns([list(_with_visits_joined(segments, kinds)) for segments in cut], joins_all)
+
+
+def with_exchanges(demos: Sequence[Sequence[Shown]]) -> list[list[Segment]] | None:
+    """For a machine that is never left empty: a turn takes one thing out, and puts its own in."""
+    cut = [_cut_at_empty_gripper(number, events) for number, events in enumerate(demos)]
+    _mark_fixtures(cut)
+    for segments in cut:
+        for out, new in list(pairwise(segments)):
+            is_swap = out.subject != new.subject and new.events[-1].placed == ("on", out.home)
+            if is_swap and out.carries and not out.is_exchange:
+                new.uses, new.is_exchange = [out], True
+                segments.remove(out)
+    return _in_turns(cut) if all(any(e.is_exchange for e in each) for each in cut) else None
 
 
 def with_occasional_steps(demos: list[list[Segment]]) -> list[list[Segment]] | None:
