@@ -387,7 +387,8 @@ class Cell:
         for index, thing in enumerate(self.things):
             own = np.random.default_rng(thing.texture_seed)
             material(f"{index}-0", texture(own, thing.pattern, thing.colours[0], 128))
-            material(f"{index}-1", texture(own, "plain", thing.colours[1], 128))
+            for paint in sorted({part.paint for part in thing.parts} - {0}):
+                material(f"{index}-{paint}", texture(own, "plain", thing.colours[paint], 128))
             low, high = thing.bounds()
             origin, geoms = np.r_[(low + high)[:2] / 2, low[2]], []
             for number, part in enumerate(thing.parts):

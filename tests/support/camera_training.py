@@ -42,16 +42,17 @@ def made_up(rng):
         parts = scenes.open_box(*rng.uniform(30, 70, 2), rng.uniform(10, 30))
     else:
         parts, at = [], np.zeros(3)
-        for _ in range(rng.choice([1, 1, 2, 3, 5, 7])):
+        for _ in range(rng.choice([1, 1, 2, 3, 5, 8])):
             size = np.exp(rng.uniform(np.log(6), np.log(30 if parts else 55), 3))
             turn = rng.choice([0, 0, 90], 3) + (rng.uniform(-40, 40, 3) if len(parts) > 1 else 0)
             kind = str(rng.choice(["box", "cylinder", "ellipsoid"]))
             sizes = size[:2] if kind == "cylinder" else size
-            parts.append(Part(kind, tuple(sizes), tuple(at), tuple(turn), rng.integers(2)))
+            parts.append(Part(kind, tuple(sizes), tuple(at), tuple(turn), rng.integers(4)))
             low, high = parts[rng.integers(len(parts))].bounds()
             at, axis = (low + high) / 2, rng.integers(3)
             at[axis] = rng.choice([low, high])[axis]
-    return replace(thing, parts=parts, symmetry=1, hollow=sort < 0.5)
+    colours = tuple(scenes.random_colour(rng) for _ in range(4))
+    return replace(thing, parts=parts, colours=colours, symmetry=1, hollow=sort < 0.5)
 
 
 def crowded(rng, cell, fixed):
@@ -124,9 +125,9 @@ def examples(seed, network):
                 )
             )
             table = EmptyTable.of(then, None, cut(arm, nearest) > 0)
-            change = table.change(now, np.zeros(SIZE[::-1], bool))[0]
+            change = table.change(now, np.zeros(SIZE[::-1], bool))
             stack = pixel_network.channels(
-                now, change, cut(np.float32(heights), nearest), cut(slope)
+                now, change and change.levels, cut(np.float32(heights), nearest), cut(slope)
             )
             height = cut(np.float32(in_pixels), nearest) * SIZE[0] / span[1] / HEIGHT_UNIT
             yield (
@@ -198,7 +199,7 @@ class Network(nn.Module):
                 self.blocks.append(block := nn.Sequential(first, *rest))
             return block(x)
 
-        return pixel_network.layers(stack, features, conv, torch.add, nn.PixelShuffle(2))
+        return pixel_network.layers(stack, features, conv, torch.add, nn.Upsample(scale_factor=2))
 
     def numbers(self):
         """With each batch normalisation folded into its convolution."""
@@ -232,11 +233,23 @@ def loss_of(out, numbers, cells):
         [
             3 * entropy(out[:, :4], functional.pixel_unshuffle(thing, 2), weights),
             entropy(out[:, 4], contact, inside * (1 + 2 * contact)),
-            0.2 * entropy(out[:, 5], cells[:, 0], inside),
+            0.3 * entropy(out[:, 5], cells[:, 0], inside),
             0.7 * (height * inside).sum() / (inside.sum() + 1),
             1.5 * entropy(out[:, 7:], same, (inside[:, None] & (others > 0)) * (1 + ~same)),
         ]
     )
+
+
+@torch.no_grad()
+def muon_step(kernel, momentum, rate):
+    """Along the momentum made orthogonal, which needs far fewer steps than Adam."""
+    momentum.lerp_(kernel.grad, 0.08)
+    x = kernel.grad.lerp(momentum, 0.92).flatten(1).bfloat16()
+    x /= x.norm() + 1e-9
+    for _ in range(5):  # Newton-Schulz
+        square = x @ x.T
+        x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+    kernel.mul_(1 - 0.04 * rate).sub_(x.view(kernel.shape), alpha=rate)
 
 
 def train(folder, network, steps, seed=0):
@@ -244,8 +257,10 @@ def train(folder, network, steps, seed=0):
     seeds = sorted(path.name.split(".")[0] for path in folder.glob("*.3.npy"))
     stored = [[np.load(folder / f"{s}.{part}.npy", "r") for part in range(4)] for s in seeds]
     network.to(memory_format=torch.channels_last).train()
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, steps, pct_start=0.05)
+    kernels = [block[0].weight for block in network.blocks if block[1:]]
+    others = [each for each in network.parameters() if all(each is not k for k in kernels)]
+    optimiser = torch.optim.Adam(others, fused=True)
+    momenta = [torch.zeros_like(kernel) for kernel in kernels]
     total = 0
     for step in range(1, steps + 1):
         batch = zip(*(crop(rng, stored) for _ in range(BATCH)), strict=True)
@@ -254,10 +269,13 @@ def train(folder, network, steps, seed=0):
         with torch.autocast("cpu"):
             out = network(stack / LEVELS, functional.dropout(features / 16, 0.1))
         losses = loss_of(out.float().contiguous(), numbers, cells.float())
-        optimiser.zero_grad()
+        network.zero_grad()
         losses.sum().backward()
+        rate = min(step / 30, 1, 1.3 * (1 - step / steps) + 0.01)
+        optimiser.param_groups[0]["lr"] = 6e-3 * rate
         optimiser.step()
-        rates.step()
+        for kernel, momentum in zip(kernels, momenta, strict=True):
+            muon_step(kernel, momentum, 0.015 * rate)
         total += losses.detach()
         if step % 200 == 0:
             print(step, (total / 200).numpy().round(3), flush=True)

@@ -1,10 +1,10 @@
 """What a thing looks like: DINOv2's features of it alone, and its colours."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from tutee.vision import model
 from tutee.vision.frames import Pixels
@@ -15,31 +15,32 @@ MARGIN = 1.12
 BACKGROUND = 120
 QUANTILES = np.linspace(0.1, 0.9, 9)
 DARK = 40  # levels added to the sum of a colour's, lest noise in the dark pass for a hue
+BINS = 20, 20, 12
 # Axes of a colour's shares of red, green and blue.
 HUES = np.array([[1, -1, 0], [1, 0, -1], [0, 1, -1]], np.float32).T
 
 
-class Cutout(NamedTuple):
-    picture: Pixels  # square
-    mask: Pixels  # the share of each pixel that is the thing
+class Spread(NamedTuple):
+    """Quantiles of some colours."""
+
+    hues: Floats  # along each of HUES
+    brightness: Floats  # logarithms
+
+    @classmethod
+    def of(cls, colours: Pixels) -> "Spread":
+        sums, ranks = colours.sum(axis=1) + DARK, (QUANTILES * len(colours)).astype(int)
+        hues = np.sort(colours @ HUES / sums[:, None], axis=0)[ranks]
+        return cls(hues.ravel(), np.log(np.sort(sums)[ranks]))
 
 
 class Appearance(NamedTuple):
     features: Floats  # of length one
-    hues: Floats  # quantiles along each of HUES
-    brightness: float  # a logarithm
-    colour: Floats  # the median, in RGB
-
-    def differences(self, other: "Appearance") -> tuple[float, float, float]:
-        """In features, hue and brightness."""
-        return (
-            1 - float(self.features @ other.features),
-            float(np.abs(self.hues - other.hues).mean()),
-            abs(self.brightness - other.brightness),
-        )
+    colours: Pixels  # a sample, in RGB
+    bins: Pixels  # their `colour_bins`
+    spread: Spread
 
 
-def cut_out(image: Pixels, mask: Pixels, gain: Floats) -> Cutout:
+def appearance_of(network: model.Network, image: Pixels, mask: Pixels, gain: Floats) -> Appearance:
     """The mask may have fewer pixels than the image. The image's `gain` is taken out."""
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     side, middle = PATCHES * model.PATCH, np.array([left + width / 2, top + height / 2])
@@ -51,29 +52,30 @@ def cut_out(image: Pixels, mask: Pixels, gain: Floats) -> Cutout:
         way = cv2.INTER_AREA if span[0] > side else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(part, (side, side), interpolation=way), np.float32)
 
-    return Cutout(square(image) / gain, square(mask.view(np.uint8) * np.uint8(255)) / 255)
+    picture, shares = square(image) / gain, square(mask.view(np.uint8) * np.uint8(255)) / 255
+    inner = cv2.blur(shares, (7, 7))
+    colours = picture[inner >= 0.9 * inner.max()][::3]
+    features = _features(network, picture, shares)
+    return Appearance(features, colours, colour_bins(colours), Spread.of(colours))
 
 
-def appearances(network: model.Network, cutouts: Sequence[Cutout]) -> list[Appearance]:
-    if not cutouts:
-        return []
-    whole, patches = network.describe(np.array([*map(_alone, cutouts)]))
-    found = []
-    for (picture, mask), overall, local in zip(cutouts, whole, patches, strict=True):
-        shares = cv2.resize(mask, (PATCHES, PATCHES), interpolation=cv2.INTER_AREA)
-        parts = np.array([overall[-1], np.tensordot(shares, local[:, :, -1], 2)])
-        parts /= np.linalg.norm(parts, axis=1, keepdims=True) * np.sqrt(len(parts)) + 1e-9
-        inner = cv2.blur(mask, (7, 7))
-        colours = picture[inner >= 0.9 * inner.max()][::2]
-        sums = colours.sum(axis=1, keepdims=True) + DARK
-        ranks = (QUANTILES * len(colours)).astype(int)
-        hues = np.sort(colours / sums @ HUES, axis=0)[ranks]
-        found.append(
-            Appearance(parts.ravel(), hues, float(np.log(sums.mean())), np.median(colours, axis=0))
-        )
-    return found
+def colour_bins(colours: Pixels) -> Pixels:
+    """Flat indices into BINS, by the shares of red and green, and the brightness."""
+    sums = colours.sum(axis=1, keepdims=True) + DARK
+    places = np.c_[(colours[:, :2] + DARK / 3) / sums, np.log(sums / DARK) / 3.2]
+    return np.asarray(np.ravel_multi_index(tuple((places * BINS).astype(int).T), BINS, "clip"))
 
 
-def _alone(cutout: Cutout) -> Pixels:
-    mask = cutout.mask[..., None]
-    return np.asarray((cutout.picture * mask + BACKGROUND * (1 - mask)).clip(0, 255), np.uint8)
+def colours_near(palette: Pixels) -> Pixels:
+    """For each of the `colour_bins`, whether shade or noise could make it from this palette."""
+    has = np.zeros(BINS, bool)
+    has.flat[palette] = True
+    return np.asarray(maximum_filter(has, (3, 3, 5))).ravel()
+
+
+def _features(network: model.Network, picture: Pixels, shares: Pixels) -> Floats:
+    alone = BACKGROUND + (picture - BACKGROUND) * shares[..., None]
+    overall, patches = network.describe(alone.clip(0, 255))
+    weights = cv2.resize(shares, (PATCHES, PATCHES), interpolation=cv2.INTER_AREA).ravel()
+    parts = np.array([overall[-1], weights @ patches[:, :, -1].reshape(len(weights), -1)])
+    return np.ravel(parts / (np.linalg.norm(parts, axis=1, keepdims=True) * np.sqrt(2) + 1e-9))

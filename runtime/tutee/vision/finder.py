@@ -1,34 +1,25 @@
 """Learns things by being shown them, and finds them in a frame."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, softmax
 
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.hub import Choice
-from tutee.vision import pixel_network
 from tutee.vision.camera import Camera
+from tutee.vision.choosing import sight_at, sight_of_new
 from tutee.vision.frames import MAX_SIDE, Pixels
 from tutee.vision.known import Known, Match
-from tutee.vision.model import Floats, load
+from tutee.vision.model import load
+from tutee.vision.recognition import Recognition
 from tutee.vision.scene import Grid, Scene, Sight
-from tutee.vision.segments import Segment
-from tutee.vision.table import EmptyTable
+from tutee.vision.table import EmptyTable, are_one_place, thumbnail
 from tutee.world import poses
 from tutee.world.colours import colour_name
 
-SURE, WORTH_ASKING = 0.6, 0.15  # confidences
-HOPELESS = -4.0  # log odds from appearance, under which no shape is tried
-SHAPES_TRIED = 3  # for each thing that is seen
-CLICK = 5  # pixels of the working picture by which a click may miss
-CUT_OFF = (
-    0.3  # the share of an outline against the arm or the edge, from which it cannot be learned
-)
+WORTH_ASKING = -1.0  # log odds, if any colour would do
 MIN_SIDE = 32
 
 
@@ -48,25 +39,6 @@ class Found:
     rivals: tuple[str, ...] = ()  # what else it may be
 
 
-class _Reading(NamedTuple):
-    """A sight, and what it may be: the best match for each name, likeliest first."""
-
-    sight: Sight
-    matches: list[Match]
-
-    @property
-    def odds(self) -> float:
-        return self.matches[0].odds if self.matches else HOPELESS
-
-    @property
-    def confidences(self) -> Array:
-        return np.asarray(softmax([*(match.odds for match in self.matches), 0]))[:-1]
-
-    @property
-    def is_sure(self) -> bool:
-        return bool(self.matches and self.confidences[0] >= SURE)
-
-
 class Finder:
     """Owns the things that it was shown, the empty table, and the `doubts` of the last frame.
 
@@ -79,6 +51,7 @@ class Finder:
         self._height = float(poses.finite(table, "The table's height"))
         self._network = load(model)
         self._known: list[Known] = []
+        self._places: list[Pixels] = []  # a thumbnail of each lesson
         self.move_camera(camera)
 
     def move_camera(self, camera: Camera) -> None:
@@ -87,6 +60,7 @@ class Finder:
         self.doubts: list[Found] = []
         self._grid: Grid | None = None
         self._table: EmptyTable | None = None
+        self._is_fixed = bool(self._known)  # the camera is known to stand over a table
 
     def learn_table(
         self, image: ArrayLike, depth: ArrayLike | None = None, ignore: ArrayLike | None = None
@@ -109,27 +83,37 @@ class Finder:
         image, depth, ignore = _checked(image, depth, ignore)
         point = None if pixel is None else _checked_pixel(pixel, image)
         scene = self._scene(image, depth, ignore)
-        sight = self._new_in(scene, name) if point is None else self._at(scene, point)
-        for index, known in enumerate(self._known):
+        recognition = self._recognition(scene, image)
+        sight = (
+            sight_of_new(recognition, scene, name)
+            if point is None
+            else sight_at(recognition, scene, name, point)
+        )
+        for known in self._known:
             if known.name == name and (updated := known.with_view(sight)):
-                self._known[index] = updated
+                self._known = [updated if each is known else each for each in self._known]
                 break
         else:
-            self._known.append(updated := Known.first(name, sight))
+            self._known = [*self._known, updated := Known(name, [sight])]
+        self._is_fixed |= scene.has_table
+        self._places = [*self._places, thumbnail(image)]
         return self._found(sight, updated.match(sight), 1.0)
 
     def find(
         self, image: ArrayLike, depth: ArrayLike | None = None, ignore: ArrayLike | None = None
     ) -> list[Found]:
         """The things that it is sure of, surest first. Others are left in `doubts`."""
-        frame, found, doubts = _checked(image, depth, ignore), [], []
-        for reading in self._read(self._scene(*frame)) if self._known else ():
-            (sight, matches), confidences = reading, reading.confidences
+        image, depth, ignore = _checked(image, depth, ignore)
+        if not self._known:
+            return []
+        found, doubts = [], []
+        for reading in self._recognition(self._scene(image, depth, ignore), image).readings():
+            sight, matches, confidence = reading
             if reading.is_sure:
-                found.append(self._found(sight, matches[0], confidences[0]))
-            elif likely := [m for m in matches if expit(m.colourless_odds) > WORTH_ASKING]:
+                found.append(self._found(sight, matches[0], confidence))
+            elif likely := [m for m in matches if m.evidence.colourless_odds() > WORTH_ASKING]:
                 rivals = tuple(match.known.name for match in likely[1:])
-                doubts.append(self._found(sight, likely[0], confidences[0], rivals))
+                doubts.append(self._found(sight, likely[0], confidence, rivals))
         self.doubts = doubts
         return sorted(found, key=lambda each: -each.confidence)
 
@@ -140,76 +124,14 @@ class Finder:
                 message = "The image is {}, and the empty table's was {}. Keep to one size."
                 raise InputError(message.format(*sizes), "bad_image")
             self._grid = Grid(self.camera, self._height, image.shape[:2])
-        grid = self._grid
-        picture, heights, hidden = grid.picture(image), grid.heights(depth), grid.mask(ignore)
-        change: Floats | None = None
-        gain = np.ones(3, np.float32)
-        if self._table:
-            change, gain = self._table.change(picture, hidden)
-        features = pixel_network.features_of(self._network, picture) if heights is None else None
-        maps = pixel_network.predict(
-            pixel_network.channels(picture, change, heights, grid.slope), features
-        )
-        return Scene(self._network, grid, image, gain, maps, heights, hidden)
+        return Scene(self._network, self._grid, self._table, image, depth, ignore)
 
-    def _read(self, scene: Scene) -> list[_Reading]:
-        """Where a segment is nothing that is known, its parts or its union with another may be."""
-
-        def read(segments: Sequence[Segment]) -> list[_Reading]:
-            return [_Reading(sight, self._matches(sight)) for sight in scene.sights(segments)]
-
-        readings = {each.sight.segment: each for each in read(scene.segmentation.segments)}
-        for union in scene.segmentation.unions:
-            parts = [readings[part] for part in union.parts if part in readings]
-            if len(parts) == 2 and not all(part.is_sure for part in parts):
-                (whole,) = read([union])
-                if whole.is_sure and whole.odds > max(part.odds for part in parts):
-                    readings = {s: r for s, r in readings.items() if s not in union.parts}
-                    readings[union] = whole
-        for segment, whole in list(readings.items()):
-            parts = [] if whole.is_sure else read(segment.parts)
-            if any(part.is_sure for part in parts):
-                del readings[segment]
-                readings |= {part.sight.segment: part for part in parts}
-        return list(readings.values())
-
-    def _matches(self, sight: Sight) -> list[Match]:
-        looks = sorted(((k.looks(sight), k) for k in self._known), key=lambda pair: -sum(pair[0]))
-        matches = [known.match(sight) for odds, known in looks[:SHAPES_TRIED] if odds[1] > HOPELESS]
-        best = {match.known.name: match for match in sorted(matches, key=lambda match: match.odds)}
-        return sorted(best.values(), key=lambda match: -match.odds)
-
-    def _at(self, scene: Scene, pixel: Array) -> Sight:
-        assert self._grid
-        column, row = (pixel / self._grid.scale).astype(int)
-        for reach in (0, CLICK):
-            near = np.s_[
-                max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1
-            ]
-            for segment in scene.segmentation.segments:
-                if scene.segmentation.mask(segment)[near].any():
-                    return scene.sights([segment])[0]
-        raise InputError(
-            "I see nothing there. Point at the middle of the thing, clear of the arm.", "not_seen"
-        )
-
-    def _new_in(self, scene: Scene, name: str) -> Sight:
-        readings = [each for each in self._read(scene) if each.sight.covered < CUT_OFF]
-        new = [each.sight for each in readings if not each.is_sure]
-        again = [r.sight for r in readings if r.is_sure and r.matches[0].known.name == name]
-        sights = new or again or [each.sight for each in readings]
-        largest = max((sight.segment.area for sight in (*sights, *again)), default=0)
-        sights = [each for each in sights if each.segment.area > 0.2 * largest] or again
-        if not sights:
-            raise InputError(
-                "I see nothing new. Put it on the table, clear of the arm.", "not_seen"
-            )
-        if len(sights) > 1:
-            raise InputError(
-                f"I see {len(sights)} things that it could be. Click it, or take the others away.",
-                "ambiguous",
-            )
-        return sights[0]
+    def _recognition(self, scene: Scene, image: Pixels) -> Recognition:
+        is_here = self._is_fixed or scene.has_table
+        if not is_here:
+            here = thumbnail(image)
+            is_here = any(are_one_place(here, place) for place in self._places)
+        return Recognition(scene, self._known, not is_here)
 
     def _found(
         self, sight: Sight, match: Match, confidence: float, rivals: tuple[str, ...] = ()
@@ -222,7 +144,7 @@ class Finder:
             float(confidence),
             np.array([x, y, self._height + match.lift, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)]),
             known.shape.size,
-            colour_name(np.float64(sight.appearance.colour / 255).clip(0, 1)),
+            colour_name((np.median(sight.appearance.colours, axis=0) / 255).clip(0, 1)),
             known.shape.symmetry,
             known.is_hollow,
             sight.outline,

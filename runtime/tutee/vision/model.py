@@ -2,10 +2,11 @@
 graph, so one is built from them at each start, with 8-bit matrices."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,28 +50,29 @@ class Network:
         places = weights["embeddings.position_embeddings"][0]
         self._first = weights["embeddings.cls_token"][0] + places[:1]
         self._places = places[1:].reshape(37, -1).copy()
+        self._places_of = lru_cache(4)(self._resampled)
         self._session = _start(weights)
 
-    def describe(self, images: NDArray[Any]) -> tuple[Floats, Floats]:
-        """For RGB pictures whose sides are whole patches, the features of each picture, (pictures,
-        taps, WIDTH), and of each patch, (pictures, rows, columns, taps, WIDTH)."""
-        count, rows, columns = len(images), images.shape[1] // PATCH, images.shape[2] // PATCH
-        patches = images.reshape(count, rows, PATCH, columns, PATCH, 3).swapaxes(2, 3)
-        places = _resampling(columns) @ (_resampling(rows) @ self._places).reshape(rows, 37, WIDTH)
+    def describe(self, image: NDArray[Any]) -> tuple[Floats, Floats]:
+        """For an RGB picture whose sides are whole patches: its features, (taps, WIDTH), and each
+        patch's, (rows, columns, taps, WIDTH)."""
+        rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
+        patches = image.reshape(rows, PATCH, columns, PATCH, 3).swapaxes(1, 2)
         inputs = {
-            "patches": patches.reshape(count, rows * columns, -1).astype(np.float32),
-            "places": places.reshape(1, -1, WIDTH),
-            "first": np.tile(self._first, (count, 1, 1)),
+            "patches": patches.reshape(1, rows * columns, -1).astype(np.float32),
+            "places": self._places_of(rows, columns),
+            "first": self._first[None],
         }
-        outputs = np.stack(self._session.run(None, inputs), axis=2)
-        return outputs[:, 0], outputs[:, 1:].reshape(count, rows, columns, len(TAPS), WIDTH)
+        outputs = np.stack(self._session.run(None, inputs), axis=2)[0]
+        return outputs[0], outputs[1:].reshape(rows, columns, len(TAPS), WIDTH)
+
+    def _resampled(self, rows: int, columns: int) -> Floats:
+        down = (_resampling(rows) @ self._places).reshape(rows, 37, WIDTH)
+        return np.asarray(_resampling(columns) @ down).reshape(1, -1, WIDTH)
 
 
-@cache
 def _resampling(count: int) -> Floats:
     """The matrix that takes the 37 positions of training to `count`, by cubic interpolation."""
-    import cv2
-
     resized = cv2.resize(np.eye(37), (37, count), interpolation=cv2.INTER_CUBIC)
     return resized.astype(np.float32)
 

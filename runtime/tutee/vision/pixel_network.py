@@ -26,6 +26,7 @@ PICTURE, CHANGE, HEIGHTS, SLOPE = slice(0, 3), slice(3, 7), slice(7, 10), 10  # 
 HEIGHT_UNIT = 32  # pixels
 DARK = 12  # levels that are added before a logarithm, lest noise in the dark pass for contrast
 LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + DARK)
+REPEATING = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 
 Tensor = TypeVar("Tensor")
 
@@ -60,7 +61,7 @@ def channels(image: Pixels, change: Floats | None, heights: Floats | None, slope
 
 def features_of(network: model.Network, image: Pixels) -> Floats:
     size = [side // STRIDE * model.PATCH for side in image.shape[1::-1]]
-    patches = network.describe(cv2.resize(image, size, interpolation=cv2.INTER_AREA)[None])[1][0]
+    patches = network.describe(cv2.resize(image, size, interpolation=cv2.INTER_AREA))[1]
     return np.asarray(np.moveaxis(patches.reshape(*patches.shape[:2], FEATURES) / 2, 2, 0))
 
 
@@ -78,16 +79,16 @@ def layers(
     features: Tensor,
     conv: Callable[..., Tensor],
     add: Callable[[Tensor, Tensor], Tensor],
-    spread: Callable[[Tensor], Tensor],
+    doubled: Callable[[Tensor], Tensor],
 ) -> Tensor:
     """The network, for training and for use. `conv(x, inputs, outputs, side, stride, is_last)` ends
-    in a ReLU unless it is the last. `spread` makes four channels into 2 × 2 pixels."""
+    in a ReLU unless it is the last. `doubled` repeats each row and column."""
 
     def residual(x: Tensor, width: int) -> Tensor:
         return add(x, conv(x, width, width, 3))
 
     def joined(fine: Tensor, width: int, coarse: Tensor, inputs: int) -> Tensor:
-        return add(fine, spread(conv(coarse, inputs, 4 * width, 1)))
+        return add(fine, doubled(conv(coarse, inputs, width, 1)))
 
     half = conv(conv(x, CHANNELS, 16, 4, 2), 16, 16, 3)
     quarter = residual(conv(half, 16, 32, 4, 2), 32)
@@ -97,7 +98,10 @@ def layers(
     eighth = residual(residual(joined(eighth, 48, patches, 80), 48), 48)
     quarter = residual(joined(quarter, 32, eighth, 48), 32)
     half = conv(joined(half, 16, quarter, 32), 16, 32, 3)
-    return conv(half, 32, 7 + len(OFFSETS), 1, 1, True)
+    outputs = 7 + len(OFFSETS)
+    coarse = conv(eighth, 48, outputs, 1, 1, True)
+    coarse = add(doubled(coarse), conv(quarter, 32, outputs, 1, 1, True))
+    return add(doubled(coarse), conv(half, 32, outputs, 1, 1, True))
 
 
 @cache
@@ -118,6 +122,6 @@ def _session() -> Any:
         "features",
         conv,
         lambda one, other: graph.node("Add", one, other),
-        lambda x: graph.node("DepthToSpace", x, blocksize=2, mode="CRD"),
+        lambda x: graph.node("Resize", x, "", np.array([1, 1, 2, 2]), **REPEATING),
     )
     return graph.start(["channels", "features"], [output])

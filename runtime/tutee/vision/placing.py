@@ -8,7 +8,8 @@ from tutee.arrays import Array
 from tutee.vision.frames import Pixels
 from tutee.vision.tangents import Tangents
 
-STEP = np.radians(6)  # between the yaws that are tried first
+STEP = np.radians(10)  # between the yaws that are tried first
+FINE_STEPS = np.radians(np.linspace(-6, 6, 9))
 OUTLIER = 2.0  # standard deviations, where the loss turns from a square to a logarithm
 HIDDEN_WEIGHT = 0.12  # of a shape's reaching on behind something else
 
@@ -30,29 +31,34 @@ def turned_back(normals: Array, yaws: Array) -> Array:
     return np.stack([cos * x + sin * y, cos * y - sin * x, z + 0 * cos], axis=-1)
 
 
-def placements(
+def placement(
     corners: Array, symmetry: int, seen: Tangents, slack: float = 0.0, lift: float = 0.0
-) -> list[Placement]:
-    """The best, and then any other that is best among its neighbours. The shape is the hull of
-    `corners`, give or take `slack`, and its base is `lift` above the table."""
-    yaws = np.arange(0, 2 * np.pi / symmetry - 1e-6, STEP) if symmetry else np.zeros(1)
-    noise, across = np.hypot(seen.noise, slack), seen.normals[:, :2]
+) -> Placement:
+    """The shape is the hull of `corners`, give or take `slack`, `lift` above the table."""
+    seen = seen._replace(
+        offsets=seen.offsets - lift * seen.normals[:, 2], noise=np.hypot(seen.noise, slack)
+    )
+    yaws = np.zeros(1)
+    if symmetry:
+        yaws = np.arange(0, 2 * np.pi / symmetry - 1e-6, STEP)
+        misfits = _centred(corners, seen, yaws, 3)[1]
+        around = np.r_[misfits[-1], misfits, misfits[0]]
+        dips = np.flatnonzero(misfits <= np.minimum(around[:-2], around[2:]))
+        yaws = np.ravel(yaws[dips[misfits[dips].argsort()[:3]], None] + FINE_STEPS)
+    centres, misfits = _centred(corners, seen, yaws, 5)
+    best = int(misfits.argmin())
+    return Placement(np.append(centres[best], yaws[best]), float(misfits[best]))
+
+
+def _centred(corners: Array, seen: Tangents, yaws: Array, rounds: int) -> tuple[Array, Array]:
+    """The best centre at each yaw, and its misfit, by reweighted least squares."""
     own = turned_back(seen.normals, yaws[:, None]).reshape(-1, 3).astype(np.float32)
     reach = (corners.astype(np.float32) @ own.T).max(axis=0).reshape(len(yaws), -1)
-    gaps = (seen.offsets - lift * seen.normals[:, 2] - reach) / noise
-    slopes = across / noise[:, None]
+    gaps, slopes = (seen.offsets - reach) / seen.noise, seen.normals[:, :2] / seen.noise[:, None]
     products = slopes[:, [0, 0, 1]] * slopes[:, [0, 1, 1]]
-    weights = np.broadcast_to(np.where(seen.hidden, HIDDEN_WEIGHT, 1.0), gaps.shape)
-    for _ in range(5):
+    weights = np.where(seen.hidden, HIDDEN_WEIGHT, 1.0)[None]
+    for _ in range(rounds):
         (xx, xy, yy), (x, y) = (weights @ products).T, ((weights * gaps) @ slopes).T
         centres = (np.array([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy**2 + 1e-9)).T
         loss, weights = losses(centres @ slopes.T - gaps, seen.hidden)
-    misfits = loss.mean(axis=1)
-    before, after = np.roll(misfits, 1), np.roll(misfits, -1)
-    found = []
-    for index in sorted(np.flatnonzero(misfits <= np.minimum(before, after)), key=misfits.item)[:3]:
-        bend = before[index] + after[index] - 2 * misfits[index]
-        between = (before[index] - after[index]) / (2 * bend + 1e-9)  # a parabola's lowest point
-        place = np.array([*centres[index], yaws[index] + STEP * between])
-        found.append(Placement(place, float(misfits[index])))
-    return found
+    return centres, loss.mean(axis=1)

@@ -1,6 +1,5 @@
 """One frame, taken apart into things that have no names yet."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -8,15 +7,18 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.vision import model, pixel_network
-from tutee.vision.appearance import Appearance, appearances, cut_out
+from tutee.vision.appearance import Appearance, appearance_of, colour_bins
 from tutee.vision.camera import Camera
 from tutee.vision.frames import Pixels
 from tutee.vision.model import Floats
 from tutee.vision.segments import Segment, Segmentation
+from tutee.vision.table import EmptyTable
 from tutee.vision.tangents import Tangents, tangents_of
 
 PIXELS = 384 * 288  # of the picture that the work is done on
 LOWEST, MAX_POINTS = 0.003, 600
+SMALLEST_PATCH, MAX_PATCHES = 60, 4  # pixels; in one thing
+SHALLOWEST = 0.33  # a hollow thing's likely height, as a share of its width
 NEAR = np.ones((5, 5), np.uint8)
 
 
@@ -76,26 +78,51 @@ class Scene:
         self,
         network: model.Network,
         grid: Grid,
+        table: EmptyTable | None,
         image: Pixels,
-        gain: Floats,
-        maps: pixel_network.Maps,
-        heights: Floats | None,
-        ignore: Pixels,
+        depth: Pixels | None,
+        hidden: Pixels | None,
     ) -> None:
-        self._network, self._grid, self._image, self._gain = network, grid, image, gain
-        self._maps, self._heights = maps, heights
+        picture, heights, ignore = grid.picture(image), grid.heights(depth), grid.mask(hidden)
+        change = table.change(picture, ignore) if table else None
+        if table and heights is not None:
+            heights -= table.bias
+        stack = pixel_network.channels(
+            picture, change.levels if change else None, heights, grid.slope
+        )
+        # Depth and the empty table together need no help, and DINOv2 is half of a frame's time.
+        is_enough = change and heights is not None
+        maps = pixel_network.predict(
+            stack, None if is_enough else pixel_network.features_of(network, picture)
+        )
+        self.grid, self.has_table = grid, change is not None
+        self._network, self._image, self._maps, self._heights = network, image, maps, heights
+        self._picture, self._things = picture, (maps.thing > 0) & ~ignore
+        self._gain = change.gain if change else np.ones(3, np.float32)
         self._blocked = cv2.dilate(ignore.view(np.uint8), NEAR) > 0
         self._blocked[[0, -1]] = self._blocked[:, [0, -1]] = True
-        self.segmentation = Segmentation(maps, ignore)
+        self.segmentation = Segmentation(maps, picture, ignore)
 
-    def sights(self, segments: Sequence[Segment]) -> list[Sight]:
-        masks = [self.segmentation.mask(segment) for segment in segments]
-        cutouts = [cut_out(self._image, mask, self._gain) for mask in masks]
-        described = zip(segments, masks, appearances(self._network, cutouts), strict=True)
-        return [self._sight(*each) for each in described]
+    def sight(self, segment: Segment) -> Sight:
+        return self._sight(segment, self.segmentation.mask(segment))
 
-    def _sight(self, segment: Segment, whole: Pixels, appearance: Appearance) -> Sight:
-        grid, maps = self._grid, self._maps
+    def foreign(self, sight: Sight, colours: Pixels) -> list[Sight]:
+        """The largest patches within its outline that have none of these `colour_bins`."""
+        hull = cv2.convexHull((sight.outline / self.grid.scale).astype(np.int32))
+        inside = cv2.fillConvexPoly(np.zeros(self._things.shape, np.uint8), hull, [1])
+        at = np.nonzero(inside.view(bool) & self._things)
+        odd = np.zeros_like(inside)
+        odd[at] = ~colours[colour_bins(self._picture[at] / self._gain)]
+        if np.count_nonzero(odd) < SMALLEST_PATCH:
+            return []
+        opened = cv2.morphologyEx(odd, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        _, numbers, stats, _ = cv2.connectedComponentsWithStats(opened)
+        areas = stats[:, cv2.CC_STAT_AREA]
+        large = [n for n in 1 + np.argsort(-areas[1:])[:MAX_PATCHES] if areas[n] >= SMALLEST_PATCH]
+        return [self._sight(Segment(frozenset(), areas[n] // 4), numbers == n) for n in large]
+
+    def _sight(self, segment: Segment, whole: Pixels) -> Sight:
+        grid, maps = self.grid, self._maps
         left, top, width, height = cv2.boundingRect(whole.view(np.uint8))
         corner = np.maximum([left - 3, top - 3], 0)
         window = np.s_[corner[1] : top + height + 3, corner[0] : left + width + 3]
@@ -106,35 +133,42 @@ class Scene:
         at: tuple[Pixels, Pixels] = edge[:, 1], edge[:, 0]
         blocked = self._blocked[window][at]
         touching = cv2.dilate(((odds > 0) & (mask == 0)).view(np.uint8), NEAR)[at] > 0
-        exact = edge + corner + _beyond(odds, mask, at, touching | blocked)
+        beyond, blur = _beyond(odds, mask, at, touching | blocked)
 
         depth_inside = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
         inner = depth_inside >= min(1.5, depth_inside.max())
         rows, columns = np.add(np.nonzero(inner), corner[::-1, None])
-        cells = rows // 2, columns // 2
-        tall, pixel, points = self._extent(rows, columns, window, inner)
-        rays = grid.camera.rays(grid.enlarged(exact))
+        hollow = float(maps.hollow[rows // 2, columns // 2].mean())
+        tall, pixel, points = self._extent(rows, columns, window, inner, hollow > 0)
+        rays = grid.camera.rays(grid.enlarged(edge + corner + beyond))
         deepest = np.unravel_index(depth_inside.argmax(), mask.shape)[::-1]
         column, row = grid.enlarged(corner + deepest).round().astype(int).tolist()
         return Sight(
             segment,
-            appearance,
-            tangents_of(grid.eye, rays, touching | blocked, tall, pixel, points),
-            float(maps.hollow[cells].mean()),
+            appearance_of(self._network, self._image, whole, self._gain),
+            tangents_of(grid.eye, rays, touching | blocked, blur, tall, pixel, points),
+            hollow,
             grid.enlarged(longest[:, 0] + corner).round().astype(np.int32),
             (column, row),
             float(blocked.mean()),
         )
 
     def _extent(
-        self, rows: Pixels, columns: Pixels, window: tuple[slice, slice], inner: Pixels
+        self,
+        rows: Pixels,
+        columns: Pixels,
+        window: tuple[slice, slice],
+        inner: Pixels,
+        is_hollow: bool,
     ) -> tuple[float, float, Array]:
         """From pixels inside a thing: its height, a pixel's width at it, and points on it."""
-        grid, step = self._grid, len(rows) // MAX_POINTS + 1
+        grid, step = self.grid, len(rows) // MAX_POINTS + 1
         rays = grid.rays[rows[::step], columns[::step]]
         falls = np.maximum(-rays[:, 2], 0.05)
         angle = grid.scale[0] / grid.camera.matrix[0, 0]
         guess = _high(self._maps.height[rows[::step] // 2, columns[::step] // 2]).clip(1)
+        # The network misses a bowl's thin rim, and overrates the top of a solid.
+        guess = max(guess, SHALLOWEST * max(inner.shape)) if is_hollow else 0.85 * guess
         pixel = angle * max(abs(grid.eye[2]), 0.05) / (falls.mean() + angle * guess / 2)
         if self._heights is not None:
             smooth = cv2.medianBlur(cv2.patchNaNs(self._heights[window].copy(), -1), 3)
@@ -150,8 +184,11 @@ def _high(values: Pixels) -> np.float64:
     return np.float64(np.partition(values, rank)[rank])
 
 
-def _beyond(odds: Floats, mask: Pixels, at: tuple[Pixels, Pixels], is_cut: Pixels) -> Array:
-    """From the last pixels of a mask to where the odds cross zero, or else half a pixel outward."""
+def _beyond(
+    odds: Floats, mask: Pixels, at: tuple[Pixels, Pixels], is_cut: Pixels
+) -> tuple[Array, Array]:
+    """From the last pixels of a mask to where the odds cross zero, or else half a pixel outward;
+    and the pixels that the odds take to fall by one there."""
 
     def slope(values: Pixels) -> Array:
         pairs = (1, 0), (0, 1)
@@ -159,5 +196,5 @@ def _beyond(odds: Floats, mask: Pixels, at: tuple[Pixels, Pixels], is_cut: Pixel
 
     inward = slope(mask)
     inward /= np.linalg.norm(inward, axis=1, keepdims=True) + 1e-6
-    steps = odds[at] / np.maximum((slope(odds) * inward).sum(axis=1), 1e-3)
-    return np.asarray(-inward * np.where(is_cut, 0.5, steps.clip(0, 1))[:, None])
+    blur = np.where(is_cut, 1, 1 / np.maximum((slope(odds) * inward).sum(axis=1), 0.25))
+    return -inward * np.where(is_cut, 0.5, (odds[at] * blur).clip(0, 1))[:, None], blur

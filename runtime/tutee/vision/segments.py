@@ -1,10 +1,11 @@
 """Groups the pixels of things into one segment for each thing.
 
 Small fragments are joined by average linkage, on the network's odds that two cells belong together.
-Those reach across an arm or a neighbour that cuts a thing in two.
+Those reach across an arm or a neighbour that cuts a thing in two. Doubtful joins are kept as a
+tree, for recognition to settle.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,9 +18,10 @@ from tutee.vision.pixel_network import OFFSETS, Maps
 TILE = 7  # cells along the side of the largest fragment
 CLEAR = -1.5  # log odds of a contact, under which a cell may start a fragment
 FARTHEST = 3  # cells from a fragment, beyond which a cell is dropped
-JOINED, SURELY_JOINED, MAYBE_JOINED = 0.5, 0.9, 0.12  # mean probabilities
+SURELY_JOINED, MAYBE_JOINED = 0.9, 0.1  # mean probabilities
+TABLE = 1 << 20  # a number that no fragment has
 SMALLEST = 8  # cells
-MAX_SEGMENTS = 40  # the largest are kept
+MAX_SEGMENTS = 30  # the largest are kept
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,23 @@ class Segment:
     fragments: frozenset[int]
     area: int  # cells
     parts: tuple["Segment", ...] = ()  # that it may really be
+    bond: float = 1.0  # the probability that those belong together
 
 
 class Segmentation:
-    """Owns the segments of one picture, largest first, and the `unions` of two that may be one."""
+    """Owns the segments of one picture, largest first."""
 
-    def __init__(self, maps: Maps, ignore: Pixels) -> None:
+    def __init__(self, maps: Maps, picture: Pixels, ignore: Pixels) -> None:
         self._thing = (maps.thing > 0) & ~ignore
         cells = self._thing.view(np.uint8)
         on_things = (cells[::2, ::2] + cells[1::2, ::2] + cells[::2, 1::2] + cells[1::2, 1::2]) >= 2
-        nearest = _fragments(on_things & (maps.contact < CLEAR))
-        self._numbers = nearest.repeat(2, axis=0).repeat(2, axis=1) * self._thing
+        cores = on_things & (maps.contact < CLEAR)
+        nearest = _fragments(cores)
         self._count = int(nearest.max()) + 1
-        own = nearest * on_things
+        self._numbers = _grown(nearest, cores, self._thing, picture)
+        own = self._numbers[::2, ::2]
         areas = np.bincount(own.ravel(), minlength=self._count)
-        self.segments, self.unions = _linked(areas, *_links(own, maps.together, self._count))
+        self.segments = _linked(areas, *_links(own, maps.together, self._count))
 
     def mask(self, segment: Segment) -> Pixels:
         chosen = np.zeros(self._count, bool)
@@ -63,6 +67,15 @@ def _fragments(cores: Pixels) -> Pixels:
     return np.asarray(np.r_[0, numbers[cores]][nearest] * (distances <= FARTHEST), np.int32)
 
 
+def _grown(nearest: Pixels, cores: Pixels, thing: Pixels, picture: Pixels) -> Pixels:
+    """Each pixel's fragment. Between their cores, fragments meet at the picture's own edges."""
+    numbers, sure = (each.repeat(2, axis=0).repeat(2, axis=1) for each in (nearest, cores))
+    flooded = cv2.watershed(picture, np.where(thing, numbers * sure, np.int32(TABLE)))
+    lines = flooded < 0
+    flooded[lines] = np.roll(flooded, 1, axis=1)[lines]
+    return np.asarray(np.where((flooded > 0) & (flooded < TABLE), flooded, numbers) * thing)
+
+
 def _links(numbers: Pixels, together: Floats, count: int) -> tuple[Floats, Floats]:
     """Between each two fragments: the sum of the probabilities, and how many there are."""
     far = np.abs(OFFSETS).max()
@@ -78,16 +91,16 @@ def _links(numbers: Pixels, together: Floats, count: int) -> tuple[Floats, Float
     return tables[0], tables[1]
 
 
-def _linked(areas: Pixels, sums: Floats, counts: Floats) -> tuple[list[Segment], list[Segment]]:
+def _linked(areas: Pixels, sums: Floats, counts: Floats) -> list[Segment]:
     groups = {n: Segment(frozenset([n]), int(area)) for n, area in enumerate(areas) if n}
     means = sums / (counts + 0.5)
     best = means.max(axis=1)  # of each row; it may be too high, and is put right when it wins
-    while best[one := int(best.argmax())] > JOINED:
+    while best[one := int(best.argmax())] > MAYBE_JOINED:
         other = int(means[one].argmax())
         if (mean := means[one, other]) < best[one]:
             best[one] = mean
             continue
-        groups[one] = _union(groups[one], groups.pop(other), mean < SURELY_JOINED)
+        groups[one] = _union(groups[one], groups.pop(other), float(mean))
         for table in (sums, counts):
             table[one] += table[other]
             table[one, one] = table[one, other] = 0
@@ -97,16 +110,13 @@ def _linked(areas: Pixels, sums: Floats, counts: Floats) -> tuple[list[Segment],
         means[other] = means[:, other] = best[other] = 0
         best = np.maximum(best, means[one])
         best[one] = means[one].max()
-    large = (number for number, group in groups.items() if group.area >= SMALLEST)
-    kept = sorted(large, key=lambda number: -groups[number].area)[:MAX_SEGMENTS]
-    pairs = [(a, b) for a in kept for b in kept if a < b and means[a, b] > MAYBE_JOINED]
-    pairs.sort(key=lambda pair: -means[pair])
-    return [groups[n] for n in kept], [_union(groups[a], groups[b], True) for a, b in pairs]
+    large = (group for group in groups.values() if group.area >= SMALLEST)
+    return sorted(large, key=lambda group: -group.area)[:MAX_SEGMENTS]
 
 
-def _union(one: Segment, other: Segment, is_unsure: bool) -> Segment:
+def _union(one: Segment, other: Segment, bond: float) -> Segment:
     small, large = sorted((one, other), key=lambda each: each.area)
-    parts: tuple[Segment, ...] = (large, small) if is_unsure else ()
+    whole = Segment(one.fragments | other.fragments, one.area + other.area)
     if small.area < SMALLEST:
-        parts = large.parts
-    return Segment(one.fragments | other.fragments, one.area + other.area, parts)
+        return replace(whole, parts=large.parts, bond=large.bond) if bond > 0.5 else large
+    return replace(whole, parts=(large, small), bond=bond) if bond < SURELY_JOINED else whole

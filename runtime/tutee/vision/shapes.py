@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.vision.placing import losses, placements, turned_back
+from tutee.vision.placing import losses, placement, turned_back
 from tutee.vision.tangents import AROUND, Tangents
 
 EVIDENCE = 0.25  # of one plane, since neighbours share their errors
-HEIGHT_DOUBT = 0.4  # of the guess at a height, as a share of it
+HEIGHT_DOUBT = 0.25  # of the guess at a height, as a share of it
 ROUGHNESS = 0.012  # how far a real thing is from its family, as a share of its length
 LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares of its height
 BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])
@@ -75,16 +75,14 @@ def fit_shape(views: Sequence[Tangents], first_yaw: float | None = None) -> Shap
         fits.append(best(_square(height, 0.8 * width), turned))
     if min(fit.cost for fit in fits) > _handled(height, width).penalty + len(views):
         fits.append(best(_handled(height, width / 2), (0, 90, 180, 270)))
-        size, places = np.abs(box.parameters), box.places
-        if size[2] > size[1]:
-            size, places = size[[0, 2, 1]], places + np.radians([0, 0, 90])
-        fits.append(_search(_free(*size), views, places, [0]))
+        free = _free(height, 0.95 * length, 0.9 * rectangles[:, 4].min())
+        fits.append(_with_flips(best(free, (0, -40, 40)), views))
     return _as_shape(min(fits, key=lambda fit: fit.cost), slack, first_yaw)
 
 
 def _rectangle(view: Tangents) -> tuple[float, ...]:
     """x, y, yaw, length and width of the smallest one round its footprint."""
-    (x, y), sides, degrees = cv2.minAreaRect(view.footprint.astype(np.float32) * 1000)
+    (x, y), sides, degrees = cv2.minAreaRect(view.footprint * 1000)
     yaw = np.radians(degrees + 90 * (sides[1] > sides[0]))
     return x / 1000, y / 1000, yaw, max(*sides, 2) / 1000, max(min(sides), 2) / 1000
 
@@ -99,10 +97,20 @@ def _search(
         alone = (_refine(family, [views[index]], family.start, start, 6) for start in starts)
         fit = min(alone, key=lambda fit: fit.cost)
         for _ in range(2):
-            found = [placements(fit.corners, family.symmetry, view)[0].place for view in views]
+            found = [placement(fit.corners, family.symmetry, view).place for view in views]
             fit = _refine(family, views, fit.parameters, np.array(found), 7)
         fits.append(fit)
     return min(fits, key=lambda fit: fit.cost)
+
+
+def _with_flips(fit: _Fit, views: Sequence[Tangents]) -> _Fit:
+    """Tries each view turned end for end, which the first rough shape could not tell."""
+    for index in range(len(views) if len(views) > 1 else 0):
+        places = fit.places.copy()
+        places[index, 2] += np.pi
+        flipped = _refine(fit.family, views, fit.family.start, places, 8)
+        fit = min(fit, flipped, key=lambda each: each.cost)
+    return fit
 
 
 def _refine(
@@ -112,8 +120,9 @@ def _refine(
     owner = np.repeat(range(len(views)), [len(view.offsets) for view in views])
     count, rows = len(parameters), np.arange(len(owner))[:, None]
     guess = np.median([view.height for view in views])
-    prior = np.vstack([np.eye(1, count) / (HEIGHT_DOUBT * guess), family.prior])
-    wanted = np.eye(1, len(prior))[0] / HEIGHT_DOUBT
+    doubt = HEIGHT_DOUBT / (2 if count > MODES else 1)  # a flat free shape fits most outlines
+    prior = np.vstack([np.eye(1, count) / (doubt * guess), family.prior])
+    wanted = np.eye(1, len(prior))[0] / doubt
     stiffness, by_corner = prior.T @ prior, family.basis.transpose(1, 0, 2)
     best = None
     for step in range(steps + 1):
@@ -160,7 +169,7 @@ def _as_shape(fit: _Fit, slack: float, first_yaw: float | None) -> Shape:
         quarters.sort(key=lambda n: -np.cos(places[0, 2] + n * np.pi / 2 - first_yaw))
     turn = np.array(quarters[0] * np.pi / 2 * bool(symmetry))
     places[:, 2] += turn
-    unseen = (3 if fit.family.penalty > 0 and symmetry else 1.5) / len(places)
+    unseen = (4 if fit.family.penalty > 0 and symmetry else 1.5) / len(places)
     return Shape(
         turned_back(corners, turn), symmetry, places, slack * (1 + unseen), max(fit.misfits)
     )
@@ -214,7 +223,7 @@ def _handled(height: float, radius: float) -> _Family:
     basis[0, -len(handle) :], basis[-1, -len(handle) :] = _scaled(handle, (0, 0, 1), (1, 1, 0))
     prior = np.pad(body.prior, ((0, 1), (0, 1)))
     prior[-1, -2:] = np.array([-1.6, 1]) / (0.2 * radius)
-    return _Family(basis, np.r_[body.start, 1.6 * radius], prior, 1, 8)
+    return _Family(basis, np.r_[body.start, 1.6 * radius], prior, 1, 16)
 
 
 def _free(height: float, length: float, width: float) -> _Family:
@@ -224,7 +233,9 @@ def _free(height: float, length: float, width: float) -> _Family:
     bends = modes * np.sqrt(size * size.mean())
     basis = np.vstack([_scaled(corners, (0, 0, 1), (1, 0, 0), (0, 1, 0)), bends])
     start = np.r_[height, length, width, np.zeros(MODES)]
-    return _Family(basis, start, np.eye(MODES, MODES + 3, 3), 1, 14)
+    prior = np.eye(MODES + 1, MODES + 3, 2)
+    prior[0, 1:3] = np.array([1 / length, -1 / width]) / 0.1  # it keeps its proportions
+    return _Family(basis, start, prior, 1, 20)
 
 
 @cache
@@ -239,6 +250,6 @@ def _modes() -> tuple[Array, Array]:
 
     plain = covariance((1, 1, 1))
     total = 0.08**2 * (plain + covariance((1, -1, 1))) + 0.04**2 * (plain + covariance((-1, 1, 1)))
-    free = np.ravel(np.c_[np.ones((len(corners), 2)), corners[:, 2]])  # the base stays down
+    free = np.ravel(np.c_[np.ones((len(corners), 2)), 0.5 * corners[:, 2]])  # the base stays down
     values, vectors = np.linalg.eigh((total + 0.025**2 * plain) * np.outer(free, free))
     return corners, (vectors * np.sqrt(values.clip(0))).T[-MODES:].reshape(MODES, -1, 3)
