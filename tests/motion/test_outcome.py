@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.floating_hand import at
-from tests.support.outcome_jobs import DESIGN
+from tests.support.outcome_jobs import DESIGN, SET_ASIDE
 from tutee.motion.outcome import Ending, learn_outcome
 from tutee.motion.outcome.ending import TOOL
 from tutee.motion.tracks import ObjectShape
@@ -107,3 +107,11 @@ def test_a_gripper_that_closes_as_it_arrives_is_taken_to_hold_the_thing_where_it
     demo = episode._replace(gripper=early).recorded(random, tracked=False)
     (goal,) = learn_outcome([demo]).goals
     assert goal.shown[0].end["cube"][:3] == pytest.approx(episode.ends["cube"][:3], abs=0.015)
+
+
+def test_a_knob_that_was_turned_as_far_the_other_way_has_failed():
+    random, start = np.random.default_rng(0), {"knob": at(0.4, 0), TOOL: at(0.45, 0.1, 0.2)}
+    outcome = learn_outcome([SET_ASIDE["knob"].demonstrate(random).recorded(random)])
+    right, wrong = (Ending(start, start | {"knob": at(0.4, 0, 0, yaw)}) for yaw in (1.5, -1.5))
+    assert outcome.check(right).achieved
+    assert outcome.check(wrong).text == "The knob turned 86 degrees the wrong way."

@@ -142,7 +142,8 @@ def _turn(case: Comparison) -> Deviation | None:
     along = turns @ mean / angle
     error = least_turn(along[-1] - angle, case.shape(case.goal.thing).symmetry or 1)
     allowed = math.hypot(SHARE * angle, SPREADS * along[:-1].std())
-    text = f"turned {degrees(along[-1])}, and not {degrees(angle)}"
+    how = " the wrong way" if along[-1] < -AGREED else f", and not {degrees(angle)}"
+    text = f"turned {degrees(along[-1])}{how}"
     return Deviation(float(abs(error)) / allowed, f"The {case.called(case.goal.thing)} {text}.")
 
 
