@@ -214,8 +214,7 @@ class Playback:
             await self._consent.ask(run, each.version)
             if not (each.request.at or each.request.objects):
                 await self._frames.ask(run, each.version)
-            notes = self._skill_planner.force_notes(each.version)
-            run.summary.notes += [note for note in notes if note not in run.summary.notes]
+            run.summary.notes += self._skill_planner.force_notes(each.version)
         places = await self._finder.find(run, playing.invocations[-1].targets)
         motion = await self._skill_planner.motion(playing.invocations, places)
         if (slowed := motion.plan.slowed) > NOTABLY_SLOWED:
@@ -224,6 +223,7 @@ class Playback:
             run.summary.notes.append(f"Here it goes as in demonstration {alone + 1} alone.")
         if motion.invocations[-1].turns is not None:
             run.summary.notes.append(TURNED)
+        run.summary.notes = list(dict.fromkeys(run.summary.notes))  # each attempt adds them
         run.summary.confidence = motion.confidence
         is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)
         for question in motion.questions:
