@@ -39,6 +39,15 @@ def test_a_sentence_touches(arm):
     assert arm.tool[2] == pytest.approx(height - 0.0005, abs=2e-4)
 
 
+def test_a_declared_table_can_be_touched_though_the_fingers_reach_past_the_tools_point(arm):
+    arm.run("robot.nudge", offset=[0, 0, 0.01], speed=4)
+    height = table_below(arm, 0.02)
+    arm("world.obstacle", name="table", centre=[*arm.tool[:2], height - 0.05], size=[0.3, 0.3, 0.1])
+    arm.run("robot.touch", direction=[0, 0, -1], force=20)
+    arm("world.clear", name="table")
+    arm.run("robot.nudge", offset=[0, 0, 0.02], speed=4)
+
+
 def test_a_touch_that_meets_nothing_is_never_done(arm):
     run = arm.finish(arm("robot.touch", direction=[0, 0, 5], force=30, distance=0.004))
     assert (run["outcome"], run["cause"], run["went_wrong"]) == ("stopped", "no_contact", True)

@@ -18,11 +18,13 @@ from tutee.protocol.types import Point
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import MotionFailedError, Run, Started
+from tutee.world import Scene
 
 FORCE, DISTANCE = 5.0, 0.3  # newtons and metres, unless they are given
 MOST_FORCE = 0.8  # of the force limit, which leaves room for friction and overshoot
 SHORTEST = 0.001  # metres
-INTO_SURFACE = 0.003  # metres; a link's shape is a little larger than the link
+INTO_SURFACE = 0.003  # metres by which the tool's point, or any link, may enter what is declared
+MOST_LEAD = 0.03  # metres by which the hand's shape may go ahead of that point
 
 Newtons = Annotated[float, Meta(ge=1, le=1e4)]
 Distance = Annotated[float, Meta(ge=SHORTEST, le=2)]
@@ -97,7 +99,7 @@ class GuardedMoves:
             except InputError as error:
                 pair = error.pair if isinstance(error, CollisionError) else None
                 if pair and pair[1].kind != "link" and pair not in excused:
-                    excused[pair] = INTO_SURFACE
+                    excused[pair] = INTO_SURFACE + self._lead(pair[0], unit)
                     continue
                 refusal, refused = error, length
             length = (allowed + refused) / 2
@@ -105,3 +107,13 @@ class GuardedMoves:
             assert refusal
             raise refusal
         return plan, allowed, str(refusal or "")
+
+    def _lead(self, link: str, unit: Array) -> float:
+        """Metres by which a part of the hand reaches beyond the tool's point. Its shape is larger
+        than the part, and would end the move before anything was touched."""
+        model, now = self._planner.collisions.model(Scene()).body, self._control.latest
+        if not any(part.name == link and model.is_on_hand(part) for part in model.parts):
+            return 0.0
+        spheres = model.body.placed_spheres([*now.commanded, now.opening])[link]
+        ahead = (spheres[:, :3] - self._planner.kinematics.forward(now.commanded)[:3]) @ unit
+        return float(np.clip((ahead + spheres[:, 3]).max(), 0, MOST_LEAD))
