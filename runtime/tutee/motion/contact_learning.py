@@ -203,7 +203,9 @@ def _follow(path: ToolPath, shown: ShownForces, pushes: Array, rows: slice, take
         held = next((s for s in stretches(is_held) if s.start <= first < s.stop), rows)
         first, last = max(held.start, before), max(held.stop - 1, last)
     whole = slice(first, last + 1)
-    headings = path.headings[whole]
+    # As it comes to rest, the tool's heading is already that of the way on from the guide.
+    resting = max(path.away(last, TUNING.corridor, -1), first)
+    headings = path.headings[np.minimum(np.arange(first, last + 1), resting)]
     along = (pushes[:, whole] * headings).sum(axis=2)
     resistance, travel = np.median(np.abs(along), axis=0), lengths(path.steps[whole])
     # One force for all of it, since the guide may be elsewhere along the way too.

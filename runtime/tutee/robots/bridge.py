@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,6 +17,9 @@ from tutee.world.body import Body
 CONNECT_TIMEOUT = 500  # milliseconds, for a program to send its first state
 MAX_MESSAGE_SIZE = 1 << 16  # bytes
 MAX_MESSAGES = 16  # in a tick, so that a flood cannot hold up the loop
+OVERDUE = 2.5  # times the usual interval between states
+LONGEST_WAIT = 0.08  # seconds since the last state; at 0.1 the loop takes the robot for silent
+INTERVAL_GAIN = 0.05  # of the running mean of those intervals
 
 Value = Annotated[float, Meta(ge=-1e6, le=1e6)]
 
@@ -46,6 +50,8 @@ class Bridge(PolledDriver):
         self._context: zmq.Context[Any] | None = None
         self._unanswered = False  # whether a state awaits its answer
         self.robot = settings.robot(settings.name, read_urdf(settings.urdf), settings.gripper)
+        self._is_moving = False
+        self._heard_at, self._interval = -math.inf, 1 / settings.rate_hz
 
     def body(self) -> Body:
         return self._settings.body(self.robot, self._settings.urdf, {})
@@ -71,6 +77,7 @@ class Bridge(PolledDriver):
 
     def read(self, reading: Reading) -> bool:
         state, self._unanswered = None, False
+        self._wait_if_overdue()
         for _ in range(MAX_MESSAGES):
             if not self._socket.poll(0):
                 break
@@ -79,6 +86,9 @@ class Bridge(PolledDriver):
                 state, self._unanswered = self._decode(message), True
         if state is None:
             return False
+        before, self._heard_at = self._heard_at, time.monotonic()
+        interval = min(self._heard_at - before, OVERDUE * self._interval)
+        self._interval += INTERVAL_GAIN * (interval - self._interval)
         reading.positions = state.positions
         reading.effort = state.effort or [math.nan] * len(state.positions)
         reading.gripper = math.nan if state.gripper is None else state.gripper
@@ -86,6 +96,7 @@ class Bridge(PolledDriver):
         return True
 
     def write(self, command: Command) -> None:
+        self._is_moving = command.mode == Mode.TRACK
         if self._unanswered:
             self._unanswered = False
             answer = {
@@ -102,6 +113,13 @@ class Bridge(PolledDriver):
         context, self._context = self._context, None
         if context:
             context.destroy(linger=50)
+
+    def _wait_if_overdue(self) -> None:
+        """Holds the loop while the program stalls. It can be sent nothing meanwhile, and a motion
+        that went on would reach it as a jump, which feels like a blow."""
+        silence = time.monotonic() - self._heard_at
+        if self._is_moving and OVERDUE * self._interval < silence < LONGEST_WAIT:
+            self._socket.poll(round(1000 * (LONGEST_WAIT - silence)))
 
     def _decode(self, message: bytes) -> State:
         try:
