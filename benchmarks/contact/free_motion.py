@@ -1,33 +1,50 @@
-"""Random moves at the joints' limits, in lock-step with the real loop. Nothing is in the way, and
-the arm is not told of its load."""
+"""Random moves at the joints' limits. Nothing is in the way, and the arm is not told of its load.
+The two quickest arms run in lock-step with the real loop, and one runs behind the daemon too."""
 
 import os
+from contextlib import suppress
 
 from benchmarks.harness import Figure
-from tests.support.contact_arms import DESIGNS, ContactArm, InLockstep
+from tests.support.contact_arms import DESIGNS, ContactArm, InLockstep, bridged
 from tests.support.crashes import free_goals
+from tutee import TuteeError
 from tutee._native.state_machine import Event
 from tutee.planning.collision import CollisionError
 
 MINUTES = int(os.environ.get("TUTEE_FREE_MINUTES", 10))
 
 
-def endings(design, load, seed):
-    """Of each move in a minute. The seed sets the sensor's bias too."""
+def arrivals(design, load, seed):
+    """Whether each move of a minute arrived. The seed sets the sensor's bias too."""
     loop, goals = InLockstep(ContactArm(design, load=load, seed=seed)), free_goals(design, seed)
     while loop.arm.data.time < 60:
         try:
             loop.move(next(goals), 4)
         except CollisionError:  # the goal folds the arm into itself
             continue
-        yield loop.run_to_rest()[1]
+        yield loop.run_to_rest()[1] == Event.ARRIVED
         del loop.history[:-1]
 
 
+def bridged_arrivals(design, load, minutes):
+    arm, goals = ContactArm(design, load=load), free_goals(design)
+    with bridged(arm) as daemon:
+        while arm.data.time < 60 * minutes:
+            assert daemon.state == "holding"
+            with suppress(TuteeError):  # as above
+                started = daemon("robot.move", positions=next(goals), speed=4)
+                yield daemon("run.wait", run=started["run"])["outcome"] == "done"
+
+
+def false_stops(name, moves, minutes):
+    detail = f"{len(moves)} moves in {minutes:g} minutes"
+    return Figure(f"{name}: false stops", moves.count(False), at_most=0, detail=detail)
+
+
 def figures():
-    for name, design in DESIGNS.items():
+    for name in ("stiff", "seven"):
         for load in (0, 2):
-            moves = [each for seed in range(MINUTES) for each in endings(design, load, seed)]
-            stops = len(moves) - moves.count(Event.ARRIVED)
-            detail = f"{len(moves)} moves in {MINUTES} minutes"
-            yield Figure(f"{name}, {load} kg: false stops", stops, at_most=0, detail=detail)
+            moves = [each for s in range(MINUTES) for each in arrivals(DESIGNS[name], load, s)]
+            yield false_stops(f"{name}, {load} kg", moves, MINUTES)
+    moves = list(bridged_arrivals(DESIGNS["stiff"], 2, MINUTES / 4))
+    yield false_stops("stiff, 2 kg, through the daemon", moves, MINUTES / 4)

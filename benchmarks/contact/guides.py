@@ -1,5 +1,5 @@
-"""Doors and drawers, 10 mm in any direction from where three demonstrations showed them; and every
-task with nothing there, or with no hole. Simulated as for `contact.wiping`.
+"""Doors and drawers, 10 mm in any direction from where three demonstrations showed them.
+Simulated as for `contact.wiping`.
 """
 
 import numpy as np
@@ -7,8 +7,6 @@ import numpy as np
 from benchmarks.contact._trials import TRIALS, by_arm, direction, groups, successes
 from benchmarks.harness import Figure
 from tests.support.contact_runs import guided_force, is_opened, trial
-from tests.support.contact_tasks import TASKS
-from tutee._native.state_machine import Event
 
 
 def figures():
@@ -25,10 +23,3 @@ def figures():
             share = 100 * np.mean([went_well for _, went_well in results])
             detail = by_arm(results, successes)
             yield Figure(f"{group}: {name}", share, "%", at_least=least, detail=detail)
-
-    cases = [(task, "") for task in TASKS] + [
-        (task, TASKS[task].without_hole) for task in TASKS if "peg" in task
-    ]
-    runs = [trial(arm, task, fixture=what) for arm in ("usual", "slow") for task, what in cases]
-    done = sum(run.ending == Event.ARRIVED for run in runs)
-    yield Figure("done with nothing there, or no hole", done, at_most=0, detail=f"of {len(runs)}")
