@@ -1,11 +1,14 @@
 """Random moves at the joints' limits. Nothing is in the way, and the arm is not told of its load.
-The two quickest arms run in lock-step with the real loop, and one runs behind the daemon too."""
+The quickest arm runs in lock-step with the real loop, and then behind the daemon, where its program
+stalls for 40 ms every 2 s."""
 
 import os
+import time
 from contextlib import suppress
+from itertools import count
 
 from benchmarks.harness import Figure
-from tests.support.contact_arms import DESIGNS, ContactArm, InLockstep, bridged
+from tests.support.contact_arms import STIFF, ContactArm, InLockstep, bridged
 from tests.support.crashes import free_goals
 from tutee import TuteeError
 from tutee._native.state_machine import Event
@@ -28,6 +31,14 @@ def arrivals(design, load, seed):
 
 def bridged_arrivals(design, load, minutes):
     arm, goals = ContactArm(design, load=load), free_goals(design)
+    step, ticks = arm.step, count(1)
+
+    def step_and_stall(command):
+        step(command)
+        if next(ticks) % (2 * design.rate_hz) == 0:
+            time.sleep(0.04)
+
+    arm.step = step_and_stall
     with bridged(arm) as daemon:
         while arm.data.time < 60 * minutes:
             assert daemon.state == "holding"
@@ -42,9 +53,8 @@ def false_stops(name, moves, minutes):
 
 
 def figures():
-    for name in ("stiff", "seven"):
-        for load in (0, 2):
-            moves = [each for s in range(MINUTES) for each in arrivals(DESIGNS[name], load, s)]
-            yield false_stops(f"{name}, {load} kg", moves, MINUTES)
-    moves = list(bridged_arrivals(DESIGNS["stiff"], 2, MINUTES / 4))
-    yield false_stops("stiff, 2 kg, through the daemon", moves, MINUTES / 4)
+    for load in (0, 2):
+        moves = [each for seed in range(MINUTES) for each in arrivals(STIFF, load, seed)]
+        yield false_stops(f"{load} kg", moves, MINUTES)
+    moves = list(bridged_arrivals(STIFF, 2, MINUTES / 5))
+    yield false_stops("2 kg, through the daemon", moves, MINUTES / 5)
