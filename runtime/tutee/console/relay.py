@@ -12,8 +12,10 @@ from tutee.errors import TuteeError
 # Whole areas, and single methods. Whatever administers the daemon is left out.
 OFFERED = {
     *("demo", "feedback", "macro", "place", "plan", "question", "record", "robot", "run", "sim"),
-    *("practice", "skill", "task", "world", "daemon.ping", "speech.say"),
-    *("history.list", "history.undo", "history.redo"),
+    *("practice", "skill", "task", "world", "daemon.ping", "speech.say", "speech.examples"),
+    *("history.list", "history.undo", "history.redo", "teacher.set"),
+    *("camera.status", "camera.picture", "camera.calibrate", "camera.learn_table"),
+    *("camera.learn", "camera.forget"),
 }
 STOPS = {"robot.stop", "robot.disable", "task.stop"}
 MAX_PENDING = 64  # requests of one page, apart from its stops

@@ -59,6 +59,7 @@ class Console:
         app.router.add_post("/{token}/stop", self._stop)
         app.router.add_post("/{token}/import", self._import)
         app.router.add_get("/{token}/export", self._export)
+        app.router.add_get("/{token}/tag", self._tag)
         runner = web.AppRunner(app, access_log=None, logger=access.logger(), shutdown_timeout=0.2)
         await runner.setup()
         broadcasting = asyncio.create_task(self._broadcaster.serve())
@@ -110,12 +111,14 @@ class Console:
         except ValueError:
             raise InputError("The upload is damaged. Send it again.") from None
         files = [field for field in form.values() if isinstance(field, web.FileField)]
-        skill, units = (request.query.get(name, "") for name in ("skill", "units"))
-        return web.json_response(await self._transfer.import_files(skill, units, files))
+        return web.json_response(await self._transfer.import_files(request.query, files))
 
     async def _export(self, request: web.Request) -> web.Response:
         skill, suffix = (request.query.get(name, "") for name in ("skill", "suffix"))
         return web.Response(body=await self._transfer.export(skill, suffix))
+
+    async def _tag(self, _: web.Request) -> web.Response:
+        return web.Response(body=await self._transfer.calibration_tag())
 
     async def _live(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(heartbeat=20, compress=False, max_msg_size=MAX_MESSAGE_BYTES)

@@ -1,4 +1,4 @@
-"""Import and export, by the command line's own verbs in a scratch folder.
+"""Import, export and the calibration tag, by the command line's own verbs in a scratch folder.
 
 They run in a process of their own, so that reading a large file cannot hold up a stop.
 """
@@ -7,7 +7,7 @@ import asyncio
 import json
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +22,7 @@ IMPORTS = (
     *(".hdf5", ".yaml", ".yml", ".json", ".jsonl", ".mcap", ".bag", ".db3"),
 )
 EXPORTS = (".tutee", ".csv", ".mcap")
+IMPORT_OPTIONS = ("units", "columns", "rate", "gripper")
 MOST_FILES = 200
 LONGEST_TEXT = 100
 
@@ -32,16 +33,19 @@ class FileTransfer:
         self._tutee += [f"--key={key}"] if key else []
         self._turn = asyncio.Lock()
 
-    async def import_files(self, skill: str, units: str, files: Sequence[FileField]) -> Any:
+    async def import_files(self, given: Mapping[str, str], files: Sequence[FileField]) -> Any:
+        """`given` has the `skill`, any of `IMPORT_OPTIONS`, and `replace` if that is wanted."""
         if not 0 < len(files) <= MOST_FILES:
             raise InputError(f"Choose from 1 to {MOST_FILES} files.")
-        options = [f"--units={_text(units)}"] if units else []
+        options = [f"--{name}={_text(given[name])}" for name in IMPORT_OPTIONS if given.get(name)]
+        options += ["--replace"] * ("replace" in given)
+        skill = _text(given.get("skill", ""))
         with TemporaryDirectory() as folder:
             copies = {Path(folder, f"{i}{_suffix(file)}"): file for i, file in enumerate(files)}
             for path, file in copies.items():
                 with path.open("wb") as copy:
                     await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
-            reply, warnings = await self._run("import", options, _text(skill), *copies)
+            reply, warnings = await self._run("import", options, skill, *copies)
 
         def as_chosen(message: str) -> str:
             for path, file in copies.items():
@@ -61,6 +65,17 @@ class FileTransfer:
             if error := reply.get("error"):
                 raise TuteeError(error["code"], error["message"])
             return await asyncio.to_thread(path.read_bytes)
+
+    async def calibration_tag(self) -> bytes:
+        """As SVG, at the size that this computer's settings give."""
+        with TemporaryDirectory() as folder:
+            path, pipe = Path(folder, "tag.svg"), asyncio.subprocess.PIPE
+            command = [*self._tutee, "camera", "tag", f"--file={path}"]
+            process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
+            _, problem = await process.communicate()
+            if process.returncode:
+                raise TuteeError("failed", problem.decode().strip().removeprefix("tutee: "))
+            return path.read_bytes()
 
     async def _run(
         self, verb: str, options: list[str], *arguments: str | Path
@@ -87,5 +102,5 @@ def _suffix(file: FileField) -> str:
 
 def _text(text: str) -> str:
     if len(text) > LONGEST_TEXT or not text.isprintable():
-        raise InputError(f"A name or a unit has at most {LONGEST_TEXT} printable characters.")
+        raise InputError(f"A name or an option has at most {LONGEST_TEXT} printable characters.")
     return text

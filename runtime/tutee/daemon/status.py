@@ -6,17 +6,21 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
 
 from tutee import __version__
+from tutee.arrays import Array
 from tutee.protocol.methods import Access, method
 from tutee.robots import Limits
 from tutee.service.arm.run import RunSummary
 from tutee.service.dialogue.speech_input import SpeechStatus
 from tutee.service.skills.recorder import RecordingStatus
 from tutee.service.wiring import Service
+from tutee.world.body import Frame
+from tutee.world.shapes.convex_pieces import convex_pieces
 
 
 class Percentiles(Struct):
@@ -62,6 +66,7 @@ class DaemonStatus(Struct, kw_only=True):
     speech: SpeechStatus
     run: RunSummary | None
     recording: RecordingStatus
+    showing: str | None  # the plan that is being demonstrated
     teacher: str
     questions: int
     skills: int
@@ -75,6 +80,17 @@ class ArmDescription(Struct):
     pose: list[float]
     tool_speed: float | None
     floats: bool
+
+
+class LinkShape(Struct):
+    name: str
+    frame: int  # -1 is the base's
+    pieces: list[Array]  # each is the convex hull of its spheres: rows of x y z and radius
+
+
+class ArmShape(Struct):
+    frames: tuple[Frame, ...]
+    links: list[LinkShape]
 
 
 class StatusReport:
@@ -122,6 +138,7 @@ class StatusReport:
             speech=service.dialogue.speech.status,
             run=run.summary if run else None,
             recording=service.skills.recorder.progress,
+            showing=service.plans.demonstrations.showing,
             teacher=service.core.teachers.current,
             questions=len(service.core.questions.list_open()),
             skills=len(service.skills.library.entries),
@@ -135,7 +152,7 @@ class StatusReport:
         return await asyncio.to_thread(lambda: {name: each.description for name, each in methods})
 
     @method("robot.describe", Access.VIEW)
-    def shape(self) -> ArmDescription:
+    def describe_arm(self) -> ArmDescription:
         """The arm's kinematics, and the pose of its tool now."""
         control, kinematics = self._service.arm.control, self._service.arm.planner.kinematics
         return ArmDescription(
@@ -146,3 +163,14 @@ class StatusReport:
             control.robot.tool_speed,
             control.robot.floats,
         )
+
+    @method("robot.shape", Access.VIEW)
+    async def shape(self) -> ArmShape:
+        """The links that are checked for collisions, as convex pieces to draw, and their frames."""
+        return await asyncio.to_thread(lambda: self._shape)
+
+    @cached_property
+    def _shape(self) -> ArmShape:
+        body = self._service.arm.control.body
+        links = [LinkShape(p.name, p.frame, convex_pieces(p.spheres)) for p in body.parts]
+        return ArmShape(body.frames, links)

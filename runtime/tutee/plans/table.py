@@ -46,6 +46,13 @@ class Table:
         self._looks[item.name] = appearance_of(item.name, tuple(item.attributes.items()))
         self._drop(item.name, *item.at)
 
+    def remove(self, name: str) -> None:
+        """Whatever lay on it stays where it is."""
+        for known in (self.items, self.places, self._looks):
+            known.pop(name, None)
+        if self.held == name:
+            self.held = None
+
     def situation(self) -> Situation:
         things = {n: Thing(place, self.items[n].attributes) for n, place in self.places.items()}
         return Situation(things, self.held)

@@ -11,7 +11,9 @@ from tutee.tasks.gates import GateResult
 def format_value(action: Action) -> str:
     if isinstance(action, tuple):
         return f"({', '.join(map(format_value, action))})"
-    return f"{action:.3g}" if isinstance(action, float) else str(action)
+    if isinstance(action, float):
+        return f"{action:.0f}" if 100 <= abs(action) < 1e9 else f"{action:.3g}"
+    return str(action)
 
 
 def explain(

@@ -1,6 +1,7 @@
 // Small SVG charts. Their colours come from the style sheet, by `series-N`.
 
-import { el, formatValue } from "./ui.js";
+import { formatValue } from "./format.js";
+import { el } from "./ui.js";
 
 const [WIDTH, LEFT, BOTTOM, TOP] = [360, 40, 20, 8];
 const COLOURS = 6;

@@ -8,7 +8,7 @@ const LOST = "The console is not answering. If it was restarted, open its new li
 /** The latest of each. `status` stays as it last was while there is a `problem`. */
 export const live = { status: null, world: null, problem: "" };
 
-const listeners = new Map();
+const events = new EventTarget();
 const pending = new Map();
 const clockReadings = []; // the daemon's time in recent frames, and ours when each came
 let socket, silence, bootId;
@@ -17,27 +17,32 @@ let nextId = 1;
 let stops = 0;
 
 const lost = () => Object.assign(new Error(LOST), { code: "unreachable" });
-const address = (route) => new URL(`../${route}`, import.meta.url);
+const routeTo = (route) => new URL(`../${route}`, import.meta.url);
 
-/** Listens to the daemon's events, and to "frame", "world", "connected" and "stop". */
-export function on(topics, listener) {
+/**
+ * Listens, until `signal` aborts, to the daemon's events and to the page's own: "frame", "world",
+ * "connected", "address" and "stop" are the chief ones.
+ */
+export function on(topics, listener, signal) {
   for (const topic of topics.split(" ")) {
-    listeners.set(topic, [...(listeners.get(topic) ?? []), listener]);
+    events.addEventListener(topic, ({ detail }) => listener(detail), { signal });
   }
 }
 
 export function emit(topic, event) {
-  for (const listener of listeners.get(topic) ?? []) listener(event);
+  events.dispatchEvent(new CustomEvent(topic, { detail: event }));
 }
 
-/** Calls back whenever the chosen part of the status changes. */
-export function watch(choose, listener) {
+/** Calls back with the chosen part of the status, as soon as there is one and when it changes. */
+export function watch(choose, listener, signal) {
   let before;
-  on("frame", () => {
+  const check = () => {
     if (!live.status) return;
     const chosen = choose(live.status);
-    if (before !== (before = JSON.stringify(chosen))) listener(chosen);
-  });
+    if (before !== (before = JSON.stringify(chosen ?? null))) listener(chosen);
+  };
+  on("frame", check, signal);
+  check();
 }
 
 /** A request that is never wrong to carry out, however late. */
@@ -47,7 +52,7 @@ export const query = (method, params) => send({ method, params });
 export const command = (method, params) => send({ method, params, asked_at: askedAt });
 
 // An input is dated by when it happened, since a busy browser may hand it over much later.
-for (const type of ["click", "keydown", "pointermove"]) {
+for (const type of ["click", "keydown", "pointermove", "pointerup"]) {
   const date = ({ timeStamp, buttons }) => {
     if (type === "pointermove" && !buttons) return;
     askedAt = clockReadings.findLast(({ ours }) => ours <= timeStamp)?.daemons ?? 0;
@@ -60,7 +65,8 @@ export async function commandAfterHold(method, params) {
   const before = stops;
   await query("robot.stop");
   const { now } = await query("daemon.ping");
-  if (stops === before) await send({ method, params, asked_at: now });
+  if (stops !== before) throw Object.assign(new Error("Stop was pressed."), { code: "stopped" });
+  return send({ method, params, asked_at: now });
 }
 
 /** Goes by two ways at once, so that it waits for neither a busy socket nor a new connection. */
@@ -72,13 +78,13 @@ export function stop() {
 }
 
 export async function request(route, params, options) {
-  const response = await fetch(address(`${route}?${new URLSearchParams(params)}`), options);
+  const response = await fetch(routeTo(`${route}?${new URLSearchParams(params)}`), options);
   if (response.ok) return response;
   throw new Error((await response.json().catch(() => null))?.error.message ?? LOST);
 }
 
 export function connect() {
-  socket = new WebSocket(address("live").href.replace("http", "ws"));
+  socket = new WebSocket(routeTo("live").href.replace("http", "ws"));
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = lose;
   expectMore();

@@ -1,58 +1,95 @@
 // What the robot did last, with good, bad and a correction.
 
-import { command, emit, on, query } from "./connection.js";
-import { choices } from "./questions.js";
-import { guide } from "./toolbar.js";
-import { $, button, el, fill, formatValue, notify, refresher, render } from "./ui.js";
+import { go } from "./address.js";
+import { guide } from "./arm.js";
+import { emit, on, query } from "./connection.js";
+import { formatValue } from "./format.js";
+import { act, notify, refresher } from "./notice.js";
+import { numberForm, optionButtons } from "./questions.js";
+import { $, button, el, fill, render, reporting } from "./ui.js";
 
+const LOOKED_BACK = 20; // decisions
 const root = $("#last-action");
-const [title, buttons, editor] = [el("span.name"), el("div.row.fixed"), el("div.editor")];
+const [kind, title] = [el("span.eyebrow"), el("span.name")];
+const [buttons, editor] = [el("div.row.fixed"), el("div.editor")];
 let latest = null; // a task's decision, or a skill's run
 let shown = null; // the same, except that it stays while it is being corrected
 
+const hasEnded = ({ outcome }) => outcome !== "waiting" && outcome !== "running";
+const hasPlayed = (run) => hasEnded(run) && run.skill && run.began_at;
+
 export function mountLastAction() {
-  const heading = el("p.grow", el("span.eyebrow", "Last action"), title);
-  fill(root, el("div.row", heading, buttons), editor);
-  on("connected", () => closeEditor((latest = null)));
+  fill(root, el("div.row", el("p.grow", kind, title), buttons), editor);
+  const restore = async () => {
+    latest = null;
+    const played = (await query("run.list")).findLast(hasPlayed);
+    latest ??= played;
+    closeEditor();
+  };
+  on("connected", reporting(restore));
+  on("change task.corrected answered", refresh);
   on("task.acted", (acted) => refresh((latest = acted)));
-  on("decision.corrected", (corrected) => {
-    const isLatest = latest?.task === corrected.task && latest.decision === corrected.decision;
-    if (isLatest) refresh((latest = corrected));
-  });
-  on("run", ({ run, skill, outcome, reason, began_at, went_wrong }) => {
-    if (outcome === "waiting" || outcome === "running") return;
-    if (outcome !== "done" && reason) notify(reason, { bad: went_wrong });
-    if (skill && began_at && run !== latest?.run) refresh((latest = { skill, outcome }));
+  on("run", (run) => {
+    if (!hasEnded(run)) return;
+    const told = [run.outcome !== "done" && run.reason, ...run.notes].filter(Boolean);
+    if (told.length) notify(told.join(" "), { bad: run.went_wrong });
+    if (hasPlayed(run) && run.run !== latest?.run) refresh((latest = run));
   });
 }
 
 const refresh = refresher(async () => {
-  const rated = latest?.task ? await query("feedback.list") : [];
+  const subject = latest && (await (latest.task ? decisionOf : runOf)(latest).catch(ifRemoved));
   if (editor.firstChild) return;
-  shown = latest;
+  shown = subject;
   root.hidden = !shown;
   if (!shown) return;
-  const { skill, outcome, task, decision, action } = shown;
-  title.textContent = skill ? `${skill}, ${outcome}` : `${task}: ${formatValue(action)}`;
-  if (skill) render(buttons, { skill }, skillButtons);
-  else if (rated.includes(task)) render(buttons, { task }, ratingButtons);
+  const { skill, run, result, task, decision, action, isRated } = shown;
+  kind.textContent = task ? "Last decision" : "Last run";
+  title.textContent = task ? `${task}: ${formatValue(action)}` : `${skill}, ${result}`;
+  if (!task) render(buttons, { skill, run }, runButtons);
+  else if (isRated) render(buttons, { task }, ratingButtons);
   else render(buttons, { task, decision, action }, decisionButtons);
 });
 
-function skillButtons({ skill }) {
-  return button("Correct", async () => {
-    emit("skill.open", skill);
-    if (await guide())
-      notify(`Take the arm to where ${skill} begins, and record it as it should be.`);
-  });
+function ifRemoved(error) {
+  if (!error.code?.startsWith("unknown_")) throw error;
+  return null;
+}
+
+/** It has a `run` only while the daemon would take a verdict on that one. */
+async function runOf({ skill, run, outcome, achieved }) {
+  const outcomes = await query("skill.outcomes", { skill });
+  return { skill, run: outcomes.run === run && run, result: achieved === false ? "failed" : outcome };
+}
+
+/** Its `action` is the teacher's, once they have given one here or anywhere else. */
+async function decisionOf({ task, decision, action }) {
+  const [{ recent }, rated] = await Promise.all([
+    query("task.show", { task, recent: LOOKED_BACK }),
+    query("feedback.list"),
+  ]);
+  const answer = recent.find((each) => each.decision === decision)?.answer;
+  return { task, decision, action: answer ?? action, isRated: rated.includes(task) };
+}
+
+function runButtons({ skill, run }) {
+  const judge = async (good) => {
+    await act("skill.judge", { run, good }, `Noted: ${skill} went ${good ? "well" : "badly"}.`);
+    emit("judged");
+  };
+  const correct = () => {
+    go("skills", skill, "correct");
+    return guide();
+  };
+  return [
+    run && [button("Good", () => judge(true)), button("Bad", () => judge(false))],
+    button("Correct", correct),
+  ];
 }
 
 /** The daemon shares a rating among a task's recent actions, so these outlast a decision. */
 function ratingButtons({ task }) {
-  const rate = async (value) => {
-    await command("feedback.give", { task, value });
-    notify(`Noted, for ${task}.`);
-  };
+  const rate = (value) => act("feedback.give", { task, value }, `Noted, for ${task}.`);
   return [
     button("Good", () => rate(1)),
     button("Bad", () => rate(-1)),
@@ -62,12 +99,10 @@ function ratingButtons({ task }) {
 
 function decisionButtons(decided) {
   const { task, decision, action } = decided;
-  const approve = async () => {
-    await command("task.answer", decided);
-    notify(`Learned: ${formatValue(action)} was right.`);
-  };
+  const approve = () => act("task.answer", decided, `Learned: ${formatValue(action)} was right.`);
   const reject = async () => {
-    const others = (await actionsOf(task)).filter((each) => each !== action);
+    const { actions, continuous } = await query("task.show", { task, recent: 1 });
+    const others = continuous ? [] : actions.filter((each) => each !== action);
     await (others.length === 1 ? correct(task, decision, others[0]) : openEditor(decided));
   };
   return [
@@ -77,10 +112,7 @@ function decisionButtons(decided) {
   ];
 }
 
-function openEditor({ task, decision }) {
-  return editCorrection(editor, task, decision, closeEditor);
-}
-
+const openEditor = ({ task, decision }) => editCorrection(editor, task, decision, closeEditor);
 const closeEditor = () => refresh(fill(editor));
 
 /** Fills `node` with the actions that a decision could have had. Choosing one moves nothing. */
@@ -90,16 +122,12 @@ export async function editCorrection(node, task, decision, done) {
   const box = el("div.correction", heading);
   fill(node, box); // before the reply comes, so that no newer decision takes this one's place
   const choose = (action) => correct(task, decision, action).then(done);
-  box.append(choices(await actionsOf(task), choose));
-}
-
-async function actionsOf(task) {
   const { actions, continuous } = await query("task.show", { task, recent: 1 });
-  return continuous ? [] : actions;
+  box.append((continuous ? numberForm : optionButtons)(actions, choose));
 }
 
 async function correct(task, decision, action) {
-  await command("task.answer", { task, decision, action });
-  emit("decision.corrected", { task, decision, action });
-  notify(`Learned: it should have been ${formatValue(action)}.`);
+  const learned = `Learned: it should have been ${formatValue(action)}.`;
+  await act("task.answer", { task, decision, action }, learned);
+  emit("answered");
 }

@@ -1,49 +1,46 @@
-import { connect } from "./connection.js";
+import { connect, on } from "./connection.js";
 import { mountGuard } from "./guard.js";
 import { mountLastAction } from "./last-action.js";
+import { mountNotice } from "./notice.js";
 import panels from "./panels/index.js";
+import { mountShowing } from "./panels/showing.js";
 import { mountQuestions } from "./questions.js";
 import { mountState } from "./state.js";
 import { mountStop } from "./stop.js";
+import { tabRow } from "./tabs.js";
 import { mountToolbar } from "./toolbar.js";
-import { $, el } from "./ui.js";
+import { $ } from "./ui.js";
+import { View } from "./view.js";
 import { mountViewer } from "./viewer/viewer.js";
 
 function mountPanels() {
-  const tabs = panels.map(({ title, mount }, index) => {
-    const tab = el("button.instant", { role: "tab", onclick: () => choose(index) }, title);
-    const root = el("section", { role: "tabpanel", "aria-label": title, hidden: true });
-    $("nav").append(tab);
-    $("#panels").append(root);
-    mount(root);
-    return { tab, root };
-  });
+  const page = new View();
+  const titles = Object.entries(panels).map(([tab, { title }]) => [tab, title]);
+  $("nav").append(tabRow(page, [], Object.fromEntries(titles)));
 
-  function choose(chosen) {
-    tabs.forEach(({ tab, root }, index) => {
-      tab.ariaSelected = index === chosen;
-      tab.tabIndex = index === chosen ? 0 : -1;
-      root.hidden = index !== chosen;
-    });
-    tabs[chosen].root.dispatchEvent(new Event("shown"));
-  }
-
-  $("nav").onkeydown = ({ key, target }) => {
-    const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[key];
-    if (!step) return;
-    const next = (tabs.findIndex(({ tab }) => tab === target) + step) % tabs.length;
-    choose(next);
-    tabs[next].tab.focus();
+  const choose = ([tab, item]) => (Object.hasOwn(panels, tab) ? [tab, item] : ["skills"]);
+  const mount = (view, [tab, item]) => {
+    const { title, mount, mountItem } = panels[tab];
+    $("#panel").ariaLabel = title;
+    if (item && mountItem) mountItem(view, item);
+    else mount(view);
   };
-  choose(0);
+  const first = new AbortController(); // a panel may count on `live.status`
+  const begin = () => {
+    first.abort();
+    page.route($("#panel"), choose, mount);
+  };
+  on("connected", begin, first.signal);
 }
 
 connect();
 mountStop();
 mountGuard();
+mountNotice();
 mountState();
 mountViewer();
 mountToolbar();
 mountQuestions();
+mountShowing();
 mountLastAction();
 mountPanels();

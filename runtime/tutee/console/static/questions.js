@@ -1,7 +1,9 @@
 // The open questions, each answered in one tap.
 
-import { command, emit, on, query, watch } from "./connection.js";
-import { $, button, el, form, input, percent, refresher, sentence } from "./ui.js";
+import { emit, on, query, watch } from "./connection.js";
+import { formatValue, percent, sentence } from "./format.js";
+import { act, refresher } from "./notice.js";
+import { $, button, el, form, message, numberField } from "./ui.js";
 
 export function mountQuestions() {
   const cards = new Map(); // a card that stays is not rebuilt, so a tap or typing is not lost
@@ -9,11 +11,12 @@ export function mountQuestions() {
     const open = new Map((await query("question.list")).map((each) => [each.question, each]));
     for (const [id, card] of cards) {
       if (open.has(id)) continue;
+      if (card.contains(document.activeElement)) $("aside").focus({ preventScroll: true });
       card.remove();
       cards.delete(id);
     }
     for (const [id, question] of open) {
-      if (!cards.has(id)) cards.set(id, $("#questions").appendChild(cardFor(question)));
+      if (!cards.has(id)) cards.set(id, $("#questions").appendChild(await cardFor(question)));
     }
     emit("questions.shown", [...open.values()]);
   });
@@ -21,26 +24,22 @@ export function mountQuestions() {
   watch(({ questions }) => questions, refresh);
 }
 
-/** A button for each option or, where there are none, a box for numbers. */
-export function choices(options, choose) {
-  if (options.length) {
-    return el(
-      "div.row.wrap",
-      options.map((each) => button(sentence(each), () => choose(each))),
-    );
-  }
-  const numbers = input("Numbers, such as 0.2 -1", { required: true });
-  const send = () =>
-    choose(
-      numbers.value
-        .trim()
-        .split(/[\s,]+/)
-        .map(Number),
-    );
-  return form(send, numbers, el("button", "Answer"));
+export const optionButtons = (options, choose) =>
+  el(
+    "div.row.wrap",
+    options.map((each) => button(sentence(each), () => choose(each))),
+  );
+
+/** A box for each number, so that the browser refuses a wrong answer while the question is open. */
+export function numberForm(labels, choose) {
+  const send = (values) => choose(labels.map((_, i) => Number(values[i])));
+  const fields = labels.map((label, i) => numberField(label, { name: i }));
+  return form(".fields", send, fields, el("button", "Answer"));
 }
 
-function cardFor({ question, text, reason, options, confidence, task }) {
+async function cardFor({ question, text, reason, options, confidence, task }) {
+  const answer = (given) =>
+    act("question.answer", { question, answer: given }, `You answered: ${formatValue(given)}.`);
   return el(
     "article.question",
     el(
@@ -48,8 +47,14 @@ function cardFor({ question, text, reason, options, confidence, task }) {
       el("span.eyebrow", task ? `Question · ${task}` : "Question"),
       confidence !== null && el("span.muted.fixed", `${percent(confidence)} sure`),
     ),
-    el("h2", text),
-    !text.includes(reason) && el("p.muted", sentence(reason)),
-    choices(options, (answer) => command("question.answer", { question, answer })),
+    el("h2", message(text)),
+    !text.includes(reason) && el("p.muted", message(sentence(reason))),
+    options.length ? optionButtons(options, answer) : await numbersFor(task, answer),
   );
+}
+
+async function numbersFor(task, answer) {
+  const asking = task && (await query("task.list")).find((each) => each.task === task);
+  if (asking) return numberForm(asking.actions, answer);
+  return numberForm(["A number"], ([number]) => answer(number));
 }

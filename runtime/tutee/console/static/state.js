@@ -1,9 +1,9 @@
 // The robot's state, and the sign that says when it or Stop cannot be trusted.
 
+import { isOff } from "./arm.js";
 import { command, live, on, query, watch } from "./connection.js";
-import { $, button, el, fill, sentence, withCode } from "./ui.js";
-
-export const isOff = (state) => state === "disabled" || state === "fault";
+import { sentence } from "./format.js";
+import { $, button, el, fill, message } from "./ui.js";
 
 export function mountState() {
   watch(
@@ -39,7 +39,7 @@ function show(state, reason) {
     lost
       ? [
           el("strong", "No link: the robot may still be moving, and Stop may not reach it. "),
-          withCode(reason),
+          message(reason),
         ]
       : [el("strong", `Fault: ${reason}. `), "Clear the cause, then press Enable."],
   );

@@ -1,7 +1,8 @@
 // The Stop button and its key.
 
 import { stop } from "./connection.js";
-import { $, notify } from "./ui.js";
+import { notify } from "./notice.js";
+import { $ } from "./ui.js";
 
 export function mountStop() {
   const press = () =>

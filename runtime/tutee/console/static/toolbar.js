@@ -1,77 +1,86 @@
 // The bar under the arm: guide, record, name.
 
-import { command, commandAfterHold, emit, live, on, stop, watch } from "./connection.js";
-import { isOff } from "./state.js";
-import { $, button, el, fill, form, input, notify } from "./ui.js";
+import { address, go } from "./address.js";
+import { guide, isOff } from "./arm.js";
+import { command, query, stop, watch } from "./connection.js";
+import { findName } from "./format.js";
+import { act, notify } from "./notice.js";
+import { $, button, el, fill, form, nameInput, render, reporting } from "./ui.js";
 
 const bar = $("#toolbar");
-let openSkill = ""; // a new recording is most likely another demonstration of it
 
 export function mountToolbar() {
-  on("skill.opened", (name) => (openSkill = name));
   watch(
-    ({ state, recording, robot }) =>
-      recording.state === "ended"
-        ? { phase: "ended", problem: recording.problem }
-        : { phase: recording.state, problem: recording.problem, state, gripper: opening(robot) },
-    ({ phase, problem, state, gripper }) => {
-      if (problem) notify(problem, { bad: true });
-      if (phase === "ended") return askForName();
-      const able = { disabled: isOff(state) || state === "moving" };
-      const grip = () => command("robot.gripper", { opening: gripper === "open" ? 0 : 1 });
-      fill(
-        bar,
-        phase === "on" && el("span.recording", "Recording"),
-        state === "guiding"
-          ? phase === "none" && button("Hold", stop, ".instant")
-          : button("Guide", guide, "", able),
-        gripper && button(gripper === "open" ? "Grip" : "Release", grip, "", able),
-        phase === "on"
-          ? button("Finish", () => command("record.end").then(stop), ".primary")
-          : button("Record", record, ".primary.record", able),
-      );
+    ({ state, recording: { state: phase, problem }, robot }) =>
+      phase === "ended" ? { phase, problem } : { phase, problem, state, gripper: opening(robot) },
+    (now) => {
+      if (now.problem) notify(now.problem, { bad: true });
+      if (now.phase === "ended") askForName();
+      else fill(bar, controls(now));
     },
   );
 }
 
 const opening = ({ gripper }) => (gripper === null ? null : gripper > 0.9 ? "open" : "closed");
 
-/** Whether the arm is now guided. One that would drop waits for a person to hold it. */
-export async function guide() {
-  try {
-    await command("robot.guide");
-    return true;
-  } catch (error) {
-    if (error.code !== "hold_the_arm") throw error;
-    const confirm = async () => {
-      await command("robot.guide", { holding: true });
-      notify("The arm is limp. Press Hold before you let go.");
-    };
-    notify("This arm goes limp when guided. Take hold of it first.", {
-      action: button("I am holding it", confirm),
-    });
-    return false;
-  }
+function controls({ phase, state, gripper }) {
+  if (phase === "none" && (isOff(state) || state === "moving")) return [];
+  const able = { disabled: isOff(state) || state === "moving" };
+  const grip = () => command("robot.gripper", { opening: gripper === "open" ? 0 : 1 });
+  const record = async () => (await guide()) && command("record.start");
+  return [
+    phase === "on" && el("span.recording", "Recording"),
+    state === "guiding"
+      ? phase === "none" && button("Hold", stop, ".instant")
+      : button("Guide", guide, "", able),
+    gripper && button(gripper === "open" ? "Grip" : "Release", grip, "", able),
+    phase === "on"
+      ? button("Finish", () => command("record.end").then(stop), ".primary")
+      : button("Record", record, ".primary.record"),
+  ];
 }
 
-/** A simulated hand that is pressing Play has let go. Nobody can know that of a real one. */
-export function play(skill) {
-  const isHeld = live.status.robot.simulated && live.status.state === "guiding";
-  return (isHeld ? commandAfterHold : command)("skill.play", { skill });
-}
-
-async function record() {
-  if (live.status.state === "guiding" || (await guide())) await command("record.start");
-}
-
+/** A new recording is most likely of the skill that is open. */
 function askForName() {
-  const name = input("Name this skill", { required: true, maxlength: 100, value: openSkill });
-  const save = async () => {
-    const taught = await command("record.finish", { skill: name.value });
-    notify([`Learned ${taught.skill}.`, ...taught.notes].join(" "));
-    emit("skill.open", taught.skill);
+  const [tab, open = "", section] = address();
+  const name = nameInput("Name this skill", { value: tab === "skills" && open });
+  const choices = saveChoices(name, section === "correct" && open);
+  const save = async ({ name: skill, how }) => {
+    if (!how) return; // Enter came before the choices did
+    const params = { skill, replace: how === "replace" };
+    const taught = await act("record.finish", params, (result) => describeTaught(result, how));
+    go("skills", taught.skill);
   };
-  const discard = button("Discard", () => command("record.cancel"));
-  fill(bar, form(save, name, el("button.primary", "Save"), discard));
+  const discard = () => act("record.cancel", {}, "The recording is discarded.");
+  fill(bar, form(".row", save, name, choices, button("Discard", discard)));
   name.select();
+}
+
+/**
+ * Submit buttons that say what the name in `input` will do, and give that as `how`: a new skill,
+ * one more demonstration, or one in place of all. The skill being `corrected` is only replaced.
+ */
+export function saveChoices(input, corrected) {
+  const node = el("div.row.fixed");
+  const choice = (label, value, style = "") => el(`button${style}`, { name: "how", value }, label);
+  const choices = (known) => {
+    if (!known) return choice("Save", "new", ".primary");
+    if (known === corrected) return choice("Replace", "replace", ".primary");
+    return [choice("Add to it", "add", ".primary"), choice("Replace", "replace")];
+  };
+  reporting(async () => {
+    const names = (await query("skill.list")).map(({ skill }) => skill);
+    input.oninput = () => render(node, findName(names, input.value), choices);
+    input.oninput();
+  })();
+  return node;
+}
+
+export function describeTaught({ skill, notes }, how) {
+  const did = {
+    new: `Learned ${skill}.`,
+    add: `Added to what ${skill} was shown before.`,
+    replace: `Learned ${skill} afresh. Its earlier form is under Versions.`,
+  };
+  return [did[how], ...notes].join(" ");
 }

@@ -1,7 +1,9 @@
 // Building the page. Strings only ever become text nodes, so no name can become markup.
 
+import { forPage } from "./wording.js";
+
 const SVG_TAGS = new Set(["svg", "g", "path", "rect", "circle", "line", "text", "title"]);
-const NOTICE_TIME = 7000; // milliseconds
+const FOCUSABLE = "a, button, input, select, summary";
 
 export const $ = (selector) => document.querySelector(selector);
 
@@ -20,14 +22,19 @@ export function el(name, ...children) {
   return fill(node, ...children);
 }
 
-/** Replaces a node's children. Those that are false, null or empty are left out. */
+/**
+ * Replaces a node's children. Those that are false, null or empty are left out.
+ * The focus stays on a control of the same name, or else close by, on nothing that can be pressed.
+ */
 export function fill(node, ...children) {
-  const nameOf = (each) => each.ariaLabel ?? each.textContent;
-  const focused = node.contains(document.activeElement) && nameOf(document.activeElement);
+  const nameOf = (each) => each.ariaLabel ?? (each.name || each.textContent);
+  const { activeElement: focused } = document;
+  const hadFocus = node !== focused && node.contains(focused);
   node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
-  if (focused) {
-    const matches = [...node.querySelectorAll("button")].filter((each) => nameOf(each) === focused);
-    if (matches.length === 1) matches[0].focus({ preventScroll: true });
+  if (hadFocus) {
+    const same = [...node.querySelectorAll(FOCUSABLE)].filter((e) => nameOf(e) === nameOf(focused));
+    const next = same.length === 1 ? same[0] : node.closest("[tabindex='-1']");
+    next?.focus({ preventScroll: true });
   }
   return node;
 }
@@ -36,7 +43,7 @@ const rendered = new WeakMap();
 
 /** Fills a node with `build(data)`, unless it shows that already. Its buttons then stay usable. */
 export function render(node, data, build) {
-  const key = JSON.stringify(data);
+  const key = JSON.stringify(data ?? null);
   if (rendered.get(node) === key) return;
   rendered.set(node, key);
   fill(node, build(data));
@@ -49,11 +56,12 @@ export function button(label, work, style = "", attributes = {}) {
   return node;
 }
 
-export function form(work, ...children) {
-  const node = el("form.row", ...children);
+/** `work` gets the values of the named fields, and of the button that was pressed. */
+export function form(style, work, ...children) {
+  const node = el(`form${style}`, ...children);
   node.onsubmit = reporting((event) => {
     event.preventDefault();
-    return whileBusy(node, work);
+    return whileBusy(node, () => work(Object.fromEntries(new FormData(node, event.submitter))));
   });
   return node;
 }
@@ -61,40 +69,64 @@ export function form(work, ...children) {
 export const input = (label, attributes) =>
   el("input", { "aria-label": label, placeholder: label, autocomplete: "off", ...attributes });
 
+export const nameInput = (label, attributes) =>
+  input(label, { name: "name", required: true, maxlength: 100, ...attributes });
+
+/** An input under its label. */
+export const field = (label, attributes) =>
+  labelled(label, input(label, { placeholder: null, ...attributes }));
+
+export const numberField = (label, attributes) =>
+  field(label, { type: "number", step: "any", required: true, ...attributes });
+
+export const labelled = (label, control) => el("label.field", el("span", label), control);
+
+/** `options` are names, or an object of labels by value. */
+export function select(label, options, { value: chosen, ...attributes } = {}) {
+  const pairs = Array.isArray(options) ? options.map((each) => [each, each]) : Object.entries(options);
+  return el(
+    "select",
+    { "aria-label": label, ...attributes },
+    pairs.map(([value, text]) => el("option", { value, selected: value === chosen }, text)),
+  );
+}
+
+/** A title over a line of detail: as text, or as a link to `href`. */
+export const titled = (title, about, href) =>
+  el(href ? "a.entry" : "p.grow", { href }, el("span.name", title), el("span.muted", about));
+
+/** The top of an item's page, with the way back to its list. */
+export const heading = (title, back, ...controls) =>
+  el("div.row", el("a.back", { "aria-label": "Back", href: back }, "‹"), el("h2.name.grow", title), controls);
+
+/** Something that is folded away until it is asked for. */
+export const folded = (title, ...children) => el("details", el("summary", title), children);
+
+export const list = (items, row) => items.length > 0 && el("ul.list", items.map(row));
+
 export const facts = (pairs) =>
   el(
     "dl.facts",
     Object.entries(pairs).map(([k, v]) => el("div", el("dt", k), el("dd", v))),
   );
 
-export const empty = (title, text) => el("div.empty", el("strong", title), el("p", withCode(text)));
+export const empty = (title, text) => el("div.empty", el("strong", title), el("p", message(text)));
+export const note = (text) => text && el("p.note", message(text));
 
-/** A message, with its `commands` set as code. */
-export const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", part) : part));
+/** One of the daemon's messages, in the page's words, and with any `commands` set as code. */
+export const message = (text) =>
+  forPage(text)
+    .split("`")
+    .map((part, i) => (i % 2 ? el("code", part) : part));
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
-export const seconds = (value) => `${value.toFixed(1)} s`;
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const formatValue = (value) =>
-  typeof value === "number"
-    ? String(+value.toPrecision(3))
-    : Array.isArray(value)
-      ? value.map(formatValue).join(", ")
-      : String(value ?? "–");
+/** Text that changes many times a second. Setting its `data` does not wake the press guard. */
+export const readout = () => document.createTextNode("");
 
-let noticeTimer;
-
-/** A message over the 3D view. It fades, unless it is an error or has a button. */
-export function notify(text, { action, bad } = {}) {
-  clearTimeout(noticeTimer);
-  const dismiss = () => fill($("#notice"));
-  const close = button("×", dismiss, ".quiet.instant", { "aria-label": "Dismiss" });
-  fill($("#notice"), el(bad ? "div.bad" : "div", el("span", withCode(text)), action, close));
-  if (!bad && !action) noticeTimer = setTimeout(dismiss, NOTICE_TIME);
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-
-const showError = (error) => notify(error.message, { bad: true });
 
 export const reporting =
   (work) =>
@@ -102,32 +134,13 @@ export const reporting =
     try {
       await work(...values);
     } catch (error) {
-      showError(error);
+      dispatchEvent(new CustomEvent("failed", { detail: error }));
     }
   };
-
-/**
- * Runs `work` one at a time; calls that come meanwhile make it run once more.
- * It says nothing of a lost link, which has its own sign.
- */
-export function refresher(work) {
-  let running = false;
-  let wanted = false;
-  return async () => {
-    wanted = true;
-    if (running) return;
-    running = true;
-    while (wanted) {
-      wanted = false;
-      await work().catch((error) => error.code === "unreachable" || showError(error));
-    }
-    running = false;
-  };
-}
 
 async function whileBusy(node, work) {
   if (node.ariaBusy) return;
-  $("#notice > .bad")?.remove();
+  dispatchEvent(new Event("working"));
   node.ariaBusy = "true";
   try {
     await work();

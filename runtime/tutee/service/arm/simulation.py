@@ -13,8 +13,8 @@ from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning.carrying import CLOSED
 from tutee.plans.table import Item, Table
-from tutee.protocol.methods import method
-from tutee.protocol.types import Point, Seconds, Vector
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name, Point, Seconds, Vector
 from tutee.robots.builtin import MODEL
 from tutee.service.arm.control import Control
 from tutee.service.arm.goals import check_joint_count
@@ -86,6 +86,39 @@ class Simulation:
             self._publish(name)
         self._send_surfaces()
 
+    @method("sim.items", Access.VIEW)
+    def list_items(self) -> list[str] | None:
+        """The names of the items on the built-in arm's table. Nil for any other arm."""
+        return list(self._table.items) if self._control.robot.model == MODEL else None
+
+    @method("sim.put")
+    def put_item(self, item: Item) -> None:
+        """Puts one item on the built-in arm's table, or moves it. The others stay."""
+        self._require_builtin("a simulated table")
+        world = self._surroundings.world
+        if item.name not in world.objects and len(world.objects) >= MAX_ENTRIES:
+            raise InputError(f"The world holds {MAX_ENTRIES} objects. Remove one first.", "full")
+        if item.name in world.objects:
+            self._surroundings.forget(item.name)
+        self._remove(item.name)
+        self._table.add(item)
+        self._closed = self._control.latest.gripper <= CLOSED
+        self._publish(item.name)
+        self._send_surfaces()
+
+    @method("sim.remove")
+    def remove_item(self, name: Name) -> None:
+        """Removes an object from the world, and from the built-in arm's table if it is there."""
+        self._require_builtin("a simulated table")
+        self._surroundings.forget(name)
+        self._remove(name)
+        self._send_surfaces()
+
+    def _remove(self, name: str) -> None:
+        if name == self._table.held:
+            self._control.simulate_grip(Grip.UNKNOWN)
+        self._table.remove(name)
+
     @method("sim.surfaces")
     def set_surfaces(
         self, surfaces: Annotated[list[Surface], Meta(max_length=MAX_SURFACES - 1)]
@@ -143,7 +176,8 @@ class Simulation:
     def _publish(self, name: str) -> None:
         """After the first time, it keeps any attributes that a client has since changed."""
         is_new = name not in self._surroundings.world.objects
-        attributes = self._table.items[name].attributes if is_new else None
+        item = self._table.items[name]
+        attributes = item.attributes if is_new else None
         with suppress(InputError):  # a client has forgotten it, and filled the world
             place = list(self._table.places[name])
-            self._surroundings.publish(name, place, attributes=attributes, fixed=True)
+            self._surroundings.publish(name, place, attributes=attributes, fixed=True, hollow=item.hollow)

@@ -21,6 +21,12 @@ from tutee.world import World
 MAX_REMEMBERED = 100  # kinds of thing, and words for each; likewise for features
 
 
+class Examples(msgspec.Struct):
+    topic: str
+    does: str
+    sentences: list[str]
+
+
 @dataclass
 class KnownNames:
     """Owns the words for what has been in view, so that a plan can speak of what is not now."""
@@ -57,6 +63,12 @@ class KnownNames:
             signals=self.feedback.words,
             phrasings=dict(self.phrasings.entries),
         )
+
+    @method("speech.examples", Access.VIEW)
+    def examples(self) -> list[Examples]:
+        """What can be said: examples of each kind of sentence."""
+        kinds = self.language.sentences.intents.values()
+        return [Examples(each.topic, each.does, each.examples) for each in kinds if each.examples]
 
     async def check(self, name: str, **kind: bool) -> str | None:
         """Refuses a new name that would confuse. Returns what it names already, if anything."""

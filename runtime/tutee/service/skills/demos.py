@@ -62,6 +62,7 @@ class DemoData(Struct):
     at: float
     shapes: dict[str, ObjectShape]
     tracks: dict[str, Array]
+    derived: bool  # it is a copy that advice, practice or a correction edited
 
 
 class PackedDemo(Struct):
@@ -193,6 +194,7 @@ class DemoCommands:
             found.at,
             given.shapes,
             await asyncio.to_thread(lambda: dict(given.tracks)) if tracks else {},
+            found.derived,
         )
 
     @method("demo.export", Access.VIEW)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from msgspec import Struct, structs
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.protocol.methods import method
+from tutee.protocol.methods import Access, method
+from tutee.protocol.types import Name
 from tutee.robots import Robot
 from tutee.service.core.storage import Storage
 from tutee.service.skills.invocation import Aim
@@ -43,7 +45,14 @@ class Judged(Struct):
     good: bool
 
 
+class SkillOutcomes(Struct):
+    succeeded: int
+    failed: int
+    run: str | None  # that `skill.judge` would judge, if that run ended with this skill
+
+
 class _LastRun(NamedTuple):
+    id: str
     version: SkillVersion
     run: PastRun
     is_stored: bool
@@ -81,6 +90,7 @@ class Familiarity:
         self._entries = storage.entries("experience", RunHistory)  # by version
         self._storage, self._library, self._robot = storage, library, robot
         self._last: _LastRun | None = None
+        self._unstored = Counter[int]()  # plain successes since the start, by version
         self.last_ended_at = -math.inf
 
     def judge(self, version: SkillVersion, aim: Aim) -> Decision:
@@ -146,7 +156,7 @@ class Familiarity:
         return f"It {origin}, and has not run on this {robot.model}."
 
     async def remember(
-        self, version: SkillVersion, aim: Aim, succeeded: bool, ratio: float = 0.0
+        self, run: str, version: SkillVersion, aim: Aim, succeeded: bool, ratio: float = 0.0
     ) -> None:
         """`ratio` is of a run that missed its goal."""
         known, untried = self._history(version.number), self.untried_because(version)
@@ -155,7 +165,8 @@ class Familiarity:
         past = PastRun(goal, objects, succeeded, ratio, aim.alone)
         is_plain = succeeded and goal is None and not objects and not untried
         teaches = not (is_plain and all(run.succeeded for run in known.runs[-RECENT:]))
-        self._last = _LastRun(version, past, is_stored=teaches)
+        self._last = _LastRun(run, version, past, is_stored=teaches)
+        self._unstored[version.number] += not teaches
         self.last_ended_at = time.monotonic()
         if teaches:  # otherwise spare the disk
             proven = [self._robot.identity] if untried and succeeded else []
@@ -165,11 +176,25 @@ class Familiarity:
     def was_praised(self) -> bool:
         return bool(self._last and self._last.is_praised)
 
+    @method("skill.outcomes", Access.VIEW)
+    async def count_outcomes(self, skill: Name) -> SkillOutcomes:
+        """How many remembered runs of a skill went well, and how many failed."""
+        version, last = await self._library.version(skill), self._last
+        counts = Counter(each.succeeded for each in self.outcomes(version))
+        run = last.id if last and last.version.name == version.name else None
+        return SkillOutcomes(counts[True] + self._unstored[version.number], counts[False], run)
+
     @method("skill.judge")
-    async def judge_last(self, good: bool) -> Judged:
-        """Says whether the last run of a skill went well, whatever the robot made of it."""
+    async def judge_last(self, good: bool, run: Name | None = None) -> Judged:
+        """Says whether the last run of a skill went well, whatever the robot made of it.
+
+        With `run`, it is refused unless that is the one.
+        """
         if not (last := self._last):
             raise TuteeError("no_run", "No skill has run since the start. Play one first.")
+        if run not in (None, last.id):
+            raise TuteeError("changed", f"Only the last run can be judged, of {last.version.name}.")
+        self._unstored[last.version.number] -= not last.is_stored
         known, past = self._history(last.version.number), structs.replace(last.run, succeeded=good)
         self._last = last._replace(run=past, is_stored=True, is_praised=good)
         earlier = known.runs[:-1] if last.is_stored else known.runs

@@ -197,13 +197,13 @@ class Playback:
                 playing.approved = places
                 run.summary.notes.append(RETRIED)
                 raise StartAgainError from error
-            await self._remember(motion, Verdict(False))
+            await self._remember(run, motion, Verdict(False))
             self._explain(run, motion, error)
             raise
         verdict = Verdict(None)
         if playing.expected.outcome.goals:
             verdict = await watch.verdict(self._familiarity.leeway(last.version))
-        await self._remember(motion, verdict)
+        await self._remember(run, motion, verdict)
         return verdict
 
     async def _approved_motion(
@@ -283,11 +283,13 @@ class Playback:
                 await self._executor.grip(run, end.gripper_command)
             watch.check_grasp(self._control.latest)
 
-    async def _remember(self, motion: SkillMotion, verdict: Verdict) -> None:
+    async def _remember(self, run: Run, motion: SkillMotion, verdict: Verdict) -> None:
         has_failed = verdict.achieved is False
         for invocation, aim in zip(motion.invocations, motion.aims, strict=True):
             ratio = verdict.ratio if has_failed else 0.0
-            await self._familiarity.remember(invocation.version, aim, not has_failed, ratio)
+            await self._familiarity.remember(
+                run.summary.run, invocation.version, aim, not has_failed, ratio
+            )
 
 
 def _motions(invocations: list[SkillInvocation]) -> Iterator[list[SkillInvocation]]:

@@ -12,6 +12,7 @@ from tutee.motion import POSE_NAMES, Trajectory, roll_out, start_controller
 from tutee.motion.curves import interpolate
 from tutee.motion.shown_forces import tool_pushes
 from tutee.planning import Planner
+from tutee.planning.collision import CollisionError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
 from tutee.service.skills.fitting import as_pose, prepared, thinned
@@ -33,6 +34,12 @@ class DemoPath(Struct):
     force: Array | None  # that the tool exerted
 
 
+class Obstruction(Struct):
+    link: str
+    kind: str  # of what it would touch: link, side, obstacle or object
+    name: str
+
+
 class Preview(Struct, kw_only=True):
     version: int
     names: list[str]
@@ -47,7 +54,9 @@ class Preview(Struct, kw_only=True):
     # is refused.
     joints: Array | None
     seconds: float | None  # that all of it would take
+    slowed: float | None  # how many times longer the skill takes, to keep within the limits
     refusal: str | None
+    obstruction: Obstruction | None  # if the refusal is for a collision
     demos: list[DemoPath]
 
 
@@ -77,7 +86,7 @@ class Previews:
         request = SkillRequest(skill, goal, speed, duration, via, at, objects)
         version = await self._library.version(skill)
         invocation = await self._skill_planner.invocation(request)
-        joints = seconds = refusal = None
+        joints = seconds = slowed = refusal = obstruction = None
         try:
             places = self._finder.locate(invocation.targets)
         except TuteeError as error:  # without its objects, it is shown as it was taught
@@ -91,9 +100,12 @@ class Previews:
             if not refusal:
                 motion = await self._skill_planner.motion([invocation], places)
                 times = motion.times
-                seconds = float(times[-1])
+                seconds, slowed = float(times[-1]), motion.plan.slowed
                 even = np.linspace(0, seconds, min(MOST_SAMPLES, len(times)))
                 joints = interpolate(even, times, motion.plan.path)
+        except CollisionError as error:
+            link, thing = error.pair
+            refusal, obstruction = str(error), Obstruction(link, *thing)
         except TuteeError as error:
             refusal = str(error)
         shown = invocation.version.skill
@@ -112,7 +124,9 @@ class Previews:
             tool=self._tool(path),
             joints=joints,
             seconds=seconds,
+            slowed=slowed,
             refusal=refusal,
+            obstruction=obstruction,
             demos=[
                 await self._curve(version, demo, shown.is_pose)
                 for demo in version.fit.demos

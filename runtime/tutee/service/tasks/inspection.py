@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.feedback.task_policy import TaskPolicy
@@ -46,6 +46,11 @@ class DecisionCounts(Struct):
     error: float  # of autonomous actions: the share corrected or, if more, expected to be wrong
 
 
+class PastDecision(Decided, kw_only=True):
+    at: float  # Unix time
+    answer: Action | None  # the teacher's answer, approval or correction
+
+
 class TaskReport(TaskSummary, kw_only=True):
     max_error: float
     tolerance: float | list[float] | None
@@ -58,7 +63,7 @@ class TaskReport(TaskSummary, kw_only=True):
     matters: dict[str, bool]
     total: DecisionCounts
     history: list[DecisionCounts]  # oldest first
-    recent: list[Decided]  # as they were first made, oldest first
+    recent: list[PastDecision]  # as they were first made, oldest first
 
 
 class Guess(Struct):
@@ -130,6 +135,8 @@ class TaskInspection:
         async with session.ready():
             arbiter, definition = session.arbiter, session.definition
             history, decisions = arbiter.history, list(session.recent.values())[-recent:]
+            standing = {example.id for example in arbiter.examples}  # an undo takes one away
+            answers = {key: e.action for key, e in session.answers.items() if e.id in standing}
             return TaskReport(
                 **self._outline(session.name),
                 max_error=definition.max_error,
@@ -143,7 +150,14 @@ class TaskInspection:
                 matters=definition.matters,
                 total=_counts(history.total),
                 history=[_counts(period) for period in history.periods],
-                recent=[Decided.of(session.name, each) for each in decisions],
+                recent=[
+                    PastDecision(
+                        **structs.asdict(Decided.of(session.name, each)),
+                        at=session.decided_at[each.id],
+                        answer=answers.get(each.id),
+                    )
+                    for each in decisions
+                ],
             )
 
     @method("task.predict", Access.VIEW)

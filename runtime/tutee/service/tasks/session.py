@@ -65,6 +65,8 @@ class TaskSession:
         self.name, self.definition, self.teacher = name, definition, saved.teacher
         self.arbiter = make_arbiter(definition, saved.progress)
         self.recent: dict[int, Decision] = {}
+        self.decided_at: dict[int, float] = {}  # Unix time, of each recent decision
+        self.answers: dict[int, Example] = {}  # to those that the teacher has answered
         self.removed = False
         self.learning = LearningJob(background, self._learn)
         self.autosave = Autosave(f"The progress of {name}", SAVE_EVERY, self._save_progress)
@@ -98,10 +100,12 @@ class TaskSession:
     ) -> Decision:
         self.arbiter.watched = self.watched
         decision = self.arbiter.decide(state, revise)
-        self.recent[decision.id] = decision
+        self.recent[decision.id], self.decided_at[decision.id] = decision, time.time()
         self.autosave.mark()
         if len(self.recent) > RECENT:
-            del self.recent[next(iter(self.recent))]
+            oldest = next(iter(self.recent))
+            del self.recent[oldest], self.decided_at[oldest]
+            self.answers.pop(oldest, None)
         return decision
 
     def describe(self, decision: Decision) -> str:
@@ -155,6 +159,8 @@ class TaskSession:
         self.check_exists()
         example = self.arbiter.answer(decision, action, learn=False)
         self._size += example is not None
+        if example and decision.id in self.recent:
+            self.answers[decision.id] = example
         self.autosave.mark()
         self.extend_watch()
         self.learning.start()

@@ -1,54 +1,54 @@
-// Hints before an action, words of the teacher's own, and what a task thinks that they mean.
+// A task that learns from feedback: hints before an action, and words of the teacher's own.
 
-import { command, on, query } from "../connection.js";
-import { button, el, empty, fill, form, input, percent, refresher, render } from "../ui.js";
+import { query } from "../connection.js";
+import { dotted, percent } from "../format.js";
+import { act } from "../notice.js";
+import * as ui from "../ui.js";
 
-export default { title: "Hints", mount };
+const { button, el, render } = ui;
+const UNWATCHED = "It follows a hint only while it is watched. Press Watch to give one.";
 
-function mount(root) {
-  const cards = new Map(); // by task, so that a refresh leaves what is being typed
-  const none = empty("No task learns from feedback", "Begin with “tutee feedback start”.");
-  const refresh = refresher(async () => {
-    if (root.hidden) return;
-    const tasks = await query("feedback.list");
-    for (const task of tasks) {
-      if (!cards.has(task)) cards.set(task, card(task));
-      cards.get(task).show(await query("feedback.show", { task }));
-    }
-    const nodes = tasks.length ? tasks.map((task) => cards.get(task).node) : [none];
-    if (nodes.length !== root.children.length || nodes.some((n) => n.parentNode !== root)) {
-      fill(root, nodes);
-    }
-  });
-  on("change", refresh);
-  root.addEventListener("shown", refresh);
+/** Returns a function that brings `node` up to date with a reply of `task.show`. */
+export function feedbackSection(node, task, refresh) {
+  const [cues, meanings] = [el("div.stack"), el("div")];
+  return async ({ features, continuous }) => {
+    const learns = (await query("feedback.list")).includes(task);
+    render(node, [learns, features, continuous], () =>
+      learns ? [el("h3", "Hints"), cues, meanings] : !continuous && startForm(task, features, refresh),
+    );
+    if (!learns) return;
+    const report = await query("feedback.show", { task });
+    render(cues, [report.actions, report.exploring], ([actions, isExploring]) =>
+      isExploring ? cueControls(task, actions) : el("p.muted", UNWATCHED),
+    );
+    render(meanings, report.meanings, (known) => ui.list(known, meaningRow));
+  };
 }
 
-function card(task) {
-  const hints = el("div.row.wrap");
-  const meanings = el("ul");
-  const word = input("A word of your own", { required: true, maxlength: 100 });
-  const say = (said) => command("feedback.signal", { task, word: said });
-  const send = async () => {
-    await say(word.value);
+function startForm(task, features, refresh) {
+  const start = async (values) => {
+    const given = features.map((feature, i) => [feature, values[i].trim()]).filter(([, text]) => text);
+    const ranges = Object.fromEntries(given.map(([feature, text]) => [feature, text.split(",").map(Number)]));
+    await act("feedback.start", { task, ranges }, `${task} now learns from Good, Bad and hints.`);
+    refresh();
+  };
+  const pattern = String.raw`\s*-?[\d.]+\s*,\s*-?[\d.]+\s*`;
+  const range = (feature, i) => ui.field(`Range of ${feature}`, { name: i, pattern, placeholder: "0, 1", title: "Lowest, highest" });
+  const why = el("p.muted", "Give the lowest and the highest of each feature that is a number.");
+  const form = ui.form(".stack", start, why, el("div.fields", features.map(range)), el("div.row.end", el("button", "Begin")));
+  return ui.folded("Learn from feedback", form);
+}
+
+function cueControls(task, actions) {
+  const hint = (action) =>
+    button(`Try ${action}`, () => act("feedback.hint", { task, actions: [action] }, `It will try ${action}, if it decides within ten seconds.`));
+  const word = ui.nameInput("A word of your own");
+  const say = async ({ name }) => {
+    await act("feedback.signal", { task, word: name }, `It will hear “${name}” at its next decision.`);
     word.value = "";
   };
-  const hint = (action) =>
-    button(`Try ${action}`, () => command("feedback.hint", { task, actions: [action] }));
-  const meaning = ({ text, action, confidence, teacher }) =>
-    el("li", text, " ", el("span.muted", [action && percent(confidence), teacher].filter(Boolean).join(" · ")));
-  return {
-    node: el(
-      "div.stack",
-      el("h2", task),
-      el("p.muted", "For its next decision:"),
-      hints,
-      form(send, word, el("button", "Say it")),
-      meanings,
-    ),
-    show(report) {
-      render(hints, report.actions, (actions) => actions.map(hint));
-      fill(meanings, report.meanings.map(meaning));
-    },
-  };
+  return [el("div.row.wrap", actions.map(hint)), ui.form(".row", say, word, el("button", "Say it"))];
 }
+
+const meaningRow = ({ text, action, confidence, teacher }) =>
+  el("li", text, el("span.muted", dotted(action && percent(confidence), teacher)));

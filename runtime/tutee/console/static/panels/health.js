@@ -1,31 +1,69 @@
-// The loop's timing, and the health of each part.
+// The health of each part, and the loop's timing.
 
 import { lineChart } from "../charts.js";
-import { live } from "../connection.js";
-import { count, el, facts, fill, withCode, sentence, formatValue } from "../ui.js";
+import { live, query } from "../connection.js";
+import { count, dotted, formatValue, sentence } from "../format.js";
+import { el, facts, fill, message, note, render, titled } from "../ui.js";
 
 const KEPT = 60; // samples, one a second
+const PARTS = ["Robot", "Control", "Service", "Speech", "Camera"];
 
 export default { title: "Health", mount };
 
-function mount(root) {
+function mount(view) {
+  const [parts, timing] = [el("div.stack"), el("div.stack")];
   const samples = [];
-  const show = () => {
-    if (!root.hidden && samples.length) fill(root, el("div.stack", report(live.status, samples)));
-  };
-  root.addEventListener("shown", show);
-  setInterval(() => {
-    if (!live.status || live.problem) return;
+  let camera;
+  fill(view.node, parts, timing);
+  view.watch(
+    (status) => (live.problem ? unknown(live.problem) : conditions(status, camera)),
+    (now) => render(parts, now, describe),
+  );
+  view.watch(
+    ({ processes }) => !live.problem && Boolean(processes.control),
+    (isRunning) => (timing.hidden = !isRunning),
+  );
+  const sample = view.follow("", async () => {
     samples.push(live.status.loop);
     if (samples.length > KEPT) samples.shift();
-    show();
-  }, 1000);
+    fill(timing, loopReport(samples));
+    camera = await query("camera.status");
+  });
+  view.every(1000, sample);
 }
 
-function report(
-  { state, reason, loop, robot, speech, processes, warnings, skills, version },
-  samples,
-) {
+/** Without the service, nothing is known of the others. */
+const unknown = (problem) => ({
+  warnings: [],
+  parts: PARTS.map((name) => (name === "Service" ? [name, "Check", problem] : [name, "Unknown", ""])),
+});
+
+function conditions({ state, reason, loop, robot, speech, processes, warnings, skills, version }, camera) {
+  const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${formatValue(v)}`);
+  const arm = dotted(`${robot.model}, ${robot.simulated ? "simulated" : "real"}`, ...vitals);
+  const judged = (problem, well) => (problem ? ["Check", problem] : ["OK", well]);
+  const late = !loop.realtime && loop.advice;
+  const hearing = speech.microphone ? ["OK", `Listening on ${speech.microphone}`] : ["Off", "Not listening"];
+  const seeing = camera?.is_on ? judged(camera.problem, count(camera.seen.length, "thing") + " in view") : ["Off", "No camera"];
+  const rows = [
+    judged(state === "fault" && reason, arm),
+    judged(processes.control ? late : "Its process is not running", "Real-time priority"),
+    ["OK", `Version ${version} · ${count(skills, "skill")}`],
+    speech.problem ? ["Check", speech.problem] : processes.speech ? hearing : ["Off", "Not running"],
+    seeing,
+  ];
+  return { warnings, parts: rows.map((row, i) => [PARTS[i], ...row]) };
+}
+
+function describe({ warnings, parts }) {
+  const badges = { OK: "span.badge.well", Check: "span.badge" };
+  const row = ([name, condition, about]) =>
+    el("li", titled(name, message(sentence(about))), el(badges[condition] ?? "span.badge.off", condition));
+  return [warnings.map(note), el("ul.list", parts.map(row))];
+}
+
+function loopReport(samples) {
+  const loop = samples.at(-1);
   const missed = samples.slice(1).map((each, i) => Math.max(each.missed - samples[i].missed, 0));
   const timing = (name, { p50, p99, max }) =>
     el(
@@ -33,18 +71,7 @@ function report(
       el("th", { scope: "row" }, name),
       [p50, p99, max].map((us) => el("td", micros(us))),
     );
-  const arm = `${robot.model}, ${robot.simulated ? "simulated" : "real"}`;
-  const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${formatValue(v)}`);
-  const hearing = speech.microphone ? `Listening on ${speech.microphone}` : "Not listening";
   return [
-    warnings.map((warning) => el("p.note", withCode(warning))),
-    el(
-      "ul.list",
-      part("Robot", state !== "fault", state === "fault" ? reason : [arm, ...vitals].join(" · ")),
-      part("Control", loop.realtime, loop.realtime ? "Real-time priority" : loop.advice),
-      part("Service", true, `Version ${version} · ${count(skills, "skill")}`),
-      part("Speech", processes.speech && !speech.problem, speech.problem ?? hearing),
-    ),
     el("h3", "Control loop"),
     facts({
       Rate: `${loop.rate_hz} Hz`,
@@ -74,10 +101,3 @@ function report(
 }
 
 const micros = (us) => (us < 1000 ? `${formatValue(us)} µs` : `${formatValue(us / 1000)} ms`);
-
-const part = (name, isWell, about) =>
-  el(
-    "li",
-    el("p.grow", el("span.name", name), el("span.muted", withCode(sentence(about)))),
-    el(isWell ? "span.badge.well" : "span.badge", isWell ? "OK" : "Check"),
-  );

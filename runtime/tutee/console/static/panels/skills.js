@@ -1,116 +1,111 @@
-// The list of skills, with search, import, undo and redo.
+// The list of skills, with search, import, undo and redo; or the steps to a first one.
 
-import { emit, on, query, request } from "../connection.js";
-import { changeRow, latestChanges, redoButton, undoButton } from "../history.js";
-import { viewer } from "../viewer/viewer.js";
-import { play } from "../toolbar.js";
+import { go, href } from "../address.js";
+import { isOff, move } from "../arm.js";
+import { query, request } from "../connection.js";
+import { count, sentence } from "../format.js";
+import { changeRows } from "../history.js";
+import { notify } from "../notice.js";
+import { mountSkill } from "../skill/page.js";
+import { describeTaught, saveChoices } from "../toolbar.js";
 import * as ui from "../ui.js";
-import { showSkill } from "./skill.js";
 
-const { button, el, fill, notify } = ui;
+const { button, el, fill, render } = ui;
 const PAGE = 50; // rows that are built at a time
+const RECOVERED = /^recovered( \d+)?$/; // the daemon's name for a recording that a restart cut off
+const IMPORT_OPTIONS = { units: "deg,ms", rate: "100", gripper: "0,255", columns: "t,_,j0,j1" };
 
-export default { title: "Skills", mount };
+export default { title: "Skills", mount, mountItem: mountSkill };
 
-function mount(root) {
+function mount(view) {
   let skills = [];
-  let opened = "";
-  let shown = PAGE;
-  let drawn;
-  const search = ui.input("Search", { type: "search", oninput: () => list(PAGE) });
-  const picker = el("input", { type: "file", multiple: true, hidden: true, onchange: askForName });
-  const [importing, rows, detail] = [el("div"), el("div"), el("div.stack")];
-  const changes = el("div.stack");
-  const overview = el(
-    "div.stack",
-    el(
-      "div.row",
-      search,
-      button("Import", () => picker.click()),
-    ),
-    picker,
-    importing,
-    changes,
-    rows,
-  );
-  fill(root, overview, detail);
+  const search = ui.input("Search", { type: "search", hidden: true, oninput: () => list(PAGE) });
+  const chooser = el("input", { type: "file", multiple: true, hidden: true, onchange: chosen });
+  const [importing, notes, rows] = [el("div"), el("div.stack"), el("div")];
+  const start = firstSteps(view);
+  const top = el("div.row.end", search, button("Import", () => chooser.click()));
+  fill(view.node, top, chooser, importing, notes, changeRows(view), start, rows);
 
-  const refresh = ui.refresher(async () => {
-    const [before, wanted] = [JSON.stringify(skills), opened];
-    skills = await query("skill.list");
-    if (!rows.firstChild || JSON.stringify(skills) !== before) list(shown);
-    if (wanted !== opened) return; // that list may be older than the skill, and another follows
-    const entry = skills.find(({ skill }) => skill === opened);
-    if (drawn === (drawn = JSON.stringify(entry ?? null))) return; // an edit under way stays
-    const name = (opened = entry?.skill ?? "");
-    if (name) await showSkill(detail, name, open, () => name === opened);
-    else viewer.show(root, {});
-    if (name !== opened) return;
-    overview.hidden = Boolean(name);
-    detail.hidden = !name;
-    emit("skill.opened", name);
-  });
-
-  function open(name) {
-    [opened, drawn] = [name, undefined];
-    return refresh();
+  function chosen() {
+    if (chooser.files.length) askHowToImport(importing, [...chooser.files]);
+    chooser.value = "";
   }
 
+  let shown = PAGE;
   function list(most) {
     shown = most;
     const wanted = search.value.trim().toLowerCase();
     const found = skills.filter(({ skill }) => skill.toLowerCase().includes(wanted));
-    const more = `Show more of ${ui.count(found.length, "skill")}`;
-    fill(
-      rows,
-      el("ul.list", found.slice(0, shown).map(row)),
+    const more = `Show more of ${count(found.length, "skill")}`;
+    render(rows, [found.slice(0, shown), found.length, skills.length], ([page]) => [
+      ui.list(page, row),
       found.length > shown && button(more, () => list(shown + PAGE), ".quiet.instant"),
-      !skills.length && ui.empty("No skills yet", "Press Record and show one, or import a file."),
       skills.length > 0 && !found.length && ui.empty("Nothing found", "No skill has that name."),
-    );
+    ]);
   }
 
-  function row({ skill, demos, duration }) {
-    const about = `${ui.count(demos, "demonstration")} · ${ui.seconds(duration)}`;
-    return el(
-      "li",
-      button([el("span.name", skill), el("span.muted", about)], () => open(skill), ".entry.instant"),
-      button("Play", () => play(skill), "", { "aria-label": `Play ${skill}` }),
-    );
-  }
+  view.follow("change", async () => {
+    skills = await query("skill.list");
+    [search.hidden, start.hidden] = [!skills.length, skills.length > 0];
+    render(notes, skills.filter(({ skill }) => RECOVERED.test(skill)), (found) => found.map(recoveredNote));
+    list(shown);
+  });
+}
 
-  function askForName() {
-    const files = [...picker.files];
-    picker.value = "";
-    if (!files.length) return;
-    const value = files[0].name.replace(/\.[^.]*$/, "");
-    const name = ui.input("Skill", { required: true, maxlength: 100, value });
-    const units = ui.input("Units: deg,ms", { title: "Only if the file names none" });
-    const send = async () => {
-      const body = new FormData();
-      for (const file of files) body.append("file", file);
-      const params = { skill: name.value, units: units.value };
-      const taught = await (await request("import", params, { method: "POST", body })).json();
-      fill(importing);
-      notify([`Learned ${taught.skill}.`, ...taught.notes].join(" "));
-      await open(taught.skill);
-    };
-    const title = el("span.eyebrow", `Import ${ui.count(files.length, "file")}`);
-    const cancel = button("Cancel", () => fill(importing), ".quiet.instant");
-    const fields = ui.form(send, name, units, el("button.primary", "Add"));
-    fill(importing, el("div.card", el("div.row.spread", title, cancel), fields));
-    name.select();
-  }
-
-  const refreshChanges = ui.refresher(async () =>
-    ui.render(changes, await latestChanges(), ({ toUndo, toRedo }) => [
-      toUndo && changeRow(toUndo, undoButton(toUndo)),
-      toRedo && changeRow(toRedo, redoButton(toRedo)),
-    ]),
+const row = ({ skill, demos }) =>
+  el(
+    "li",
+    ui.titled(skill, count(demos, "demonstration"), href("skills", skill)),
+    button("Play", () => move("skill.play", { skill }), "", { "aria-label": `Play ${skill}` }),
   );
 
-  on("connected change", refresh);
-  on("connected change", refreshChanges);
-  on("skill.open", open);
-  root.addEventListener("shown", () => open(opened)); // another panel may have drawn its paths
+const recoveredNote = ({ skill }) =>
+  ui.note(`A restart cut off a recording, which was kept as “${skill}”. Rename it, or remove it.`);
+
+function firstSteps(view) {
+  const steps = el("ol.steps");
+  view.watch(
+    ({ state, recording, robot }) => ({
+      at: { on: 3, ended: 4 }[recording.state] ?? (isOff(state) ? 0 : state === "guiding" ? 2 : 1),
+      take: robot.simulated ? "Drag the ring on the tool" : "Press Guide, and take the arm",
+    }),
+    ({ at, take }) => {
+      const texts = [
+        "Press Enable.",
+        `${take} to where the motion begins.`,
+        "Press Record.",
+        "Show the motion, and press Finish.",
+        "Name it. It is then ready to play.",
+      ];
+      const step = (text, i) => el(i < at ? "li.done" : "li", { "aria-current": i === at && "step" }, text);
+      fill(steps, texts.map(step));
+    },
+  );
+  const other = el("p.muted", "Or import a recording. To teach among objects, add them under Scene first.");
+  return el("div.stack", { hidden: true }, el("h2", "Teach a first skill"), steps, other);
+}
+
+function askHowToImport(node, files) {
+  const name = ui.nameInput("Skill", { name: "skill", value: files[0].name.replace(/\.[^.]*$/, "") });
+  const send = async ({ how, ...params }) => {
+    if (!how) return;
+    const body = new FormData();
+    for (const file of files) body.append("file", file);
+    if (how === "replace") params.replace = "";
+    const taught = await (await request("import", params, { method: "POST", body })).json();
+    go("skills", taught.skill);
+    notify(describeTaught(taught, how));
+  };
+  const option = ([key, placeholder]) => ui.field(sentence(key), { name: key, placeholder });
+  const title = el("span.eyebrow", `Import ${count(files.length, "file")}`);
+  const form = ui.form(
+    ".card.stack",
+    send,
+    el("div.row.spread", title, button("Cancel", () => fill(node), ".quiet.instant")),
+    el("div.row", name, saveChoices(name)),
+    el("p.muted", "Only where the file does not say: the rate is in Hz, and the gripper is closed,open."),
+    el("div.fields", Object.entries(IMPORT_OPTIONS).map(option)),
+  );
+  fill(node, form);
+  name.select();
 }

@@ -1,43 +1,65 @@
-// The conversation: what was heard or typed, what was understood, and the reply.
+// The conversation: what was heard or typed, what was understood, and what can be said.
 
-import { command, on } from "../connection.js";
+import { command, on, query } from "../connection.js";
+import { formatValue } from "../format.js";
 import { LOCK_TIME } from "../guard.js";
-import { el, empty, fill, form, formatValue, input, reporting } from "../ui.js";
+import { el, empty, fill, folded, form, input, message, render, reporting } from "../ui.js";
 
 const KEPT = 200; // bubbles
 const NO_QUESTION = "none"; // the id of none, so that a "yes" approves nothing
 
+// These outlast a visit to the tab, since the conversation goes on without it.
+const log = el("div.log", { role: "log" });
+const label = el("p.muted.name.fixed");
+const text = input("Tell the robot what to do", { required: true, maxlength: 2000 });
+const examples = el("div.examples");
+const manual = folded("What you can say", examples);
+const shownQuestion = trackQuestion(label);
+let question; // the one that was shown when the typing began
+
+text.oninput = () => (question = text.value ? (question ?? shownQuestion()) : undefined);
+on("speech.turn speech.reply", add);
+on("conversation", (earlier) => {
+  fill(log);
+  earlier.forEach(add);
+});
+
 export default { title: "Talk", mount };
 
-function mount(root) {
-  const log = el("div.log", { role: "log" });
-  const label = el("p.muted.name.fixed");
-  const shownQuestion = trackQuestion(label);
-  const text = input("Tell the robot what to do", { required: true, maxlength: 2000 });
-  let question; // the one that was shown when the typing began
-  text.oninput = () => (question = text.value ? (question ?? shownQuestion()) : undefined);
-  // It does not wait for the reply, because the next sentence may be "stop".
-  const say = () => {
-    const params = { text: text.value, question: question ?? NO_QUESTION };
-    [text.value, question] = ["", undefined];
-    reporting(command)("speech.say", params);
-  };
+function mount(view) {
   const hint = empty("Nothing said yet", "Try “move up five centimetres”, or “do” and a skill.");
-  root.classList.add("talk");
-  fill(root, log, hint, label, form(say, text, el("button.primary", "Send")));
+  view.node.classList.add("talk");
+  fill(view.node, manual, log, hint, label, form(".row", say, text, el("button.primary", "Send")));
+  log.scrollTop = log.scrollHeight;
+  view.follow("", async () => render(examples, await query("speech.examples"), exampleList));
+}
 
-  const scroll = () => (log.scrollTop = log.scrollHeight);
-  const add = (turn) => {
-    log.append(...bubbles(turn).filter(Boolean));
-    while (log.children.length > KEPT) log.firstChild.remove();
-    scroll();
+/** It does not wait for the reply, because the next sentence may be "stop". */
+function say() {
+  const params = { text: text.value, question: question ?? NO_QUESTION };
+  [text.value, question, manual.open] = ["", undefined, false];
+  reporting(command)("speech.say", params);
+}
+
+function add(turn) {
+  log.append(...bubbles(turn).filter(Boolean));
+  while (log.children.length > KEPT) log.firstChild.remove();
+  log.scrollTop = log.scrollHeight;
+}
+
+/** An example goes into the box, to be edited. Nothing is sent. */
+function exampleList(kinds) {
+  const choose = (sentence) => {
+    [text.value, question] = [sentence, undefined];
+    text.oninput();
+    text.focus();
   };
-  on("speech.turn speech.reply", add);
-  on("conversation", (earlier) => {
-    fill(log);
-    earlier.forEach(add);
-  });
-  root.addEventListener("shown", scroll);
+  const example = (sentence) => el("button.example.instant", { onclick: () => choose(sentence) }, sentence);
+  const row = ({ sentences, does }) => el("li", sentences.map(example), el("p.muted", does));
+  return [...Map.groupBy(kinds, ({ topic }) => topic)].map(([topic, rows]) => [
+    el("h3", topic),
+    el("ul.list", rows.map(row)),
+  ]);
 }
 
 /**
@@ -64,20 +86,22 @@ function trackQuestion(label) {
 }
 
 function bubbles({ text, intent, reply, refused, at }) {
-  const how = `${at === undefined ? "Typed" : "Heard"} · ${intent ? meaning(intent) : "not understood"}`;
+  const how = `${at == null ? "Typed" : "Heard"} · ${intent ? meaning(intent) : "not understood"}`;
+  const isLost = text && (!intent || intent.kind === "ask_help");
+  const pointer = el("button.example.instant", { onclick: () => (manual.open = true) }, "See what you can say");
   return [
     text && el("div.said", el("p", text), el("span.muted", how)),
-    reply && el(refused ? "p.reply.refused" : "p.reply", reply),
+    reply && el(refused ? "p.reply.refused" : "p.reply", message(reply), isLost && [" ", pointer]),
   ];
 }
 
-function meaning({ kind, ...slots }) {
-  const said = (value) => (value?.kind ? meaning(value) : formatValue(value));
-  const filled = Object.entries(slots)
-    .map(([slot, value]) => [slot, [value].flat().filter((each) => each !== null)])
-    .filter(
-      ([slot, values]) => values.length && !(["speed", "times"].includes(slot) && values[0] === 1),
-    )
-    .map(([slot, values]) => `${slot} ${values.map(said).join(", ")}`);
-  return kind.replaceAll("_", " ") + (filled.length ? ` (${filled.join("; ")})` : "");
+/** An intent, or any part of one, in words. Slots that were left at their default are left out. */
+function meaning(value) {
+  if (Array.isArray(value)) return value.map(meaning).join(", ");
+  if (value?.constructor !== Object) return formatValue(value);
+  const { kind = "", ...slots } = value;
+  const isGiven = ([slot, each]) =>
+    each !== null && each !== false && each.length !== 0 && !(["speed", "times"].includes(slot) && each === 1);
+  const given = Object.entries(slots).filter(isGiven).map(([slot, each]) => `${slot} ${meaning(each)}`);
+  return `${kind} ${given.length ? `(${given.join("; ")})` : ""}`.replaceAll("_", " ").trim();
 }

@@ -11,20 +11,16 @@ export class KinematicChain {
     this.joints = kinematics.joints.map((each) => ({ ...each, index: names.indexOf(each.name) }));
     this.mount = g.pose(kinematics.tool);
     Object.assign(this, { reach, names, limits });
-    const [x, y, height] = kinematics.joints[0].origin;
-    this.base = [x, y, 0];
+    const height = kinematics.joints[0].origin[2];
     this.span = Math.max(reach, 0.75 * reach + 1.8 * height); // the room that it needs in a picture
   }
 
   /** Each joint's place and axis, from the base outwards, and the tool's pose. */
   forward(q) {
-    let frame = g.pose([0, 0, 0, 1, 0, 0, 0]);
+    let frame = g.ORIGIN;
     const joints = this.joints.map(({ origin, axis, type, index }) => {
       const slides = type === "prismatic";
-      const motion = slides
-        ? { at: g.scale(axis, q[index]), rotation: [1, 0, 0, 0] }
-        : { at: [0, 0, 0], rotation: g.axisAngle(axis, q[index]) };
-      frame = g.compose(g.compose(frame, g.pose(origin)), motion);
+      frame = g.compose(g.compose(frame, g.pose(origin)), g.jointMotion(axis, slides, q[index]));
       return { at: frame.at, axis: g.rotate(frame.rotation, axis), slides, index };
     });
     return { joints, tool: g.compose(frame, this.mount) };
@@ -38,6 +34,18 @@ export class KinematicChain {
     return isPose ? picked : picked.map((q) => this.forward(q).tool.at);
   }
 
+  /** The joints for such rows. Poses are followed backwards, from the joints `near` their end. */
+  jointPath(names, rows, near) {
+    const pick = (wanted, row) => wanted.map((name) => row[names.indexOf(name)]);
+    if (this.names.every((name) => names.includes(name))) return rows.map((row) => pick(this.names, row));
+    const { rotation: held } = this.forward(near).tool;
+    const follow = (row, i) => {
+      const rotation = names.includes("qw") ? pick(["qw", "qx", "qy", "qz"], row) : held;
+      return (near = this.inverse(near, { at: pick(["x", "y", "z"], row), rotation }, i ? 6 : 100));
+    };
+    return rows.toReversed().map(follow).reverse();
+  }
+
   /** Metres that the tool strays at `row`, if each column strays by `spread` on its own. */
   toolDeviation(names, row, spread) {
     const nudged = spread.map((by, column) => row.with(column, row[column] + by));
@@ -48,7 +56,7 @@ export class KinematicChain {
   /** Joints near `q` that bring the tool towards a pose, by damped least squares. */
   inverse(q, target, iterations = 12) {
     const { reach, limits } = this;
-    const weight = q.length < 6 ? 0 : TURN_WEIGHT * reach;
+    const weight = q.length < 6 && !target.isTurn ? 0 : TURN_WEIGHT * reach;
     q = [...q];
     while (iterations--) {
       const { joints, tool } = this.forward(q);
@@ -64,8 +72,8 @@ export class KinematicChain {
           : [...g.cross(axis, g.sub(tool.at, at)), ...g.scale(axis, weight)],
       );
       const normal = columns.map((a, i) => [
-        ...columns.map((b, j) => g.dot(a, b) + (i === j) * (DAMPING * reach) ** 2),
-        g.dot(a, error),
+        ...columns.map((b, j) => inner(a, b) + (i === j) * (DAMPING * reach) ** 2),
+        inner(a, error),
       ]);
       solve(normal).forEach((change, i) => {
         const j = joints[i].index;
@@ -75,6 +83,8 @@ export class KinematicChain {
     return q;
   }
 }
+
+const inner = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
 /** Gauss-Jordan on an augmented matrix. It is positive definite, so it needs no pivoting. */
 function solve(rows) {

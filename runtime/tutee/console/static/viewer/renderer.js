@@ -1,57 +1,66 @@
-// Draws boxes, cylinders, balls and lines in 3D on a plain canvas, the farthest first.
+// Draws convex solids, lines and labels in 3D on a plain canvas, the farthest first.
 
+import { TONES, material } from "./colours.js";
 import * as g from "./geometry.js";
 
-const RIM = Array.from({ length: 28 }, (_, i) => (i * Math.PI) / 14);
+// Directions here are in the picture's frame: right, down and away.
+const LIGHT = g.unit([-0.4, -0.6, -0.7]);
+const OUTLINE = g.around(24).map(([x, y]) => [x, y, 0]);
+// On a convex solid, the part that is brighter than some tone is bounded by the points whose
+// normals lie on a cone round the light. So each tone is one polygon, however many spheres it has.
+const facing = ([x, y, z]) => g.unit([x, y, Math.min(z, 0)]);
+const BANDS = [OUTLINE];
+for (let tone = 1; tone < TONES; tone++) {
+  BANDS.push(g.cone(LIGHT, Math.acos(tone / (TONES - 0.6)), 24).map(facing));
+}
+const LINE_HEIGHT = 14; // pixels
 
 export class Renderer {
+  #widths = new Map(); // of labels
+
   constructor(context, camera) {
     Object.assign(this, { context, camera });
   }
 
-  /** Solids are { from, to, radius, material, cap }; one with no `to` is a box or a ball. */
+  /** See solids.js. Each also has a `colour`, and may have an `alpha`. */
   solids(solids) {
-    const depth = ({ from, to = from }) => this.camera.project(g.scale(g.add(from, to), 0.5)).depth;
-    for (const solid of solids.toSorted((a, b) => depth(b) - depth(a))) {
+    const depth = ({ centre, isFloor }) => (isFloor ? 1e9 : this.camera.project(centre).depth);
+    const sorted = solids.map((each) => [depth(each), each]).sort(([a], [b]) => b - a);
+    for (const [, solid] of sorted) {
       this.context.globalAlpha = solid.alpha ?? 1;
-      if (solid.to) this.#cylinder(solid);
-      else if (solid.corners) this.#box(solid);
-      else this.#ball(solid);
+      if (solid.faces) this.#faces(solid);
+      else if (solid.rims) this.#cylinder(solid);
+      else if (solid.spheres.length === 1) this.#ball(solid);
+      else this.#rounded(solid);
     }
     this.context.globalAlpha = 1;
   }
 
   /** One shape that covers all the solids, so that their overlaps do not show through. */
-  silhouette(solids, colour, alpha, move = (point) => point) {
+  silhouette(solids, colour, alpha) {
     this.context.beginPath();
-    for (const { from, to, radius, corners } of solids) {
-      const rings = to
-        ? [from, to].map((end) => ring(end, g.sub(to, from), radius))
-        : [[0, 0, 1], this.camera.back].map((axis) => ring(from, axis, radius));
-      this.#trace(hull((corners ?? rings.flat()).map((point) => this.camera.project(move(point)))));
-    }
+    for (const solid of solids) this.#band(this.#discs(solid), OUTLINE);
     this.#fill(colour, alpha);
+  }
+
+  /** Likewise for flat polygons that wind the same way. */
+  polygons(polygons, colour) {
+    this.context.beginPath();
+    for (const points of polygons) this.#trace(points);
+    this.#fill(colour, 1);
   }
 
   /** A tube of changing radius around a path. */
   tube(points, radii, colour, alpha) {
-    const { context, camera } = this;
-    const discs = points.map((point) => camera.project(point));
-    context.beginPath();
-    discs.forEach(({ x, y, size }, i) => {
-      const [next, r] = [discs[i + 1] ?? discs[i], radii[i] * size];
-      const side = Math.atan2(next.y - y, next.x - x) + Math.PI / 2;
-      context.moveTo(x + r * Math.cos(side), y + r * Math.sin(side));
-      context.arc(x, y, r, side, side + Math.PI);
-      context.arc(next.x, next.y, (radii[i + 1] ?? radii[i]) * next.size, side + Math.PI, side);
-    });
-    this.#fill(colour, alpha);
+    const spheres = points.map((point, i) => [...point, radii[i]]);
+    const joined = spheres.slice(1).map((next, i) => ({ spheres: [spheres[i], next] }));
+    this.silhouette(joined, colour, alpha);
   }
 
   lines(lines, colour, width, alpha = 1, dashes = []) {
-    const { context, camera } = this;
+    const { context } = this;
     context.beginPath();
-    for (const line of lines) this.#trace(line.map((point) => camera.project(point)));
+    for (const line of lines) this.#trace(line);
     context.setLineDash(dashes);
     Object.assign(context, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha });
     context.lineCap = context.lineJoin = "round";
@@ -59,67 +68,109 @@ export class Renderer {
     context.globalAlpha = 1;
   }
 
-  label(point, text, colour) {
-    const { x, y } = this.camera.project(point);
-    Object.assign(this.context, { fillStyle: colour, textAlign: "center" });
-    this.context.fillText(text, x, y - 8);
-  }
-
-  #cylinder({ from, to, radius, material, cap }) {
-    const { context, camera } = this;
-    const axis = g.unit(g.sub(to, from));
-    const rims = [from, to].map((end) => ring(end, axis, radius).map((p) => camera.project(p)));
-    const middle = g.scale(g.add(from, to), 0.5);
-    let across = g.unit(g.cross(axis, g.sub(camera.eye, middle)));
-    if (g.dot(across, g.add(camera.up, camera.right, -0.6)) < 0) across = g.scale(across, -1);
-    const [lit, dark] = [radius, -radius].map((by) => camera.project(g.add(middle, across, by)));
-    context.beginPath();
-    this.#trace(hull(rims.flat()));
-    context.fillStyle = shade(context.createLinearGradient(lit.x, lit.y, dark.x, dark.y), material);
-    context.fill();
-    [from, to].forEach((end, i) => {
-      if (g.dot(g.sub(camera.eye, end), axis) * (i ? 1 : -1) <= 0) return;
-      context.beginPath();
-      this.#trace(rims[i]);
-      context.fillStyle = material[1];
-      context.fill();
-      if (!cap) return;
-      context.beginPath();
-      this.#trace(ring(end, axis, 0.7 * radius).map((point) => camera.project(point)));
-      context.fillStyle = cap;
-      context.fill();
-    });
-  }
-
-  /** Bit k of a corner's index says at which end of axis k it is. */
-  #box({ from, corners, material }) {
-    for (const axis of [0, 1, 2]) {
-      const [normal, u, v] = [0, 1, 2].map((turn) => 1 << (axis + turn) % 3);
-      for (const first of [0, normal]) {
-        const face = [0, u, u + v, v].map((step) => corners[first + step]);
-        const middle = g.scale(g.add(face[0], face[2]), 0.5);
-        if (g.dot(g.sub(middle, from), g.sub(this.camera.eye, middle)) <= 0) continue;
-        this.context.beginPath();
-        this.#trace(face.map((point) => this.camera.project(point)));
-        this.context.fillStyle = material[2 - axis];
-        this.context.fill();
-      }
+  /** Each is { at, text, colour }. One that would print over an earlier one is left out. */
+  labels(labels) {
+    const { context } = this;
+    const taken = [];
+    context.textAlign = "center";
+    for (const { at, text, colour } of labels) {
+      if (!this.#widths.has(text)) this.#widths.set(text, context.measureText(text).width + 8);
+      const box = { ...this.camera.project(at), width: this.#widths.get(text) };
+      const overlaps = ({ x, y, width }) =>
+        Math.abs(x - box.x) < (width + box.width) / 2 && Math.abs(y - box.y) < LINE_HEIGHT;
+      if (taken.some(overlaps)) continue;
+      taken.push(box);
+      context.fillStyle = colour;
+      context.fillText(text, box.x, box.y - 10);
     }
   }
 
-  #ball({ from, radius, material }) {
+  #rounded(solid) {
+    const discs = this.#discs(solid);
+    material(solid.colour).forEach((tone, i) => {
+      this.context.beginPath();
+      this.#band(discs, BANDS[i]);
+      this.context.fillStyle = tone;
+      this.context.fill();
+    });
+  }
+
+  #ball({ spheres: [sphere], colour }) {
     const { context } = this;
-    const { x, y, size } = this.camera.project(from);
-    const r = radius * size;
-    const light = context.createRadialGradient(x - 0.6 * r, y - 0.7 * r, 0, x, y, 1.15 * r);
+    const { x, y, size } = this.camera.project(sphere);
+    const r = sphere[3] * size;
+    const light = context.createRadialGradient(x + LIGHT[0] * r, y + LIGHT[1] * r, 0, x, y, r);
+    light.addColorStop(0, material(colour).at(-1));
+    light.addColorStop(1, material(colour)[2]);
     context.beginPath();
     context.arc(x, y, r, 0, 2 * Math.PI);
-    context.fillStyle = shade(light, material);
+    context.fillStyle = light;
     context.fill();
   }
 
+  /** A solid of one face is a wall, which is seen from both sides. */
+  #faces({ faces, centre, colour }) {
+    for (const face of faces) {
+      const normal = g.unit(g.cross(g.sub(face[1], face[0]), g.sub(face[2], face[0])));
+      const towardsEye = Math.sign(g.dot(normal, g.sub(this.camera.eye, face[0])));
+      if (faces.length > 1 && towardsEye * g.dot(normal, g.sub(face[0], centre)) <= 0) continue;
+      this.#flat(face, this.#tone(colour, g.scale(normal, towardsEye)));
+    }
+  }
+
+  #cylinder(solid) {
+    const { context, camera } = this;
+    const { centre, ends, rims, radius, colour, hollow } = solid;
+    const axis = g.unit(g.sub(ends[1], ends[0]));
+    const view = g.unit(g.sub(camera.eye, centre));
+    const across = g.unit(g.cross(axis, view));
+    const [from, to] = [radius, -radius].map((by) => camera.project(g.add(centre, across, by)));
+    const shading = context.createLinearGradient(from.x, from.y, to.x, to.y);
+    [across, g.cross(across, axis), g.scale(across, -1)].forEach((normal, i) =>
+      shading.addColorStop(i / 2, this.#tone(colour, normal)),
+    );
+    context.beginPath();
+    this.#band(this.#discs(solid), OUTLINE);
+    context.fillStyle = shading;
+    context.fill();
+    const seen = g.dot(view, axis) > 0 ? 1 : 0;
+    const cap = this.#tone(colour, g.scale(axis, seen ? 1 : -1));
+    this.#flat(rims[seen], hollow && seen ? material(colour)[0] : cap);
+  }
+
+  #tone(colour, normal) {
+    const light = g.dot(normal, this.camera.direction(LIGHT));
+    return material(colour)[Math.round((TONES - 1) * g.clamp(0.25 + 0.75 * light, 0, 1))];
+  }
+
+  #flat(points, colour) {
+    this.context.beginPath();
+    this.#trace(points);
+    this.context.fillStyle = colour;
+    this.context.fill();
+  }
+
+  /** A solid's spheres in the picture's frame, in pixels. */
+  #discs({ spheres }) {
+    const { size: scale } = this.camera.project(spheres[0]);
+    return spheres.map((sphere) => {
+      const { x, y, depth, size } = this.camera.project(sphere);
+      return [x, y, depth * scale, sphere[3] * size];
+    });
+  }
+
+  #band(discs, normals) {
+    normals.forEach((normal, i) => {
+      const [x, y] = g.support(discs, normal);
+      this.context[i ? "lineTo" : "moveTo"](x, y);
+    });
+  }
+
   #trace(points) {
-    points.forEach(({ x, y }, i) => (i ? this.context.lineTo(x, y) : this.context.moveTo(x, y)));
+    points.forEach((point, i) => {
+      const { x, y } = this.camera.project(point);
+      this.context[i ? "lineTo" : "moveTo"](x, y);
+    });
   }
 
   #fill(colour, alpha) {
@@ -127,34 +178,4 @@ export class Renderer {
     this.context.fill();
     this.context.globalAlpha = 1;
   }
-}
-
-export function ring(centre, axis, radius) {
-  const u = g.unit(g.cross(axis, Math.abs(g.unit(axis)[2]) < 0.9 ? [0, 0, 1] : [1, 0, 0]));
-  const v = g.unit(g.cross(axis, u));
-  return RIM.map((a) => g.add(g.add(centre, u, radius * Math.cos(a)), v, radius * Math.sin(a)));
-}
-
-/** A material is three colours: in the light, plain, and in the shade. */
-function shade(gradient, [light, plain, dark]) {
-  [plain, light, plain, dark].forEach((c, i) => gradient.addColorStop([0, 0.25, 0.6, 1][i], c));
-  return gradient;
-}
-
-/** The convex hull, by Andrew's monotone chain. It always winds the same way. */
-function hull(points) {
-  const half = (sorted) => {
-    const kept = [];
-    for (const c of sorted) {
-      while (kept.length > 1) {
-        const [a, b] = kept.slice(-2);
-        if ((b.x - a.x) * (c.y - a.y) > (b.y - a.y) * (c.x - a.x)) break;
-        kept.pop();
-      }
-      kept.push(c);
-    }
-    return kept;
-  };
-  const sorted = points.toSorted((a, b) => a.x - b.x || a.y - b.y);
-  return [...half(sorted), ...half(sorted.reverse())];
 }

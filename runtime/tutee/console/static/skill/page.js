@@ -1,0 +1,125 @@
+// One skill: what it will do here and now, above the sections that change it.
+
+import { go, href } from "../address.js";
+import { move } from "../arm.js";
+import { live, query } from "../connection.js";
+import { formatValue, millimetres, seconds } from "../format.js";
+import { act } from "../notice.js";
+import { followItem, removeButton } from "../panels/item.js";
+import { tabRow } from "../tabs.js";
+import * as ui from "../ui.js";
+import * as g from "../viewer/geometry.js";
+import { viewer } from "../viewer/viewer.js";
+import { mountDemonstrations } from "./demonstrations.js";
+import { mountCorrection, mountImprove } from "./improve.js";
+import { Timeline } from "./timeline.js";
+import { mountVersions } from "./versions.js";
+
+const { button, el, fill, render } = ui;
+const TITLES = { shown: "Demonstrations", improve: "Improve", correct: "Correct", versions: "Versions" };
+const SECTIONS = {
+  shown: mountDemonstrations,
+  improve: mountImprove,
+  correct: mountCorrection,
+  versions: mountVersions,
+};
+const NOTABLY_SLOWED = 1.1;
+const LOOK_EVERY = 700; // milliseconds between looks at whether the scene has changed
+
+export function mountSkill(view, skill) {
+  const [title, summary, section] = [el("div"), el("div.stack"), el("div")];
+  const timeline = new Timeline(view);
+  const play = button("Play", () => move("skill.play", { skill }), ".primary");
+  const preview = button("Preview", () => timeline.animate(), ".instant");
+  const tabs = tabRow(view, ["skills", skill], TITLES);
+  const parts = [title, el("div.row.even", play, preview), summary, timeline.node, tabs, section];
+  showTitle(title, skill);
+  view.draw({}); // before its sections do, so that theirs is on top
+
+  const topics = "change judged arm";
+  const refresh = followItem(view, { tab: "skills", name: skill, topics, parts }, async () => {
+    const [facts, outcomes, planned] = await Promise.all([
+      query("skill.get", { skill }),
+      query("skill.outcomes", { skill }),
+      query("skill.preview", { skill, demos: true }).catch(({ message }) => ({ refusal: message })),
+    ]);
+    if (!viewer.chain) return; // "arm" follows
+    const overlay = overlayOf(planned);
+    view.draw(overlay);
+    timeline.show(planned);
+    preview.hidden = !planned.joints;
+    render(summary, summaryOf(facts, outcomes, planned, overlay.radii), describe);
+  });
+  whenSceneChanges(view, refresh);
+  view.route(
+    section,
+    ([, , key]) => (Object.hasOwn(SECTIONS, key) ? key : "shown"),
+    (child, key) => SECTIONS[key](child, skill),
+  );
+}
+
+/** What will play depends on where the arm and the things are. It waits until the arm rests. */
+function whenSceneChanges(view, refresh) {
+  const rounded = (key, value) => (key === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value);
+  const scene = () =>
+    JSON.stringify([live.status.robot.positions, live.world?.objects, live.world?.obstacles], rounded);
+  let before = scene();
+  view.every(LOOK_EVERY, () => {
+    const isResting = live.status.state !== "moving" && live.status.recording.state === "none";
+    if (isResting && before !== (before = scene())) refresh();
+  });
+  view.on("run", ({ cause }) => cause && refresh());
+}
+
+function showTitle(node, skill) {
+  const rename = () => {
+    const name = ui.nameInput("New name", { value: skill });
+    const save = async ({ name: to }) => {
+      await act("skill.rename", { skill, to }, `${skill} is now called ${to}.`);
+      showTitle(node, skill);
+      go("skills", to.trim());
+    };
+    const cancel = button("Cancel", () => showTitle(node, skill), ".instant");
+    fill(node, ui.form(".row", save, name, el("button.primary", "Save"), cancel));
+    name.select();
+  };
+  const remove = removeButton("skills", skill, "skill.forget", { skill });
+  fill(node, ui.heading(skill, href("skills"), button("Rename", rename, ".quiet"), remove));
+}
+
+function overlayOf({ names, positions, spread, tool, demos, joints, obstruction }) {
+  if (!tool) return { path: null, radii: null, route: null, others: [], blocked: null };
+  const { chain } = viewer;
+  const spreads = g.thinned(spread);
+  return {
+    path: g.thinned(tool),
+    radii: g.thinned(positions).map((row, i) => chain.toolDeviation(names, row, spreads[i])),
+    route: joints && chain.toolPath(chain.names, g.thinned(joints, 240)),
+    others: demos.map((demo) => g.thinned(demo.tool)),
+    blocked: obstruction,
+  };
+}
+
+function summaryOf(facts, { succeeded, failed }, { refusal, slowed, seconds: takes }, radii) {
+  const slowing = `It plays ${formatValue(slowed)} times slower than its own ${seconds(facts.duration)}, to keep within the limits.`;
+  const runs = succeeded + failed;
+  return {
+    figures: {
+      Takes: takes ? seconds(takes) : "–",
+      "Went well": runs ? `${succeeded} of ${runs}` : "–",
+      Spread: radii && facts.demos.length > 1 ? millimetres(Math.max(...radii)) : "–",
+      [`${facts.model.toUpperCase()} error`]: `${((100 * facts.error) / facts.size).toFixed(1)}%`,
+    },
+    notes: [refusal, slowed > NOTABLY_SLOWED && slowing, ...facts.notes],
+    follows: facts.frames,
+  };
+}
+
+function describe({ figures, notes, follows }) {
+  const link = (name, i) => [i > 0 && ", ", el("a", { href: href("scene", `object:${name}`) }, name)];
+  return [
+    notes.map(ui.note),
+    ui.facts(figures),
+    el("p.muted", follows.length ? ["It follows ", follows.map(link), "."] : "It follows no object."),
+  ];
+}

@@ -1,0 +1,25 @@
+// The daemon's messages name commands. Where the page has a control for one, it names that.
+
+import { sentence } from "./format.js";
+
+const CONTROLS = [
+  [/let go and say stop, or run `tutee stop`/gi, "let go and press Hold"],
+  [/run `tutee enable`/gi, "press Enable"],
+  [/enable me at the console, or with tutee enable/gi, "press Enable"],
+  [/use `tutee task watch`/gi, "press Watch on its page"],
+  [/begin with `tutee feedback start`/gi, "press Learn from feedback on its page"],
+  [/run `tutee teacher set`/gi, "fill in Teacher under Tasks"],
+  [/run `tutee camera calibrate`/gi, "press Calibrate under Camera"],
+  [/(see|run) `tutee camera test`/gi, "look under Camera"],
+  [/(see|run) `tutee status`/gi, "look under Health"],
+  [/`tutee camera forget`/g, "Forget, under Camera"],
+  [/`tutee camera tag`/g, "Tag to print, under Camera"],
+];
+const IMPORT_OPTION = /`?--(units|columns|rate|gripper|replace)\b`?/g;
+
+export function forPage(message) {
+  for (const [command, control] of CONTROLS) {
+    message = message.replace(command, (said) => (/^[A-Z]/.test(said) ? sentence(control) : control));
+  }
+  return message.replace(IMPORT_OPTION, (_, option) => sentence(option));
+}
