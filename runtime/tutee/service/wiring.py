@@ -25,6 +25,7 @@ class Service:
     arm: arm_layer.Arm
     camera: camera_layer.Camera
     skills: skills_layer.Skills
+    plans: plans_layer.Plans
     tasks: tasks_layer.Tasks
     dialogue: dialogue_layer.Dialogue
     log: TeachingLog
@@ -58,4 +59,4 @@ async def build(
     )
 
     core.expose(log, history, renamer)
-    return Service(core, arm, camera, skills, tasks, dialogue, log)
+    return Service(core, arm, camera, skills, plans, tasks, dialogue, log)

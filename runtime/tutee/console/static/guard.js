@@ -77,7 +77,7 @@ const contains = (outer, inner) =>
 /** What the scrolling boxes around a node leave of it, or null. */
 function visibleBox(node) {
   let { left, top, right, bottom } = node.getBoundingClientRect();
-  for (let parent = node; top < bottom && (parent = parent.parentElement); ) {
+  for (let parent = node; top < bottom && (parent = parent.parentElement);) {
     if (parent.scrollHeight <= parent.clientHeight) continue;
     if (getComputedStyle(parent).overflowY === "visible") continue;
     const clip = parent.getBoundingClientRect();

@@ -59,7 +59,11 @@ function ifRemoved(error) {
 /** It has a `run` only while the daemon would take a verdict on that one. */
 async function runOf({ skill, run, outcome, achieved }) {
   const outcomes = await query("skill.outcomes", { skill });
-  return { skill, run: outcomes.run === run && run, result: achieved === false ? "failed" : outcome };
+  return {
+    skill,
+    run: outcomes.run === run && run,
+    result: achieved === false ? "failed" : outcome,
+  };
 }
 
 /** Its `action` is the teacher's, once they have given one here or anywhere else. */

@@ -14,22 +14,48 @@ export function planGraph({ nodes, edges }, current) {
     const inset = MARGIN + INDENT * Math.min(node.depth, 6);
     const lines = wrapped(node.text, (WIDTH - 2 * inset - 2 * PAD) / LETTER);
     const bottom = y + lines.length * LINE + 2 * PAD;
-    boxes.set(node.step, { ...node, row, lines, left: inset, right: WIDTH - inset, top: y, bottom });
+    boxes.set(node.step, {
+      ...node,
+      row,
+      lines,
+      left: inset,
+      right: WIDTH - inset,
+      top: y,
+      bottom,
+    });
     y = bottom + GAP;
   }
   return el(
     "svg",
-    { viewBox: `0 0 ${WIDTH} ${y - GAP + 2}`, role: "group", "aria-label": "The plan", "font-size": 12 },
+    {
+      viewBox: `0 0 ${WIDTH} ${y - GAP + 2}`,
+      role: "group",
+      "aria-label": "The plan",
+      "font-size": 12,
+    },
     edges.map(({ source, target, label }) => arrow(boxes.get(source), boxes.get(target), label)),
     [...boxes.values()].map((each) => box(each, each.step === current)),
   );
 }
 
 function box({ left, right, top, bottom, lines, decides, needs, gives }, isCurrent) {
-  const conditions = [...needs.map((each) => `Needs: ${each}`), ...gives.map((each) => `Gives: ${each}`)];
-  const shape = { x: left, y: top, width: right - left, height: bottom - top, rx: decides ? 14 : 4 };
+  const conditions = [
+    ...needs.map((each) => `Needs: ${each}`),
+    ...gives.map((each) => `Gives: ${each}`),
+  ];
+  const shape = {
+    x: left,
+    y: top,
+    width: right - left,
+    height: bottom - top,
+    rx: decides ? 14 : 4,
+  };
   const paper = isCurrent ? "accent" : decides ? "surface" : "raised";
-  const ink = { x: WIDTH / 2, "text-anchor": "middle", fill: `var(--${isCurrent ? "on-accent" : "ink"})` };
+  const ink = {
+    x: WIDTH / 2,
+    "text-anchor": "middle",
+    fill: `var(--${isCurrent ? "on-accent" : "ink"})`,
+  };
   return el(
     "g",
     { "aria-current": isCurrent && "step" },

@@ -83,7 +83,9 @@ export const labelled = (label, control) => el("label.field", el("span", label),
 
 /** `options` are names, or an object of labels by value. */
 export function select(label, options, { value: chosen, ...attributes } = {}) {
-  const pairs = Array.isArray(options) ? options.map((each) => [each, each]) : Object.entries(options);
+  const pairs = Array.isArray(options)
+    ? options.map((each) => [each, each])
+    : Object.entries(options);
   return el(
     "select",
     { "aria-label": label, ...attributes },
@@ -97,7 +99,12 @@ export const titled = (title, about, href) =>
 
 /** The top of an item's page, with the way back to its list. */
 export const heading = (title, back, ...controls) =>
-  el("div.row", el("a.back", { "aria-label": "Back", href: back }, "‹"), el("h2.name.grow", title), controls);
+  el(
+    "div.row",
+    el("a.back", { "aria-label": "Back", href: back }, "‹"),
+    el("h2.name.grow", title),
+    controls,
+  );
 
 /** Something that is folded away until it is asked for. */
 export const folded = (title, ...children) => el("details", el("summary", title), children);

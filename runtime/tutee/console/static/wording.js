@@ -19,7 +19,9 @@ const IMPORT_OPTION = /`?--(units|columns|rate|gripper|replace)\b`?/g;
 
 export function forPage(message) {
   for (const [command, control] of CONTROLS) {
-    message = message.replace(command, (said) => (/^[A-Z]/.test(said) ? sentence(control) : control));
+    message = message.replace(command, (said) =>
+      /^[A-Z]/.test(said) ? sentence(control) : control,
+    );
   }
   return message.replace(IMPORT_OPTION, (_, option) => sentence(option));
 }

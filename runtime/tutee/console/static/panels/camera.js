@@ -10,7 +10,8 @@ import { thingAddress } from "./thing.js";
 
 const { button, el, fill, render } = ui;
 const EVERY = 400; // milliseconds between looks
-const NO_CAMERA = "Name a camera as `source` under `[camera]` in tutee.toml, and restart the daemon.";
+const NO_CAMERA =
+  "Name a camera as `source` under `[camera]` in tutee.toml, and restart the daemon.";
 
 export default { title: "Camera", mount };
 
@@ -25,7 +26,9 @@ function mount(view) {
     if (frames) await picture.load(frames);
     const hasPicture = !picture.node.hidden;
     render(problem, [is_on, is_starting, status.problem], () =>
-      is_on ? ui.note(is_starting ? "The camera is starting." : status.problem) : ui.empty("No camera", NO_CAMERA),
+      is_on
+        ? ui.note(is_starting ? "The camera is starting." : status.problem)
+        : ui.empty("No camera", NO_CAMERA),
     );
     render(lesson, hasPicture && knows_table, (can) => can && lessonForm(picture));
     render(setup, [hasPicture, calibration, knows_table], () => hasPicture && setupSteps(status));
@@ -53,7 +56,8 @@ class Picture {
     const { width, height } = this.#canvas;
     this.pixel = shares && [Math.floor(shares[0] * width), Math.floor(shares[1] * height)];
     this.#mark.hidden = !shares;
-    if (shares) [this.#mark.style.left, this.#mark.style.top] = shares.map((share) => `${100 * share}%`);
+    if (shares)
+      [this.#mark.style.left, this.#mark.style.top] = shares.map((share) => `${100 * share}%`);
   }
 
   /** If there is none to be had, the status says why. */
@@ -77,7 +81,12 @@ function lessonForm(picture) {
     picture.point(null);
   };
   return [
-    ui.form(".row", learn, ui.nameInput("What it is, such as cup"), el("button.primary", "Name it")),
+    ui.form(
+      ".row",
+      learn,
+      ui.nameInput("What it is, such as cup"),
+      el("button.primary", "Name it"),
+    ),
     el("p.muted", "Click the thing in the picture first, unless it is the only new one."),
   ];
 }
@@ -88,7 +97,9 @@ function setupSteps({ calibration, knows_table }) {
     notify("Print the tag at its own size, and glue it on stiff card.");
   };
   const learnTable = () => act("camera.learn_table", {}, "It knows the empty table now.");
-  const calibrated = calibration?.error ? `Good to ${millimetres(calibration.error)}` : "Set by a program";
+  const calibrated = calibration?.error
+    ? `Good to ${millimetres(calibration.error)}`
+    : "Set by a program";
   const howToCalibrate = "Have the gripper hold the tag 10 cm above the table, facing the camera.";
   return [
     el("h3", "Setting up"),
@@ -118,13 +129,19 @@ const sighting = ({ name, confidence, is_hidden }) => ({
 const seenList = (seen) =>
   seen.length > 0 && [
     el("h3", "In view"),
-    ui.list(seen, ({ name, about }) => el("li", ui.titled(name, about, href(...thingAddress({ kind: "object", name }))))),
+    ui.list(seen, ({ name, about }) =>
+      el("li", ui.titled(name, about, href(...thingAddress({ kind: "object", name })))),
+    ),
   ];
 
 function knownList(things) {
   const row = ([name, views]) => {
     const forget = () => act("camera.forget", { name }, `The camera has forgotten the ${name}.`);
-    return el("li", ui.titled(name, count(views, "view")), button("Forget", forget, ".quiet", { "aria-label": `Forget ${name}` }));
+    return el(
+      "li",
+      ui.titled(name, count(views, "view")),
+      button("Forget", forget, ".quiet", { "aria-label": `Forget ${name}` }),
+    );
   };
   const known = Object.entries(things);
   return known.length > 0 && [el("h3", "Things that it knows"), ui.list(known, row)];

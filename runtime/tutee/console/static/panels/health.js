@@ -35,21 +35,34 @@ function mount(view) {
 /** Without the service, nothing is known of the others. */
 const unknown = (problem) => ({
   warnings: [],
-  parts: PARTS.map((name) => (name === "Service" ? [name, "Check", problem] : [name, "Unknown", ""])),
+  parts: PARTS.map((name) =>
+    name === "Service" ? [name, "Check", problem] : [name, "Unknown", ""],
+  ),
 });
 
-function conditions({ state, reason, loop, robot, speech, processes, warnings, skills, version }, camera) {
+function conditions(
+  { state, reason, loop, robot, speech, processes, warnings, skills, version },
+  camera,
+) {
   const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${formatValue(v)}`);
   const arm = dotted(`${robot.model}, ${robot.simulated ? "simulated" : "real"}`, ...vitals);
   const judged = (problem, well) => (problem ? ["Check", problem] : ["OK", well]);
   const late = !loop.realtime && loop.advice;
-  const hearing = speech.microphone ? ["OK", `Listening on ${speech.microphone}`] : ["Off", "Not listening"];
-  const seeing = camera?.is_on ? judged(camera.problem, count(camera.seen.length, "thing") + " in view") : ["Off", "No camera"];
+  const hearing = speech.microphone
+    ? ["OK", `Listening on ${speech.microphone}`]
+    : ["Off", "Not listening"];
+  const seeing = camera?.is_on
+    ? judged(camera.problem, count(camera.seen.length, "thing") + " in view")
+    : ["Off", "No camera"];
   const rows = [
     judged(state === "fault" && reason, arm),
     judged(processes.control ? late : "Its process is not running", "Real-time priority"),
     ["OK", `Version ${version} · ${count(skills, "skill")}`],
-    speech.problem ? ["Check", speech.problem] : processes.speech ? hearing : ["Off", "Not running"],
+    speech.problem
+      ? ["Check", speech.problem]
+      : processes.speech
+        ? hearing
+        : ["Off", "Not running"],
     seeing,
   ];
   return { warnings, parts: rows.map((row, i) => [PARTS[i], ...row]) };
@@ -58,7 +71,11 @@ function conditions({ state, reason, loop, robot, speech, processes, warnings, s
 function describe({ warnings, parts }) {
   const badges = { OK: "span.badge.well", Check: "span.badge" };
   const row = ([name, condition, about]) =>
-    el("li", titled(name, message(sentence(about))), el(badges[condition] ?? "span.badge.off", condition));
+    el(
+      "li",
+      titled(name, message(sentence(about))),
+      el(badges[condition] ?? "span.badge.off", condition),
+    );
   return [warnings.map(note), el("ul.list", parts.map(row))];
 }
 

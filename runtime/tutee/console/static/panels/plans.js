@@ -20,7 +20,8 @@ function mount(view) {
   const [showing, rows] = [el("div.stack"), el("div")];
   fill(view.node, showing, rows, teacherForm(view));
   const begin = ({ name }) => beginShowing(name);
-  const newJob = () => ui.form(".row", begin, ui.nameInput("Name a job"), el("button.primary", "Show it"));
+  const newJob = () =>
+    ui.form(".row", begin, ui.nameInput("Name a job"), el("button.primary", "Show it"));
   const steps = stepForm(view);
   view.watch(
     (status) => status.showing,
@@ -30,9 +31,17 @@ function mount(view) {
     const [macros, now] = await Promise.all([query("macro.list"), currentProgress()]);
     const names = [...new Set([...Object.keys(macros), ...(now ? [now.what] : [])])];
     const about = (name) =>
-      name === now?.what ? (now.run ? "Running" : "Stopped part way") : count(macros[name].length, "step");
-    render(rows, names.map((name) => [name, about(name)]), (plans) =>
-      ui.list(plans, ([name, text]) => el("li", ui.titled(name, text, href("plans", name)))) || ui.empty("No plans yet", WHAT),
+      name === now?.what
+        ? now.run
+          ? "Running"
+          : "Stopped part way"
+        : count(macros[name].length, "step");
+    render(
+      rows,
+      names.map((name) => [name, about(name)]),
+      (plans) =>
+        ui.list(plans, ([name, text]) => el("li", ui.titled(name, text, href("plans", name)))) ||
+        ui.empty("No plans yet", WHAT),
     );
   });
 }
@@ -44,42 +53,64 @@ async function currentProgress() {
 }
 
 function mountPlan(view, name) {
-  const [title, actions, about, graph] = [el("div"), el("div.row.even"), el("div.stack"), el("div.stack")];
+  const [title, actions, about, graph] = [
+    el("div"),
+    el("div.row.even"),
+    el("div.stack"),
+    el("div.stack"),
+  ];
   const topics = "plan change question.asked question.closed";
   let followed; // the step that was last brought into view
 
-  followItem(view, { tab: "plans", name, topics, parts: [title, actions, about, graph] }, async () => {
-    const now = await currentProgress();
-    const progress = now?.what === name ? now : null;
-    // Steps that were run without being stored have only their progress.
-    const plan = await query("plan.get", { plan: name }).catch((error) => (progress ? null : Promise.reject(error)));
-    const remove = removeButton("plans", name, "macro.forget", { macro: name });
-    render(title, Boolean(plan), () => ui.heading(name, href("plans"), plan && remove));
-    const [canResume, canRun] = [progress?.can_resume, plan && !progress?.run];
-    render(actions, [canResume, canRun, plan?.steps], () => [
-      canResume && button("Continue", () => move("plan.resume"), ".primary"),
-      canRun && button("Run", () => move("macro.play", { macro: name }), canResume ? "" : ".primary"),
-      canRun && button("Show it again", () => beginShowing(name)),
-    ]);
-    render(about, plan, () => plan && describe(plan));
-    render(graph, [plan, progress], () => [
-      progress?.it && el("p.muted", `At the ${progress.it}.`),
-      planGraph((progress ?? plan).graph, progress?.step),
-      plan?.recoveries.length > 0 && [el("h3", "Recoveries"), ui.list(plan.recoveries, (each) => el("li", sentence(each)))],
-    ]);
-    if (followed !== (followed = progress?.step)) {
-      graph.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    }
-  });
+  followItem(
+    view,
+    { tab: "plans", name, topics, parts: [title, actions, about, graph] },
+    async () => {
+      const now = await currentProgress();
+      const progress = now?.what === name ? now : null;
+      // Steps that were run without being stored have only their progress.
+      const plan = await query("plan.get", { plan: name }).catch((error) =>
+        progress ? null : Promise.reject(error),
+      );
+      const remove = removeButton("plans", name, "macro.forget", { macro: name });
+      render(title, Boolean(plan), () => ui.heading(name, href("plans"), plan && remove));
+      const [canResume, canRun] = [progress?.can_resume, plan && !progress?.run];
+      render(actions, [canResume, canRun, plan?.steps], () => [
+        canResume && button("Continue", () => move("plan.resume"), ".primary"),
+        canRun &&
+          button("Run", () => move("macro.play", { macro: name }), canResume ? "" : ".primary"),
+        canRun && button("Show it again", () => beginShowing(name)),
+      ]);
+      render(about, plan, () => plan && describe(plan));
+      render(graph, [plan, progress], () => [
+        progress?.it && el("p.muted", `At the ${progress.it}.`),
+        planGraph((progress ?? plan).graph, progress?.step),
+        plan?.recoveries.length > 0 && [
+          el("h3", "Recoveries"),
+          ui.list(plan.recoveries, (each) => el("li", sentence(each))),
+        ],
+      ]);
+      if (followed !== (followed = progress?.step)) {
+        graph.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+      }
+    },
+  );
 }
 
 function describe({ plan, words, question, question_id, unsettled, demonstrations }) {
-  const ask = () => act("plan.ask", { plan }, (asked) => (asked.question_id ? "Its question is above." : asked.words));
+  const ask = () =>
+    act("plan.ask", { plan }, (asked) =>
+      asked.question_id ? "Its question is above." : asked.words,
+    );
   const left = unsettled.length > 0 && `${count(unsettled.length, "question")} left`;
   const shown = demonstrations > 0 && count(demonstrations, "demonstration");
   return [
     el("p", words),
     !question_id && ui.note(question),
-    el("div.row", el("p.muted.grow", dotted(shown, left)), left && !question_id && button("Ask me", ask)),
+    el(
+      "div.row",
+      el("p.muted.grow", dotted(shown, left)),
+      left && !question_id && button("Ask me", ask),
+    ),
   ];
 }

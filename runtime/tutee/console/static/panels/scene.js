@@ -26,7 +26,9 @@ function mount(view) {
     (things) =>
       render(rows, things, () =>
         things?.length
-          ? ui.list(things, ({ about, ...thing }) => el("li", ui.titled(thing.name, about, href(...thingAddress(thing)))))
+          ? ui.list(things, ({ about, ...thing }) =>
+              el("li", ui.titled(thing.name, about, href(...thingAddress(thing)))),
+            )
           : ui.empty("Nothing here yet", "Add a thing above, or let the camera find some."),
       ),
   );
@@ -35,7 +37,11 @@ function mount(view) {
 function listed({ objects, obstacles, carried }) {
   const object = ([name, { attributes, stale, pose }]) => {
     const state = name === carried ? "in the gripper" : (stale || !pose) && "out of sight";
-    return { kind: "object", name, about: dotted("Object", attributes.colour, attributes.kind, state) };
+    return {
+      kind: "object",
+      name,
+      about: dotted("Object", attributes.colour, attributes.kind, state),
+    };
   };
   const obstacle = (name) => ({ kind: "obstacle", name, about: "Obstacle" });
   return [...Object.entries(objects).map(object), ...Object.keys(obstacles).map(obstacle)];
@@ -44,7 +50,10 @@ function listed({ objects, obstacles, carried }) {
 const toolPose = () => viewer.chain.forward(live.status.robot.positions).tool;
 
 function toolReadout(view) {
-  const names = [["x", "y", "z", "Gripper"], [...ANGLES, "Force"]];
+  const names = [
+    ["x", "y", "z", "Gripper"],
+    [...ANGLES, "Force"],
+  ];
   const texts = Object.fromEntries(names.flat().map((name) => [name, ui.readout()]));
   const read = ({ robot: { gripper, force } }) => {
     if (!viewer.chain) return [];
@@ -64,15 +73,25 @@ function toolReadout(view) {
 
 /** Planned moves about the base's axes, for any arm. */
 function jog() {
-  const labels = Object.entries(STEPS).map(([key, [metres, angle]]) => [key, `${centimetres(metres)} cm or ${angle}°`]);
+  const labels = Object.entries(STEPS).map(([key, [metres, angle]]) => [
+    key,
+    `${centimetres(metres)} cm or ${angle}°`,
+  ]);
   const size = ui.select("Step", Object.fromEntries(labels), { value: "medium" });
-  const shift = (axis, sign) => move("robot.nudge", { offset: g.scale(axis, sign * STEPS[size.value][0]) });
+  const shift = (axis, sign) =>
+    move("robot.nudge", { offset: g.scale(axis, sign * STEPS[size.value][0]) });
   const turn = (axis, sign) => {
     const { at, rotation } = toolPose();
     const by = g.axisAngle(axis, (sign * STEPS[size.value][1] * Math.PI) / 180);
     return move("robot.move", { pose: [...at, ...g.multiply(by, rotation)] });
   };
-  const pair = (name, work, axis) => [button(`${name} −`, () => work(axis, -1)), button(`${name} +`, () => work(axis, 1))];
-  const rows = Object.entries(g.AXES).map(([name, axis], i) => [pair(name, shift, axis), pair(ANGLES[i], turn, axis)]);
+  const pair = (name, work, axis) => [
+    button(`${name} −`, () => work(axis, -1)),
+    button(`${name} +`, () => work(axis, 1)),
+  ];
+  const rows = Object.entries(g.AXES).map(([name, axis], i) => [
+    pair(name, shift, axis),
+    pair(ANGLES[i], turn, axis),
+  ]);
   return el("div.stack", el("div.row", size), el("div.fours", rows));
 }

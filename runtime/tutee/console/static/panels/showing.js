@@ -17,7 +17,10 @@ export function mountShowing() {
     (plan) => {
       $("#showing").hidden = !plan;
       const title = el("p.grow", el("span.eyebrow", "Watching you show"), el("span.name", plan));
-      const buttons = [button("Cancel", cancel, ".quiet"), button("Learn the job", finish, ".primary")];
+      const buttons = [
+        button("Cancel", cancel, ".quiet"),
+        button("Learn the job", finish, ".primary"),
+      ];
       fill($("#showing"), plan && el("div.row", title, buttons));
     },
   );

@@ -23,7 +23,11 @@ function mount(view) {
   const chooser = el("input", { type: "file", multiple: true, hidden: true, onchange: chosen });
   const [importing, notes, rows] = [el("div"), el("div.stack"), el("div")];
   const start = firstSteps(view);
-  const top = el("div.row.end", search, button("Import", () => chooser.click()));
+  const top = el(
+    "div.row.end",
+    search,
+    button("Import", () => chooser.click()),
+  );
   fill(view.node, top, chooser, importing, notes, changeRows(view), start, rows);
 
   function chosen() {
@@ -47,7 +51,11 @@ function mount(view) {
   view.follow("change", async () => {
     skills = await query("skill.list");
     [search.hidden, start.hidden] = [!skills.length, skills.length > 0];
-    render(notes, skills.filter(({ skill }) => RECOVERED.test(skill)), (found) => found.map(recoveredNote));
+    render(
+      notes,
+      skills.filter(({ skill }) => RECOVERED.test(skill)),
+      (found) => found.map(recoveredNote),
+    );
     list(shown);
   });
 }
@@ -77,16 +85,23 @@ function firstSteps(view) {
         "Show the motion, and press Finish.",
         "Name it. It is then ready to play.",
       ];
-      const step = (text, i) => el(i < at ? "li.done" : "li", { "aria-current": i === at && "step" }, text);
+      const step = (text, i) =>
+        el(i < at ? "li.done" : "li", { "aria-current": i === at && "step" }, text);
       fill(steps, texts.map(step));
     },
   );
-  const other = el("p.muted", "Or import a recording. To teach among objects, add them under Scene first.");
+  const other = el(
+    "p.muted",
+    "Or import a recording. To teach among objects, add them under Scene first.",
+  );
   return el("div.stack", { hidden: true }, el("h2", "Teach a first skill"), steps, other);
 }
 
 function askHowToImport(node, files) {
-  const name = ui.nameInput("Skill", { name: "skill", value: files[0].name.replace(/\.[^.]*$/, "") });
+  const name = ui.nameInput("Skill", {
+    name: "skill",
+    value: files[0].name.replace(/\.[^.]*$/, ""),
+  });
   const send = async ({ how, ...params }) => {
     if (!how) return;
     const body = new FormData();
@@ -101,9 +116,16 @@ function askHowToImport(node, files) {
   const form = ui.form(
     ".card.stack",
     send,
-    el("div.row.spread", title, button("Cancel", () => fill(node), ".quiet.instant")),
+    el(
+      "div.row.spread",
+      title,
+      button("Cancel", () => fill(node), ".quiet.instant"),
+    ),
     el("div.row", name, saveChoices(name)),
-    el("p.muted", "Only where the file does not say: the rate is in Hz, and the gripper is closed,open."),
+    el(
+      "p.muted",
+      "Only where the file does not say: the rate is in Hz, and the gripper is closed,open.",
+    ),
     el("div.fields", Object.entries(IMPORT_OPTIONS).map(option)),
   );
   fill(node, form);

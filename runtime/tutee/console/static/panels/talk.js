@@ -54,7 +54,8 @@ function exampleList(kinds) {
     text.oninput();
     text.focus();
   };
-  const example = (sentence) => el("button.example.instant", { onclick: () => choose(sentence) }, sentence);
+  const example = (sentence) =>
+    el("button.example.instant", { onclick: () => choose(sentence) }, sentence);
   const row = ({ sentences, does }) => el("li", sentences.map(example), el("p.muted", does));
   return [...Map.groupBy(kinds, ({ topic }) => topic)].map(([topic, rows]) => [
     el("h3", topic),
@@ -87,8 +88,12 @@ function trackQuestion(label) {
 
 function bubbles({ text, intent, reply, refused, at }) {
   const how = `${at == null ? "Typed" : "Heard"} · ${intent ? meaning(intent) : "not understood"}`;
-  const isLost = text && (!intent || intent.kind === "ask_help");
-  const pointer = el("button.example.instant", { onclick: () => (manual.open = true) }, "See what you can say");
+  const isLost = text && (!intent || intent.kind === "help");
+  const pointer = el(
+    "button.example.instant",
+    { onclick: () => (manual.open = true) },
+    "See what you can say",
+  );
   return [
     text && el("div.said", el("p", text), el("span.muted", how)),
     reply && el(refused ? "p.reply.refused" : "p.reply", message(reply), isLost && [" ", pointer]),
@@ -101,7 +106,12 @@ function meaning(value) {
   if (value?.constructor !== Object) return formatValue(value);
   const { kind = "", ...slots } = value;
   const isGiven = ([slot, each]) =>
-    each !== null && each !== false && each.length !== 0 && !(["speed", "times"].includes(slot) && each === 1);
-  const given = Object.entries(slots).filter(isGiven).map(([slot, each]) => `${slot} ${meaning(each)}`);
+    each !== null &&
+    each !== false &&
+    each.length !== 0 &&
+    !(["speed", "times"].includes(slot) && each === 1);
+  const given = Object.entries(slots)
+    .filter(isGiven)
+    .map(([slot, each]) => `${slot} ${meaning(each)}`);
   return `${kind} ${given.length ? `(${given.join("; ")})` : ""}`.replaceAll("_", " ").trim();
 }

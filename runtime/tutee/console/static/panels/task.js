@@ -14,8 +14,14 @@ const { button, el, fill, render } = ui;
 const EVERY = 1500; // milliseconds between looks, as a task can decide many times a second
 
 export function mountTask(view, task) {
-  const title = ui.heading(task, href("tasks"), removeButton("tasks", task, "task.remove", { task }));
-  const [controls, trying, summary, feedback, map, decisions] = Array.from({ length: 6 }, () => el("div.stack"));
+  const title = ui.heading(
+    task,
+    href("tasks"),
+    removeButton("tasks", task, "task.remove", { task }),
+  );
+  const [controls, trying, summary, feedback, map, decisions] = Array.from({ length: 6 }, () =>
+    el("div.stack"),
+  );
   const parts = [title, controls, summary, trying, feedback, decisions, map];
   const showFeedback = feedbackSection(feedback, task, () => refresh());
   let axes = {};
@@ -25,10 +31,16 @@ export function mountTask(view, task) {
   const refresh = followItem(view, { tab: "tasks", name: task, topics, parts }, async () => {
     const facts = await query("task.show", { task, recent: 5 });
     const { running, continuous, watched, teacher, features } = facts;
-    render(controls, { task, running, continuous, watched, teacher }, (now) => controlsFor(now, refresh));
+    render(controls, { task, running, continuous, watched, teacher }, (now) =>
+      controlsFor(now, refresh),
+    );
     if (decisions.querySelector(".correction")) return; // it would shift or close
     render(summary, [facts.activity, facts.total, facts.examples], () => progress(facts));
-    render(trying, [features, continuous], () => !continuous && decisionForm(task, features, refresh));
+    render(
+      trying,
+      [features, continuous],
+      () => !continuous && decisionForm(task, features, refresh),
+    );
     render(decisions, facts.recent, () => decisionList(facts, refresh));
     await showFeedback(facts);
     const key = JSON.stringify([facts.examples, facts.learning, facts.matters, axes]);
@@ -46,13 +58,20 @@ function controlsFor({ task, running, continuous, watched, teacher }, refresh) {
     notify(`${task} is suspended.`);
     refresh();
   };
-  const promise = watched ? "It no longer counts on you." : "Correct every wrong action. Silence is approval.";
+  const promise = watched
+    ? "It no longer counts on you."
+    : "Correct every wrong action. Silence is approval.";
   const watch = () => act("task.watch", { task, watching: !watched }, promise).then(refresh);
   return el(
     "div.row",
-    ui.titled(watched ? "Watched" : "Not watched", teacher ? `${teacher} is teaching` : "No teacher is named"),
+    ui.titled(
+      watched ? "Watched" : "Not watched",
+      teacher ? `${teacher} is teaching` : "No teacher is named",
+    ),
     button(watched ? "Stop watching" : "Watch", watch),
-    running ? button("Suspend", suspend, ".instant") : !continuous && button("Start", start, ".primary"),
+    running
+      ? button("Suspend", suspend, ".instant")
+      : !continuous && button("Start", start, ".primary"),
   );
 }
 
@@ -64,11 +83,17 @@ function readValue(text) {
 }
 
 function decisionForm(task, features, refresh) {
-  const told = ({ ask, action }) => (ask ? "It is unsure, and asks." : `It chose ${formatValue(action)}.`);
+  const told = ({ ask, action }) =>
+    ask ? "It is unsure, and asks." : `It chose ${formatValue(action)}.`;
   const decide = (values) =>
-    act("task.decide", { task, state: features.map((_, i) => readValue(values[i])) }, told).then(refresh);
+    act("task.decide", { task, state: features.map((_, i) => readValue(values[i])) }, told).then(
+      refresh,
+    );
   const fields = features.map((feature, i) => ui.field(feature, { name: i, required: true }));
-  return ui.folded("Give it a case to decide", ui.form(".fields", decide, fields, el("button", "Decide")));
+  return ui.folded(
+    "Give it a case to decide",
+    ui.form(".fields", decide, fields, el("button", "Decide")),
+  );
 }
 
 function decisionList({ task, features, recent }, refresh) {
@@ -77,7 +102,11 @@ function decisionList({ task, features, recent }, refresh) {
     const correct = () => editCorrection(editor, task, decision, () => refresh(fill(editor)));
     const did = ask ? "Asked" : `${formatValue(guess)}, ${percent(confidence)} sure`;
     const taught = formatValue(answer);
-    const mark = ask ? `told ${taught}` : taught === formatValue(guess) ? "approved" : `corrected to ${taught}`;
+    const mark = ask
+      ? `told ${taught}`
+      : taught === formatValue(guess)
+        ? "approved"
+        : `corrected to ${taught}`;
     const seen = features.map((feature, i) => `${feature} ${formatValue(state[i])}`).join(", ");
     const about = ui.titled(dotted(did, answer !== null && mark), dotted(clock(at), seen));
     return el("li", { title: reason }, about, button("Correct", correct, ".quiet"), editor);
@@ -90,10 +119,14 @@ async function uncertainty({ task, examples, features, actions, continuous }, ax
   const reply = await query("task.map", { task, size: 28, ...axes });
   const { x, y } = reply;
   const axis = (label, key, other) =>
-    ui.select(label, features.filter((each) => each !== other), {
-      value: reply[key],
-      onchange: ({ target }) => choose({ x, y, [key]: target.value }),
-    });
+    ui.select(
+      label,
+      features.filter((each) => each !== other),
+      {
+        value: reply[key],
+        onchange: ({ target }) => choose({ x, y, [key]: target.value }),
+      },
+    );
   return [
     el("h3", "Where it is unsure"),
     el("p.muted", "Faint is unsure. Dots are what it was taught."),

@@ -18,7 +18,11 @@ function mount(view) {
   const rows = el("div");
   fill(view.node, ui.folded("Create a task", creationForm()), rows, teacherForm(view));
   const refresh = view.follow("change task.activity teacher", async () =>
-    render(rows, await query("task.list"), (tasks) => ui.list(tasks, row) || ui.empty("No tasks yet", WHAT)),
+    render(
+      rows,
+      await query("task.list"),
+      (tasks) => ui.list(tasks, row) || ui.empty("No tasks yet", WHAT),
+    ),
   );
   view.every(EVERY, refresh);
 }
@@ -34,8 +38,14 @@ function creationForm() {
     const [skills, macros] = await Promise.all([query("skill.list"), query("macro.list")]);
     const playable = [...skills.map(({ skill }) => skill), ...Object.keys(macros)];
     const motions = actions.filter((action) => findName(playable, action));
-    const plays = motions.length ? `The arm will play ${motions.join(", ")}.` : "It moves nothing itself.";
-    const created = await act("task.create", { task, features, actions, motions }, `Created ${task}. ${plays}`);
+    const plays = motions.length
+      ? `The arm will play ${motions.join(", ")}.`
+      : "It moves nothing itself.";
+    const created = await act(
+      "task.create",
+      { task, features, actions, motions },
+      `Created ${task}. ${plays}`,
+    );
     go("tasks", created.task);
   };
   const text = (label, name, placeholder) => ui.field(label, { name, placeholder, required: true });
@@ -45,6 +55,10 @@ function creationForm() {
     text("Its name", "task", "sort fruit"),
     text("What it sees", "features", "size, colour"),
     text("What it can do", "actions", "keep, drop"),
-    el("div.row", el("p.muted.grow", "An action with the name of a skill or a plan plays that."), el("button.primary", "Create")),
+    el(
+      "div.row",
+      el("p.muted.grow", "An action with the name of a skill or a plan plays that."),
+      el("button.primary", "Create"),
+    ),
   );
 }

@@ -71,9 +71,14 @@ function fieldsFor(shape, hasTable) {
   };
   const isOnTable = isObject && hasTable;
   const place = placeOf([Math.round(10 * reach) / 20, -0.2, isObject ? 0 : 0.05], isOnTable);
-  const size = isOnTable ? { Width: width } : dimensionsOf(sizes[shape] ?? { size: [width, width, 0.04] });
+  const size = isOnTable
+    ? { Width: width }
+    : dimensionsOf(sizes[shape] ?? { size: [width, width, 0.04] });
   const colour = ui.labelled("Colour", ui.select("Colour", Object.keys(NAMED), { name: "colour" }));
-  return [el("div.fields", lengthFields(place)), el("div.fields", sizeFields(size), isObject && colour)];
+  return [
+    el("div.fields", lengthFields(place)),
+    el("div.fields", sizeFields(size), isObject && colour),
+  ];
 }
 
 function requestToAdd(name, values, hasTable) {
@@ -100,7 +105,9 @@ export function mountThing(view, key) {
 
   const refresh = view.follow("", async () => {
     const thing = current();
-    const editor = thing && (kind === "obstacle" ? obstacleEditor(name, current) : await objectEditor(name, current));
+    const editor =
+      thing &&
+      (kind === "obstacle" ? obstacleEditor(name, current) : await objectEditor(name, current));
     const moveTo = editor?.put && ((at) => editor.put(at).then(() => notify(`Moved ${name}.`)));
     view.draw({ pick: pickThing, chosen: { kind, name, moveTo } });
     const remove = async () => {
@@ -109,16 +116,25 @@ export function mountThing(view, key) {
       notify(`Removed ${name}.`, { action: putBack && button("Put it back", putBack) });
     };
     render(controls, Boolean(editor?.remove), (can) => can && button("Remove", remove, ".quiet"));
-    fill(body, editor ? describe(name, editor) : ui.empty("Not here", "It has been removed, or is out of sight."));
+    fill(
+      body,
+      editor
+        ? describe(name, editor)
+        : ui.empty("Not here", "It has been removed, or is out of sight."),
+    );
   });
   // Only to the centimetre, so that a camera's noise does not take the form away.
-  const coarse = (field, value) => (field === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value);
+  const coarse = (field, value) =>
+    field === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value;
   view.watch(() => JSON.stringify(current(), coarse), refresh);
 }
 
 function describe(name, { about, place, dimensions = {}, put }) {
   if (!put) {
-    const figures = Object.entries(place ?? {}).map(([axis, value]) => [axis, `${centimetres(value)} cm`]);
+    const figures = Object.entries(place ?? {}).map(([axis, value]) => [
+      axis,
+      `${centimetres(value)} cm`,
+    ]);
     const why = el("p.muted", "A sensor says where it is. Move the thing itself.");
     return [el("p.muted", about), place && ui.facts(Object.fromEntries(figures)), why];
   }
@@ -143,7 +159,8 @@ function obstacleEditor(name, current) {
     about: "An obstacle. The arm keeps out of it.",
     place: placeOf(current().centre),
     dimensions: dimensionsOf(current()),
-    put: (centre, values) => command("world.obstacle", { name, ...current(), centre, ...(values && shapeFrom(values)) }),
+    put: (centre, values) =>
+      command("world.obstacle", { name, ...current(), centre, ...(values && shapeFrom(values)) }),
     async remove() {
       const shape = current();
       await command("world.clear", { name });
@@ -169,7 +186,10 @@ async function objectEditor(name, current) {
   const editor = { about, place: pose && placeOf(pose) };
   const posed = (at) => [...at, ...pose.slice(3)];
   const isMuJoCo = !items && live.status.robot.simulated;
-  if (isMuJoCo && Object.hasOwn(await query("sim.place", { objects: {} }).catch(() => ({})), name)) {
+  if (
+    isMuJoCo &&
+    Object.hasOwn(await query("sim.place", { objects: {} }).catch(() => ({})), name)
+  ) {
     return { ...editor, put: (at) => command("sim.place", { objects: { [name]: posed(at) } }) };
   }
   return {

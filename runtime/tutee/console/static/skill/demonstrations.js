@@ -17,7 +17,9 @@ export function mountDemonstrations(view, skill) {
     ui.download(await (await request("export", { skill, suffix })).blob(), skill + suffix);
     notify(`Exported ${skill}${suffix}.`);
   };
-  const exports = Object.entries(EXPORTS).map(([suffix, text]) => button(text, () => exportAs(suffix)));
+  const exports = Object.entries(EXPORTS).map(([suffix, text]) =>
+    button(text, () => exportAs(suffix)),
+  );
   fill(view.node, rows, el("h3", "Export"), el("div.row.wrap", exports));
 
   const recordings = new Map(); // by id; a demonstration never changes
@@ -42,19 +44,26 @@ export function mountDemonstrations(view, skill) {
 
 /** The tool's places, and their times from 0, wherever the recording has no gap. */
 async function load(demo) {
-  const { names, time, positions, teacher, derived } = await query("demo.get", { demo, samples: SAMPLES });
+  const { names, time, positions, teacher, derived } = await query("demo.get", {
+    demo,
+    samples: SAMPLES,
+  });
   const kept = [...time.keys()].filter((i) => time[i] !== null && !positions[i].includes(null));
   return {
     teacher,
     derived,
     time: kept.map((i) => time[i] - time[kept[0]]),
-    places: viewer.chain.toolPath(names, kept.map((i) => positions[i])),
+    places: viewer.chain.toolPath(
+      names,
+      kept.map((i) => positions[i]),
+    ),
   };
 }
 
 function demoRow(view, skill, title, { set_aside, ...use }, recording) {
   const { left_out, span, failed } = use;
-  const edit = (changes, did) => act("demo.edit", { skill, ...use, ...changes }, `${title} ${did}.`);
+  const edit = (changes, did) =>
+    act("demo.edit", { skill, ...use, ...changes }, `${title} ${did}.`);
   const about = dotted(
     left_out ? "Left out" : seconds(span ? span[1] - span[0] : recording.time.at(-1)),
     span && "trimmed",
@@ -85,7 +94,9 @@ function trimmer({ time, places }, span, edit, mark) {
   const whole = Math.ceil(100 * time.at(-1)) / 100;
   const steps = places.map((place, i) => (i ? g.length(g.sub(place, places[i - 1])) : 0));
   const fastest = Math.max(...steps) || 1;
-  const outline = steps.map((step, i) => `${(100 * time[i]) / whole},${20 - (18 * step) / fastest}`);
+  const outline = steps.map(
+    (step, i) => `${(100 * time[i]) / whole},${20 - (18 * step) / fastest}`,
+  );
   const [band, kept] = [el("rect.band", { height: 20 }), ui.readout()];
   const sliders = ["From", "To"].map((label, i) => {
     const value = (span ?? [0, whole])[i];

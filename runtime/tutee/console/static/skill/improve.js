@@ -24,14 +24,18 @@ export function mountImprove(view, skill) {
   const judge = ui.select("How to judge a trial", JUDGES);
   const where = ui.select("Where", PLACES);
   const [practice, wanted] = [el("div.stack"), el("div.stack")];
-  const advise = (change) => act("skill.advise", { skill, change, where: where.value || null }, told);
+  const advise = (change) =>
+    act("skill.advise", { skill, change, where: where.value || null }, told);
   const start = () => move("practice.start", { skill, judge: judge.value });
   fill(
     view.node,
     wanted,
     el("h3", "Advice"),
     el("div.row", where),
-    el("div.fours", CHANGES.map((change) => button(sentence(change), () => advise(change)))),
+    el(
+      "div.fours",
+      CHANGES.map((change) => button(sentence(change), () => advise(change))),
+    ),
     changeRows(view, skill),
     el("h3", "Practice"),
     el("div.row", judge, button("Practise", start, ".primary")),
@@ -74,7 +78,11 @@ function describeProgress({ result, trials, running, drawn }) {
       !running && button("Go on", () => move("practice.resume")),
       trials > 1 && button("Keep the best", () => act("practice.finish", {}, told)),
     ),
-    drawn > 0 && el("p.keys", keys.map((key, i) => el(`span.series-${i + 2}`, key))),
+    drawn > 0 &&
+      el(
+        "p.keys",
+        keys.map((key, i) => el(`span.series-${i + 2}`, key)),
+      ),
   ];
 }
 
@@ -96,8 +104,14 @@ export function mountCorrection(view, skill) {
   ];
   fill(
     view.node,
-    el("ol.steps", steps.map((text) => el("li", text))),
-    el("p.muted", "To change only a part, press Play, take hold of the arm there, and lead it a better way."),
+    el(
+      "ol.steps",
+      steps.map((text) => el("li", text)),
+    ),
+    el(
+      "p.muted",
+      "To change only a part, press Play, take hold of the arm there, and lead it a better way.",
+    ),
     changeRows(view, skill),
   );
 }

@@ -16,7 +16,12 @@ import { Timeline } from "./timeline.js";
 import { mountVersions } from "./versions.js";
 
 const { button, el, fill, render } = ui;
-const TITLES = { shown: "Demonstrations", improve: "Improve", correct: "Correct", versions: "Versions" };
+const TITLES = {
+  shown: "Demonstrations",
+  improve: "Improve",
+  correct: "Correct",
+  versions: "Versions",
+};
 const SECTIONS = {
   shown: mountDemonstrations,
   improve: mountImprove,
@@ -60,9 +65,13 @@ export function mountSkill(view, skill) {
 
 /** What will play depends on where the arm and the things are. It waits until the arm rests. */
 function whenSceneChanges(view, refresh) {
-  const rounded = (key, value) => (key === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value);
+  const rounded = (key, value) =>
+    key === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value;
   const scene = () =>
-    JSON.stringify([live.status.robot.positions, live.world?.objects, live.world?.obstacles], rounded);
+    JSON.stringify(
+      [live.status.robot.positions, live.world?.objects, live.world?.obstacles],
+      rounded,
+    );
   let before = scene();
   view.every(LOOK_EVERY, () => {
     const isResting = live.status.state !== "moving" && live.status.recording.state === "none";
@@ -116,10 +125,16 @@ function summaryOf(facts, { succeeded, failed }, { refusal, slowed, seconds: tak
 }
 
 function describe({ figures, notes, follows }) {
-  const link = (name, i) => [i > 0 && ", ", el("a", { href: href("scene", `object:${name}`) }, name)];
+  const link = (name, i) => [
+    i > 0 && ", ",
+    el("a", { href: href("scene", `object:${name}`) }, name),
+  ];
   return [
     notes.map(ui.note),
     ui.facts(figures),
-    el("p.muted", follows.length ? ["It follows ", follows.map(link), "."] : "It follows no object."),
+    el(
+      "p.muted",
+      follows.length ? ["It follows ", follows.map(link), "."] : "It follows no object.",
+    ),
   ];
 }

@@ -17,15 +17,30 @@ export class Timeline {
   #animation;
   #lanes = el("div");
   #text = readout();
-  #cursor = el("input", { type: "range", min: 0, max: 1, step: 0.01, value: 0, "aria-label": "Timeline" });
+  #cursor = el("input", {
+    type: "range",
+    min: 0,
+    max: 1,
+    step: 0.01,
+    value: 0,
+    "aria-label": "Timeline",
+  });
   node = el("div.timeline", { hidden: true });
 
   constructor(view) {
     this.#view = view;
     this.#cursor.oninput = () => this.#scrub();
     this.#cursor.onblur = () => view.draw({ ghost: null });
-    const legend = el("p.legend", LEGEND.map((text) => el("span", text)));
-    fill(this.node, this.#lanes, this.#cursor, el("div.row.spread.wrap", el("p.muted", this.#text), legend));
+    const legend = el(
+      "p.legend",
+      LEGEND.map((text) => el("span", text)),
+    );
+    fill(
+      this.node,
+      this.#lanes,
+      this.#cursor,
+      el("div.row.spread.wrap", el("p.muted", this.#text), legend),
+    );
   }
 
   show(preview) {
@@ -40,7 +55,12 @@ export class Timeline {
       opening: gripper?.[sample],
       force: force && g.length(force[sample]),
     }));
-    const lane = (label, series, key) => this.#lane(label, series, this.#rows.map((row) => row[key]));
+    const lane = (label, series, key) =>
+      this.#lane(
+        label,
+        series,
+        this.#rows.map((row) => row[key]),
+      );
     fill(this.#lanes, gripper && lane("Gripper", 3, "opening"), force && lane("Force", 1, "force"));
     this.#describe();
   }
@@ -82,8 +102,15 @@ export class Timeline {
 
   #lane(label, series, values) {
     const top = Math.max(...values, 1);
-    const points = values.map((value, i) => `${(100 * i) / (values.length - 1)},${20 - (19 * value) / top}`);
-    const box = { viewBox: "0 0 100 20", preserveAspectRatio: "none", role: "img", "aria-label": label };
+    const points = values.map(
+      (value, i) => `${(100 * i) / (values.length - 1)},${20 - (19 * value) / top}`,
+    );
+    const box = {
+      viewBox: "0 0 100 20",
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": label,
+    };
     const area = el("path", { d: `M0,20 ${points.join(" ")} 100,20` });
     return el(`div.lane.series-${series}`, el("svg", box, area), el("span", label));
   }

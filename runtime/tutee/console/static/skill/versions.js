@@ -17,10 +17,19 @@ export function mountVersions(view, skill) {
     const playing = versions.find(({ plays }) => plays);
     const others = versions.filter(({ plays, undone }) => !plays && !undone);
     const other = others.find(({ number }) => `${number}` === address()[3]) ?? others.at(-1);
-    const compared = other && (await query("skill.compare", { skill, before: other.version, after: playing.version }));
-    view.draw({ marked: compared?.before.tool, others: [], radii: null, ...(compared && { path: compared.after.tool }) });
+    const compared =
+      other &&
+      (await query("skill.compare", { skill, before: other.version, after: playing.version }));
+    view.draw({
+      marked: compared?.before.tool,
+      others: [],
+      radii: null,
+      ...(compared && { path: compared.after.tool }),
+    });
     render(comparison, compared, () => compared && describe(compared, other, playing));
-    render(rows, [versions, other], () => ui.list(versions.toReversed(), (each) => row(skill, each, other)));
+    render(rows, [versions, other], () =>
+      ui.list(versions.toReversed(), (each) => row(skill, each, other)),
+    );
   });
 }
 
@@ -41,18 +50,26 @@ const describe = ({ before, after, apart, phase }, other, playing) => [
     Lasted: seconds(before.duration),
     Lasts: seconds(after.duration),
   }),
-  el("p.keys", el("span.marked", `Version ${other.number}`), el("span", `Version ${playing.number}`)),
+  el(
+    "p.keys",
+    el("span.marked", `Version ${other.number}`),
+    el("span", `Version ${playing.number}`),
+  ),
 ];
 
 function row(skill, { version, number, change, plays, undone }, compared) {
   const named = (verb) => ({ "aria-label": `${verb} version ${number}` });
-  const revert = () => act("skill.revert", { skill, version }, `${skill} is again as in version ${number}.`);
+  const revert = () =>
+    act("skill.revert", { skill, version }, `${skill} is again as in version ${number}.`);
   const compare = () => go("skills", skill, "versions", number);
   return el(
     "li",
     ui.titled(`Version ${number}`, dotted(sentence(change), undone && "undone")),
     plays && el("span.badge.well", "Plays"),
-    !plays && !undone && version !== compared.version && button("Compare", compare, ".quiet.instant", named("Compare")),
+    !plays &&
+      !undone &&
+      version !== compared.version &&
+      button("Compare", compare, ".quiet.instant", named("Compare")),
     !plays && button("Go back", revert, ".quiet", named("Go back to")),
   );
 }

@@ -16,7 +16,8 @@ export const NAMED = {
   grey: "#97a1a7",
   white: "#f1f3f4",
 };
-const THEMED = "accent axis-x axis-y axis-z danger grid joint link muted object obstacle series-2 series-3 shadow warn";
+const THEMED =
+  "accent axis-x axis-y axis-z danger grid joint link muted object obstacle series-2 series-3 shadow warn";
 
 /** By the name of its variable in the style sheet. */
 export const theme = {};
@@ -29,7 +30,10 @@ export function readTheme(node) {
 
 /** An object's `colour` or `color`, or else a colour in its name, such as "red cup". */
 export function colourOf(name, { colour, color }) {
-  const words = `${colour ?? color ?? name}`.toLowerCase().replace("gray", "grey").split(/[\s_-]/);
+  const words = `${colour ?? color ?? name}`
+    .toLowerCase()
+    .replace("gray", "grey")
+    .split(/[\s_-]/);
   return NAMED[words.find((word) => Object.hasOwn(NAMED, word))] ?? theme.object;
 }
 
@@ -41,7 +45,8 @@ export function material(colour) {
     const channels = colour.match(/\w\w/g).map((pair) => parseInt(pair, 16));
     const tone = (_, i) => {
       const light = 0.62 + (0.52 * i) / (TONES - 1);
-      const lit = (value) => value * Math.min(light, 1) + (255 - value) * Math.max(light - 1, 0) * 2;
+      const lit = (value) =>
+        value * Math.min(light, 1) + (255 - value) * Math.max(light - 1, 0) * 2;
       return `rgb(${channels.map((value) => Math.round(lit(value)))})`;
     };
     materials.set(colour, Array.from({ length: TONES }, tone));

@@ -9,7 +9,8 @@ const [MARGIN, ARROW, SHORTEST_BAR] = [38, 22, 36]; // pixels
 /** A square grid that fades towards the edge of the arm's reach. */
 export function drawGrid(renderer, reach) {
   const pitch = ROUND_LENGTHS.find((length) => length >= reach / 14) ?? reach;
-  for (const share of [1, 0.8, 0.6]) renderer.lines(gridLines(share * reach, pitch), theme.grid, 1, 0.3);
+  for (const share of [1, 0.8, 0.6])
+    renderer.lines(gridLines(share * reach, pitch), theme.grid, 1, 0.3);
 }
 
 function gridLines(radius, pitch) {

@@ -13,7 +13,10 @@ export const cross = (a, b) => [
   a[0] * b[1] - a[1] * b[0],
 ];
 
-export const axisAngle = (axis, angle) => [Math.cos(angle / 2), ...scale(axis, Math.sin(angle / 2))];
+export const axisAngle = (axis, angle) => [
+  Math.cos(angle / 2),
+  ...scale(axis, Math.sin(angle / 2)),
+];
 export const inverse = ([w, ...v]) => [w, ...scale(v, -1)];
 export const multiply = ([w, ...v], [s, ...u]) => [
   w * s - dot(v, u),

@@ -37,7 +37,8 @@ export class KinematicChain {
   /** The joints for such rows. Poses are followed backwards, from the joints `near` their end. */
   jointPath(names, rows, near) {
     const pick = (wanted, row) => wanted.map((name) => row[names.indexOf(name)]);
-    if (this.names.every((name) => names.includes(name))) return rows.map((row) => pick(this.names, row));
+    if (this.names.every((name) => names.includes(name)))
+      return rows.map((row) => pick(this.names, row));
     const { rotation: held } = this.forward(near).tool;
     const follow = (row, i) => {
       const rotation = names.includes("qw") ? pick(["qw", "qx", "qy", "qz"], row) : held;

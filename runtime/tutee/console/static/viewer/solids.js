@@ -20,7 +20,11 @@ const FACES = [
   [4, 5, 7, 6],
 ];
 
-const mean = (points) => g.scale(points.reduce((sum, point) => g.add(sum, point)), 1 / points.length);
+const mean = (points) =>
+  g.scale(
+    points.reduce((sum, point) => g.add(sum, point)),
+    1 / points.length,
+  );
 const corner = (point) => [...point, 0];
 const solid = (spheres, more) => ({ spheres, centre: mean(spheres), ...more });
 
@@ -37,7 +41,8 @@ export function armSolids({ frames, links }, reach, q, opening) {
   }
   return links.flatMap(({ name, frame, pieces }) => {
     const place = (sphere) => [...g.transform(placed[frame] ?? g.ORIGIN, sphere), sphere[3]];
-    const isLong = (piece) => piece.some((each) => g.length(g.sub(each, piece[0])) > LONG_LINK * reach);
+    const isLong = (piece) =>
+      piece.some((each) => g.length(g.sub(each, piece[0])) > LONG_LINK * reach);
     const colour = isLong(pieces.flat()) ? theme.link : theme.joint;
     return pieces.map((piece) => solid(piece.map(place), { kind: "link", name, colour }));
   });
@@ -55,7 +60,10 @@ export function worldThings({ objects, obstacles }) {
       return thing("object", name, object.pose.slice(0, 3), objectSolids(object), look);
     }),
     ...Object.entries(obstacles).map(([name, shape]) =>
-      thing("obstacle", name, shape.centre, [primitive(shape)], { colour: theme.obstacle, alpha: 0.6 }),
+      thing("obstacle", name, shape.centre, [primitive(shape)], {
+        colour: theme.obstacle,
+        alpha: 0.6,
+      }),
     ),
   ];
 }
@@ -86,7 +94,8 @@ function objectSolids({ pose, size: known, hollow, symmetry, attributes }) {
 
 /** A box, a cylinder or a ball, from the fields of `world.obstacle`. */
 function primitive({ centre, radius, size, length, rotation }) {
-  const place = (offset) => g.transform({ at: centre, rotation: rotation ?? g.ORIGIN.rotation }, offset);
+  const place = (offset) =>
+    g.transform({ at: centre, rotation: rotation ?? g.ORIGIN.rotation }, offset);
   if (size) {
     const half = (i) => size.map((edge, axis) => ((i >> axis) & 1 ? edge : -edge) / 2);
     const corners = Array.from({ length: 8 }, (_, i) => place(half(i)));
@@ -94,6 +103,12 @@ function primitive({ centre, radius, size, length, rotation }) {
   }
   if (!length) return solid([[...centre, radius]]);
   const heights = [-length / 2, length / 2];
-  const rims = heights.map((z) => g.around(RIM).map(([x, y]) => place([radius * x, radius * y, z])));
-  return solid(rims.flat().map(corner), { rims, radius, ends: heights.map((z) => place([0, 0, z])) });
+  const rims = heights.map((z) =>
+    g.around(RIM).map(([x, y]) => place([radius * x, radius * y, z])),
+  );
+  return solid(rims.flat().map(corner), {
+    rims,
+    radius,
+    ends: heights.map((z) => place([0, 0, z])),
+  });
 }

@@ -137,7 +137,8 @@ function draw(chain, robot, overlay) {
   const { tool } = chain.forward(robot.positions);
   const arm = armSolids(shape, reach, robot.positions, robot.gripper);
   const chosen = chosenThing();
-  const isBlocked = (each) => isSame(each, blocked) || isSame(each, { kind: "link", name: blocked?.link });
+  const isBlocked = (each) =>
+    isSame(each, blocked) || isSame(each, { kind: "link", name: blocked?.link });
   const flagged = (solid) => (isBlocked(solid) ? { ...solid, colour: theme.danger } : solid);
 
   beginPicture(chain.span);
@@ -148,7 +149,8 @@ function draw(chain, robot, overlay) {
   renderer.lines(raised.map(dropLine), theme.muted, 1, 0.6, [2, 4]);
   renderer.solids([...arm, ...things.flatMap(({ solids }) => solids)].map(flagged));
   drawPaths(overlay, reach);
-  if (ghost) renderer.silhouette(armSolids(shape, reach, ghost.q, ghost.opening), theme.accent, 0.3);
+  if (ghost)
+    renderer.silhouette(armSolids(shape, reach, ghost.q, ghost.opening), theme.accent, 0.3);
   if (chosen) renderer.silhouette(shifted(chosen.solids, dragged), theme.accent, 0.35);
   drawFrame(renderer, tool, 0.045 * reach);
   drawLabels(overlay, chosen, reach);
@@ -161,7 +163,8 @@ function beginPicture(span) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const ratio = Math.min(devicePixelRatio, 2);
   const pixels = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
-  if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
+  if (canvas.width !== pixels.width || canvas.height !== pixels.height)
+    Object.assign(canvas, pixels);
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
   context.clearRect(0, 0, width, height);
   context.font = theme.font;
@@ -194,7 +197,11 @@ function drawPaths({ path, radii, route, others = [], marked, trials = [] }, rea
 function drawLabels({ places, blocked }, chosen, reach) {
   const wanted = Object.entries(places ?? {});
   const label = (colour) => (thing) => ({ at: thing.top, text: thing.name, colour });
-  renderer.silhouette(wanted.map(([, at]) => dot(at, 0.02 * reach)), theme.warn, 0.6);
+  renderer.silhouette(
+    wanted.map(([, at]) => dot(at, 0.02 * reach)),
+    theme.warn,
+    0.6,
+  );
   renderer.labels([
     ...wanted.map(([name, at]) => ({ at, text: `${name} here`, colour: theme.warn })),
     ...things.filter((each) => isSame(each, blocked)).map(label(theme.danger)),
