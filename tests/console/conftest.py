@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.console.support import CHROMIUM, PHONE, Console, chromium, visit
 from tests.daemon import HOME_POSE, Daemon, wait_for
@@ -6,7 +7,7 @@ from tests.daemon import HOME_POSE, Daemon, wait_for
 
 @pytest.fixture(scope="package")
 def shared():
-    with Daemon() as daemon:
+    with Daemon(tcp=True) as daemon:
         yield daemon
 
 
@@ -22,6 +23,15 @@ def robot(shared):
     shared("robot.stop")
     if shared.status["recording"]["state"] != "none":
         shared("record.cancel")
+    if shared.status["showing"]:
+        shared("plan.cancel")
+    shared("teacher.set", teacher=None)
+    shared("sim.table", items=[])
+    world = shared("world.get")
+    for name in world["objects"]:
+        shared("world.forget", name=name)
+    for name in world["obstacles"]:
+        shared("world.clear", name=name)
     for each in shared("task.list"):
         shared("task.remove", task=each["task"])
     for macro in shared("macro.list"):
@@ -35,9 +45,15 @@ def robot(shared):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def driver():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="package")
+def browser(driver):
     assert CHROMIUM, "The console's tests need Chromium on PATH."
-    with chromium() as running:
+    with chromium(driver) as running:
         yield running
 
 

@@ -1,11 +1,12 @@
-"""The real console and a headless Chromium, for tests, benchmarks and pictures."""
+"""The real console and headless browsers, for tests, benchmarks and pictures."""
 
 import asyncio
+import math
 import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import aiohttp
 import numpy as np
@@ -14,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.daemon import TUTEE, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,6 +29,11 @@ PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobil
 PATIENCE = 30_000  # milliseconds
 # A click that the page refuses does not bubble up to the window.
 COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++)"
+# The press guard's 0.8 s pass at once, unless `within_half_a_second` holds them.
+HURRY_GUARD = """{
+    const original = setTimeout;
+    window.setTimeout = (callback, delay) => original(callback, delay === 800 ? 20 : delay);
+}"""
 HOLD_TIMERS = """(longest) => {
     const original = setTimeout;
     window.releaseTimers = () => (window.setTimeout = original);
@@ -44,10 +51,10 @@ expect.set_options(timeout=PATIENCE)
 class Console:
     """`tutee console`, which must end cleanly and never write its token to the log."""
 
-    def __init__(self, daemon, *options):
+    def __init__(self, daemon, *options, **environment):
         self.process = subprocess.Popen(
             [*TUTEE, "console", "--port", "0", *map(str, options)],
-            env=daemon.environment,
+            env=daemon.environment | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -81,11 +88,19 @@ def in_session(work):
 
 
 @contextmanager
-def chromium():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+def chromium(playwright=None):
+    with nullcontext(playwright) if playwright else sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         yield browser
         browser.close()
+
+
+@contextmanager
+def firefox(playwright):
+    """The system's own, by WebDriver BiDi."""
+    browser = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+    yield browser
+    browser.close()
 
 
 @contextmanager
@@ -96,7 +111,7 @@ def visit(browser, console, **device):
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-        page.add_init_script(COUNT_CLICKS)
+        page.add_init_script(f"{COUNT_CLICKS}; {HURRY_GUARD}")
         page.goto(console.link)
         expect(page.locator("#tool")).to_be_visible()
         yield page
@@ -125,6 +140,30 @@ def wait_for_replies(page):
 
 def open_tab(page, title):
     click(page.get_by_role("tab", name=title))
+
+
+def open_item(page, name):
+    """From the list that is shown."""
+    click(page.locator(".entry").get_by_text(name, exact=True))
+    expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+
+
+def unfold(page, title):
+    click(page.locator("summary", has_text=title))
+
+
+def fill_in(page, values):
+    """Text by the label of its field."""
+    for label, value in values.items():
+        page.get_by_label(label, exact=True).fill(value)
+
+
+def expect_state(page, state):
+    expect(page.locator("#state")).to_have_text(state)
+
+
+def skills(robot):
+    return {each["skill"] for each in robot("skill.list")}
 
 
 @contextmanager
@@ -165,6 +204,21 @@ def drag_tool(page, right, down, steps=6):
         page.mouse.move(x + right * step / steps, y + down * step / steps)
         page.wait_for_timeout(30)
     page.mouse.up()
+
+
+def wait_for_tool_at(page, x, y):
+    wait_for(lambda: math.dist(centre(page.locator("#tool")), (x, y)) < 3)
+
+
+def record(page, right, down):
+    """A drag of the tool by pixels. The recording then waits for its name."""
+    press(page, "Record")
+    expect(page.get_by_text("Recording", exact=True)).to_be_visible()
+    x, y = centre(page.locator("#tool"))
+    drag_tool(page, right, down)
+    wait_for_tool_at(page, x + right, y + down)
+    with stopping(page):
+        press(page, "Finish")
 
 
 def ask(robot, task, actions=("keep", "drop")):

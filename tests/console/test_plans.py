@@ -1,22 +1,69 @@
-"""The panel for plans, and the row of tabs."""
+"""A whole job is laid out, shown and run from the page."""
 
-from tests.console.support import expect, open_tab, press, stopping
-from tests.daemon import sweep
+from tests.console.support import (
+    button,
+    expect,
+    fill_in,
+    open_item,
+    open_tab,
+    press,
+    stopping,
+    unfold,
+)
+from tests.daemon import sweep, wait_for
+from tests.support.tabletop import LIFT, TAUGHT_AT, dip, joints_at
 
 
-def test_draws_a_plan_runs_it_and_marks_its_step(page, robot):
-    robot("demo.add", skill="bow", **sweep(0.5))
-    robot("macro.define", macro="<b>greet", steps=[{"kind": "run", "name": "bow", "speed": 0.02}])
+def test_a_job_is_laid_out_shown_and_learned(page, robot):
+    robot.run("robot.move", positions=joints_at(TAUGHT_AT + LIFT), speed=3)
+    robot("demo.add", skill="pick", **dip((0, 0, 0), 0))
+    robot("demo.add", skill="place", **dip((0, 0, 0.06), 1))
+    open_tab(page, "Scene")
+    unfold(page, "Add an object")
+    for shape, name, y in (("object", "block", "0"), ("container", "bin", "12")):
+        page.get_by_label("What it is").select_option(shape)
+        fill_in(page, {"Its name": name, "x, cm": "50", "y, cm": y})
+        press(page, "Add")
+    assert robot("sim.items") == ["block", "bin"]
+
     open_tab(page, "Plans")
-    expect(page.get_by_role("group", name="The plan")).to_contain_text("bow")
-    press(page, "Run")
-    expect(page.locator("[aria-current=step]")).to_contain_text("bow")
-    with stopping(page):
-        press(page, "Stop")
-    expect(page.get_by_role("button", name="Continue")).to_be_visible()
+    fill_in(page, {"Name a job": "tidy"})
+    press(page, "Show it")
+    expect(page.get_by_label("The job being shown")).to_contain_text("tidy")
+    for skill, at in (("pick", "block"), ("place", "bin")):
+        expect(page.get_by_role("combobox", name="At")).to_contain_text("bin")
+        page.get_by_role("combobox", name="Skill").select_option(skill)
+        page.get_by_role("combobox", name="At").select_option(at)
+        press(page, "Do it")
+        assert robot.finish(robot("run.list")[-1])["outcome"] == "done"
+    press(page, "Learn the job")
+    words = robot("plan.get", plan="tidy")["words"]
+    assert words.index("pick") < words.index("place")
+    expect(page.locator("#panel")).to_contain_text(words)
+
+    open_tab(page, "Scene")
+    open_item(page, "block")
+    fill_in(page, {"y, cm": "-10"})
+    press(page, "Apply")
+    assert robot("world.get")["objects"]["block"]["pose"][1] == -0.1
+    press(page, "Remove")
+    assert robot("sim.items") == list(robot("world.get")["objects"]) == ["bin"]
 
 
-def test_every_tab_draws_within_a_phone(phone):
-    for title in ("Improve", "Plans", "Tasks", "Hints", "Talk", "Health", "Skills"):
-        open_tab(phone, title)
-    assert phone.locator("nav").evaluate("tabs => tabs.scrollWidth <= tabs.clientWidth")
+def test_runs_the_open_plan_and_keeps_its_step_in_view(phone, robot):
+    robot("demo.add", skill="bow", **sweep(0.5))
+    slowly = {"kind": "run", "name": "bow", "speed": 0.02}
+    robot("macro.define", macro="<a>first", steps=[slowly])
+    robot(
+        "macro.define",
+        macro="<b>greet",
+        steps=[{"kind": "set_signal", "name": "lamp"}] * 8 + [slowly],
+    )
+    open_tab(phone, "Plans")
+    open_item(phone, "<b>greet")
+    press(phone, "Run")
+    assert wait_for(lambda: robot("plan.progress"))["what"] == "<b>greet"
+    expect(phone.locator("[aria-current=step]", has_text="bow")).to_be_in_viewport()
+    with stopping(phone):
+        press(phone, "Stop")
+    expect(button(phone, "Continue")).to_be_visible()

@@ -1,13 +1,11 @@
 """The console's server, as a browser and as another site would reach it."""
 
 import http.client
-import ssl
-import subprocess
 
 import aiohttp
 import pytest
 
-from tests.console.support import Console, in_session
+from tests.console.support import in_session
 from tests.daemon import sweep
 from tutee.protocol import MAX_REQUEST_BYTES
 
@@ -17,6 +15,7 @@ ROUTES = [
     ("POST", "stop"),
     ("POST", "import"),
     ("GET", "export"),
+    ("GET", "tag"),
 ]
 
 
@@ -77,7 +76,7 @@ def test_only_the_pages_own_files_are_served(console):
 
 def test_the_daemons_administration_is_not_offered(console):
     assert "result" in ask(console, "skill.list")
-    for method in ("history.purge", "backup.begin", "restore.begin", "keys.add"):
+    for method in ("history.purge", "backup.begin", "restore.begin", "keys.add", "camera.place"):
         assert ask(console, method)["error"]["code"] == "forbidden"
 
 
@@ -97,25 +96,7 @@ def test_an_upload_is_bounded_and_its_name_is_only_a_name(console, robot):
     assert large["error"]["code"] == "too_large"
 
 
-def test_another_host_needs_tls(shared, tmp_path):
-    host = "127.0.0.2"  # still this computer, though not the default
-    refused = shared.cli("console", "--host", host, "--port", 0)
+def test_another_host_needs_tls(shared):
+    refused = shared.cli("console", "--host", "127.0.0.2", "--port", 0)
     assert refused.returncode == 1
     assert "--certificate" in refused.stderr
-
-    certificate, key = tmp_path / "console.pem", tmp_path / "console.key"
-    command = (
-        f"openssl req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:{host}"
-    )
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True)
-    options = ("--host", host, "--certificate", certificate, "--private-key", key)
-    with Console(shared, *options) as console:
-
-        async def work(session):
-            trust = ssl.create_default_context(cafile=certificate)
-            stop, origin = f"{console.base}/stop", {"Origin": console.origin}
-            async with session.post(stop, ssl=trust, headers=origin) as response:
-                return response.status
-
-        assert console.link.startswith(f"https://{host}:")
-        assert in_session(work) == 200

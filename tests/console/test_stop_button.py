@@ -7,13 +7,14 @@ from tests.console.support import (
     open_tab,
     start_moving,
     stopping,
+    unfold,
 )
 from tests.daemon import sweep
 
 SIZES = [(320, 480), (480, 320), (390, 720), (720, 390), (600, 600), (768, 1024), (1280, 400)]
 LONG = "W" * 90
 # On every tab, scrolled to each end: the tabs on which some point of Stop is hidden.
-COVERED = """() => [...document.querySelectorAll("[role=tab]")].filter((tab) => {
+COVERED = """() => [...document.querySelectorAll("nav [role=tab]")].filter((tab) => {
     tab.click();
     return [1e6, 0].some((to) => {
         document.querySelectorAll("*").forEach((node) => node.scrollTo(to, to));
@@ -36,7 +37,7 @@ def crowd(page, robot):
         ask(robot, f"{LONG}{number}", [f"{LONG}{each}" for each in "abc"])
     expect(page.locator(".question")).to_have_count(6)
     expect(page.get_by_label("The last action")).to_be_visible()
-    ui = "new URL('ui.js', document.querySelector('script').src)"
+    ui = "new URL('notice.js', document.querySelector('script').src)"
     page.evaluate(f"async () => (await import({ui})).notify('fault '.repeat(400), {{bad: true}})")
 
 
@@ -57,12 +58,11 @@ def test_stop_is_hit_at_every_size_on_a_crowded_page(phone, robot):
 
 
 def test_stop_is_hit_while_a_list_is_open(page, robot):
-    for number in range(15):
-        robot("task.create", task=f"task {number}", features=["size"], actions=["keep", "drop"])
     page.set_viewport_size({"width": 320, "height": 480})
-    open_tab(page, "Tasks")
-    page.get_by_label("Task", exact=True).click()
-    expect(page.get_by_role("option", name="task 0")).to_be_visible()  # so it is inside the page
+    open_tab(page, "Scene")
+    unfold(page, "Add an object")
+    page.get_by_role("combobox", name="Colour").click()
+    expect(page.get_by_role("option", name="red")).to_be_visible()  # so it is inside the page
     assert_a_press_stops(page, robot, page.mouse.click, centre(page.locator("#stop")))
 
 

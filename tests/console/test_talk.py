@@ -1,9 +1,9 @@
-"""A typed yes is for the question that the page showed."""
+"""Talk: a typed yes is for the question that the page showed, and it shows what can be said."""
 
 import numpy as np
 import pytest
 
-from tests.console.support import expect, open_tab, within_half_a_second
+from tests.console.support import expect, open_tab, press, stopping, within_half_a_second
 from tests.daemon import sweep, wait_for
 
 
@@ -42,3 +42,22 @@ def test_a_yes_approves_the_question_shown_and_a_typed_stop_stops(page, robot):
         box.fill("stop")
         box.press("Enter")
         assert robot.finish(started)["outcome"] == "stopped"
+
+
+def test_a_sentence_that_is_not_understood_leads_to_those_that_are(phone, robot):
+    open_tab(phone, "Talk")
+    box, log = phone.get_by_label("Tell the robot"), phone.get_by_role("log")
+    robot("speech.say", text="put every red block in the bin")
+    expect(log).to_contain_text("put every red block")
+    expect(log).not_to_contain_text("[object")
+    box.fill("the weather is fine")
+    press(phone, "Send")
+    press(log.locator(".reply").last, "See what you can say")
+    press(phone, "remember this place as the sink")
+    press(phone, "Send")
+    wait_for(lambda: "sink" in robot("place.list"))
+
+    robot("robot.guide")
+    with stopping(phone):
+        box.press("Escape")
+    wait_for(lambda: robot.state == "holding")

@@ -45,6 +45,13 @@ export function watch(choose, listener, signal) {
   check();
 }
 
+/** A text that changes when a part of the world does, by about a `step` or more. Ages do not count. */
+export const fingerprint = (part, step) =>
+  JSON.stringify(part, (key, value) => {
+    if (typeof value !== "number") return value;
+    return key === "age" ? 0 : Math.round(value / step);
+  });
+
 /** A request that is never wrong to carry out, however late. */
 export const query = (method, params) => send({ method, params });
 

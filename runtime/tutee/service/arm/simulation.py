@@ -180,4 +180,6 @@ class Simulation:
         attributes = item.attributes if is_new else None
         with suppress(InputError):  # a client has forgotten it, and filled the world
             place = list(self._table.places[name])
-            self._surroundings.publish(name, place, attributes=attributes, fixed=True, hollow=item.hollow)
+            self._surroundings.publish(
+                name, place, attributes=attributes, fixed=True, hollow=item.hollow
+            )

@@ -16,7 +16,7 @@ export function mountShowing() {
     ({ showing }) => showing,
     (plan) => {
       $("#showing").hidden = !plan;
-      const title = el("p.grow", el("span.eyebrow", "Watching you show"), el("span.name", plan));
+      const title = el("p.grow", el("span.eyebrow", "Watching"), el("span.name", plan));
       const buttons = [
         button("Cancel", cancel, ".quiet"),
         button("Learn the job", finish, ".primary"),

@@ -18,6 +18,7 @@ const shownQuestion = trackQuestion(label);
 let question; // the one that was shown when the typing began
 
 text.oninput = () => (question = text.value ? (question ?? shownQuestion()) : undefined);
+new ResizeObserver(scroll).observe(log);
 on("speech.turn speech.reply", add);
 on("conversation", (earlier) => {
   fill(log);
@@ -30,7 +31,6 @@ function mount(view) {
   const hint = empty("Nothing said yet", "Try “move up five centimetres”, or “do” and a skill.");
   view.node.classList.add("talk");
   fill(view.node, manual, log, hint, label, form(".row", say, text, el("button.primary", "Send")));
-  log.scrollTop = log.scrollHeight;
   view.follow("", async () => render(examples, await query("speech.examples"), exampleList));
 }
 
@@ -41,10 +41,14 @@ function say() {
   reporting(command)("speech.say", params);
 }
 
+function scroll() {
+  log.scrollTop = log.scrollHeight;
+}
+
 function add(turn) {
   log.append(...bubbles(turn).filter(Boolean));
   while (log.children.length > KEPT) log.firstChild.remove();
-  log.scrollTop = log.scrollHeight;
+  scroll();
 }
 
 /** An example goes into the box, to be edited. Nothing is sent. */

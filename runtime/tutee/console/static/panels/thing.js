@@ -1,7 +1,7 @@
 // Adding, moving and removing one object or obstacle. The forms are in centimetres.
 
 import { go, href } from "../address.js";
-import { command, live, query } from "../connection.js";
+import { command, fingerprint, live, query } from "../connection.js";
 import { centimetres, dotted, findName } from "../format.js";
 import { act, notify } from "../notice.js";
 import * as ui from "../ui.js";
@@ -123,10 +123,9 @@ export function mountThing(view, key) {
         : ui.empty("Not here", "It has been removed, or is out of sight."),
     );
   });
-  // Only to the centimetre, so that a camera's noise does not take the form away.
-  const coarse = (field, value) =>
-    field === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value;
-  view.watch(() => JSON.stringify(current(), coarse), refresh);
+  // A sensor's noise does not take the form away.
+  const isNoisy = kind === "object" && !current()?.fixed;
+  view.watch(() => fingerprint(current(), isNoisy ? 0.01 : 0.001), refresh);
 }
 
 function describe(name, { about, place, dimensions = {}, put }) {

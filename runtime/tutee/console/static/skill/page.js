@@ -2,7 +2,7 @@
 
 import { go, href } from "../address.js";
 import { move } from "../arm.js";
-import { live, query } from "../connection.js";
+import { fingerprint, live, query } from "../connection.js";
 import { formatValue, millimetres, seconds } from "../format.js";
 import { act } from "../notice.js";
 import { followItem, removeButton } from "../panels/item.js";
@@ -34,27 +34,41 @@ const LOOK_EVERY = 700; // milliseconds between looks at whether the scene has c
 export function mountSkill(view, skill) {
   const [title, summary, section] = [el("div"), el("div.stack"), el("div")];
   const timeline = new Timeline(view);
-  const play = button("Play", () => move("skill.play", { skill }), ".primary");
-  const preview = button("Preview", () => timeline.animate(), ".instant");
+  const [target, actions] = [el("div.row"), el("div.row.even")];
+  let at = null; // the object that it is aimed at, in place of its own
   const tabs = tabRow(view, ["skills", skill], TITLES);
-  const parts = [title, el("div.row.even", play, preview), summary, timeline.node, tabs, section];
+  const parts = [title, target, actions, summary, timeline.node, tabs, section];
   showTitle(title, skill);
   view.draw({}); // before its sections do, so that theirs is on top
 
   const topics = "change judged arm";
   const refresh = followItem(view, { tab: "skills", name: skill, topics, parts }, async () => {
+    const request = { skill, at };
     const [facts, outcomes, planned] = await Promise.all([
       query("skill.get", { skill }),
       query("skill.outcomes", { skill }),
-      query("skill.preview", { skill, demos: true }).catch(({ message }) => ({ refusal: message })),
+      query("skill.preview", { ...request, demos: true }).catch(({ message }) => ({
+        refusal: message,
+      })),
     ]);
     if (!viewer.chain) return; // "arm" follows
     const overlay = overlayOf(planned);
     view.draw(overlay);
     timeline.show(planned);
-    preview.hidden = !planned.joints;
+    const objects = facts.frames.length ? Object.keys(live.world?.objects ?? {}).sort() : [];
+    render(target, [objects, at], () => targetChoice(objects, at, aim));
+    render(actions, [request, !planned.joints], ([, disabled]) => [
+      button("Play", () => move("skill.play", request), ".primary", { disabled }),
+      button("Preview", () => timeline.animate(), ".instant", { disabled }),
+    ]);
     render(summary, summaryOf(facts, outcomes, planned, overlay.radii), describe);
   });
+  function aim(object) {
+    at = object || null;
+    render(actions, null, () => []); // they were for another object
+    refresh();
+  }
+
   whenSceneChanges(view, refresh);
   view.route(
     section,
@@ -63,15 +77,20 @@ export function mountSkill(view, skill) {
   );
 }
 
+function targetChoice(objects, at, choose) {
+  const names = [...new Set([...objects, ...(at ? [at] : [])])];
+  const options = {
+    "": "As taught",
+    ...Object.fromEntries(names.map((name) => [name, `At ${name}`])),
+  };
+  const onchange = ({ target }) => choose(target.value);
+  return names.length > 0 && ui.select("Aim it", options, { value: at ?? "", onchange });
+}
+
 /** What will play depends on where the arm and the things are. It waits until the arm rests. */
 function whenSceneChanges(view, refresh) {
-  const rounded = (key, value) =>
-    key === "age" ? 0 : typeof value === "number" ? Math.round(100 * value) : value;
   const scene = () =>
-    JSON.stringify(
-      [live.status.robot.positions, live.world?.objects, live.world?.obstacles],
-      rounded,
-    );
+    fingerprint([live.status.robot.positions, live.world?.objects, live.world?.obstacles], 0.01);
   let before = scene();
   view.every(LOOK_EVERY, () => {
     const isResting = live.status.state !== "moving" && live.status.recording.state === "none";

@@ -17,7 +17,7 @@ export const NAMED = {
   white: "#f1f3f4",
 };
 const THEMED =
-  "accent axis-x axis-y axis-z danger grid joint link muted object obstacle series-2 series-3 shadow warn";
+  "accent axis-x axis-y axis-z danger grid halo joint link muted object obstacle series-2 series-3 shadow warn";
 
 /** By the name of its variable in the style sheet. */
 export const theme = {};

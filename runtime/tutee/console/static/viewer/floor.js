@@ -4,7 +4,7 @@ import { theme } from "./colours.js";
 import * as g from "./geometry.js";
 
 const ROUND_LENGTHS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5]; // metres
-const [MARGIN, ARROW, SHORTEST_BAR] = [38, 22, 36]; // pixels
+const [MARGIN, ARROW, SHORTEST_BAR] = [38, 22, 24]; // pixels
 
 /** A square grid that fades towards the edge of the arm's reach. */
 export function drawGrid(renderer, reach) {

@@ -1,6 +1,6 @@
 // Draws convex solids, lines and labels in 3D on a plain canvas, the farthest first.
 
-import { TONES, material } from "./colours.js";
+import { TONES, material, theme } from "./colours.js";
 import * as g from "./geometry.js";
 
 // Directions here are in the picture's frame: right, down and away.
@@ -68,20 +68,26 @@ export class Renderer {
     context.globalAlpha = 1;
   }
 
-  /** Each is { at, text, colour }. One that would print over an earlier one is left out. */
+  /** Each `text` goes above `at`, centred on `over`. One that would cover an earlier is left out. */
   labels(labels) {
     const { context } = this;
     const taken = [];
-    context.textAlign = "center";
-    for (const { at, text, colour } of labels) {
+    Object.assign(context, { textAlign: "center", strokeStyle: theme.halo, lineWidth: 3 });
+    context.setLineDash([]);
+    for (const { at, over, text, colour } of labels) {
       if (!this.#widths.has(text)) this.#widths.set(text, context.measureText(text).width + 8);
-      const box = { ...this.camera.project(at), width: this.#widths.get(text) };
+      const box = {
+        x: this.camera.project(over).x,
+        y: this.camera.project(at).y,
+        width: this.#widths.get(text),
+      };
       const overlaps = ({ x, y, width }) =>
         Math.abs(x - box.x) < (width + box.width) / 2 && Math.abs(y - box.y) < LINE_HEIGHT;
       if (taken.some(overlaps)) continue;
       taken.push(box);
       context.fillStyle = colour;
-      context.fillText(text, box.x, box.y - 10);
+      context.strokeText(text, box.x, box.y - 5);
+      context.fillText(text, box.x, box.y - 5);
     }
   }
 

@@ -50,7 +50,7 @@ export function armSolids({ frames, links }, reach, q, opening) {
 
 /**
  * The objects and obstacles of `world.get`. Each has its `kind`, `name`, the place `at` which the
- * daemon has it, its `solids`, its `top` and its `shadow`. Stale objects are faint.
+ * daemon has it, its `solids`, their `spheres` and `centre`, and its `shadow`. Stale objects are faint.
  */
 export function worldThings({ objects, obstacles }) {
   const located = Object.entries(objects).filter(([, { pose }]) => pose);
@@ -70,9 +70,8 @@ export function worldThings({ objects, obstacles }) {
 
 function thing(kind, name, at, solids, look) {
   const spheres = solids.flatMap((each) => each.spheres);
-  const top = mean(spheres).with(2, g.support(spheres, g.AXES.z)[2]);
   const coloured = solids.map((each) => ({ ...each, ...look, kind, name }));
-  return { kind, name, at, top, solids: coloured, shadow: footprint({ spheres }) };
+  return { kind, name, at, ...solid(spheres), solids: coloured, shadow: footprint({ spheres }) };
 }
 
 /** One with a size stands on its pose. One without is drawn round it, as wide as it says it is. */

@@ -1,6 +1,6 @@
 // The live picture. It is drawn only when something in it has changed.
 
-import { emit, live, on, query, watch } from "../connection.js";
+import { emit, fingerprint, live, on, query, watch } from "../connection.js";
 import { $, el, fill, reporting } from "../ui.js";
 import { Camera, PRESETS } from "./camera.js";
 import { readTheme, theme } from "./colours.js";
@@ -65,8 +65,7 @@ export function mountViewer() {
   on("connected", reporting(loadArm));
   let before;
   on("world", ({ objects, obstacles }) => {
-    const drawn = JSON.stringify([objects, obstacles], (key, value) => (key === "age" ? 0 : value));
-    if (before !== (before = drawn)) rebuild();
+    if (before !== (before = fingerprint([objects, obstacles], 1e-4))) rebuild();
   });
   watch(
     ({ robot, recording }) => [
@@ -196,14 +195,19 @@ function drawPaths({ path, radii, route, others = [], marked, trials = [] }, rea
 /** What the open page is about comes first, since a label gives way to those before it. */
 function drawLabels({ places, blocked }, chosen, reach) {
   const wanted = Object.entries(places ?? {});
-  const label = (colour) => (thing) => ({ at: thing.top, text: thing.name, colour });
+  const label = (colour) => (thing) => ({
+    at: g.support(thing.spheres, camera.up),
+    over: thing.centre,
+    text: thing.name,
+    colour,
+  });
   renderer.silhouette(
     wanted.map(([, at]) => dot(at, 0.02 * reach)),
     theme.warn,
     0.6,
   );
   renderer.labels([
-    ...wanted.map(([name, at]) => ({ at, text: `${name} here`, colour: theme.warn })),
+    ...wanted.map(([name, at]) => ({ at, over: at, text: `${name} here`, colour: theme.warn })),
     ...things.filter((each) => isSame(each, blocked)).map(label(theme.danger)),
     ...(chosen ? [label(theme.accent)(chosen)] : []),
     ...things.map(label(theme.muted)),
