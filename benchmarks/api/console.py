@@ -12,6 +12,7 @@ from tests.console.support import Console, chromium, expect, visit
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
 
 SECONDS = 4
+OBJECTS = 100
 
 PAINTED = "performance.getEntriesByName('first-contentful-paint')[0]?.startTime"
 # Pictures in which the tool has moved: one that repeats the last does not count.
@@ -46,6 +47,21 @@ def while_moving(daemon, work):
     return result, (after["missed"] - before["missed"]) / (after["ticks"] - before["ticks"])
 
 
+def crowd(daemon):
+    """Boxes, cylinders and open boxes on the floor, in several colours."""
+    for number, (row, column) in enumerate(np.ndindex(10, OBJECTS // 10)):
+        daemon(
+            "world.publish",
+            name=f"thing {number}",
+            pose=[0.25 + 0.08 * row, 0.08 * column - 0.36, 0],
+            size=[0.05, 0.05, 0.04],
+            symmetry=number % 2,
+            hollow=number % 5 == 0,
+            attributes={"colour": ("red", "green", "blue")[number % 3]},
+            fixed=True,
+        )
+
+
 def stop_delay(daemon, page):
     """From the key to the first tick of braking. Both clocks are this machine's monotonic one."""
     started = daemon.under_way("robot.move", positions=daemon.positions + np.eye(6)[0])
@@ -61,6 +77,7 @@ def figures():
         for seconds in (2.5, 3.5):  # so that the skill on show has a spread to draw
             daemon("demo.add", skill="first", **sweep(seconds, start=HOME_POSE + seconds / 100))
         daemon("robot.enable")
+        crowd(daemon)
         _, alone = while_moving(daemon, lambda: time.sleep(SECONDS))
         with Console(daemon) as console, chromium() as browser, visit(browser, console) as page:
             page.add_init_script(READY)
@@ -84,7 +101,8 @@ def figures():
                 return page.evaluate(FRAMES, SECONDS), server.cpu_percent()
 
             (frames, load), watched = while_moving(daemon, watch)
-            yield Figure("console: frames a second of a moving arm", frames, at_least=30)
+            name = f"console: frames a second of a moving arm among {OBJECTS} objects"
+            yield Figure(name, frames, at_least=30)
             yield Figure("console: its server's share of a core", load, "%")
             detail = f"{watched:.2%} with the page open; {alone:.2%} without"
             name = "console: more ticks missed"

@@ -6,7 +6,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.console.support import LAPTOP, PHONE, Console, chromium, expect, press, visit
+from tests.console.support import (
+    LAPTOP,
+    PHONE,
+    Console,
+    chromium,
+    expect,
+    open_item,
+    open_tab,
+    visit,
+)
 from tests.daemon import JOINTS, Daemon, smooth
 
 HERE = Path(__file__).parent
@@ -23,9 +32,15 @@ def teach(daemon):
             positions = start + share * end + np.sin(np.pi * share) * lift
             daemon("demo.add", skill=skill, names=JOINTS, time=time, positions=positions)
     path = daemon("skill.preview", skill="pour")
-    for name, (x, y, _) in (("jug", path["tool"][0]), ("cup", path["tool"][-1])):
-        daemon("world.publish", name=name, pose=[x, y, 0.04], fixed=True)
-    daemon("world.obstacle", name="vase", centre=[0.9, -0.12, 0.07], radius=0.07)
+    for name, (x, y, _), colour, size, symmetry in (
+        ("jug", path["tool"][0], "blue", [0.08, 0.08, 0.1], 0),
+        ("cup", path["tool"][-1], "yellow", [0.07, 0.07, 0.07], 0),
+        ("tray", (0.72, -0.22, 0), "green", [0.2, 0.16, 0.04], 2),
+    ):
+        shape = {"size": size, "symmetry": symmetry, "hollow": True}
+        looks = {"attributes": {"colour": colour}, "fixed": True}
+        daemon("world.publish", name=name, pose=[x, y, 0], **shape, **looks)
+    daemon("world.obstacle", name="vase", centre=[0.95, 0.05, 0.07], radius=0.07)
     daemon("robot.enable")
     daemon.run("robot.move", positions=path["positions"][len(path["positions"]) // 3])
     return path["positions"][-1]
@@ -45,7 +60,7 @@ def teach_task(daemon):
 
 def shot(page):
     page.mouse.move(0, 0)
-    page.wait_for_timeout(1200)  # until no button is dimmed
+    page.wait_for_timeout(500)  # until no button is dimmed
     return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 
@@ -58,25 +73,25 @@ def main():
         goal = teach(daemon)
         teach_task(daemon)
         with visit(browser, console, **LAPTOP) as page:
-            page.get_by_text("pour", exact=True).click()
+            open_item(page, "pour")
             expect(page.get_by_text("Demonstration 4")).to_be_visible()
             page.mouse.move(300, 300)
             page.mouse.down()
             page.mouse.move(272, 300)  # round towards the front
             page.mouse.up()
+            page.get_by_label("Timeline").fill("0.85")
+            page.get_by_role("heading", name="pour").scroll_into_view_if_needed()
             save(shot(page), "console.png")
         with visit(browser, console, **PHONE, color_scheme="dark") as page:
             phones = []
-            page.get_by_role("tab", name="Tasks").click()
+            open_tab(page, "Tasks")
+            open_item(page, "sort fruit")
             page.get_by_role("img", name="guess").scroll_into_view_if_needed()
             phones.append(shot(page))
-            page.get_by_role("tab", name="Talk").click()
-            for text in ("remember this as the shelf", "move up five centimetres"):
-                page.get_by_label("Tell the robot").fill(text)
-                press(page, "Send")
-                page.wait_for_timeout(1500)
+            open_tab(page, "Scene")
+            open_item(page, "tray")
             phones.append(shot(page))
-            page.get_by_role("tab", name="Skills").click()
+            open_tab(page, "Skills")
             daemon("skill.play", skill="pour", goal=np.add(goal, [0.9, 0.3, 0, 0, 0, 0]))
             expect(page.locator(".question")).to_be_visible()
             phones.append(shot(page))

@@ -57,7 +57,7 @@ def test_runs_the_open_plan_and_keeps_its_step_in_view(phone, robot):
     robot(
         "macro.define",
         macro="<b>greet",
-        steps=[{"kind": "set_signal", "name": "lamp"}] * 8 + [slowly],
+        steps=[{"kind": "set_signal", "signal": "lamp"}] * 8 + [slowly],
     )
     open_tab(phone, "Plans")
     open_item(phone, "<b>greet")
