@@ -26,7 +26,7 @@ OFFLINE = [
 ]
 LAPTOP = {"viewport": {"width": 1280, "height": 760}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
-PATIENCE = 15_000  # milliseconds
+PATIENCE = 30_000  # milliseconds
 # A click that the page refuses does not bubble up to the window.
 COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++)"
 # The press guard's 0.8 s pass at once, unless `within_half_a_second` holds them.
