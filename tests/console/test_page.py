@@ -1,6 +1,5 @@
 """The page as a whole: a first skill, its address, its health, and Firefox from afar."""
 
-import os
 import signal
 import subprocess
 
@@ -25,7 +24,7 @@ from tests.console.support import (
     visit,
     wait_for_tool_at,
 )
-from tests.daemon import sweep, wait_for
+from tests.daemon import sweep
 
 
 def teach_and_play(page, robot):
@@ -130,7 +129,7 @@ def test_on_a_phone_a_finger_guides_and_the_address_keeps_the_place(phone, robot
     expect(button(phone, "Play")).to_have_count(0)
 
 
-def test_health_tells_of_a_silent_daemon_or_console_and_of_a_lost_loop(page, robot, console):
+def test_health_tells_of_a_silent_daemon_or_console(page, robot, console):
     def part(name):
         return page.get_by_role("listitem").filter(has=page.get_by_text(name, exact=True))
 
@@ -145,8 +144,3 @@ def test_health_tells_of_a_silent_daemon_or_console_and_of_a_lost_loop(page, rob
         finally:
             process.send_signal(signal.SIGCONT)
     expect(part("Robot")).to_contain_text("OK")
-    control = robot.status["processes"]["control"]
-    os.kill(control, signal.SIGKILL)
-    expect(part("Robot")).to_contain_text("Check")
-    wait_for(lambda: robot.status["processes"]["control"] not in (control, None))
-    wait_for(lambda: robot.cli("enable").returncode == 0, 60)

@@ -12,7 +12,7 @@ from tests.console.support import (
     press,
     skills,
 )
-from tests.daemon import sweep
+from tests.daemon import sweep, wait_for
 
 MARKUP = '<img src=x> "&amp;'
 
@@ -91,7 +91,7 @@ def test_advice_is_undone_by_id_and_any_version_comes_back(page, robot):
         expect(page.locator(".question")).to_contain_text(f"How good was trial {trial}")
         press(page, rating)
     press(page, "Keep the best")
-    assert robot("skill.versions", skill="wipe")[-1]["change"].startswith("practising")
+    wait_for(lambda: robot("skill.versions", skill="wipe")[-1]["change"].startswith("practising"))
     kept = page.locator("#panel").get_by_text("trial 2")
     expect(kept).to_be_visible()
     press(page.locator(".changes .row", has_text="practising"), "Undo")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.console.support import button, click, expect, fill_in, open_item, open_tab, press, unfold
-from tests.daemon import sweep
+from tests.daemon import sweep, wait_for
 
 
 def teach_task(robot, task, **more):
@@ -51,6 +51,7 @@ def test_a_task_is_created_watched_asked_and_started(page, robot):
     press(page, "Decide")
     expect(page.locator(".question")).to_contain_text("mass 5000")
     press(page.locator(".question"), "Drop")
+    wait_for(lambda: robot("task.examples", task="sort"))
     assert last_example(robot, "sort") == ([5000, "red"], "drop")
     expect(page.get_by_role("listitem")).to_contain_text("told drop")
     expect(page.get_by_role("listitem")).to_contain_text("mass 5000, hue red")
@@ -115,4 +116,5 @@ def test_hints_need_a_watcher_and_numbers_are_checked_before_they_are_sent(phone
     assert len(robot("question.list")) == 1
     fill_in(phone, {"tilt": "-1"})
     press(phone, "Answer")
+    wait_for(lambda: robot("task.examples", task="steer"))
     assert last_example(robot, "steer") == ([0.5], [0.2, -1])

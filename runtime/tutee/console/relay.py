@@ -15,7 +15,7 @@ OFFERED = {
     *("practice", "skill", "task", "world", "daemon.ping", "speech.say", "speech.examples"),
     *("history.list", "history.undo", "history.redo", "teacher.set"),
     *("camera.status", "camera.picture", "camera.calibrate", "camera.learn_table"),
-    *("camera.learn", "camera.forget"),
+    *("camera.learn", "camera.forget", "fault.list"),
 }
 STOPS = {"robot.stop", "robot.disable", "task.stop"}
 MAX_PENDING = 64  # requests of one page, apart from its stops

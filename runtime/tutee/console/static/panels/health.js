@@ -11,10 +11,10 @@ const PARTS = ["Robot", "Control", "Service", "Speech", "Camera"];
 export default { title: "Health", mount };
 
 function mount(view) {
-  const [parts, timing] = [el("div.stack"), el("div.stack")];
+  const [parts, fault, timing] = [el("div.stack"), el("div"), el("div.stack")];
   const samples = [];
   let camera;
-  fill(view.node, parts, timing);
+  fill(view.node, parts, fault, timing);
   view.watch(
     (status) => (live.problem ? unknown(live.problem) : conditions(status, camera)),
     (now) => render(parts, now, describe),
@@ -30,7 +30,12 @@ function mount(view) {
     camera = await query("camera.status");
   });
   view.every(1000, sample);
+  view.follow("state", async () => render(fault, (await query("fault.list")).at(-1), lastFault));
 }
+
+/** A control process that died has been replaced within seconds, and this is what tells of it. */
+const lastFault = (fault) =>
+  fault && note(`The last fault, at ${new Date(1000 * fault.at).toLocaleString()}: ${fault.reason}`);
 
 /** Without the service, nothing is known of the others. */
 const unknown = (problem) => ({
