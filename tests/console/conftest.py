@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.console.support import CHROMIUM, PHONE, Console, chromium, visit
+from tests.console.support import CHROMIUM, LAPTOP, PHONE, Console, Window, chromium
 from tests.daemon import HOME_POSE, Daemon, wait_for
 
 
@@ -57,13 +57,19 @@ def browser(driver):
         yield running
 
 
+@pytest.fixture(scope="package")
+def window(browser):
+    with Window(browser) as shared_window:
+        yield shared_window
+
+
 @pytest.fixture
-def page(browser, console, robot):
-    with visit(browser, console) as opened:
+def page(window, console, robot):
+    with window.visit(console, LAPTOP) as opened:
         yield opened
 
 
 @pytest.fixture
-def phone(browser, console, robot):
-    with visit(browser, console, **PHONE) as opened:
+def phone(window, console, robot):
+    with window.visit(console, PHONE) as opened:
         yield opened

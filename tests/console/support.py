@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import aiohttp
 import numpy as np
@@ -103,19 +103,38 @@ def firefox(playwright):
     browser.close()
 
 
+class Window(ExitStack):
+    """Keeps its page between visits on one device, since loading it again costs less."""
+
+    def __init__(self, browser):
+        super().__init__()
+        self._browser, self._device, self._page, self._errors = browser, None, None, []
+
+    @contextmanager
+    def visit(self, console, device):
+        """A page that is live, and that must raise no error and keep to its security policy."""
+        if device != self._device or self._page.viewport_size != device["viewport"]:
+            self._open(device)
+        self._page.goto(console.link)
+        self._errors.clear()
+        expect(self._page.locator("#tool")).to_be_visible()
+        yield self._page
+        assert not self._errors, self._errors
+
+    def _open(self, device):
+        self.close()
+        page = self.enter_context(self._browser.new_context(**device)).new_page()
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: self._errors.append(error.stack))
+        page.on("console", lambda line: "Policy" in line.text and self._errors.append(line.text))
+        page.add_init_script(f"{COUNT_CLICKS}; {HURRY_GUARD}")
+        self._device, self._page = device, page
+
+
 @contextmanager
 def visit(browser, console, **device):
-    """A page that is live, and that must raise no error and keep to its security policy."""
-    with browser.new_context(**(device or LAPTOP)) as context:
-        page, errors = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-        page.add_init_script(f"{COUNT_CLICKS}; {HURRY_GUARD}")
-        page.goto(console.link)
-        expect(page.locator("#tool")).to_be_visible()
+    with Window(browser) as window, window.visit(console, device or LAPTOP) as page:
         yield page
-        assert not errors, errors
 
 
 def button(within, name):

@@ -64,6 +64,7 @@ def test_enable_does_not_become_disable(page, robot, how):
         aim(button(page, "Disable"))
         button(page, "Disable").focus()
         page.keyboard.down("Enter")  # a repeat, since it has not come up
+        page.keyboard.up("Enter")
         wait_for_replies(page)
     assert robot.state == "holding"
 
