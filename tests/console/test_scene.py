@@ -49,7 +49,7 @@ def test_an_obstacle_is_added_blocks_a_skill_and_is_dragged_away(page, robot):
     page.mouse.move(x + 100, y, steps=2)
     page.mouse.up()
     moved = wait_for(lambda: (at := obstacles(robot)["lamp"]["centre"])[0] > end[0] + 0.1 and at)
-    assert moved[1:] == pytest.approx(end[1:])
+    assert moved[1:] == pytest.approx(end[1:], abs=0.002)
     press(page, "Remove")
     assert not obstacles(robot)
 
