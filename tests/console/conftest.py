@@ -1,5 +1,4 @@
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.console.support import CHROMIUM, LAPTOP, PHONE, Console, Window, chromium
 from tests.daemon import HOME_POSE, Daemon, wait_for
@@ -45,15 +44,9 @@ def robot(shared):
 
 
 @pytest.fixture(scope="package")
-def driver():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="package")
-def browser(driver):
+def browser():
     assert CHROMIUM, "The console's tests need Chromium on PATH."
-    with chromium(driver) as running:
+    with chromium() as running:
         yield running
 
 

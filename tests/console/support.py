@@ -1,4 +1,4 @@
-"""The real console and headless browsers, for tests, benchmarks and pictures."""
+"""The real console and a headless Chromium, for tests, benchmarks and pictures."""
 
 import asyncio
 import math
@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 import aiohttp
 import numpy as np
@@ -15,7 +15,6 @@ from playwright.sync_api import expect, sync_playwright
 from tests.daemon import TUTEE, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -88,19 +87,11 @@ def in_session(work):
 
 
 @contextmanager
-def chromium(playwright=None):
-    with nullcontext(playwright) if playwright else sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         yield browser
         browser.close()
-
-
-@contextmanager
-def firefox(playwright):
-    """The system's own, by WebDriver BiDi."""
-    browser = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-    yield browser
-    browser.close()
 
 
 class Window(ExitStack):

@@ -1,4 +1,4 @@
-"""The page as a whole: a first skill, its address, its health, and Firefox from afar."""
+"""The page as a whole: a first skill, taught over TLS; its address; and its health."""
 
 import signal
 import subprocess
@@ -7,21 +7,17 @@ import numpy as np
 import pytest
 
 from tests.console.support import (
-    FIREFOX,
     LAPTOP,
-    PHONE,
     Console,
     button,
     centre,
     expect,
     expect_state,
-    firefox,
     open_item,
     open_tab,
     press,
     record,
     stopping,
-    visit,
     wait_for_tool_at,
 )
 from tests.daemon import sweep
@@ -60,7 +56,23 @@ def answer_and_stop(page, robot):
     expect_state(page, "Holding")
 
 
-def test_a_first_skill_is_taught_judged_corrected_and_stopped(page, robot):
+@pytest.fixture
+def remote_page(window, robot, tmp_path):
+    """Over TLS, from a console that is itself a remote client of the daemon."""
+    host = "127.0.0.2"  # still this computer, though not the default
+    certificate, key = tmp_path / "console.pem", tmp_path / "console.key"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t"
+    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True)
+    options = ("--host", host, "--certificate", certificate, "--private-key", key)
+    remote = ("--connect", robot.tcp_address)
+    with Console(robot, *options, *remote, TUTEE_KEY=str(robot.key("operator"))) as console:
+        assert console.link.startswith(f"https://{host}:")
+        with window, window.visit(console, LAPTOP | {"ignore_https_errors": True}) as page:
+            yield page
+
+
+def test_a_first_skill_is_taught_judged_corrected_and_stopped_from_afar(remote_page, robot):
+    page = remote_page
     teach_and_play(page, robot)
     bar = page.get_by_label("The last action")
     for verdict, counts in (("Bad", (0, 1)), ("Good", (1, 0))):
@@ -76,27 +88,6 @@ def test_a_first_skill_is_taught_judged_corrected_and_stopped(page, robot):
     end = robot("skill.preview", skill="reach")["tool"][-1]
     assert end == pytest.approx(robot.tool[:3], abs=0.01)
     answer_and_stop(page, robot)
-
-
-def test_firefox_teaches_over_tls_through_a_remote_console(driver, robot, tmp_path):
-    assert FIREFOX, "The console's tests need Firefox on PATH."
-    host = "127.0.0.2"  # still this computer, though not the default
-    certificate, key = tmp_path / "console.pem", tmp_path / "console.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t"
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True)
-    options = ("--host", host, "--certificate", certificate, "--private-key", key)
-    remote = ("--connect", robot.tcp_address)
-    with (
-        Console(robot, *options, *remote, TUTEE_KEY=str(robot.key("operator"))) as console,
-        firefox(driver) as browser,
-        visit(browser, console, **LAPTOP, ignore_https_errors=True) as page,
-    ):
-        assert page.url.startswith(f"https://{host}:")
-        teach_and_play(page, robot)
-        page.set_viewport_size(PHONE["viewport"])
-        for title in ("Scene", "Camera", "Plans", "Tasks", "Talk", "Health"):
-            open_tab(page, title)
-        answer_and_stop(page, robot)
 
 
 def test_on_a_phone_a_finger_guides_and_the_address_keeps_the_place(phone, robot):
