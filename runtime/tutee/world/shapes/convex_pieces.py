@@ -41,5 +41,5 @@ def _bulges(probes: Array, spheres: Array) -> Array:
 def _distances(points: Array, start: Array, end: Array) -> Array:
     """From each point to a line segment."""
     way = end - start
-    shares = ((points - start) @ way / max(way @ way, 1e-12)).clip(0, 1)
+    shares = ((points - start) @ way / max(float(way @ way), 1e-12)).clip(0, 1)
     return np.asarray(np.linalg.norm(points - start - np.outer(shares, way), axis=1))
