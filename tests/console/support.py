@@ -28,10 +28,10 @@ PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobil
 PATIENCE = 30_000  # milliseconds
 # A click that the page refuses does not bubble up to the window.
 COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++)"
-# The press guard's 0.8 s pass at once, unless `within_half_a_second` holds them.
-HURRY_GUARD = """{
-    const original = setTimeout;
-    window.setTimeout = (callback, delay) => original(callback, delay === 800 ? 20 : delay);
+# The press guard's 0.8 s pass at once, unless `within_half_a_second` holds them. No notice fades.
+ADJUST_TIMERS = """{
+    const [original, delays] = [setTimeout, { 800: 20, 7000: 1e9 }];
+    window.setTimeout = (callback, delay) => original(callback, delays[delay] ?? delay);
 }"""
 HOLD_TIMERS = """(longest) => {
     const original = setTimeout;
@@ -118,7 +118,7 @@ class Window(ExitStack):
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self._errors.append(error.stack))
         page.on("console", lambda line: "Policy" in line.text and self._errors.append(line.text))
-        page.add_init_script(f"{COUNT_CLICKS}; {HURRY_GUARD}")
+        page.add_init_script(f"{COUNT_CLICKS}; {ADJUST_TIMERS}")
         self._device, self._page = device, page
 
 

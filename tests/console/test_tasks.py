@@ -100,8 +100,8 @@ def test_hints_need_a_watcher_and_numbers_are_checked_before_they_are_sent(phone
     expect(phone.get_by_text("only while it is watched")).to_be_visible()
     expect(button(phone, "Try right")).to_have_count(0)
     press(phone, "Watch")
-    press(phone, "Try backward")
     fill_in(phone, {"A word of your own": "<b>zig"})
+    press(phone, "Try backward")
     press(phone, "Say it")
     assert robot("task.decide", task="side", state=[0.5])["action"] == "backward"
     press(phone.get_by_label("The last action"), "Good")

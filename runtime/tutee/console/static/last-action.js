@@ -9,11 +9,13 @@ import { numberForm, optionButtons } from "./questions.js";
 import { $, button, el, fill, render, reporting } from "./ui.js";
 
 const LOOKED_BACK = 20; // decisions
+const SETTLED = 2000; // milliseconds after which a press cannot be meant for the decision before
 const root = $("#last-action");
 const [kind, title] = [el("span.eyebrow"), el("span.name")];
 const [buttons, editor] = [el("div.row.fixed"), el("div.editor")];
 let latest = null; // a task's decision, or a skill's run
 let shown = null; // the same, except that it stays while it is being corrected
+let shownSince = 0;
 
 const hasEnded = ({ outcome }) => outcome !== "waiting" && outcome !== "running";
 const hasPlayed = (run) => hasEnded(run) && run.skill && run.began_at;
@@ -40,6 +42,7 @@ export function mountLastAction() {
 const refresh = refresher(async () => {
   const subject = latest && (await (latest.task ? decisionOf : runOf)(latest).catch(ifRemoved));
   if (editor.firstChild) return;
+  if (subject?.decision !== shown?.decision) shownSince = performance.now();
   shown = subject;
   root.hidden = !shown;
   if (!shown) return;
@@ -91,9 +94,15 @@ function runButtons({ skill, run }) {
   ];
 }
 
-/** The daemon shares a rating among a task's recent actions, so these outlast a decision. */
+/**
+ * These outlast a decision, as such a task may decide several times a second. While it does, a
+ * rating names none, and the daemon shares it among those of a reaction time ago.
+ */
 function ratingButtons({ task }) {
-  const rate = (value) => act("feedback.give", { task, value }, `Noted, for ${task}.`);
+  const rate = (value) => {
+    const decision = performance.now() - shownSince > SETTLED ? shown.decision : null;
+    return act("feedback.give", { task, value, decision }, `Noted, for ${task}.`);
+  };
   return [
     button("Good", () => rate(1)),
     button("Bad", () => rate(-1)),
