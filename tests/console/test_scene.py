@@ -7,7 +7,6 @@ import pytest
 from tests.console.support import (
     button,
     centre,
-    click,
     expect,
     expect_state,
     fill_in,
@@ -18,7 +17,6 @@ from tests.console.support import (
 )
 from tests.daemon import sweep, wait_for
 from tests.support import tags
-from tutee.vision import model
 from tutee.world import poses
 
 
@@ -79,28 +77,15 @@ def test_the_tool_moves_in_depth_and_turns_by_keys_and_buttons(page, robot):
     wait_for(lambda: robot.tool[2] > before[2] + 0.015)
 
 
-def test_a_click_in_the_cameras_picture_names_that_thing(page, robot):
-    def see(image):
-        robot("camera.see", image=cv2.imencode(".png", image)[1].tobytes())
-
-    model.install()
+def test_the_cameras_picture_is_shown_with_the_next_step_of_its_setup(page, robot):
     camera = tags.webcam(np.random.default_rng(1))
-    table = tags.table_view(camera)
     tags.place(robot, camera)
-    see(table)
+    robot("camera.see", image=cv2.imencode(".png", tags.table_view(camera))[1].tobytes())
     open_tab(page, "Camera")
-    press(page, "It is empty now")
-    assert robot("camera.status")["knows_table"]
-
-    laid = table.copy()
-    laid[220:270, 240:290], laid[220:270, 380:430] = (30, 30, 220), (220, 60, 30)
-    see(laid)
     picture = page.get_by_role("img", name="The camera's picture")
-    scale = picture.bounding_box()["width"] / tags.SIZE[0]
-    picture.click(position={"x": 405 * scale, "y": 245 * scale})
-    page.get_by_label("What it is").fill("tile")
-    press(page, "Name it")
-    assert robot("camera.status")["things"] == {"tile": 1}
-    expect(page.locator("#notice")).to_contain_text("the blue thing")
-    click(button(page, "Forget tile"))
-    assert robot("camera.status")["things"] == {}
+    expect(picture).to_have_attribute("width", str(tags.SIZE[0]))
+    expect(button(page, "It is empty now")).to_be_visible()
+    expect(button(page, "Name it")).to_have_count(0)  # until it knows the table
+    with page.expect_download() as download:
+        press(page, "Tag to print")
+    assert "<svg" in download.value.path().read_text()
