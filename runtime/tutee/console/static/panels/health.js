@@ -35,7 +35,8 @@ function mount(view) {
 
 /** A control process that died has been replaced within seconds, and this is what tells of it. */
 const lastFault = (fault) =>
-  fault && note(`The last fault, at ${new Date(1000 * fault.at).toLocaleString()}: ${fault.reason}`);
+  fault &&
+  note(`The last fault, at ${new Date(1000 * fault.at).toLocaleString()}: ${fault.reason}`);
 
 /** Without the service, nothing is known of the others. */
 const unknown = (problem) => ({
