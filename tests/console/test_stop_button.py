@@ -73,3 +73,4 @@ def test_stop_stays_in_view_when_the_page_is_pinched(phone, robot):
     phone.locator("#stop").evaluate("() => new Promise(requestAnimationFrame)")
     assert phone.evaluate("visualViewport.scale") == 2
     assert_a_press_stops(phone, robot, phone.touchscreen.tap, [each / 2 for each in at])
+    browser.send("Emulation.setPageScaleFactor", {"pageScaleFactor": 1})  # the page is shared
