@@ -46,7 +46,7 @@ class Baselines:
             pose = np.array(demo["objects"][name])
             at = tool[poses.distance(tool, pose)[0].argmin()]
             objects[name] = self._turned(name, pose, poses.compose(at, poses.invert(tool[0])))
-        gripper = demo["gripper"] or np.ones(len(tool))
+        gripper = np.nan_to_num(np.array(demo["gripper"] or np.ones(len(tool)), float), nan=1)
         return Trajectory(demo["time"], tool, POSE_NAMES, gripper=gripper, objects=objects)
 
     def _turned(self, name, pose, near):
