@@ -1,6 +1,6 @@
 """Trains the finder's pixel network: `python -m tests.support.camera_training FOLDER`.
 
-It takes a quarter of an hour on one core, and keeps 3 GB of examples in the folder. It sees renders
+It takes ten minutes on one core, and keeps 2 GB of examples in the folder. It sees renders
 of made-up things and of the design kinds. No photograph and no held-out kind plays a part.
 """
 
@@ -20,7 +20,7 @@ from tutee.vision import model, pixel_network
 from tutee.vision.pixel_network import CHANGE, HEIGHT_UNIT, HEIGHTS, OFFSETS, STRIDE
 from tutee.vision.table import EmptyTable
 
-CELLS, FRAMES, STEPS, BATCH = 170, 4, 6000, 10
+CELLS, FRAMES, STEPS, BATCH = 125, 4, 4000, 10
 SIZE, CROP = (384, 288), 7  # pixels of an example, and patches along the side of a crop of it
 LEVELS = 40  # to one unit of a channel, which is kept in a byte
 FIXED = 100  # added to the number of a thing that is in the picture of the empty table too
