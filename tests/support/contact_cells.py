@@ -207,7 +207,7 @@ class Cell:
         impulse = 0
         for _ in range(self._substeps):
             self._goal += stride
-            if self.task.centres:
+            if self.task.centres and self._has_handle:
                 self._centre()
             mujoco.mj_step(model, data)
             impulse = impulse + self._force
