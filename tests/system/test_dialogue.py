@@ -207,6 +207,22 @@ def test_loose_orders_for_places_and_objects_are_learned_from_a_yes(robot, say):
     assert say("make your way over to the workbench slowly")["intent"]["speed"] == 0.5
 
 
+def test_a_loose_order_for_a_plan_is_offered_and_then_known(robot, say):
+    say("to make tea, first close the gripper, then open the gripper")
+    assert say("could you brew me some tea")["reply"] == "Do you mean make tea?"
+    assert robot.finish(say("yes"))["what"] == "make tea"
+    assert do(robot, "could you brew me some tea")["what"] == "make tea"
+
+
+def test_a_name_near_an_everyday_word_gets_a_warning_however_it_is_given(robot, say):
+    assert 'sounds like "go"' in robot("demo.add", skill="goat", **sweep(0.3))["notes"][-1]
+    assert not robot("demo.add", skill="goat", **sweep(0.3))["notes"]  # it is no longer new
+    assert 'sounds like "yes"' in robot.cli("rename", "goat", "yet").stdout
+    assert not robot("skill.rename", skill="yet", to="polishing")["notes"]
+    assert 'sounds like "down"' in robot("place.remember", place="town")["notes"][0]
+    assert 'sounds like "left"' in say("to lift, first do polishing, then go to town")["reply"]
+
+
 def test_one_wrong_word_in_a_program_is_asked_about_alone(robot, say):
     robot("demo.add", skill="wave", **sweep(0.3))
     asked = say("close the gripper, then wive twice, then open the gripper")

@@ -61,7 +61,8 @@ def begin(
 ) -> None:
     """Begin to show a job: command its steps, guide the arm, or only arrange the things."""
     begun = call(connect, "plan.begin", plan=name, replace=replace)
-    show(begun, as_json, f"Show {name}, and then run `tutee plan finish`.")
+    lines = [f"Show {name}, and then run `tutee plan finish`.", *begun["notes"]]
+    show(begun, as_json, "\n".join(lines))
 
 
 @plan.command()

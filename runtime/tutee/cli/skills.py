@@ -159,7 +159,8 @@ def split(name: str, as_json: Json = False, connect: Connect = None) -> None:
 @app.command()
 def rename(name: str, to: str, as_json: Json = False, connect: Connect = None) -> None:
     """Give a skill another name."""
-    show(call(connect, "skill.rename", skill=name, to=to), as_json, f"{name} is now {to}.")
+    named = call(connect, "skill.rename", skill=name, to=to)
+    show(named, as_json, "\n".join([f"{name} is now {to}.", *named["notes"]]))
 
 
 @app.command()

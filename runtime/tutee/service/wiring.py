@@ -43,10 +43,15 @@ async def build(
     log = TeachingLog(storage, core.teachers, core.events, core.background, rotates=not in_trial)
     plan_library = PlanLibrary(storage)  # early, since skills share its names and its areas
 
-    arm = arm_layer.build(core, control, unstored_obstacles)
+    arm = arm_layer.build(core, control, unstored_obstacles, language.name_warnings)
     camera = camera_layer.build(core, arm)
     skills = await skills_layer.build(
-        core, arm, language.stop_words, {"macro": plan_library.steps}, plan_library.taught_areas
+        core,
+        arm,
+        language.stop_words,
+        language.name_warnings,
+        {"macro": plan_library.steps},
+        plan_library.taught_areas,
     )
     plans = plans_layer.build(core, arm, skills, plan_library, language)
     tasks = tasks_layer.build(core, arm, skills, plans)

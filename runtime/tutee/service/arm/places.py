@@ -11,7 +11,7 @@ from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
 from tutee.service.arm.control import Control
 from tutee.service.arm.surroundings import Surroundings
-from tutee.service.core.names import look_up, spelled
+from tutee.service.core.names import Named, Warnings, look_up, spelled
 from tutee.service.core.storage import Storage
 
 
@@ -23,10 +23,15 @@ class Place(Struct, omit_defaults=True):
 
 class NamedPlaces:
     def __init__(
-        self, control: Control, planner: Planner, surroundings: Surroundings, storage: Storage
+        self,
+        control: Control,
+        planner: Planner,
+        surroundings: Surroundings,
+        storage: Storage,
+        warnings: Warnings,
     ) -> None:
         self.entries = storage.entries("place", Place)
-        self._control, self._storage = control, storage
+        self._control, self._storage, self._warnings = control, storage, warnings
         self._planner, self._surroundings = planner, surroundings
 
     def excuses(self, place: Place) -> Contacts:
@@ -39,16 +44,17 @@ class NamedPlaces:
         return excuses(likely_touches(self._planner, path, None, scene))
 
     @method("place.remember")
-    async def remember(self, place: Name) -> None:
+    async def remember(self, place: Name) -> Named:
         """Remembers where the arm is."""
         control, name = self._control, spelled(place, self.entries)
-        now = control.latest
+        now, notes = control.latest, [] if name in self.entries else self._warnings(name)
         given = Circumstances(self._surroundings.scene, now.opening)
         touched = touches(self._planner, now.measured[None], None, given)
         here = Place(now.measured.tolist(), control.robot.identity, touched)
         await self._storage.commit(
             f"remembering the place {name}", self.entries.edit(name, here), kind="teach"
         )
+        return Named(notes)
 
     async def rename(self, place: str, to: str) -> None:
         name, entries = look_up(place, self.entries, "place"), self.entries

@@ -16,6 +16,7 @@ from tutee.service.arm.simulator_scene import SimulatorScene
 from tutee.service.arm.streaming import Streaming
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.arm.touch import GuardedMoves
+from tutee.service.core.names import Warnings
 from tutee.service.core.wiring import Core
 from tutee.world.scene import Obstacle
 
@@ -33,7 +34,9 @@ class Arm:
     guarded_moves: GuardedMoves
 
 
-def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle]) -> Arm:
+def build(
+    core: Core, control: Control, unstored_obstacles: dict[str, Obstacle], name_warnings: Warnings
+) -> Arm:
     events, planner = core.events, Planner(control.robot, control.body)
     workspace = core.settings.workspace.for_robot(control.robot.simulated)
     surroundings = Surroundings(workspace, unstored_obstacles, core.storage, events)
@@ -43,7 +46,7 @@ def build(core: Core, control: Control, unstored_obstacles: dict[str, Obstacle])
     executor = Executor(control, gripper, planner, surroundings, core.questions, events)
     follow_grasps(control, gripper, planner.collisions, surroundings, events)
     commands = ArmCommands(control, gripper, executor)
-    places = NamedPlaces(control, planner, surroundings, core.storage)
+    places = NamedPlaces(control, planner, surroundings, core.storage, name_warnings)
     moves = Moves(executor, planner, places, events)
     guarded_moves = GuardedMoves(control, executor, planner)
     streaming = Streaming(control, executor, planner, surroundings, events)

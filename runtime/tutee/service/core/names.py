@@ -2,14 +2,22 @@
 
 import difflib
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tutee.errors import InputError, TuteeError
 from tutee.text import is_plain
 
 MOST_NAMED = 5  # in a refusal, which may be spoken
 LONGEST = 100  # characters, as in protocol.types.Name
+
+Warnings = Callable[[str], list[str]]  # about a new name
+
+
+class Named(Struct):
+    notes: list[str]  # warnings about a new name, such as that it sounds like an everyday word
 
 
 @dataclass
@@ -18,6 +26,7 @@ class Namespace:
 
     kinds: dict[str, Collection[str]]
     stop_words: Collection[str]
+    warnings: Warnings
 
     def __contains__(self, name: str) -> bool:
         return any(name in known for known in self.kinds.values())
@@ -30,6 +39,9 @@ class Namespace:
 
     def is_free(self, name: str) -> bool:
         return self.find(name) not in self
+
+    def notes_if_new(self, name: str) -> list[str]:
+        return self.warnings(name) if self.is_free(name) else []
 
     def claim(self, name: str, kind: str | None = None) -> str:
         """The spelling under which to store it. Only one of this `kind` may have it already."""

@@ -1,4 +1,4 @@
-"""The name that was just taught: whether it is easily mistaken, and spelling it anew."""
+"""The name that was just taught, and spelling it anew."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,11 +29,8 @@ class NewNames:
     phrasings: Phrasings
     _last: _NewName | None = None
 
-    def note_new(self, name: str, origin: Origin, is_place: bool = False) -> list[str]:
-        """Returns any warning about it."""
+    def note_new(self, name: str, origin: Origin, is_place: bool = False) -> None:
         self._last = _NewName(name, is_place, origin.token.sender == MICROPHONE)
-        word = self.names.language.everyday_word_like(name)
-        return [self.reply("close_name", word=word).reply] if word else []
 
     async def respell(self, name: str) -> Response:
         if (last := self._last) is None:

@@ -14,7 +14,7 @@ from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.arm.run import Started
-from tutee.service.core.names import look_up
+from tutee.service.core.names import Named, look_up
 from tutee.service.core.storage import Storage
 from tutee.service.plans.expansion import Expansion
 from tutee.service.plans.library import UNTRAINED, PlanLibrary, PlanTraining
@@ -55,11 +55,12 @@ class PlanCommands:
         return self.names.claim(plan, "macro")
 
     @method("macro.define")
-    async def define(self, macro: Name, steps: Steps) -> None:
+    async def define(self, macro: Name, steps: Steps) -> Named:
         """Stores steps as a plan. A `run` step names a skill or another plan."""
         async with self._storage.lock:
-            name = self.claim_name(macro)
+            name, notes = self.claim_name(macro), self.names.notes_if_new(macro)
             await self.store(f"defining {name}", name, as_steps(steps), UNTRAINED, kind="teach")
+        return Named(notes)
 
     async def store(
         self,

@@ -14,6 +14,7 @@ from tutee.service.arm.executor import Executor
 from tutee.service.core.autosave import Autosave
 from tutee.service.core.background import Background
 from tutee.service.core.events import Events
+from tutee.service.core.names import Named
 from tutee.service.core.storage import Storage
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.plans.editor import PlanSummary
@@ -68,7 +69,7 @@ class PlanDemonstrations:
         return self._open[KEY].plan if KEY in self._open else None
 
     @method("plan.begin")
-    async def begin(self, plan: Name, replace: bool = False) -> None:
+    async def begin(self, plan: Name, replace: bool = False) -> Named:
         """Begins a demonstration of a plan. Command its steps, guide the arm through them, or
         only arrange the things by hand, to show its goal. `replace` drops what was shown before."""
         async with self._autosave.lock:
@@ -80,6 +81,7 @@ class PlanDemonstrations:
             opened = OpenDemonstration(name, self._observer.observe(), replace)
             await self._storage.commit("", self._open.edit(KEY, opened, undoable=False))
             self._transcript, self._saved = self._actions.start(), 0
+        return Named(self._commands.names.notes_if_new(name))
 
     @method("plan.finish")
     async def finish(self) -> PlanSummary:

@@ -19,7 +19,7 @@ from tutee.motion import Skill
 from tutee.planning import Planner
 from tutee.service.arm.run import RunSummary
 from tutee.service.core.events import Broadcast, Events
-from tutee.service.core.names import Namespace, look_up
+from tutee.service.core.names import Namespace, Warnings, look_up
 from tutee.service.core.storage import Storage
 from tutee.service.skills.fitting import HIDDEN_FORCE, Demo, DemoUse, Fit, FitSettings, Span, learn
 from tutee.service.skills.imported_model import as_exported
@@ -119,9 +119,10 @@ class SkillLibrary:
         events: Events,
         stop_words: Collection[str],
         other_names: Mapping[str, Collection[str]],
+        warnings: Warnings = lambda _: [],
     ) -> None:
         self.entries = storage.entries("skill", SkillEntry)
-        self.names = Namespace({"skill": self.entries, **other_names}, stop_words)
+        self.names = Namespace({"skill": self.entries, **other_names}, stop_words, warnings)
         self._storage, self._store = storage, storage.store
         self._planner, self._events = planner, events
         self._cache: OrderedDict[int, tuple[Fit, Skill]] = OrderedDict()
@@ -220,7 +221,7 @@ class SkillLibrary:
         `exported` is what a skill file says of them.
         """
         async with self._storage.lock:
-            name = self.names.claim(name, "skill")
+            name, warnings = self.names.claim(name, "skill"), self.names.notes_if_new(name)
             if revises and self.find(name)[1].versions[-1] != revises[0]:
                 raise TuteeError("changed", f"{name} has changed meanwhile. Try again.")
             old = self.entries.get(name, SkillEntry())
@@ -240,7 +241,7 @@ class SkillLibrary:
             version = pending.add_version(name, old, fit, skill, lock)
             kind: ChangeKind = "edit" if revises else "teach"
             await self._commit(pending, fit.change, *also, kind=kind, teacher=demos[-1].teacher)
-        return self._announce(version, len(demos), bool(revises))
+        return self._announce(version, len(demos), bool(revises), warnings)
 
     async def add_several(self, what: str, demos: Mapping[str, Sequence[Demo]]) -> None:
         """Teaches several skills as one change."""
@@ -316,7 +317,9 @@ class SkillLibrary:
     def _note_run(self, run: RunSummary) -> None:
         self._last = run.skill or self._last
 
-    def _announce(self, version: SkillVersion, count: int, revised: bool) -> SkillTaught:
+    def _announce(
+        self, version: SkillVersion, count: int, revised: bool, warnings: Sequence[str] = ()
+    ) -> SkillTaught:
         """The version's last `count` demonstrations are the new ones."""
         name, number, fit, skill = version
         new = [use.demo for use in fit.settings.uses[-count:]]
@@ -324,6 +327,7 @@ class SkillLibrary:
             f"Demonstration {each.index + 1} was set aside: {each.reason}"
             for each in skill.report.set_aside
         ]
+        notes += warnings
         taught = SkillTaught(name, new[-1], new, number, skill.model, skill.frames, notes, revised)
         self._events.publish(taught)
         return taught

@@ -6,6 +6,7 @@ from functools import partial
 
 from tutee.plans.situation import Point
 from tutee.service.arm.wiring import Arm
+from tutee.service.core.names import Warnings
 from tutee.service.core.wiring import Core
 from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.affordances import AffordanceMemory
@@ -56,6 +57,7 @@ async def build(
     core: Core,
     arm: Arm,
     stop_words: Collection[str],
+    name_warnings: Warnings,
     other_names: Mapping[str, Collection[str]],
     taught_areas: Callable[[], Iterable[Point]],
 ) -> Skills:
@@ -66,7 +68,7 @@ async def build(
     control, planner, executor = arm.control, arm.planner, arm.executor
     surroundings = arm.surroundings
 
-    library = SkillLibrary(storage, planner, events, stop_words, other_names)
+    library = SkillLibrary(storage, planner, events, stop_words, other_names, name_warnings)
     commands = SkillCommands(library, storage)
     demos = DemoCommands(control, planner.kinematics, library, storage, teachers)
     recorder = Recorder(

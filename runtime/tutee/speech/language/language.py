@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from string import Template
 
@@ -243,18 +243,19 @@ class Language:
             raise self._refusal("name_taken", name=said)
         return None
 
-    def everyday_word_like(self, name: str) -> str | None:
-        """A common word that is one sound from a name of one word, and could be taken for it."""
+    def name_warnings(self, name: str) -> list[str]:
+        """That a name of one word is one sound from a common word, and could be taken for it."""
         words = self.words(name)
         if len(words) != 1:
-            return None
+            return []
         own, *sounds = self.pronunciation.of_each([words, *((word,) for word in COMMON)])
+        # The rules do not show that a last vowel is long, as in "go" beside "goat".
         alike = (
             word
             for word, sound in zip(COMMON, sounds, strict=True)
-            if word != words[0] and one_apart(own.lower(), sound.lower())
+            if word != words[0] and (one_apart(own, sound) or own[:-1].lower() == sound == word)
         )
-        return next(alike, None)
+        return [self.reply("close_name", name=name, word=word) for word in islice(alike, 1)]
 
     def _check_words(self, words: Words, most: int, phrasing: bool) -> None:
         if not 0 < len(words) <= most or max(map(len, words)) > _MAX_CHARACTERS_A_WORD:

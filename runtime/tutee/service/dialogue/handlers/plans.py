@@ -1,7 +1,7 @@
 """Sentences about plans: saying, showing, reading back, editing and correcting them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,8 +64,8 @@ class PlanHandler:
         match intent:
             case intents.DefinePlan(name, steps):
                 name = await self.names.check(name) or name
-                await self.plan_commands.define(name, [*steps])
-                return self._read_back(editor.read(name))
+                defined = await self.plan_commands.define(name, [*steps])
+                return self._read_back(editor.read(name), defined.notes)
             case intents.Describe(name) if name is None or name in self.plan_commands.entries:
                 return self._read_back(await self.learner.ask(name))
             case intents.Otherwise(steps):
@@ -80,8 +80,9 @@ class PlanHandler:
             case intents.DemonstratePlan() if demonstrations.showing:
                 raise self.reply.refusal("already_showing", name=demonstrations.showing)
             case intents.DemonstratePlan(name):
-                await demonstrations.begin(await self.names.check(name) or name)
-                return self.reply("watching_job", name=demonstrations.showing)
+                begun = await demonstrations.begin(await self.names.check(name) or name)
+                watching = self.reply("watching_job", name=demonstrations.showing)
+                return Response(" ".join([watching.reply, *begun.notes]))
             case intents.AskStatus() if is_showing:
                 return self.reply("watching_job", name=demonstrations.showing)
             case intents.Finish() if is_showing:
@@ -111,13 +112,14 @@ class PlanHandler:
         await questions.answer_and_act(question.question, value, origin.token.sender)
         return self.reply("okay")
 
-    def _read_back(self, summary: PlanSummary) -> Response:
+    def _read_back(self, summary: PlanSummary, notes: Sequence[str] = ()) -> Response:
         """The plan, read back, and what the robot would like to be told about it."""
+        words = " ".join([summary.words, *notes])
         if summary.question is None:
-            return Response(summary.words)
+            return Response(words)
         if summary.question_id is None:
             self._asked = _BranchQuestion(summary.plan, time.monotonic())
-        reply = f"{summary.words} {summary.question}"
+        reply = f"{words} {summary.question}"
         return Response(reply, question=summary.question_id, expects_answer=True)
 
     def on_stop(self, _: Stopped) -> None:

@@ -89,8 +89,9 @@ class TeachingHandler:
                 return await self._undo(None)
             case intents.RememberPlace(name):
                 known = await self.names.check(name, place=True)
-                await self.places.remember(known or name)
-                notes = [] if known else self.naming.note_new(name, origin, is_place=True)
+                notes = (await self.places.remember(known or name)).notes
+                if not known:
+                    self.naming.note_new(name, origin, is_place=True)
                 return Response(
                     " ".join([self.reply("place_known", name=known or name).reply, *notes])
                 )
@@ -146,7 +147,8 @@ class TeachingHandler:
             raise self.reply.refusal("name_taken", name=name)
         if known is None:
             saved = await self._save(name)
-            return Response(" ".join([saved.reply, *self.naming.note_new(name, origin)]))
+            self.naming.note_new(name, origin)
+            return saved
         if known == self._repeating:
             return await self._save(known)
         progress = self.recorder.progress
