@@ -143,10 +143,8 @@ def test_a_misheard_name_is_asked_about_until_its_other_form_is_known(listener):
         assert not heard.moves
     assert not any(each.sounds_like for each in hear(listener, "Robot, don't pour."))
     listener.set_vocabulary(Vocabulary(skills=["floor"], phrasings={"pour": "floor"}))
-    # This voice's "pour" is so like "bore" that it is still asked about now and then.
-    heard = [hear(listener, shift / 400, "Robot, do pour.", 0.5)[0] for shift in range(4)]
-    assert {each.intent or each.sounds_like for each in heard} == {intents.RunSkill("floor")}
-    assert sum(each.moves for each in heard) >= 2
+    for shift in range(4):
+        assert meanings(listener, shift / 400, "Robot, do pour.") == [intents.RunSkill("floor")]
 
 
 def test_a_known_name_keeps_its_spelling(listener):

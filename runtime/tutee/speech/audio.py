@@ -15,6 +15,7 @@ NOISY = 25.0  # dB; a room this close to the peak of a voice can mask its "s" an
 
 _OVERSUBTRACTION = 2.0
 _SPECTRAL_FLOOR = 0.04  # of the power; a recogniser does worse with holes than with some noise
+_DITHER = np.random.default_rng(0).standard_normal(RATE)
 
 Samples = NDArray[np.int16]
 
@@ -27,6 +28,15 @@ def level(samples: Samples) -> float:
 def amplified(samples: NDArray[np.number], decibels: float) -> Samples:
     scaled: NDArray[np.floating] = np.rint(samples * 10 ** (decibels / 20))
     return scaled.clip(-32768, 32767).astype(np.int16)
+
+
+def dithered(samples: Samples, decibels: float, position: int) -> Samples:
+    """Amplified, and with faint noise that depends only on the `position` in the stream.
+
+    A recogniser takes the logarithm of the power, so it needs some even in digital silence.
+    """
+    noise = _DITHER.take(np.arange(position, position + len(samples)), mode="wrap")
+    return amplified(samples * 10 ** (decibels / 20) + noise, 0)
 
 
 def denoised(frames: Samples) -> Samples:
@@ -103,6 +113,13 @@ class AudioBuffer:
 
     def peak(self, start: float, end: float) -> float:
         return float(self.levels(start, end).max(initial=SILENCE))
+
+    def sustained(self, start: float, end: float, seconds: float) -> float:
+        """The highest mean level over that many seconds, or over all if that is less."""
+        powers = 10 ** (self.levels(start, end) / 10)
+        if not (size := min(round(seconds / FRAME_SECONDS), len(powers))):
+            return SILENCE
+        return 10 * math.log10(np.convolve(powers, np.ones(size) / size, "valid").max())
 
     def last_above(self, threshold: float, start: float, end: float) -> float:
         """When the level last fell to `threshold`, or `start` if it never rose above that."""

@@ -1,5 +1,6 @@
 """Picks the sentence among a decoder's hypotheses, and judges whether to doubt it."""
 
+import functools
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from tutee.speech.decoys import DECOYS, EVERYDAY, OTHER_NAMES, QUESTIONS
 from tutee.speech.language import UNKNOWN, Intent, Language, Vocabulary, intents
 from tutee.speech.parameters import CONFIDENCE, ENDPOINT
 from tutee.speech.recogniser import Hypothesis, Word, text_of
+
+_CACHED_READINGS = 512
 
 
 class Candidate(NamedTuple):
@@ -48,8 +51,18 @@ class SpeakerLevels(NamedTuple):
         return self.above_room < NOISY
 
     def says(self, word: Word, buffer: AudioBuffer) -> bool:
-        is_late_enough = word.end > self.start + ENDPOINT.word_edge
-        return is_late_enough and buffer.peak(word.start, word.end) > self.quiet
+        if word.end <= self.start + ENDPOINT.word_edge:
+            return False
+        if not self.in_noise or self.quiet == SILENCE:
+            return buffer.peak(word.start, word.end) > self.quiet
+        # Its edges may hold a neighbour's sound, and other voices have brief peaks.
+        edge = min(CONFIDENCE.word_guard[0], (word.end - word.start - FRAME_SECONDS) / 2)
+        level = buffer.sustained(word.start + edge, word.end - edge, ENDPOINT.syllable)
+        if not self.among_voices:
+            return level > self.quiet
+        peak = max(self.peak, buffer.peak(self.start, word.start))
+        voices = self.peak - max(self.above_room, ENDPOINT.voices_range)
+        return level > max(peak - ENDPOINT.voices_range, voices + ENDPOINT.above_voices)
 
 
 def trim_faint_words(words: list[Word], buffer: AudioBuffer, voice: SpeakerLevels) -> list[Word]:
@@ -66,6 +79,8 @@ class CandidateJudge:
 
     def set_vocabulary(self, vocabulary: Vocabulary, phrases: list[str]) -> None:
         self.vocabulary = vocabulary
+        # The same hypotheses come again at each pause.
+        self._reading = functools.lru_cache(_CACHED_READINGS)(self._read)
         self._out_of_grammar = set(DECOYS + EVERYDAY).difference(*map(str.split, phrases))
 
     def has_wake_word(self, words: list[Word]) -> bool:
@@ -83,16 +98,19 @@ class CandidateJudge:
         # Faint words at the end may be other people's, but not if they complete the sentence.
         hypotheses = self._trimmed(hypotheses, voice._replace(quiet=SILENCE))
         best = whole = self._likeliest(hypotheses, is_addressed)
-        if not (whole.intent or whole.free) or (whole.doubtful and voice.in_noise):
+        is_sure = whole.intent and not whole.doubtful
+        # A room as loud as the speaker may hold the start of their own sentence.
+        hears_others = voice.in_noise and voice.above_room > CONFIDENCE.min_above_others
+        if hears_others and not (is_sure and self._is_loud(whole.words, voice)):
+            own = [self._without_others(each, voice) for each in hypotheses]
+            own.sort(key=lambda each: -each.score)
+            best = self._likeliest(own, is_addressed)
+            if not voice.among_voices and whole.intent and whole.intent.moves:
+                best = best if best.intent == whole.intent else whole
+        elif not (whole.intent or whole.free):
             best = self._likeliest(self._trimmed(hypotheses, voice), is_addressed)
-            if voice.in_noise and (best.doubtful or not (best.intent or best.free)):
-                own = self._likeliest(self._without_others(hypotheses, voice), is_addressed)
-                best = own if own.intent else best
-            is_others = voice.among_voices and best.intent and not best.doubtful
-            if whole.intent and best.intent != whole.intent and not is_others:
-                best = whole
-            end = (best.words[-1].end if best.words else voice.start) + ENDPOINT.unfinished_word
-            best = best._replace(has_faint_tail=any(word.end > end for word in whole.words))
+        end = (best.words[-1].end if best.words else voice.start) + ENDPOINT.unfinished_word
+        best = best._replace(has_faint_tail=any(word.end > end for word in whole.words))
         if not (best.intent and best.intent.moves):
             return best
         # The decoder can pass off words that fit nothing as silence.
@@ -122,16 +140,35 @@ class CandidateJudge:
             for words, score in hypotheses
         ]
 
-    def _without_others(
-        self, hypotheses: list[Hypothesis], voice: SpeakerLevels
-    ) -> list[Hypothesis]:
-        """Other people's words can fall in the speaker's pauses. A faint "don't" is kept."""
+    def _is_loud(self, words: list[Word], voice: SpeakerLevels) -> bool:
+        return all(voice.says(word, self._buffer) for word in words)
 
-        def is_kept(word: Word) -> bool:
-            return voice.says(word, self._buffer) or self._language.negates(word.text)
+    def _without_others(self, hypothesis: Hypothesis, voice: SpeakerLevels) -> Hypothesis:
+        """Less the words that are no louder than the room, unless they make it a sentence.
 
-        trimmed = self._trimmed(hypotheses, voice)
-        return [Hypothesis([*filter(is_kept, words)], score) for words, score in trimmed]
+        The recogniser cannot tell other people's words from the speaker's. A faint "don't" is kept.
+        """
+        whole, score = hypothesis
+        trimmed = trim_faint_words(whole, self._buffer, voice)
+        own = [
+            word
+            for word in trimmed
+            if voice.says(word, self._buffer) or self._language.negates(word.text)
+        ]
+        if self.without_wake_word(own) or not voice.among_voices:
+            for words in (whole, trimmed):
+                intent, free = self._reading(text_of(words))
+                if intent or (free and words is trimmed):
+                    faint = len(trimmed) - len(own)  # voices fade, so last words cost nothing
+                    return Hypothesis(words, score - CONFIDENCE.faint_word_cost * faint)
+        return Hypothesis(own, score)
+
+    def _read(self, text: str) -> tuple[Intent | None, tuple[int, int] | None]:
+        """Its intent, or else where it holds a new name."""
+        intent = self._language.parse(text, self.vocabulary)
+        if intent is None or isinstance(intent, intents.NAMING):
+            return None, self._language.free_text(text, self.vocabulary)
+        return intent, None
 
     def _likeliest(self, hypotheses: list[Hypothesis], is_addressed: bool) -> Candidate:
         """The likeliest hypothesis that is a sentence. The grammar knows only pairs of words."""
@@ -142,10 +179,7 @@ class CandidateJudge:
         for words, score in hypotheses:
             if score < min_score:
                 break
-            text = text_of(words)
-            intent, free = self._language.parse(text, self.vocabulary), None
-            if intent is None or isinstance(intent, intents.NAMING):
-                intent, free = None, self._language.free_text(text, self.vocabulary)
+            intent, free = self._reading(text_of(words))
             if (
                 isinstance(intent, intents.Stop)
                 and score < top.score
@@ -172,6 +206,11 @@ class CandidateJudge:
     def _may_be_no_order(self, best: Candidate, hypotheses: list[Hypothesis]) -> bool:
         """A "don't" or a "how" is short and easily drowned, and "Robert" is nearly "robot"."""
         warnings = {*self._language.sentences.negations, *OTHER_NAMES}
+        # "No boy" does not forbid "snow boy". It is a rival of that name.
+        said = [word.text for word in best.words]
+        names = self._language.names_in(said, self.vocabulary)
+        name = {said[at] for span in names[:1] for at in span if span[1:]}
+        hypotheses = [each for each in hypotheses if name <= {word.text for word in each.words}]
         return bool(
             _other_words(CONFIDENCE.warning_margin, best, hypotheses) & warnings
             or _other_words(CONFIDENCE.question_margin, best, hypotheses, until=-1) & QUESTIONS
@@ -205,7 +244,7 @@ class CandidateJudge:
     ) -> bool:
         """Voices fade, so a last "slowly" or "twice" is the word that noise most often hides."""
         said, end = text_of(best.words) + " ", best.words[-1].end + ENDPOINT.word_edge
-        faintest = voice.peak - CONFIDENCE.last_word_range if voice.among_voices else SILENCE - 1
+        faintest = voice.peak - ENDPOINT.voices_range if voice.among_voices else SILENCE - 1
         return any(
             self._language.parse(text_of(words), self.vocabulary) not in (None, best.intent)
             for words in _within(CONFIDENCE.last_word_margin, best, hypotheses)

@@ -110,9 +110,9 @@ class Listener:
         buffer = self._buffer
         buffer.append(frame)
         now = buffer.now
-        if self._is_onset():
+        if (is_onset := self._is_onset()) or self._has_swelled():
             self._last_onset = now
-            self._onsets.append(now)
+            self._onsets.append(now if is_onset else now - ONSET.swell)
         in_command = self._decoding is not None and self._sentences.is_addressed
         robot_talks = any(began + 1 < now < ended for began, ended, _ in self._own_speech)
         word = self._stops.hears(frame, in_command, robot_talks and not in_command)
@@ -132,6 +132,14 @@ class Listener:
         if now <= self._last_onset + ONSET.min_interval:
             since = buffer.peak(self._last_onset - ONSET.duration, now - ONSET.room[1])
             needed = max(needed, since + ONSET.louder)
+        return bool(buffer.levels(now - ONSET.duration, now).min() > needed)
+
+    def _has_swelled(self) -> bool:
+        """Among voices, a word that begins softly makes no step, but ends up the loudest."""
+        buffer, now = self._buffer, self.now
+        if now < self._last_onset + ONSET.min_interval + ONSET.swell:
+            return False
+        needed = max(buffer.peak_before(now, ONSET.swell_room) + ONSET.louder, ONSET.min_level)
         return bool(buffer.levels(now - ONSET.duration, now).min() > needed)
 
     def _decode_sentence(self, onset: float) -> Resumable[Heard | None]:

@@ -65,6 +65,8 @@ class OnsetParameters(NamedTuple):
     min_interval: float = 0.35
     louder: float = 5.0  # than the last onset's sound, for another to count sooner
     louder_interval: float = 0.12
+    swell: float = 0.2  # that a word may take to become `louder` than all of `swell_room`
+    swell_room: tuple[float, float] = 1.0, 0.35
     max_age: float = 4.0  # after which a sentence that had to wait its turn is dropped
     overlap: float = 0.2  # with the last sentence, which a new one may have
 
@@ -76,14 +78,15 @@ class WakeWordParameters(NamedTuple):
     look_back: float = 0.3  # before the onset
     duration: tuple[float, float] = 0.45, 0.4  # decoded after the onset: fixed, and for each word
     room: tuple[float, float] = 0.5, 0.06  # from and to how long before the onset it is measured
-    min_above_room: float = 11.0  # below this, it is in the flow of talk
-    margin: float = 3.0  # by which it may trail the best, if a known sentence follows it
+    min_above_room: float = 9.0  # below this, it is in the flow of talk
+    margin: float = 4.0  # by which it may trail the best, if a known sentence follows it
     cut_off: float = 0.08  # if it ends this close to the end of the sound, more is decoded
     talk_gap: float = 0.15  # a word that ends this close before it makes it part of other talk
     talk_overlap: float = 0.1  # unless that word ends this close to its end
     late_start: float = 0.08  # after the onset, from which it may be the end of another word
     pause: tuple[float, float] = 0.28, 0.04  # from and to how long before it there must be quiet
     pause_depth: float = 6.0
+    drowned: float = 10.0  # a doubtful one is dropped when a sound this much louder follows
     # An answer needs no wake word, and its first sound stands in for one.
     answer_duration: float = 0.3
     answer_start: float = 0.06  # before the onset, to test for a pause
@@ -112,14 +115,18 @@ class EndpointParameters(NamedTuple):
     fading: float = 0.25  # for which a word may go on, below the level of a loud room
     fading_in_noise: float = 0.12  # the same, as a rule
     word_edge: float = 0.08  # of sound at a word's edge, which may belong to it
+    syllable: float = 0.08  # for which a word's level must hold, in noise
     soft_word_gap: float = 0.03  # after the last word, where a search for softer ones starts
 
     # The speaker's levels.
     room: tuple[float, float] = 1.5, 0.1  # from and to how long before the sentence it is measured
     room_percentile: int = 96
-    steady_range: float = 10.0  # a room whose level varies more than this has voices in it
+    steady_range: float = 6.0  # a room whose level varies more than this has voices in it
     above_room: float = 3.0
     speech_range: float = 8.0  # within this of their peak, they are surely speaking
+    # Among voices, a word is the speaker's if it is this near their peak, and this far above them.
+    voices_range: float = 9.0
+    above_voices: float = 4.5
     silence_range: float = 25.0  # and further below it than this, they are surely not
     fade_range: float = 33.0
 
@@ -143,7 +150,8 @@ class ConfidenceParameters(NamedTuple):
     outside_margin: float = 1.0  # and any other real word that the grammar lacks
     last_word_margin: float = 4.0  # and more words that would change a motion
 
-    last_word_range: float = 9.0  # among voices, those fainter than this are not the speaker's
+    min_above_others: float = 5.0  # for the speaker's words to be told from theirs by level
+    faint_word_cost: float = 3.0  # in noise, for a word that is no louder than the room
     max_unexplained: float = 0.15  # of loud sound between the words
     word_guard: tuple[float, float] = 0.04, 0.06  # before and after a word, which is not counted
 
@@ -152,6 +160,9 @@ class RivalParameters(NamedTuple):
     """The second opinion on a word. Tuned on the real speakers who are not held out."""
 
     usual_words: int = 800  # the commonest, which are every word's rivals
+    similar_words: int = 200  # the nearest in sound
+    alternatives: int = 64
+    filler_per_option: int = 40
     max_gap: float = 0.1  # to a neighbouring word, for it to be decoded too
     padding: float = 0.14
     min_overlap: float = 0.5  # with the word, for another to be in its place
@@ -163,9 +174,16 @@ class RivalParameters(NamedTuple):
 
     # The lead that a word needs, in a phrase of one, two or more syllables and gaps.
     lead_in_quiet: tuple[float, ...] = -0.3, -1.0, -3.0
-    lead_in_noise: tuple[float, ...] = 1.5, -1.5, -4.5
-    # What it may lack of that, if the transcriber hears the same.
-    excused_shortfall: float = 3.5
+    lead_in_noise: tuple[float, ...] = 3.0, -0.5, -3.0
+    lead_over_chore: float = -1.0
+    # In noise, a long name needs less of a lead over these.
+    masked_hiss: float = 4.0  # a rival that lacks its "s", as "no boy" does for "snow boy"
+    unlisted: float = 3.0  # no word in particular
+    # The transcriber adds to a word's lead if it hears the same, and takes from it if not.
+    max_credit: float = 3.5
+    max_debit: float = 2.5  # in quiet; in noise it mishears too often
+    misfit_weight: float = 0.7
+    transcriber_padding: float = 0.25
     slurred_letters: int = 3
     brief_words: int = 3  # in a sentence with no name, all of which are checked in noise
     same_moment: float = 0.1  # within which two decodings place the same word

@@ -18,11 +18,13 @@ from tutee.speech.language.patterns import (
     Repeat,
     Word,
 )
+from tutee.speech.language.pronunciation import syllables
 from tutee.speech.language.vocabulary import Names
 
 # Tuned on synthetic voices saying the benchmark's list TUNING.
 # Phrases, beside the few thousand that hold every pair once.
 _USE_WEIGHT = {"skill": 150, "place": 450}  # for each plain way to use a name
+_MAX_SYLLABLE_WEIGHT = 2  # squared; a longer name is less often matched by chance
 _EXAMPLE_WEIGHT = 3
 _REWORDED_WEIGHT = 25
 _SAMPLES_PER_KIND = 50  # for each kind of sentence
@@ -75,7 +77,9 @@ def _uses(language: Language, taught: Vocabulary) -> list[str]:
             template = Template(f"{language.wake_word} {use}")
             said = [template.safe_substitute(name=name) for name in spoken]
             if any(language.parse(order, taught) for order in said[:3]):
-                orders += said * math.ceil(_USE_WEIGHT[sort] / max(len(said), 6))
+                repeats = math.ceil(_USE_WEIGHT[sort] / max(len(said), 6))
+                for name, order in zip(spoken, said, strict=True):
+                    orders += [order] * repeats * min(syllables(name), _MAX_SYLLABLE_WEIGHT) ** 2
     names_of_any_sort = {*taught.skills, *taught.macros, *taught.places}
     for phrase, meaning in taught.phrasings.items():
         if meaning not in names_of_any_sort:  # a whole sentence, for which the grammar has no slot

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tutee.errors import TuteeError
 from tutee.hub import Choice
-from tutee.speech.audio import FRAME_SECONDS, RATE, AudioBuffer, Samples, amplified
+from tutee.speech.audio import FRAME_SECONDS, RATE, AudioBuffer, Samples, dithered
 from tutee.speech.hub_models import TRANSCRIBER
 from tutee.speech.language import UNKNOWN
 from tutee.speech.model_folder import check_model
@@ -21,15 +21,17 @@ Resumable = Generator[None, None, _Result]  # pauses often, so that a stop is ne
 ALTERNATIVES = 24  # hypotheses that are listed, as a rule
 LATTICE_BEAM = 6.0  # log-likelihood by which a hypothesis may trail the best, and still be listed
 # The network's weights are copied for every chunk, which at 6 frames is half of all the work.
-_OPTIONS = f"\n--frames-per-chunk=24\n--lattice-beam={LATTICE_BEAM}\n"
+# Vosk's own dither is random, so the same sound would be heard differently each time.
+_OPTIONS = {
+    "conf/model.conf": f"\n--frames-per-chunk=24\n--lattice-beam={LATTICE_BEAM}\n",
+    "conf/mfcc.conf": "\n--dither=0\n",
+}
 _LEVEL = -26.0  # dB at a voice's peak. The model hears louder and fainter ones worse.
 _DENOISED_LEVEL = -19.0
 _MAX_GAIN = 30.0  # dB
-_COMMON_WORDS = 10_000
+_COMMON_WORDS = 25_000
 _CHUNK = RATE // 2  # samples decoded between pauses
-_SMALL_CHUNK = (
-    RATE * 8 // 50
-)  # the same with the whole dictionary, and the fewest worth decoding early
+_SMALL_CHUNK = RATE * 8 // 50  # the same with the whole dictionary, and the fewest worth decoding
 
 
 class Word(NamedTuple):
@@ -91,8 +93,8 @@ class Model:
             Path(overlay, "conf").mkdir()
             for part in [*folder.iterdir(), *folder.glob("conf/*")]:
                 link = overlay / part.relative_to(folder)
-                if part == folder / "conf/model.conf":
-                    link.write_bytes(part.read_bytes() + _OPTIONS.encode())
+                if options := _OPTIONS.get(part.relative_to(folder).as_posix()):
+                    link.write_bytes(part.read_bytes() + options.encode())
                 elif not link.exists():
                     link.symlink_to(part.resolve())
             try:
@@ -109,12 +111,13 @@ class Model:
 
     def grammar(self, phrases: Iterable[str]) -> str:
         """Vosk learns only which words follow which, and how often. It crashes on no phrases."""
-        split = [phrase.split() for phrase in phrases]
-        lacking = {word for word in set[str]().union(*split) if not self.knows(word)}
-        # Left to itself, Vosk would drop such a word and join its neighbours.
-        known = [
-            " ".join(UNKNOWN if word in lacking else word for word in words) for words in split
-        ]
+        known = list(phrases)
+        # Left to itself, Vosk would drop a word that it lacks, and join its neighbours.
+        if lacking := {word for word in set(" ".join({*known}).split()) if not self.knows(word)}:
+            known = [
+                " ".join(UNKNOWN if word in lacking else word for word in phrase.split())
+                for phrase in known
+            ]
         return json.dumps(known or [UNKNOWN], ensure_ascii=False)
 
     def recogniser(self, grammar: str | None) -> Any:
@@ -174,17 +177,14 @@ class Decoder:
             end = ending() if end is None else end
             waiting = buffer.sound(start + fed / RATE, buffer.now if end is None else end)
             if end is not None or len(waiting) >= _SMALL_CHUNK:
-                vosk.AcceptWaveform(amplified(waiting[:step], gain).tobytes())
+                vosk.AcceptWaveform(dithered(waiting[:step], gain, fed).tobytes())
                 fed += len(waiting[:step])
             if end is not None and len(waiting) <= step:
                 break
             yield
         hypotheses = [
             Hypothesis(
-                [
-                    Word(word["word"], origin + word["start"], origin + word["end"])
-                    for word in hypothesis.get("result", [])
-                ],
+                [_word(each, origin) for each in hypothesis.get("result", [])],
                 hypothesis["confidence"],
             )
             for hypothesis in json.loads(vosk.FinalResult()).get("alternatives", [])
@@ -193,6 +193,12 @@ class Decoder:
         if self._consumed < self._RENEW_AFTER:
             self._vosk = vosk
         return hypotheses or [Hypothesis([], 0.0)]
+
+
+def _word(result: dict[str, Any], origin: float) -> Word:
+    """Rounded, so that which frame a time falls in never depends on what was decoded before."""
+    start, end = (round(origin + result[edge], 2) for edge in ("start", "end"))
+    return Word(result["word"], start, end)
 
 
 class KeywordTrigger:
@@ -209,7 +215,7 @@ class KeywordTrigger:
 
     def fires(self, frame: Samples) -> bool:
         buffer = self._buffer
-        ended = self._vosk.AcceptWaveform(frame.tobytes())
+        ended = self._vosk.AcceptWaveform(dithered(frame, 0, round(buffer.now * RATE)).tobytes())
         heard = json.loads(self._vosk.PartialResult())["partial"].split()
         count = sum(word != UNKNOWN for word in heard)
         fired, self._seen = count > self._seen, count
@@ -219,5 +225,6 @@ class KeywordTrigger:
             self._seen = 0
             if buffer.now > self._created_at + self._RENEW_AFTER:
                 self._vosk, self._created_at = self._model.recogniser(self._grammar), buffer.now
-                self._vosk.AcceptWaveform(buffer.sound(buffer.now - 0.6, buffer.now).tobytes())
+                recent = buffer.sound(buffer.now - 0.6, buffer.now)
+                self._vosk.AcceptWaveform(dithered(recent, 0, 0).tobytes())
         return fired

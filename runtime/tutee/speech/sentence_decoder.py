@@ -122,6 +122,9 @@ class SentenceDecoder:
         longest = ENDPOINT.max_sentence if is_addressed else ENDPOINT.max_answer
         while buffer.now < start + longest:
             hypotheses = yield from self._decoder.decode_stream(buffer, origin, pause_time)
+            is_drowned = buffer.peak(first_end, decoded_to) > voice.peak + WAKE.drowned
+            if is_addressed and is_drowned and not sure_wake:
+                return None  # that was talk further off, and now someone speaks up
             hypotheses = _opening_with(sure_wake, hypotheses)
             due = decoded_to + max(poll, (decoded_to - start) / ENDPOINT.poll_divisor)
             best = choose(hypotheses)
@@ -136,6 +139,7 @@ class SentenceDecoder:
             ends = end + (self._end_silence(best) if is_addressed else ENDPOINT.after_command)
             is_unlikely = best.score < hypotheses[0].score and not voice.among_voices
             is_only_wake_word = not self._judge.without_wake_word(hypotheses[0].words)
+            is_only_wake_word |= buffer.peak(first_end + ENDPOINT.word_edge, decoded_to) <= quiet
             if best.has_faint_tail and not (voice.among_voices and best.intent):
                 ends = max(ends, end + ENDPOINT.after_fragment)
             elif is_addressed and (is_only_wake_word or (is_unlikely and voice.in_noise)):
@@ -168,13 +172,25 @@ class SentenceDecoder:
         else:
             return None
         if voice.in_noise and not best.free and (best.doubtful or not best.intent):
+            if not voice.among_voices:  # the decoder can take a voice in steady noise for silence
+                end = max(end, buffer.last_above(loud, start, decoded_to))
             # Less of other people's talk leaves room among the hypotheses for the speaker's.
             decoded_to = min(decoded_to, max(end, first_end) + ENDPOINT.fading)
-            again = yield from self._decoder.decode_denoised(buffer, origin, decoded_to)
-            plain = yield from self._decoder.decode(buffer, origin, decoded_to)
-            hypotheses = _opening_with(sure_wake, pooled(plain, again))
+            hypotheses = yield from self._decode_again(origin, decoded_to, sure_wake)
             best = choose(hypotheses)
         return _Decoding(hypotheses, best, end, min(decoded_to, end + ENDPOINT.fading))
+
+    def _decode_again(
+        self, start: float, end: float, sure_wake: list[Word]
+    ) -> Resumable[list[Hypothesis]]:
+        """Two decodings of a sentence in noise, whose errors differ, pooled."""
+        decoder, buffer = self._decoder, self._buffer
+        whole = _opening_with(sure_wake, (yield from decoder.decode_denoised(buffer, start, end)))
+        if not sure_wake:
+            return pooled((yield from decoder.decode(buffer, start, end)), whole)
+        # The model adapts to the first sound that it hears, so the rest fares better by itself.
+        rest = yield from decoder.decode_denoised(buffer, sure_wake[-1].end, end)
+        return pooled(whole, [Hypothesis(sure_wake + words, score) for words, score in rest])
 
     def _end_silence(self, best: Candidate) -> float:
         text = self._judge.without_wake_word(best.words)

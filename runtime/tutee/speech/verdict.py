@@ -8,7 +8,7 @@ from msgspec import structs
 from tutee.speech.audio import AudioBuffer
 from tutee.speech.candidates import Candidate, CandidateJudge, SpeakerLevels, trim_faint_words
 from tutee.speech.heard import Heard
-from tutee.speech.language import Language, intents
+from tutee.speech.language import UNKNOWN, Language, intents
 from tutee.speech.language.gaps import Gap, find_gap, gap_at
 from tutee.speech.name_spelling import NameReader
 from tutee.speech.parameters import RIVALS
@@ -57,9 +57,10 @@ class Verdict:
                 return sure
         transcript = yield from self.opinion.transcript(until)
         hears_wake_word, transcript = self._split(transcript)
-        if wake_doubts and not (hears_wake_word and self._excuses(wake_doubts)):
-            is_near = all(each.shortfall < RIVALS.excused_shortfall for each in wake_doubts)
-            if not (wake_is_best and (is_near or (self.voice.in_noise and is_clear))):
+        if wake_doubts:
+            is_near = all(each.shortfall < RIVALS.max_credit for each in wake_doubts)
+            is_likely = is_near or (self.voice.in_noise and is_clear)
+            if not (is_likely and (wake_is_best or hears_wake_word)):
                 return None
             if intent and intent.moves:
                 return self._offer(best, [], transcript)
@@ -69,7 +70,7 @@ class Verdict:
         if intent and (is_clear or can_agree):
             agrees = self.language.sound_alike(transcript, text)
             agrees |= self.language.parse(transcript, self.judge.vocabulary) == intent
-            if (agrees and self._excuses(doubts)) or (is_clear and not doubts):
+            if (agrees or is_clear) and not doubts:
                 return sure
         if intent and intent.moves:
             if is_clear and len(doubts) == 1 and isinstance(intent, intents.RunSteps):
@@ -84,8 +85,12 @@ class Verdict:
             return mended
         if self._sense(transcript) <= 0:
             _, other = self._split((yield from self.opinion.dictionary_text(until)))
+            # Noise hides a name from the dictionary sooner than from the grammar.
+            own = text.replace(UNKNOWN, "").split() if self.voice.in_noise else []
             if not self.language.negates(transcript):
                 transcript = max(transcript, other, key=self._sense)
+            if self._sense(" ".join(own)) > max(self._sense(transcript), 0):
+                transcript = " ".join(own)
         return self._as_text(transcript) if transcript else None
 
     def _sense(self, text: str) -> int:
@@ -96,11 +101,6 @@ class Verdict:
         return max(
             map(len, self.language.names_in(text.split(), vocabulary)), default=bool(text) - 1
         )
-
-    def _excuses(self, doubts: list[Doubt]) -> bool:
-        """Vosk's dictionary shares the first hearing's faults, so its agreement excuses none."""
-        allowed = RIVALS.excused_shortfall if self.model.transcriber else 0
-        return all(doubt.shortfall < allowed for doubt in doubts)
 
     def _split(self, transcript: str) -> tuple[bool, str]:
         """Whether it opens with the wake word, and what follows that or the words in its place."""
@@ -168,7 +168,7 @@ class Verdict:
             said, part = [word.text for word in words], range(len(before), len(words) - len(after))
             if part and said[: part.start] == before and said[part.stop :] == after:
                 doubts = yield from self.opinion.doubts(words)
-                is_clear = self._excuses([each for each in doubts if each.at not in part])
+                is_clear = all(each.at in part for each in doubts)
                 return self._with_gap(gap) if is_clear else None
         return None
 

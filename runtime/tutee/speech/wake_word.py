@@ -5,8 +5,8 @@ from typing import NamedTuple
 from tutee.speech.audio import NOISY, AudioBuffer
 from tutee.speech.decoys import DECOYS
 from tutee.speech.language import UNKNOWN, Language
-from tutee.speech.parameters import CONFIDENCE, WAKE
-from tutee.speech.recogniser import Decoder, Model, Resumable, Word, text_of
+from tutee.speech.parameters import CONFIDENCE, ONSET, WAKE
+from tutee.speech.recogniser import Decoder, Hypothesis, Model, Resumable, Word, text_of
 
 
 class WakeWord(NamedTuple):
@@ -36,11 +36,12 @@ class WakeWordSpotter:
         above_room = buffer.peak(onset, end) - buffer.background(onset, WAKE.room)
         if above_room < WAKE.min_above_room:
             return None  # in the flow of talk
-        matches = yield from self._matches(onset - WAKE.look_back, end)
+        in_noise = above_room < NOISY
+        matches = yield from self._matches(onset - WAKE.look_back, end, in_noise)
         if matches and matches[0].wake[-1].end > end - WAKE.cut_off:  # the onset was another's
             start, end = matches[0].wake[0].start - WAKE.look_back, end + WAKE.duration[1] * size
             yield from buffer.wait(end)
-            matches = yield from self._matches(start, end)
+            matches = yield from self._matches(start, end, in_noise)
         if not matches or matches[0].behind >= WAKE.margin:
             return None
         lead, wake, behind = matches[0]
@@ -54,13 +55,21 @@ class WakeWordSpotter:
             and start - WAKE.talk_gap < before[-1].end < end - WAKE.talk_overlap
         )
         # In a quiet room, a voice that the decoder skipped is part of another word: "hobbit".
-        ends_a_word = not lead and start > onset + WAKE.late_start and above_room >= NOISY
+        ends_a_word = not lead and start > onset + WAKE.late_start and not in_noise
         if (follows_talk or ends_a_word) and not follows_pause(buffer, start, end):
             return None
         return WakeWord(wake, behind == 0)
 
-    def _matches(self, start: float, end: float) -> Resumable[list[_Match]]:
+    def _matches(self, start: float, end: float, in_noise: bool) -> Resumable[list[_Match]]:
         hypotheses = yield from self._decoder.decode(self._buffer, start, end)
+        # Noise can hide a voice from the decoder, though it is the loudest sound in the room.
+        buffer = self._buffer
+        stands_out = buffer.peak(start, end) > buffer.peak(start - 1.0, start) + ONSET.louder
+        if in_noise and (stands_out or not hypotheses[0].words) and not self._found(hypotheses):
+            hypotheses = yield from self._decoder.decode_denoised(buffer, start, end)
+        return self._found(hypotheses)
+
+    def _found(self, hypotheses: list[Hypothesis]) -> list[_Match]:
         return [
             _Match(words[:at], words[at : at + self._size], hypotheses[0].score - score)
             for words, score in hypotheses

@@ -17,6 +17,7 @@ from tests.support.speech.voices import join, mix
 
 WAKE_WORD = "computer"
 LEAD = 1.5  # seconds before a sentence
+MARGIN = 0.08  # seconds kept at each end of a recording, where an "s" can be very faint
 NAMES = ("jarvis", "smart mirror", "snowboy", "view glass")
 WORD_FOLDERS = ("go", "yes", "no", "left", "right", "up", "down", "other")
 
@@ -29,6 +30,12 @@ NEAR_NAMES = [
     sticks treat tool vow""",
     """gold chess snow theft rice hop dawn word wait hive door harpy louse lean mine won't severn
     peeler mix tea shoe owl""",
+]
+# The same for NAMES.
+NEAR_LONG_NAMES = [
+    ("harvest", "smart meter", "snowball", "blue glass"),
+    ("service", "start mirror", "slow boy", "view class"),
+    ("jars", "smart mixer", "snow toy", "new grass"),
 ]
 NEAR_WAKE_WORDS = ("commuter", "compute", "recruiter", "competitor")
 
@@ -99,25 +106,21 @@ def in_babble(cases, held_out, decibels=10):
     ]
 
 
-def voiced(sound):
-    """From the first to the last 10 ms that are within 30 dB of the loudest."""
-    loudness = sound[: len(sound) // 160 * 160].reshape(-1, 160).std(axis=1)
-    loud = np.flatnonzero(loudness > loudness.max() / 32)
-    return sound[160 * loud[0] : 160 * (loud[-1] + 1)]
-
-
 def _addressed(said, held_out):
     wakes = [levelled(sound) for _, sound in clips(f"keywords/{WAKE_WORD}", held_out)]
     cases = []
     for at, (text, sound) in enumerate(said):
-        sentence = join(LEAD, wakes[at % len(wakes)], 0.1 + 0.05 * (at % 5), levelled(sound))
-        cases.append(Case(text, join(sentence, 1.5), len(sentence) / 16000))
+        sentence = join(LEAD, wakes[at % len(wakes)], 0.05 * (at % 5), levelled(sound))
+        cases.append(Case(text, join(sentence, 1.5), len(sentence) / 16000 - MARGIN))
     return cases
 
 
 def levelled(sound):
-    sound = voiced(sound)
-    return (sound * (1500 / sound.std())).clip(-32768, 32767).astype(np.int16)
+    """At one loudness, and cut to what is within 30 dB of the loudest, with a MARGIN."""
+    loudness = sound[: len(sound) // 160 * 160].reshape(-1, 160).std(axis=1)
+    start, end = 160 * (np.flatnonzero(loudness > loudness.max() / 32)[[0, -1]] + (0, 1))
+    margin, gain = round(MARGIN * 16000), 1500 / sound[start:end].std()
+    return (sound[max(start - margin, 0) : end + margin] * gain).clip(-32768, 32767).astype("i2")
 
 
 @functools.cache
