@@ -155,6 +155,9 @@ def test_things_are_shown_found_asked_about_kept_and_forgotten():
         for image, name, colour in ((block, "block", "red"), (both, "bowl", "blue")):
             see(image)
             assert f"the {colour} thing" in daemon("speech.say", text=f"this is a {name}")["reply"]
+        for letters, name in (("B O W E L", "bowel"), ("B O W L", "bowl")):
+            daemon("speech.say", text=f"it is spelt {letters}")
+            assert daemon("camera.status")["things"] == {"block": 1, name: 1}
         assert see(both)["bowl 1"]["hollow"]
         for name, (spot, _) in zip(("block 1", "bowl 1"), spots, strict=False):
             assert objects(daemon)[name]["pose"][:2] == pytest.approx(middle[:2] + spot, abs=0.01)

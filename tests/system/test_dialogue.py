@@ -246,6 +246,12 @@ def test_help_suits_the_moment_and_a_name_can_be_respelt(robot, say):
     assert 'sounds like "go"' in say("call this goat")["reply"]
     assert say("it is spelt G-L-O-A-T")["reply"] == "It is now gloat: G L O A T."
     assert "do gloat" in say("help")["reply"]
+    say("to grit, first gloat, then open the gripper")
+    assert say("it is spelt G R E E T")["reply"].startswith("It is now greet")
+    assert [step["kind"] for step in robot("macro.list")["greet"]] == ["run", "gripper"]
+    assert "grit" not in robot("macro.list")
+    assert say("to great, first gloat, then close the gripper")["refused"] == "bad_name"
+    assert "not just been taught" in say("it is spelt H I")["reply"]
     assert say("unclench your gripper")["reply"].endswith("the gripper.")
 
 

@@ -135,7 +135,8 @@ def prefer_plain_words(
     The dictionary runs words together, and "closely" cannot be called by saying "close lid".
     """
     words = {word.text for word in plain}
-    if not before or len(plain) < 2 or not words.issubset(DECOYS + EVERYDAY):
+    is_chore = words.issubset(DECOYS + EVERYDAY) and not words.isdisjoint(EVERYDAY)
+    if not (before and len(plain) > 1 and is_chore):
         return name
     left = before[-2:]
     phrases = [text_of([*left, *each]) for each in (name, plain)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.protocol.methods import method
@@ -51,9 +51,7 @@ class Lessons:
     async def learn(self, name: Name, pixel: tuple[Coordinate, Coordinate] | None = None) -> Shown:
         """Learns one view of a thing on the table: the one at `pixel`, as column and row, or else
         the only one that is new there."""
-        name = spelled(name, self._names)
-        if len(name) > LONGEST_NAME:
-            raise InputError(f"A thing's name may have {LONGEST_NAME} characters.", "bad_name")
+        name = self._checked(name)
         thing, views = await self._store(name, messages.Learn(name, pixel)), len(self._keys(name))
         assert thing
         assert thing.size
@@ -77,6 +75,23 @@ class Lessons:
         edits = (self._lessons.edit(key, None) for key in self._keys(name))
         summary = f"forgetting what a {name} looks like"
         await self._storage.commit(summary, *edits, kind="remove", subject=name)
+
+    async def rename(self, name: str, to: str) -> int:
+        """Its views join those of any thing that has the new name. Returns how many there are."""
+        async with self._storage.lock:
+            name, to = look_up(name, self._names, "thing"), self._checked(to)
+            edits = [
+                self._lessons.edit(key, structs.replace(self._lessons[key], name=to))
+                for key in self._keys(name)
+            ]
+            await self._storage.commit(f"renaming the {name} to {to}", *edits, subject=to)
+        return len(self._keys(to))
+
+    def _checked(self, name: str) -> str:
+        name = spelled(name, self._names)
+        if len(name) > LONGEST_NAME:
+            raise InputError(f"A thing's name may have {LONGEST_NAME} characters.", "bad_name")
+        return name
 
     @property
     def _names(self) -> set[str]:

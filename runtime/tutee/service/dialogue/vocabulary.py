@@ -76,8 +76,8 @@ class KnownNames:
 
     async def check_respelling(self, old: str, new: str, is_place: bool) -> None:
         """The same, for a name that may well sound like the one that it replaces."""
-        now, sort = self.vocabulary(), "places" if is_place else "skills"
-        others = {sort: [name for name in getattr(now, sort) if name != old]}
+        now, sorts = self.vocabulary(), ["places"] if is_place else ["skills", "macros"]
+        others = {sort: [name for name in getattr(now, sort) if name != old] for sort in sorts}
         rest = msgspec.structs.replace(now, **others)
         if await asyncio.to_thread(self.language.check_name, new, rest, place=is_place):
             raise InputError(self.language.reply("name_taken", name=new), "name_taken")

@@ -17,7 +17,7 @@ from tutee.service.dialogue.handlers.practice import PracticeHandler
 from tutee.service.dialogue.handlers.queries import QueryHandler
 from tutee.service.dialogue.handlers.tasks import TaskHandler
 from tutee.service.dialogue.handlers.teaching import TeachingHandler
-from tutee.service.dialogue.new_names import NewNames
+from tutee.service.dialogue.new_names import Kind, NewNames, Rename
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.routing import Routing
@@ -58,6 +58,13 @@ def build(
         language, library, plan_commands, places, phrasings, world, supervision, feedback
     )
     asking = DialogueQuestions(reply, core.questions, plans.grounding, events)
+    renames: dict[Kind, Rename] = {
+        "skill": renamer.rename,
+        "plan": plan_commands.rename,
+        "place": places.rename,
+        "thing": camera.lessons.rename,
+    }
+    naming = NewNames(reply, names, phrasings, renames)
 
     teaching = TeachingHandler(
         reply,
@@ -71,7 +78,7 @@ def build(
         plan_commands,
         phrasings,
         history,
-        NewNames(reply, names, places, renamer, phrasings),
+        naming,
     )
     end_guiding, editor = teaching.end_guiding, plans.editor
     motion = MotionHandler(
@@ -81,6 +88,7 @@ def build(
         reply,
         asking,
         names,
+        naming,
         end_guiding,
         recorder,
         plan_commands,
@@ -116,14 +124,19 @@ def build(
         task,
         teaching,
         motion,
-        CameraHandler(asking, end_guiding, camera),
+        CameraHandler(asking, naming, end_guiding, camera),
         queries,
     )
     events.subscribe(Stopped, plan.on_stop)
     routing = Routing(
         reply,
         control,
-        answer_handlers=(plan.handle_answer, asking.handle_answer, task.handle_feedback),
+        answer_handlers=(
+            naming.see,
+            plan.handle_answer,
+            asking.handle_answer,
+            task.handle_feedback,
+        ),
         request_handlers=[each.handle for each in handlers],
     )
     clarification = Clarification(

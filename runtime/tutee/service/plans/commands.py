@@ -75,6 +75,12 @@ class PlanCommands:
         self._expansion().expand(steps, (name,))
         await self._library.save(summary, name, steps, training, *also, kind=kind)
 
+    async def rename(self, plan: str, to: str) -> None:
+        """In the plans that run it, too."""
+        async with self._storage.lock:
+            name, to = self._library.find(plan), self.names.claim(to)
+            await self._library.rename(name, to)
+
     @method("macro.list", Access.VIEW)
     def list_all(self) -> dict[str, list[s.Step]]:
         """Every plan's steps, by name."""

@@ -107,6 +107,18 @@ class PlanLibrary:
         )
         self.mark_used(name)
 
+    async def rename(self, name: str, to: str) -> None:
+        """The caller holds the storage's lock."""
+        also = self.steps.edit(name, None), self._training.edit(name, None)
+        steps, training, callers = (
+            self.steps[name],
+            self.training(name),
+            self.follow_rename(name, to),
+        )
+        await self.save(
+            f"renaming {name} to {to}", to, steps, training, *also, *callers, kind="edit"
+        )
+
     def follow_rename(self, old: str, new: str) -> Iterator[store.Edit]:
         """Every plan that plays the skill, with all that it would be learned from again."""
 

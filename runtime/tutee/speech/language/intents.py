@@ -436,8 +436,8 @@ Intent = (
 
 KINDS: dict[str, type[Intent]] = {_kind(kind): kind for kind in get_args(Intent)}
 LOOSE_ORDERS = (RunSkill, GoTo, Put)  # can be asked for in one's own words
-NAME_GIVING = (NameSkill, Spell, RememberPlace, DefinePlan, DemonstratePlan, SetTeacher)
-NAMING = (*NAME_GIVING, AddPhrasing, Signal, AskMeaning, ShowThing)  # hold new words
+NAME_GIVING = (NameSkill, Spell, RememberPlace, ShowThing, DefinePlan, DemonstratePlan, SetTeacher)
+NAMING = (*NAME_GIVING, AddPhrasing, Signal, AskMeaning)  # hold new words
 
 # What the parts of a sentence can make.
 RECORDS: dict[str, type[Struct]] = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tutee.protocol.methods import MotionToken
 from tutee.service.camera.wiring import Camera
+from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Response
 from tutee.speech.language import Intent, intents
@@ -13,13 +14,17 @@ from tutee.speech.language import Intent, intents
 @dataclass
 class CameraHandler:
     asking: DialogueQuestions
+    naming: NewNames
     end_guiding: Callable[[MotionToken], None]
     camera: Camera
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         match intent:
             case intents.ShowThing(name):
-                return Response((await self.camera.lessons.learn(name)).text)
+                shown = await self.camera.lessons.learn(name)
+                if shown.views == 1:
+                    self.naming.note_new(name, "thing", origin)
+                return Response(shown.text)
             case intents.ShowTable():
                 await self.camera.lessons.learn_table()
                 return self.asking.reply("table_known")

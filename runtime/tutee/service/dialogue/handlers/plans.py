@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Stopped
+from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Replies, Response
 from tutee.service.dialogue.vocabulary import KnownNames
@@ -32,6 +33,7 @@ class PlanHandler:
     reply: Replies
     asking: DialogueQuestions
     names: KnownNames
+    naming: NewNames
     end_guiding: Callable[[MotionToken], None]
     recorder: Recorder
     plan_commands: PlanCommands
@@ -63,9 +65,11 @@ class PlanHandler:
         is_showing = demonstrations.showing and self.recorder.progress.state == "none"
         match intent:
             case intents.DefinePlan(name, steps):
-                name = await self.names.check(name) or name
-                defined = await self.plan_commands.define(name, [*steps])
-                return self._read_back(editor.read(name), defined.notes)
+                known = await self.names.check(name)
+                defined = await self.plan_commands.define(known or name, [*steps])
+                if not known:
+                    self.naming.note_new(name, "plan", origin)
+                return self._read_back(editor.read(known or name), defined.notes)
             case intents.Describe(name) if name is None or name in self.plan_commands.entries:
                 return self._read_back(await self.learner.ask(name))
             case intents.Otherwise(steps):
@@ -80,7 +84,10 @@ class PlanHandler:
             case intents.DemonstratePlan() if demonstrations.showing:
                 raise self.reply.refusal("already_showing", name=demonstrations.showing)
             case intents.DemonstratePlan(name):
-                begun = await demonstrations.begin(await self.names.check(name) or name)
+                known = await self.names.check(name)
+                begun = await demonstrations.begin(known or name)
+                if not known:
+                    self.naming.note_new(name, "plan", origin)
                 watching = self.reply("watching_job", name=demonstrations.showing)
                 return Response(" ".join([watching.reply, *begun.notes]))
             case intents.AskStatus() if is_showing:

@@ -91,7 +91,7 @@ class TeachingHandler:
                 known = await self.names.check(name, place=True)
                 notes = (await self.places.remember(known or name)).notes
                 if not known:
-                    self.naming.note_new(name, origin, is_place=True)
+                    self.naming.note_new(name, "place", origin)
                 return Response(
                     " ".join([self.reply("place_known", name=known or name).reply, *notes])
                 )
@@ -147,7 +147,7 @@ class TeachingHandler:
             raise self.reply.refusal("name_taken", name=name)
         if known is None:
             saved = await self._save(name)
-            self.naming.note_new(name, origin)
+            self.naming.note_new(name, "skill", origin)
             return saved
         if known == self._repeating:
             return await self._save(known)
