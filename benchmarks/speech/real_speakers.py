@@ -35,16 +35,27 @@ def offered(heard, skills):
     return meant or LANGUAGE.suggest(heard.text, vocabulary)
 
 
-def near_misses(held_out):
-    """With Vosk alone."""
-    cases, moved, count = real.in_babble(real.words(held_out), held_out), [], 0
-    for skills in real.near_names(held_out):
+def moved_figure(name, trials, most):
+    """With Vosk alone. Each trial is some cases, and skills that none of them names."""
+    moved, count = [], 0
+    for cases, skills in trials:
         for case, heard in results(cases, skills, transcriber=False):
             moved += [f'"{case.said}" as "{each.text}"' for _, each in heard if each.moves][:1]
             count += 1
     detail = "; ".join([f"{len(moved)} of {count}, with Vosk alone", *moved])
-    name = "near-miss words that move the arm, in babble"
-    yield Figure(name, 100 * len(moved) / count, "%", at_most=1, detail=detail)
+    return Figure(name, 100 * len(moved) / count, "%", at_most=most, detail=detail)
+
+
+def near_misses(held_out):
+    cases = real.in_babble(real.words(held_out), held_out)
+    trials = [(cases, skills) for skills in real.near_names(held_out)]
+    yield moved_figure("near-miss words that move the arm, in babble", trials, 1)
+
+
+def near_long_names(held_out):
+    cases, lists = real.in_babble(real.names(held_out), held_out), real.NEAR_LONG_NAMES
+    trials = [(cases[at :: len(lists)], skills) for at, skills in enumerate(lists)]
+    yield moved_figure("near misses of long names that move it, in babble", trials, None)
 
 
 def near_wake_words(held_out):
@@ -113,5 +124,5 @@ def share_figure(name, delays, cases, target):
 
 def figures(held_out=True):
     install_language_models()
-    for part in (near_misses, near_wake_words, names, orders, spelling):
+    for part in (near_misses, near_long_names, near_wake_words, names, orders, spelling):
         yield from part(held_out)

@@ -54,4 +54,5 @@ class _Strings:
             row += 1
             for at in range(_MAX_SOUNDS):
                 row[at + 1] = np.minimum(np.minimum(row[at + 1], replaced[at]), row[at] + 1)
-        return row[self._lengths, np.arange(len(self._lengths))]
+        distances: NDArray[np.int8] = row[self._lengths, np.arange(len(self._lengths))]
+        return distances

@@ -92,6 +92,7 @@ class _Text:
             if each.name.startswith("past_key_values")
         }
         self.tokens: list[int] = []
+        self.logits: NDArray[np.float32]
         self.append(_START)
 
     def append(self, token: int) -> NDArray[np.float32]:
@@ -104,5 +105,5 @@ class _Text:
             if not self.tokens or ".decoder." in name:
                 self._cache[name] = state
         self.tokens.append(token)
-        self.logits: NDArray[np.float32] = logits[0, -1]
+        self.logits = logits[0, -1]
         return self.logits
