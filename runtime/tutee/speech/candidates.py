@@ -120,8 +120,10 @@ class CandidateJudge:
             np.count_nonzero(self._buffer.levels(word.end + after, next_start) > voice.loud)
             for word, next_start in zip(best.words, starts, strict=True)
         )
-        if skipped > CONFIDENCE.max_unexplained or self._may_lack_last_word(
-            best, hypotheses, voice
+        if (
+            skipped > CONFIDENCE.max_unexplained
+            or self._may_go_on(best, voice)
+            or self._may_lack_last_word(best, hypotheses, voice)
         ):
             return best._replace(doubtful=True, contested=False)
         return best
@@ -237,6 +239,17 @@ class CandidateJudge:
         return rest != said and any(
             {word.text for word in words} <= {*rest, UNKNOWN}
             for words in _within(CONFIDENCE.outside_margin, best, hypotheses)
+        )
+
+    def _may_go_on(self, best: Candidate, voice: SpeakerLevels) -> bool:
+        """Faint words that follow at once, and rise above the other voices: "cleaning is done"."""
+        if not voice.among_voices:
+            return False
+        end = best.words[-1].end + CONFIDENCE.word_guard[1]
+        levels = self._buffer.levels(end, end + CONFIDENCE.faint_tail)
+        audible = voice.peak - voice.above_room + ENDPOINT.above_room
+        return bool(
+            FRAME_SECONDS * np.count_nonzero(levels > audible) > CONFIDENCE.max_audible_tail
         )
 
     def _may_lack_last_word(

@@ -152,6 +152,8 @@ class ConfidenceParameters(NamedTuple):
 
     min_above_others: float = 5.0  # for the speaker's words to be told from theirs by level
     faint_word_cost: float = 3.0  # in noise, for a word that is no louder than the room
+    faint_tail: float = 0.45  # after the last word, in which such words are looked for
+    max_audible_tail: float = 0.09  # of sound above the room, within that
     max_unexplained: float = 0.15  # of loud sound between the words
     word_guard: tuple[float, float] = 0.04, 0.06  # before and after a word, which is not counted
 

@@ -171,6 +171,8 @@ class SentenceDecoder:
                     break
         else:
             return None
+        if voice.among_voices:  # the sound since the last decoding may hold faint words
+            best = choose(hypotheses)
         if voice.in_noise and not best.free and (best.doubtful or not best.intent):
             if not voice.among_voices:  # the decoder can take a voice in steady noise for silence
                 end = max(end, buffer.last_above(loud, start, decoded_to))
