@@ -105,5 +105,5 @@ class _Text:
             if not self.tokens or ".decoder." in name:
                 self._cache[name] = state
         self.tokens.append(token)
-        self.logits = logits[0, -1]
+        self.logits = np.asarray(logits[0, -1], np.float32)
         return self.logits
