@@ -88,6 +88,10 @@ def test_bad_images_are_refused_and_only_operators_see_the_picture(placed):
         ({"image": good, "depth": b"1234"}, "must be 640 × 480"),
     ):
         assert words in str(placed.refusal("camera.see", **params))
+    upwards = poses.compose(CAMERA.pose, [0, 0, 0, 0, 1, 0, 0])
+    for matrix, pose in ((CAMERA.matrix.T, CAMERA.pose), (CAMERA.matrix, upwards)):
+        params = {"matrix": matrix.tolist(), "pose": pose.tolist(), "size": tags.SIZE}
+        assert placed.refusal("camera.place", **params).code == "bad_params"
     with placed.remote("sensor") as sensor, placed.remote("viewer") as viewer:
         sensor.call("camera.see", {"image": good})
         for client in (sensor, viewer):

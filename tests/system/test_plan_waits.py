@@ -69,6 +69,9 @@ def test_a_wait_is_paused_and_stopped_and_a_stop_or_a_disable_clears_signals(tab
     assert table("plan.progress")["step"] == "2"  # the old value did not let it pass
 
     started = table("plan.resume")
+    assert "start signal was cleared" in table.question()["text"]
+    table.answer("yes")
+    wait_for(lambda: table("plan.signals") == ["start"])
     table("world.features", values={"finished": True}, fixed=True)
     assert table.finish(started)["outcome"] == "done"
     table("robot.gripper", opening=1)

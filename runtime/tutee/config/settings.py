@@ -108,6 +108,10 @@ class CameraSettings(Section, frozen=True):
     tag_edge: Edge = 0.05
     tags: dict[Annotated[str, Meta(min_length=1, max_length=100)], TagSettings] = {}
 
+    def __post_init__(self) -> None:
+        if len({tag.number for tag in self.tags.values()}) < len(self.tags):
+            raise ValueError("two of its `tags` have the same number")
+
     @property
     def simulated(self) -> str | None:
         """The name of its camera in the robot's MuJoCo model."""

@@ -66,6 +66,7 @@ class ActionRunner:
             other = s.Which(name=await self._target(number, s.Run("put", target=other), roles))
         placed = s.Placed(s.IT, step.relation, lasting(other))
         if self.all_hold(number, [placed], own):
+            self.checkpoint.expect(load, load, [(placed,)])
             return
         # Both skills are chosen first, so that nothing is picked up in vain.
         target = await self._target(number, s.Run("put", target=other), own)
@@ -157,6 +158,9 @@ class ActionRunner:
             text = self.say("failed", step=self.say.heading(first), reason=error)
             raise StepError("failed", about, text, number, roles) from error
         state.begun = False
+        if isinstance(first, s.SetSignal):
+            signals = self.checkpoint.signals
+            (signals.add if first.on else signals.discard)(first.signal)
 
     async def _check_states(self, action: s.Action) -> None:
         """Asks if a feature, such as an alarm, has just taken a value that was never shown."""

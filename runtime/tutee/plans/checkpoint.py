@@ -37,6 +37,7 @@ class Checkpoint(Struct):
     handled: set[str] = set()  # things that were dealt with, or needed nothing
     confirmed: dict[str, str] = {}  # the loop that the teacher chose for a thing
     expected: dict[str, Expectation] = {}  # where a thing is to be, under its name; and the rest
+    signals: set[str] = set()  # that it has set, and not cleared
     began_at: float | None = None
     acted_at: float = -math.inf  # when the latest action began, perhaps in an earlier run
     waited_at: dict[str, float] = {}  # when each wait last ended

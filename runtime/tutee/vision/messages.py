@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from tutee.config.settings import CameraSettings
 
+FORGET_AFTER = 10.0  # seconds for which a thing's place has been seen empty
+
 
 class Settings(Struct):
     camera: CameraSettings  # with its paths made absolute
@@ -20,17 +22,13 @@ class Calibration(Struct, frozen=True):
     size: tuple[int, int]  # the pictures' width and height
     error: float | None = None  # metres, expected on the table; None if it was given, not fitted
 
-    @property
-    def key(self) -> str:
-        return " ".join(map(str, self.pose))
 
-
-class Landmarks(Struct, tag=True):
-    """The corners in a calibration's view, for `BumpCheck`. One that was given, not fitted, gets
-    them from its first frame."""
+class Placement(Struct, tag=True):
+    """A calibration with the corners in its view, for `BumpCheck`. One that was given, not fitted,
+    gets them from its first frame."""
 
     calibration: Calibration
-    data: bytes
+    landmarks: bytes
 
 
 class Lesson(Struct, frozen=True):
@@ -66,8 +64,8 @@ class TagView(Struct, frozen=True):
 
 
 class Configure(Struct, tag=True):
-    calibration: Calibration | None
-    landmarks: bytes
+    placement: Placement | None
+    seen: list[Seen]  # last, so that a new process keeps their names
     order: list[str]  # the keys of all lessons, oldest first
     lessons: dict[str, Lesson]  # those that this process has not had
 
@@ -110,7 +108,7 @@ class FindTag(Struct, tag=True):
 
 
 class Fit(Struct, tag=True):
-    """Gives `Landmarks`."""
+    """Gives `Placement`."""
 
     views: list[TagView]
 
@@ -148,7 +146,6 @@ class Doubt(Struct, frozen=True):
 class Sightings(Struct, tag=True):
     at: float  # when the frame was taken, on the monotonic clock
     seen: list[Seen]
-    gone: list[str]  # long enough ago to be forgotten
     doubts: list[Doubt]
 
 
@@ -163,4 +160,4 @@ class Reply(Struct, tag=True):
     refusal: tuple[str, str] | None = None  # a code and a message
 
 
-Report = Status | Sightings | Landmarks | Reply
+Report = Status | Sightings | Placement | Reply

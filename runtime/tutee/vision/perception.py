@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
+from msgspec import structs
 
 from tutee.errors import InputError, TuteeError
 from tutee.vision import messages
@@ -13,8 +15,8 @@ from tutee.vision.calibration import calibrate
 from tutee.vision.frames import Frame, Pixels, encode_image
 from tutee.vision.messages import (
     Calibration,
-    Landmarks,
     Learned,
+    Placement,
     Seen,
     Settings,
     Sightings,
@@ -38,12 +40,12 @@ MARK = (0, 255, 0)
 class Perception:
     """Owns the calibration, the last frame and what was seen in it. No other frame is kept."""
 
-    def __init__(self, settings: Settings, on_landmarks: Callable[[Landmarks], object]) -> None:
+    def __init__(self, settings: Settings, on_placement: Callable[[Placement], object]) -> None:
         self.frame: Frame | None = None
         self.is_bumped = False
         self.arm = deque[bytes](maxlen=ARM_STATES)
-        self._settings, self._tags = settings, TagDetector(settings.camera.tag_family)
-        self._on_landmarks = on_landmarks
+        self._settings = settings
+        self._on_placement = on_placement
         self._things, self._tracker = Things(settings), Tracker()
         self._calibration: Calibration | None = None
         self._bump = BumpCheck(b"")
@@ -52,10 +54,17 @@ class Perception:
         self._arm_in_frame = b""
         self._landmarks: list[Pixels] = []  # of each view of a calibration
 
+    @cached_property
+    def _tags(self) -> TagDetector:
+        """Made on first use, so that a wrong family shows in the status."""
+        return TagDetector(self._settings.camera.tag_family)
+
     def configure(self, told: messages.Configure, lessons: list[messages.Lesson]) -> None:
-        if (told.calibration, told.landmarks) != (self._calibration, self._bump.landmarks):
-            self._calibration, self.is_bumped = told.calibration, False
-            self._bump = BumpCheck(told.landmarks)
+        placement = told.placement
+        calibration, landmarks = structs.astuple(placement) if placement else (None, b"")
+        if (calibration, landmarks) != (self._calibration, self._bump.landmarks):
+            self._calibration, self.is_bumped, self._bump = calibration, False, BumpCheck(landmarks)
+        self._tracker.remember(each for each in told.seen if each.attributes)
         self._things.follow(lessons)
 
     def keep(self, frame: Frame) -> None:
@@ -71,10 +80,10 @@ class Perception:
             return share_covered(outline_of(camera, seen, edge), mask)
 
         found = self._things.find(frame, self._arm_in_frame, mask, calibration)
-        things, gone = self._tracker.update(found, covered, frame.at)
+        things = self._tracker.update(found, covered, frame.at)
         self._tagged = kept_if_hidden(self._tagged, self._find_tags(frame, calibration), covered)
         self._seen = [*things, *self._tagged.values()]
-        return Sightings(frame.at, self._seen, gone, self._things.doubts)
+        return Sightings(frame.at, self._seen, self._things.doubts)
 
     def learn(self, name: str, pixel: tuple[int, int] | None) -> Learned:
         frame, calibration = self._usable()
@@ -99,13 +108,13 @@ class Perception:
         corners = self._tags.find(image).get(CALIBRATION_TAG)
         return [] if corners is None else corners.tolist()
 
-    def fit(self, views: list[TagView]) -> Landmarks:
+    def fit(self, views: list[TagView]) -> Placement:
         size, settings = self._last().size, self._settings
         corners = np.reshape([view.corners for view in views], (-1, 4, 2))
         tools = np.reshape([view.tool for view in views], (-1, 7))
         camera, error, _ = calibrate(corners, tools, size, settings.camera.tag_edge, settings.table)
         numbers = camera.matrix.tolist(), camera.pose.tolist(), camera.distortion.tolist()
-        return Landmarks(Calibration(*numbers, size, error), lasting(self._landmarks).tobytes())
+        return Placement(Calibration(*numbers, size, error), lasting(self._landmarks).tobytes())
 
     def _last(self) -> Frame:
         if not self.frame:
@@ -126,7 +135,7 @@ class Perception:
         if checks_bump:
             before, self.is_bumped = self._bump.landmarks, self._bump.has_moved(frame.image)
             if self._bump.landmarks != before:
-                self._on_landmarks(Landmarks(calibration, self._bump.landmarks))
+                self._on_placement(Placement(calibration, self._bump.landmarks))
         if self.is_bumped:
             raise TuteeError("camera_moved", BUMPED)
         return frame, calibration

@@ -29,7 +29,7 @@ class CameraProcess(ProcessHandler):
         supervisor: Supervisor,
         settings: Settings,
         configuration: Callable[[], Configure],
-        on_news: Callable[[Sightings | messages.Landmarks], object],
+        on_news: Callable[[Sightings | messages.Placement], object],
     ) -> None:
         self.status = Status("No [camera] source is set.")
         self.is_started = False

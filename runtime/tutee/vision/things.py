@@ -71,9 +71,10 @@ class Things:
         if not (doubt := next((each for each in self._doubts if each.number == number), None)):
             raise TuteeError("changed", "That thing has moved or gone. Show it to me instead.")
         self._doubts.remove(doubt)
+        if name:
+            return self.learn(name, doubt.found.pixel, doubt.frame, doubt.arm, now)
         self._dismissed = [*self._dismissed[1 - MAX_DISMISSED :], doubt.found]
-        column, row = map(int, doubt.found.pixel)
-        return self.learn(name, (column, row), doubt.frame, doubt.arm, now) if name else None
+        return None
 
     def find(self, frame: Frame, arm: bytes, ignore: Pixels, now: Calibration) -> list[Seen]:
         if not any(lesson.name for lesson in self._lessons):

@@ -1,6 +1,6 @@
 """Gives each thing a name that it keeps from frame to frame, and keeps those that the arm hides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -8,17 +8,20 @@ import numpy as np
 from msgspec import structs
 from scipy.optimize import linear_sum_assignment
 
-from tutee.vision.messages import Seen
+from tutee.vision.messages import FORGET_AFTER, Seen
 
 SAME_PLACE = 0.06  # metres that a thing may move between frames, and surely be the same
 OTHER_COLOUR = 0.04  # metres that a change of colour counts as
-HIDDEN = 0.1  # the share of a thing that the arm covers, from which its pose is not believed
-REPLACED_AFTER, FORGET_AFTER = 1.0, 10.0  # seconds for which its place has been seen empty
+# Shares of a thing that the arm covers: its pose is poor; it may well be missed; it cannot be seen.
+TOUCHED, HIDDEN, COVERED = 0.1, 0.35, 0.6
+DISPLACED = 0.02  # metres, which is more than a poor pose is wrong by
+REPLACED_AFTER, MISSED_FOR = 1.0, 2.0  # seconds
 
 
 @dataclass
 class _Track:
     seen: Seen
+    found_at: float
     missing_since: float | None = None
 
 
@@ -28,32 +31,37 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: dict[str, _Track] = {}
 
+    def remember(self, before: Iterable[Seen]) -> None:
+        """The things of an earlier tracker, unless this one has its own."""
+        self._tracks = self._tracks or {each.name: _Track(each, -np.inf) for each in before}
+
     def update(
         self, found: Sequence[Seen], covered: Callable[[Seen], float], now: float
-    ) -> tuple[list[Seen], list[str]]:
-        """What to publish, and the names to forget. Each of `found` has its kind as its name.
-        `covered` gives the share of a thing that the arm is in front of."""
-        hidden = {
-            name
-            for name, track in self._tracks.items()
-            if track.missing_since is None and covered(track.seen) > HIDDEN
-        }
-        matches = self._matches(found)
-        present = set(matches.values()) | hidden
+    ) -> list[Seen]:
+        """What to publish. Each of `found` has its kind as its name. `covered` gives the share of a
+        thing that the arm is in front of."""
+        tracks, matches = self._tracks, self._matches(found)
+        shares = {n: covered(t.seen) for n, t in tracks.items() if t.missing_since is None}
+        present = {*matches.values(), *(name for name in shares if shares[name] > COVERED)}
+        fresh = set()
         for index, seen in enumerate(found):
-            if (name := matches.get(index)) in hidden:
-                continue
-            if name is None:
-                present.add(name := self._name_for(seen, present, now))
-            self._tracks[name] = _Track(structs.replace(seen, name=name))
-        gone = []
-        for name, track in list(self._tracks.items()):
-            if name not in present:
+            name = matches.get(index) or self._name_for(seen, present, now)
+            present.add(name)
+            share = shares.get(name, 0)
+            is_displaced = name in tracks and _difference(seen, tracks[name].seen) > DISPLACED
+            if share <= (COVERED if is_displaced else TOUCHED):
+                tracks[name] = _Track(structs.replace(seen, name=name), now)
+                fresh.add(name)
+            tracks[name].found_at = now
+        for name, track in list(tracks.items()):
+            is_recent = now - track.found_at < MISSED_FOR
+            if shares.get(name, 0) > (TOUCHED if is_recent else HIDDEN):
+                present.add(name)
+            elif name not in present:
                 track.missing_since = track.missing_since or now
                 if now - track.missing_since > FORGET_AFTER:
-                    gone.append(self._tracks.pop(name).seen.name)
-        tracks = (self._tracks[name] for name in sorted(present))
-        return [structs.replace(t.seen, is_hidden=t.seen.name in hidden) for t in tracks], gone
+                    del tracks[name]
+        return [structs.replace(tracks[n].seen, is_hidden=n not in fresh) for n in sorted(present)]
 
     def _matches(self, found: Sequence[Seen]) -> dict[int, str]:
         tracks = [track.seen for track in self._tracks.values()]
@@ -86,5 +94,7 @@ def kept_if_hidden(
     before: dict[str, Seen], found: dict[str, Seen], covered: Callable[[Seen], float]
 ) -> dict[str, Seen]:
     """For things that bear their names, as tagged ones do."""
-    hidden = (each for name, each in before.items() if name not in found and covered(each) > 0)
+    hidden = (
+        each for name, each in before.items() if name not in found and covered(each) > TOUCHED
+    )
     return found | {each.name: structs.replace(each, is_hidden=True) for each in hidden}

@@ -12,13 +12,12 @@ from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
 from tutee.planning import JointGoal, Planner
 from tutee.protocol.methods import MotionToken, method
-from tutee.protocol.types import Number, Point, Pose
+from tutee.protocol.types import Point, Pose
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import MotionFailedError, Run, Started
-from tutee.service.camera.sight import CAMERA, Sight
+from tutee.service.camera.sight import Sight
 from tutee.service.core.questions import Question
-from tutee.service.core.storage import Storage
 from tutee.vision import messages
 from tutee.vision.messages import Calibration, TagView
 from tutee.world import poses
@@ -26,6 +25,7 @@ from tutee.world import poses
 SPAN = 0.14  # of the arm's reach, that the tool goes to each side
 TILT = 0.3  # radians
 FARTHEST = 0.8  # radians that a joint may go from the start, so that no elbow or wrist flips
+DISTANT = 20.0  # metres; a camera that is further away was given in other units
 SETTLING = 0.3  # seconds at rest before a view
 PATIENCE, RETRY = 5.0, 0.1  # seconds, for a frame from `camera.see`
 # Each view as x, y and z in spans, and a turn about x, y and z in tilts. None is below the start,
@@ -49,16 +49,17 @@ _ROUND = np.array(
 )
 VIEWS = np.r_[_ROUND, _ROUND[::-1] * [1, 1, 1, -1, -1, -1]]  # and back, tilted the other way
 
+Term = Annotated[float, Meta(ge=-20, le=20)]
 Corners = list[list[float]]
 Side = Annotated[int, Meta(ge=16, le=4096)]
 
 
 class Calibrating:
     def __init__(
-        self, sight: Sight, control: Control, executor: Executor, planner: Planner, storage: Storage
+        self, sight: Sight, control: Control, executor: Executor, planner: Planner
     ) -> None:
         self._sight, self._control, self._executor = sight, control, executor
-        self._kinematics, self._storage = planner.kinematics, storage.own
+        self._kinematics = planner.kinematics
 
     @method("camera.calibrate")
     async def start(self, *, token: MotionToken) -> Started:
@@ -78,20 +79,34 @@ class Calibrating:
         matrix: tuple[Point, Point, Point],
         pose: Pose,
         size: tuple[Side, Side],
-        distortion: Annotated[list[Number], Meta(max_length=5)] = [],  # noqa: B006
+        distortion: Annotated[list[Term], Meta(max_length=5)] = [],  # noqa: B006
     ) -> None:
         """Sets a calibration that was made elsewhere: OpenCV's intrinsics, the camera's pose in the
         base frame with OpenCV's axes, and the pictures' width and height."""
-        if min(matrix[0][0], matrix[1][1]) <= 0:
-            raise InputError("`matrix` needs focal lengths above zero, in pixels.", "bad_params")
-        checked = poses.as_pose(pose, "The camera's pose").tolist()
-        await self._store(Calibration([*matrix], checked, distortion, size), b"")
+        (fx, _, cx), (skew, fy, cy), last = matrix
+        is_lens = 0.1 < fx / size[0] < 20 and 0.5 < fy / fx < 2 and (skew, *last) == (0, 0, 0, 1)
+        if not (is_lens and 0 < cx < size[0] and 0 < cy < size[1]):
+            raise InputError(
+                "`matrix` must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels of this `size`.",
+                "bad_params",
+            )
+        checked = poses.as_pose(pose, "The camera's pose")
+        if np.linalg.norm(checked[:3]) > DISTANT or poses.rotate(checked[3:], [0, 0, 1])[2] >= 0:
+            raise InputError(
+                f"The camera must be within {DISTANT:g} m, and look down. Give `pose` in metres, "
+                "with OpenCV's axes: z is the way that it looks, and y is down in the picture.",
+                "bad_params",
+            )
+        calibration = Calibration([*matrix], checked.tolist(), distortion, size)
+        await self._sight.place(messages.Placement(calibration, b""))
 
     async def _calibrate(self, run: Run) -> None:
         span, executor = SPAN * self._kinematics.reach, self._executor
+        across, up = 100 * span * np.hypot(*VIEWS.T[:2]).max(), 100 * span * VIEWS[:, 2].max()
+        tilt = np.degrees(TILT * np.linalg.norm(VIEWS[:, 3:], axis=1).max())
         reason = (
-            f"The tool will go up to {100 * span:.0f} cm to each side and "
-            f"{100 * span * VIEWS[:, 2].max():.0f} cm up, and tilt by {np.degrees(TILT):.0f}°."
+            f"The tool will go up to {across:.0f} cm in every direction across the table and "
+            f"{up:.0f} cm up, and turn by up to {tilt:.0f}°."
         )
         await executor.ask(run, Question(text=f"{reason} Is that space clear?", reason=reason))
         start, views = self._control.latest.commanded, []
@@ -105,15 +120,13 @@ class Calibrating:
                 await executor.idle(run, lambda: False, SETTLING)
                 views += await self._view(time.monotonic() - SETTLING / 2)
         try:
-            fit = await self._sight.ask(messages.Fit(views), messages.Landmarks)
+            fit = await self._sight.ask(messages.Fit(views), messages.Placement)
         except TuteeError as error:
             raise MotionFailedError(error.code, str(error)) from None
-        await self._store(calibration := fit.calibration, fit.data)
-        assert calibration.error
+        await self._sight.place(fit)
         run.summary.achieved = True
         run.summary.notes.append(
-            f"From {len(views)} views, places on the table are good to about "
-            f"{1000 * calibration.error:.1f} mm."
+            f"From {len(views)} views, places on the table are good to about {1000 * (fit.calibration.error or 0):.1f} mm."
         )
 
     def _goal(self, start: Array, span: float, view: Array) -> Array:
@@ -141,11 +154,6 @@ class Calibrating:
             await asyncio.sleep(RETRY)
         tool = self._kinematics.forward((before + self._control.latest.measured) / 2)
         return [TagView(corners, tool.tolist())] if corners else []
-
-    async def _store(self, calibration: Calibration, landmarks: bytes) -> None:
-        view = self._sight.landmarks.edit(calibration.key, landmarks, undoable=False)
-        edit = self._sight.calibrations.edit(CAMERA, calibration)
-        await self._storage.commit("calibrating the camera", edit, view, kind="teach")
 
 
 def _steps_to(goal: Array, _: Array) -> list[JointGoal]:

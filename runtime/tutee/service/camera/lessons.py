@@ -17,6 +17,7 @@ from tutee.service.core.storage import Storage
 from tutee.vision import messages
 from tutee.vision.messages import Doubt, Learned, Seen
 
+TABLE = "the table"
 ENOUGH_VIEWS = 3
 MAX_VIEWS, MAX_LESSONS = 20, 200  # of one thing, and in all
 LONGEST_NAME = 90  # characters, which leaves room for the number that each one is published with
@@ -70,10 +71,10 @@ class Lessons:
 
     @method("camera.forget")
     async def forget(self, name: Name) -> None:
-        """Removes every view of a thing."""
-        name = look_up(name, self._names, "thing")
-        edits = (self._lessons.edit(key, None) for key in self._keys(name))
-        summary = f"forgetting what a {name} looks like"
+        """Removes every view of a thing, or of "the table"."""
+        name = look_up(name, {each.name or TABLE for each in self._lessons.values()}, "thing")
+        edits = (self._lessons.edit(key, None) for key in self._keys(name) or self._keys(""))
+        summary = f"forgetting what {name if name == TABLE else f'a {name}'} looks like"
         await self._storage.commit(summary, *edits, kind="remove", subject=name)
 
     async def rename(self, name: str, to: str) -> int:
@@ -116,7 +117,7 @@ class Lessons:
                 edits = [self._lessons.edit(each, None) for each in replaces]
                 summary = f"showing {f'a {name}' if name else 'the empty table'}"
                 edit = self._lessons.edit(key, learned.lesson)
-                subject = name or "the table"
+                subject = name or TABLE
                 await self._storage.commit(summary, edit, *edits, kind="teach", subject=subject)
         finally:
             self._sight.outdate()  # the process has learned it, even if it was not stored

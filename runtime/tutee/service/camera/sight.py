@@ -20,14 +20,14 @@ from tutee.service.core.background import Background
 from tutee.service.core.events import Events
 from tutee.service.core.storage import Storage
 from tutee.vision import messages
-from tutee.vision.messages import Calibration, Doubt, Lesson, Seen, Settings, Sightings
+from tutee.vision.messages import Calibration, Doubt, Lesson, Placement, Seen, Settings, Sightings
 from tutee.vision.process_handler import CameraProcess
 
 log = logging.getLogger(__name__)
 
 ARM_PERIOD = 0.1  # seconds between two `ArmState`s
 LOAD = 0.05  # metres round the tool, in which a closed gripper may hold something of no known size
-CAMERA = "camera"  # the key of its calibration
+CAMERA = "camera"  # the kind and the key of its placement
 SLOW = (
     "A frame took {:.1f} s, so things go stale between frames. Close other programs, or take "
     "things off the table."
@@ -71,22 +71,28 @@ class Sight:
         background: Background,
     ) -> None:
         self.process = CameraProcess(supervisor, settings, self._configuration, self._receive)
-        self.calibrations = storage.own.entries("camera", Calibration)  # trials share the room
-        self.landmarks = storage.own.entries("landmarks", bytes)  # by `Calibration.key`
+        self._placements = storage.own.entries(CAMERA, Placement)  # trials share the room
         self.lessons = storage.entries("view", Lesson)  # by a number that gives their order
         self._control, self._executor, self._planner = control, executor, planner
         self._surroundings, self._events = surroundings, events
         self._storage, self._background = storage.own, background
-        self._last = Sightings(-np.inf, [], [], [])
-        self._gone: set[str] = set()
+        self._last = Sightings(-np.inf, [], [])
+        self._missing_since: dict[str, float] = {}
         self._is_outdated = False
-        for entries in (self.calibrations, self.landmarks, self.lessons):
+        for entries in (self._placements, self.lessons):
             entries.watch(lambda _: self.outdate())
         if settings.camera.source is not None:
             try:
                 self.process.start()
             except TuteeError as error:
                 log.warning("%s", error)
+
+    @property
+    def _calibration(self) -> Calibration | None:
+        return placement.calibration if (placement := self._placements.get(CAMERA)) else None
+
+    async def place(self, placement: Placement) -> None:
+        await self._storage.commit("", self._placements.edit(CAMERA, placement, undoable=False))
 
     def outdate(self) -> None:
         """The process is told all that is stored, before it is next asked anything."""
@@ -114,7 +120,7 @@ class Sight:
     @method("camera.status", Access.VIEW)
     def status(self) -> CameraStatus:
         """What the camera sees and knows, and whatever keeps it from working."""
-        now, calibration = self.process.status, self.calibrations.get(CAMERA)
+        now, calibration = self.process.status, self._calibration
         tables = (each for each in self.lessons.values() if not each.name)
         is_fresh = time.monotonic() - self._last.at <= self._surroundings.world.max_age
         is_slow = (now.seconds or 0) > self._surroundings.world.max_age / 2
@@ -148,19 +154,17 @@ class Sight:
     def _configuration(self) -> messages.Configure:
         self._is_outdated = False
         order = sorted(self.lessons, key=int)
-        calibration = self.calibrations.get(CAMERA)
-        landmarks = self.landmarks.get(calibration.key, b"") if calibration else b""
-        return messages.Configure(calibration, landmarks, order, dict(self.lessons))
+        placement = self._placements.get(CAMERA)
+        return messages.Configure(placement, self._last.seen, order, dict(self.lessons))
 
-    def _receive(self, news: Sightings | messages.Landmarks) -> None:
+    def _receive(self, news: Sightings | Placement) -> None:
         if isinstance(news, Sightings):
             self._publish(news)
-        else:
-            edit = self.landmarks.edit(news.calibration.key, news.data, undoable=False)
-            self._background.start("Saving the camera's landmarks", self._storage.commit("", edit))
+        elif news.calibration == self._calibration:
+            self._background.start("Saving the camera's landmarks", self.place(news))
 
     def _publish(self, sightings: Sightings) -> None:
-        surroundings, self._last = self._surroundings, sightings
+        surroundings, before, self._last = self._surroundings, self._last, sightings
         carried = surroundings.scene.carried
         for seen in sightings.seen:
             if not (seen.is_hidden and carried and carried.name == seen.name):
@@ -174,10 +178,17 @@ class Sight:
                         hollow=seen.hollow,
                         symmetry=seen.symmetry,
                     )
-        # A stale thing would stay in the arm's way. But a run may yet need to know where it was.
-        self._gone = {*self._gone, *sightings.gone} - {seen.name for seen in sightings.seen}
-        if not (self._executor.current or self._executor.paused or carried):
-            for name in self._gone & surroundings.world.objects.keys():
-                surroundings.forget(name)
-            self._gone.clear()
+        self._forget_missing(before, sightings)
         self._events.publish(DoubtsSeen(sightings.doubts))
+
+    def _forget_missing(self, before: Sightings, now: Sightings) -> None:
+        """A stale thing would stay in the arm's way. But a run may need to know where it was."""
+        surroundings, seen = self._surroundings, {each.name for each in now.seen}
+        missing = {each.name: now.at for each in before.seen} | self._missing_since
+        self._missing_since = {name: at for name, at in missing.items() if name not in seen}
+        if not (self._executor.current or self._executor.paused or surroundings.scene.carried):
+            for name, since in list(self._missing_since.items()):
+                if now.at - since > messages.FORGET_AFTER:
+                    del self._missing_since[name]
+                    if name in surroundings.world.objects:
+                        surroundings.forget(name)

@@ -34,7 +34,7 @@ def build(core: Core, arm: Arm) -> Camera:
         core.background,
     )
     lessons = Lessons(sight, executor, core.questions, storage, core.events)
-    calibrating = Calibrating(sight, control, executor, planner, storage)
+    calibrating = Calibrating(sight, control, executor, planner)
     core.background.every(ARM_PERIOD, "Telling the camera of the arm", sight.update)
     core.background.on_close(sight.process.close)
     core.expose(sight, lessons, calibrating)

@@ -100,6 +100,15 @@ class ArmEnvironment:
             case _:
                 assert_never(action)
 
+    async def offer_signals(self, were_on: set[str]) -> None:
+        """Asks about each that a stop has cleared. To set one again might start a machine twice,
+        and to go on without it might leave a clamp open."""
+        for signal in sorted(were_on.difference(self.signals.list_on())):
+            if await self.confirm(self.say("set_again", signal=signal), s.SetSignal(signal)):
+                self.signals.set(signal, on=True)
+            else:
+                were_on.discard(signal)
+
     async def _play(self, step: str, skills: list[s.Run]) -> None:
         requests = [
             SkillRequest(

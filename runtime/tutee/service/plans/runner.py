@@ -178,7 +178,7 @@ class PlanRunner:
                 with run.assuming(partial(self._what_changed, work)):
                     await script(run)
             except BaseException:  # nothing is left to clear what it has set
-                self._signals.clear()
+                self._signals.clear(work.checkpoint.signals)
                 raise
             finally:
                 del self._live[run]
@@ -235,8 +235,9 @@ class PlanRunner:
         is_kept = is_resumed or bool(work.plans) or not (is_single_action or self._recovery.failure)
         steps = [step for _, step in s.walk(work.steps)]
         hooks = (partial(self._begin_step, work, run), self._recovery.begin) if is_kept else ()
+        environment = self._make_environment(run, is_single_action, *hooks)
         interpreter = Interpreter(
-            self._make_environment(run, is_single_action, *hooks),
+            environment,
             self._recoveries(work),
             await self._affordances.model(any(isinstance(step, s.Put) for step in steps)),
             work.checkpoint,
@@ -258,6 +259,7 @@ class PlanRunner:
         try:
             await self._ask_about_new_kinds(run, work)
             await self._ask_about_warnings(run, work, is_resumed)
+            await environment.offer_signals(work.checkpoint.signals)
             check = await interpreter.run(work.steps)
             self._unfinished = None
             self._report(run, check)
