@@ -126,5 +126,5 @@ def test_a_row_is_carried_on_from_a_mark(table):
     put = {"kind": "put", "thing": "part 0", "other": {"words": "mark", "grid": grid}, "speed": 3}
     laid = item("part 8", 0.47, 0.01), item("part 9", 0.47, 0.08)
     table.lay(item("mark", 0.47, 0.01), *laid, *parts(1))
-    assert table.run("macro.do", steps=[put])["achieved"]
+    assert table.see_through(table("macro.do", steps=[put]))["achieved"]
     assert table.place_of("part 0")[:2] == pytest.approx([0.47, 0.15], abs=0.005)

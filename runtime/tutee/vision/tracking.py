@@ -94,7 +94,5 @@ def kept_if_hidden(
     before: dict[str, Seen], found: dict[str, Seen], covered: Callable[[Seen], float]
 ) -> dict[str, Seen]:
     """For things that bear their names, as tagged ones do."""
-    hidden = (
-        each for name, each in before.items() if name not in found and covered(each) > TOUCHED
-    )
+    hidden = (each for n, each in before.items() if n not in found and covered(each) > TOUCHED)
     return found | {each.name: structs.replace(each, is_hidden=True) for each in hidden}
