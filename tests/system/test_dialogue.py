@@ -192,6 +192,17 @@ def test_own_phrasings_and_did_you_mean(robot, say):
     assert say("forget that")["reply"] == "I have taken back the phrase polish."
 
 
+def test_a_question_or_a_refusal_moves_nothing(robot, say):
+    robot("demo.add", skill="stir", **sweep(0.4))
+    say("when I say I want tea, do stir")
+    for text in ("stir?", "move left five centimetres?", "do I want tea"):
+        assert say(text)["reply"].startswith("Do you mean")
+        say("don't stir")
+        assert not robot("question.list")
+    assert "forget" not in say("don't stir")["reply"]
+    assert do(robot, "can you stir?")["skill"] == "stir"
+
+
 def test_loose_orders_for_places_and_objects_are_learned_from_a_yes(robot, say):
     robot("demo.add", skill="pick", **sweep(0.3))
     goal = robot("skill.preview", skill="pick")["tool"][-1]

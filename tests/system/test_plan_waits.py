@@ -97,6 +97,16 @@ def test_a_step_comes_after_every_second_part(table):
     table.run("macro.do", steps=[START | {"on": False}])
 
 
+def test_a_row_is_carried_on_from_a_mark(table):
+    grid = {"along": [0, 0.07]}
+    put = {"kind": "put", "thing": "part 0", "other": {"words": "mark", "grid": grid}, "speed": 3}
+    laid = item("part 8", 0.47, 0.01), item("part 9", 0.47, 0.08)
+    table.lay(item("mark", 0.47, 0.01), *laid, *parts(1))
+    assert table.see_through(table("macro.do", steps=[put]))["achieved"]
+    assert table.place_of("part 0")[:2] == pytest.approx([0.47, 0.15], abs=0.005)
+
+
+# Last, since its failed grasp makes the shared skill ask.
 def test_a_limit_is_asked_for_and_a_skipped_part_is_a_missed_goal(table):
     table.lay(TRAY, *parts(3, weight=[0.2, 0.9, 0.3]))
     table("plan.begin", plan="weigh")
@@ -119,12 +129,3 @@ def test_a_limit_is_asked_for_and_a_skipped_part_is_a_missed_goal(table):
     assert run["went_wrong"]
     assert run["reason"] == "The job is not done: the part 0 is not on the tray."
     table("robot.gripper", opening=1)
-
-
-def test_a_row_is_carried_on_from_a_mark(table):
-    grid = {"along": [0, 0.07]}
-    put = {"kind": "put", "thing": "part 0", "other": {"words": "mark", "grid": grid}, "speed": 3}
-    laid = item("part 8", 0.47, 0.01), item("part 9", 0.47, 0.08)
-    table.lay(item("mark", 0.47, 0.01), *laid, *parts(1))
-    assert table.see_through(table("macro.do", steps=[put]))["achieved"]
-    assert table.place_of("part 0")[:2] == pytest.approx([0.47, 0.15], abs=0.005)

@@ -52,12 +52,16 @@ class Clarification:
     runnable: Sequence[Mapping[str, object]]  # a question lapses when one of these entries changes
     act: Act
     _open_gap: _OpenGap | None = None
+    _last_offer: str | None = None  # the id of the question
 
     async def about_text(self, origin: Origin, text: str, is_typed: bool) -> Response:
         """For text that was typed and is no sentence, or was heard outside the grammar."""
         language, vocabulary = self.language, self.vocabulary()
         if not is_typed and (intent := await self._parse(text)):
             return await self._did_you_say(origin, text, intent)
+        is_offered = (asked := self.asking.current()) and asked.question == self._last_offer
+        if is_offered and language.negates(text):  # or a later "okay" would accept the offer
+            return await self.act(intents.No(), origin)
         if gap := await asyncio.to_thread(find_gap, language, text, vocabulary):
             return await self.about_gap(origin, gap, is_trusted=is_typed)
         guess = await asyncio.to_thread(language.suggest, text, vocabulary)
@@ -161,6 +165,8 @@ class Clarification:
         words = self.language.unknown_words(text, vocabulary) if is_typed else []
         key = "strange_words" if 0 < len(words) <= MAX_UNKNOWN_WORDS else "not_understood"
         reply = self.language.reply(key, words=", ".join(words))
+        if self.language.negates(text):  # the nearest sentence would say the opposite
+            return reply
         if nearest := nearest_sentence(self.language, text, vocabulary):
             return f"{reply} {self.language.reply('nearest', sentence=nearest)}"
         return reply
@@ -194,4 +200,6 @@ class Clarification:
         self.control.check(origin.token)
         before, arm_changed = [*map(dict, self.runnable)], self.executor.arm_unchanged()
         question, asker = Question(text=text, reason=reason), origin.token.sender
-        return self.asking.ask(question, on_answer, changed, may_move=True, shown_to=asker)
+        response = self.asking.ask(question, on_answer, changed, may_move=True, shown_to=asker)
+        self._last_offer = response.question
+        return response

@@ -99,6 +99,8 @@ class Conversation:
         return turn
 
     async def _respond(self, origin: Origin, text: str, intent: Intent) -> Response:
+        if intent.moves and self.language.is_question(text):
+            return self.clarification.about_guess(origin, text, intent)
         filled = await self.clarification.fill_gap(origin, text, intent)
         return filled or await self.routing.act(intent, origin)
 

@@ -296,6 +296,17 @@ class Language:
         """Whether it is free of the marks of a negation, a question and a remark."""
         return not (self.negates(text) or self._analyser.asides(self.words(text)))
 
+    def is_question(self, text: str) -> bool:
+        """Of a sentence that reads as an order, such as "pour?" or "do I want coffee"."""
+        lexicon, words = self.sentences.lexicon, " ".join(self.words(text))
+        words = f"{words.removeprefix(self.wake_word).strip()} "
+
+        def opens(phrases: list[str]) -> bool:
+            return words.startswith(tuple(f"{each} " for each in phrases))
+
+        is_marked = text.rstrip().endswith("?") and not opens(lexicon.request_words)
+        return (is_marked or opens(lexicon.questions)) and not opens(lexicon.requests)
+
     def negates(self, text: str) -> bool:
         return not self._negations.isdisjoint(bare(tokens(text)))
 

@@ -38,6 +38,8 @@ class Lexicon(Struct, forbid_unknown_fields=True):
     asides: list[str] = []
     remarks: list[str] = []
     requests: list[str] = []
+    request_words: list[str] = []
+    questions: list[str] = []
     relations: dict[Relation, list[str]] = {}
     contrasts: list[list[str]] = []
 
