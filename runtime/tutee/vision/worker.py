@@ -34,6 +34,7 @@ class Worker:
         self._source: Source | None = None
         self._status = Status("" if self._has_source else NO_SOURCE)
         self._told: messages.Configure | None = None  # until it has been followed
+        self._given_at = -math.inf  # when it finished with the last frame of `camera.see`
         self._lessons: dict[str, messages.Lesson] = {}
 
     def run(self) -> None:
@@ -76,7 +77,10 @@ class Worker:
         match work:
             case messages.See(image, depth, at):
                 perception.keep(decode_frame(image, depth, at))
-                return self._look().seen
+                try:
+                    return self._look().seen
+                finally:
+                    self._given_at = time.monotonic()
             case messages.Learn(name, pixel):
                 self._follow_configuration()
                 self._refresh()
@@ -95,10 +99,9 @@ class Worker:
 
     def _refresh(self) -> None:
         """Makes sure that the last frame shows the table as it is now."""
-        frame = self._perception.frame
         if self._has_source:
             self._read()
-        elif time.monotonic() - (frame.at if frame else -math.inf) > RECENT:
+        elif time.monotonic() - self._given_at > RECENT:
             raise TuteeError("no_frame", f"There is no recent frame. {NO_SOURCE}")
 
     def _read(self) -> None:

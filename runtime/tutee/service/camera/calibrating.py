@@ -125,8 +125,9 @@ class Calibrating:
             raise MotionFailedError(error.code, str(error)) from None
         await self._sight.place(fit)
         run.summary.achieved = True
+        millimetres = 1000 * (fit.calibration.error or 0)
         run.summary.notes.append(
-            f"From {len(views)} views, places on the table are good to about {1000 * (fit.calibration.error or 0):.1f} mm."
+            f"From {len(views)} views, places on the table are good to about {millimetres:.1f} mm."
         )
 
     def _goal(self, start: Array, span: float, view: Array) -> Array:
