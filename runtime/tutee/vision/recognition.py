@@ -14,7 +14,7 @@ HOPELESS = -1.5  # log odds from appearance, under which no shape is tried
 SHAPES_TRIED = 3  # for each sight
 MAX_SIGHTS = 60  # of a frame, after which no doubtful segment is tried another way
 FLOOR = 0.004  # metres: the usual thickness of a hollow thing's
-ELSEWHERE = 0.25  # the difference in features that another place and side are allowed to make
+ELSEWHERE = 0.09  # the difference in features that another place and side are allowed to make
 
 
 class Reading(NamedTuple):
