@@ -17,10 +17,19 @@ cdef class GuardedMove:
     cdef double tangent[MAX_JOINTS]  # (joints,) for each metre along the path
     cdef double speed  # m/s that are wanted; below 0 it eases off
     cdef double behind  # metres by which `target` trails the player
-    cdef double touched_for, met_for  # seconds since it felt anything, and the force
+    cdef double travel, felt_travel  # metres commanded, and those that the force shows by now
+    cdef double stiffness  # N/m of the arm and the surface together; 0 until it feels anything
+    cdef double slope  # N/m, as last measured
+    cdef double marked_force, marked_travel  # from which the next slope is being measured
+    cdef double furthest  # the travel when it last made progress
+    cdef double met_for, stalled_for  # seconds at the force, and in contact since that progress
     cdef JointState target  # for the filter
 
     cdef void begin(self, double force, const double* direction) noexcept nogil
     cdef double pace(self) noexcept nogil
     cdef void step(self, Player player, double dt) noexcept nogil
     cdef bint has_touched(self) noexcept nogil
+    cdef bint has_given_up(self) noexcept nogil
+    cdef void _choose_speed(self, double dt) noexcept nogil
+    cdef void _measure_slope(self, double felt, double noise) noexcept nogil
+    cdef double _against(self, const double* force) noexcept nogil

@@ -303,7 +303,7 @@ cdef class MotionControl:
             return Event.LEFT_PATH
         if self.collision_monitor.is_obstructed(self.opening):
             return Event.OBSTRUCTED
-        if compliance.failure == Failure.NOTHING_THERE:
+        if compliance.failure == Failure.NOTHING_THERE or self.guarded_move.has_given_up():
             return Event.NO_CONTACT
         if compliance.failure == Failure.NO_WAY_IN:
             return Event.JAMMED

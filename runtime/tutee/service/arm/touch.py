@@ -57,7 +57,16 @@ class GuardedMoves:
         plan, reached, refusal = await self._longest_plan(unit, distance)
         execution = self._executor.prepare(run, plan, can_pause=False)
         execution.guard = [force, *unit]
-        await self._executor.execute(execution)
+        try:
+            await self._executor.execute(execution)
+        except MotionFailedError as error:
+            if error.cause != "no_contact":
+                raise
+            message = (
+                f"It felt something, but the force would not settle at {force:g} N. "
+                "Move the tool clear, and touch something that keeps still."
+            )
+            raise MotionFailedError("no_contact", message) from error
         if not execution.has_touched:
             why = f" It could go no further: {refusal}" if refusal else ""
             message = f"It met no force of {force:g} N within {reached * 1000:.0f} mm.{why}"
