@@ -171,12 +171,11 @@ class CameraCell(Daemon):
         """Whether the block ends in the bowl, and whether the run says so. It may ask nothing."""
         self.lay(layout)
         try:
-            run = self.settled(self("skill.play", skill=skill))
-        except TuteeError as refusal:
-            run = {"outcome": "refused", "reason": str(refusal)}
-        self.last_run = run
+            is_done = self.settled(self("skill.play", skill=skill))["outcome"] == "done"
+        except TuteeError:
+            is_done = False
         self("robot.stop")
-        return self.is_block_in_bowl(), run["outcome"] == "done"
+        return self.is_block_in_bowl(), is_done
 
     def settled(self, started):
         """The run, once it has ended or asks."""
