@@ -30,7 +30,8 @@ async def new_session(registry):
 
 def test_watching_lapses_five_minutes_after_the_last_word(registry, monkeypatch):
     clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(session_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    time = SimpleNamespace(monotonic=lambda: clock.now, time=lambda: clock.now)
+    monkeypatch.setattr(session_module, "time", time)
 
     async def story():
         session = await new_session(registry)
