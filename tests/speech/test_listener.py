@@ -52,6 +52,17 @@ def test_pauses_inside_a_sentence(listener):
     assert heard == [intents.RunSkill("pick_up_2", times=2)]
 
 
+@pytest.mark.parametrize("by_robot", [False, True])
+def test_what_was_just_said_is_not_taken_for_the_noise_of_the_room(listener, by_robot):
+    listener.set_speaking("do cleaning" if by_robot else None)
+    said = join(0.3, "robot, do cleaning", 0.2)
+    for frame in said[len(said) % FRAME :].reshape(-1, FRAME):
+        listener.feed(frame)
+    listener.set_speaking(None)
+    heard = meanings(listener, "robot", 0.2, speak("do stir twice") // 4)
+    assert heard[-1:] == [intents.RunSkill("stir", times=2)]
+
+
 def test_start_is_not_stop_in_a_british_voice(listener):
     assert meanings(listener, speak("robot, start recording", "en-gb")) == [intents.Record()]
 

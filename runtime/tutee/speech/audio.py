@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import deque
 from collections.abc import Generator
 
 import numpy as np
@@ -83,6 +84,7 @@ class AudioBuffer:
         self._frames = np.zeros((round(seconds / FRAME_SECONDS), FRAME), np.int16)
         self._levels = np.full(len(self._frames), SILENCE)
         self._count = 0
+        self._dialogue: deque[tuple[float, float]] = deque(maxlen=32)
 
     @property
     def now(self) -> float:
@@ -138,6 +140,21 @@ class AudioBuffer:
         """The upper quartile of the levels in that window, which ignores a click or a clatter."""
         levels = np.sort(self.levels(time - window[0], time - window[1]))
         return float(levels[len(levels) * 3 // 4]) if levels.size else SILENCE
+
+    def mark_dialogue(self, start: float, end: float) -> None:
+        """The robot spoke then, or was spoken to. That says nothing of how noisy the room is."""
+        self._dialogue.append((start, end))
+
+    def room_levels(self, time: float, window: tuple[float, float]) -> NDArray[np.float64]:
+        """The levels in that window. It reaches further back, past dialogue that had ended."""
+        end = time - window[1]
+        levels = self.levels(end - len(self._frames) * FRAME_SECONDS, end)
+        times = end - FRAME_SECONDS * np.arange(len(levels), 0, -1)
+        is_room = np.ones(len(levels), bool)
+        for began, ended in self._dialogue:
+            is_room &= (times < began) | (times > ended) | (ended > time)
+        room = levels[is_room] if is_room.any() else levels
+        return room[-round((window[0] - window[1]) / FRAME_SECONDS) :]
 
     def _slots(self, start: float, end: float) -> NDArray[np.intp]:
         first = max(round(start / FRAME_SECONDS), self._count - len(self._frames))

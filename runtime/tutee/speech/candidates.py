@@ -38,7 +38,7 @@ class SpeakerLevels(NamedTuple):
     @classmethod
     def at(cls, buffer: AudioBuffer, start: float, end: float) -> Self:
         peak = buffer.peak(start, end)
-        before = buffer.levels(start - ENDPOINT.room[0], start - ENDPOINT.room[1])
+        before = buffer.room_levels(start, ENDPOINT.room)
         room = float(np.percentile(before, ENDPOINT.room_percentile))
         audible, speech = room + ENDPOINT.above_room, peak - ENDPOINT.speech_range
         quiet = min(speech, max(peak - ENDPOINT.silence_range, audible))

@@ -19,7 +19,7 @@ from tutee.speech.sentence_decoder import Sentence, SentenceDecoder
 from tutee.speech.stop_spotter import StopSpotter
 from tutee.speech.wav import Wav
 
-_ECHO = 0.2  # seconds for which the robot's voice lasts in the room and the sound card
+_ECHO = 0.2  # seconds for which a voice lasts in the room and the sound card
 _TAIL = 0.8  # seconds; a recogniser lags behind its input
 
 
@@ -74,6 +74,8 @@ class Listener:
         if self._own_speech:
             start, end, words = self._own_speech[-1]
             self._own_speech[-1] = start, min(end, self.now + _ECHO), words
+            if end == math.inf:
+                self._buffer.mark_dialogue(start, self.now + _ECHO)
         if text is not None:
             self._own_speech.append((self.now, math.inf, tokens(text)))
 
@@ -122,6 +124,7 @@ class Listener:
         echo = any(said.startswith(self._language.stop_words) for said in own)
         self._decoding, self._handled_until = None, now
         self._onsets.clear()
+        buffer.mark_dialogue(word.start - _ECHO, word.end + _ECHO)
         return Heard(round(now, 2), word.text, intents.Stop(), may_be_echo=echo, began=word.start)
 
     def _is_onset(self) -> bool:
@@ -148,6 +151,7 @@ class Listener:
         if sentence is None or sentence.start < self._handled_until - ONSET.overlap:
             return None
         self._handled_until = sentence.end
+        self._buffer.mark_dialogue(sentence.start - _ECHO, sentence.end + _ECHO)
         if self._may_be_own(sentence):
             return None
         return structs.replace(sentence.heard, at=round(self.now, 2), began=sentence.start)

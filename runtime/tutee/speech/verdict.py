@@ -124,11 +124,10 @@ class Verdict:
         said = [word.text for word in best.words]
         other = self.language.parse(transcript, self.judge.vocabulary)
         is_longer = len(transcript.split()) >= len(said) + RIVALS.extra_words
-        if (
-            not self.language.may_be_order(transcript)
-            or (is_longer and not self.voice.in_noise)
-            or (best.doubtful and other and other != best.intent)
-        ):
+        is_remark = is_longer or not self.language.may_be_order(transcript)
+        if self.voice.in_noise:  # the transcriber then makes remarks out of other people's words
+            is_remark = self.language.negates(transcript)
+        if is_remark or (best.doubtful and other and other != best.intent):
             return self._as_text(transcript)
         # In quiet, a rival is the speaker's own word, and worth learning.
         if not self.voice.in_noise and isinstance(best.intent, intents.LOOSE_ORDERS):
