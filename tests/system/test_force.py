@@ -63,6 +63,7 @@ def test_it_presses_on_a_declared_table_but_goes_through_nothing_beside_it(daemo
 def test_force_can_be_told_undone_and_exported(daemon, tmp_path):
     daemon("demo.add", skill="scrub", **wipe(0))
     assert daemon.refusal("skill.press", change="harder").code == "no_force"
+    assert "8 N" in daemon("speech.say", text="press with 8 N")["reply"]
     assert "10 N" in daemon("speech.say", text="press with ten newtons")["reply"]
     daemon("speech.say", text="harder")
     assert force_of(daemon, "scrub") == 12.5
