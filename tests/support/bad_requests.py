@@ -35,6 +35,7 @@ def bombard(daemon, count, seed):
     before = service.memory_info()
     service.rlimit(resource.RLIMIT_AS, (before.vms + MEMORY_CAP, resource.RLIM_INFINITY))
     rng, methods, codes = random.Random(seed), daemon("daemon.describe"), Counter()
+    del methods["camera.install"]  # it would use the network
     operating = {name for name in methods if methods[name]["access"] == "operate"}
 
     def send_until(total, kept_from_working):

@@ -115,7 +115,8 @@ VALUES = st.recursive(
 
 def test_generated_requests_never_break_the_daemon_or_move_the_arm(daemon):
     methods = daemon("daemon.describe")
-    names = sorted(methods.keys() - {"robot.enable", "sim.push", "study.begin"})  # that restarts
+    left_out = {"study.begin", "camera.install"}  # one restarts it, and one uses the network
+    names = sorted(methods.keys() - {"robot.enable", "sim.push", *left_out})
 
     @settings(max_examples=400)
     @given(st.data())

@@ -99,6 +99,7 @@ class TagSettings(Section, frozen=True):
 
 class CameraSettings(Section, frozen=True):
     source: Annotated[int, Meta(ge=0, le=255)] | str | None = None
+    devices: str = "/dev/v4l/by-id"  # the folder in which `camera.choose` finds cameras
     size: tuple[Side, Side] = (640, 480)
     rate: Annotated[float, Meta(ge=2, le=30)] = 4.0  # frames a second, at most
     depth: bool = False  # of a MuJoCo camera

@@ -11,7 +11,7 @@ ChangeKind = Literal["teach", "edit", "remove", "answer", "feedback", "leading",
 
 STREAMED: tuple[ChangeKind, ...] = ("answer", "feedback", "leading")
 # The kinds of entry that describe the room as it is today. No undo, trial or restore changes them.
-SURROUNDINGS = ("obstacle", "frame", "camera")
+SURROUNDINGS = ("obstacle", "frame", "camera", "camera_source")
 
 
 class Edit(NamedTuple):

@@ -68,6 +68,7 @@ class Configure(Struct, tag=True):
     seen: list[Seen]  # last, so that a new process keeps their names
     order: list[str]  # the keys of all lessons, oldest first
     lessons: dict[str, Lesson]  # those that this process has not had
+    source: int | str | None
 
 
 class ArmState(Struct, tag=True):
@@ -134,6 +135,7 @@ class Status(Struct, tag=True):
     frames: int = 0
     seconds: float | None = None  # that the last one took
     is_bumped: bool = False
+    lacks_model: bool = False  # the installed one is wanted, and is not there
 
 
 class Doubt(Struct, frozen=True):

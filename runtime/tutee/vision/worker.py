@@ -8,10 +8,11 @@ import time
 from contextlib import suppress
 
 import cv2
+from msgspec import structs
 
 from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
-from tutee.vision import messages
+from tutee.vision import messages, model
 from tutee.vision.frames import decode_frame
 from tutee.vision.messages import Reply, Request, Settings, Status, Work
 from tutee.vision.perception import Perception
@@ -29,13 +30,17 @@ class Worker:
 
     def __init__(self, channel: Channel, settings: Settings) -> None:
         self._channel, self._settings = channel, settings
-        self._has_source = settings.camera.source is not None
         self._perception, self._simulation = Perception(settings, channel.send), SimulationState()
         self._source: Source | None = None
         self._status = Status("" if self._has_source else NO_SOURCE)
+        self._status.lacks_model = settings.camera.model is True and not model.is_installed()
         self._told: messages.Configure | None = None  # until it has been followed
         self._given_at = -math.inf  # when it finished with the last frame of `camera.see`
         self._lessons: dict[str, messages.Lesson] = {}
+
+    @property
+    def _has_source(self) -> bool:
+        return self._settings.camera.source is not None
 
     def run(self) -> None:
         due = time.monotonic() + HEARTBEAT  # the service's first messages come before that
@@ -48,6 +53,7 @@ class Worker:
 
     def _tick(self) -> float:
         """Gives the seconds from its start to the next."""
+        self._status.lacks_model = self._status.lacks_model and not model.is_installed()
         if self._has_source:
             try:
                 self._read()
@@ -63,6 +69,8 @@ class Worker:
             case messages.Configure():
                 self._told, known = request, self._lessons | request.lessons
                 self._lessons = {key: known[key] for key in request.order}
+                if request.source != self._settings.camera.source:
+                    self._change_source(request.source)
             case messages.ArmState(spheres, simulation, at):
                 self._perception.arm.append(spheres)
                 self._simulation.data, self._simulation.at = simulation, at
@@ -109,10 +117,19 @@ class Worker:
             self._source = self._source or open_source(self._settings, self._simulation)
             self._perception.keep(self._source.read())
         except TuteeError:
-            if self._source:
-                self._source.close()
-            self._source = self._perception.frame = None
+            self._close_source()
             raise
+
+    def _close_source(self) -> None:
+        if self._source:
+            self._source.close()
+        self._source = self._perception.frame = None
+
+    def _change_source(self, source: int | str | None) -> None:
+        self._close_source()
+        camera = structs.replace(self._settings.camera, source=source)
+        self._settings = structs.replace(self._settings, camera=camera)
+        self._status.problem = "" if self._has_source else NO_SOURCE
 
     def _follow_configuration(self) -> None:
         """A missing model leaves it to be tried again, since it may be installed meanwhile."""

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 ARM_PERIOD = 0.1  # seconds between two `ArmState`s
 LOAD = 0.05  # metres round the tool, in which a closed gripper may hold something of no known size
-CAMERA = "camera"  # the kind and the key of its placement
+CAMERA = "camera"  # the kind of its placement, and the key of that and of its source
 SLOW = (
     "A frame took {:.1f} s, so things go stale between frames. Close other programs, or take "
     "things off the table."
@@ -72,6 +72,8 @@ class Sight:
     ) -> None:
         self.process = CameraProcess(supervisor, settings, self._configuration, self._receive)
         self._placements = storage.own.entries(CAMERA, Placement)  # trials share the room
+        self._sources = storage.own.entries("camera_source", str)
+        self._named_source = settings.camera.source
         self.lessons = storage.entries("view", Lesson)  # by a number that gives their order
         self._control, self._executor, self._planner = control, executor, planner
         self._surroundings, self._events = surroundings, events
@@ -79,13 +81,23 @@ class Sight:
         self._last = Sightings(-np.inf, [], [])
         self._missing_since: dict[str, float] = {}
         self._is_outdated = False
-        for entries in (self._placements, self.lessons):
+        for entries in (self._placements, self._sources, self.lessons):
             entries.watch(lambda _: self.outdate())
-        if settings.camera.source is not None:
+        if self.source is not None:
             try:
                 self.process.start()
             except TuteeError as error:
                 log.warning("%s", error)
+
+    @property
+    def source(self) -> int | str | None:
+        """The one in the settings, or else the one that was chosen."""
+        return self._sources.get(CAMERA) if self._named_source is None else self._named_source
+
+    async def choose(self, source: str | None) -> None:
+        if source is not None:
+            self.process.start()
+        await self._storage.commit("", self._sources.edit(CAMERA, source, undoable=False))
 
     @property
     def _calibration(self) -> Calibration | None:
@@ -155,7 +167,9 @@ class Sight:
         self._is_outdated = False
         order = sorted(self.lessons, key=int)
         placement = self._placements.get(CAMERA)
-        return messages.Configure(placement, self._last.seen, order, dict(self.lessons))
+        return messages.Configure(
+            placement, self._last.seen, order, dict(self.lessons), self.source
+        )
 
     def _receive(self, news: Sightings | Placement) -> None:
         if isinstance(news, Sightings):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tutee.service.arm.wiring import Arm
 from tutee.service.camera.calibrating import Calibrating
+from tutee.service.camera.equipment import Equipment
 from tutee.service.camera.lessons import Lessons
 from tutee.service.camera.sight import ARM_PERIOD, Sight
 from tutee.service.core.wiring import Core
@@ -35,7 +36,9 @@ def build(core: Core, arm: Arm) -> Camera:
     )
     lessons = Lessons(sight, executor, core.questions, storage, core.events)
     calibrating = Calibrating(sight, control, executor, planner)
+    devices = core.folders.locate(own.devices) if own.source is None else None
+    equipment = Equipment(sight, devices, core.background)
     core.background.every(ARM_PERIOD, "Telling the camera of the arm", sight.update)
     core.background.on_close(sight.process.close)
-    core.expose(sight, lessons, calibrating)
+    core.expose(sight, lessons, calibrating, equipment)
     return Camera(sight, lessons, calibrating)

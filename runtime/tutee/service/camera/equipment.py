@@ -1,0 +1,84 @@
+"""Choosing a USB camera and fetching the model, for those who have no terminal on this computer."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from tutee.errors import InputError, TuteeError
+from tutee.protocol.methods import Access, method
+from tutee.service.camera.sight import Sight
+from tutee.service.core.background import Background
+from tutee.vision import check_extra
+
+CAPTURES = "*-video-index0"  # udev's name for a camera's pictures; its other nodes give metadata
+INSTALL = (sys.executable, "-P", "-m", "tutee", "camera", "install")
+
+
+class Equipped(Struct):
+    source: int | str | None  # that is in use
+    choices: list[str] | None  # the cameras that are plugged in; None if the settings name one
+    lacks_model: bool  # known once the camera is on
+    is_installing: bool
+    install_problem: str  # why the last try failed
+
+
+class Equipment:
+    """Owns the fetching of the model."""
+
+    def __init__(self, sight: Sight, devices: Path | None, background: Background) -> None:
+        """`devices` is the folder of cameras to choose from, unless the settings name a source."""
+        self._sight, self._devices, self._background = sight, devices, background
+        self._is_installing, self._problem = False, ""
+
+    @method("camera.equipment", Access.VIEW)
+    def describe(self) -> Equipped:
+        """The cameras that can be chosen, and whether the model is installed."""
+        lacks_model = self._sight.process.status.lacks_model
+        return Equipped(
+            self._sight.source, self._choices(), lacks_model, self._is_installing, self._problem
+        )
+
+    @method("camera.choose")
+    async def choose(self, source: str | None) -> None:
+        """Uses one of the `choices` of `camera.equipment`, or none, also after a restart."""
+        if (choices := self._choices()) is None:
+            raise InputError(
+                "The camera is named as [camera] source in tutee.toml. Change it there."
+            )
+        if source is not None and source not in choices:
+            raise InputError(
+                f"That camera is not plugged in. There is: {', '.join(choices) or 'none'}.",
+                "unknown_camera",
+            )
+        await self._sight.choose(source)
+
+    @method("camera.install")
+    def install(self) -> None:
+        """Begins to fetch the model from Hugging Face. `camera.equipment` tells how that goes."""
+        check_extra()
+        if not self._is_installing:
+            self._is_installing, self._problem = True, ""
+            self._background.start("Installing the camera's model", self._install())
+
+    def _choices(self) -> list[str] | None:
+        return sorted(map(str, self._devices.glob(CAPTURES))) if self._devices else None
+
+    async def _install(self) -> None:
+        """In a process of its own, since the service loads neither OpenCV nor an HTTP client."""
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *INSTALL, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
+            )
+            try:
+                _, told = await process.communicate()
+            except asyncio.CancelledError:
+                process.kill()
+                raise
+            if process.returncode:
+                problem = told.decode(errors="replace").rpartition("tutee: ")[2].strip()
+                self._problem = problem or "The download broke off. Try again."
+                raise TuteeError("install_failed", self._problem)
+        finally:
+            self._is_installing = False
