@@ -336,6 +336,8 @@ def test_advice_and_practice(robot, say):
 
 def test_hints_signals_and_praise(robot, say):
     robot("task.create", task="sorting", features=["size"], actions=["keep", "toss"])
+    assert "range" in say("learn sorting from my feedback")["reply"]
+    assert not robot("feedback.list")
     robot("task.teach", task="sorting", states=[{"size": 0}, {"size": 4}], actions=["keep", "toss"])
     robot.run("robot.nudge", offset=[0, 0, 0.001])  # or "good" is about an earlier skill
     assert say("good")["refused"] == "nothing_to_judge"

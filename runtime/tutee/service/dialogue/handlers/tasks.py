@@ -42,7 +42,7 @@ class TaskHandler:
                 self.tasks.watch(watching=watching)
                 return self.reply("watched" if watching else "unwatched")
             case intents.Coach(task):
-                await self.feedback.start(task)
+                await self.feedback.start_from_cases(task)
                 return self.reply("coached", name=task)
             case intents.AskMeaning(word):
                 return Response((await self.feedback.meaning(word)).text)

@@ -120,6 +120,20 @@ class FeedbackCommands:
             await self._storage.commit(summary, edit, subject=session.name)
         self._registry.find(task).used_at = time.monotonic()
 
+    async def start_from_cases(self, task: str) -> None:
+        """For a sentence, which gives no ranges. Only a case tells which features are numbers."""
+        session = self._tasks.find(task)
+        await session.load()
+        if not (
+            session.recent or session.arbiter.examples or session.definition.key in self._setups
+        ):
+            raise InputError(
+                f"I have seen no case of {session.name}, so I do not know the range of its "
+                "numbers. Let it decide two different cases first, or give the ranges with "
+                "`tutee feedback start`."
+            )
+        await self.start(task)
+
     @method("feedback.stop")
     async def stop(self, task: Name | None = None) -> None:
         """The task decides from its examples alone again. Its feedback is kept for a new start."""
