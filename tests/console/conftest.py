@@ -39,6 +39,8 @@ def robot(shared):
         shared("skill.forget", skill=each["skill"])
     wait_for(lambda: shared.state != "moving" and not shared("question.list"))
     shared("robot.enable")
+    if shared.status["robot"]["gripper"] < 0.9:
+        shared("robot.gripper", opening=1)
     shared.run("robot.move", positions=HOME_POSE, speed=3)
     return shared
 

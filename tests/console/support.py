@@ -1,7 +1,6 @@
 """The real console and a headless Chromium, for tests, benchmarks and pictures."""
 
 import asyncio
-import math
 import re
 import shutil
 import subprocess
@@ -25,6 +24,7 @@ OFFLINE = [
 ]
 LAPTOP = {"viewport": {"width": 1280, "height": 760}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
+BLANK = "about:blank"
 PATIENCE = 30_000  # milliseconds
 # A click that the page refuses does not bubble up to the window.
 COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++)"
@@ -33,6 +33,7 @@ ADJUST_TIMERS = """{
     const [original, delays] = [setTimeout, { 800: 20, 7000: 1e9 }];
     window.setTimeout = (callback, delay) => original(callback, delays[delay] ?? delay);
 }"""
+PREPARE = f"{COUNT_CLICKS}; {ADJUST_TIMERS}"
 HOLD_TIMERS = """(longest) => {
     const original = setTimeout;
     window.releaseTimers = () => (window.setTimeout = original);
@@ -95,31 +96,41 @@ def chromium():
 
 
 class Window(ExitStack):
-    """Keeps its page between visits on one device, since loading it again costs less."""
+    """Keeps a page for each device, since a new one costs far more than loading it again."""
 
     def __init__(self, browser):
         super().__init__()
-        self._browser, self._device, self._page, self._errors = browser, None, None, []
+        self._browser, self._pages, self._errors = browser, {}, []
+
+    def load(self, link, device):
+        if (key := repr(device)) not in self._pages:
+            self._pages[key] = self._open(device)
+        page = self._pages[key]
+        for other in self._pages.values():
+            if other is not page and other.url != BLANK:
+                other.goto(BLANK)
+        if page.viewport_size != device["viewport"]:
+            page.set_viewport_size(device["viewport"])
+        page.goto(link)
+        return page
 
     @contextmanager
     def visit(self, console, device):
         """A page that is live, and that must raise no error and keep to its security policy."""
-        if device != self._device or self._page.viewport_size != device["viewport"]:
-            self._open(device)
-        self._page.goto(console.link)
+        page = self.load(console.link, device)
         self._errors.clear()
-        expect(self._page.locator("#tool")).to_be_visible()
-        yield self._page
+        expect(page.locator("#tool")).to_be_visible()
+        yield page
         assert not self._errors, self._errors
 
     def _open(self, device):
-        self.close()
-        page = self.enter_context(self._browser.new_context(**device)).new_page()
+        context = self._browser.new_context(**device, ignore_https_errors=True)
+        page = self.enter_context(context).new_page()
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self._errors.append(error.stack))
         page.on("console", lambda line: "Policy" in line.text and self._errors.append(line.text))
-        page.add_init_script(f"{COUNT_CLICKS}; {ADJUST_TIMERS}")
-        self._device, self._page = device, page
+        page.add_init_script(PREPARE)
+        return page
 
 
 @contextmanager
@@ -203,32 +214,6 @@ def aim(target):
     target.click(trial=True)
     expect(target.page.locator("[aria-disabled]")).to_have_count(0)
     return centre(target)
-
-
-def drag_tool(page, right, down, steps=6):
-    """With the mouse, by pixels."""
-    x, y = centre(page.locator("#tool"))
-    page.mouse.move(x, y)
-    page.mouse.down()
-    for step in range(1, steps + 1):
-        page.mouse.move(x + right * step / steps, y + down * step / steps)
-        page.wait_for_timeout(30)
-    page.mouse.up()
-
-
-def wait_for_tool_at(page, x, y):
-    wait_for(lambda: math.dist(centre(page.locator("#tool")), (x, y)) < 3)
-
-
-def record(page, right, down):
-    """A drag of the tool by pixels. The recording then waits for its name."""
-    press(page, "Record")
-    expect(page.get_by_text("Recording", exact=True)).to_be_visible()
-    x, y = centre(page.locator("#tool"))
-    drag_tool(page, right, down)
-    wait_for_tool_at(page, x + right, y + down)
-    with stopping(page):
-        press(page, "Finish")
 
 
 def ask(robot, task, actions=("keep", "drop")):

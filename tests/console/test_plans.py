@@ -25,6 +25,8 @@ def test_a_job_is_laid_out_shown_and_learned(page, robot):
         fill_in(page, {"Its name": name, "x, cm": "50", "y, cm": y})
         press(page, "Add")
     assert robot("sim.items") == ["block", "bin"]
+    for name, y, weight in (("block", 0, "0.9"), ("block 2", -0.1, "0.3")):
+        robot("sim.put", item={"name": name, "at": [0.5, y], "attributes": {"weight": weight}})
 
     open_tab(page, "Plans")
     fill_in(page, {"Name a job": "tidy"})
@@ -40,6 +42,12 @@ def test_a_job_is_laid_out_shown_and_learned(page, robot):
     words = robot("plan.get", plan="tidy")["words"]
     assert words.index("pick") < words.index("place")
     expect(page.locator("#panel")).to_contain_text(words)
+    press(page, "Ask me")
+    expect(button(page, "Ask me")).to_have_count(0)
+    fill_in(page, {"A number": "0.5"})
+    press(page, "Answer")
+    wait_for(lambda: "weight over 0.5" in robot("plan.get", plan="tidy")["words"])
+    robot("sim.remove", name="block 2")
 
     open_tab(page, "Scene")
     open_item(page, "block")

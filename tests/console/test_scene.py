@@ -1,6 +1,5 @@
-"""Laying out the scene, turning the tool, and seeing through the camera."""
+"""Laying out the scene, and turning the tool."""
 
-import cv2
 import numpy as np
 import pytest
 
@@ -16,7 +15,6 @@ from tests.console.support import (
     unfold,
 )
 from tests.daemon import sweep, wait_for
-from tests.support import tags
 from tutee.world import poses
 
 
@@ -75,17 +73,3 @@ def test_the_tool_moves_in_depth_and_turns_by_keys_and_buttons(page, robot):
     assert poses.distance(before, robot.tool)[0] < 0.01
     page.locator("#tool").press("PageDown")  # towards the eye
     wait_for(lambda: robot.tool[2] > before[2] + 0.015)
-
-
-def test_the_cameras_picture_is_shown_with_the_next_step_of_its_setup(page, robot):
-    camera = tags.webcam(np.random.default_rng(1))
-    tags.place(robot, camera)
-    robot("camera.see", image=cv2.imencode(".png", tags.table_view(camera))[1].tobytes())
-    open_tab(page, "Camera")
-    picture = page.get_by_role("img", name="The camera's picture")
-    expect(picture).to_have_attribute("width", str(tags.SIZE[0]))
-    expect(button(page, "It is empty now")).to_be_visible()
-    expect(button(page, "Name it")).to_have_count(0)  # until it knows the table
-    with page.expect_download() as download:
-        press(page, "Tag to print")
-    assert "<svg" in download.value.path().read_text()

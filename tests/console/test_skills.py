@@ -1,6 +1,9 @@
 """A skill's page, and the list of skills."""
 
+import re
+
 import numpy as np
+import pytest
 
 from tests.console.support import (
     button,
@@ -13,6 +16,8 @@ from tests.console.support import (
     skills,
 )
 from tests.daemon import sweep, wait_for
+from tests.support.tabletop import LIFT, TAUGHT_AT, dip, joints_at
+from tests.system.test_force import wipe
 
 MARKUP = '<img src=x> "&amp;'
 
@@ -96,3 +101,31 @@ def test_advice_is_undone_by_id_and_any_version_comes_back(page, robot):
     expect(kept).to_be_visible()
     press(page.locator(".changes .row", has_text="practising"), "Undo")
     expect(kept).to_have_count(0)
+
+
+def test_a_skill_is_aimed_says_where_to_show_it_and_presses_as_told(page, robot):
+    robot.run("robot.move", positions=joints_at(TAUGHT_AT + LIFT), speed=3)
+    robot("demo.add", skill="recovered", **dip((0, 0, 0), 0))
+    robot("sim.put", item={"name": "block", "at": [0.55, -0.1]})
+    expect(page.locator(".note")).to_contain_text("A restart cut off a recording")
+    open_item(page, "recovered")
+    page.get_by_label("Aim it").select_option("block")
+    open_tab(page, "Improve")
+    press(page, "Show where")
+    expect(page.locator("#panel")).to_contain_text(robot("skill.advise", skill="recovered")["text"])
+    press(page, "Play")
+    assert robot.finish(robot("run.list")[-1])["outcome"] == "done"
+    assert robot.tool[:2] == pytest.approx([0.55, -0.1], abs=0.01)
+    robot("sim.table", items=[])
+
+    robot("demo.add", skill="wipe", **wipe(20))
+    open_tab(page, "Skills")
+    open_item(page, "wipe")
+    page.get_by_label("Timeline").fill("0.5")
+    expect(page.locator(".timeline")).to_contain_text(re.compile(r"(19\.\d|20(\.\d)?) N"))
+    open_tab(page, "Improve")
+    press(page, "Harder")
+    assert robot("skill.get", skill="wipe")["force"] == pytest.approx(25, abs=1)
+    expect(page.get_by_role("img", name="Force")).to_be_attached()
+    press(page, "No force")
+    expect(page.get_by_role("img", name="Force")).to_have_count(0)

@@ -95,8 +95,11 @@ def test_hints_need_a_watcher_and_numbers_are_checked_before_they_are_sent(phone
     open_tab(phone, "Tasks")
     open_item(phone, "side")
     unfold(phone, "Learn from feedback")
-    fill_in(phone, {"Range of angle": "-1, 1"})
     press(phone, "Begin")
+    assert not robot("feedback.list")  # a number needs its range
+    fill_in(phone, {"Lowest angle": "-1", "Highest angle": "1"})
+    press(phone, "Begin")
+    assert robot("feedback.show")["settings"]["ranges"] == {"angle": [-1, 1]}
     expect(phone.get_by_text("only while it is watched")).to_be_visible()
     expect(button(phone, "Try right")).to_have_count(0)
     press(phone, "Watch")

@@ -13,9 +13,9 @@ from tutee.errors import TuteeError
 OFFERED = {
     *("demo", "feedback", "macro", "place", "plan", "question", "record", "robot", "run", "sim"),
     *("practice", "skill", "task", "world", "daemon.ping", "speech.say", "speech.examples"),
-    *("history.list", "history.undo", "history.redo", "teacher.set"),
+    *("history.list", "history.undo", "history.redo", "teacher.set", "fault.list"),
     *("camera.status", "camera.picture", "camera.calibrate", "camera.learn_table"),
-    *("camera.learn", "camera.forget", "fault.list"),
+    *("camera.learn", "camera.forget", "camera.equipment", "camera.choose", "camera.install"),
 }
 STOPS = {"robot.stop", "robot.disable", "task.stop"}
 MAX_PENDING = 64  # requests of one page, apart from its stops

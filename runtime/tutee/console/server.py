@@ -22,6 +22,8 @@ from tutee.protocol import MAX_REQUEST_BYTES
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+# A file is read once, and its address holds the token, which is new at each start.
+UNCHANGING = {"Cache-Control": "private, max-age=86400, immutable"}
 MAX_MESSAGE_BYTES = 2**16
 
 
@@ -94,7 +96,7 @@ class Console:
         if request.match_info["name"] not in self._files:
             raise web.HTTPNotFound
         body, kind = self._files[request.match_info["name"]]
-        return web.Response(body=body, content_type=kind, charset="utf-8")
+        return web.Response(body=body, content_type=kind, charset="utf-8", headers=UNCHANGING)
 
     async def _stop(self, _: web.Request) -> web.Response:
         await self._relay.call("robot.stop")

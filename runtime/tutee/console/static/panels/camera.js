@@ -1,37 +1,42 @@
 // The camera: its picture with what was found, its calibration, and lessons by a click.
 
 import { href } from "../address.js";
-import { move } from "../arm.js";
-import { query, request } from "../connection.js";
-import { count, dotted, millimetres, percent } from "../format.js";
-import { act, notify } from "../notice.js";
+import { query } from "../connection.js";
+import { count, dotted, percent } from "../format.js";
+import { act } from "../notice.js";
 import * as ui from "../ui.js";
+import { isCalibrating, setupSteps } from "./camera-setup.js";
 import { thingAddress } from "./thing.js";
 
 const { button, el, fill, render } = ui;
 const EVERY = 400; // milliseconds between looks
-const NO_CAMERA =
-  "Name a camera as `source` under `[camera]` in tutee.toml, and restart the daemon.";
+const WHAT = "With a camera over the table, the robot finds things by itself.";
 
 export default { title: "Camera", mount };
 
 function mount(view) {
   const picture = new Picture();
   const [problem, lesson, setup, seen, known] = Array.from({ length: 5 }, () => el("div.stack"));
-  fill(view.node, problem, picture.node, lesson, setup, seen, known);
+  const showSetup = setupSteps(setup);
+  fill(view.node, picture.node, problem, lesson, setup, seen, known);
 
   const refresh = view.follow("change", async () => {
-    const status = await query("camera.status");
-    const { is_on, is_starting, calibration, knows_table, frames } = status;
-    if (frames) await picture.load(frames);
-    const hasPicture = !picture.node.hidden;
-    render(problem, [is_on, is_starting, status.problem], () =>
-      is_on
-        ? ui.note(is_starting ? "The camera is starting." : status.problem)
-        : ui.empty("No camera", NO_CAMERA),
+    const [status, equipment] = await Promise.all(
+      ["camera.status", "camera.equipment"].map((m) => query(m)),
     );
-    render(lesson, hasPicture && knows_table, (can) => can && lessonForm(picture));
-    render(setup, [hasPicture, calibration, knows_table], () => hasPicture && setupSteps(status));
+    await picture.load(status.frames);
+    const hasPicture = !picture.node.hidden;
+    const isAbsent = equipment.source === null && !hasPicture;
+    const trouble = status.is_starting ? "The camera is starting." : status.problem;
+    // Without a source, a picture is a program's. That is no trouble, nor is a step of the setup.
+    const isExpected =
+      isCalibrating() || (hasPicture && (!status.calibration || trouble.startsWith("No [camera]")));
+    render(problem, [isAbsent, !isExpected && trouble], ([, text]) =>
+      isAbsent ? ui.empty("No camera", WHAT) : ui.note(text),
+    );
+    const canName = hasPicture && status.knows_table && !equipment.lacks_model;
+    render(lesson, canName, () => canName && lessonForm(picture));
+    showSetup(status, equipment, hasPicture);
     render(seen, status.seen.map(sighting), seenList);
     render(known, status.things, knownList);
   });
@@ -41,7 +46,7 @@ function mount(view) {
 /** Owns the latest frame, and the `pixel` that was clicked in it. */
 class Picture {
   pixel = null;
-  #frame;
+  #jpeg;
   #canvas = el("canvas", { role: "img", "aria-label": "The camera's picture" });
   #mark = el("span.mark", { hidden: true });
   node = el("div.picture", { hidden: true }, this.#canvas, this.#mark);
@@ -60,18 +65,20 @@ class Picture {
       [this.#mark.style.left, this.#mark.style.top] = shares.map((share) => `${100 * share}%`);
   }
 
-  /** If there is none to be had, the status says why. */
-  async load(frame) {
-    if (frame === this.#frame) return;
-    const jpeg = await query("camera.picture", { marked: true }).catch(() => null);
-    if (!jpeg) return;
+  /** If there is none to be had, the old one goes, and the status says why. */
+  async load(frames) {
+    const jpeg = frames && (await query("camera.picture", { marked: true }).catch(() => null));
+    if (jpeg && jpeg !== this.#jpeg) await this.#draw(jpeg);
+    this.#jpeg = jpeg;
+    if (this.node.hidden !== !jpeg) this.node.hidden = !jpeg;
+  }
+
+  async #draw(jpeg) {
     const bytes = Uint8Array.from(atob(jpeg), (letter) => letter.charCodeAt(0));
     const bitmap = await createImageBitmap(new Blob([bytes]));
     Object.assign(this.#canvas, { width: bitmap.width, height: bitmap.height });
     this.#canvas.getContext("2d").drawImage(bitmap, 0, 0);
     bitmap.close();
-    this.#frame = frame;
-    if (this.node.hidden) this.node.hidden = false;
   }
 }
 
@@ -88,36 +95,6 @@ function lessonForm(picture) {
       el("button.primary", "Name it"),
     ),
     el("p.muted", "Click the thing in the picture first, unless it is the only new one."),
-  ];
-}
-
-function setupSteps({ calibration, knows_table }) {
-  const tag = async () => {
-    ui.download(await (await request("tag", {})).blob(), "tag-0.svg");
-    notify("Print the tag at its own size, and glue it on stiff card.");
-  };
-  const learnTable = () => act("camera.learn_table", {}, "It knows the empty table now.");
-  const calibrated = calibration?.error
-    ? `Good to ${millimetres(calibration.error)}`
-    : "Set by a program";
-  const howToCalibrate = "Have the gripper hold the tag 10 cm above the table, facing the camera.";
-  return [
-    el("h3", "Setting up"),
-    el(
-      "ul.list",
-      el(
-        "li",
-        ui.titled("Calibration", calibration ? calibrated : howToCalibrate),
-        button("Tag to print", tag, ".quiet"),
-        button("Calibrate", () => move("camera.calibrate"), calibration ? "" : ".primary"),
-      ),
-      calibration &&
-        el(
-          "li",
-          ui.titled("The table", knows_table ? "Learned" : "Clear it, and move the arm aside."),
-          button("It is empty now", learnTable, knows_table ? "" : ".primary"),
-        ),
-    ),
   ];
 }
 

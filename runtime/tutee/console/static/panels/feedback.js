@@ -10,13 +10,15 @@ const UNWATCHED = "It follows a hint only while it is watched. Press Watch to gi
 
 /** Returns a function that brings `node` up to date with a reply of `task.show`. */
 export function feedbackSection(node, task, refresh) {
-  const [cues, meanings] = [el("div.stack"), el("div")];
-  return async ({ features, continuous }) => {
+  const [cues, meanings, ranges] = [el("div.stack"), el("div"), el("div")];
+  return async ({ features, continuous, recent }) => {
     const learns = (await query("feedback.list")).includes(task);
-    render(node, [learns, features, continuous], () =>
+    const named = features.filter((_, i) => recent.some(({ state }) => isCategory(state[i])));
+    const form = (known, label) => rangeForm({ task, features, named, known }, label, refresh);
+    render(node, [learns, features, continuous, named], () =>
       learns
-        ? [el("h3", "Hints"), cues, meanings]
-        : !continuous && startForm(task, features, refresh),
+        ? [el("h3", "Hints"), cues, meanings, ranges]
+        : !continuous && ui.folded("Learn from feedback", form({}, "Begin")),
     );
     if (!learns) return;
     const report = await query("feedback.show", { task });
@@ -24,37 +26,37 @@ export function feedbackSection(node, task, refresh) {
       isExploring ? cueControls(task, actions) : el("p.muted", UNWATCHED),
     );
     render(meanings, report.meanings, (known) => ui.list(known, meaningRow));
+    render(ranges, report.settings.ranges, (known) => ui.folded("Ranges", form(known, "Apply")));
   };
 }
 
-function startForm(task, features, refresh) {
+const isCategory = (value) => typeof value === "string" || typeof value === "boolean";
+
+/** A number with no range would fail at the next decision, so each feature must be accounted for. */
+function rangeForm({ task, features, named, known }, label, refresh) {
   const start = async (values) => {
-    const given = features
-      .map((feature, i) => [feature, values[i].trim()])
-      .filter(([, text]) => text);
     const ranges = Object.fromEntries(
-      given.map(([feature, text]) => [feature, text.split(",").map(Number)]),
+      features.flatMap((feature, i) =>
+        `low${i}` in values ? [[feature, [+values[`low${i}`], +values[`high${i}`]]]] : [],
+      ),
     );
     await act("feedback.start", { task, ranges }, `${task} now learns from Good, Bad and hints.`);
     refresh();
   };
-  const pattern = String.raw`\s*-?[\d.]+\s*,\s*-?[\d.]+\s*`;
-  const range = (feature, i) =>
-    ui.field(`Range of ${feature}`, {
-      name: i,
-      pattern,
-      placeholder: "0, 1",
-      title: "Lowest, highest",
-    });
-  const why = el("p.muted", "Give the lowest and the highest of each feature that is a number.");
-  const form = ui.form(
-    ".stack",
-    start,
-    why,
-    el("div.fields", features.map(range)),
-    el("div.row.end", el("button", "Begin")),
-  );
-  return ui.folded("Learn from feedback", form);
+  const row = (feature, i) => {
+    const [low, high] = Object.hasOwn(known, feature) ? known[feature] : [];
+    const ends = el("div.fields");
+    const fields = [
+      ui.numberField(`Lowest ${feature}`, { name: `low${i}`, value: low }),
+      ui.numberField(`Highest ${feature}`, { name: `high${i}`, value: high }),
+    ];
+    const checked = low !== undefined || !named.includes(feature);
+    const onchange = () => ui.fill(ends, box.checked && fields);
+    const box = el("input", { type: "checkbox", checked, disabled: low !== undefined, onchange });
+    onchange();
+    return [el("label.row", box, `${feature} is a number`), ends];
+  };
+  return ui.form(".stack", start, features.map(row), el("div.row.end", el("button", label)));
 }
 
 function cueControls(task, actions) {

@@ -57,7 +57,8 @@ function conditions(
   const hearing = speech.microphone
     ? ["OK", `Listening on ${speech.microphone}`]
     : ["Off", "Not listening"];
-  const seeing = camera?.is_on
+  const isSeeing = camera?.is_on && !camera.problem.startsWith("No [camera]");
+  const seeing = isSeeing
     ? judged(camera.problem, count(camera.seen.length, "thing") + " in view")
     : ["Off", "No camera"];
   const rows = [
@@ -65,7 +66,7 @@ function conditions(
     judged(processes.control ? late : "Its process is not running", "Real-time priority"),
     ["OK", `Version ${version} · ${count(skills, "skill")}`],
     speech.problem
-      ? ["Check", speech.problem]
+      ? [speech.problem.startsWith("Listening is off") ? "Off" : "Check", speech.problem]
       : processes.speech
         ? hearing
         : ["Off", "Not running"],

@@ -60,9 +60,10 @@ function mountPlan(view, name) {
     el("div.stack"),
   ];
   const topics = "plan change question.asked question.closed";
+  let asked; // the id of the question that Ask me opened
   let followed; // the step that was last brought into view
 
-  followItem(
+  const refresh = followItem(
     view,
     { tab: "plans", name, topics, parts: [title, actions, about, graph] },
     async () => {
@@ -81,7 +82,8 @@ function mountPlan(view, name) {
           button("Run", () => move("macro.play", { macro: name }), canResume ? "" : ".primary"),
         canRun && button("Show it again", () => beginShowing(name)),
       ]);
-      render(about, plan, () => plan && describe(plan));
+      const isAsking = (await query("question.list")).some(({ question }) => question === asked);
+      render(about, [plan, isAsking], () => plan && describe(plan, !isAsking && ask));
       render(graph, [plan, progress], () => [
         progress?.it && el("p.muted", `At the ${progress.it}.`),
         planGraph((progress ?? plan).graph, progress?.step),
@@ -95,13 +97,15 @@ function mountPlan(view, name) {
       }
     },
   );
+  async function ask() {
+    const told = ({ question_id, words }) =>
+      question_id ? "Its question is above the tabs." : words;
+    asked = (await act("plan.ask", { plan: name }, told)).question_id;
+    refresh();
+  }
 }
 
-function describe({ plan, words, question, question_id, unsettled, demonstrations }) {
-  const ask = () =>
-    act("plan.ask", { plan }, (asked) =>
-      asked.question_id ? "Its question is above." : asked.words,
-    );
+function describe({ words, question, question_id, unsettled, demonstrations }, ask) {
   const left = unsettled.length > 0 && `${count(unsettled.length, "question")} left`;
   const shown = demonstrations > 0 && count(demonstrations, "demonstration");
   return [
@@ -110,7 +114,7 @@ function describe({ plan, words, question, question_id, unsettled, demonstration
     el(
       "div.row",
       el("p.muted.grow", dotted(shown, left)),
-      left && !question_id && button("Ask me", ask),
+      left && !question_id && ask && button("Ask me", ask),
     ),
   ];
 }

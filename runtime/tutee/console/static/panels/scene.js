@@ -51,7 +51,7 @@ const toolPose = () => viewer.chain.forward(live.status.robot.positions).tool;
 
 function toolReadout(view) {
   const names = [
-    ["x", "y", "z", "Gripper"],
+    ["x, cm", "y, cm", "z, cm", "Gripper"],
     [...ANGLES, "Force"],
   ];
   const texts = Object.fromEntries(names.flat().map((name) => [name, ui.readout()]));
@@ -59,7 +59,7 @@ function toolReadout(view) {
     if (!viewer.chain) return [];
     const { at, rotation } = toolPose();
     return [
-      ...at.map((metres) => `${centimetres(metres).toFixed(1)} cm`),
+      ...at.map((metres) => centimetres(metres).toFixed(1)),
       gripper === null ? "–" : percent(gripper),
       ...g.rollPitchYaw(rotation).map((radians) => `${degrees(radians)}°`),
       force ? `${g.length(force).toFixed(0)} N` : "–",

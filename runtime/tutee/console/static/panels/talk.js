@@ -38,7 +38,10 @@ function mount(view) {
 function say() {
   const params = { text: text.value, question: question ?? NO_QUESTION };
   [text.value, question, manual.open] = ["", undefined, false];
-  reporting(command)("speech.say", params);
+  const sent = el("div.said.pending", el("p", params.text), el("span.muted", "Sent"));
+  log.append(sent);
+  scroll();
+  reporting(command)("speech.say", params).finally(() => sent.remove());
 }
 
 function scroll() {
@@ -46,6 +49,8 @@ function scroll() {
 }
 
 function add(turn) {
+  const pending = [...log.querySelectorAll(".pending")];
+  pending.find(({ firstChild }) => firstChild.textContent === turn.text)?.remove();
   log.append(...bubbles(turn).filter(Boolean));
   while (log.children.length > KEPT) log.firstChild.remove();
   scroll();

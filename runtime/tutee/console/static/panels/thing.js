@@ -6,6 +6,7 @@ import { centimetres, dotted, findName } from "../format.js";
 import { act, notify } from "../notice.js";
 import * as ui from "../ui.js";
 import { NAMED } from "../viewer/colours.js";
+import { isBoundless } from "../viewer/solids.js";
 import { viewer } from "../viewer/viewer.js";
 
 const { button, el, fill, render } = ui;
@@ -108,7 +109,10 @@ export function mountThing(view, key) {
     const editor =
       thing &&
       (kind === "obstacle" ? obstacleEditor(name, current) : await objectEditor(name, current));
-    const moveTo = editor?.put && ((at) => editor.put(at).then(() => notify(`Moved ${name}.`)));
+    const moveTo =
+      editor?.put &&
+      !editor.isPlane &&
+      ((at) => editor.put(at).then(() => notify(`Moved ${name}.`)));
     view.draw({ pick: pickThing, chosen: { kind, name, moveTo } });
     const remove = async () => {
       const putBack = await editor.remove();
@@ -128,7 +132,7 @@ export function mountThing(view, key) {
   view.watch(() => fingerprint(current(), isNoisy ? 0.01 : 0.001), refresh);
 }
 
-function describe(name, { about, place, dimensions = {}, put }) {
+function describe(name, { about, place, dimensions = {}, put, isPlane }) {
   if (!put) {
     const figures = Object.entries(place ?? {}).map(([axis, value]) => [
       axis,
@@ -148,7 +152,11 @@ function describe(name, { about, place, dimensions = {}, put }) {
       save,
       el("div.fields", lengthFields(place)),
       el("div.fields", sizeFields(dimensions)),
-      el("div.row", el("p.muted.grow", "Or drag its ring."), el("button.primary", "Apply")),
+      el(
+        "div.row",
+        el("p.muted.grow", !isPlane && "Or drag its ring."),
+        el("button.primary", "Apply"),
+      ),
     ),
   ];
 }
@@ -156,6 +164,7 @@ function describe(name, { about, place, dimensions = {}, put }) {
 function obstacleEditor(name, current) {
   return {
     about: "An obstacle. The arm keeps out of it.",
+    isPlane: isBoundless(current()),
     place: placeOf(current().centre),
     dimensions: dimensionsOf(current()),
     put: (centre, values) =>

@@ -23,7 +23,7 @@ const told = ({ text }) => text;
 export function mountImprove(view, skill) {
   const judge = ui.select("How to judge a trial", JUDGES);
   const where = ui.select("Where", PLACES);
-  const [practice, wanted] = [el("div.stack"), el("div.stack")];
+  const [practice, wanted, force] = Array.from({ length: 3 }, () => el("div.stack"));
   const advise = (change) =>
     act("skill.advise", { skill, change, where: where.value || null }, told);
   const start = () => move("practice.start", { skill, judge: judge.value });
@@ -36,6 +36,7 @@ export function mountImprove(view, skill) {
       "div.fours",
       CHANGES.map((change) => button(sentence(change), () => advise(change))),
     ),
+    force,
     changeRows(view, skill),
     el("h3", "Practice"),
     el("div.row", judge, button("Practise", start, ".primary")),
@@ -53,11 +54,26 @@ export function mountImprove(view, skill) {
     else if (`${path}` !== `${trials.at(-1)}`) trials = [...trials.slice(-1), path];
     view.draw({ trials });
     render(practice, progressOf(progress, facts, trials.length), describeProgress);
+    render(force, facts.contacts.length > 0, (presses) => forceControls(skill, presses));
     render(wanted, [facts.version, facts.frames], () => {
       view.draw({ places: null });
       return facts.frames.length > 0 && whereToShow(view, skill);
     });
   });
+}
+
+function forceControls(skill, presses) {
+  const press = (how) => act("skill.press", { skill, ...how }, told);
+  const newtons = ui.numberField("Newtons", { name: "force", min: 0 });
+  const set = ({ force }) => press({ force: Number(force) });
+  const form = ui.form(".fields", set, newtons, el("button", "Set"));
+  if (!presses) return ui.folded("Make it press", form);
+  const changes = [
+    button("Harder", () => press({ change: "harder" })),
+    button("Gentler", () => press({ change: "gentler" })),
+    button("No force", () => press({ force: 0 })),
+  ];
+  return [el("h3", "How hard it presses"), el("div.row.even", changes), form];
 }
 
 /** Only what is true of the version that plays: an undo takes a practice's result away. */

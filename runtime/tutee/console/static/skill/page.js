@@ -70,17 +70,21 @@ export function mountSkill(view, skill) {
   }
 
   whenSceneChanges(view, refresh);
+  let visits = 0;
   view.route(
     section,
     ([, , key]) => (Object.hasOwn(SECTIONS, key) ? key : "shown"),
-    (child, key) => SECTIONS[key](child, skill),
+    (child, key) => {
+      SECTIONS[key](child, skill);
+      if (visits++) tabs.scrollIntoView(); // they are low on the page, where no change is seen
+    },
   );
 }
 
 function targetChoice(objects, at, choose) {
   const names = [...new Set([...objects, ...(at ? [at] : [])])];
   const options = {
-    "": "As taught",
+    "": "At the objects that it follows",
     ...Object.fromEntries(names.map((name) => [name, `At ${name}`])),
   };
   const onchange = ({ target }) => choose(target.value);
@@ -136,7 +140,7 @@ function summaryOf(facts, { succeeded, failed }, { refusal, slowed, seconds: tak
       Takes: takes ? seconds(takes) : "–",
       "Went well": runs ? `${succeeded} of ${runs}` : "–",
       Spread: radii && facts.demos.length > 1 ? millimetres(Math.max(...radii)) : "–",
-      [`${facts.model.toUpperCase()} error`]: `${((100 * facts.error) / facts.size).toFixed(1)}%`,
+      "Fit error": `${((100 * facts.error) / facts.size).toFixed(1)}%`,
     },
     notes: [refusal, slowed > NOTABLY_SLOWED && slowing, ...facts.notes],
     follows: facts.frames,

@@ -3,6 +3,7 @@
 import * as g from "./geometry.js";
 
 const DISTANCE = 3.2; // in spans of the arm
+const BUTTONS = 64; // pixels on the right, which the view's buttons cover
 const TURN = 1 / 160; // radians for a pixel
 export const PRESETS = {
   "3D": { azimuth: -0.95, elevation: 0.36 },
@@ -66,8 +67,9 @@ export class Camera {
     this.up = g.cross(this.back, this.right);
     this.focus = g.add(this.pan, [0.26, 0, 0.19], span);
     this.eye = g.add(this.focus, this.back, DISTANCE * span);
-    this.focal = this.zoom * DISTANCE * Math.min(0.68 * width, 0.76 * height);
-    this.centre = [width / 2, height / 2];
+    const clear = width - BUTTONS;
+    this.focal = this.zoom * DISTANCE * Math.min(0.68 * clear, 0.76 * height);
+    this.centre = [clear / 2, height / 2];
     this.near = 0.1 * span;
   }
 

@@ -8,6 +8,7 @@ import * as g from "./geometry.js";
 
 const RIM = 20; // points
 const MARKER = [0.04, 0.04, 0.04]; // metres, for an object of unknown size
+const BOUNDLESS = 10; // metres: a box that is this long and wide stands for a floor or a wall
 const LONG_LINK = 0.22; // of the reach; shorter links are drawn darker
 const LEVEL = g.around(16).map(([x, y]) => [x, y, 0]);
 // Bit k of a corner's index says at which end of axis k it is. The top is last.
@@ -52,20 +53,41 @@ export function armSolids({ frames, links }, reach, q, opening) {
  * The objects and obstacles of `world.get`. Each has its `kind`, `name`, the place `at` which the
  * daemon has it, its `solids`, their `spheres` and `centre`, and its `shadow`. Stale objects are faint.
  */
-export function worldThings({ objects, obstacles }) {
+export function worldThings({ objects, obstacles }, reach) {
   const located = Object.entries(objects).filter(([, { pose }]) => pose);
   return [
     ...located.map(([name, object]) => {
       const look = { colour: colourOf(name, object.attributes), alpha: object.stale ? 0.35 : 1 };
       return thing("object", name, object.pose.slice(0, 3), objectSolids(object), look);
     }),
-    ...Object.entries(obstacles).map(([name, shape]) =>
-      thing("obstacle", name, shape.centre, [primitive(shape)], {
-        colour: theme.obstacle,
-        alpha: 0.6,
-      }),
-    ),
+    ...Object.entries(obstacles).map(([name, shape]) => obstacle(name, shape, reach)),
   ];
+}
+
+export const isBoundless = ({ size }) => size?.[0] >= BOUNDLESS && size[1] >= BOUNDLESS;
+
+function obstacle(name, shape, reach) {
+  const [length = 0, width = 0, height] = shape.size ?? [];
+  const look = { colour: theme.obstacle, alpha: 0.6 };
+  if (isBoundless(shape)) {
+    const face = nearestFace(shape, reach);
+    const plane = thing("obstacle", name, face.centre, [face], { ...look, alpha: 0.15 });
+    return { ...plane, shadow: [], isPlane: true };
+  }
+  // A table's middle may be nearer than what stands on it.
+  const isFloor = Math.min(length, width) > Math.max(height, reach / 3);
+  return thing("obstacle", name, shape.centre, [{ ...primitive(shape), isFloor }], look);
+}
+
+/** The part of a boundless box's top that is within the arm's reach. */
+function nearestFace({ centre, rotation, size }, reach) {
+  const turn = { at: [0, 0, 0], rotation: rotation ?? g.ORIGIN.rotation };
+  const normal = g.transform(turn, g.AXES.z);
+  const at = g.scale(normal, g.dot(centre, normal) + size[2] / 2);
+  const face = g
+    .around(2 * RIM)
+    .map(([x, y]) => g.transform({ ...turn, at }, [reach * x, reach * y, 0]));
+  return solid(face.map(corner), { faces: [face], isFloor: true });
 }
 
 function thing(kind, name, at, solids, look) {

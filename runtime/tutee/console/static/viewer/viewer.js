@@ -53,7 +53,10 @@ export const viewer = {
 };
 
 export function mountViewer() {
-  const rebuild = () => redraw((things = live.world ? worldThings(live.world) : []));
+  const rebuild = () =>
+    redraw(
+      (things = live.world && viewer.chain ? worldThings(live.world, viewer.chain.reach) : []),
+    );
   readTheme(canvas);
   matchMedia("(prefers-color-scheme: dark)").onchange = () => rebuild(readTheme(canvas));
   new ResizeObserver(redraw).observe(canvas);
@@ -63,6 +66,7 @@ export function mountViewer() {
   mountViews();
   mountHint();
   on("connected", reporting(loadArm));
+  on("arm", rebuild);
   let before;
   on("world", ({ objects, obstacles }) => {
     if (before !== (before = fingerprint([objects, obstacles], 1e-4))) rebuild();
@@ -80,7 +84,6 @@ async function loadArm() {
   const [described, shaped] = await Promise.all([query("robot.describe"), query("robot.shape")]);
   [viewer.chain, shape] = [new KinematicChain(described, live.status.robot), shaped];
   emit("arm");
-  redraw();
 }
 
 function extendTrail(phase) {
@@ -110,7 +113,9 @@ function mountPicking() {
       const seen = camera.project(at);
       return Math.hypot(seen.x - offsetX, seen.y - offsetY);
     };
-    const [nearest] = things.toSorted((a, b) => distance(a) - distance(b));
+    const [nearest] = things
+      .filter(({ isPlane }) => !isPlane)
+      .toSorted((a, b) => distance(a) - distance(b));
     if (nearest && distance(nearest) < NEAR) viewer.overlay.pick?.(nearest);
   };
 }
@@ -210,7 +215,7 @@ function drawLabels({ places, blocked }, chosen, reach) {
     ...wanted.map(([name, at]) => ({ at, over: at, text: `${name} here`, colour: theme.warn })),
     ...things.filter((each) => isSame(each, blocked)).map(label(theme.danger)),
     ...(chosen ? [label(theme.accent)(chosen)] : []),
-    ...things.map(label(theme.muted)),
+    ...things.filter(({ isPlane }) => !isPlane).map(label(theme.muted)),
   ]);
 }
 
