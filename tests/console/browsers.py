@@ -34,11 +34,20 @@ WATCH = """() => {
 LOCATE = """([selector, text]) => {
     const node = [...document.querySelectorAll(selector)].find(
         (each) => each.textContent.trim().startsWith(text) && each.checkVisibility());
+    const ONCE = { capture: true, once: true };
     if (!node || node.disabled || node.ariaDisabled) return null;
+    window.click = new Promise((resolve) => addEventListener("click", resolve, ONCE));
+    [window.aimed, window.clicks] = [node, 0];
     node.scrollIntoView({ block: "nearest" });
     const { x, y, width, height } = node.getBoundingClientRect();
     const at = [Math.round(x + width / 2), Math.round(y + height / 2)];
     return node.contains(document.elementFromPoint(...at)) ? at : null;
+}"""
+# A tap becomes a click some time after the finger has gone, or never if its button is replaced.
+IS_TAKEN = """async () => {
+    const event = await Promise.race([click, new Promise((resolve) => setTimeout(resolve, 5000))]);
+    await new Promise((resolve) => setTimeout(resolve));
+    return clicks > 0 && aimed.contains(event?.target);
 }"""
 TEXT = "(selector) => document.querySelector(selector)?.textContent ?? ''"
 
@@ -64,14 +73,10 @@ class Browser:
 
     def press(self, text, selector="button"):
         """Until the page takes it, and then until it has been answered."""
-        before = self.evaluate("() => clicks")
 
         def is_taken():
             self.stroke([self.locate(selector, text)])
-            return (
-                self.evaluate("() => new Promise(requestAnimationFrame).then(() => clicks)")
-                > before
-            )
+            return self.evaluate(IS_TAKEN)
 
         self.until(is_taken)
         self.until(
