@@ -53,6 +53,8 @@ function conditions(
   const vitals = Object.entries(robot.vitals ?? {}).map(([name, v]) => `${name} ${formatValue(v)}`);
   const arm = dotted(`${robot.model}, ${robot.simulated ? "simulated" : "real"}`, ...vitals);
   const judged = (problem, well) => (problem ? ["Check", problem] : ["OK", well]);
+  // A new process has an id before it has taken over.
+  const isControlLost = !processes.control || (state === "fault" && /control process/.test(reason));
   const late = !loop.realtime && loop.advice;
   const hearing = speech.microphone
     ? ["OK", `Listening on ${speech.microphone}`]
@@ -63,7 +65,7 @@ function conditions(
     : ["Off", "No camera"];
   const rows = [
     judged(state === "fault" && reason, arm),
-    judged(processes.control ? late : "Its process is not running", "Real-time priority"),
+    judged(isControlLost ? "Its process was lost" : late, "Real-time priority"),
     ["OK", `Version ${version} · ${count(skills, "skill")}`],
     speech.problem
       ? [speech.problem.startsWith("Listening is off") ? "Off" : "Check", speech.problem]

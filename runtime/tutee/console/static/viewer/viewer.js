@@ -198,7 +198,7 @@ function drawPaths({ path, radii, route, others = [], marked, trials = [] }, rea
 }
 
 /** What the open page is about comes first, since a label gives way to those before it. */
-function drawLabels({ places, blocked }, chosen, reach) {
+function drawLabels({ places, blocked, trials = [] }, chosen, reach) {
   const wanted = Object.entries(places ?? {});
   const label = (colour) => (thing) => ({
     at: g.support(thing.spheres, camera.up),
@@ -211,7 +211,12 @@ function drawLabels({ places, blocked }, chosen, reach) {
     theme.warn,
     0.6,
   );
+  const trialLabel = (path, i) => {
+    const at = path[Math.floor(((i + 1) * path.length) / 3)];
+    return { at, over: at, text: ["First", "Second"][i], colour: theme[`series-${i + 2}`] };
+  };
   renderer.labels([
+    ...(trials.length > 1 ? trials.map(trialLabel) : []),
     ...wanted.map(([name, at]) => ({ at, over: at, text: `${name} here`, colour: theme.warn })),
     ...things.filter((each) => isSame(each, blocked)).map(label(theme.danger)),
     ...(chosen ? [label(theme.accent)(chosen)] : []),
