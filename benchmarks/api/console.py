@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -10,6 +12,7 @@ from benchmarks.api.start import SKILLS, fill
 from benchmarks.harness import Figure
 from tests.console.support import Console, chromium, expect, visit
 from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
+from tests.robots.models import write_fr3
 
 SECONDS = 4
 OBJECTS = 100
@@ -70,6 +73,18 @@ def stop_delay(daemon, page):
     return daemon.finish(started)["braked_at"] - pressed
 
 
+def frames_of_a_mesh_arm():
+    with TemporaryDirectory() as folder:
+        config = f'[robot]\ndriver = "mujoco"\nmodel = "{write_fr3(Path(folder))}"'
+        with Daemon(config, sim=False) as daemon, Console(daemon) as console, chromium() as browser:
+            daemon("robot.enable")
+            crowd(daemon)
+            with visit(browser, console) as page:
+                goal = daemon.positions + 2.5 * np.eye(7)[0]
+                daemon.under_way("robot.move", positions=goal, speed=0.2)
+                return page.evaluate(FRAMES, SECONDS)
+
+
 def figures():
     with Daemon("[speech]\nenabled = false") as daemon:
         fill(daemon, SKILLS)
@@ -81,8 +96,9 @@ def figures():
         _, alone = while_moving(daemon, lambda: time.sleep(SECONDS))
         with Console(daemon) as console, chromium() as browser, visit(browser, console) as page:
             page.add_init_script(READY)
-            paints, readies = [], []
+            paints, readies, devtools = [], [], page.context.new_cdp_session(page)
             for _ in range(5):
+                devtools.send("Network.clearBrowserCache")
                 page.reload()
                 expect(page.locator(".entry").first).to_be_visible()
                 paints.append(wait_for(lambda: page.evaluate(PAINTED)))
@@ -109,3 +125,4 @@ def figures():
             yield Figure(name, 100 * (watched - alone), "%", at_most=0.1, detail=detail)
             delay = statistics.median(stop_delay(daemon, page) for _ in range(5))
             yield Figure("console: from the Stop key to braking", 1000 * delay, " ms")
+    yield Figure("console: frames a second, of a MuJoCo FR3", frames_of_a_mesh_arm(), at_least=30)
