@@ -19,6 +19,7 @@ from tutee.speech.hub_models import EMBEDDINGS
 from tutee.speech.language import UNKNOWN, Intent, Language, Vocabulary, manual
 from tutee.speech.language import intents as i
 from tutee.speech.language.gaps import find_gap
+from tutee.speech.language.nearest_sentence import nearest_sentence
 
 LANGUAGE = Language()
 TAUGHT = Vocabulary(
@@ -420,6 +421,16 @@ def test_no_gap_in_what_is_negated_or_mostly_unknown(text):
 @pytest.mark.parametrize("name", ["K-U-K-A", "cooker, spelt k u k a", "kilo uniform kilo alpha"])
 def test_a_name_that_is_spelt_out(name):
     assert parse(f"call this {name}") == i.NameSkill("kuka")
+
+
+@pytest.mark.parametrize("text", ["instead of pour give it a shake", "anything but wipe"])
+def test_what_is_not_wanted_is_not_offered(text):
+    assert LANGUAGE.suggest(text, TAUGHT) is None
+
+
+def test_the_nearest_sentence_deletes_only_if_that_was_nearly_said():
+    assert nearest_sentence(LANGUAGE, "forgit wipe", TAUGHT) == "forget wipe"
+    assert "forget" not in nearest_sentence(LANGUAGE, "why did you have to wipe", TAUGHT)
 
 
 def test_a_model_folder_that_is_named_must_be_whole(tmp_path):

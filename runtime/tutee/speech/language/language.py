@@ -144,6 +144,8 @@ class Language:
             return None
         if reading := self._read(words, vocabulary, self._grammar.doubtful):
             return reading.intent
+        if any(f" {each} " in f" {' '.join(words)} " for each in self.sentences.exclusions):
+            return None
         reading = self._read(words, vocabulary, self._grammar.near)
         if reading is None or not isinstance(manner := reading.intent, RunSkill):
             return None

@@ -4,11 +4,13 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from tutee.speech.language.intents import Answer, Choose, Correct, No, Otherwise, Yes
+from tutee.speech.language import intents as i
 from tutee.speech.language.language import Language
 from tutee.speech.language.vocabulary import Vocabulary
 
-_ONLY_ANSWERS = (Yes, No, Answer, Choose, Correct, Otherwise)
+_ONLY_ANSWERS = (i.Yes, i.No, i.Answer, i.Choose, i.Correct, i.Otherwise)
+_DELETING = (i.Remove, i.Discard, i.Undo)
+_DELETING_LEAD = 0.05  # in score, that such a sentence needs over the others
 _MAX_NAMES = 50  # of each kind, chosen by their spelling
 _SPELLING_WEIGHT = 0.5  # against the cosine of the embeddings
 
@@ -42,9 +44,12 @@ def nearest_sentence(language: Language, text: str, vocabulary: Vocabulary) -> s
     scores = _SPELLING_WEIGHT * np.array([*map(likeness, sentences)])
     if embeddings := language.embeddings():
         scores += embeddings.of(sentences) @ embeddings.of([said])[0]
-    is_negated = language.negates(text)
+    best, least = None, -np.inf
     for at in map(int, np.argsort(-scores, kind="stable")):
+        if scores[at] <= least:
+            break
         intent = language.parse(sentences[at], vocabulary)
-        if intent and not (isinstance(intent, _ONLY_ANSWERS) or (is_negated and intent.moves)):
-            return sentences[at]
-    return None
+        score = scores[at] - _DELETING_LEAD * isinstance(intent, _DELETING)
+        if intent and not isinstance(intent, _ONLY_ANSWERS) and score > least:
+            best, least = sentences[at], score
+    return best

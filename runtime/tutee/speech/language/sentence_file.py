@@ -51,6 +51,7 @@ class Sentences(Struct, forbid_unknown_fields=True):
     negations: list[str]
     intents: dict[str, IntentTemplates]
     rules: dict[str, str]
+    exclusions: list[str] = []
     joiners: list[str] = []
     step_joiners: list[str] = []
     any_step: str = ""
