@@ -182,7 +182,7 @@ def test_a_whole_spoken_lesson_into_the_real_microphone():
                     if (event.get("intent") or {}).get("kind") == kind:
                         assert "refused" not in event, event
                         return event
-                    if event.get("refused") == "not_understood":
+                    if event.get("refused") or "Do you mean" in (event.get("reply") or ""):
                         break
             raise AssertionError(f"{sentence!r} was not understood")
 
