@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.jobs._baselines import NearestDemonstration, TpGmm
 from benchmarks.jobs._robosuite_tasks import Task, TaskDaemon
 from benchmarks.jobs._robosuite_teachers import TASKS
-from tests.support.sloppy_teacher import RATE
+from tutee.demo.teacher import RATE
 from tutee.motion import POSE_NAMES, Trajectory
 from tutee.world import poses
 

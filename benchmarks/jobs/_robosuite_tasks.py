@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.jobs._robosuite_teachers import TASKS
 from tests.daemon import Daemon
-from tests.support.sloppy_teacher import RATE, Mark, perform, teleoperate
 from tutee import TuteeError
+from tutee.demo.teacher import RATE, Mark, perform, teleoperate
 from tutee.robots import Mode
 from tutee.robots.mujoco import RATE as TICK_RATE
 from tutee.robots.mujoco import MujocoArm

@@ -5,7 +5,7 @@ import copy
 import mujoco
 import numpy as np
 
-from tests.support.sloppy_teacher import CAREFUL, Mark, pointing_down, yaw_of
+from tutee.demo.teacher import CAREFUL, Mark, pointing_down, yaw_of
 from tutee.world import poses
 
 QUARTER = np.pi / 2

@@ -9,9 +9,9 @@ import numpy as np
 from tests.daemon import Daemon, wait_for
 from tests.robots.models import write_fr3
 from tests.support.cube_and_bin import START, kinematics, marks
-from tests.support.sloppy_teacher import perform, pointing_down, teleoperate
 from tests.support.tags import EDGE, SIZE, error_on_table, looking_at, pattern
 from tutee import TuteeError
+from tutee.demo.teacher import perform, pointing_down, teleoperate
 from tutee.vision.camera import Camera
 from tutee.world import poses
 

@@ -9,16 +9,8 @@ import numpy as np
 
 from tests.daemon import Daemon
 from tests.robots.models import write_fr3
-from tests.support.sloppy_teacher import (
-    CAREFUL,
-    Mark,
-    guide,
-    joints_of,
-    perform,
-    pointing_down,
-    teleoperate,
-    yaw_of,
-)
+from tests.support.sloppy_teacher import guide, joints_of
+from tutee.demo.teacher import perform, pick_and_place, teleoperate
 from tutee.robots.mjcf import Mjcf
 from tutee.world import Kinematics, poses
 
@@ -75,19 +67,7 @@ def random_layout(random):
 def marks(layout):
     """Picks the cube up, sets it down on the bin's bottom, and leaves."""
     cube, bin_ = np.array(layout["cube"]), np.array(layout["bin"])
-    take, put = yaw_of(cube, np.pi / 2), yaw_of(bin_, np.pi / 2)
-
-    def over(thing, height, yaw):
-        return pointing_down(np.add(thing[:3], [0, 0, height]), yaw)
-
-    return [
-        Mark(over(cube, 0.12, take), 0.005),
-        Mark(over(cube, CUBE / 2, take), CAREFUL, gripper=0, speed=0.6),
-        Mark(over(cube, 0.17, take)),
-        Mark(over(bin_, 0.17, put)),
-        Mark(over(bin_, FLOOR + CUBE / 2 + 0.004, put), CAREFUL, gripper=1, speed=0.6),
-        Mark(over(bin_, 0.16, put), 0.005),
-    ]
+    return pick_and_place(cube, bin_, CUBE / 2, FLOOR + CUBE / 2 + 0.004)
 
 
 def demonstration(arm, layout, random):

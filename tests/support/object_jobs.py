@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.support.object_demos import on_table
-from tests.support.sloppy_teacher import CAREFUL, Mark, perform, pointing_down, yaw_of
+from tutee.demo.teacher import CAREFUL, Mark, perform, pointing_down, yaw_of
 from tutee.motion import POSE_NAMES, ObjectShape, Trajectory
 from tutee.world import poses
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.daemon import JOINTS, Daemon, smooth, wait_for
 from tutee import Client
-from tutee.cli._demo_sorting import sorting_story
+from tutee.demo.sorting import sorting_story
 
 
 def nod(daemon, skill, joint):
@@ -122,7 +122,7 @@ def test_by_itself_it_moves_once_a_reading_and_a_stop_suspends_it(robot):
 
 
 def test_the_sorting_story_asks_is_corrected_and_ends_alone(robot, monkeypatch):
-    monkeypatch.setattr("tutee.cli._demo_sorting.LONGEST", 60)  # for a loaded machine
+    monkeypatch.setattr("tutee.demo.sorting.LONGEST", 60)  # for a loaded machine
     lines = []
     sorting_story(robot.client, lines.append)
     _, questions, corrections, alone = map(int, re.findall(r"\d+", lines[-1]))

@@ -96,6 +96,8 @@ class Scene:
             stack, None if is_enough else pixel_network.features_of(network, picture)
         )
         self.grid, self.has_table = grid, change is not None
+        if change and heights is None:  # the network can take a pattern on the table for a thing
+            maps.thing[change.unchanged(maps.thing > 0)] = -1
         self._network, self._image, self._maps, self._heights = network, image, maps, heights
         self._picture, self._things = picture, (maps.thing > 0) & ~ignore
         self._gain = change.gain if change else np.ones(3, np.float32)

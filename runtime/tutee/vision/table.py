@@ -11,12 +11,22 @@ from tutee.vision.pixel_network import DARK, LOGARITHMS
 
 SAMPLED = np.s_[3::7, 3::7]
 ANOTHER_PLACE = 0.3  # the median change, as a logarithm, from which a picture is not of the table
+USUAL_CHANGES, LEAST_CHANGE = 1.2, 0.02  # a thing changes it by so many medians, and this much more
 NEARLY_LEVEL = 0.03  # metres from the table, within which a depth may be of it
 
 
 class Change(NamedTuple):
     levels: Floats  # the logarithm of a picture over the table's, once `gain` is taken out
     gain: Floats  # of each colour, from the exposure and the white balance
+
+    def unchanged(self, things: Pixels) -> Pixels:
+        """Those patches of `things` that differ from the table hardly more than the rest of it."""
+        sizes = np.abs(self.levels) @ np.full(3, 1 / 3, np.float32)
+        usual = np.nanmedian(sizes[SAMPLED])
+        numbers = cv2.connectedComponents(things.view(np.uint8))[1]
+        sums = np.bincount(numbers[things], np.nan_to_num(sizes[things], nan=1), 1)
+        least = (USUAL_CHANGES * usual + LEAST_CHANGE) * np.bincount(numbers[things], minlength=1)
+        return (sums < least).take(numbers)
 
 
 class EmptyTable(NamedTuple):

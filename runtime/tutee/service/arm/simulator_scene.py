@@ -49,7 +49,9 @@ class SimulatorScene:
         wanted = self._checked(objects or {})
         async with self._control.disabled(token):
             now = await self._control.arrange_scene(wanted, reset=True)
-            self._clear(now.keys() | self._published.keys())
+            # A camera or a client may know what the fingers held by a name of its own.
+            held = {carried.name} if (carried := self._surroundings.scene.carried) else set()
+            self._clear(now.keys() | self._published.keys() | held)
             self._show(now)
 
     @method("sim.place")
