@@ -11,8 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test lint bench docs clean
 .NOTPARALLEL:
 
-demo: .venv/microphone.stamp .venv/compiled
+demo: .venv/demo.stamp .venv/compiled
 	-$(BIN)/tutee voice install --if-needed
+	-$(BIN)/tutee camera install
 	$(BIN)/tutee demo
 
 # The tests that run alone mostly wait, which leaves a core for the linters.

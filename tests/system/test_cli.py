@@ -26,11 +26,26 @@ def save(path, demo):
     return path
 
 
-def test_the_demo_tells_its_story():
-    told = subprocess.run([*TUTEE, "demo"], capture_output=True, text=True, check=False)
+def demo(option):
+    told = subprocess.run([*TUTEE, "demo", option], capture_output=True, text=True, check=False)
     assert told.returncode == 0, told.stdout + told.stderr
+    return told.stdout
+
+
+def test_the_demo_without_physics_tells_its_story():
+    told = demo("--builtin")
     for words in ("one GMR skill", "The run is done", "The run is stopped", "Run wave anyway?"):
-        assert words in told.stdout
+        assert words in told
+
+
+@pytest.mark.timeout(400)
+def test_the_demo_gets_the_cube_into_the_bin():
+    told = demo("--no-camera")
+    endings = re.findall(r"The run is (\w+)\..*\n.*the cube is (in|not in) the bin", told)
+    done = "done", "in"
+    assert endings == [done, done, ("stopped", "not in"), done, ("declined", "not in")], told
+    assert "collided" in told
+    assert "Go round it" in told
 
 
 def commands(group):

@@ -31,6 +31,18 @@ def test_the_hand_takes_a_cube_by_the_faces_that_leave_it_room(shared):
     assert finger_axis(can=[0.5, -0.21, 0]) == "x"
 
 
+def test_a_reset_forgets_what_the_hand_held_under_a_clients_name(shared):
+    shared("sim.reset")
+    shared("world.publish", name="cube", pose=[1, 2, 0], fixed=True)
+    shared("world.publish", name="nut", pose=[0.5, -0.15, 0], size=[0.04] * 3, fixed=True)
+    for height in (0.12, 0.02):
+        shared.run("robot.move", pose=[0.5, -0.15, height, 0, 1, 0, 0])
+    shared("robot.gripper", opening=0)
+    wait_for(lambda: shared("world.get")["carried"] == "nut")
+    shared("sim.reset")
+    assert (shared("world.get")["carried"], "nut" in shared.objects) == (None, False)
+
+
 def test_the_scene_is_published_and_set_and_ends_with_its_simulator(shared):
     daemon, layout = shared, random_layout(np.random.default_rng(0))
     daemon("robot.gripper", opening=0)

@@ -89,6 +89,17 @@ def test_ignored_pixels_are_no_thing(table):
     assert [each.name for each in table.finder.find(frame.image, ignore=ignore)] == ["bowl"]
 
 
+def test_a_pattern_on_the_table_is_no_thing(table):
+    rows, columns = np.indices(table.empty.image.shape[:2])
+    across = (columns - columns.mean()) / (40 + rows / 10)
+    squares = (np.floor(across) + np.floor(12 * np.log1p(rows / 300))) % 2
+    cloth = ((1 + 0.1 * squares)[..., None] * [135, 122, 100]).astype(np.uint8)
+    finder = Finder(table.cell.camera)
+    finder.learn_table(cloth)
+    with pytest.raises(InputError, match="nothing new"):
+        finder.learn("cup", cloth)
+
+
 def test_a_refused_lesson_changes_nothing(table):
     finder, two = table.finder, table.cell.photograph({BLUE: SPOTS[0], LARGE: SPOTS[1]})
     with pytest.raises(InputError, match="nothing there"):

@@ -12,7 +12,7 @@
     <geom type="capsule" density="600" rgba="0.85 0.86 0.88 1"/>
     <position kp="3000" kv="150" forcerange="-80 80" inheritrange="1"/>
     <default class="finger">
-      <joint type="slide" range="0 0.04" damping="20"/>
+      <joint type="slide" range="0 0.04" ref="0.04" damping="20"/>
       <geom type="box" size="0.01 0.004 0.03" friction="1.5" condim="4" rgba="0.2 0.2 0.22 1"/>
     </default>
     <default class="bin"><geom type="box" rgba="0.15 0.3 0.75 1"/></default>
@@ -44,10 +44,10 @@
                   <joint name="wrist_yaw" axis="0 0 1" range="-3 3"/>
                   <geom type="box" size="0.02 0.05 0.018"/>
                   <site name="tcp" pos="0 0 -0.068" quat="0 1 0 0" group="5"/>
-                  <body name="left_finger" pos="0 0.004 -0.048" childclass="finger">
+                  <body name="left_finger" pos="0 0.044 -0.048" childclass="finger">
                     <joint name="left_finger" axis="0 1 0"/><geom/>
                   </body>
-                  <body name="right_finger" pos="0 -0.004 -0.048" childclass="finger">
+                  <body name="right_finger" pos="0 -0.044 -0.048" childclass="finger">
                     <joint name="right_finger" axis="0 -1 0"/><geom/>
                   </body>
                 </body>

@@ -26,7 +26,7 @@ class Change(NamedTuple):
         numbers = cv2.connectedComponents(things.view(np.uint8))[1]
         sums = np.bincount(numbers[things], np.nan_to_num(sizes[things], nan=1), 1)
         least = (USUAL_CHANGES * usual + LEAST_CHANGE) * np.bincount(numbers[things], minlength=1)
-        return (sums < least).take(numbers)
+        return np.asarray((sums < least).take(numbers))
 
 
 class EmptyTable(NamedTuple):

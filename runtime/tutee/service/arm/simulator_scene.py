@@ -48,9 +48,9 @@ class SimulatorScene:
         """
         wanted = self._checked(objects or {})
         async with self._control.disabled(token):
-            now = await self._control.arrange_scene(wanted, reset=True)
             # A camera or a client may know what the fingers held by a name of its own.
             held = {carried.name} if (carried := self._surroundings.scene.carried) else set()
+            now = await self._control.arrange_scene(wanted, reset=True)
             self._clear(now.keys() | self._published.keys() | held)
             self._show(now)
 
