@@ -1,7 +1,7 @@
 """Rendered tables for the finder: textured things among look-alikes, relit and partly hidden.
 
 A `Cell` is one table, one camera and one set of things, all drawn from a seed. The finder was
-designed on `DESIGN_KINDS` and `DESIGN_SEEDS`. `HELD_OUT_KINDS` and `HELD_OUT_SEEDS` were set aside.
+designed on `DESIGN_KINDS` and `FURTHER_KINDS`. `HELD_OUT_KINDS` and `HELD_OUT_SEEDS` were set aside.
 """
 
 from dataclasses import dataclass, replace
@@ -11,9 +11,11 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from tests.support import camera_faults as faults
 from tutee.vision import Camera
 
 DESIGN_KINDS = ("block", "box", "can", "cup", "bowl", "mug", "ball", "bottle", "hammer", "duck")
+FURTHER_KINDS = ("shoe", "pan", "drill", "carton", "phone", "tape", "stapler", "brush", "tin")
 HELD_OUT_KINDS = ("bin", "marker", "banana", "car", "cone", "bracket", "plate", "jar")
 DESIGN_SEEDS, HELD_OUT_SEEDS = range(8), range(100, 108)
 WIDTH, HEIGHT = 640, 480
@@ -94,6 +96,30 @@ KINDS = {
         1,
         False,
     ),
+    "shoe": (
+        [Part("ellipsoid", (58, 23, 15)), Part("cylinder", (19, 17), (-32, 0, 14), paint=1)],
+        1,
+        False,
+    ),
+    "pan": ([vessel((32, 0), (38, 24)), Part("box", (28, 7, 3), (64, 0, 20), paint=1)], 1, True),
+    "drill": (
+        [
+            Part("cylinder", (16, 42), turn=(0, 90, 0)),
+            Part("box", (12, 28, 12), (-20, 36, -4), (0, 0, 12), 1),
+        ],
+        1,
+        False,
+    ),
+    "carton": ([Part("box", (38, 16, 55))], 2, False),
+    "phone": ([Part("box", (55, 28, 5))], 2, False),
+    "tape": ([Part("lathe", ((24, 0), (36, 0), (36, 22), (24, 22), (24, 0)))], 0, False),
+    "stapler": (
+        [Part("box", (52, 13, 6), paint=1), Part("box", (48, 11, 7), (0, 0, 20), (0, -14, 0))],
+        1,
+        False,
+    ),
+    "brush": ([Part("box", (40, 6, 5)), Part("ellipsoid", (28, 20, 10), (55, 0, 5))], 1, False),
+    "tin": ([Part("cylinder", (38, 16))], 0, False),
     "bin": (open_box(60, 42, 22), 2, True),
     "marker": (
         [
@@ -152,6 +178,24 @@ def texture(rng, pattern, colour, side):
     elif pattern == "clouds":
         for cells in rng.choice([3, 6, 12, 30, side // 4], 3):
             picture += noise(cells, cells) * rng.uniform(0, 0.3) * (random_colour(rng) - 0.3)
+    elif pattern == "litter":  # like gravel, grass or a carpet's pile
+        size, length = side * np.exp(rng.uniform(-6, -4.3)), rng.choice([1, 1.5, 6])
+        tint, contrast = random_colour(rng) - colour, rng.uniform(0.1, 0.6)
+        for x, y, large, turn, shade, mix in rng.random((int(side**2 / size**2 / length / 2), 6)):
+            ink = (colour + tint * mix**4) * (1 + contrast * (2 * shade - 1))
+            sides = size * np.array([length, 1]) * (1 + 2 * large**3)
+            cv2.ellipse(picture, ((x * side, y * side), sides, 180 * turn), ink.tolist(), -1)
+    elif pattern == "tiles":  # or planks
+        sides, groove = rng.integers(side // 20, [side // 4, side]), rng.integers(1, 5)
+        along, across = np.mgrid[:side, :side]
+        across += along // sides[0] * rng.choice([0, sides[1] // 2])
+        picture = texture(rng, rng.choice(PATTERNS[:3]), colour, side) / 255
+        picture *= rng.normal(1, 0.08, (24, 24, 1))[along // sides[0], across // sides[1]]
+        picture[(along % sides[0] < groove) | (across % sides[1] < groove)] = other
+    elif pattern == "cloth":  # with folds
+        weave = np.sin(np.mgrid[:side, :side] * rng.uniform(0.5, 2.5)).prod(axis=0)[..., None]
+        picture = texture(rng, rng.choice(PATTERNS), colour, side) / 255
+        picture *= 1 + rng.uniform(0, 0.3) * weave + 0.1 * np.tanh(3 * noise(4, 9) * noise(7, 3))
     elif pattern == "collage":
         for _ in range(rng.choice([2, 4, 10, 40]) * side // 128):
             corner = rng.integers(-side // 4, side, 2)
@@ -234,6 +278,14 @@ class Frame:
     depth: np.ndarray
     arm: np.ndarray  # the pixels that it covers
     placed: list
+
+    def roughen(self, rng):
+        numbers = np.zeros(self.depth.shape, int)
+        for number, each in enumerate(self.placed, 1):
+            numbers[each.mask] = number
+        image = faults.shaken(rng, faults.softly_shaded(rng, self.image, numbers), 0.5)
+        self.image = faults.cheaply_filmed(rng, image)
+        self.depth = faults.patchy(rng, self.depth, numbers)
 
 
 class Cell:
@@ -437,13 +489,17 @@ class Trial:
     scenes: list
 
 
-def trial(seed, kinds, taught=8, views=3, scenes=10):
+def trial(seed, kinds, taught=8, views=3, scenes=10, is_rough=False):
     """Each scene has about five things that were taught, at times two of a kind, and three that
-    were not. The light is new in each, and an arm reaches into half of them."""
+    were not. The light is new in each, and an arm reaches into half of them. If it `is_rough`,
+    half the things are printed all over, the table is busy, and the camera is cheap and shakes."""
     rng = np.random.default_rng(seed)
     known = [Thing.draw(rng, str(kind)) for kind in rng.choice(kinds, taught, replace=False)]
+    if is_rough:
+        known[::2] = [replace(thing, pattern="collage") for thing in known[::2]]
     unknown = [thing.look_alike(rng, kinds) for thing in known]
-    cell = Cell(rng, [*known, *known, *unknown])
+    table = ("cloth", "tiles", "litter", "grain")[seed % 4] if is_rough else None
+    cell = Cell(rng, [*known, *known, *unknown], table=table)
     empty, lessons, later = cell.photograph({}), [], []
     for index in np.repeat(range(taught), views):
         cell.relight(0.3)
@@ -455,6 +511,8 @@ def trial(seed, kinds, taught=8, views=3, scenes=10):
         places = cell.scatter(rng.permutation([*chosen, *others]))
         later.append(cell.photograph(places, arm=number % 2 == 1))
     cell.close()
+    for frame in (empty, *lessons, *later) if is_rough else ():
+        frame.roughen(rng)
     return Trial(cell.camera, empty, lessons, later)
 
 

@@ -1,6 +1,6 @@
 """Trains the finder's pixel network: `python -m tests.support.camera_training FOLDER`.
 
-It takes ten minutes on one core, and keeps 2 GB of examples in the folder. It sees renders
+It takes twenty minutes on one core, and keeps 4 GB of examples in the folder. It sees renders
 of made-up things and of the design kinds. No photograph and no held-out kind plays a part.
 """
 
@@ -14,22 +14,24 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from tests.support import camera_faults as faults
 from tests.support import camera_scenes as scenes
 from tests.support.camera_scenes import Cell, Part, Thing
 from tutee.vision import model, pixel_network
 from tutee.vision.pixel_network import CHANGE, HEIGHT_UNIT, HEIGHTS, OFFSETS, STRIDE
 from tutee.vision.table import EmptyTable
 
-CELLS, FRAMES, STEPS, BATCH = 125, 4, 4000, 10
+CELLS, FRAMES, STEPS, BATCH = 220, 4, 9000, 10
 SIZE, CROP = (384, 288), 7  # pixels of an example, and patches along the side of a crop of it
 LEVELS = 40  # to one unit of a channel, which is kept in a byte
+TABLES = *[None] * 7, "collage", "collage", "clouds", "litter", "litter", "tiles", "cloth"
 FIXED = 100  # added to the number of a thing that is in the picture of the empty table too
 
 
 def made_up(rng):
     """A container, or a few solids that are joined."""
     thing, sort = Thing.draw(rng, str(rng.choice(scenes.DESIGN_KINDS))), rng.random()
-    pattern = rng.choice([thing.pattern, "collage", "clouds"], p=[0.6, 0.3, 0.1])
+    pattern = rng.choice([thing.pattern, "collage", "clouds", "cloth"], p=[0.55, 0.3, 0.1, 0.05])
     thing = replace(thing, pattern=pattern, scale=thing.scale * np.exp(rng.uniform(-0.55, 0.4)))
     if sort < 0.35:
         return thing
@@ -69,26 +71,12 @@ def crowded(rng, cell, fixed):
     return places | fixed
 
 
-def softly_shaded(rng, image, numbers):
-    """With what the renderer lacks: soft shadows, reflections in the table, and uneven light."""
-    things, image = np.float32(numbers > 0), np.float32(image)
-    light = np.exp(cv2.resize(rng.normal(0, 0.08, (3, 4)).astype(np.float32), things.shape[::-1]))
-    for reach in (2, 12):
-        shift = np.c_[np.eye(2), rng.normal(0, reach, 2)]
-        shadow = cv2.blur(cv2.warpAffine(things, shift, things.shape[::-1]), (reach + 7,) * 2)
-        light *= 1 - max(rng.uniform(-0.3, 0.55), 0) * shadow * (1 - things)
-    if rng.random() < 0.3:
-        glow = np.roll(things[..., None] * (image - image.mean((0, 1))), rng.integers(5, 25), 0)
-        image += rng.uniform(0, 0.25) * cv2.blur(glow, (5, 11)) * (1 - things[..., None])
-    return np.uint8((image * light[..., None]).clip(0, 255))
-
-
 def examples(seed, network):
     """Yields channels, features, each pixel's thing, and each cell's hollowness and height."""
     rng = np.random.default_rng(1000 + seed)
     things = [made_up(rng) for _ in range(17)]
     things += things[:3]
-    cell = Cell(rng, things, (25, 89), rng.choice([None, "collage", "clouds"], p=[0.7, 0.2, 0.1]))
+    cell = Cell(rng, things, (25, 89), TABLES[seed % len(TABLES)])
     fixed = cell.scatter(range(3, 3 + rng.choice([0, 0, 2, 4])))
     fixed = {index: (1.4 * at, yaw) for index, (at, yaw) in fixed.items()}
     empty, _, before = cell.labelled(fixed, arm=rng.random() < 0.3)
@@ -100,7 +88,11 @@ def examples(seed, network):
     for _ in range(FRAMES):
         cell.relight()
         image, depth, numbers = cell.labelled(crowded(rng, cell, fixed), arm=rng.random() < 0.4)
-        image, sensed = softly_shaded(rng, image, numbers), cell.as_sensor(depth)
+        image, sensed = faults.softly_shaded(rng, image, numbers), cell.as_sensor(depth)
+        earlier = faults.shaken(rng, empty, rng.choice([0, 0.5, 1.5]))
+        if rng.random() < 0.5:
+            image, earlier = (faults.cheaply_filmed(rng, each) for each in (image, earlier))
+            sensed = faults.patchy(rng, sensed, numbers)
         heights = np.where(sensed > 0, above + rays[..., 2] * sensed, np.nan)
         heights = heights * rng.uniform(0.7, 1.8) + rng.normal(0, 0.002)
         heights = np.roll(heights, rng.normal(0, 1.2, 2).round().astype(int), (0, 1))
@@ -119,10 +111,7 @@ def examples(seed, network):
             brighter = rng.uniform(1, max(1.1, 280 / np.percentile(image[::8, ::8], 99)))
             now, then = (
                 cv2.convertScaleAbs(cut(each)[..., order], alpha=brighter)
-                for each in (
-                    image,
-                    np.roll(empty, rng.normal(0, 0.5, 2).round().astype(int), (0, 1)),
-                )
+                for each in (image, earlier)
             )
             table = EmptyTable.of(then, None, cut(arm, nearest) > 0)
             change = table.change(now, np.zeros(SIZE[::-1], bool))
@@ -175,7 +164,8 @@ def crop(rng, stored):
         stack[..., HEIGHTS] = 0
     elif rng.random() < 0.7:
         features[:] = 0
-    return stack, features, numbers, cells[:, *window(STRIDE // 2)]
+    cells, way = cells[:, *window(STRIDE // 2)], rng.choice([1, -1])  # mirrored or not
+    return stack[:, ::way], features[:, ::way], numbers[:, ::way], cells[..., ::way]
 
 
 class Network(nn.Module):

@@ -1,5 +1,6 @@
 """What a thing looks like: DINOv2's features of it alone, and its colours."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,7 @@ from tutee.vision import model
 from tutee.vision.frames import Pixels
 from tutee.vision.model import Floats
 
-PATCHES = 5  # along the side of a thing's picture, for each of which DINOv2 takes 0.1 ms
+PATCHES, CLOSE = 5, 11  # along the side of a thing's picture; DINOv2 takes 0.1 ms for each
 MARGIN = 1.12
 BACKGROUND = 120
 QUANTILES = np.linspace(0.1, 0.9, 9)
@@ -33,30 +34,49 @@ class Spread(NamedTuple):
         return cls(hues.ravel(), np.log(np.sort(sums)[ranks]))
 
 
-class Appearance(NamedTuple):
-    features: Floats  # of length one
-    colours: Pixels  # a sample, in RGB
-    bins: Pixels  # their `colour_bins`
-    spread: Spread
+class Appearance:
+    """Owns a picture of one thing. DINOv2 is most of a frame's time, so it runs only when asked."""
 
+    def __init__(self, network: model.Network, image: Pixels, mask: Pixels, gain: Floats) -> None:
+        """The mask may have fewer pixels than the image. The image's `gain` is taken out."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        middle = np.array([left + width / 2, top + height / 2])
 
-def appearance_of(network: model.Network, image: Pixels, mask: Pixels, gain: Floats) -> Appearance:
-    """The mask may have fewer pixels than the image. The image's `gain` is taken out."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    side, middle = PATCHES * model.PATCH, np.array([left + width / 2, top + height / 2])
+        def square(source: Pixels) -> Pixels:
+            scale = np.divide(source.shape[1::-1], mask.shape[::-1])
+            span = np.ceil(MARGIN * max(width, height) * scale).astype(int).tolist()
+            part = cv2.getRectSubPix(source, span, (middle * scale - 0.5).tolist())
+            return part if span[0] < 2 * CLOSE * model.PATCH else _resized(part, CLOSE)
 
-    def square(source: Pixels) -> Pixels:
-        scale = np.divide(source.shape[1::-1], mask.shape[::-1])
-        span = np.ceil(MARGIN * max(width, height) * scale).astype(int).tolist()
-        part = cv2.getRectSubPix(source, span, (middle * scale - 0.5).tolist())
-        way = cv2.INTER_AREA if span[0] > side else cv2.INTER_LINEAR
-        return np.asarray(cv2.resize(part, (side, side), interpolation=way), np.float32)
+        self._network, self._gain = network, gain
+        self._picture, self._mask = square(image), square(mask.view(np.uint8) * np.uint8(255))
+        self._small, self._shares = self._at(PATCHES)
+        inner = cv2.blur(self._shares, (7, 7))
+        self.colours = self._small[inner >= 0.9 * inner.max()][::3]  # a sample, in RGB
+        self.bins, self.spread = colour_bins(self.colours), Spread.of(self.colours)
 
-    picture, shares = square(image) / gain, square(mask.view(np.uint8) * np.uint8(255)) / 255
-    inner = cv2.blur(shares, (7, 7))
-    colours = picture[inner >= 0.9 * inner.max()][::3]
-    features = _features(network, picture, shares)
-    return Appearance(features, colours, colour_bins(colours), Spread.of(colours))
+    @cached_property
+    def features(self) -> Floats:
+        """Of it alone, since its neighbours may be known things too."""
+        alone = BACKGROUND + (self._small - BACKGROUND) * self._shares[..., None]
+        return self._described(alone, self._shares)
+
+    @cached_property
+    def close_features(self) -> Floats:
+        """Five times as dear, and steadier from one side, light and outline to another."""
+        return self._described(*self._at(CLOSE))
+
+    def _at(self, patches: int) -> tuple[Floats, Floats]:
+        """Its picture, and the share of each pixel that it covers."""
+        picture, mask = (_resized(each, patches) for each in (self._picture, self._mask))
+        return np.divide(picture, self._gain, dtype=np.float32), mask / np.float32(255)
+
+    def _described(self, picture: Floats, shares: Floats) -> Floats:
+        """Of length one."""
+        overall, patches = self._network.describe(picture.clip(0, 255))
+        weights = cv2.resize(shares, patches.shape[:2], interpolation=cv2.INTER_AREA).ravel()
+        parts = np.array([overall[-1], weights @ patches[:, :, -1].reshape(len(weights), -1)])
+        return np.ravel(parts / (np.linalg.norm(parts, axis=1, keepdims=True) * np.sqrt(2) + 1e-9))
 
 
 def colour_bins(colours: Pixels) -> Pixels:
@@ -73,9 +93,7 @@ def colours_near(palette: Pixels) -> Pixels:
     return np.asarray(maximum_filter(has, (3, 3, 5))).ravel()
 
 
-def _features(network: model.Network, picture: Pixels, shares: Pixels) -> Floats:
-    alone = BACKGROUND + (picture - BACKGROUND) * shares[..., None]
-    overall, patches = network.describe(alone.clip(0, 255))
-    weights = cv2.resize(shares, (PATCHES, PATCHES), interpolation=cv2.INTER_AREA).ravel()
-    parts = np.array([overall[-1], weights @ patches[:, :, -1].reshape(len(weights), -1)])
-    return np.ravel(parts / (np.linalg.norm(parts, axis=1, keepdims=True) * np.sqrt(2) + 1e-9))
+def _resized(square: Pixels, patches: int) -> Pixels:
+    side = patches * model.PATCH
+    way = cv2.INTER_AREA if len(square) > side else cv2.INTER_LINEAR
+    return cv2.resize(square, (side, side), interpolation=way)

@@ -54,7 +54,7 @@ class Known:
         self.name, self.views = name, views
         self.shape = shape or fit_shape([view.tangents for view in views])
         self.is_hollow = sum(view.hollow for view in views) > 0
-        features, _, bins, spreads = zip(*(view.appearance for view in views), strict=True)
+        features, bins, spreads = zip(*((a.features, a.bins, a.spread) for a in (v.appearance for v in views)), strict=True)
         self.colours, self._features = colours_near(np.concatenate(bins)), np.array(features)
         self._hues, self._brightness = map(np.array, zip(*spreads, strict=True))
 
@@ -70,7 +70,8 @@ class Known:
 
     def looks(self, sight: Sight) -> Evidence:
         """Each difference is from the view that is most like it in that."""
-        features, colours, bins, (hues, brightness) = sight.appearance
+        a = sight.appearance
+        features, colours, bins, (hues, brightness) = a.features, a.colours, a.bins, a.spread
         if self.is_hollow and MOSTLY < (own := self.colours[bins]).mean() < 1:
             hues, brightness = Spread.of(colours[own])  # the rest may be what it holds
         return Evidence(

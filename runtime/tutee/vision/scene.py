@@ -7,8 +7,9 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.vision import model, pixel_network
-from tutee.vision.appearance import Appearance, appearance_of, colour_bins
+from tutee.vision.appearance import Appearance, colour_bins
 from tutee.vision.camera import Camera
+from tutee.vision.foreground import without_surroundings
 from tutee.vision.frames import Pixels
 from tutee.vision.model import Floats
 from tutee.vision.segments import Segment, Segmentation
@@ -92,9 +93,10 @@ class Scene:
         )
         # Depth and the empty table together need no help, and DINOv2 is half of a frame's time.
         is_enough = change and heights is not None
-        maps = pixel_network.predict(
-            stack, None if is_enough else pixel_network.features_of(network, picture)
-        )
+        features = None if is_enough else pixel_network.features_of(network, picture)
+        maps = pixel_network.predict(stack, features)
+        if features is not None and not change:
+            maps = maps._replace(thing=without_surroundings(maps.thing, features))
         self.grid, self.has_table = grid, change is not None
         if change and heights is None:  # the network can take a pattern on the table for a thing
             maps.thing[change.unchanged(maps.thing > 0)] = -1
@@ -147,7 +149,7 @@ class Scene:
         column, row = grid.enlarged(corner + deepest).round().astype(int).tolist()
         return Sight(
             segment,
-            appearance_of(self._network, self._image, whole, self._gain),
+            Appearance(self._network, self._image, whole, self._gain),
             tangents_of(grid.eye, rays, touching | blocked, blur, tall, pixel, points),
             hollow,
             grid.enlarged(longest[:, 0] + corner).round().astype(np.int32),
