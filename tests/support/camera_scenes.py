@@ -251,6 +251,8 @@ class Thing:
             return replace(other, parts=KINDS[rng.choice(unlike)][0])
         while np.linalg.norm((colour := random_colour(rng)) - self.colours[0]) < 0.5:
             pass
+        if self.pattern == "collage":  # which covers its own colour
+            other = replace(other, texture_seed=self.texture_seed + 1)
         return replace(other, colours=(colour, self.colours[1]))
 
 

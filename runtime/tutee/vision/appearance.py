@@ -1,37 +1,19 @@
 """What a thing looks like: DINOv2's features of it alone, and its colours."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from tutee.vision import model
 from tutee.vision.frames import Pixels
 from tutee.vision.model import Floats
+from tutee.vision.palette import Palette
 
 PATCHES, CLOSE = 5, 11  # along the side of a thing's picture; DINOv2 takes 0.1 ms for each
 MARGIN = 1.12
 BACKGROUND = 120
-QUANTILES = np.linspace(0.1, 0.9, 9)
-DARK = 40  # levels added to the sum of a colour's, lest noise in the dark pass for a hue
-BINS = 20, 20, 12
-# Axes of a colour's shares of red, green and blue.
-HUES = np.array([[1, -1, 0], [1, 0, -1], [0, 1, -1]], np.float32).T
-
-
-class Spread(NamedTuple):
-    """Quantiles of some colours."""
-
-    hues: Floats  # along each of HUES
-    brightness: Floats  # logarithms
-
-    @classmethod
-    def of(cls, colours: Pixels) -> "Spread":
-        sums, ranks = colours.sum(axis=1) + DARK, (QUANTILES * len(colours)).astype(int)
-        hues = np.sort(colours @ HUES / sums[:, None], axis=0)[ranks]
-        return cls(hues.ravel(), np.log(np.sort(sums)[ranks]))
+RIM = 0.4  # of the way from a thing's outline to its middle
 
 
 class Appearance:
@@ -51,9 +33,17 @@ class Appearance:
         self._network, self._gain = network, gain
         self._picture, self._mask = square(image), square(mask.view(np.uint8) * np.uint8(255))
         self._small, self._shares = self._at(PATCHES)
-        inner = cv2.blur(self._shares, (7, 7))
-        self.colours = self._small[inner >= 0.9 * inner.max()][::3]  # a sample, in RGB
-        self.bins, self.spread = colour_bins(self.colours), Spread.of(self.colours)
+        blurred = cv2.blur(self._shares, (7, 7))
+        self._inner = blurred >= 0.9 * blurred.max()
+        self.colours = self._small[self._inner]  # in RGB
+        self.palette = Palette.of(self.colours)
+
+    @cached_property
+    def rim_palette(self) -> Palette:
+        """What a hollow thing holds is left out."""
+        depths = cv2.distanceTransform(np.pad(self._inner, 1).view(np.uint8), cv2.DIST_L2, 3)
+        depths = depths[1:-1, 1:-1][self._inner]
+        return Palette.of(self.colours[depths <= max(RIM * depths.max(), depths.min())])
 
     @cached_property
     def features(self) -> Floats:
@@ -77,20 +67,6 @@ class Appearance:
         weights = cv2.resize(shares, patches.shape[:2], interpolation=cv2.INTER_AREA).ravel()
         parts = np.array([overall[-1], weights @ patches[:, :, -1].reshape(len(weights), -1)])
         return np.ravel(parts / (np.linalg.norm(parts, axis=1, keepdims=True) * np.sqrt(2) + 1e-9))
-
-
-def colour_bins(colours: Pixels) -> Pixels:
-    """Flat indices into BINS, by the shares of red and green, and the brightness."""
-    sums = colours.sum(axis=1, keepdims=True) + DARK
-    places = np.c_[(colours[:, :2] + DARK / 3) / sums, np.log(sums / DARK) / 3.2]
-    return np.asarray(np.ravel_multi_index(tuple((places * BINS).astype(int).T), BINS, "clip"))
-
-
-def colours_near(palette: Pixels) -> Pixels:
-    """For each of the `colour_bins`, whether shade or noise could make it from this palette."""
-    has = np.zeros(BINS, bool)
-    has.flat[palette] = True
-    return np.asarray(maximum_filter(has, (3, 3, 5))).ravel()
 
 
 def _resized(square: Pixels, patches: int) -> Pixels:

@@ -11,10 +11,11 @@ from tutee.hub import Choice
 from tutee.vision.camera import Camera
 from tutee.vision.choosing import sight_at, sight_of_new
 from tutee.vision.frames import MAX_SIDE, Pixels
+from tutee.vision.grid import Grid
 from tutee.vision.known import Known, Match
 from tutee.vision.model import load
 from tutee.vision.recognition import Recognition
-from tutee.vision.scene import Grid, Scene, Sight
+from tutee.vision.scene import Scene, Sight
 from tutee.vision.table import EmptyTable, are_one_place, thumbnail
 from tutee.world import poses
 from tutee.world.colours import colour_name
@@ -60,6 +61,7 @@ class Finder:
         self.doubts: list[Found] = []
         self._grid: Grid | None = None
         self._table: EmptyTable | None = None
+        self._first_lesson: EmptyTable | None = None  # it sets the light, if no table does
         self._is_fixed = bool(self._known)  # the camera is known to stand over a table
 
     def learn_table(
@@ -67,6 +69,7 @@ class Finder:
     ) -> None:
         image, depth, ignore = _checked(image, depth, ignore)
         self._grid = grid = Grid(self.camera, self._height, image.shape[:2])
+        self._first_lesson = None
         self._table = EmptyTable.of(grid.picture(image), grid.heights(depth), grid.mask(ignore))
 
     def learn(
@@ -95,6 +98,10 @@ class Finder:
                 break
         else:
             self._known = [*self._known, updated := Known(name, [sight])]
+        self._known = [each.among(self._known) for each in self._known]
+        if not (self._table or self._first_lesson):
+            grid = scene.grid
+            self._first_lesson = EmptyTable.of(grid.picture(image), None, grid.mask(ignore))
         self._is_fixed |= scene.has_table
         self._places = [*self._places, thumbnail(image)]
         return self._found(sight, updated.match(sight), 1.0)
@@ -124,7 +131,10 @@ class Finder:
                 message = "The image is {}, and the empty table's was {}. Keep to one size."
                 raise InputError(message.format(*sizes), "bad_image")
             self._grid = Grid(self.camera, self._height, image.shape[:2])
-        return Scene(self._network, self._grid, self._table, image, depth, ignore)
+            self._first_lesson = None
+        return Scene(
+            self._network, self._grid, self._table, self._first_lesson, image, depth, ignore
+        )
 
     def _recognition(self, scene: Scene, image: Pixels) -> Recognition:
         is_here = self._is_fixed or scene.has_table

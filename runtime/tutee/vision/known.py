@@ -1,43 +1,54 @@
 """A thing that was shown, and how well something that is seen matches it."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.vision.appearance import Spread, colours_near
-from tutee.vision.placing import placement, turned_back
+from tutee.vision.palette import Palette, colour_bins, colours_near
+from tutee.vision.placing import NO_COSTS, placement, turned_back
 from tutee.vision.scene import Sight
 from tutee.vision.shapes import Shape, fit_shape
+from tutee.vision.tangents import AROUND
+from tutee.vision.top_view import TURNS, cost_at, turn_costs
 
 SHAPE_VIEWS = 6  # the first ones, so that the shape and its axes come to rest
 ANOTHER_SHAPE = 2.5  # the misfit from which a view is of something else with the same name
-MOSTLY = 0.55
 WELL_FITTED = 0.7
 LIFTED = 0.01  # metres above the table, from which a depth camera is believed
+MAY_BE_UNSEEN = 0.3
+ENOUGH_VIEWS = 3
 
 
 class Evidence(NamedTuple):
-    """How a sight differs from a thing."""
+    """How a sight differs from a thing. What has not been measured is zero."""
 
-    features: float
-    hue: float
-    brightness: float
-    misfit: float = 0.0
+    new_colours: float = 0.0  # these three are `Palette.differences`
+    lost_colours: float = 0.0
+    brightness: float = 0.0
+    features: float = 0.0  # one less their cosine
+    hollowness: float = 0.0
+    misfit: float = 0.0  # its square root
     unseen: float = 0.0  # the share of its outline's area that is missing, beyond MAY_BE_UNSEEN
+    hidden: float = 0.0  # the share of its outline that is against something else
+    height: float = 0.0  # the logarithm of a ratio, with depth
+    lifted: float = 0.0  # one if only a depth camera says that it stands on something
+    views: float = 0.0  # of its name, and one for depth: the more is known, the less is excused
+    rarity: float = 0.0  # the share of its name's views that had another shape
 
     def odds(self) -> float:
         """The logarithm of the odds that it is that thing."""
         return BASE - sum(each * weight for each, weight in zip(self, WEIGHTS, strict=True))
 
     def colourless_odds(self) -> float:
-        return self._replace(hue=0, brightness=0).odds()
+        return self._replace(new_colours=0, lost_colours=0, brightness=0).odds() - ANY_COLOUR
 
 
-# Tuned on the design tables.
-BASE, WEIGHTS = 9.0, Evidence(14, 55, 5, 3.5, 15)
-MAY_BE_UNSEEN = 0.3
+# By logistic regression on 34 rendered design tables, but for `lifted` and `rarity`.
+BASE, WEIGHTS = 13.0, Evidence(10.2, 11.9, 3.1, 13, 1.3, 3.5, 15.5, 1.9, 3.1, 2.5, 0.9, 2)
+ANY_COLOUR = 2.5  # log odds that the right colours usually cost
 
 
 class Match(NamedTuple):
@@ -45,6 +56,11 @@ class Match(NamedTuple):
     evidence: Evidence
     place: Array  # x, y and yaw
     lift: float  # metres above the table
+    misfit: float
+
+    def with_features(self, sight: Sight) -> "Match":
+        features = self.known.unlikeness(sight)
+        return self._replace(evidence=self.evidence._replace(features=features))
 
 
 class Known:
@@ -52,51 +68,91 @@ class Known:
 
     def __init__(self, name: str, views: Sequence[Sight], shape: Shape | None = None) -> None:
         self.name, self.views = name, views
-        self.shape = shape or fit_shape([view.tangents for view in views])
+        self.shape = shape or _shape_of(views)
+        self._shown = len(views)
         self.is_hollow = sum(view.hollow for view in views) > 0
-        features, bins, spreads = zip(*((a.features, a.bins, a.spread) for a in (v.appearance for v in views)), strict=True)
-        self.colours, self._features = colours_near(np.concatenate(bins)), np.array(features)
-        self._hues, self._brightness = map(np.array, zip(*spreads, strict=True))
+        self.colours = colours_near(colour_bins(np.vstack([v.appearance.colours for v in views])))
+        self._palettes = Palette.stacked([self._palette(view) for view in views])
+        self._features = np.array([view.appearance.features for view in views])
+        self._hollowness = float(np.mean([_hollowness(view) for view in views]))
+        heights = [view.tangents.height for view in views if view.tangents.has_depth]
+        self._height = np.median(heights) if heights else None
+        shaping = views[: len(self.shape.places)] if self.shape.is_free else ()
+        self._rings = [self._rings_of(view) for view in shaping]
 
     def with_view(self, view: Sight) -> "Known | None":
         """None if it has another shape there."""
         views, shape = (*self.views, view), self.shape
         if len(views) > SHAPE_VIEWS:
-            misfit = self.match(view).evidence.misfit
+            misfit = self.match(view).misfit
         else:
-            shape = fit_shape([each.tangents for each in views], shape.places[0, 2])
+            shape = _shape_of(views, shape.places[0, 2])
             misfit = shape.misfit
         return Known(self.name, views, shape) if misfit < ANOTHER_SHAPE else None
 
+    def among(self, things: Sequence["Known"]) -> "Known":
+        """A copy that knows how often its name was shown."""
+        known = copy(self)
+        known._shown = sum(len(each.views) for each in things if each.name == self.name)
+        return known
+
     def looks(self, sight: Sight) -> Evidence:
-        """Each difference is from the view that is most like it in that."""
-        a = sight.appearance
-        features, colours, bins, (hues, brightness) = a.features, a.colours, a.bins, a.spread
-        if self.is_hollow and MOSTLY < (own := self.colours[bins]).mean() < 1:
-            hues, brightness = Spread.of(colours[own])  # the rest may be what it holds
+        """The evidence that is cheap."""
         return Evidence(
-            1 - float((self._features @ features).max()),
-            float(np.abs(self._hues - hues).sum(axis=1).min()) / len(hues),
-            float(np.abs(self._brightness - brightness).sum(axis=1).min()) / len(brightness),
+            *self._palettes.differences(self._palette(sight)),
+            hollowness=min(abs(_hollowness(sight) - self._hollowness), 1),  # a bowl may be full
+            views=min(self._shown, ENOUGH_VIEWS) + sight.tangents.has_depth,
+            rarity=1 - len(self.views) / self._shown,
         )
 
+    def unlikeness(self, sight: Sight) -> float:
+        """Of its features, to those of the view that is most like it."""
+        return 1 - float((self._features @ sight.appearance.features).max())
+
     def match(self, sight: Sight) -> Match:
-        """On the table, unless a depth camera sees it higher."""
+        """On the table, unless a depth camera sees it higher. Features are left out."""
         match, above = self.match_at(sight, 0), sight.tangents.height - self.shape.size[2]
-        if sight.tangents.has_depth and above > LIFTED and match.evidence.misfit > WELL_FITTED:
+        if sight.tangents.has_depth and above > LIFTED and match.misfit > WELL_FITTED:
             lifted = self.match_at(sight, above)
-            if lifted.evidence.misfit < min(0.5 * match.evidence.misfit, WELL_FITTED):
-                return lifted
+            if lifted.misfit < min(0.5 * match.misfit, WELL_FITTED):
+                return lifted._replace(evidence=lifted.evidence._replace(lifted=1))
         return match
 
     def match_at(self, sight: Sight, lift: float) -> Match:
         shape, seen = self.shape, sight.tangents
-        place, misfit = placement(shape.corners, shape.symmetry, seen, shape.slack, lift)
+        costs = self._yaw_costs(sight) if self._rings and not seen.has_depth else NO_COSTS
+        place, misfit = placement(shape.corners, shape.symmetry, seen, shape.slack, lift, costs)
         corners = turned_back(shape.corners, -place[2]) + np.append(place[:2], lift)
-        unseen = max(1 - seen.share_of(corners) - MAY_BE_UNSEEN, 0)
-        return Match(self, self.looks(sight)._replace(misfit=misfit, unseen=unseen), place, lift)
+        evidence = self.looks(sight)._replace(
+            misfit=misfit**0.5, unseen=max(1 - seen.share_of(corners) - MAY_BE_UNSEEN, 0)
+        )
+        if not lift:  # or else its outline is against what it stands on
+            ratio = seen.height / self._height if seen.has_depth and self._height else 1
+            hidden = seen.hidden[: len(AROUND)].mean()
+            evidence = evidence._replace(hidden=float(hidden), height=abs(float(np.log(ratio))))
+        return Match(self, evidence, place, lift, misfit)
 
     def covers(self, place: Array, point: Array, share: float) -> bool:
         """Whether that share of its footprint's sides, at this place, holds the point."""
         own = turned_back(np.append(point[:2] - place[:2], 0), place[2])[:2]
         return bool(np.linalg.norm(2 * own / self.shape.size[:2], 4) < share)
+
+    def _palette(self, sight: Sight) -> Palette:
+        return sight.appearance.rim_palette if self.is_hollow else sight.appearance.palette
+
+    def _rings_of(self, sight: Sight) -> Array:
+        length, _, height = self.shape.size
+        return sight.top.rings(length, height)
+
+    def _yaw_costs(self, sight: Sight) -> Array:
+        rings, views = self._rings_of(sight), zip(self._rings, self.shape.places, strict=True)
+        each = [cost_at(turn_costs(rings, other), TURNS - place[2]) for other, place in views]
+        return np.asarray(np.mean(each, axis=0))
+
+
+def _shape_of(views: Sequence[Sight], first_yaw: float | None = None) -> Shape:
+    return fit_shape([view.tangents for view in views], [view.top for view in views], first_yaw)
+
+
+def _hollowness(sight: Sight) -> float:
+    return float(np.tanh(sight.hollow / 3))

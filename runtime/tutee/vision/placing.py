@@ -7,11 +7,14 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.vision.frames import Pixels
 from tutee.vision.tangents import Tangents
+from tutee.vision.top_view import TURNS, cost_at
 
 STEP = np.radians(10)  # between the yaws that are tried first
 FINE_STEPS = np.radians(np.linspace(-6, 6, 9))
 OUTLIER = 2.0  # standard deviations, where the loss turns from a square to a logarithm
 HIDDEN_WEIGHT = 0.12  # of a shape's reaching on behind something else
+TOP_WEIGHT = 0.7  # of a top view's costs, against the misfit
+NO_COSTS = np.zeros_like(TURNS)
 
 
 class Placement(NamedTuple):
@@ -32,21 +35,27 @@ def turned_back(normals: Array, yaws: Array) -> Array:
 
 
 def placement(
-    corners: Array, symmetry: int, seen: Tangents, slack: float = 0.0, lift: float = 0.0
+    corners: Array,
+    symmetry: int,
+    seen: Tangents,
+    slack: float = 0.0,
+    lift: float = 0.0,
+    yaw_costs: Array = NO_COSTS,
 ) -> Placement:
-    """The shape is the hull of `corners`, give or take `slack`, `lift` above the table."""
+    """The shape is the hull of `corners`, give or take `slack`, `lift` above the table.
+    `yaw_costs` are what its top view says against each of the TURNS."""
     seen = seen._replace(
         offsets=seen.offsets - lift * seen.normals[:, 2], noise=np.hypot(seen.noise, slack)
     )
     yaws = np.zeros(1)
     if symmetry:
         yaws = np.arange(0, 2 * np.pi / symmetry - 1e-6, STEP)
-        misfits = _centred(corners, seen, yaws, 3)[1]
+        misfits = _centred(corners, seen, yaws, 3)[1] + TOP_WEIGHT * cost_at(yaw_costs, yaws)
         around = np.r_[misfits[-1], misfits, misfits[0]]
         dips = np.flatnonzero(misfits <= np.minimum(around[:-2], around[2:]))
         yaws = np.ravel(yaws[dips[misfits[dips].argsort()[:3]], None] + FINE_STEPS)
     centres, misfits = _centred(corners, seen, yaws, 5)
-    best = int(misfits.argmin())
+    best = int((misfits + TOP_WEIGHT * cost_at(yaw_costs, yaws)).argmin())
     return Placement(np.append(centres[best], yaws[best]), float(misfits[best]))
 
 

@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee.vision.known import WELL_FITTED, Evidence, Known, Match
+from tutee.vision.known import BASE, WEIGHTS, WELL_FITTED, Evidence, Known, Match
+from tutee.vision.palette import colour_bins
 from tutee.vision.scene import Scene, Sight
 from tutee.vision.segments import Segment
 
 SURE = 0.6  # a confidence
-HOPELESS = -1.5  # log odds from appearance, under which no shape is tried
-SHAPES_TRIED = 3  # for each sight
+HOPELESS = -1.5  # log odds
+PROMISING = 1.5  # log odds from a part of the evidence, under which the rest is not measured
+SHAPES_TRIED = 4  # for each sight
+WORTH_A_LOOK = 20  # cells, under which a segment of unknown colours is a speck
 MAX_SIGHTS = 60  # of a frame, after which no doubtful segment is tried another way
+MOSTLY = 0.88  # a share of a segment's pixels
 FLOOR = 0.004  # metres: the usual thickness of a hollow thing's
-ELSEWHERE = 0.09  # the difference in features that another place and side are allowed to make
+# In another place: the difference in close features at even odds, and the weights of it and colour.
+EVEN, FEATURES_WEIGHT, COLOURS_WEIGHT = 0.45, 2.0, 0.4
 
 
 class Reading(NamedTuple):
@@ -44,7 +49,9 @@ class Recognition:
     def readings(self) -> list[Reading]:
         """Likeliest first. Of two in one place, only the likelier is kept."""
         found = [each for root in self._scene.segmentation.segments for each in self.settled(root)]
+        found = [each for reading in found for each in self._by_colour(reading) or [reading]]
         found += [each for reading in found for each in self._contents(reading)]
+        found = [self._in_any_colour(each) for each in found]
         bases = [each.matches[0] for each in found if each.is_sure]
         kept: list[Reading] = []
         for reading in sorted((_stacked(each, bases) for each in found), key=lambda r: -r.odds):
@@ -73,33 +80,75 @@ class Recognition:
             self._readings[segment] = _reading(sight, self._matches(sight))
         return self._readings[segment]
 
+    def _by_colour(self, reading: Reading) -> list[Reading]:
+        """What is nothing known may be two known things, if each has the colours of a part."""
+        if reading.is_sure or self._is_elsewhere:
+            return []
+        bins = colour_bins(reading.sight.appearance.colours)
+        has = np.array([known.colours[bins] for known in self._things])
+        most = int(has.sum(axis=1).argmax())
+        if has[most].mean() > MOSTLY or (has | has[most]).mean(axis=1).max() < MOSTLY:
+            return []
+        sights = self._scene.split(reading.sight, self._things[most].colours)
+        parts = [_reading(sight, self._matches(sight)) for sight in sights]
+        return parts if sum(part.is_sure for part in parts) == 2 else []
+
     def _contents(self, reading: Reading) -> list[Reading]:
         """A thing in a bowl looks like a print on it, but has colours that the bowl never had."""
-        if not (reading.is_sure and (known := reading.matches[0].known).is_hollow):
+        if self._is_elsewhere or not (
+            reading.is_sure and (known := reading.matches[0].known).is_hollow
+        ):
             return []
         sights = self._scene.foreign(reading.sight, known.colours)
         floor = reading.matches[0].lift + FLOOR
         inner = (
-            _reading(sight, [match.known.match_at(sight, floor) for match in self._matches(sight)])
+            _reading(
+                sight,
+                [
+                    known.match_at(sight, floor).with_features(sight)
+                    for known in self._likely(sight)
+                ],
+            )
             for sight in sights
         )
         place = reading.matches[0].place
         return [r for r in inner if r.is_sure and known.covers(place, r.matches[0].place, 0.8)]
 
     def _matches(self, sight: Sight) -> list[Match]:
-        looks = [(self._allowed(known.looks(sight)), known) for known in self._things]
-        likely = sorted(looks, key=lambda pair: -pair[0].odds())[:SHAPES_TRIED]
-        tried = [known for evidence, known in likely if evidence.odds() > HOPELESS]
-        for evidence, known in sorted(looks, key=lambda pair: pair[0].features)[:1]:
-            if known not in tried and evidence.colourless_odds() > HOPELESS:
-                tried.append(known)  # it may be that in another colour
-        matches = (known.match(sight) for known in tried)
-        return [match._replace(evidence=self._allowed(match.evidence)) for match in matches]
-
-    def _allowed(self, evidence: Evidence) -> Evidence:
+        """The evidence is measured from the cheapest to the dearest, while there is hope."""
         if self._is_elsewhere:
-            return Evidence(2 * (evidence.features - ELSEWHERE), evidence.hue / 4, 0)
-        return evidence
+            is_speck = sight.segment.area < WORTH_A_LOOK
+            return [] if is_speck else _matches_elsewhere(sight, self._things)
+        matches = (known.match(sight) for known in self._likely(sight))
+        return [each.with_features(sight) for each in matches if each.evidence.odds() > PROMISING]
+
+    def _likely(self, sight: Sight) -> list[Known]:
+        looks = [(known.looks(sight).odds(), known) for known in self._things]
+        likely = sorted(looks, key=lambda pair: -pair[0])[:SHAPES_TRIED]
+        return [known for odds, known in likely if odds > 2 * PROMISING]
+
+    def _in_any_colour(self, reading: Reading) -> Reading:
+        """A doubt may be the thing that its features are most like, in another colour."""
+        if reading.is_sure or self._is_elsewhere or reading.sight.segment.area < WORTH_A_LOOK:
+            return reading
+        sight = reading.sight
+        known = min(self._things, key=lambda known: known.unlikeness(sight))
+        if any(match.known is known for match in reading.matches):
+            return reading
+        return _reading(sight, [*reading.matches, known.match(sight).with_features(sight)])
+
+
+def _matches_elsewhere(sight: Sight, things: Sequence[Known]) -> list[Match]:
+    def evidence(known: Known) -> Evidence:
+        own = sight.appearance.close_features
+        cosine = max(float(view.appearance.close_features @ own) for view in known.views)
+        return Evidence(
+            new_colours=COLOURS_WEIGHT * known.looks(sight).new_colours,
+            features=BASE / WEIGHTS.features + FEATURES_WEIGHT * (1 - cosine - EVEN),
+        )
+
+    likely = ((known, each) for known in things if (each := evidence(known)).odds() > HOPELESS)
+    return [known.match_at(sight, 0)._replace(evidence=each) for known, each in likely]
 
 
 def _reading(sight: Sight, matches: list[Match]) -> Reading:
@@ -123,10 +172,8 @@ def _stacked(reading: Reading, bases: Sequence[Match]) -> Reading:
         if base is match or base.known.is_hollow or not base.known.covers(base.place, point, 0.9):
             continue
         lifted = match.known.match_at(whole, height)
-        if lifted.evidence.misfit < min(
-            WELL_FITTED, match.known.match_at(whole, 0).evidence.misfit
-        ):
-            return _reading(reading.sight, [lifted])
+        if lifted.misfit < min(WELL_FITTED, match.known.match_at(whole, 0).misfit):
+            return _reading(reading.sight, [lifted.with_features(whole)])
     return reading
 
 

@@ -7,57 +7,22 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.vision import model, pixel_network
-from tutee.vision.appearance import Appearance, colour_bins
-from tutee.vision.camera import Camera
+from tutee.vision.appearance import Appearance
 from tutee.vision.foreground import without_surroundings
 from tutee.vision.frames import Pixels
+from tutee.vision.grid import Grid
 from tutee.vision.model import Floats
+from tutee.vision.palette import colour_bins
 from tutee.vision.segments import Segment, Segmentation
 from tutee.vision.table import EmptyTable
 from tutee.vision.tangents import Tangents, tangents_of
+from tutee.vision.top_view import TopView
 
-PIXELS = 384 * 288  # of the picture that the work is done on
 LOWEST, MAX_POINTS = 0.003, 600
 SMALLEST_PATCH, MAX_PATCHES = 60, 4  # pixels; in one thing
 SHALLOWEST = 0.33  # a hollow thing's likely height, as a share of its width
+RIM_ABOVE = 1.12  # times the height that a depth camera sees of a hollow thing
 NEAR = np.ones((5, 5), np.uint8)
-
-
-class Grid:
-    """Owns the rays of a camera's pixels, at the size that the work is done at."""
-
-    def __init__(self, camera: Camera, table: float, shape: tuple[int, ...]) -> None:
-        self.camera, self.shape, self.eye = camera, shape, camera.pose[:3] - (0, 0, table)
-        patches = np.multiply(shape[::-1], np.sqrt(PIXELS / np.prod(shape))) / pixel_network.STRIDE
-        self.size = tuple(pixel_network.STRIDE * max(round(each), 1) for each in patches)
-        self.scale = np.divide(shape[::-1], self.size)
-        pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1)
-        self.rays = camera.rays(self.enlarged(pixels)).astype(np.float32)
-        self.slope = -self.rays[..., 2] / np.linalg.norm(self.rays, axis=2)
-
-    def enlarged(self, pixels: Pixels) -> Array:
-        return np.asarray((pixels + 0.5) * self.scale - 0.5)
-
-    def picture(self, image: Pixels) -> Pixels:
-        way = cv2.INTER_AREA if self.scale[0] > 1 else cv2.INTER_LINEAR
-        return cv2.resize(image, self.size, interpolation=way)
-
-    def mask(self, mask: Pixels | None) -> Pixels:
-        if mask is None:
-            return np.zeros(self.size[::-1], bool)
-        return self._nearest(mask.astype(np.uint8)) > 0
-
-    def heights(self, depth: Pixels | None) -> Floats | None:
-        """Above the table; NaN where they are unknown."""
-        if depth is None:
-            return None
-        depth = self._nearest(depth.astype(np.float32))
-        depth[~(np.isfinite(depth) & (depth > 0))] = np.nan
-        heights = np.asarray(np.float32(self.eye[2]) + self.rays[..., 2] * depth, np.float32)
-        return heights if np.isfinite(heights).any() else None
-
-    def _nearest(self, values: Pixels) -> Pixels:
-        return cv2.resize(values, self.size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 class Sight(NamedTuple):
@@ -66,6 +31,7 @@ class Sight(NamedTuple):
     segment: Segment
     appearance: Appearance
     tangents: Tangents
+    top: TopView
     hollow: float  # log odds
     outline: Pixels  # (n, 2) columns and rows
     pixel: tuple[int, int]  # the one that is deepest inside it
@@ -73,13 +39,15 @@ class Sight(NamedTuple):
 
 
 class Scene:
-    """Owns one frame, and its segments."""
+    """Owns one frame, and its segments. Its light is compared with the empty table's, or else with
+    that of a `lesson`."""
 
     def __init__(
         self,
         network: model.Network,
         grid: Grid,
         table: EmptyTable | None,
+        lesson: EmptyTable | None,
         image: Pixels,
         depth: Pixels | None,
         hidden: Pixels | None,
@@ -102,7 +70,8 @@ class Scene:
             maps.thing[change.unchanged(maps.thing > 0)] = -1
         self._network, self._image, self._maps, self._heights = network, image, maps, heights
         self._picture, self._things = picture, (maps.thing > 0) & ~ignore
-        self._gain = change.gain if change else np.ones(3, np.float32)
+        light = change or (lesson.change(picture, ignore) if lesson else None)
+        self._gain = light.gain if light else np.ones(3, np.float32)
         self._blocked = cv2.dilate(ignore.view(np.uint8), NEAR) > 0
         self._blocked[[0, -1]] = self._blocked[:, [0, -1]] = True
         self.segmentation = Segmentation(maps, picture, ignore)
@@ -114,16 +83,26 @@ class Scene:
         """The largest patches within its outline that have none of these `colour_bins`."""
         hull = cv2.convexHull((sight.outline / self.grid.scale).astype(np.int32))
         inside = cv2.fillConvexPoly(np.zeros(self._things.shape, np.uint8), hull, [1])
-        at = np.nonzero(inside.view(bool) & self._things)
-        odd = np.zeros_like(inside)
-        odd[at] = ~colours[colour_bins(self._picture[at] / self._gain)]
+        patches = self._patches(inside.view(bool) & self._things, colours)
+        return [self._sight(Segment(frozenset(), each.sum() // 4), each) for each in patches]
+
+    def split(self, sight: Sight, colours: Pixels) -> list[Sight]:
+        """Its largest patch that has none of these `colour_bins`, and the rest of it."""
+        whole = self.segmentation.mask(sight.segment)
+        masks = self._patches(whole, colours)[:1]
+        masks += self._patches(whole & ~masks[0], ~colours)[:1] if masks else []
+        return [self._sight(Segment(frozenset(), each.sum() // 4), each) for each in masks]
+
+    def _patches(self, within: Pixels, colours: Pixels) -> list[Pixels]:
+        odd = np.zeros(within.shape, np.uint8)
+        odd[within] = ~colours[colour_bins(self._picture[within] / self._gain)]
         if np.count_nonzero(odd) < SMALLEST_PATCH:
             return []
         opened = cv2.morphologyEx(odd, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(opened)
         areas = stats[:, cv2.CC_STAT_AREA]
-        large = [n for n in 1 + np.argsort(-areas[1:])[:MAX_PATCHES] if areas[n] >= SMALLEST_PATCH]
-        return [self._sight(Segment(frozenset(), areas[n] // 4), numbers == n) for n in large]
+        largest = 1 + np.argsort(-areas[1:])[:MAX_PATCHES]
+        return [numbers == n for n in largest if areas[n] >= SMALLEST_PATCH]
 
     def _sight(self, segment: Segment, whole: Pixels) -> Sight:
         grid, maps = self.grid, self._maps
@@ -150,7 +129,8 @@ class Scene:
         return Sight(
             segment,
             Appearance(self._network, self._image, whole, self._gain),
-            tangents_of(grid.eye, rays, touching | blocked, blur, tall, pixel, points),
+            tangents_of(grid.eye, rays, touching | blocked, blur, tall, pixel, points, hollow > 0),
+            TopView(grid, corner, whole[window].copy(), self._picture[window].copy()),
             hollow,
             grid.enlarged(longest[:, 0] + corner).round().astype(np.int32),
             (column, row),
@@ -179,7 +159,8 @@ class Scene:
             heights = smooth[inner][::step]
             if (known := heights > LOWEST).mean() > 0.3:
                 depths = (grid.eye[2] - heights[known]) / falls[known]
-                return _high(heights[known]), pixel, grid.eye + rays[known] * depths[:, None]
+                tall = _high(heights[known]) * (RIM_ABOVE if is_hollow else 1)
+                return tall, pixel, grid.eye + rays[known] * depths[:, None]
         return max(guess * pixel, LOWEST), pixel, np.zeros((0, 3))
 
 

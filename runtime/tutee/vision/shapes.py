@@ -6,7 +6,7 @@ views' places together, and the simplest family that explains the views is chose
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import cv2
@@ -15,12 +15,15 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.vision.placing import losses, placement, turned_back
 from tutee.vision.tangents import AROUND, Tangents
+from tutee.vision.top_view import TURNS, TopView, cost_at, turn_costs
 
 EVIDENCE = 0.25  # of one plane, since neighbours share their errors
 HEIGHT_DOUBT = 0.25  # of the guess at a height, as a share of it
 ROUGHNESS = 0.012  # how far a real thing is from its family, as a share of its length
 LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares of its height
 BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])
+PAIR_WEIGHT = 6.0  # of the costs between two top views
+SQUARE = 0.25  # the squareness from which a free shape's axes follow its edges
 MODES = 45  # ways in which a free shape can bend
 
 
@@ -32,6 +35,7 @@ class Shape(NamedTuple):
     places: Array  # x, y and yaw in each view
     slack: float  # metres by which another view may differ
     misfit: float  # of the view that it explains worst
+    is_free: bool  # it is of no simple family, and has no symmetry
 
     @property
     def size(self) -> Array:
@@ -57,16 +61,24 @@ class _Fit(NamedTuple):
     def corners(self) -> Array:
         return np.tensordot(self.parameters, self.family.basis, 1)
 
+    @property
+    def is_free(self) -> bool:
+        return len(self.parameters) > MODES
 
-def fit_shape(views: Sequence[Tangents], first_yaw: float | None = None) -> Shape:
+
+def fit_shape(
+    views: Sequence[Tangents], tops: Sequence[TopView] = (), first_yaw: float | None = None
+) -> Shape:
     """Of the ways to lay its axes, the one is taken that keeps the first view's yaw."""
     rectangles = np.array([_rectangle(view) for view in views])
     length, width = np.median(rectangles[:, 3:], axis=0)
     height, slack = float(np.median([view.height for view in views])), ROUGHNESS * length
     views = [view._replace(noise=np.hypot(view.noise, slack)) for view in views]
 
+    pairs = np.zeros((len(views), len(views), len(TURNS)))
+
     def best(family: _Family, turns: Sequence[float]) -> _Fit:
-        return _search(family, views, rectangles[:, :3], turns)
+        return _search(family, views, rectangles[:, :3], turns, pairs)
 
     turned = 0, 30, 60  # degrees
     box = best(_box(height, length, 0.8 * width), turned)
@@ -75,9 +87,12 @@ def fit_shape(views: Sequence[Tangents], first_yaw: float | None = None) -> Shap
         fits.append(best(_square(height, 0.8 * width), turned))
     if min(fit.cost for fit in fits) > _handled(height, width).penalty + len(views):
         fits.append(best(_handled(height, width / 2), (0, 90, 180, 270)))
+        if rings := [top.rings(length, height) for top in tops]:
+            pairs = np.array([[turn_costs(one, other) for other in rings] for one in rings])
         free = _free(height, 0.95 * length, 0.9 * rectangles[:, 4].min())
-        fits.append(_with_flips(best(free, (0, -40, 40)), views))
-    return _as_shape(min(fits, key=lambda fit: fit.cost), slack, first_yaw)
+        fits.append(_with_flips(best(free, (0, -40, 40)), views, pairs))
+    fit = min(fits, key=lambda fit: fit.cost)
+    return _as_shape(fit, slack, first_yaw, _skew(fit, tops))
 
 
 def _rectangle(view: Tangents) -> tuple[float, ...]:
@@ -88,28 +103,47 @@ def _rectangle(view: Tangents) -> tuple[float, ...]:
 
 
 def _search(
-    family: _Family, views: Sequence[Tangents], places: Array, turns: Sequence[float]
+    family: _Family, views: Sequence[Tangents], places: Array, turns: Sequence[float], pairs: Array
 ) -> _Fit:
-    """Starts from each of the last views in turn, since one alone may mislead."""
+    """Starts from each of the last views in turn, since one alone may mislead. `pairs` holds
+    the `turn_costs` between the views."""
     fits = []
     for index in range(len(views))[-3 if family.symmetry else -1 :]:
         starts = (places[index : index + 1] + np.radians([0, 0, turn]) for turn in turns)
         alone = (_refine(family, [views[index]], family.start, start, 6) for start in starts)
         fit = min(alone, key=lambda fit: fit.cost)
+        costs = [cost_at(each, TURNS - fit.places[0, 2]) for each in pairs[:, index]]
         for _ in range(2):
-            found = [placement(fit.corners, family.symmetry, view).place for view in views]
+            found = [
+                placement(fit.corners, family.symmetry, view, yaw_costs=each).place
+                for view, each in zip(views, costs, strict=True)
+            ]
             fit = _refine(family, views, fit.parameters, np.array(found), 7)
         fits.append(fit)
-    return min(fits, key=lambda fit: fit.cost)
+    return min(fits, key=lambda fit: _cost_with(pairs, fit))
 
 
-def _with_flips(fit: _Fit, views: Sequence[Tangents]) -> _Fit:
+def _cost_with(pairs: Array, fit: _Fit) -> float:
+    yaws = fit.places[:, 2]
+    each = (cost_at(pairs[i, j], yaws[i] - yaws[j]) for i, j in combinations(range(len(yaws)), 2))
+    return fit.cost + PAIR_WEIGHT * float(sum(each))
+
+
+def _skew(fit: _Fit, tops: Sequence[TopView]) -> float:
+    """The turn from a free shape's axes to its straight edges, if it has such."""
+    if not (fit.is_free and tops):
+        return 0.0
+    edges = [top.squareness(fit.parameters[0]) for top in tops] * np.exp(-4j * fit.places[:, 2])
+    return float(np.angle(edges.mean()) / 4) if abs(edges.mean()) > SQUARE else 0.0
+
+
+def _with_flips(fit: _Fit, views: Sequence[Tangents], pairs: Array) -> _Fit:
     """Tries each view turned end for end, which the first rough shape could not tell."""
     for index in range(len(views) if len(views) > 1 else 0):
         places = fit.places.copy()
         places[index, 2] += np.pi
         flipped = _refine(fit.family, views, fit.family.start, places, 8)
-        fit = min(fit, flipped, key=lambda each: each.cost)
+        fit = min(fit, flipped, key=lambda each: _cost_with(pairs, each))
     return fit
 
 
@@ -155,8 +189,9 @@ def _refine(
     return best
 
 
-def _as_shape(fit: _Fit, slack: float, first_yaw: float | None) -> Shape:
-    corners, places, symmetry = fit.corners, fit.places.copy(), fit.family.symmetry
+def _as_shape(fit: _Fit, slack: float, first_yaw: float | None, skew: float) -> Shape:
+    corners, symmetry = turned_back(fit.corners, np.array(skew)), fit.family.symmetry
+    places = fit.places + np.array([0, 0, skew])
     corners[:, 2] = corners[:, 2].clip(0)
     middle = (corners.min(axis=0) + corners.max(axis=0)) / 2 * (1, 1, 0)
     corners = corners - middle
@@ -170,9 +205,8 @@ def _as_shape(fit: _Fit, slack: float, first_yaw: float | None) -> Shape:
     turn = np.array(quarters[0] * np.pi / 2 * bool(symmetry))
     places[:, 2] += turn
     unseen = (4 if fit.family.penalty > 0 and symmetry else 1.5) / len(places)
-    return Shape(
-        turned_back(corners, turn), symmetry, places, slack * (1 + unseen), max(fit.misfits)
-    )
+    corners, is_free = turned_back(corners, turn), fit.is_free and symmetry == 1
+    return Shape(corners, symmetry, places, slack * (1 + unseen), max(fit.misfits), is_free)
 
 
 def _asymmetry(corners: Array) -> float:

@@ -36,7 +36,7 @@ class Tangents(NamedTuple):
 
     def share_of(self, points: Array) -> float:
         """How much of the outline of these points was seen."""
-        whole = _cast(self.eye, points - self.eye, self.height / 2)
+        whole = cast(self.eye, points - self.eye, self.height / 2)
         seen, of = (cv2.contourArea(cv2.convexHull(each)) for each in (self.footprint, whole))
         return seen / max(of, 1e-9)
 
@@ -49,16 +49,18 @@ def tangents_of(
     height: float,
     pixel: float,
     points: Array,
+    is_hollow: bool = False,
 ) -> Tangents:
     """`rays` go from the `eye` through the outline, where something else may have `covered` it.
     `blur` is the doubt about each, in pixels. `pixel` is a pixel's
-    width at the thing, and `points` are on its surface, if any are known."""
+    width at the thing, and `points` are on its surface, if any are known. They miss the
+    thin rim of a thing that `is_hollow`."""
     ahead = rays.mean(axis=0) / np.linalg.norm(rays.mean(axis=0))
     axes = np.linalg.svd(ahead[None])[2][1:]
     flat = rays @ axes.T / (rays @ ahead)[:, None]
     reach = flat @ AROUND.T
     furthest = reach.max(axis=0)
-    footprint = _cast(eye, rays, height / 2)
+    footprint = cast(eye, rays, height / 2)
     distance = np.linalg.norm([*footprint.mean(axis=0) - eye[:2], eye[2] - height / 2])
     hidden = reach[~covered].max(axis=0, initial=-np.inf) < furthest - 0.3 * pixel / distance
     normals = AROUND @ axes - furthest[:, None] * ahead
@@ -68,13 +70,13 @@ def tangents_of(
         facing = FACING @ np.vstack([axes, ahead])
         rank = len(points) - 2 - len(points) // 100  # not the furthest, which may be noise
         reached = np.partition(facing @ points.T, rank, axis=1)[:, rank]
-        beside = hidden[(FACING[:, :2] @ AROUND.T).argmax(axis=1)]
+        beside = hidden[(FACING[:, :2] @ AROUND.T).argmax(axis=1)] | is_hollow
         normals, offsets = np.vstack([normals, facing]), np.r_[offsets, reached + pixel]
         hidden, noise = np.r_[hidden, beside], np.r_[noise, [DEPTH_NOISE * pixel] * len(facing)]
     return Tangents(normals, offsets, hidden, noise, footprint, height, has_depth, eye)
 
 
-def _cast(eye: Array, rays: Array, height: float) -> Pixels:
+def cast(eye: Array, rays: Array, height: float) -> Pixels:
     """x and y where they meet a level plane. One that does not is bent down to it."""
-    falls = np.minimum(rays[:, 2:], -0.05 * np.linalg.norm(rays, axis=1, keepdims=True))
-    return np.asarray(eye[:2] + rays[:, :2] * (height - eye[2]) / falls, np.float32)
+    falls = np.minimum(rays[..., 2:], -0.05 * np.linalg.norm(rays, axis=-1, keepdims=True))
+    return np.asarray(eye[:2] + rays[..., :2] * (height - eye[2]) / falls, np.float32)
