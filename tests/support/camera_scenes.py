@@ -1,7 +1,7 @@
 """Rendered tables for the finder: textured things among look-alikes, relit and partly hidden.
 
 A `Cell` is one table, one camera and one set of things, all drawn from a seed. The finder was
-designed on `DESIGN_KINDS` and `FURTHER_KINDS`. `HELD_OUT_KINDS` and `HELD_OUT_SEEDS` were set aside.
+designed on `DESIGN_KINDS` and `FURTHER_KINDS`. The `HELD_OUT` kinds and seeds were set aside.
 """
 
 from dataclasses import dataclass, replace

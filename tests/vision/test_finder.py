@@ -5,12 +5,15 @@ import os
 from dataclasses import replace
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
+from tests.data import outside
 from tests.support.camera_scenes import KINDS, Cell, Thing
 from tutee.errors import InputError, TuteeError
 from tutee.vision import Finder, model
+from tutee.vision.palette import Palette
 
 BLOCK, TWIN, BOWL, BOX, BLUE, LARGE = range(6)
 SPOTS = [((-0.1, 0.05), 0.2), ((0.12, -0.06), 1.0)]
@@ -141,3 +144,20 @@ def test_a_missing_or_damaged_model_says_what_to_run(table, tmp_path):
     with pytest.raises(TuteeError, match="damaged"):
         Finder(table.cell.camera, model=str(tmp_path))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_brighter_shade_of_one_part_is_a_new_colour_but_shadow_is_not():
+    head, handle = np.tile([60.0, 90, 200], (40, 1)), np.full((40, 3), 70.0)
+    shown = Palette.stacked([Palette.of(np.vstack([head, handle]))])
+    brighter, shaded = (Palette.of(np.vstack([head, gain * handle])) for gain in (1.7, 0.6))
+    assert shown.differences(brighter)[0] > 5 * shown.differences(shaded)[0]
+
+
+def test_names_a_real_thing_in_another_place_and_no_other(table):
+    def photograph(name, number):
+        return cv2.imread(outside("camera/things") / name / f"0{number}.jpg")[..., ::-1]
+
+    finder = Finder(table.cell.camera)
+    finder.learn("bear", photograph("bear_plushie", 3), (320, 320))
+    assert [each.name for each in finder.find(photograph("bear_plushie", 1))] == ["bear"]
+    assert finder.find(photograph("colorful_sneaker", 2)) == []  # on the same grass

@@ -8,7 +8,7 @@ import numpy as np
 from tutee.vision import model
 from tutee.vision.frames import Pixels
 from tutee.vision.model import Floats
-from tutee.vision.palette import Palette
+from tutee.vision.palette import Palette, colour_bins
 
 PATCHES, CLOSE = 5, 11  # along the side of a thing's picture; DINOv2 takes 0.1 ms for each
 MARGIN = 1.12
@@ -36,7 +36,7 @@ class Appearance:
         blurred = cv2.blur(self._shares, (7, 7))
         self._inner = blurred >= 0.9 * blurred.max()
         self.colours = self._small[self._inner]  # in RGB
-        self.palette = Palette.of(self.colours)
+        self.palette, self.bins = Palette.of(self.colours), colour_bins(self.colours[::5])
 
     @cached_property
     def rim_palette(self) -> Palette:
@@ -59,7 +59,7 @@ class Appearance:
     def _at(self, patches: int) -> tuple[Floats, Floats]:
         """Its picture, and the share of each pixel that it covers."""
         picture, mask = (_resized(each, patches) for each in (self._picture, self._mask))
-        return np.divide(picture, self._gain, dtype=np.float32), mask / np.float32(255)
+        return np.divide(picture, self._gain, dtype=np.float32), np.asarray(mask, np.float32) / 255
 
     def _described(self, picture: Floats, shares: Floats) -> Floats:
         """Of length one."""

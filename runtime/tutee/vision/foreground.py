@@ -17,8 +17,8 @@ STEEPNESS = 8.0  # log odds for a walk that is twice as long as that
 
 def without_surroundings(thing: Floats, features: Floats) -> Floats:
     """Lowers the log odds that pixels are things, in regions that reach the picture's edge."""
-    count, numbers = cv2.connectedComponents((thing > 0).view(np.uint8))
-    at_edge = np.zeros(count, bool)
+    numbers = np.asarray(cv2.connectedComponents((thing > 0).view(np.uint8))[1], np.int32)
+    at_edge = np.zeros(numbers.max() + 1, bool)
     at_edge[numbers[[0, -1]]] = at_edge[numbers[:, [0, -1]]] = True
     at_edge[0] = False
     if not at_edge.any() or min(features.shape[1:]) < 3:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.vision.palette import Palette, colour_bins, colours_near
+from tutee.vision.frames import Pixels
+from tutee.vision.palette import Palette, colours_near
 from tutee.vision.placing import NO_COSTS, placement, turned_back
 from tutee.vision.scene import Sight
 from tutee.vision.shapes import Shape, fit_shape
@@ -20,6 +21,7 @@ WELL_FITTED = 0.7
 LIFTED = 0.01  # metres above the table, from which a depth camera is believed
 MAY_BE_UNSEEN = 0.3
 ENOUGH_VIEWS = 3
+LEAST_SHARE = 0.25
 
 
 class Evidence(NamedTuple):
@@ -71,7 +73,8 @@ class Known:
         self.shape = shape or _shape_of(views)
         self._shown = len(views)
         self.is_hollow = sum(view.hollow for view in views) > 0
-        self.colours = colours_near(colour_bins(np.vstack([v.appearance.colours for v in views])))
+        self.colours = colours_near(np.concatenate([view.appearance.bins for view in views]))
+        self._area = min(view.tangents.area for view in views)
         self._palettes = Palette.stacked([self._palette(view) for view in views])
         self._features = np.array([view.appearance.features for view in views])
         self._hollowness = float(np.mean([_hollowness(view) for view in views]))
@@ -95,6 +98,11 @@ class Known:
         known = copy(self)
         known._shown = sum(len(each.views) for each in things if each.name == self.name)
         return known
+
+    def may_be(self, sight: Sight) -> bool:
+        """False at a glance for most sights: they have too little of its area, or its colours."""
+        is_large = sight.tangents.area > LEAST_SHARE * self._area
+        return bool(is_large and self.colours[sight.appearance.bins].mean() > LEAST_SHARE)
 
     def looks(self, sight: Sight) -> Evidence:
         """The evidence that is cheap."""
@@ -140,7 +148,7 @@ class Known:
     def _palette(self, sight: Sight) -> Palette:
         return sight.appearance.rim_palette if self.is_hollow else sight.appearance.palette
 
-    def _rings_of(self, sight: Sight) -> Array:
+    def _rings_of(self, sight: Sight) -> Pixels:
         length, _, height = self.shape.size
         return sight.top.rings(length, height)
 

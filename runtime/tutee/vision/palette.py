@@ -38,12 +38,14 @@ class Palette(NamedTuple):
         """How far the `seen` colours are from any of these views', how far the nearest view's are
         from them, and how the brightest differ. Strong hues vary more than greys."""
         strengths = np.abs(self.hues)
-        apart = np.abs(seen.hues[:, None, None] - self.hues)
+        gaps = seen.hues[:, None, None] - self.hues
+        squares = gaps.real**2 + gaps.imag**2
+        apart = np.sqrt(squares)
         up = seen.levels[:, None, None] - self.levels
         new = (apart / (0.25 + strengths) + np.maximum(BRIGHTER * up, -DARKER * up)).min(
             axis=(1, 2)
         )
-        lost = np.sqrt((apart**2 + (DARKER * up) ** 2).min(axis=0)).mean(axis=1).min()
+        lost = np.sqrt((squares + (DARKER * up) ** 2).min(axis=0)).mean(axis=1).min()
         lit = (seen.levels - self.levels)[:, -2 * STRAY : -STRAY // 4].mean(axis=1)
         return (
             float(np.partition(new, -STRAY)[-STRAY]),

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.vision.known import BASE, WEIGHTS, WELL_FITTED, Evidence, Known, Match
-from tutee.vision.palette import colour_bins
 from tutee.vision.scene import Scene, Sight
 from tutee.vision.segments import Segment
 
@@ -84,7 +83,7 @@ class Recognition:
         """What is nothing known may be two known things, if each has the colours of a part."""
         if reading.is_sure or self._is_elsewhere:
             return []
-        bins = colour_bins(reading.sight.appearance.colours)
+        bins = reading.sight.appearance.bins
         has = np.array([known.colours[bins] for known in self._things])
         most = int(has.sum(axis=1).argmax())
         if has[most].mean() > MOSTLY or (has | has[most]).mean(axis=1).max() < MOSTLY:
@@ -123,7 +122,9 @@ class Recognition:
         return [each.with_features(sight) for each in matches if each.evidence.odds() > PROMISING]
 
     def _likely(self, sight: Sight) -> list[Known]:
-        looks = [(known.looks(sight).odds(), known) for known in self._things]
+        looks = [
+            (known.looks(sight).odds(), known) for known in self._things if known.may_be(sight)
+        ]
         likely = sorted(looks, key=lambda pair: -pair[0])[:SHAPES_TRIED]
         return [known for odds, known in likely if odds > 2 * PROMISING]
 

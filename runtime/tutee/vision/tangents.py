@@ -33,12 +33,12 @@ class Tangents(NamedTuple):
     height: float  # roughly
     has_depth: bool
     eye: Array
+    area: float  # of the footprint's hull
 
     def share_of(self, points: Array) -> float:
         """How much of the outline of these points was seen."""
         whole = cast(self.eye, points - self.eye, self.height / 2)
-        seen, of = (cv2.contourArea(cv2.convexHull(each)) for each in (self.footprint, whole))
-        return seen / max(of, 1e-9)
+        return self.area / max(_area(whole), 1e-9)
 
 
 def tangents_of(
@@ -73,7 +73,12 @@ def tangents_of(
         beside = hidden[(FACING[:, :2] @ AROUND.T).argmax(axis=1)] | is_hollow
         normals, offsets = np.vstack([normals, facing]), np.r_[offsets, reached + pixel]
         hidden, noise = np.r_[hidden, beside], np.r_[noise, [DEPTH_NOISE * pixel] * len(facing)]
-    return Tangents(normals, offsets, hidden, noise, footprint, height, has_depth, eye)
+    area = _area(footprint)
+    return Tangents(normals, offsets, hidden, noise, footprint, height, has_depth, eye, area)
+
+
+def _area(points: Pixels) -> float:
+    return cv2.contourArea(cv2.convexHull(points))
 
 
 def cast(eye: Array, rays: Array, height: float) -> Pixels:

@@ -26,7 +26,7 @@ class TopView(NamedTuple):
     mask: Pixels
     picture: Pixels
 
-    def rings(self, length: float, height: float) -> Array:
+    def rings(self, length: float, height: float) -> Pixels:
         """Spectra of rings round its middle, on a level plane through a thing of that size."""
         levels = np.log(self.picture + np.float32(15))
         levels -= levels[self.mask].mean(axis=0)
@@ -48,7 +48,7 @@ class TopView(NamedTuple):
         return complex(np.exp(4j * np.angle(points - np.roll(points, CHORD))).mean())
 
 
-def turn_costs(rings: Array, other: Array) -> Array:
+def turn_costs(rings: Pixels, other: Pixels) -> Array:
     """For each of the TURNS from the other view to this one, how much worse than the best it is."""
     products = (rings * other.conj()).sum(axis=(0, 2))
     powers = (np.abs(rings) ** 2 + np.abs(other) ** 2).sum(axis=(0, 2))
