@@ -59,7 +59,9 @@ class Appearance:
     def _at(self, patches: int) -> tuple[Floats, Floats]:
         """Its picture, and the share of each pixel that it covers."""
         picture, mask = (_resized(each, patches) for each in (self._picture, self._mask))
-        return np.divide(picture, self._gain, dtype=np.float32), np.asarray(mask, np.float32) / 255
+        return np.divide(picture, self._gain, dtype=np.float32), np.divide(
+            mask, 255, dtype=np.float32
+        )
 
     def _described(self, picture: Floats, shares: Floats) -> Floats:
         """Of length one."""
