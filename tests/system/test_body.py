@@ -74,6 +74,20 @@ def test_a_stream_stops_short_of_a_box_and_can_leave_it(robot):
     assert_clear(run, scene_of(box=box))
 
 
+def test_a_load_that_the_hand_hides_is_not_taken_for_the_place_where_it_is_put(robot):
+    robot.run("robot.move", positions=joints_at(0.6, 0, 0.015), speed=4)
+    robot("world.publish", name="rod", pose=[0.6, 0, 0], size=[0.02, 0.02, 0.03])
+    robot("robot.gripper", opening=0)
+    wait_for(lambda: robot("world.get")["objects"]["rod"]["age"] > 1)
+    robot("record.start")
+    robot.run("robot.nudge", offset=[0, 0, 0.1], speed=4)
+    robot("robot.gripper", opening=1)
+    robot("world.publish", name="rod", pose=[0.6, 0, 0.1], size=[0.02, 0.02, 0.03])
+    demo = robot("demo.get", demo=robot("record.finish", skill="shelve")["demo"])
+    assert demo["objects"]["rod"][:3] == pytest.approx([0.6, 0, 0], abs=2e-3)
+    robot("world.forget", name="rod")
+
+
 def test_what_is_carried_is_checked_until_it_is_let_go(robot):
     robot.run("robot.move", positions=joints_at(0.6, 0, 0.015), speed=4)
     robot("world.publish", name="rod", pose=[0.6, 0, 0], size=[0.02, 0.02, 0.03])

@@ -31,6 +31,16 @@ def test_the_hand_takes_a_cube_by_the_faces_that_leave_it_room(shared):
     assert finger_axis(can=[0.5, -0.21, 0]) == "x"
 
 
+def test_a_cube_makes_way_for_what_is_in_the_bin(shared):
+    layout = {"cube": [0.5, -0.15, 0, 1, 0, 0, 0], "bin": [0.5, 0.2, 0, 1, 0, 0, 0]}
+    shared.teach("add", layout, np.random.default_rng(0))
+    shared("sim.reset", objects=layout | {"can": (can := [0.525, 0.2, 0.005])})
+    run = shared.finish(shared("skill.play", skill="add"))
+    assert run["outcome"] == "done", run["reason"]
+    assert "makes way" in " ".join(run["notes"])
+    assert shared.objects["can"][:3] == pytest.approx(can, abs=2e-3)
+
+
 def test_a_reset_forgets_what_the_hand_held_under_a_clients_name(shared):
     shared("sim.reset")
     shared("world.publish", name="cube", pose=[1, 2, 0], fixed=True)

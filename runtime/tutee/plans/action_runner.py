@@ -70,8 +70,9 @@ class ActionRunner:
             return
         # Both skills are chosen first, so that nothing is picked up in vain.
         target = await self._target(number, s.Run("put", target=other), own)
-        if step.relation == "on" and not other.grid:
-            target = self.environment.observe().top_of(target, but=load)
+        scene = self.environment.observe()
+        if step.relation == "on" and not (other.grid or scene.is_hollow(target)):
+            target = scene.top_of(target, but=load)
         name = self._likeliest(number, step.relation, Roles(load, target))
         there = s.Which(name=target, grid=other.grid)
         release = s.Run(name, step.speed, 1, there, (s.Holding(s.IT),), (placed,))

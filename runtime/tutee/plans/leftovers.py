@@ -7,13 +7,15 @@ from enum import Enum, auto
 from functools import cache, cached_property
 from itertools import groupby
 
+from msgspec import structs
+
 from tutee.plans import steps as s
 from tutee.plans.conditions import separating_tests
 from tutee.plans.description_costs import ObjectSample
 from tutee.plans.evidence import Evidence
 from tutee.plans.orders import Turns, orders_of
 from tutee.plans.segments import Segment
-from tutee.plans.situation import NO_ROLES, Roles, Situation, Thing
+from tutee.plans.situation import NO_ROLES, Roles, Situation
 from tutee.plans.target_descriptions import lasting
 
 # Costs, on the scale of description_costs.py.
@@ -152,5 +154,5 @@ class Leftovers:
 def _in_first_places(end: Situation, start: Situation) -> Situation:
     places = {name: start.things.get(name, each).place for name, each in end.things.items()}
     return Situation(
-        {name: Thing(places[name], each.attributes) for name, each in end.things.items()}
+        {name: structs.replace(each, place=places[name]) for name, each in end.things.items()}
     )

@@ -71,9 +71,25 @@ def appearance_of(name: str, attributes: tuple[tuple[str, str], ...] = ()) -> Ap
     return Appearance(kind, traits, numbers, tokens(" ".join([name, *traits])))
 
 
-class Thing(Struct, frozen=True):
+class Footprint(Struct, frozen=True, array_like=True):
+    """Of a thing that was published with a size."""
+
+    length: float
+    width: float
+    yaw: float
+    hollow: bool = False
+
+    def covers(self, offsets: Array) -> np.ndarray:
+        """For (n, 2) level offsets from its middle."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        along, across = np.abs(offsets @ [[cos, -sin], [sin, cos]]).T
+        return np.asarray((along <= self.length / 2) & (across <= self.width / 2))
+
+
+class Thing(Struct, frozen=True, omit_defaults=True):
     place: Point  # metres, in the base frame; for a container, of its floor
     attributes: dict[str, str] = {}
+    footprint: Footprint | None = None
 
 
 class Roles(NamedTuple):
@@ -127,16 +143,25 @@ class Situation(Struct, frozen=True, dict=True):
         return self
 
     def width(self, name: str) -> float:
-        return self.appearances[name].numbers.get("width", WIDTH)
+        footprint = self.things[name].footprint
+        narrowest = min(footprint.length, footprint.width) if footprint else WIDTH
+        return self.appearances[name].numbers.get("width", narrowest)
+
+    def is_hollow(self, name: str) -> bool:
+        thing = self.things.get(name)
+        return bool(thing and thing.footprint and thing.footprint.hollow)
 
     @cached_property
     def support(self) -> dict[str, str]:
         """What each thing is directly on or in: the highest one that lies beneath it."""
-        (names, places), (squares, radii) = self._places, self._geometry
+        (names, places), (_, radii, is_over) = self._places, self._geometry
         if not names:
             return {}
         rise = places[:, 2, None] - places[:, 2]
-        rise[(squares > radii**2) | (rise <= HIGHER)] = math.inf
+        # A camera cannot tell a thin bottom from the table, so it sees a bin's load level with it.
+        hollow = np.array([*map(self.is_hollow, names)])
+        is_in = hollow & ~hollow[:, None] & (radii[:, None] <= radii) & (rise > -HIGHER)
+        rise[~(is_over & (is_in | (rise > HIGHER)))] = math.inf
         nearest = rise.argmin(axis=1)
         upper = np.flatnonzero(rise[np.arange(len(names)), nearest] < math.inf)
         return {names[i]: names[j] for i, j in np.c_[upper, nearest[upper]].tolist()}
@@ -402,16 +427,22 @@ class Situation(Struct, frozen=True, dict=True):
         return names, np.array([self.things[name].place for name in names], float).reshape(-1, 3)
 
     @cached_property
-    def _geometry(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of what is not held: the squares of the level distances between them, and their radii."""
+    def _geometry(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of what is not held: the squares of the level distances between them, their radii, and
+        whether each row's middle is within each column's outline."""
         names, places = self._places
         x, y = (places[:, None, axis] - places[:, axis] for axis in (0, 1))
-        return x * x + y * y, np.maximum([self.width(name) for name in names], WIDTH) / 2
+        squares, radii = x * x + y * y, np.maximum([self.width(name) for name in names], WIDTH) / 2
+        is_over = squares <= radii**2
+        for column, name in enumerate(names):
+            if footprint := self.things[name].footprint:
+                is_over[:, column] |= footprint.covers(places[:, :2] - places[column, :2])
+        return squares, radii, is_over
 
     @cached_property
     def _beside(self) -> dict[str, dict[str, s.Relation]]:
-        (names, places), (squares, radii) = self._places, self._geometry
-        near, other = np.nonzero((radii**2 < squares) & (squares <= (radii + BESIDE) ** 2))
+        (names, places), (squares, radii, is_over) = self._places, self._geometry
+        near, other = np.nonzero(~is_over & (squares <= (radii + BESIDE) ** 2))
         leanings = (places[near, :2] - places[other, :2]) @ np.transpose([*SIDES.values()])
         pairs, sides = np.nonzero(leanings > SIDE_COSINE * np.sqrt(squares[near, other, None]))
         beside: dict[str, dict[str, s.Relation]] = defaultdict(dict)

@@ -61,6 +61,8 @@ class SkillInvocation:
     # Of an equivalent (equivalents.py): the radians by which it takes each symmetric target to be
     # turned about its z, beyond the nearest turn.
     turns: dict[str, float] | None = field(default=None, kw_only=True)
+    # A container, and the shift to a free place in it; see containers.py.
+    room: tuple[str, Array] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         skill, name = self.version.skill, self.version.name
@@ -92,13 +94,15 @@ class SkillInvocation:
         """Every object that the motion depends on."""
         return [self.goal_target] if self.goal_target else list(self.frame_targets.values())
 
-    def shifted(self, places: dict[str, Array]) -> dict[str, Array]:
+    @property
+    def shifts(self) -> dict[str, Array]:
+        """It plays as if each of these targets were so far on."""
         at, shift = self.request.at, self.request.shift
-        return (
-            places | {at: places[at] + np.r_[shift, 0, 0, 0, 0]}
-            if at in places and shift
-            else places
-        )
+        return {at: np.array(shift)} if at and shift else dict([self.room] if self.room else [])
+
+    def shifted(self, places: dict[str, Array]) -> dict[str, Array]:
+        shifts = self.shifts.items()
+        return places | {n: places[n] + np.r_[by, 0, 0, 0, 0] for n, by in shifts if n in places}
 
     @property
     def freedom(self) -> Freedom | None:
@@ -122,7 +126,6 @@ class SkillInvocation:
     def path_shift(self, places: dict[str, Array], world: World) -> PathShift:
         """For a run that was planned for these places."""
         skill, kinematics, targets = self.version.skill, self.planner.kinematics, self.frame_targets
-        shifted = self.request.at if self.request.shift else None  # is not held as it was shown
 
         def path_for(places: dict[str, Array]) -> ToolPath:
             program = self.step(self.aim(places)).program
@@ -134,7 +137,8 @@ class SkillInvocation:
             [
                 structs.replace(each, name=targets[each.name])
                 for each in skill.handlings
-                if targets.get(each.name, shifted) != shifted
+                # One that is shifted is not held as it was shown.
+                if each.name in targets and targets[each.name] not in self.shifts
             ],
             self.shapes(world),
             contacts=skill.contacts,

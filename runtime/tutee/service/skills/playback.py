@@ -223,6 +223,8 @@ class Playback:
             run.summary.notes.append(f"Here it goes as in demonstration {alone + 1} alone.")
         if motion.invocations[-1].turns is not None:
             run.summary.notes.append(TURNED)
+        if room := motion.invocations[-1].room:
+            run.summary.notes.append(f"It makes way for what is in the {room[0]} already.")
         run.summary.notes = list(dict.fromkeys(run.summary.notes))  # each attempt adds them
         run.summary.confidence = motion.confidence
         is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)

@@ -170,6 +170,8 @@ class Recorder:
         for name, pose in self._surroundings.snapshot().objects.items():
             if name != source:
                 self._track(self._recording, name, pose)
+        if not source:
+            self._note_load(header)
         self._announce()
 
     @method("record.keyframe")
@@ -275,6 +277,16 @@ class Recorder:
                 recording.header.effort = "guided"
             if (stage := self._gripper.stage) in ("grasped", "empty"):
                 recording.header.grasped = recording.header.grasped or stage == "grasped"
+
+    def _note_load(self, header: RecordingHeader) -> None:
+        """The hand hides what it holds. Its first pose must not be where it is seen once let go."""
+        carried, surroundings = self._surroundings.scene.carried, self._surroundings
+        if carried and carried.name not in header.objects and len(header.objects) < MAX_ENTRIES:
+            placed = self._planner.collisions.carrying.released(
+                surroundings.scene, self._control.latest.measured
+            )
+            header.objects[carried.name] = list(placed.objects[carried.name].pose)
+            header.shapes[carried.name] = ObjectShape.of(surroundings.world.objects[carried.name])
 
     def _add_sighting(self, seen: ObjectSeen) -> None:
         if not (recording := self._recording) or recording.progress.state != "on":

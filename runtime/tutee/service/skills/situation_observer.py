@@ -7,15 +7,16 @@ import time
 import numpy as np
 
 from tutee._native.driver_io import Grip
+from tutee.arrays import Array
 from tutee.plans.relative_motion import TOUCH
-from tutee.plans.situation import Situation, Thing
+from tutee.plans.situation import Footprint, Situation, Thing
 from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Grasp
 from tutee.service.core.events import Events
-from tutee.world import Kinematics, World
+from tutee.world import Kinematics, World, poses
 from tutee.world.objects import Value
 
-JITTER = 0.001  # metres
+JITTER, TURN_JITTER = 0.001, 0.05  # metres, radians
 CATCH_UP = 0.5  # seconds for which a camera is given to see what has just been done
 
 
@@ -35,7 +36,7 @@ class SituationObserver:
         """What is stale is left out, but for a thing that the gripper hides by holding it."""
         now, world = time.monotonic(), self._world
         self._things = things = {
-            name: self._thing(name, pose[:3].tolist()) for name, pose in world.visible(now).items()
+            name: self._thing(name, pose) for name, pose in world.visible(now).items()
         }
         held = self._held()
         if held and held not in things and self._taken:
@@ -75,12 +76,17 @@ class SituationObserver:
         now = time.monotonic()
         return [now - seen.at for seen in self._world.objects.values() if not seen.fixed]
 
-    def _thing(self, name: str, place: list[float]) -> Thing:
+    def _thing(self, name: str, pose: Array) -> Thing:
         """The same record for as long as it stays put, which keeps a long recording small."""
-        old, attributes = self._things.get(name), self._world.objects[name].attributes
-        if old and old.attributes == attributes and math.dist(old.place, place) < JITTER:
-            return old
-        return Thing((place[0], place[1], place[2]), attributes)
+        old, seen, footprint = self._things.get(name), self._world.objects[name], None
+        if seen.size:
+            x, y, _ = poses.rotate(pose[3:], [1, 0, 0])
+            yaw = TURN_JITTER * round(math.atan2(y, x) / TURN_JITTER)
+            footprint = Footprint(seen.size[0], seen.size[1], yaw, seen.hollow)
+        x, y, z = pose[:3].tolist()
+        new = Thing((x, y, z), seen.attributes, footprint)
+        is_same = old and (old.attributes, old.footprint) == (new.attributes, new.footprint)
+        return old if old and is_same and math.dist(old.place, new.place) < JITTER else new
 
     def _at_tool(self) -> str | None:
         if not self._things:

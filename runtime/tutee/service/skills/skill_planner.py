@@ -21,6 +21,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
+from tutee.service.skills.containers import with_room
 from tutee.service.skills.equivalents import equivalents
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force_consent import ForceConsent
@@ -95,6 +96,10 @@ class SkillPlanner:
     ) -> SkillMotion:
         """From where the arm is. `places` holds the pose of each target, by its name."""
         *before, whole = invocations
+        if not before:
+            scene, joints = self._surroundings.scene, self._control.latest.measured
+            turned, body = self.nearest_turns(whole, places), self._control.body
+            whole = await asyncio.to_thread(with_room, whole, turned, scene, body, joints)
         best = await self._ways.best(whole, places)
         try:
             return await self._clearest([*before, best], places)
