@@ -6,6 +6,7 @@ touch. The lamp, exposure, white balance and noise change, and an arm reaches in
 A thing is found if it has its name and is within 20 mm. Any other report is wrong, unless its name
 is of a thing that is absent from the scene. Yaw is judged against the lessons', within the thing's
 symmetry. The held-out tables have kinds of thing that neither the design nor the training saw.
+The rough tables have no targets: they are busy, the camera is cheap, and a thing is shown once.
 """
 
 import time
@@ -22,6 +23,7 @@ from tutee.vision import Finder, model
 
 NEAR = 0.02  # metres
 VISIBLE = 0.6
+ROUGH_SEEDS = range(200, 204)
 # Found, wrong and absent in percent, the median and 90th percentile in mm, and seconds.
 TARGETS = {False: (92, 1, 2, 4, 10, 0.2), True: (95, 1, 1, 3, 8, 0.1)}
 
@@ -120,10 +122,10 @@ class Tally:
         yield Figure(f"{label}: a frame", np.median(self.seconds), " s", at_most=seconds)
 
 
-def tables(label, seeds, kinds):
+def tables(label, seeds, kinds, **options):
     tallies = Tally(False), Tally(True)
     for seed in seeds:
-        trial = scenes.trial(seed, kinds)
+        trial = scenes.trial(seed, kinds, **options)
         for tally in tallies:
             tally.add(trial)
     for tally in tallies:
@@ -133,5 +135,6 @@ def tables(label, seeds, kinds):
 def figures():
     model.install()
     cv2.setNumThreads(1)
-    yield from tables("design", scenes.DESIGN_SEEDS, scenes.DESIGN_KINDS)
     yield from tables("held out", scenes.HELD_OUT_SEEDS, scenes.HELD_OUT_KINDS)
+    rough = tables("rough", ROUGH_SEEDS, scenes.HELD_OUT_KINDS, views=1, is_rough=True)
+    yield from (Figure(each.name, each.value, each.unit, detail=each.detail) for each in rough)

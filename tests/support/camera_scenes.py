@@ -17,7 +17,7 @@ from tutee.vision import Camera
 DESIGN_KINDS = ("block", "box", "can", "cup", "bowl", "mug", "ball", "bottle", "hammer", "duck")
 FURTHER_KINDS = ("shoe", "pan", "drill", "carton", "phone", "tape", "stapler", "brush", "tin")
 HELD_OUT_KINDS = ("bin", "marker", "banana", "car", "cone", "bracket", "plate", "jar")
-DESIGN_SEEDS, HELD_OUT_SEEDS = range(8), range(100, 108)
+HELD_OUT_SEEDS = range(100, 108)  # those under 40 were for design
 WIDTH, HEIGHT = 640, 480
 REACH = np.array([0.24, 0.19])  # half the sides of the area where things stand
 PATTERNS = ("plain", "grain", "speckle", "stripes", "checks", "print")

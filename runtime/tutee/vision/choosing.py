@@ -14,6 +14,7 @@ from tutee.vision.segments import Segment
 
 CLICK = 5  # pixels of the working picture by which a click may miss
 CUT_OFF = 0.3  # the share of an outline against the arm or the edge, from which it is passed over
+NEIGHBOURS = 0.2  # the bond under which two parts are more often two things than one
 SPECK = 0.1  # of the largest new thing's area
 
 
@@ -23,7 +24,7 @@ def sight_at(recognition: Recognition, scene: Scene, name: str, pixel: Array) ->
         near = np.s_[
             max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1
         ]
-        for root in scene.segmentation.segments:
+        for root in (part for each in scene.segmentation.segments for part in _apart(each)):
             if scene.segmentation.mask(root)[near].any():
                 for reading in _things(recognition, root, name):
                     if scene.segmentation.mask(reading.sight.segment)[near].any():
@@ -49,6 +50,12 @@ def sight_of_new(recognition: Recognition, scene: Scene, name: str) -> Sight:
             "ambiguous",
         )
     return chosen[0].sight
+
+
+def _apart(segment: Segment) -> list[Segment]:
+    if segment.bond > NEIGHBOURS:
+        return [segment]
+    return [each for part in segment.parts for each in _apart(part)]
 
 
 def _things(recognition: Recognition, segment: Segment, name: str) -> list[Reading]:

@@ -21,6 +21,7 @@ WELL_FITTED = 0.7
 LIFTED = 0.01  # metres above the table, from which a depth camera is believed
 MAY_BE_UNSEEN = 0.3
 ENOUGH_VIEWS = 3
+MANY_HUES = 0.2
 LEAST_SHARE = 0.25
 
 
@@ -38,6 +39,7 @@ class Evidence(NamedTuple):
     height: float = 0.0  # the logarithm of a ratio, with depth
     lifted: float = 0.0  # one if only a depth camera says that it stands on something
     views: float = 0.0  # of its name, and one for depth: the more is known, the less is excused
+    plainness: float = 0.0  # the spread of its hues, short of MANY_HUES: others may share one
     rarity: float = 0.0  # the share of its name's views that had another shape
 
     def odds(self) -> float:
@@ -49,7 +51,7 @@ class Evidence(NamedTuple):
 
 
 # By logistic regression on 34 rendered design tables, but for `lifted` and `rarity`.
-BASE, WEIGHTS = 13.0, Evidence(10.2, 11.9, 3.1, 13, 1.3, 3.5, 15.5, 1.9, 3.1, 2.5, 0.9, 2)
+BASE, WEIGHTS = 14.2, Evidence(11.3, 13.2, 2.8, 12.5, 1.2, 3.5, 15.7, 1.8, 3.1, 2.5, 0.9, 7.9, 2)
 ANY_COLOUR = 2.5  # log odds that the right colours usually cost
 
 
@@ -76,6 +78,7 @@ class Known:
         self.colours = colours_near(np.concatenate([view.appearance.bins for view in views]))
         self._area = min(view.tangents.area for view in views)
         self._palettes = Palette.stacked([self._palette(view) for view in views])
+        self._plainness = max(MANY_HUES - float(self._palettes.hues.std()), 0)
         self._features = np.array([view.appearance.features for view in views])
         self._hollowness = float(np.mean([_hollowness(view) for view in views]))
         heights = [view.tangents.height for view in views if view.tangents.has_depth]
@@ -110,6 +113,7 @@ class Known:
             *self._palettes.differences(self._palette(sight)),
             hollowness=min(abs(_hollowness(sight) - self._hollowness), 1),  # a bowl may be full
             views=min(self._shown, ENOUGH_VIEWS) + sight.tangents.has_depth,
+            plainness=self._plainness,
             rarity=1 - len(self.views) / self._shown,
         )
 
