@@ -9,6 +9,7 @@ from tutee.speech.candidates import Candidate, SpeakerLevels, trim_faint_words
 from tutee.speech.decoys import DECOYS, EVERYDAY
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.language.spelling import spelling
+from tutee.speech.parameters import RIVALS
 from tutee.speech.recogniser import LATTICE_BEAM, Decoder, Model, Resumable, Word, text_of
 
 # Tuned on the benchmark's 24 names in two synthetic voices.
@@ -16,6 +17,7 @@ _MAX_WORDS = 4  # more make a sentence, which the dictionary spells well
 _EVERYDAY_WEIGHT = 5  # of an everyday word, against the dictionary's word
 _CHORE_BONUS = 4.0  # log-likelihood, for a name made of everyday words
 _TRANSCRIBED_BONUS = 3.0  # and for the transcriber's words
+_USUAL_COST = 9.5  # minus the log probability of a word, beyond which it counts against a name
 _MIN_LIKENESS = 0.5  # of the words around a name, in the two hearings
 _CHORES = list(dict.fromkeys(EVERYDAY))
 
@@ -105,7 +107,9 @@ class NameReader:
             chores = sum(word in _CHORES for word in words) / len(words)
             transcribed = sum(word in own for word in words) / len(words)
             fit = scores.get(phrase, -LATTICE_BEAM)
-            return fit + _CHORE_BONUS * chores + _TRANSCRIBED_BONUS * transcribed
+            costs = (self.model.word_costs.get(word, RIVALS.rare_cost) for word in words)
+            rarity = sum(max(cost - _USUAL_COST, 0) for cost in costs)
+            return fit + _CHORE_BONUS * chores + _TRANSCRIBED_BONUS * transcribed - rarity
 
         return " ".join(phrases[max(phrases, key=merit)])
 
