@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tutee.world import poses
 Layout = dict[str, list[float]]
 
 SKILL = "put away"
+MOST_ANSWERS = 3  # in one run, since an overloaded computer loses sight of things again and again
 START = [0.0, -0.15, 0.65, -0.5, 0.0, 0.0]
 # Metres, as in cell.xml.
 GRASP, RELEASE = 0.02, 0.03  # the tool's heights
@@ -119,11 +121,12 @@ class JobStory:
             say(self._daemon, "add it")
 
     def _ask_for_job(self, answer: str) -> None:
-        """The teacher gives that answer to any question that comes before the arm moves."""
+        """The teacher gives that answer to its questions."""
         run = self._call("run.get", run=say(self._daemon, f"do {SKILL}")["run"], ticks=False)
+        answers = chain(repeat(answer, MOST_ANSWERS), repeat("stop"))
         while run["outcome"] in ("waiting", "running"):
             if run["question"]:
-                say(self._daemon, answer)
+                say(self._daemon, next(answers))
             time.sleep(0.1)
             run = self._call("run.get", run=run["run"], ticks=False)
         reason = "" if run["outcome"] == "done" else f" {run['reason']}"
