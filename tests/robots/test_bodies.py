@@ -233,6 +233,14 @@ def test_control_keeps_no_mesh_library_and_the_doctor_tells_where_shapes_came_fr
     assert (finding.verdict, "guessed" in finding.finding) == ("warn", True)
 
 
+def test_a_daemon_starts_without_the_large_libraries():
+    with Daemon() as daemon:
+        for pid in filter(None, daemon.status["processes"].values()):
+            mapped = Path(f"/proc/{pid}/maps").read_text()
+            large = "scipy", "sklearn", "onnxruntime", "cv2", "pyarrow", "matplotlib", "mujoco"
+            assert not [name for name in large if f"/{name}/" in mapped]
+
+
 @pytest.mark.parametrize(("limits", "open_at"), [((0, 1.2), 1.2), ((-0.8, 0.8), None)])
 def test_a_lone_jaw_opens_away_from_the_fixed_one_if_that_can_be_told(limits, open_at, tmp_path):
     def link(name, x):

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from tutee.arrays import Array
 
@@ -33,8 +32,10 @@ def convex_pieces(spheres: Array, splits: int = SPLITS) -> list[Array]:
 
 def _bulges(probes: Array, spheres: Array) -> Array:
     """Metres by which each probe, itself a sphere, stands out from the union of `spheres`."""
-    points = probes[:, None, :3] + probes[:, None, 3:] * _AXES
-    outside = (cdist(points.reshape(-1, 3), spheres[:, :3]) - spheres[:, 3]).min(axis=1)
+    points = (probes[:, None, :3] + probes[:, None, 3:] * _AXES).reshape(-1, 3)
+    centres = spheres[:, :3]
+    squares = (points**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * points @ centres.T
+    outside = (np.sqrt(squares.clip(0)) - spheres[:, 3]).min(axis=1)
     return np.asarray(outside.reshape(len(probes), -1).max(axis=1))
 
 
