@@ -7,8 +7,9 @@ from benchmarks.harness import Figure
 from tests.support.plan_jobs import thing
 from tests.support.plan_simulator import Bench
 from tutee.plans.affordances import Affordances, AffordanceTrial, TargetFeatures
-from tutee.plans.situation import Situation, Thing
+from tutee.plans.situation import Situation
 from tutee.plans.table import Item
+from tutee.plans.things import Thing
 
 TRIALS, UNSEEN, LEARNERS = 30, 50, 10
 

@@ -12,7 +12,8 @@ import numpy as np
 from benchmarks.harness import Figure
 from tutee.plans import steps as s
 from tutee.plans.goals import Goal, GoalAnswer, GoalExample
-from tutee.plans.situation import Situation, Thing
+from tutee.plans.situation import Situation
+from tutee.plans.things import Thing
 
 VALUES = {
     "kind": ("block", "cup", "ball", "pen"),

@@ -14,6 +14,7 @@ from tutee.plans.interpreter import Checkpoint, Interpreter
 from tutee.plans.learning import learn
 from tutee.plans.recovery import recovery_from
 from tutee.plans.situation import Situation
+from tutee.plans.things import Footprint
 from tutee.plans.wording import worded
 
 TIDY = learn([Bench(row("red block", "bin")).show(carry(("red block", "bin")))])
@@ -81,6 +82,21 @@ def test_a_hopeless_step_is_declined_unless_the_teacher_insists():
         "I will not try p",
         "I could not pick",
     ]
+
+
+def test_put_aims_at_a_hollow_thing_and_not_at_what_is_in_it():
+    class WithOutline(Bench):
+        def observe(self):
+            scene = super().observe()
+            bin_ = msgspec.structs.replace(
+                scene.things["bin"], footprint=Footprint(0.1, 0.1, 0, True)
+            )
+            return msgspec.structs.replace(scene, things=scene.things | {"bin": bin_})
+
+    bench = WithOutline(row("red block", "blue block", "bin"))
+    bench.show(carry(("red block", "bin")))
+    bench.run([s.Put("blue block", "bin")], affordances=bench.affordances)
+    assert bench.done[-1] == "place bin"
 
 
 def test_put_chooses_the_skill_that_suits_the_thing():

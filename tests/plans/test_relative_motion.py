@@ -7,7 +7,8 @@ from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Trajectory, fit
 from tutee.plans.action_recognition import KnownSkill, recognise_actions
 from tutee.plans.relative_motion import gripper_actions, relative_motion_of
-from tutee.plans.situation import Situation, Thing
+from tutee.plans.situation import Situation
+from tutee.plans.things import Thing
 
 UP, CUP, SINK = np.array([0, 0, 0.1]), np.array([0.5, 0, 0.02]), np.array([0.3, 0.3, 0.1])
 

@@ -1,6 +1,7 @@
 import math
 
-from tutee.plans.situation import Footprint, Situation, Thing
+from tutee.plans.situation import Situation
+from tutee.plans.things import Footprint, Thing
 
 CUBE = Footprint(0.04, 0.04, 0)
 

@@ -13,7 +13,8 @@ from msgspec import structs
 
 from tutee.plans import steps as s
 from tutee.plans.doubts import Answers, Limit
-from tutee.plans.situation import Appearance, Situation, tokens
+from tutee.plans.situation import Situation
+from tutee.plans.things import Appearance, tokens
 
 # Checked on the simulated jobs of "plans.jobs" and "plans.lab" in docs/performance.md.
 WORD, EXCEPTION, SUPPORT = 0.3, 0.9, 0.8

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.situation import tokens
+from tutee.plans.things import tokens
 
 How = Literal["before", "after", "replace"]
 

@@ -24,8 +24,9 @@ from tutee.plans.leftovers import UNEXPLAINED
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.orders import READING
 from tutee.plans.segments import Shown, in_context, segments_of
-from tutee.plans.situation import SIDES, Event, Situation, Thing, tokens
+from tutee.plans.situation import SIDES, Event, Situation
 from tutee.plans.step_patterns import find_patterns
+from tutee.plans.things import Thing, tokens
 from tutee.plans.wording import ENGLISH, Wording
 
 SHIFT = 0.025  # metres that count as having been moved

@@ -14,7 +14,8 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.contacts import Contact
 from tutee.motion.curves import ease
 from tutee.plans.affordances import HELD, AffordanceTrial, TargetFeatures
-from tutee.plans.situation import appearance_of, relation_of
+from tutee.plans.situation import relation_of
+from tutee.plans.things import appearance_of
 
 TOUCH = 0.06  # metres from the tool to a thing that it grasps, holds or works on
 BY = 0.2  # to a thing that it lets go of something at

@@ -14,7 +14,7 @@ from tutee.plans.conditions import Case, cases_of, doubts_about
 from tutee.plans.evidence import Evidence
 from tutee.plans.loop_search import LoopSearch, StepPattern
 from tutee.plans.segments import Segment
-from tutee.plans.situation import tokens
+from tutee.plans.things import tokens
 
 Looks = tuple[Hashable, ...]  # each action of a segment, with what its target is like
 

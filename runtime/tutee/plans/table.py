@@ -10,8 +10,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError
-from tutee.plans.situation import WIDTH, Appearance, Point, Situation, Thing, appearance_of
+from tutee.plans.situation import WIDTH, Situation
 from tutee.plans.steps import Name, Number
+from tutee.plans.things import Appearance, Point, Thing, appearance_of
 
 HEIGHT = 0.04  # metres, of every thing; its place is half-way up
 FLOOR = 0.01  # how far above a hollow thing's place its contents lie

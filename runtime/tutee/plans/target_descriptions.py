@@ -13,7 +13,8 @@ from msgspec import structs
 
 from tutee.plans import steps as s
 from tutee.plans.description_costs import SUPPORT, WORD
-from tutee.plans.situation import AXES, DISTANCE, NUMBER, PILE, Roles, Situation, tokens
+from tutee.plans.situation import AXES, DISTANCE, NUMBER, PILE, Roles, Situation
+from tutee.plans.things import tokens
 
 OF_KIND = 0.03  # "with no cup on it" is a little dearer than "with nothing on it"
 HOME, NAMED_BY, UNUSED, ROOM_BY, ROOM = 0.2, 0.4, 0.5, 0.6, 1.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tutee.errors import InputError
-from tutee.plans.situation import appearance_of
+from tutee.plans.things import appearance_of
 from tutee.protocol.methods import Access, method
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.dialogue.phrasings import Phrasings

@@ -11,7 +11,7 @@ from tutee.plans.action_runner import MOST_ACTIONS
 from tutee.plans.doubts import Doubt, question_about, worth_asking
 from tutee.plans.edits import Amendment, Correction, How, StepEdit, amended, unsaid
 from tutee.plans.graph import Graph, graph_of
-from tutee.plans.situation import tokens
+from tutee.plans.things import tokens
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name

@@ -3,7 +3,7 @@
 import time
 
 from tutee.errors import TuteeError
-from tutee.plans.situation import appearance_of
+from tutee.plans.things import appearance_of
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.arm.surroundings import Surroundings

@@ -17,7 +17,8 @@ from tutee.plans.feature_states import States
 from tutee.plans.goal_check import EndState
 from tutee.plans.goals import GoalAnswer
 from tutee.plans.recovery import Recovery
-from tutee.plans.situation import Event, Point
+from tutee.plans.situation import Event
+from tutee.plans.things import Point
 from tutee.service.core.names import look_up
 from tutee.service.core.storage import Storage
 

@@ -14,7 +14,7 @@ from tutee.plans.goal_check import GoalCheck
 from tutee.plans.graph import Graph, graph_of
 from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Recovery
-from tutee.plans.situation import Appearance
+from tutee.plans.things import Appearance
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.service.arm.executor import Executor, Script

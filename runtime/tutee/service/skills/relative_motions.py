@@ -16,7 +16,7 @@ from tutee.motion.fitting import OBJECT_MOVED
 from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
-from tutee.plans.situation import Point
+from tutee.plans.things import Point
 from tutee.service.skills.fitting import DemoEnd, as_pose, as_told, prepared
 from tutee.service.skills.invocation import Aim, SkillInvocation
 from tutee.service.skills.library import SkillLibrary, SkillVersion

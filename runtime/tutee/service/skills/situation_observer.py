@@ -9,7 +9,8 @@ import numpy as np
 from tutee._native.driver_io import Grip
 from tutee.arrays import Array
 from tutee.plans.relative_motion import TOUCH
-from tutee.plans.situation import Footprint, Situation, Thing
+from tutee.plans.situation import Situation
+from tutee.plans.things import Footprint, Thing
 from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Grasp
 from tutee.service.core.events import Events

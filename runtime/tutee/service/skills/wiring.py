@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from tutee.plans.situation import Point
+from tutee.plans.things import Point
 from tutee.service.arm.wiring import Arm
 from tutee.service.core.names import Warnings
 from tutee.service.core.wiring import Core
