@@ -33,7 +33,7 @@ lint: .venv/test.stamp .venv/compiled
 JOBS := $(if $(filter jobs%,$(or $(AREA),jobs)),$(patsubst %,.venv/%/installed,metaworld robosuite))
 
 bench: .venv/bench.stamp .venv/compiled .venv/ros/installed $(JOBS)
-	$(BIN)/python -m benchmarks $(AREA)
+	TUTEE_BENCH_SHARE=$(SHARE) $(BIN)/python -m benchmarks $(AREA)
 
 docs: .venv/test.stamp .venv/compiled
 	$(BIN)/python -m tests.docs.protocol

@@ -1,17 +1,18 @@
 """`python -m benchmarks [AREA[.MODULE] ...]` prints each figure, and fails on a miss.
 
 An area is a folder here. Each of its modules that has a `figures()` generator is run, and printed
-as Markdown under its docstring, which gives the method. The area `endurance` takes most of an
-hour, and comes last.
+as Markdown under its docstring, which gives the method. The area `endurance` comes last.
 """
 
 import importlib
 import sys
+import traceback
 from pathlib import Path
 
 import pytest
 
 import tests  # noqa: F401  It chooses MuJoCo's renderer, before any benchmark imports that.
+from benchmarks.harness import SHARE
 
 HERE = Path(__file__).parent
 AREAS = sorted(path.parent.name for path in HERE.glob("*/__init__.py"))
@@ -42,10 +43,16 @@ def measure(name, module):
                 yield figure.name
     except pytest.skip.Exception as reason:
         print(f"| | skipped | | {reason} |")
+    except Exception as error:  # hours of other figures are still to come
+        traceback.print_exc()
+        print(f"| | **failed** | | {type(error).__name__} |")
+        yield f"{name}, which failed"
 
 
 def main():
     selections = sys.argv[1:] or sorted(AREAS, key=lambda area: area == "endurance")
+    if SHARE != 1:
+        print(f"Long trials are cut to {SHARE:.0%} of their cases, so their figures are rough.")
     missed = [miss for each in selections for found in modules(each) for miss in measure(*found)]
     if missed:
         sys.exit("\nMissed: " + "; ".join(missed))

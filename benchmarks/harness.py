@@ -1,8 +1,18 @@
 """What every benchmark shares: a figure with its target, and a fair clock."""
 
+import math
+import os
 import statistics
 import time
 from dataclasses import dataclass
+
+# `make bench SHARE=0.1` runs a tenth of each long trial.
+SHARE = float(os.environ.get("TUTEE_BENCH_SHARE") or 1)
+
+
+def sample(whole, least=1):
+    """How many of a long trial's cases to run."""
+    return max(least, math.ceil(SHARE * whole))
 
 
 @dataclass

@@ -5,7 +5,6 @@ send to the first tick of braking. Beside it, a process that only sleeps for a m
 finds the machine's own stalls.
 """
 
-import os
 import random
 import subprocess
 import sys
@@ -15,11 +14,11 @@ from contextlib import ExitStack, contextmanager
 import msgpack
 import numpy as np
 
-from benchmarks.harness import Figure, duration
+from benchmarks.harness import Figure, duration, sample
 from tests.daemon import HOME_POSE, Daemon, sweep
 from tests.support.raw_clients import STATUS, ask, dealer, elsewhere
 
-STOPS = int(os.environ.get("TUTEE_BENCH_STOPS", 300))  # under each load
+STOPS = sample(300)  # under each load
 MOVES = 20
 LONGEST_LOAD = 300  # seconds
 SLEEPER = """

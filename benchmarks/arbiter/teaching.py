@@ -8,14 +8,14 @@ import functools
 import statistics
 
 from benchmarks.arbiter.baseline import Baseline
-from benchmarks.harness import Figure, spread
+from benchmarks.harness import Figure, sample, spread
 from tests.support.decision_tasks import DESIGN, LATER
 from tests.support.decision_teaching import STEPS, run_lesson
 from tests.support.unseen_tasks import UNSEEN
 from tutee.tasks import Arbiter
 
 TASKS = DESIGN + LATER
-SEEDS = (101, 102, 103)  # none was used in design
+SEEDS = range(101, 101 + sample(3))  # none was used in design
 SLIPS = 0.1
 
 

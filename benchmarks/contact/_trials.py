@@ -1,14 +1,14 @@
 """What the benchmarks of learned force share."""
 
-import os
 from itertools import product
 
 import numpy as np
 
+from benchmarks.harness import sample
 from tests.support.contact_cells import ARMS, DESIGN_ARMS
 from tests.support.contact_tasks import DESIGN_TASKS, TASKS
 
-TRIALS = int(os.environ.get("TUTEE_CONTACT_TRIALS", 8))  # for each arm and task
+TRIALS = sample(8)  # for each arm and task
 
 
 def groups(kinds):

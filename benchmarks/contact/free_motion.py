@@ -2,19 +2,18 @@
 The quickest arm runs in lock-step with the real loop, and then behind the daemon, where its program
 stalls for 40 ms every 2 s."""
 
-import os
 import time
 from contextlib import suppress
 from itertools import count
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.contact_arms import STIFF, ContactArm, InLockstep, bridged
 from tests.support.crashes import free_goals
 from tutee import TuteeError
 from tutee._native.state_machine import Event
 from tutee.planning.collision import CollisionError
 
-MINUTES = int(os.environ.get("TUTEE_FREE_MINUTES", 10))
+MINUTES = sample(10)
 
 
 def arrivals(design, load, seed):

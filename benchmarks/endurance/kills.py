@@ -2,8 +2,7 @@
 
 import random
 
-from benchmarks.endurance._size import SHARE
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.daemon import Daemon
 from tests.support.kills import (
     Tally,
@@ -16,7 +15,7 @@ SPEECH = "[speech]\nmicrophone = false\ncommand = []\n"
 
 
 def figures():
-    kills, rng, tally = max(3, round(200 * SHARE)), random.Random(0), Tally()
+    kills, rng, tally = sample(200, 3), random.Random(0), Tally()
     with Daemon(SPEECH, TUTEE_VOSK_MODEL=str(model_folder())) as daemon:
         for _ in range(kills):
             kill_one(daemon, rng.choice(["service", "control", "speech"]), rng, tally)

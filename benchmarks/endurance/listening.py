@@ -5,8 +5,7 @@ import itertools
 
 import psutil
 
-from benchmarks.endurance._size import SHARE
-from benchmarks.harness import Figure
+from benchmarks.harness import SHARE, Figure
 from benchmarks.speech.listening import clips
 from tests.support.speech import join, model_folder, wav_bytes
 from tutee.processes.supervisor import Supervisor

@@ -5,8 +5,7 @@ and the first few also take spoken orders, answers and stops."""
 import os
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.endurance._size import SHARE
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.stateful import run_trial
 
 STEPS, SEEDS, LISTENING = 100_000, 24, 4
@@ -22,7 +21,7 @@ def effective_steps(seed, steps):
 
 
 def figures():
-    seeds = range(max(1, round(SHARE * SEEDS)))
+    seeds = range(sample(SEEDS))
     steps = -(-STEPS // SEEDS)
     with ProcessPoolExecutor(3 * os.cpu_count()) as pool:  # most of a step is waiting
         counts = list(pool.map(effective_steps, seeds, [steps] * len(seeds)))

@@ -7,9 +7,8 @@ from itertools import count
 
 import psutil
 
-from benchmarks.endurance._size import SHARE
 from benchmarks.endurance.kills import SPEECH
-from benchmarks.harness import Figure
+from benchmarks.harness import SHARE, Figure
 from tests.daemon import Daemon, sweep
 from tests.support.speech import join, model_folder, wav_bytes
 

@@ -9,6 +9,7 @@ Details give the mean and deviation by seed.
 import numpy as np
 
 from benchmarks.feedback.verdicts import Q_LEARNING, alone, ratio
+from benchmarks.harness import sample
 from tests.support.feedback_tasks import Field, Maze, MountainCar, Sorting
 from tests.support.feedback_teaching import agent_for, demonstrate, teach
 from tutee.feedback.agent import Transition
@@ -16,7 +17,7 @@ from tutee.feedback.episode_planning import EpisodePlanner, Outline, fit_by_plan
 from tutee.feedback.reward_learning import RewardPosterior
 from tutee.feedback.state_encoding import StateEncoder
 
-DEMONSTRATIONS, SLIPS, SEEDS = 3, 0.1, range(100, 105)
+DEMONSTRATIONS, SLIPS, SEEDS = 3, 0.1, range(100, 100 + sample(5, 2))
 SETTINGS = {MountainCar: {}, Maze: {}, Sorting: Q_LEARNING[Sorting][2]}  # it needs more exploring
 MOST = {MountainCar: 60, Maze: 200, Sorting: 600}  # episodes; a run that fails counts as these
 

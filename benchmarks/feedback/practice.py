@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from benchmarks.harness import Figure, median_seconds
+from benchmarks.harness import Figure, median_seconds, sample
 from tests.support.practice_judges import Critic, Moody
 from tests.support.via_point import PATH, PLANNER, RADIUS, TAUGHT, new_search, via_point
 from tutee.errors import InputError
@@ -18,7 +18,7 @@ from tutee.motion import fit
 from tutee.planning import MotionStep
 from tutee.world import Scene
 
-SEEDS = range(100, 105)
+SEEDS = range(100, 100 + sample(5, 2))
 
 
 def played(deformation):

@@ -10,14 +10,14 @@ import time
 
 import numpy as np
 
-from benchmarks.harness import Figure, spread
+from benchmarks.harness import Figure, sample, spread
 from tests.support.feedback_tasks import Maze, MountainCar, Sorting
 from tests.support.feedback_teachers import FAMILIES
 from tests.support.feedback_teaching import agent_for, teach
 from tutee.feedback.tabular_learners import QLearner
 from tutee.feedback.teacher_feedback import Signal, TimedAction, assign_credit
 
-SEEDS = {MountainCar: range(12), Sorting: range(20)}
+SEEDS = {MountainCar: range(sample(12, 2)), Sorting: range(sample(20, 2))}
 MOST = {MountainCar: 15, Sorting: 400}  # episodes with a teacher; one that fails counts as these
 Q_LEARNING = {  # rate, trace, settings, seeds
     MountainCar: (1.0, 0.9, {"discount": 1.0, "randomness": 0.0}, range(4)),
@@ -29,7 +29,7 @@ TAMER_RATE = 0.6
 
 def alone(kind):
     rate, trace, settings, seeds = Q_LEARNING[kind]
-    for seed in seeds:
+    for seed in seeds[: sample(len(seeds), 2)]:
         world = kind(seed)
         agent = agent_for(world, seed, method="action-biasing", **settings)
         agent.q = QLearner(agent.actions, rate, trace)

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.daemon import wait_for
 from tests.support.cube_and_bin import CubeAndBin, is_in_bin, random_layout
 from tests.support.moving_jobs import sideways
 from tutee.world import poses
 
-RUNS = 3
+RUNS = sample(3)
 SLIDE, SLIP = 0.05, 0.008  # metres
 STEPS = 10  # of a slide
 HALF_TURN = [0, 0, 0, 0, 0, 0, 1]

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.cube_and_bin import CubeAndBin, demonstration, random_layout
 from tests.support.object_jobs import HELD_OUT_JOBS, JOBS
 from tutee.motion import fit
 
-LESSONS = 40  # of each job
+LESSONS = sample(40)  # of each job
 FIRST_SEED = 1000
 SKILLS = 7  # that are timed
 

@@ -15,7 +15,7 @@ from statistics import mean
 
 import pytest
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 
 ROOT = Path(__file__).parents[2]
 PYTHON = Path(os.environ.get("TUTEE_METAWORLD", ROOT / ".venv/metaworld")) / "bin/python"
@@ -32,6 +32,7 @@ WEAK = 80  # per cent, under which a task is named
 
 def run(method, demos):
     command = [PYTHON, "-m", "benchmarks.jobs._metaworld_runs", method, f"--demos={demos}"]
+    command += [f"--lessons={sample(4)}", f"--episodes={sample(5)}"]
     environment = os.environ | {"MUJOCO_GL": "disable", "PYTHONPATH": str(ROOT / "runtime")}
     lines = subprocess.check_output([*command, "--tasks=all"], cwd=ROOT, env=environment)
     return [json.loads(line) for line in lines.splitlines()]

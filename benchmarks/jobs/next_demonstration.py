@@ -12,7 +12,7 @@ from statistics import mean
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from benchmarks.jobs._calibration import calibration_figures
 from tests.support.floating_hand import RATE
 from tests.support.placement_jobs import DESIGN, LOWER, SET_ASIDE, UPPER, scene_at
@@ -22,7 +22,7 @@ from tutee.tasks.familiarity import Outcome, Situation, still_relevant, success_
 from tutee.tasks.next_demonstration import suggest
 from tutee.tasks.ways import best_way
 
-LESSONS, MOST_DEMOS, RUNS, TESTS, MAY_FAIL = 8, 12, 10, 40, 2
+LESSONS, MOST_DEMOS, RUNS, TESTS, MAY_FAIL = sample(8, 2), 12, 10, 40, 2
 
 
 class Learner:

@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.outcome_jobs import DESIGN, MISHAPS, SET_ASIDE
 from tutee.motion.outcome import Ending, learn_outcome
 
@@ -56,7 +56,7 @@ def figures():
     for half, jobs in (("design", DESIGN), ("set aside", SET_ASIDE)):
         counts = {teaching: Counter() for teaching in TEACHINGS}
         for name, job in jobs.items():
-            for seed in range(100, 105):
+            for seed in range(100, 100 + sample(5)):
                 for teaching, succeeded, verdict in verdicts(job, seed):
                     counts[teaching][name, succeeded, verdict.achieved] += 1
         for teaching, each in counts.items():

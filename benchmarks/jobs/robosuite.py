@@ -18,12 +18,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from benchmarks.jobs._robosuite_tasks import PYTHON, ROOT
 from benchmarks.jobs._robosuite_teachers import TASKS
 from benchmarks.jobs.outcomes import error_figures
 
-SEEDS, RUNS = (100, 101), 10  # each seed is a lesson; those used in design were under 100
+SEEDS = range(100, 100 + sample(2))  # each is a lesson; those used in design were under 100
+RUNS = sample(10)
 
 
 def lesson(name, seed, runs=RUNS):

@@ -10,7 +10,7 @@ put down; any other contact counts.
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.shelves import carry, random_scene, straight_way_collides
 
 SCENES, BATCH = 100, 5  # a batch shares a daemon, and a length of rod
@@ -26,7 +26,7 @@ def batch(first):
 
 
 def figures():
-    results = [result for first in range(0, SCENES, BATCH) for result in batch(first)]
+    results = [result for first in range(0, sample(SCENES), BATCH) for result in batch(first)]
     outcomes = {seed: outcome for seed, _, outcome in results}
     blocked = sum(is_blocked for _, is_blocked, _ in results)
     failures = [f"{seed}: {each.failure}" for seed, each in outcomes.items() if each.failure]

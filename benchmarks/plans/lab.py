@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from benchmarks.plans.decision_tree import TreePolicy
 from tests.support.further_jobs import FURTHER_JOBS
 from tests.support.held_out_jobs import HELD_OUT_JOBS
@@ -15,7 +15,7 @@ from tests.support.lab_jobs import LAB_JOBS
 from tests.support.lab_teacher import outcomes, taught
 from tests.support.late_jobs import LATE_JOBS
 
-TEACHERS, SCENES, BASELINE_SCENES = 5, 20, 5
+TEACHERS, SCENES, BASELINE_SCENES = sample(5), 20, 5
 GROUPS = {
     "eight": (LAB_JOBS, 98),
     "four held out": (HELD_OUT_JOBS, 90),

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support import camera_scenes as scenes
 from tutee.errors import InputError
 from tutee.vision import Finder, model
@@ -124,7 +124,7 @@ class Tally:
 
 def tables(label, seeds, kinds, **options):
     tallies = Tally(False), Tally(True)
-    for seed in seeds:
+    for seed in seeds[: sample(len(seeds))]:
         trial = scenes.trial(seed, kinds, **options)
         for tally in tallies:
             tally.add(trial)

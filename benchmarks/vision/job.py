@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 from tests.support.camera_cell import CameraCell, random_camera, random_layout
 
-CELLS, SCENES = 3, 10
+CELLS, SCENES = sample(3), sample(10)
 
 
 def run_cell(seed):
