@@ -122,6 +122,6 @@ def report(
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{out} cannot be made a folder: {error.strerror}.") from None
-        write_file(out / "report.html", [forms.as_page(rows)], force)
         write_file(out / "summary.csv", [forms.as_csv(forms.summary(rows))], force)
         write_file(out / "curves.csv", [forms.as_csv(forms.curves(rows))], force)
+        write_file(out / "report.html", [forms.as_page(rows)], force)

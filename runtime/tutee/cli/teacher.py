@@ -1,13 +1,13 @@
 """Commands for who is teaching, and their style."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tutee.cli.common import Connect, Json, app, call, client, given, show
-from tutee.errors import InputError, TuteeError
+from tutee.errors import InputError
+from tutee.extras import require
 
 teachers = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(teachers, name="teacher", help="Say who teaches, and learn how their labels stray.")
@@ -58,11 +58,7 @@ def calibrate(
 @teachers.command()
 def train(task: str, as_json: Json = False, connect: Connect = None) -> None:
     """Train the correcting network on a task's calibrated teachers. It needs PyTorch."""
-    if not find_spec("torch"):
-        raise TuteeError(
-            "missing_extra",
-            "Training needs PyTorch: pip install 'tutee[training]'. Calibration works without it.",
-        )
+    require("training", "Training the network")
     import numpy as np
     from rich.console import Console
     from rich.progress import Progress

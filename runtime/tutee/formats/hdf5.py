@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tutee.errors import InputError
+from tutee.extras import require
 from tutee.formats.columns import Column, Episode
 from tutee.formats.nested_data import episodes_in
 from tutee.formats.options import ReadOptions, check_size
@@ -23,10 +24,9 @@ NOT_NEEDED = re.compile(r"(^|/)(next_obs|mask)/|image|rgb|depth|point_?cloud")
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    try:
-        import h5py
-    except ImportError:
-        raise InputError("Reading it needs h5py. Run: pip install 'tutee[hdf5]'") from None
+    require("hdf5", "Reading it")
+    import h5py
+
     try:
         with path.open("rb") as source, h5py.File(source) as file:
             yield file

@@ -6,6 +6,8 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tutee.extras import require
+
 Row = dict[str, Any]
 
 WHO = ("study", "condition", "teacher", "trial")
@@ -83,6 +85,7 @@ def as_page(rows: Sequence[Row]) -> bytes:
 
 def _drawn(rows: Sequence[Row]) -> str:
     """A line for each row, in its condition's colour. The lettering is outlines, not text."""
+    require("plots", "The report's page")
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.4), layout="constrained")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
 from tutee.errors import InputError
+from tutee.extras import require
 from tutee.motion.canonical import resample, to_canonical
 from tutee.motion.cleaning import clean
 from tutee.motion.curves import interpolate
@@ -31,6 +32,7 @@ def plot(
     spread  (phases, dimensions) standard deviations at even phases, in the mean's columns
     forces  (samples, 3) newtons at even times: the mean's, then each demonstration's or None
     """
+    require("plots", "Drawing")
     from matplotlib.figure import Figure
 
     learned, *shown = to_canonical([clean(trajectory) for trajectory in (mean, *demos)])

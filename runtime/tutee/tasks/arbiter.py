@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tutee.errors import InputError
+from tutee.extras import require
 from tutee.tasks.actions import Actions, ContinuousActions, NamedActions
 from tutee.tasks.committee import Committee
 from tutee.tasks.decision import Action, Decision, Example, Value
@@ -351,6 +352,7 @@ class Arbiter:
             raise InputError(f"There is no learner {learner!r}. Use one of {policy}.")
         if isinstance(self._actions, ContinuousActions):
             raise InputError(f'{learner!r} learns named actions only. Use "committee".')
+        require("sklearn", f"The learner {learner!r}")
         return SklearnLearner(learner, seed)
 
     def _evaluate(
