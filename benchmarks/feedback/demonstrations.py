@@ -13,7 +13,7 @@ from benchmarks.harness import sample
 from tests.support.feedback_tasks import Field, Maze, MountainCar, Sorting
 from tests.support.feedback_teaching import agent_for, demonstrate, teach
 from tutee.feedback.agent import Transition
-from tutee.feedback.episode_planning import EpisodePlanner, Outline, fit_by_planning
+from tutee.feedback.episode_planning import EpisodeOutline, EpisodePlanner, fit_by_planning
 from tutee.feedback.reward_learning import RewardPosterior
 from tutee.feedback.state_encoding import StateEncoder
 
@@ -39,7 +39,7 @@ def regrets(seed):
     choices = [np.array([np.sum(way, axis=0), *known]) for way in ways]
     units = np.vstack(choices).std(axis=0)
     planner = EpisodePlanner(StateEncoder(field.features, field.ranges), steps)
-    shown = {i: Outline(way[0], way[-1], len(way) - 1) for i, way in enumerate(ways)}
+    shown = {i: EpisodeOutline(way[0], way[-1], len(way) - 1) for i, way in enumerate(ways)}
     starts = [state for state in field.states.values() if state[0] + state[1] < 7]
     least = sum(field.cost(field.best_way(start)) for start in starts)
     for fit in (

@@ -16,7 +16,7 @@ from tests.support.labelling_teachers import DESIGN, SIZES, TRAITS, driving, imp
 from tests.support.unseen_teachers import LABELLERS
 from tutee.feedback.label_network import pretrained
 from tutee.feedback.network_training import train_on_lab
-from tutee.feedback.style_transfer import PairedCalibration, Transfer
+from tutee.feedback.style_transfer import PairedCalibration, StyleMap
 from tutee.feedback.styles import Run, calibrate
 
 SECONDS = 60
@@ -134,9 +134,9 @@ def carried(family, correlation, rng):
         )
         for i, run in enumerate(runs[:PAIRED])
     ]
-    transfer = Transfer(lab, pretrained())
+    transfer = StyleMap(lab, pretrained())
     alike = [each._replace(source=sources[0], covariates=facts[0]) for each in lab]
-    average = Transfer(alike, pretrained()).predict(sources[0], facts[0])
+    average = StyleMap(alike, pretrained()).predict(sources[0], facts[0])
     averages = average.correct, linear_filter(runs[:PAIRED])
     for source, fact, new in list(zip(sources, facts, runs, strict=True))[PAIRED:]:
         yield [

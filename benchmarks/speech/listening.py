@@ -23,7 +23,7 @@ from tutee.speech.audio import FRAME, FRAME_SECONDS, RATE, Resampler
 from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
-from tutee.speech.recogniser import Model
+from tutee.speech.recogniser import SpeechModel
 from tutee.speech.wav import Wav
 
 LEAD = 0.6  # seconds before each clip
@@ -50,7 +50,7 @@ def word_end(clip):
 
 @cache
 def our_listener():
-    return Listener(Model(model_folder()), LANGUAGE, script.VOCABULARY)
+    return Listener(SpeechModel(model_folder()), LANGUAGE, script.VOCABULARY)
 
 
 @cache
@@ -172,7 +172,7 @@ def near_misses():
 
 def names():
     """Each is taught to a robot that knows no other, and then called."""
-    listener, outcomes = Listener(Model(model_folder()), LANGUAGE), Counter()
+    listener, outcomes = Listener(SpeechModel(model_folder()), LANGUAGE), Counter()
 
     def hear(text, voice, *skills):
         listener.set_vocabulary(Vocabulary(skills=[*skills]))

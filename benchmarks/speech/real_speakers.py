@@ -11,14 +11,14 @@ from tests.support.speech.model import install_language_models
 from tutee.speech.audio import RATE
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
-from tutee.speech.recogniser import Model
+from tutee.speech.recogniser import SpeechModel
 
 LANGUAGE = Language(wake_word=real.WAKE_WORD)
 
 
 @cache
 def model(transcriber):
-    return Model(model_folder(), transcriber)
+    return SpeechModel(model_folder(), transcriber)
 
 
 def results(cases, skills, transcriber=True, language=LANGUAGE):

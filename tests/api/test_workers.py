@@ -1,14 +1,14 @@
 import asyncio
 import threading
 
-from tutee.api.workers import MAX_VIEWING, FairExecutor, Source, source
+from tutee.api.workers import MAX_VIEWING, FairExecutor, JobSource, source
 
 
 def test_keys_take_turns_and_an_operator_waits_for_no_viewer():
     order, gates = [], [threading.Event() for _ in range(MAX_VIEWING)]
 
     def submit(key, connection, job, *arguments, only_views=True):
-        token = source.set(Source(key, connection, "method", only_views))
+        token = source.set(JobSource(key, connection, "method", only_views))
         try:
             return asyncio.wrap_future(executor.submit(job, *arguments))
         finally:

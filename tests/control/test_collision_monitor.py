@@ -9,7 +9,7 @@ from tests.support.monitored import COLLISIONS, clutter, monitored
 from tutee._native.collision_monitor import last_obstruction, put_model
 from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import Event, State
-from tutee.planning.scene_model import Thing, with_opening
+from tutee.planning.scene_model import SceneElement, with_opening
 from tutee.world import Scene
 from tutee.world.scene import Obstacle
 
@@ -48,4 +48,4 @@ def test_a_motion_meets_the_newest_scene_and_the_stop_says_what_it_met():
         slot = put_model(arm.link, (model := COLLISIONS.model(each)).checker(), False)
     assert arm.run_to_rest() == (State.HOLDING, Event.OBSTRUCTED)
     used, _, other = last_obstruction(arm.link)
-    assert (used, model.things[other]) == (slot, Thing("obstacle", "ball"))
+    assert (used, model.things[other]) == (slot, SceneElement("obstacle", "ball"))

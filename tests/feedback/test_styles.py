@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support.labelling_teachers import TRAITS, delayed, driving, improved, sticking
 from tutee.feedback.label_network import pretrained
-from tutee.feedback.style_transfer import PairedCalibration, Transfer, carry_traits
+from tutee.feedback.style_transfer import PairedCalibration, StyleMap, carry_traits
 from tutee.feedback.styles import Run, Style, calibrate
 from tutee.feedback.teacher_model import DEFAULT_PRIOR, Traits
 
@@ -115,7 +115,7 @@ def test_the_networks_embedding_is_carried_between_tasks():
         here, there = sticky_runs(seed, traits, 20)
         source = calibrate([here], sizes=[0.4])
         lab.append(PairedCalibration(source, np.array([traits[2]]), source, [there]))
-    transfer = Transfer(lab, pretrained())
+    transfer = StyleMap(lab, pretrained())
     one, other = (transfer.predict(x.source, x.covariates) for x in lab[:2])
     assert one.personal != other.personal
     (run,) = lab[0].runs

@@ -8,7 +8,7 @@ from tests.support.object_demos import fetch, on_table, tracked
 from tutee.errors import InputError
 from tutee.formats.trajectory_bytes import pack, unpack
 from tutee.motion import ObjectShape, Trajectory, align, clean, trim_idle
-from tutee.service.skills.sightings import Sightings
+from tutee.service.skills.sightings import SightingLog
 
 UNSEEN = np.full(7, np.nan)
 SCENE = {"cup": on_table(0.4, -0.2), "plate": on_table(0.6, 0.2)}
@@ -55,7 +55,7 @@ def test_a_wrong_track_or_shape_is_named(wrong):
 
 
 def test_a_sighting_holds_until_the_next_or_until_it_is_stale():
-    sightings = Sightings()
+    sightings = SightingLog()
     for number, at, lasts, x in (
         (0, -0.5, 1, 1),
         (1, 1.5, np.inf, 7),
@@ -63,6 +63,6 @@ def test_a_sighting_holds_until_the_next_or_until_it_is_stale():
         (0, 3, 1.5, 3),
     ):
         sightings.add(number, at, lasts, on_table(x, 0))
-    tracks = Sightings(sightings.unsaved().tobytes()).tracks(["cup", "bin"], np.arange(6.0))
+    tracks = SightingLog(sightings.unsaved().tobytes()).tracks(["cup", "bin"], np.arange(6.0))
     assert_array_equal(tracks["cup"][:, 0], [1, np.nan, np.nan, 3, 3, np.nan])
     assert_array_equal(tracks["bin"][:, 0], [np.nan, np.nan, 7, 7, 7, 7])

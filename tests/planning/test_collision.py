@@ -15,7 +15,7 @@ from tutee.planning import JointGoal, Planner
 from tutee.planning.carrying import CARRIED
 from tutee.planning.collision import Circumstances, CollisionError
 from tutee.planning.routing import FAR_DETOUR
-from tutee.planning.scene_model import ANY_LINK, FLOOR, Thing, with_opening
+from tutee.planning.scene_model import ANY_LINK, FLOOR, SceneElement, with_opening
 from tutee.planning.stream_check import StreamCheck
 from tutee.planning.taught_contacts import excuses, likely_touches, touches
 from tutee.robots.builtin import BuiltinArm
@@ -126,7 +126,7 @@ def test_an_object_is_carried_from_its_grasp_until_it_is_let_go():
     check(path, scene_of(0.2, post=post), gripper)
     with pytest.raises(CollisionError, match="The carried rod would hit the obstacle post") as hit:
         check(path, scene_of(0.2, rod, post=post), gripper)
-    assert hit.value.pair == (CARRIED, Thing("obstacle", "post"))
+    assert hit.value.pair == (CARRIED, SceneElement("obstacle", "post"))
     wall = {"centre": (0.75, 0.315, 0.22), "size": (0.1, 0.02, 0.04)}  # it is set down only on top
     with refused("collision", "wall"):
         check(path, scene_of(0.2, rod, wall=wall), gripper)
@@ -211,7 +211,7 @@ def test_the_tool_may_leave_the_middle_of_an_obstacle_in_any_direction(offset):
 def test_only_the_step_that_is_aimed_at_an_object_may_touch_it():
     first, second = joints_at(0.6, -0.2, 0.3), joints_at(0.6, 0.2, 0.3)
     scene = scene_of(objects={"jar": box_at(0.63, 0, 0.2, (0.05, 0.05, 0.15))})
-    aimed = {(ANY_LINK, Thing("object", "jar")): IGNORE}
+    aimed = {(ANY_LINK, SceneElement("object", "jar")): IGNORE}
     there = replace(PLANNER.move_through(np.array([first, second])), excused=aimed)
     PLANNER.plan(first, [there], scene)
     with refused("collision", "jar"):
@@ -236,7 +236,7 @@ def test_a_joint_move_goes_round_a_ball_with_room_to_spare():
     ball = {"centre": KINEMATICS.forward(HOME_POSE + 0.5 * TURN)[:3], "radius": 0.03}
     scene, goal = scene_of(ball=ball), [JointGoal(HOME_POSE + TURN)]
     plan = PLANNER.plan(HOME_POSE, goal, scene)
-    assert plan.widest_route.avoids == Thing("obstacle", "ball")
+    assert plan.widest_route.avoids == SceneElement("obstacle", "ball")
     assert 0.02 < plan.widest_route.detour < FAR_DETOUR
     assert plan.path[-1] == pytest.approx(HOME_POSE + TURN)
     model = COLLISIONS.model(scene)

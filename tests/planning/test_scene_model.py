@@ -7,7 +7,7 @@ import pytest
 
 from tutee.planning.body_model import BodyModel
 from tutee.planning.route_search import RouteSearch
-from tutee.planning.scene_model import SceneModel, Thing, with_opening
+from tutee.planning.scene_model import SceneElement, SceneModel, with_opening
 from tutee.world import Scene, poses
 from tutee.world.body import BASE_FRAME, Body, Frame, Part
 from tutee.world.scene import Box, Obstacle
@@ -150,7 +150,7 @@ def test_a_hollow_object_is_walls_and_a_bottom():
     def touches(x, hollow):
         bin_ = Box((x, 0, 0, 1, 0, 0, 0), (0.2, 0.3, 0.1), hollow)
         model = SceneModel(body, Scene().with_objects({"bin": bin_}, None))
-        assert set(model.contacts([0, 1])) == {("ball", Thing("object", "bin"))}
+        assert set(model.contacts([0, 1])) == {("ball", SceneElement("object", "bin"))}
         return model.collides([[0.125, 1], [0.05, 1], [-0.025, 1]]).tolist()
 
     assert touches(0, hollow=True) == [False, False, False]

@@ -11,8 +11,8 @@ from tutee.errors import InputError
 from tutee.motion import reach
 from tutee.motion.correction import Shift
 from tutee.planning import STEP, MotionStep
-from tutee.planning.scene_model import ANY_LINK, Thing
-from tutee.planning.shifting import Corrected, PlanShifter
+from tutee.planning.scene_model import ANY_LINK, SceneElement
+from tutee.planning.shifting import CorrectedPlan, PlanShifter
 from tutee.world import Scene
 from tutee.world.scene import Box, Obstacle
 
@@ -32,7 +32,7 @@ class Reaching:
         assert arm.order(Opcode.PLAY, values=[1])
         arm.run(1000)
         self.shifter = PlanShifter(arm.planner, plan, ["box"])
-        self.now, self._which = Corrected(plan, self.shifter.none), False
+        self.now, self._which = CorrectedPlan(plan, self.shifter.none), False
 
     def shift(self, offset, late=0):
         """Whether control takes it, `late` ticks after it was checked."""
@@ -95,6 +95,6 @@ def test_on_its_way_over_to_a_new_path_it_may_not_cut_through_its_target():
     run = Reaching()
     middle = run.goal[:3] + np.array([0, 0.07, -0.15])
     scene = Scene().with_objects({"box": Box((*middle, 1, 0, 0, 0), (0.3, 0.02, 0.3))}, None)
-    run = Reaching(scene, {(ANY_LINK, Thing("object", "box")): IGNORE})
+    run = Reaching(scene, {(ANY_LINK, SceneElement("object", "box")): IGNORE})
     with pytest.raises(InputError, match="would hit the object box"):
         run.shift([-0.1, 0.25, 0])

@@ -8,7 +8,7 @@ from tests.support.plan_simulator import AskedError, Bench
 from tests.support.tabletop import item
 from tutee.errors import InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.edits import Correction, corrected, edited, unsaid
+from tutee.plans.edits import PlacementCorrection, corrected, edited, unsaid
 from tutee.plans.graph import graph_of
 from tutee.plans.interpreter import Checkpoint, Interpreter
 from tutee.plans.learning import learn
@@ -34,7 +34,7 @@ def test_what_is_done_is_skipped_and_what_is_in_hand_goes_first():
 
 
 def test_a_covered_thing_waits_for_the_loop_that_uncovers_it():
-    steps = corrected(TIDY, Correction("cup", s.Which("tray")), ["block", "cup"])
+    steps = corrected(TIDY, PlacementCorrection("cup", s.Which("tray")), ["block", "cup"])
     bench = Bench([*row("red block", "bin", "tray", "blue block"), item("cup", 0, 0)])
     bench.show(carry(("blue block", "bin")))
     done = bench.run(steps, affordances=bench.affordances).done[2:]
@@ -171,9 +171,9 @@ def test_edits_find_a_step_by_skill_or_by_number():
 
 
 def test_a_correction_takes_things_out_of_the_loops_that_had_them():
-    steps = corrected(TIDY, Correction("blue block"), ["block"])
+    steps = corrected(TIDY, PlacementCorrection("blue block"), ["block"])
     assert Bench(row("blue block", "red block", "bin")).run(steps).done[0] == "pick red block"
-    steps = corrected(TIDY, Correction("block", s.Which("tray")), ["block"])
+    steps = corrected(TIDY, PlacementCorrection("block", s.Which("tray")), ["block"])
     assert worded(steps) == "for each block, put it on the tray"
 
 

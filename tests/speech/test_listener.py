@@ -9,7 +9,7 @@ from tutee.speech.heard import ANSWERS
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.listener import Listener
 from tutee.speech.offline import hear_file
-from tutee.speech.recogniser import Model
+from tutee.speech.recogniser import SpeechModel
 
 VOCABULARY = Vocabulary(skills=["cleaning", "stir", "pick_up_2"], places=["home"])
 LANGUAGE = Language()
@@ -17,7 +17,7 @@ LANGUAGE = Language()
 
 @pytest.fixture(scope="module")
 def model():
-    return Model(model_folder(), transcriber=False)
+    return SpeechModel(model_folder(), transcriber=False)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tutee.service.camera.calibrating import TILT, VIEWS
+from tutee.service.camera.calibrator import TILT, VIEWS
 from tutee.vision.camera import Camera
 from tutee.vision.tags import CORNERS
 from tutee.world import poses

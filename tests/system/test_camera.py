@@ -17,8 +17,8 @@ from tests.support.tabletop import joints_at
 from tutee import TuteeError
 from tutee.vision import model
 from tutee.vision.camera import Camera
+from tutee.vision.finder_session import LASTING
 from tutee.vision.frames import encode_image
-from tutee.vision.things import LASTING
 from tutee.world import poses
 
 RANDOM = np.random.default_rng(1)

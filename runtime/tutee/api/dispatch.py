@@ -17,7 +17,7 @@ from tutee.api.connections import Connection
 from tutee.api.keys import Key
 from tutee.api.outcomes import Body, Outcome, PendingRequests, ReplyCache, busy
 from tutee.api.requests import LARGE, NIL, Parameters, RefusedError, Request, parse
-from tutee.api.workers import Source, source
+from tutee.api.workers import JobSource, source
 from tutee.errors import TuteeError
 from tutee.protocol.encoding import encode
 from tutee.protocol.methods import Access, Method, MotionToken, asked_once
@@ -68,7 +68,7 @@ class Dispatcher:
             caller.reply(NIL, failure(error))
             return False
         is_operator = not caller.key or caller.key.role == "operator"
-        source.set(Source(caller.key, caller.connection, "", only_views=not is_operator))
+        source.set(JobSource(caller.key, caller.connection, "", only_views=not is_operator))
         decoding = asyncio.get_running_loop().run_in_executor(
             None, self._decode, message, caller.key
         )
@@ -107,7 +107,7 @@ class Dispatcher:
             if method.takes_token:
                 arguments["token"] = MotionToken(self._asked_at(request, caller), caller.connection)
             source.set(
-                Source(caller.key, caller.connection, method.name, method.access == Access.VIEW)
+                JobSource(caller.key, caller.connection, method.name, method.access == Access.VIEW)
             )
             outcome = self._outcome(request, method, arguments, size, caller)
         except RefusedError as error:

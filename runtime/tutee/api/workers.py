@@ -17,7 +17,7 @@ MAX_ACTING = 6  # for other requests
 MAX_OWN = 4  # for the service's own work
 
 
-class Source(NamedTuple):
+class JobSource(NamedTuple):
     """Whose job it is. The jobs of one source run one at a time, in order."""
 
     key: object
@@ -26,7 +26,7 @@ class Source(NamedTuple):
     only_views: bool
 
 
-source: ContextVar[Source | None] = ContextVar("source", default=None)
+source: ContextVar[JobSource | None] = ContextVar("source", default=None)
 
 _Job = tuple[Future[Any], Callable[[], Any]]
 
@@ -60,7 +60,7 @@ class FairExecutor(ThreadPoolExecutor):
             else:
                 group.finish(sender)
 
-    def _end(self, group: "_Group", sender: Source) -> None:
+    def _end(self, group: "_Group", sender: JobSource) -> None:
         group.finish(sender)
         self._start(group)
 
@@ -80,13 +80,13 @@ class _Group:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._running: set[Source] = set()
-        self._waiting: dict[object, dict[Source, deque[_Job]]] = {}
+        self._running: set[JobSource] = set()
+        self._waiting: dict[object, dict[JobSource, deque[_Job]]] = {}
 
-    def add(self, sender: Source, job: _Job) -> None:
+    def add(self, sender: JobSource, job: _Job) -> None:
         self._waiting.setdefault(sender.key, {}).setdefault(sender, deque()).append(job)
 
-    def take(self) -> tuple[Source, _Job] | None:
+    def take(self) -> tuple[JobSource, _Job] | None:
         if len(self._running) == self._threads:
             return None
         for key, sources in self._waiting.items():
@@ -101,5 +101,5 @@ class _Group:
                 return sender, jobs.popleft()
         return None
 
-    def finish(self, sender: Source) -> None:
+    def finish(self, sender: JobSource) -> None:
         self._running.remove(sender)

@@ -23,7 +23,7 @@ SLACK = 2  # an episode that runs to its end may take this many times the demons
 ROUNDS, CANDIDATES = 5, 6  # of planning and fitting in turn; rewards drawn for each round
 
 
-class Outline(NamedTuple):
+class EpisodeOutline(NamedTuple):
     """What a rival episode must share with a demonstration."""
 
     first: CompleteState
@@ -56,7 +56,7 @@ class EpisodePlanner:
         ]
         self._successors = self._successors_of(points)
 
-    def rivals(self, shown: Outline, rewards: Array) -> Array:
+    def rivals(self, shown: EpisodeOutline, rewards: Array) -> Array:
         """The best episode from the demonstration's start under each of (rewards, features), as the
         sums of its features. It runs to an end if the demonstration did, and else is as long."""
         first, last = (self._encoder.point(state) for state in (shown.first, shown.last))
@@ -95,7 +95,10 @@ class EpisodePlanner:
 
 
 def fit_by_planning(
-    choices: Sequence[Array], shown: dict[int, Outline], planner: EpisodePlanner, spread: Array
+    choices: Sequence[Array],
+    shown: dict[int, EpisodeOutline],
+    planner: EpisodePlanner,
+    spread: Array,
 ) -> RewardPosterior:
     """As `RewardPosterior.fit`. The choices numbered in `shown` are demonstrations, and each counts
     as chosen over the best episode under every candidate reward, in place of its known rivals."""

@@ -56,7 +56,7 @@ class Trained(NamedTuple):
     error_left: float  # on what was held back, as a share of the error before training
 
 
-class _Model(nn.Module):
+class _TrainingModel(nn.Module):
     """Owns the encoder, the head, the posterior q, and each teacher's embedding."""
 
     def __init__(self, teachers: int) -> None:
@@ -135,7 +135,9 @@ class _Windows:
         room = torch.cat([torch.arange(len(rows), 0, -1) for _, rows in stretches])
         self.starts = torch.nonzero(room >= WINDOW)[:, 0]
 
-    def losses(self, model: _Model, starts: Tensor, noise: float) -> tuple[Tensor, Tensor, Tensor]:
+    def losses(
+        self, model: _TrainingModel, starts: Tensor, noise: float
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The weighted error, the information bound, and the embeddings' squared length."""
         rows, teachers = self._rows[starts[:, None] + torch.arange(WINDOW)], self._teachers[starts]
         embeddings = model.embeddings[teachers]
@@ -178,7 +180,7 @@ def _train(
     settings: TrainingSettings,
     on_step: OnStep,
 ) -> Trained:
-    model, known, held = _Model(len(teachers)), [], []
+    model, known, held = _TrainingModel(len(teachers)), [], []
     for i, runs in enumerate(teachers):
         early = []
         for inputs, wanted in runs:

@@ -49,7 +49,7 @@ def prior_from(styles: Sequence[Style]) -> Prior:
     return Prior(mean, np.sqrt(variance))
 
 
-class Transfer:
+class StyleMap:
     """Owns the map from a teacher's style in one task, and their covariates, to that in another."""
 
     def __init__(self, pairs: Sequence[PairedCalibration], network: LabelNetwork) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tutee.errors import InputError
 from tutee.formats.columns import NAME_THE_COLUMNS, Column, Naming
-from tutee.formats.joint_columns import Evidence, JointGroup, joint_groups
+from tutee.formats.joint_columns import JointGroup, JointLikelihood, joint_groups
 from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, pose_groups
 from tutee.formats.unnamed_poses import check_for_pose
@@ -47,7 +47,7 @@ def choose_motion(
     whole = [pose for pose in poses if pose.has_position and in_poses.issuperset(pose.columns)]
     if not (options.arm or whole) and _has_names_of_its_own(groups):
         return [column for column in rest if _has_values([column])]
-    likely = [group for group in groups if group.evidence >= Evidence.PROBABLE]
+    likely = [group for group in groups if group.evidence >= JointLikelihood.PROBABLE]
     arms = [group for group in likely if len(group.columns) > 2]
     measured_pose = any(not pose.is_commanded for pose in whole)
     arms = [group for group in arms if not (group.is_commanded and measured_pose)]
@@ -56,7 +56,9 @@ def choose_motion(
         if not options.arm:
             _note_doubtful(joints, groups, notes)
         return joints
-    unspecific = [g for g in groups if g.evidence is Evidence.UNSPECIFIC and not _is_action(g)]
+    unspecific = [
+        g for g in groups if g.evidence is JointLikelihood.UNSPECIFIC and not _is_action(g)
+    ]
     longer = [group for group in unspecific if len(group.columns) > 2]
     if any(len(group.columns) > 4 for group in longer):  # a bare x y z says less than they do
         whole = [pose for pose in whole if len(pose.columns) > 3]
@@ -114,7 +116,10 @@ def _may_be_joints(pose: PoseGroup, options: ReadOptions) -> bool:
 
 def _is_action(group: JointGroup) -> bool:
     """A policy's bare actions are often changes, and not positions."""
-    return group.evidence < Evidence.NAMED and group.columns[0].words[0] in ("action", "actions")
+    return group.evidence < JointLikelihood.NAMED and group.columns[0].words[0] in (
+        "action",
+        "actions",
+    )
 
 
 def _has_values(columns: Sequence[Column]) -> bool:
@@ -158,14 +163,14 @@ def _named_like_the_arm(columns: Sequence[Column], joints: Sequence[str]) -> lis
 
 
 def _rank(group: JointGroup) -> tuple[int, ...]:
-    usable = group.evidence > Evidence.NONE
+    usable = group.evidence > JointLikelihood.NONE
     return usable, not group.is_commanded, group.evidence, -group.unusual_words
 
 
 def _best_joints(groups: list[JointGroup], options: ReadOptions, notes: list[str]) -> list[Column]:
     count = len(options.arm.joints) if options.arm else 0
     group = _only(groups, [(*_rank(g), len(g.columns) == count) for g in groups], notes)
-    if group.evidence < Evidence.NAMED and not options.columns:
+    if group.evidence < JointLikelihood.NAMED and not options.columns:
         check_for_pose(group.columns, notes)
     joints = [column for column in group.columns if _has_values([column])]
     if len(joints) == 7 and count in (5, 6) and not any(c.load().any() for c in joints[count:]):

@@ -13,7 +13,7 @@ from tutee.formats.units import kind_of_unit
 ORDINARY = v.JOINT | v.PROBABLY_JOINT | v.UNSPECIFIC | v.MEASURED | v.COMMANDED | v.SIDES
 
 
-class Evidence(IntEnum):
+class JointLikelihood(IntEnum):
     """How well a group's names show that it holds joints."""
 
     NONE = 0  # force_0, sensor_0
@@ -26,13 +26,13 @@ class Evidence(IntEnum):
 @dataclass(frozen=True)
 class JointGroup:
     columns: list[Column]
-    evidence: Evidence
+    evidence: JointLikelihood
     is_numbered: bool
     unusual_words: int = 0
 
     @property
     def is_commanded(self) -> bool:
-        return self.evidence < Evidence.DECLARED and v.is_commanded(self.columns[0].name)
+        return self.evidence < JointLikelihood.DECLARED and v.is_commanded(self.columns[0].name)
 
     @property
     def pattern(self) -> str:
@@ -50,7 +50,7 @@ def joint_groups(columns: Sequence[Column]) -> list[JointGroup]:
     for column in columns:
         if column.naming is not Naming.JOINT:
             alike[column.naming, *_stem(column)].append(column)
-    groups = [JointGroup(declared, Evidence.DECLARED, False)] if declared else []
+    groups = [JointGroup(declared, JointLikelihood.DECLARED, False)] if declared else []
     return groups + [_weighed(arm) for members in alike.values() for arm in _arms(members)]
 
 
@@ -105,19 +105,19 @@ def _weighed(members: list[Column]) -> JointGroup:
     # An unknown word before is a robot's name, as in panda_joint1. One after it is a quantity.
     qualified = bool(naming) and not ORDINARY.issuperset(stem[naming[-1] :])
     if first.naming is Naming.MADE_UP:
-        evidence = Evidence.UNSPECIFIC
+        evidence = JointLikelihood.UNSPECIFIC
     elif not (v.TOOL | v.POSE | v.ORIENTATION).isdisjoint(stem) and "joint" not in stem:
-        evidence = Evidence.NONE
+        evidence = JointLikelihood.NONE
     elif is_part or (not qualified and not v.JOINT.isdisjoint(stem)):
-        evidence = Evidence.NAMED
+        evidence = JointLikelihood.NAMED
     elif all(kind_of_unit(column.unit) == "angle" for column in members) or (
         is_numbered and naming and not qualified
     ):
-        evidence = Evidence.PROBABLE
+        evidence = JointLikelihood.PROBABLE
     elif is_numbered and _is_unspecific(stem, unusual):
-        evidence = Evidence.UNSPECIFIC
+        evidence = JointLikelihood.UNSPECIFIC
     else:
-        evidence = Evidence.NONE
+        evidence = JointLikelihood.NONE
     return JointGroup(members, evidence, is_numbered, len(unusual))
 
 

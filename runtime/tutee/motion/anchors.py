@@ -68,7 +68,7 @@ class _Moment:
     odds: dict[str, float] = field(default_factory=dict)
 
 
-class Evidence:
+class DemoInteractions:
     """Owns what happened in one clean demonstration."""
 
     def __init__(self, demo: Trajectory) -> None:
@@ -93,7 +93,7 @@ class Evidence:
         return self.scene.row(interaction.begin), self.scene.row(interaction.end)
 
 
-def unlike_the_rest(shown: Sequence[Evidence]) -> list[SetAside]:
+def unlike_the_rest(shown: Sequence[DemoInteractions]) -> list[SetAside]:
     """Those that grasp more or less often than most, or miss what most of them grasp."""
     if not any(grasp.object for each in shown for grasp in each.grasps):
         return []
@@ -127,7 +127,9 @@ def _times(count: int) -> str:
     return {0: "not at all", 1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def find_anchors(shown: Sequence[Evidence], names: Collection[str], is_told: bool) -> list[Anchor]:
+def find_anchors(
+    shown: Sequence[DemoInteractions], names: Collection[str], is_told: bool
+) -> list[Anchor]:
     """In order of time, from the start to the end. `names` are the objects to choose from."""
     return _AnchorFinder(shown, sorted(names), TOLD * is_told).anchors()
 
@@ -135,7 +137,7 @@ def find_anchors(shown: Sequence[Evidence], names: Collection[str], is_told: boo
 class _AnchorFinder:
     """Owns the anchors so far, and which anchor's object each moved object now lies at."""
 
-    def __init__(self, shown: Sequence[Evidence], names: list[str], bonus: float) -> None:
+    def __init__(self, shown: Sequence[DemoInteractions], names: list[str], bonus: float) -> None:
         self._shown, self._names, self._bonus = shown, names, bonus
         self._scenes = [each.scene for each in shown]
         self._floor = (AGREEMENT * np.mean([size_of(s.tool) for s in self._scenes]) + 1e-9) ** 2

@@ -11,7 +11,7 @@ from tutee.errors import InputError
 from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
 from tutee.motion.contact_learning import learn_contacts
-from tutee.motion.frame_learning import Found, find_frames
+from tutee.motion.frame_learning import FrameResult, find_frames
 from tutee.motion.goal_blend import goal_groups
 from tutee.motion.handling_learning import with_handlings
 from tutee.motion.program import MAX_DIMENSIONS
@@ -100,7 +100,7 @@ def _read_frames(
     return list(dict.fromkeys(frames))
 
 
-def _frames_for(demos: list[Trajectory], model: str, told: list[str] | None) -> Found | None:
+def _frames_for(demos: list[Trajectory], model: str, told: list[str] | None) -> FrameResult | None:
     has_objects = demos[0].is_pose and any(demo.objects for demo in demos)
     if not told and (told is not None or not has_objects):
         return None

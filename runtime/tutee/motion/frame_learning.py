@@ -15,10 +15,10 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.alignment import column_weights, matched, mean_clock, with_grippers
-from tutee.motion.anchors import Anchor, Evidence, find_anchors, unlike_the_rest
+from tutee.motion.anchors import Anchor, DemoInteractions, find_anchors, unlike_the_rest
 from tutee.motion.curves import interpolate, lengths, size_of, smooth
 from tutee.motion.demo_set import DemoSet
-from tutee.motion.frame_shares import PRECISION, Stretch, prior_along, regressed
+from tutee.motion.frame_shares import PRECISION, AnchorSpan, prior_along, regressed
 from tutee.motion.object_frames import ObjectFrames, displacements
 from tutee.motion.object_routes import other_ways_round
 from tutee.motion.outliers import screen
@@ -42,7 +42,7 @@ OFF_CENTRE = 0.015  # metres from an object's axis, beyond which a grasp is on a
 SAME_GRASP = 0.97  # the cosine of half the angle between two like grasps
 
 
-class Found(NamedTuple):
+class FrameResult(NamedTuple):
     """demo_set     the usable demonstrations, on one clock if there are frames
     frames       None if the motion follows no object
     alternative  other frames that fit nearly as well, if the choice is in doubt
@@ -53,7 +53,7 @@ class Found(NamedTuple):
     alternative: list[str] | None = None
 
 
-def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> Found:
+def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> FrameResult:
     """From clean, canonical poses. `told` names the objects, if the user has."""
     whole = DemoSet.unaligned(demos)
     seen = [name for demo in demos for name in demo.objects]
@@ -63,12 +63,12 @@ def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> F
             f"{', '.join(dict.fromkeys(seen)) or 'no objects'}. Show it again with that in view.",
             "missing_object",
         )
-    shown = [Evidence(demo) for demo in demos]
+    shown = [DemoInteractions(demo) for demo in demos]
     # Try without the demonstrations that lack an object, in case that is the one that counts.
     usual = sorted(
         {n for n in seen if 2 * seen.count(n) > len(demos)}, key=lambda n: (-seen.count(n), n)
     )
-    trials: dict[tuple[int, ...], Found] = {}
+    trials: dict[tuple[int, ...], FrameResult] = {}
     for needed in [[name] for name in usual] if told is None else [list(told)]:
         lacking = [
             SetAside(index, f"It has no pose for {missing[0]}, which the motion depends on.")
@@ -85,10 +85,12 @@ def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> F
         ) < MOST_TRIED:
             trials[key] = _screened(whole.without(lacking), shown, told)
     best = max(trials.values(), key=lambda t: len(t.frames.names) if t.frames else 0, default=None)
-    return best if best and best.frames else Found(whole, None, best and best.alternative)
+    return best if best and best.frames else FrameResult(whole, None, best and best.alternative)
 
 
-def aligned(demos: list[Trajectory], found: Found | None) -> tuple[DemoSet, ObjectFrames | None]:
+def aligned(
+    demos: list[Trajectory], found: FrameResult | None
+) -> tuple[DemoSet, ObjectFrames | None]:
     """The usable demonstrations on one clock, with the frames that were found for them, if any."""
     if found and found.frames:
         return found.demo_set, found.frames
@@ -98,10 +100,12 @@ def aligned(demos: list[Trajectory], found: Found | None) -> tuple[DemoSet, Obje
     return demo_set, None
 
 
-def _screened(demo_set: DemoSet, shown: list[Evidence], told: Sequence[str] | None) -> Found:
+def _screened(
+    demo_set: DemoSet, shown: list[DemoInteractions], told: Sequence[str] | None
+) -> FrameResult:
     """Without the demonstrations that did something else, missed, or took another route."""
 
-    def learned(kept: DemoSet) -> Found:
+    def learned(kept: DemoSet) -> FrameResult:
         return _FrameLearner(kept, [shown[index] for index in kept.indices], told).learn()
 
     demo_set = demo_set.without(unlike_the_rest([shown[index] for index in demo_set.indices]))
@@ -154,7 +158,7 @@ class _FrameLearner:
     """Owns a set of demonstrations, whose clock it sets."""
 
     def __init__(
-        self, demo_set: DemoSet, shown: list[Evidence], told: Sequence[str] | None
+        self, demo_set: DemoSet, shown: list[DemoInteractions], told: Sequence[str] | None
     ) -> None:
         self._set, self._shown, self._told = demo_set, shown, told
         self._weights = column_weights(demo_set.demos)
@@ -163,7 +167,7 @@ class _FrameLearner:
         size = size_of(np.mean(demo_set.denoised, axis=0) * self._weights)
         self._floor, self._turn_floor = (PRECISION * size) ** 2 + 1e-24, (TURN_NOISE * size) ** 2
 
-    def learn(self) -> Found:
+    def learn(self) -> FrameResult:
         anchors = find_anchors(self._shown, self._names, self._told is not None)
         frames = self._fit(anchors)
         untried = [name for name in self._names if name not in _objects_of(anchors)]
@@ -185,7 +189,7 @@ class _FrameLearner:
             scenes = (each.scene for each in self._shown)
             nearest = np.array([scene.time[scene.touch_gaps(name).argmin()] for scene in scenes])
             frames = self._fit(anchors := _with_anchor(anchors, name, nearest))
-        return Found(self._set, frames, _alternative(anchors) if self._told is None else None)
+        return FrameResult(self._set, frames, _alternative(anchors) if self._told is None else None)
 
     def _fit(self, anchors: list[Anchor]) -> ObjectFrames | None:
         demo_set, weights, names = self._set, self._weights, _objects_of(anchors)
@@ -197,10 +201,12 @@ class _FrameLearner:
         seen = np.stack([each.poses for each in objects], axis=1)
         turns = np.array([float(each.turns) for each in objects])
 
-        def stretches(rows: Array) -> list[Stretch]:
+        def stretches(rows: Array) -> list[AnchorSpan]:
             spans = np.maximum.accumulate(rows.round().astype(int).ravel()).reshape(-1, 2).tolist()
             return [
-                Stretch(None if a.object is None else names.index(a.object), first, last, a.is_firm)
+                AnchorSpan(
+                    None if a.object is None else names.index(a.object), first, last, a.is_firm
+                )
                 for a, (first, last) in zip(anchors, spans, strict=True)
             ]
 
@@ -331,7 +337,7 @@ def _speed_profile(path: Array) -> Array:
     return np.column_stack([np.sqrt(speed / speed.mean()), 2 * np.cumsum(speed) / speed.sum()])
 
 
-def _reversed_hands(demo_set: DemoSet, shown: list[Evidence]) -> list[SetAside]:
+def _reversed_hands(demo_set: DemoSet, shown: list[DemoInteractions]) -> list[SetAside]:
     """The fewer of those that take a thing by one handle, with the hand one way round or the
     other. Together they would show a symmetry that the thing lacks."""
     views = []

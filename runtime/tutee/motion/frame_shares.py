@@ -35,7 +35,7 @@ NOISES = np.geomspace(1, 1000, 10)  # variances that are weighed, as multiples o
 SMOOTHING = 0.015  # of the phases, each way
 
 
-class Stretch(NamedTuple):
+class AnchorSpan(NamedTuple):
     """An anchor on one path. `object` is an index, or None for the base."""
 
     object: int | None
@@ -44,7 +44,7 @@ class Stretch(NamedTuple):
     is_firm: bool
 
 
-class Prior(NamedTuple):
+class SharePrior(NamedTuple):
     turns: Array  # (objects,) 1 for those that turn the tool with them, and otherwise 0
     freedom: Array  # (phases,) from 0, where the tool acts, to 1
     by_axis: Array  # (phases, objects, 3) the share of each one's displacement along x, y and z
@@ -65,7 +65,7 @@ class Prior(NamedTuple):
         return self.follows**SWING * self.turns
 
 
-def prior_along(paths: Array, stretches: Sequence[Stretch], turns: Array) -> Prior:
+def prior_along(paths: Array, stretches: Sequence[AnchorSpan], turns: Array) -> SharePrior:
     """For aligned (demonstrations, phases, 7) paths, whose stretches are in order."""
     count = paths.shape[1]
     places = np.array([smooth(path[:, :3], count // 100) for path in paths])
@@ -88,7 +88,7 @@ def prior_along(paths: Array, stretches: Sequence[Stretch], turns: Array) -> Pri
         if each.is_firm:
             away = np.minimum(away, np.abs(travel - travel.clip(*travel[[each.first, each.last]])))
     by_axis = smooth(by_axis, round(SMOOTHING * count / 2)).clip(0, 1)
-    return Prior(turns, ease(away / FIRM_WITHIN), by_axis, along, towards)
+    return SharePrior(turns, ease(away / FIRM_WITHIN), by_axis, along, towards)
 
 
 def _hand_over(places: Array, gone: Array, whole: float) -> Array:
@@ -110,7 +110,7 @@ def _hand_over(places: Array, gone: Array, whole: float) -> Array:
     return np.asarray(share**2 * (3 - 2 * share))
 
 
-def regressed(prior: Prior, paths: Array, displacements: Array, weights: Array) -> Array:
+def regressed(prior: SharePrior, paths: Array, displacements: Array, weights: Array) -> Array:
     """(phases, objects, 2, 7) shares, for aligned (demonstrations, phases, 7) paths.
 
     `displacements` is (demonstrations, phases, objects, 2, 7), and `weights` are the columns'.
@@ -218,5 +218,5 @@ def _table(follows: Array, swings: Array, turns: Array) -> Array:
     return table
 
 
-def _row(stretch: Stretch) -> int:
+def _row(stretch: AnchorSpan) -> int:
     return -1 if stretch.object is None else stretch.object

@@ -8,7 +8,7 @@ from tutee.motion import object_frames
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
 from tutee.motion.demo_set import DemoSet
-from tutee.motion.frame_learning import Found, aligned
+from tutee.motion.frame_learning import FrameResult, aligned
 from tutee.motion.mean_path_skill import TrackedSkill
 from tutee.motion.mixture import Mixture, check_count, standard_units
 from tutee.motion.skill_record import Lesson
@@ -48,7 +48,10 @@ class GmrSkill(MixtureSkill):
 
     @staticmethod
     def learn(
-        demos: list[Trajectory], n_components: int | None = None, *, found: Found | None = None
+        demos: list[Trajectory],
+        n_components: int | None = None,
+        *,
+        found: FrameResult | None = None,
     ) -> Lesson:
         if n_components is not None:
             check_count("n_components", n_components, 150)

@@ -31,7 +31,7 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
     """From clean, canonical demonstrations. An object that they have no track of gets none."""
     aside = {each.index for each in skill.report.set_aside}
     shown = [
-        _Shown(skill, demo)
+        _DemoHandlings(skill, demo)
         for index, demo in enumerate(demos)
         if index not in aside and set(skill.frames) <= demo.objects.keys() and demo.tracks
     ]
@@ -56,7 +56,7 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
     return skill.with_lesson(handlings=sorted(found, key=lambda each: each.begin))
 
 
-class _Shown:
+class _DemoHandlings:
     """Owns one demonstration, by the skill's phases.
 
     handled  name -> (2, phases) whether it is held, and whether it is held or pushed

@@ -8,7 +8,7 @@ import numpy as np
 
 from tutee.motion.alignment import column_weights
 from tutee.motion.curves import rms_distance, size_of, smooth, turning
-from tutee.motion.frame_learning import Found, aligned
+from tutee.motion.frame_learning import FrameResult, aligned
 from tutee.motion.gmr import FLOOR, MixtureSkill, regression_lesson, standardised
 from tutee.motion.hmm_training import LeftRightHmm
 from tutee.motion.mixture import Mixture, check_count
@@ -28,7 +28,7 @@ class HmmSkill(MixtureSkill):
 
     @staticmethod
     def learn(
-        demos: list[Trajectory], n_states: int | None = None, *, found: Found | None = None
+        demos: list[Trajectory], n_states: int | None = None, *, found: FrameResult | None = None
     ) -> Lesson:
         demo_set, frames = aligned(demos, found)
         paths = demo_set.paths() if frames is None else frames.normalised

@@ -41,7 +41,7 @@ def repair_jumps(
     cartesian = {name.lower() for name in trajectory.names} <= set(POSE_NAMES)
     notes: list[str] = []
     if _has_large_steps(trajectory.positions, cartesian) or np.isnan(trajectory.time).any():
-        samples = _Samples(trajectory, cartesian)
+        samples = _TrustedRows(trajectory, cartesian)
         limit = np.nan_to_num(np.maximum(np.abs(lower), np.abs(upper)), posinf=4 * TURN)
         largest = 5 * RADIANS_PER_METRE if cartesian else 1.25 * np.maximum(limit, TURN)
         some = samples.at(slice(None, None, len(samples) // 1000 + 1))
@@ -107,7 +107,7 @@ def _steps(values: Array) -> Iterator[Array]:
         yield np.abs(np.diff(values[first : first + BLOCK + 1], axis=0))
 
 
-class _Samples:
+class _TrustedRows:
     """Owns the choice of a recording's rows that are still trusted, in the order of their times.
 
     rows   their indices in the recording
@@ -186,7 +186,11 @@ class _Samples:
 
 
 def _repair(
-    trajectory: Trajectory, samples: _Samples, cartesian: bool, lower: ArrayLike, notes: list[str]
+    trajectory: Trajectory,
+    samples: _TrustedRows,
+    cartesian: bool,
+    lower: ArrayLike,
+    notes: list[str],
 ) -> Trajectory:
     keep = np.ones(len(trajectory), bool)
     if missing := len(trajectory) - len(samples):
@@ -214,7 +218,7 @@ def _counted(samples: int) -> str:
     return "1 sample was" if samples == 1 else f"{samples} samples were"
 
 
-def _zero_dropouts(samples: _Samples, zero: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _zero_dropouts(samples: _TrustedRows, zero: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Runs of zeros that a jump leads into or out of. An arm may also truly rest at zero.
 
     A driver may take seconds to come up, so no pause excuses a jump from zeros that come first or
@@ -234,7 +238,7 @@ def _zero_dropouts(samples: _Samples, zero: NDArray[np.bool_]) -> NDArray[np.boo
 
 
 def _unwound(
-    trajectory: Trajectory, samples: _Samples, lower: ArrayLike, notes: list[str]
+    trajectory: Trajectory, samples: _TrustedRows, lower: ArrayLike, notes: list[str]
 ) -> Trajectory:
     """Without the whole turns that wrapping added."""
     large = np.flatnonzero(samples.sizes > np.pi)
@@ -260,7 +264,7 @@ def _unwound(
     return trajectory.replace(positions=positions)
 
 
-def _stale_rows(samples: _Samples) -> NDArray[np.bool_]:
+def _stale_rows(samples: _TrustedRows) -> NDArray[np.bool_]:
     """Repeats of one reading, after which the recording goes on as if the arm had kept moving."""
     stale = np.zeros(len(samples), bool)
     if samples.sizes.all():
@@ -274,7 +278,7 @@ def _stale_rows(samples: _Samples) -> NDArray[np.bool_]:
     return stale
 
 
-def _stray_rows(trajectory: Trajectory, samples: _Samples) -> NDArray[np.bool_]:
+def _stray_rows(trajectory: Trajectory, samples: _TrustedRows) -> NDArray[np.bool_]:
     """The samples that jumps cut off from the motion. Raises for a jump that stays.
 
     Jumps divide the recording into pieces. The longest piece that moves is trusted, and the search
@@ -324,7 +328,7 @@ def _stray_rows(trajectory: Trajectory, samples: _Samples) -> NDArray[np.bool_]:
     return stray
 
 
-def _refusal(trajectory: Trajectory, samples: _Samples, step: int) -> InputError:
+def _refusal(trajectory: Trajectory, samples: _TrustedRows, step: int) -> InputError:
     joint = np.abs(samples.at(step + 1) - samples.at(step)).argmax()
     before, after = trajectory.positions[samples.rows[step : step + 2], joint]
     return InputError(

@@ -23,7 +23,7 @@ from tutee.planning.collision import ArmCollisions, Circumstances, CollisionErro
 from tutee.planning.offset_search import Indices, OffsetGrid, SmoothOffsets
 from tutee.planning.plan import Bend, Leg, MotionStep
 from tutee.planning.rehearsal import Rehearsal, rehearse_step
-from tutee.planning.scene_model import Thing, with_opening
+from tutee.planning.scene_model import SceneElement, with_opening
 from tutee.world import Kinematics
 
 Mask = NDArray[np.bool_]
@@ -56,7 +56,7 @@ TUNING = Tuning()
 
 def find_bend(
     leg: Leg,
-    avoids: Thing,
+    avoids: SceneElement,
     given: Circumstances,
     collisions: ArmCollisions,
     kinematics: Kinematics,
@@ -130,7 +130,7 @@ class _SampledPath:
         self.freedom = np.minimum(self.scales, TUNING.slope * from_fixed[:, None])
         self.is_fixed = from_fixed < 1e-9
 
-    def keep_clear(self, clearance: float, avoids: Thing) -> None:
+    def keep_clear(self, clearance: float, avoids: SceneElement) -> None:
         """Of everything, but by no more than the taught path does where it is not blocked."""
         for index, stretch in enumerate(self._stretches):
             model, allowed, own = stretch.model, stretch.allowed, self._stretch == index

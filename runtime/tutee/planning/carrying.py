@@ -14,8 +14,8 @@ from tutee.planning.scene_model import (
     FLOOR,
     Contacts,
     Pair,
+    SceneElement,
     SceneModel,
-    Thing,
     with_opening,
 )
 from tutee.world import Kinematics, Scene, poses
@@ -121,14 +121,14 @@ class Carrying:
             for pair in (_supports(model, position) if model.scene.carried else ())
         }
 
-    def handling(self, surfaces: Iterable[Thing]) -> Contacts:
+    def handling(self, surfaces: Iterable[SceneElement]) -> Contacts:
         """Lets the hand and its load push any object, and rest on those surfaces."""
         depths = {ANY_OBJECT: IGNORE} | dict.fromkeys(surfaces, SET_DOWN)
         links = [CARRIED, *(self._body.names[i] for i in self._hand)]
         return {(link, thing): depth for link in links for thing, depth in depths.items()}
 
-    def gripping(self, name: str) -> dict[tuple[str, Thing], float]:
-        return {(self._body.names[i], Thing("object", name)): IGNORE for i in self.fingers}
+    def gripping(self, name: str) -> dict[tuple[str, SceneElement], float]:
+        return {(self._body.names[i], SceneElement("object", name)): IGNORE for i in self.fingers}
 
     @staticmethod
     def _fitted(model: SceneModel, position: Floats) -> frozenset[tuple[str, str]]:
@@ -144,7 +144,7 @@ class Carrying:
         openings = []
         for finger in self._moving:
             allowed = model.ignored()
-            allowed[model.rows(Thing("object", name)), finger] = 0
+            allowed[model.rows(SceneElement("object", name)), finger] = 0
             openings.append(OPENINGS[model.collides(_closing(joints), allowed)].max(initial=0))
         return float(min(openings, default=0))
 
@@ -172,7 +172,7 @@ def _against_load(model: SceneModel, overlap: float) -> Floats:
     return table
 
 
-def _is_hollow(model: SceneModel, thing: Thing) -> bool:
+def _is_hollow(model: SceneModel, thing: SceneElement) -> bool:
     return thing.kind == "object" and model.scene.objects[thing.name].hollow
 
 

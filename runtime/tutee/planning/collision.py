@@ -22,8 +22,8 @@ from tutee.planning.scene_model import (
     FLOOR,
     Contacts,
     Pair,
+    SceneElement,
     SceneModel,
-    Thing,
     deepest,
     describe,
     with_opening,
@@ -139,7 +139,7 @@ class ArmCollisions:
         )
         return max(depths, default=0.0)
 
-    def things_around(self, joints: Array, given: Circumstances) -> list[Thing]:
+    def things_around(self, joints: Array, given: Circumstances) -> list[SceneElement]:
         """The obstacles and objects that the arm is inside. Fingers may close on an object, and
         what they carry may stand in one: a bin's real bottom is thinner than its model's."""
         model = self.model(given.scene)
@@ -215,7 +215,9 @@ class ArmCollisions:
         """The overlaps of the arm's rest pose, unless the path keeps away from that."""
         if not self._rest or not (share := 1 if path is None else self._rest.share(path).max()):
             return {}
-        links = {(ANY_LINK, Thing("link", name)): self._rest.folding for name in model.body.names}
+        links = {
+            (ANY_LINK, SceneElement("link", name)): self._rest.folding for name in model.body.names
+        }
         floor = model.scene.lower[2]  # one above the base applies in full
         return links | {(ANY_LINK, FLOOR): share * self._rest.depth + floor if floor <= 0 else 0.0}
 

@@ -93,7 +93,7 @@ def compliant_steps(
     kinematics, most = planner.kinematics, int(share * (MOST_ROWS - 2 * TUNING.give_rows))
     most = most if skill.contacts else min(most, TUNING.give_rows)
     path = ToolPath.of(step.program, skill.names, kinematics, most)
-    table = _Table(path, planner.robot, step.speed)
+    table = _ContactTable(path, planner.robot, step.speed)
     for contact in _turned(skill, path, kinematics):
         table.add(contact)
     if gives_way:
@@ -165,7 +165,7 @@ def _tool_spread(skill: Skill, path: ToolPath, kinematics: Kinematics) -> Array:
     return lengths(kinematics.jacobian(path.positions)[:, :3] * spread[:, None])
 
 
-class _Table:
+class _ContactTable:
     """Owns the rows of one run of a skill, as its contacts are added in order."""
 
     def __init__(self, path: ToolPath, robot: Robot, speed: float) -> None:

@@ -9,7 +9,7 @@ from tutee.arrays import Array
 from tutee.planning.collision import Circumstances
 from tutee.planning.freedom import Freedom
 from tutee.planning.routing import Route
-from tutee.planning.scene_model import Contacts, Thing
+from tutee.planning.scene_model import Contacts, SceneElement
 
 STEP = 0.004  # seconds between the samples of a planned path
 
@@ -19,7 +19,7 @@ class Bend:
     """A smooth change to a step's path, which takes it round something."""
 
     points: Array  # (points, joints) a cubic B-spline of offsets, by phase
-    avoids: Thing
+    avoids: SceneElement
     metres: float  # the furthest that it moves the tool
 
 

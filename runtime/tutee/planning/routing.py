@@ -11,7 +11,13 @@ from tutee.motion import roll_out
 from tutee.motion.program import through
 from tutee.planning.collision import INSIDE, ArmCollisions, Circumstances, CollisionError
 from tutee.planning.route_search import RouteSearch
-from tutee.planning.scene_model import SLACK, SceneModel, Thing, with_opening, without_targets
+from tutee.planning.scene_model import (
+    SLACK,
+    SceneElement,
+    SceneModel,
+    with_opening,
+    without_targets,
+)
 from tutee.robots import Robot
 from tutee.world import Kinematics
 
@@ -41,7 +47,7 @@ class Route:
     waypoints: Array  # (two or more, joints)
     deviation: float = 0.0  # radians by which its corners may be rounded
     detour: float = 0.0  # metres that the tool gets from where the straight way would take it
-    avoids: Thing | None = None
+    avoids: SceneElement | None = None
 
 
 class Router:

@@ -19,18 +19,18 @@ OWN_CLEARANCE = 0.25  # the share of a clearance that links keep from each other
 BEYOND = 200.0  # metres: the edges of the box that stands for all that is beyond a side
 
 
-class Thing(NamedTuple):
+class SceneElement(NamedTuple):
     """What a link can touch. A side of the workspace has a name such as "-z", the floor."""
 
     kind: Literal["link", "side", "obstacle", "object"]
     name: str
 
 
-FLOOR = Thing("side", "-z")
+FLOOR = SceneElement("side", "-z")
 ANY_LINK = ""
-ANY_OBJECT, ANY_OBSTACLE = Thing("object", ""), Thing("obstacle", "")
+ANY_OBJECT, ANY_OBSTACLE = SceneElement("object", ""), SceneElement("obstacle", "")
 
-Pair = tuple[str, Thing]  # a link's name, and what it touches
+Pair = tuple[str, SceneElement]  # a link's name, and what it touches
 Contacts = Mapping[Pair, float]  # metres by which each pair overlaps
 
 
@@ -61,16 +61,16 @@ class SceneModel:
         self._lowered: dict[float, SceneModel] = {}
 
     @cached_property
-    def things(self) -> list[Thing]:
-        things = [*(Thing("link", name) for name in self.body.names), *self._sides]
-        things += [Thing("obstacle", name) for name in self.scene.obstacles]
+    def things(self) -> list[SceneElement]:
+        things = [*(SceneElement("link", name) for name in self.body.names), *self._sides]
+        things += [SceneElement("obstacle", name) for name in self.scene.obstacles]
         for name, box in self.scene.objects.items():
-            things += [Thing("object", name)] * len(_packed_box(box))
+            things += [SceneElement("object", name)] * len(_packed_box(box))
         return things
 
     @cached_property
-    def _rows(self) -> dict[Thing, list[int]]:
-        rows: dict[Thing, list[int]] = {}
+    def _rows(self) -> dict[SceneElement, list[int]]:
+        rows: dict[SceneElement, list[int]] = {}
         for row, thing in enumerate(self.things):
             for key in (thing, thing._replace(name="")):
                 rows.setdefault(key, []).append(row)
@@ -111,7 +111,7 @@ class SceneModel:
         out of something large.
         """
         contacts = self.contacts(position, allowed)
-        most: dict[Thing, float] = {}
+        most: dict[SceneElement, float] = {}
         for (_, thing), depth in contacts.items():
             most[thing] = max(most.get(thing, resting), depth + SLACK)
         return {pair: most[pair[1]] for pair in contacts}
@@ -136,7 +136,7 @@ class SceneModel:
                 allowed[entries] = np.maximum(allowed[entries], depth)
         return allowed
 
-    def rows(self, thing: Thing) -> list[int]:
+    def rows(self, thing: SceneElement) -> list[int]:
         """A hollow object has several, and a thing that is not in the scene has none."""
         return self._rows.get(thing, [])
 
@@ -163,7 +163,7 @@ def deepest(*contacts: Contacts) -> dict[Pair, float]:
     return merged
 
 
-def without_targets(excused: Contacts, kept: Container[Thing] = ()) -> Contacts:
+def without_targets(excused: Contacts, kept: Container[SceneElement] = ()) -> Contacts:
     """Leaves out the objects that the whole arm was excused from, but for those `kept`."""
     return {
         (link, thing): depth
@@ -172,7 +172,7 @@ def without_targets(excused: Contacts, kept: Container[Thing] = ()) -> Contacts:
     }
 
 
-def describe(thing: Thing) -> str:
+def describe(thing: SceneElement) -> str:
     """As the object of "touches"."""
     if thing.kind == "side":
         return "the floor" if thing == FLOOR else f"the workspace's {thing.name} side"
@@ -195,7 +195,7 @@ def with_opening(joints: Array, opening: ArrayLike) -> Floats:
 
 
 @lru_cache(8)
-def _sides(body: BodyModel, corners: tuple[float, ...]) -> tuple[list[Thing], bytes, Floats]:
+def _sides(body: BodyModel, corners: tuple[float, ...]) -> tuple[list[SceneElement], bytes, Floats]:
     """The workspace's sides, packed, and the overlaps allowed with the links and with them."""
     sides, solids = [], b""
     for index, bound in enumerate(corners):
@@ -203,7 +203,7 @@ def _sides(body: BodyModel, corners: tuple[float, ...]) -> tuple[list[Thing], by
             axis, outward = index % 3, 1 if index >= 3 else -1
             centre = body.body.frames[0].origin[:3].copy()
             centre[axis] = bound + outward * BEYOND / 2
-            sides.append(Thing("side", f"{'-+'[outward > 0]}{'xyz'[axis]}"))
+            sides.append(SceneElement("side", f"{'-+'[outward > 0]}{'xyz'[axis]}"))
             solids += packed(Obstacle(tuple(centre), size=(BEYOND,) * 3))
     if not sides:
         return sides, solids, body.allowed

@@ -20,7 +20,7 @@ from tutee.planning.collision import Circumstances
 from tutee.planning.plan import STEP, MotionPlan
 from tutee.planning.planner import Planner
 from tutee.planning.rehearsal import POSE_ERROR
-from tutee.planning.scene_model import Contacts, Thing, deepest
+from tutee.planning.scene_model import Contacts, SceneElement, deepest
 from tutee.world.kinematics import REACHED
 
 GENTLENESS = (1, 2, 4)  # tried in turn, until a correction hardly slows the run
@@ -30,7 +30,7 @@ SWERVE = 0.015  # metres off the skill's own path, from which the targets are ob
 DEEPER = 0.01  # metres by which it may then overlap them more than was planned
 
 
-class Corrected(NamedTuple):
+class CorrectedPlan(NamedTuple):
     plan: MotionPlan
     correction: Correction
 
@@ -43,7 +43,7 @@ class PlanShifter:
 
     def __init__(self, planner: Planner, plan: MotionPlan, targets: Collection[str]) -> None:
         self._planner, self._first = planner, plan
-        self._targets = {Thing("object", name) for name in targets}
+        self._targets = {SceneElement("object", name) for name in targets}
         # Stopping within this keeps to the share of the limits that is left for changes of pace.
         ramp = max(2 / plan.max_pace_rate, CORRECTION.quickest)
         stride = max(round(Correction.none(len(plan.path) * STEP, 0).spacing / STEP), 1)
@@ -51,7 +51,9 @@ class PlanShifter:
         self._joints, self._phases = plan.path[rows], plan.phases[rows]
         self.none = Correction.none((len(rows) - 1) * stride * STEP, plan.path.shape[1], ramp)
 
-    def corrected(self, before: Corrected, shift: Shift, clock: float, since: float) -> Corrected:
+    def corrected(
+        self, before: CorrectedPlan, shift: Shift, clock: float, since: float
+    ) -> CorrectedPlan:
         """The plan, the same until `clock` and then going over to a path that is shifted by phase.
 
         Raises InputError unless the arm can follow all of it from `since` on.
@@ -67,7 +69,7 @@ class PlanShifter:
             if plan.fastest > SLOWED * min(before.plan.fastest_at(since), 1):
                 break
         self._check_targets(plan, correction, since)
-        return Corrected(plan, correction)
+        return CorrectedPlan(plan, correction)
 
     @cached_property
     def _tool(self) -> Array:

@@ -11,7 +11,7 @@ from tutee.motion.contacts import EARLIEST, Contact
 from tutee.motion.tool_path import ToolPath
 from tutee.planning.collision import Circumstances
 from tutee.planning.planner import Planner
-from tutee.planning.scene_model import FLOOR, Contacts, Thing, deepest
+from tutee.planning.scene_model import FLOOR, Contacts, SceneElement, deepest
 from tutee.world import Scene
 
 FIT_ERROR = 0.004  # metres by which a motion may go deeper than the one that was shown
@@ -19,29 +19,29 @@ ON_FLOOR = 0.015  # metres of overlap with the floor that can be put down to tou
 LIFT = 0.01  # metres
 
 
-class Touch(Struct, frozen=True, array_like=True):
+class TaughtContact(Struct, frozen=True, array_like=True):
     """A contact, as it is stored."""
 
     link: str
-    thing: Thing
+    thing: SceneElement
     depth: float  # metres
 
 
 def touches(
     planner: Planner, path: Array, gripper: Array | None, given: Circumstances
-) -> list[Touch]:
+) -> list[TaughtContact]:
     """Everything that the arm touched, or all but touched, on a path that it really took."""
     contacts = planner.collisions.contacts(path, gripper, given, clearance=FIT_ERROR)
-    return [Touch(link, thing, depth) for (link, thing), depth in contacts.items()]
+    return [TaughtContact(link, thing, depth) for (link, thing), depth in contacts.items()]
 
 
-def excuses(touched: Sequence[Touch]) -> Contacts:
+def excuses(touched: Sequence[TaughtContact]) -> Contacts:
     return deepest(*({(each.link, each.thing): each.depth + FIT_ERROR} for each in touched))
 
 
 def likely_touches(
     planner: Planner, path: Array, gripper: Array | None, scene: Scene
-) -> list[Touch]:
+) -> list[TaughtContact]:
     """For a path whose contacts were not noted: those with the arm itself, or just the floor.
 
     Whatever else is in its way may have been put there since.

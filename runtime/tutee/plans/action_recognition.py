@@ -39,7 +39,7 @@ class KnownSkill(NamedTuple):
     relative: RelativeMotion | None
 
 
-class _Match(NamedTuple):
+class _ActionMatch(NamedTuple):
     begin: float
     end: float
     action: s.Action
@@ -105,15 +105,15 @@ class _ActionRecogniser:
         moves = np.diff(_distance_covered(self._tool), prepend=0)
         return np.asarray((steps * (moves <= AT_REST * steps)).cumsum())
 
-    def by_shape(self) -> list[_Match]:
+    def by_shape(self) -> list[_ActionMatch]:
         """The best matches that do not overlap."""
-        found: list[_Match] = []
+        found: list[_ActionMatch] = []
         for _, match in sorted(self._matches(), key=lambda pair: -pair[0]):
             if all(match.end <= each.begin or each.end <= match.begin for each in found):
                 found.append(match)
         return found
 
-    def _matches(self) -> Iterator[tuple[float, _Match]]:
+    def _matches(self) -> Iterator[tuple[float, _ActionMatch]]:
         """Every stretch between two cuts that is about as long as a skill, and resembles it."""
         names = [name for name in self._skills if name not in self._single]
         moves = np.ptp(self._tool.positions, axis=0).max() > STILL
@@ -134,7 +134,7 @@ class _ActionRecogniser:
                     match = recognise(form[rows], {name: skill})
                     if match.name:
                         step = s.Run(name, target=self._touched(name, time[first], rows))
-                        yield match.ranking[0][1], _Match(time[first], time[last], step)
+                        yield match.ranking[0][1], _ActionMatch(time[first], time[last], step)
 
     def _cuts(self) -> list[int]:
         """Between segments, and wherever a hand that never paused at least slowed down."""
@@ -154,7 +154,7 @@ class _ActionRecogniser:
         skill = relative.as_shown if relative else skill
         return skill, self._tool if skill.is_pose else self._joints
 
-    def by_gripper_action(self, index: int, closes: bool) -> list[_Match]:
+    def by_gripper_action(self, index: int, closes: bool) -> list[_ActionMatch]:
         at, tool = float(self._tool.time[index]), self._tool.positions[index, :3]
         before, after = self.scene(at - GRIP_LEAD), self.scene(at + 2 * GRIP_LEAD)
         if not (load := after.held if closes else before.held):
@@ -179,7 +179,7 @@ class _ActionRecogniser:
         names = list(dict.fromkeys(name for name, _ in near))
         name = max(names, key=lambda name: self._likeness(name, at)) if names[1:] else names[0]
         target = next(target for each, target in near if each == name)
-        return [_Match(at - GRIP_LEAD, at + GRIP_LEAD, s.Run(name, target=target))]
+        return [_ActionMatch(at - GRIP_LEAD, at + GRIP_LEAD, s.Run(name, target=target))]
 
     def _likeness(self, name: str, around: float) -> float:
         skill, form = self._form(name)

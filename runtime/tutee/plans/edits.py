@@ -12,7 +12,7 @@ from tutee.plans.things import tokens
 How = Literal["before", "after", "replace"]
 
 
-class Correction(Struct, frozen=True, tag="Correction"):
+class PlacementCorrection(Struct, frozen=True, tag="PlacementCorrection"):
     """These things go there; or, with no `other`, they are to be left alone."""
 
     things: str
@@ -28,12 +28,12 @@ class StepEdit(Struct, frozen=True, tag="Edit"):
     step: str | None
 
 
-Amendment = StepEdit | Correction
+Amendment = StepEdit | PlacementCorrection
 
 
 def amended(steps: Sequence[s.Step], amendment: Amendment, kinds: Collection[str]) -> s.Steps:
     """`kinds` are the words that are known to name a kind of thing."""
-    if isinstance(amendment, Correction):
+    if isinstance(amendment, PlacementCorrection):
         return corrected(steps, amendment, kinds)
     return edited(steps, amendment.steps, amendment.how, amendment.step)
 
@@ -73,7 +73,9 @@ def unsaid(steps: Sequence[s.Step]) -> tuple[str, s.If] | None:
     return next((pair for pair in ifs if pair[1].otherwise is None), None)
 
 
-def corrected(steps: Sequence[s.Step], correction: Correction, kinds: Collection[str]) -> s.Steps:
+def corrected(
+    steps: Sequence[s.Step], correction: PlacementCorrection, kinds: Collection[str]
+) -> s.Steps:
     """No loop moves those things any more, and a new one takes them there: in place of the loop
     that was for them alone, or else after the last."""
     things, other = correction.things, correction.other

@@ -23,7 +23,7 @@ from tutee.plans.learning import LearnedPlan, still_open
 from tutee.plans.leftovers import UNEXPLAINED
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.orders import READING
-from tutee.plans.segments import Shown, in_context, segments_of
+from tutee.plans.segments import DemoEvent, in_context, segments_of
 from tutee.plans.situation import SIDES, Event, Situation
 from tutee.plans.step_patterns import find_patterns
 from tutee.plans.things import Thing, tokens
@@ -214,7 +214,7 @@ def _alone(name: str, thing: Thing) -> ObjectSample:
     return ObjectSample(Situation({name: thing}), name)
 
 
-def _as_demonstrations(examples: Sequence[GoalExample]) -> list[list[Shown]]:
+def _as_demonstrations(examples: Sequence[GoalExample]) -> list[list[DemoEvent]]:
     """In the order of places in which they make a grid, if there is one."""
     tries = (
         with_grids([in_context(list(_as_events(example, order))) for example in examples])

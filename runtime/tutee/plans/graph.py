@@ -25,13 +25,13 @@ class GraphEdge(Struct):
     label: str = ""
 
 
-class Graph(Struct):
+class PlanGraph(Struct):
     nodes: list[GraphNode]  # in reading order
     edges: list[GraphEdge]
 
 
-def graph_of(steps: Sequence[s.Step], say: Wording = ENGLISH) -> Graph:
-    graph = Graph([GraphNode(START, say(START), 0)], [])
+def graph_of(steps: Sequence[s.Step], say: Wording = ENGLISH) -> PlanGraph:
+    graph = PlanGraph([GraphNode(START, say(START), 0)], [])
     ends = _add(graph, s.numbered(steps), [(START, "")], 0, say)
     graph.nodes.append(GraphNode(END, say(END), 0))
     graph.edges += [GraphEdge(source, END, label) for source, label in ends]
@@ -39,7 +39,7 @@ def graph_of(steps: Sequence[s.Step], say: Wording = ENGLISH) -> Graph:
 
 
 def _add(
-    graph: Graph,
+    graph: PlanGraph,
     steps: list[tuple[str, s.Step]],
     ends: list[tuple[str, str]],
     depth: int,

@@ -14,7 +14,7 @@ from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.plans import steps as s
-from tutee.plans.segments import Shown
+from tutee.plans.segments import DemoEvent
 from tutee.plans.situation import WIDTH
 
 TOLERANCE = 0.025  # metres from its cell that a thing may land
@@ -27,7 +27,7 @@ class _Series(NamedTuple):
     offsets: list[Array]  # from the object
 
 
-def with_grids(demos: list[list[Shown]]) -> list[list[Shown]]:
+def with_grids(demos: list[list[DemoEvent]]) -> list[list[DemoEvent]]:
     for (kind, origin_kind), (series, outgrown) in _series(demos).items():
         if grid := _fitted([np.array(each.offsets) for each in series], outgrown):
             action = series[0].action
@@ -35,7 +35,7 @@ def with_grids(demos: list[list[Shown]]) -> list[list[Shown]]:
     return demos
 
 
-def _series(demos: list[list[Shown]]) -> dict[tuple[str, str], tuple[list[_Series], int]]:
+def _series(demos: list[list[DemoEvent]]) -> dict[tuple[str, str], tuple[list[_Series], int]]:
     """By the kinds of thing and of object; with how many were followed by another series."""
     found: dict[tuple[str, str], list[_Series]] = defaultdict(list)
     outgrown: dict[tuple[str, str], int] = defaultdict(int)
@@ -103,7 +103,9 @@ def _bounded(grid: s.Grid, count: int) -> s.Grid:
     return structs.replace(grid, layers=math.ceil(count / (grid.per_row * grid.rows)))
 
 
-def _restated(event: Shown, kind: str, origin_kind: str, action: s.Run, grid: s.Grid) -> Shown:
+def _restated(
+    event: DemoEvent, kind: str, origin_kind: str, action: s.Run, grid: s.Grid
+) -> DemoEvent:
     load, before, after = event.released, event.before, event.after
     if not load or load not in after.things or after.appearances[load].kind != kind:
         return event

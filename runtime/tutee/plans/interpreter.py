@@ -33,7 +33,7 @@ CHAINED = 10  # skills that are planned and blended at a time
 Numbered = Sequence[tuple[str, s.Step]]
 
 
-class _Turn(NamedTuple):
+class _Iteration(NamedTuple):
     number: str
     loop: s.Each
     it: str
@@ -209,7 +209,7 @@ class Interpreter:
                 self.checkpoint.expect(it, it, ends)
             self.checkpoint.end_turn(number)
 
-    async def _is_wanted(self, turn: _Turn, siblings: Collection[str], roles: Roles) -> bool:
+    async def _is_wanted(self, turn: _Iteration, siblings: Collection[str], roles: Roles) -> bool:
         """Asks if another reading would leave this thing, or take another first."""
         (_, loop, it), scene = turn, self.environment.observe()
         taken_by = self.checkpoint.confirmed.get(it)
@@ -227,7 +227,7 @@ class Interpreter:
                 raise TuteeError("declined", "The answer was no.")
         return True
 
-    def _next(self, loops: Sequence[tuple[str, s.Each]], roles: Roles) -> _Turn | None:
+    def _next(self, loops: Sequence[tuple[str, s.Each]], roles: Roles) -> _Iteration | None:
         """The first loop's next thing. But what is in hand goes first, and what is under
         something waits for the later loops, which may uncover it."""
         scene, waiting = self.environment.observe(), None
@@ -235,27 +235,27 @@ class Interpreter:
             raise StepError("missing", "sight", BLIND, loops[0][0], roles)
         for number, loop in loops:
             if it := self.checkpoint[number].it:
-                return _Turn(number, loop, it)
+                return _Iteration(number, loop, it)
         for only in (scene.held, None)[not scene.held :]:
             for number, loop in loops:
                 for it in self._pending(number, loop, scene, roles, only):
                     if it not in scene.above or not _needs_it_clear(loop):
-                        return self._doubts_first(_Turn(number, loop, it), loops, scene, roles)
-                    waiting = waiting or _Turn(number, loop, it)
+                        return self._doubts_first(_Iteration(number, loop, it), loops, scene, roles)
+                    waiting = waiting or _Iteration(number, loop, it)
                     if loop.order:
                         break
         return waiting
 
     def _doubts_first(
-        self, turn: _Turn, loops: Sequence[tuple[str, s.Each]], scene: Situation, roles: Roles
-    ) -> _Turn:
+        self, turn: _Iteration, loops: Sequence[tuple[str, s.Each]], scene: Situation, roles: Roles
+    ) -> _Iteration:
         """If another loop might be the one for this thing, that is asked before it is moved."""
         for number, loop in loops if self.doubts and s.lifts(turn.loop) else ():
             is_disputed = s.lifts(loop) and turn.it in self._rivals.disputed_things(
                 loop, scene, roles
             )
             if is_disputed and any(self._pending(number, loop, scene, roles, turn.it)):
-                return _Turn(number, loop, turn.it)
+                return _Iteration(number, loop, turn.it)
         return turn
 
     def _pending(

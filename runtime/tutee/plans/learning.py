@@ -22,8 +22,8 @@ from tutee.plans.loop_search import StepPattern
 from tutee.plans.plan_writer import PlanWriter
 from tutee.plans.replay import first_difference
 from tutee.plans.segments import (
+    DemoEvent,
     Segment,
-    Shown,
     in_context,
     segments_of,
     with_exchanges,
@@ -36,7 +36,7 @@ from tutee.plans.wording import ENGLISH, Wording
 MOST_EVENTS = 400  # in one demonstration
 ENOUGH_DEMOS, ENOUGH_EVENTS = 3, 16
 
-Demos = Sequence[Sequence[Shown]]
+Demos = Sequence[Sequence[DemoEvent]]
 
 
 class LearnedPlan(NamedTuple):

@@ -66,7 +66,7 @@ class StepPattern:
     doubts: list[Doubt] = field(default_factory=list)
 
 
-class _Loop(NamedTuple):
+class _LoopCandidate(NamedTuple):
     subject: Description
     options: Sequence[TargetOption]
     covered: frozenset[int]
@@ -100,7 +100,9 @@ class LoopSearch:
         best, others = self._best(covers) if covers[1:] else (covers[0], [])
         return [self._pattern(loop, subjects(min(loop.covered)), priors, others) for loop in best]
 
-    def _best(self, covers: list[list[_Loop]]) -> tuple[list[_Loop], list[_Loop]]:
+    def _best(
+        self, covers: list[list[_LoopCandidate]]
+    ) -> tuple[list[_LoopCandidate], list[_LoopCandidate]]:
         """With a cover that is nearly as good and goes by numbers where it goes by words, or the
         reverse, if there is one. Words are easily learned by heart."""
         exact = [cover for cover in covers if _is_exact(cover)]
@@ -116,7 +118,7 @@ class LoopSearch:
         )
         return best, next(rivals, [])
 
-    def _cost(self, cover: Sequence[_Loop]) -> float:
+    def _cost(self, cover: Sequence[_LoopCandidate]) -> float:
         targets = sum(self._targets.cost(loop.options, loop.covered) for loop in cover)
         return targets + sum(loop.cost + FAIR.free * loop.selections for loop in cover)
 
@@ -136,10 +138,16 @@ class LoopSearch:
         pattern.targets, pattern.doubts = self._targets.chosen(options, every)
         return pattern
 
-    def _covers(self, candidates: Callable[[frozenset[int]], list[_Loop]]) -> list[list[_Loop]]:
+    def _covers(
+        self, candidates: Callable[[frozenset[int]], list[_LoopCandidate]]
+    ) -> list[list[_LoopCandidate]]:
         """The cheapest, and those near it. Depth first, so the first found is the greedy one."""
-        found, least, candidates = list[tuple[float, list[_Loop]]](), math.inf, cache(candidates)
-        stack = [(frozenset(range(len(self._segments))), list[_Loop](), 0.0)]
+        found, least, candidates = (
+            list[tuple[float, list[_LoopCandidate]]](),
+            math.inf,
+            cache(candidates),
+        )
+        stack = [(frozenset(range(len(self._segments))), list[_LoopCandidate](), 0.0)]
         effort = max(self._effort, LEAST_EFFORT)
         while stack and (effort >= 1 or not found):
             open_, loops, cost = stack.pop()
@@ -156,7 +164,7 @@ class LoopSearch:
 
     def _candidates(
         self, open_: frozenset[int], subjects: list[Description], priors: WordPriors
-    ) -> list[_Loop]:
+    ) -> list[_LoopCandidate]:
         """The most promising loops for the first open segment, each for a different set of them:
         one that lets choices pass, and a few that give a reason for each."""
 
@@ -173,10 +181,10 @@ class LoopSearch:
         ]
         loops = cache(lambda plain, aim: list(self._loops(subjects[plain], *aims[aim], priors)))
 
-        def cheapest(weights: Weights, count: int) -> list[_Loop]:
+        def cheapest(weights: Weights, count: int) -> list[_LoopCandidate]:
             """For each segment. Leaving things alone only adds to a loop's cost, and is slow to
             work out, so they are tried in the order of what they would cost without that."""
-            hopes, best = [], dict[frozenset[int], tuple[float, _Loop]]()
+            hopes, best = [], dict[frozenset[int], tuple[float, _LoopCandidate]]()
             for aim, (options, aimed) in enumerate(aims):
                 fixed = LOOP + sum(option.cost for option in options)
                 choices = sum(weights.of(o, aimed) - o.cost for o in options) / len(aimed)
@@ -215,7 +223,7 @@ class LoopSearch:
         options: Sequence[TargetOption],
         aimed: frozenset[int],
         priors: WordPriors,
-    ) -> Iterator[_Loop]:
+    ) -> Iterator[_LoopCandidate]:
         """Over the things that these words fit, and over those within some ranges."""
         wanted, whiches = plain.fits & aimed, tuple(option.which for option in options)
         reasons = {
@@ -240,7 +248,7 @@ class LoopSearch:
             cost += LOOP + self._evidence.priced_things(subject)
             if selections := self._left.selections(covered, spare):
                 cost += COINCIDENCE * self._left.plain_words(subject.which)
-            yield _Loop(subject, options, covered, cost, at_most, selections)
+            yield _LoopCandidate(subject, options, covered, cost, at_most, selections)
 
     def _find_ranges(
         self, plain: Description, wanted: frozenset[int], unwanted: frozenset[int]
@@ -249,7 +257,11 @@ class LoopSearch:
         return list(with_ranges(plain, samples, min(wanted), wanted, unwanted, answers))
 
     def _pattern(
-        self, loop: _Loop, subjects: list[Description], priors: WordPriors, rivals: list[_Loop]
+        self,
+        loop: _LoopCandidate,
+        subjects: list[Description],
+        priors: WordPriors,
+        rivals: list[_LoopCandidate],
     ) -> StepPattern:
         """The loop, with its order and its doubts. `rivals` are the loops of another cover."""
         left, whiches = self._left, tuple(option.which for option in loop.options)
@@ -293,8 +305,8 @@ class LoopSearch:
         )
 
     def _as_count(
-        self, loop: _Loop, subjects: list[Description], priors: WordPriors
-    ) -> _Loop | None:
+        self, loop: _LoopCandidate, subjects: list[Description], priors: WordPriors
+    ) -> _LoopCandidate | None:
         """A threshold that always let as many things through may be a count: the three oldest."""
         plain = structs.replace(loop.subject.which, within=None, also=(), outside=False)
         same = (each for each in subjects if each.which == plain != loop.subject.which)
@@ -302,7 +314,11 @@ class LoopSearch:
         return next((each for each in loops if each.at_most and not each.selections), None)
 
     def _alike(
-        self, loop: _Loop, subjects: list[Description], priors: WordPriors, rivals: list[_Loop]
+        self,
+        loop: _LoopCandidate,
+        subjects: list[Description],
+        priors: WordPriors,
+        rivals: list[_LoopCandidate],
     ) -> list[Description]:
         """Other descriptions of the loop's things, each at the cost of the loop that it makes."""
         later = frozenset(range(min(loop.covered), len(self._segments)))
@@ -321,7 +337,7 @@ class LoopSearch:
         ]
 
     def _orders(
-        self, loop: _Loop, targets: Sequence[s.Which | None], spare: list[int]
+        self, loop: _LoopCandidate, targets: Sequence[s.Which | None], spare: list[int]
     ) -> list[s.Order]:
         turns = self._left.turns(loop.covered, spare)
         whiches = list(filter(None, targets))
@@ -334,15 +350,15 @@ class LoopSearch:
         return sorted(orders, key=lambda order: self._evidence.priced(steps[order], 1))
 
 
-def _is_ambiguous(loop: _Loop) -> bool:
+def _is_ambiguous(loop: _LoopCandidate) -> bool:
     return any(option.found[index][1:] for option in loop.options for index in loop.covered)
 
 
-def _has_ranges(cover: Sequence[_Loop]) -> bool:
+def _has_ranges(cover: Sequence[_LoopCandidate]) -> bool:
     return any(loop.subject.bounds for loop in cover)
 
 
-def _is_exact(cover: Sequence[_Loop]) -> bool:
+def _is_exact(cover: Sequence[_LoopCandidate]) -> bool:
     """Whether words and numbers settle where each thing goes, each shown more than once."""
     orders = (o.which.first for loop in cover for o in loop.options if o.which and o.which.first)
     return all(order.attribute != PILE for order in orders) and not any(

@@ -14,7 +14,7 @@ from tutee.plans.conditions import Context, doubts_about, separating_tests
 from tutee.plans.doubts import Assumption, Doubt
 from tutee.plans.evidence import Evidence
 from tutee.plans.loop_search import StepPattern
-from tutee.plans.segments import Segment, Shown, aimed
+from tutee.plans.segments import DemoEvent, Segment, aimed
 from tutee.plans.situation import NO_ROLES, Roles, Situation
 from tutee.plans.step_patterns import find_patterns
 from tutee.plans.target_descriptions import lasting
@@ -144,7 +144,7 @@ class PlanWriter:
             return (structs.replace(body[0], times=counts[0]),)
         return body * counts[0]
 
-    def _waits(self, events: Sequence[tuple[Shown, Roles]]) -> s.Steps:
+    def _waits(self, events: Sequence[tuple[DemoEvent, Roles]]) -> s.Steps:
         waiting = waiting_before(events, self._usual_pause)
         self._just_awaited = waiting.conditions
         features = dict.fromkeys(test for test in waiting.conditions if isinstance(test, s.Reads))
@@ -180,7 +180,7 @@ class PlanWriter:
             gives = ()
         return structs.replace(action, needs=needs, gives=tuple(filter(shows_it_is_done, gives)))
 
-    def _said_wait(self, wait: s.Wait, events: Sequence[tuple[Shown, Roles]]) -> s.Wait:
+    def _said_wait(self, wait: s.Wait, events: Sequence[tuple[DemoEvent, Roles]]) -> s.Wait:
         """A wait that the teacher asked for, with what its pauses add."""
         seen = self._waits(events)
         same = (
@@ -227,7 +227,7 @@ class PlanWriter:
                 yield test
 
 
-def _at(segment: Segment, slot: int) -> tuple[Shown, Roles]:
+def _at(segment: Segment, slot: int) -> tuple[DemoEvent, Roles]:
     return segment.events[slot], segment.roles(slot)
 
 
@@ -264,7 +264,7 @@ def _clear_stations(pattern: StepPattern, slot: int) -> Iterator[s.Condition]:
                 yield there
 
 
-def _gives(event: Shown, it: str | None, target: s.Which | None) -> Iterator[s.Condition]:
+def _gives(event: DemoEvent, it: str | None, target: s.Which | None) -> Iterator[s.Condition]:
     before, after = event.before, event.after
     if event.grasped:
         yield s.Holding(s.IT if event.grasped == it else s.Which())

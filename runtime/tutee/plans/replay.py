@@ -18,7 +18,7 @@ from tutee.plans.edits import rewritten
 from tutee.plans.environment import Published
 from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Failure
-from tutee.plans.segments import Shown
+from tutee.plans.segments import DemoEvent
 from tutee.plans.situation import Roles, Situation
 
 
@@ -27,7 +27,7 @@ class _DiffersError(Exception):
         self.planned = planned  # None: it could not go on
 
 
-def first_difference(steps: s.Steps, events: Sequence[Shown], demo: int) -> Assumption | None:
+def first_difference(steps: s.Steps, events: Sequence[DemoEvent], demo: int) -> Assumption | None:
     replay = _Replay([event for event in events if not isinstance(event.action, s.Wait)], events[0])
     steps, planned, is_stuck = rewritten(steps, _at_once), None, False
     try:
@@ -60,7 +60,7 @@ def _plain(action: s.Action) -> s.Action:
 class _Replay:
     """The interpreter's `Environment`. Owns the events that are still to come, and the scene."""
 
-    def __init__(self, events: Sequence[Shown], first: Shown) -> None:
+    def __init__(self, events: Sequence[DemoEvent], first: DemoEvent) -> None:
         self._events, self._scene = events, (events[0] if events else first).before
         self._left = dict(enumerate(events))
         self._turns: dict[tuple[str | None, str | None], deque[int]] = defaultdict(deque)

@@ -16,7 +16,7 @@ from tutee.plans.situation import WIDTH, Event, FeatureChange, Pause, Roles, Sit
 Signature = tuple[s.Action, ...]
 
 
-class Shown(Event, frozen=True):
+class DemoEvent(Event, frozen=True):
     """An event with its place in a demonstration."""
 
     index: int = 0
@@ -40,8 +40,8 @@ class Shown(Event, frozen=True):
         return self.used
 
 
-def in_context(events: Sequence[Event]) -> list[Shown]:
-    shown, used = list[Shown](), frozenset[tuple[str, str]]()
+def in_context(events: Sequence[Event]) -> list[DemoEvent]:
+    shown, used = list[DemoEvent](), frozenset[tuple[str, str]]()
     for event in events:
         previous = shown[-1] if shown else None
         before, pause = event.before, event.pause
@@ -50,7 +50,7 @@ def in_context(events: Sequence[Event]) -> list[Shown]:
             pause = _with_changes(event, previous.after)
         after = event.after.reuse(before)
         shown.append(
-            Shown(
+            DemoEvent(
                 event.action,
                 before,
                 after,
@@ -90,7 +90,7 @@ class Segment:
     """The events that deal with one thing."""
 
     demo: int
-    events: list[Shown]
+    events: list[DemoEvent]
     subject: str | None  # the thing that is carried, or else that a step is aimed at
     repeats: list["Segment"] = field(default_factory=list)  # that followed it at once
     position: int = 0  # in its demonstration
@@ -156,13 +156,15 @@ class Segment:
         return Roles(it, used=self.events[-1].used_after)
 
     @property
-    def all_events(self) -> list[Shown]:
+    def all_events(self) -> list[DemoEvent]:
         """With those of its uses and repeats, as they came."""
         inner = (event for each in (*self.uses, *self.repeats) for event in each.all_events)
         return sorted([*self.events, *inner], key=lambda event: event.index)
 
 
-def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> list[list[Segment]]:
+def segments_of(
+    demos: Sequence[Sequence[DemoEvent]], joins_all: bool = False
+) -> list[list[Segment]]:
     """With `joins_all`, even the carrying of two different things may be one segment."""
     cut = [_cut_at_empty_gripper(number, events) for number, events in enumerate(demos)]
     _take_out_uses([segment for segments in cut for segment in segments])
@@ -171,7 +173,7 @@ def segments_of(demos: Sequence[Sequence[Shown]], joins_all: bool = False) -> li
     return _in_turns([list(_with_visits_joined(segments, kinds)) for segments in cut], joins_all)
 
 
-def with_exchanges(demos: Sequence[Sequence[Shown]]) -> list[list[Segment]] | None:
+def with_exchanges(demos: Sequence[Sequence[DemoEvent]]) -> list[list[Segment]] | None:
     """For a machine that is never left empty: a turn takes one thing out, and puts its own in."""
     cut = [_cut_at_empty_gripper(number, events) for number, events in enumerate(demos)]
     _mark_fixtures(cut)
@@ -216,7 +218,7 @@ def _in_turns(demos: list[list[Segment]], joins_all: bool = False) -> list[list[
     return [_numbered(segments) for segments in demos]
 
 
-def _cut_at_empty_gripper(demo: int, events: Sequence[Shown]) -> list[Segment]:
+def _cut_at_empty_gripper(demo: int, events: Sequence[DemoEvent]) -> list[Segment]:
     segments: list[Segment] = []
     for event in events:
         if segments and event.before.held:

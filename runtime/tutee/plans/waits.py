@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.doubts import Assumption
-from tutee.plans.segments import Shown
+from tutee.plans.segments import DemoEvent
 from tutee.plans.situation import FeatureChange, Pause, Roles, Situation
 from tutee.world.objects import Value
 
@@ -22,7 +22,7 @@ CLEAR = 3.0  # times its scatter that a number must travel, to have been waited 
 PATIENCE = 3.0  # times the longest pause, after which a wait asks
 LONGEST_TRACE = 32  # values of a number that are kept from one pause
 
-Agos = dict[s.Condition, list[float | None]]  # as `_Moment.came_true`, for each pause
+Agos = dict[s.Condition, list[float | None]]  # as `_StepPause.came_true`, for each pause
 
 
 class PauseTracker:
@@ -63,8 +63,8 @@ class Waiting(NamedTuple):
     assumption: Assumption | None = None
 
 
-class _Moment(NamedTuple):
-    event: Shown
+class _StepPause(NamedTuple):
+    event: DemoEvent
     roles: Roles
 
     def holds(self, test: s.Condition, scene: Situation | None = None) -> bool:
@@ -93,7 +93,7 @@ class _Moment(NamedTuple):
         return not self.holds(test, previous.before)
 
 
-def usual_pause(demos: Sequence[Sequence[Shown]]) -> float:
+def usual_pause(demos: Sequence[Sequence[DemoEvent]]) -> float:
     """The lower quartile, since in some jobs most pauses are waits."""
     pauses = sorted(event.pause.seconds for events in demos for event in events[1:])
     return pauses[len(pauses) // 4] if pauses[1:] else 0.0
@@ -103,9 +103,9 @@ def timeout_after(pauses: Iterable[float]) -> float:
     return min(max(s.TIMEOUT, float(math.ceil(PATIENCE * max(pauses)))), s.DAY)
 
 
-def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiting:
+def waiting_before(events: Sequence[tuple[DemoEvent, Roles]], usual: float) -> Waiting:
     """`events` are the times that one step was done, and `usual` is from `usual_pause`."""
-    moments, least = [_Moment(*each) for each in events], max(SHORTEST, LONGER * usual)
+    moments, least = [_StepPause(*each) for each in events], max(SHORTEST, LONGER * usual)
     agos = _awaited(moments, _states(moments), usual)
     if max(_rests(moments, agos), default=0) >= least or not agos:  # those may be chance
         is_timed = _are_even(_rests(moments, {}), least) and not _are_even(_rests(moments, agos), 0)
@@ -130,13 +130,13 @@ def waiting_before(events: Sequence[tuple[Shown, Roles]], usual: float) -> Waiti
     return Waiting((*waits, *timed), tuple(conditions), assumption)
 
 
-def _latest(moments: Sequence[_Moment], agos: Agos) -> list[float | None]:
+def _latest(moments: Sequence[_StepPause], agos: Agos) -> list[float | None]:
     """For each pause, how long before its end the last of the conditions came true."""
     columns = ([own[i] for own in agos.values()] for i in range(len(moments)))
     return [min((ago for ago in each if ago is not None), default=None) for each in columns]
 
 
-def _rests(moments: Sequence[_Moment], agos: Agos) -> list[float]:
+def _rests(moments: Sequence[_StepPause], agos: Agos) -> list[float]:
     """The seconds of each pause that the conditions do not explain."""
     return [
         moment.event.pause.seconds if ago is None else ago
@@ -159,7 +159,7 @@ def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption 
     return ([wait], Assumption("pause", wait)) if is_meant else ([], None)
 
 
-def _awaited(moments: Sequence[_Moment], tests: Iterator[s.Condition], usual: float) -> Agos:
+def _awaited(moments: Sequence[_StepPause], tests: Iterator[s.Condition], usual: float) -> Agos:
     """Those that held at the end of every pause, and came true in most of them, or else just as a
     long one ended. With each, how long before the end it did."""
     found: Agos = {}
@@ -195,7 +195,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _states(moments: Sequence[_Moment]) -> Iterator[s.Condition]:
+def _states(moments: Sequence[_StepPause]) -> Iterator[s.Condition]:
     """What features, and the words of things, changed to or from."""
     for event, roles in moments:
         now = event.before
@@ -214,7 +214,7 @@ def _states(moments: Sequence[_Moment]) -> Iterator[s.Condition]:
             yield from (s.There(s.Which(role="it", within=(key, None, None))) for key in measured)
 
 
-def _levels(moments: Sequence[_Moment], least: float) -> Iterator[tuple[s.Condition, float]]:
+def _levels(moments: Sequence[_StepPause], least: float) -> Iterator[tuple[s.Condition, float]]:
     """Numbers that fell or rose to much the same level in each long pause, or away from one. With
     each, the scatter of that level as a share of the travel."""
     long = [each.event for each in moments if each.event.pause.seconds >= least]

@@ -23,7 +23,7 @@ from tutee.world.scene import Obstacle
 class Service:
     core: Core
     arm: arm_layer.Arm
-    camera: camera_layer.Camera
+    camera: camera_layer.CameraLayer
     skills: skills_layer.Skills
     plans: plans_layer.Plans
     tasks: tasks_layer.Tasks

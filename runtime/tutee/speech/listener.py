@@ -14,7 +14,7 @@ from tutee.speech.heard import WINDOW, Heard
 from tutee.speech.language import Language, Vocabulary, intents
 from tutee.speech.language.words import tokens
 from tutee.speech.parameters import ENDPOINT, ONSET
-from tutee.speech.recogniser import Model, Resumable
+from tutee.speech.recogniser import Resumable, SpeechModel
 from tutee.speech.sentence_decoder import Sentence, SentenceDecoder
 from tutee.speech.stop_spotter import StopSpotter
 from tutee.speech.wav import Wav
@@ -30,7 +30,7 @@ class Listener:
     """
 
     def __init__(
-        self, model: Model, language: Language, vocabulary: Vocabulary | None = None
+        self, model: SpeechModel, language: Language, vocabulary: Vocabulary | None = None
     ) -> None:
         for word in (*language.wake_word.split(), language.stop_words[0]):
             if not model.knows(word):

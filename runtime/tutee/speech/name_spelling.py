@@ -10,7 +10,7 @@ from tutee.speech.decoys import DECOYS, EVERYDAY
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.language.spelling import spelling
 from tutee.speech.parameters import RIVALS
-from tutee.speech.recogniser import LATTICE_BEAM, Decoder, Model, Resumable, Word, text_of
+from tutee.speech.recogniser import LATTICE_BEAM, Decoder, Resumable, SpeechModel, Word, text_of
 
 # Tuned on the benchmark's 24 names in two synthetic voices.
 _MAX_WORDS = 4  # more make a sentence, which the dictionary spells well
@@ -26,7 +26,7 @@ _CHORES = list(dict.fromkeys(EVERYDAY))
 class NameReader:
     """Hears the free text of one sentence, which the grammar could only mark."""
 
-    model: Model
+    model: SpeechModel
     language: Language
     buffer: AudioBuffer
     vocabulary: Vocabulary
@@ -132,7 +132,7 @@ def _between(before: str, after: str, text: str) -> str | None:
 
 
 def prefer_plain_words(
-    model: Model, buffer: AudioBuffer, before: list[Word], name: list[Word], plain: list[Word]
+    model: SpeechModel, buffer: AudioBuffer, before: list[Word], name: list[Word], plain: list[Word]
 ) -> Resumable[list[Word]]:
     """`name`, or the `plain` words that were heard among commands if they fit the sound better.
 
@@ -150,7 +150,7 @@ def prefer_plain_words(
 
 
 def prefer_everyday_words(
-    model: Model, buffer: AudioBuffer, before: list[Word], name: list[Word]
+    model: SpeechModel, buffer: AudioBuffer, before: list[Word], name: list[Word]
 ) -> Resumable[list[Word]]:
     """`name`, with an everyday word wherever that fits the sound better: "tea" for "the".
 

@@ -11,7 +11,7 @@ from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.listener import Listener
 from tutee.speech.microphone import Microphone
-from tutee.speech.recogniser import Model
+from tutee.speech.recogniser import SpeechModel
 from tutee.speech.wav import Wav
 
 
@@ -27,7 +27,7 @@ def hear_file(
 ) -> Iterator[Heard]:
     """What the daemon would hear in a WAV file, with no question open."""
     sound = Wav(wav)
-    for results in Listener(Model(model, transcriber), language, vocabulary).feed_file(sound):
+    for results in Listener(SpeechModel(model, transcriber), language, vocabulary).feed_file(sound):
         yield from results
 
 
@@ -39,7 +39,7 @@ def monitor(
     microphone: str = "",
 ) -> Iterator[MonitorSample]:
     """The microphone's level and what is heard, about every 20 ms, until the caller stops."""
-    listener = Listener(Model(model, transcriber), language, vocabulary)
+    listener = Listener(SpeechModel(model, transcriber), language, vocabulary)
     with contextlib.closing(Microphone(microphone)) as device:
         while True:
             if (audio := device.read(0.1)).size:

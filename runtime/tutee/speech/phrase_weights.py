@@ -12,11 +12,11 @@ from tutee.speech.language.patterns import (
     Capture,
     Chain,
     Either,
+    FixedWord,
     Free,
-    Known,
+    KnownName,
     Pattern,
     Repeat,
-    Word,
 )
 from tutee.speech.language.pronunciation import syllables
 from tutee.speech.language.vocabulary import Names
@@ -36,7 +36,7 @@ _REPEAT_CHANCE = 0.3
 def weighted_phrases(language: Language, vocabulary: Vocabulary) -> list[str]:
     """All that can be said, with short and plain sentences the likeliest."""
     kinds, names = language.expected(vocabulary)
-    sampler = _Sampler(names)
+    sampler = _WordingSampler(names)
     sampled = [
         # The middle of the frame: "please" and "thank you" are seldom said.
         " ".join([language.wake_word, *sampler.words(kind.parts[1])])
@@ -87,7 +87,7 @@ def _uses(language: Language, taught: Vocabulary) -> list[str]:
     return orders
 
 
-class _Sampler:
+class _WordingSampler:
     """Random wordings of patterns, the same at every start."""
 
     def __init__(self, names: Mapping[str, Names]) -> None:
@@ -97,9 +97,9 @@ class _Sampler:
     def _min_words(self, pattern: Pattern) -> float:
         """Words that it takes, or infinity if it needs a name and there is none."""
         match pattern:
-            case Word() | Free():
+            case FixedWord() | Free():
                 return 1
-            case Known(_, slot):
+            case KnownName(_, slot):
                 return 1 if self._names[slot].said else math.inf
             case Capture(_, part):
                 return self.min_words(part)
@@ -112,11 +112,11 @@ class _Sampler:
 
     def words(self, pattern: Pattern) -> Iterator[str]:
         match pattern:
-            case Word(said):
+            case FixedWord(said):
                 yield said
             case Free():
                 yield UNKNOWN
-            case Known(_, slot):
+            case KnownName(_, slot):
                 yield from self._random.choice(self._names[slot].said)
             case Capture(_, part):
                 yield from self.words(part)

@@ -78,7 +78,7 @@ def finish(work: Resumable[_Result]) -> _Result:
             return result
 
 
-class Model:
+class SpeechModel:
     """Owns a Vosk model and any transcriber. Any number of listeners may share them."""
 
     def __init__(self, folder: Path, transcriber: Choice = True) -> None:
@@ -133,7 +133,7 @@ class Decoder:
 
     def __init__(
         self,
-        model: Model,
+        model: SpeechModel,
         phrases: list[str] | None,
         level: float = _LEVEL,
         alternatives: int = ALTERNATIVES,
@@ -206,7 +206,7 @@ class KeywordTrigger:
 
     _RENEW_AFTER = 60.0  # seconds; Vosk keeps the features of all that it has heard
 
-    def __init__(self, model: Model, phrases: Iterable[str], buffer: AudioBuffer) -> None:
+    def __init__(self, model: SpeechModel, phrases: Iterable[str], buffer: AudioBuffer) -> None:
         self._model, self._grammar, self._buffer = model, model.grammar(phrases), buffer
         self._vosk = model.recogniser(self._grammar)
         self._created_at = 0.0

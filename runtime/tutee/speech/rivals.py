@@ -14,8 +14,8 @@ from tutee.speech.recogniser import (
     LATTICE_BEAM,
     Decoder,
     Hypothesis,
-    Model,
     Resumable,
+    SpeechModel,
     Word,
     text_of,
 )
@@ -35,7 +35,7 @@ class Rival(NamedTuple):
 class RivalSearch:
     """Owns the rivals of each word that has been checked."""
 
-    def __init__(self, model: Model, language: Language, buffer: AudioBuffer) -> None:
+    def __init__(self, model: SpeechModel, language: Language, buffer: AudioBuffer) -> None:
         self._model, self._buffer = model, buffer
         common, listed = list(model.word_costs), DECOYS + EVERYDAY + OTHER_NAMES
         self._usual = [*common[: RIVALS.usual_words], *filter(model.knows, listed)]

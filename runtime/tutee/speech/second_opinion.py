@@ -7,14 +7,14 @@ from tutee.speech.candidates import SpeakerLevels, trim_faint_words
 from tutee.speech.language import Language, Vocabulary
 from tutee.speech.language.pronunciation import syllables
 from tutee.speech.parameters import ENDPOINT, RIVALS
-from tutee.speech.recogniser import Decoder, Model, Resumable, Word, text_of
+from tutee.speech.recogniser import Decoder, Resumable, SpeechModel, Word, text_of
 from tutee.speech.rivals import Rival, RivalSearch
 
 _LONG = 3  # syllables and gaps. A wake word counts as this, since a whole sentence follows it.
 _HISS = "s"  # in a rough pronunciation
 
 
-class Doubt(NamedTuple):
+class DoubtfulWord(NamedTuple):
     """A word that is not clearly better than its rivals."""
 
     at: int  # its position in the sentence
@@ -33,7 +33,7 @@ class SecondOpinion:
 
     def __init__(
         self,
-        model: Model,
+        model: SpeechModel,
         language: Language,
         vocabulary: Vocabulary,
         search: RivalSearch,
@@ -47,11 +47,11 @@ class SecondOpinion:
         self._misfits: dict[str, list[float]] = {}
         self._dictionary_words: list[Word] | None = None
 
-    def wake_word_doubts(self, words: list[Word]) -> Resumable[list[Doubt]]:
+    def wake_word_doubts(self, words: list[Word]) -> Resumable[list[DoubtfulWord]]:
         """`words` open with it. The transcriber is asked only once there is a sentence."""
         return self._doubts(words, dict.fromkeys(range(len(self._wake)), _Context(_LONG)))
 
-    def doubts(self, words: list[Word], every_word: bool = False) -> Resumable[list[Doubt]]:
+    def doubts(self, words: list[Word], every_word: bool = False) -> Resumable[list[DoubtfulWord]]:
         """About the names in a sentence, or about its only word."""
         said, size = [word.text for word in words], len(self._wake)
         rest = range(size if said[:size] == self._wake else 0, len(words))
@@ -89,7 +89,9 @@ class SecondOpinion:
             ].words
         return self._dictionary_words
 
-    def _doubts(self, words: list[Word], contexts: dict[int, _Context]) -> Resumable[list[Doubt]]:
+    def _doubts(
+        self, words: list[Word], contexts: dict[int, _Context]
+    ) -> Resumable[list[DoubtfulWord]]:
         doubts = []
         for at, context in sorted(contexts.items()):
             key = text_of(words[at : at + 2]), round(words[at].end / RIVALS.same_moment)
@@ -112,7 +114,7 @@ class SecondOpinion:
             if shortfall > 0:
                 ahead = [rival for rival in rivals if rival.text and rival.behind < 0]
                 likeliest = min(ahead, key=lambda rival: not rival.is_chore, default=None)
-                doubts.append(Doubt(at, shortfall, likeliest.text if likeliest else None))
+                doubts.append(DoubtfulWord(at, shortfall, likeliest.text if likeliest else None))
         return doubts
 
     def _credit(self, words: list[Word], at: int) -> Resumable[float]:

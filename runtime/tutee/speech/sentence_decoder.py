@@ -10,10 +10,18 @@ from tutee.speech.heard import Heard
 from tutee.speech.language import UNKNOWN, Language, Vocabulary, intents
 from tutee.speech.parameters import CONFIDENCE, ENDPOINT, WAKE
 from tutee.speech.phrase_weights import weighted_phrases
-from tutee.speech.recogniser import Decoder, Hypothesis, Model, Resumable, Word, pooled, text_of
+from tutee.speech.recogniser import (
+    Decoder,
+    Hypothesis,
+    Resumable,
+    SpeechModel,
+    Word,
+    pooled,
+    text_of,
+)
 from tutee.speech.rivals import RivalSearch
 from tutee.speech.second_opinion import SecondOpinion
-from tutee.speech.verdict import Verdict
+from tutee.speech.verdict import SentenceJudge
 from tutee.speech.wake_word import WakeWordSpotter, follows_pause
 
 
@@ -34,7 +42,7 @@ class SentenceDecoder:
     """Owns the decoders for the wake word and for sentences."""
 
     def __init__(
-        self, model: Model, language: Language, buffer: AudioBuffer, vocabulary: Vocabulary
+        self, model: SpeechModel, language: Language, buffer: AudioBuffer, vocabulary: Vocabulary
     ) -> None:
         self._model, self._language, self._buffer = model, language, buffer
         self._wake_spotter = WakeWordSpotter(model, language, buffer)
@@ -74,7 +82,9 @@ class SentenceDecoder:
         sure_wake = [] if wake_doubts else wake.words
         if not (decoding := (yield from self._decode_to_end(voice, end, opinion, sure_wake))):
             return None
-        verdict = Verdict(self._model, self._language, self._buffer, self._judge, opinion, voice)
+        verdict = SentenceJudge(
+            self._model, self._language, self._buffer, self._judge, opinion, voice
+        )
         heard = yield from verdict.reach(
             decoding.best, decoding.hypotheses, decoding.until, wake.is_best, wake_doubts
         )

@@ -8,7 +8,7 @@ from tutee.speech.audio import NOISY, AudioBuffer, Samples
 from tutee.speech.decoys import DECOYS
 from tutee.speech.language import UNKNOWN
 from tutee.speech.parameters import STOP
-from tutee.speech.recogniser import Decoder, Hypothesis, KeywordTrigger, Model, Word, finish
+from tutee.speech.recogniser import Decoder, Hypothesis, KeywordTrigger, SpeechModel, Word, finish
 
 
 class _Detection(NamedTuple):
@@ -28,7 +28,7 @@ class StopSpotter:
     """
 
     def __init__(
-        self, model: Model, words: Sequence[str], wake_word: str, buffer: AudioBuffer
+        self, model: SpeechModel, words: Sequence[str], wake_word: str, buffer: AudioBuffer
     ) -> None:
         self._model, self._words, self._buffer = model, set(words), buffer
         self._first, *others = words

@@ -12,18 +12,18 @@ from tutee.speech.language import UNKNOWN, Language, intents
 from tutee.speech.language.gaps import Gap, find_gap, gap_at
 from tutee.speech.name_spelling import NameReader
 from tutee.speech.parameters import RIVALS
-from tutee.speech.recogniser import Hypothesis, Model, Resumable, Word, text_of
-from tutee.speech.second_opinion import Doubt, SecondOpinion
+from tutee.speech.recogniser import Hypothesis, Resumable, SpeechModel, Word, text_of
+from tutee.speech.second_opinion import DoubtfulWord, SecondOpinion
 
 _MAX_DOUBLE_CHECKED = 6  # words, in a sentence that is contested
 _A_SENTENCE = 100
 
 
 @dataclass
-class Verdict:
+class SentenceJudge:
     """Decides about one sentence that began with the wake word, or nearly so."""
 
-    model: Model
+    model: SpeechModel
     language: Language
     buffer: AudioBuffer
     judge: CandidateJudge
@@ -36,7 +36,7 @@ class Verdict:
         hypotheses: list[Hypothesis],
         until: float,
         wake_is_best: bool,
-        wake_doubts: list[Doubt],
+        wake_doubts: list[DoubtfulWord],
     ) -> Resumable[Heard | None]:
         """None if it was not meant for the robot."""
         text, intent = self.judge.without_wake_word(best.words), best.intent
@@ -47,7 +47,7 @@ class Verdict:
             return sure
         if wake_doubts and len(best.words) > 1:  # "robot, stir" can sound like "robots"
             wake_doubts = yield from self.opinion.wake_word_doubts(best.words)
-        doubts: list[Doubt] = []
+        doubts: list[DoubtfulWord] = []
         is_clear = not best.doubtful
         if intent and intent.moves:
             recheck = best.contested and len(text.split()) <= _MAX_DOUBLE_CHECKED
@@ -119,7 +119,7 @@ class Verdict:
         kept = intent if isinstance(intent, (*intents.NAMING, intents.Stop)) else None
         return Heard(0.0, text, kept, addressed=True, open_vocabulary=True)
 
-    def _offer(self, best: Candidate, doubts: list[Doubt], transcript: str) -> Heard:
+    def _offer(self, best: Candidate, doubts: list[DoubtfulWord], transcript: str) -> Heard:
         """The hearing, to be asked about, unless the transcript shows that more was said."""
         said = [word.text for word in best.words]
         other = self.language.parse(transcript, self.judge.vocabulary)

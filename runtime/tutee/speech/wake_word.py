@@ -6,7 +6,7 @@ from tutee.speech.audio import NOISY, AudioBuffer
 from tutee.speech.decoys import DECOYS
 from tutee.speech.language import UNKNOWN, Language
 from tutee.speech.parameters import CONFIDENCE, ONSET, WAKE
-from tutee.speech.recogniser import Decoder, Hypothesis, Model, Resumable, Word, text_of
+from tutee.speech.recogniser import Decoder, Hypothesis, Resumable, SpeechModel, Word, text_of
 
 
 class WakeWord(NamedTuple):
@@ -14,7 +14,7 @@ class WakeWord(NamedTuple):
     is_best: bool  # no decoy fits the sound better
 
 
-class _Match(NamedTuple):
+class _WakeMatch(NamedTuple):
     before: list[Word]
     wake: list[Word]
     behind: float  # the best hypothesis
@@ -23,7 +23,7 @@ class _Match(NamedTuple):
 class WakeWordSpotter:
     """Owns a decoder that knows only the wake word and some decoys."""
 
-    def __init__(self, model: Model, language: Language, buffer: AudioBuffer) -> None:
+    def __init__(self, model: SpeechModel, language: Language, buffer: AudioBuffer) -> None:
         self._language, self._buffer = language, buffer
         self._size = len(language.wake_word.split())
         self._decoder = Decoder(model, [language.wake_word] * WAKE.weight + DECOYS + [UNKNOWN])
@@ -60,7 +60,7 @@ class WakeWordSpotter:
             return None
         return WakeWord(wake, behind == 0)
 
-    def _matches(self, start: float, end: float, in_noise: bool) -> Resumable[list[_Match]]:
+    def _matches(self, start: float, end: float, in_noise: bool) -> Resumable[list[_WakeMatch]]:
         hypotheses = yield from self._decoder.decode(self._buffer, start, end)
         # Noise can hide a voice from the decoder, though it is the loudest sound in the room.
         buffer = self._buffer
@@ -69,9 +69,9 @@ class WakeWordSpotter:
             hypotheses = yield from self._decoder.decode_denoised(buffer, start, end)
         return self._found(hypotheses)
 
-    def _found(self, hypotheses: list[Hypothesis]) -> list[_Match]:
+    def _found(self, hypotheses: list[Hypothesis]) -> list[_WakeMatch]:
         return [
-            _Match(words[:at], words[at : at + self._size], hypotheses[0].score - score)
+            _WakeMatch(words[:at], words[at : at + self._size], hypotheses[0].score - score)
             for words, score in hypotheses
             for at in range(len(words))
             if text_of(words[at : at + self._size]) == self._language.wake_word

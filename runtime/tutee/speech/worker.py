@@ -22,7 +22,7 @@ from tutee.speech.listener import Listener
 from tutee.speech.messages import FileResult, Request, Settings, Status
 from tutee.speech.microphone import Microphone
 from tutee.speech.model_folder import check_model
-from tutee.speech.recogniser import Model
+from tutee.speech.recogniser import SpeechModel
 from tutee.speech.wav import Wav
 
 _HEARTBEAT_PERIOD = 0.25  # seconds
@@ -37,7 +37,7 @@ class _File:
     unanswered: int = 0
 
 
-class Worker:
+class SpeechWorker:
     """Owns the model, the microphone and its listener, and the file that is being heard."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Worker:
         self._settings, self._requests, self._send = settings, requests, service.send
         self._language = Language(settings.sentences_file, settings.wake_word)
         self._vocabulary = Vocabulary()
-        self._model: Model | None = None
+        self._model: SpeechModel | None = None
         self._listener: Listener | None = None
         self._microphone: Microphone | None = None
         self._has_sound = False
@@ -89,7 +89,7 @@ class Worker:
         if version != self._failed_model:  # loading is too slow to repeat in vain
             self._failed_model = version
             self._report(Status(loading=True, problem="The speech model is loading."))
-            self._model = Model(folder, self._settings.transcriber)
+            self._model = SpeechModel(folder, self._settings.transcriber)
             self._reset_listener()
 
     def _reset_listener(self) -> None:
@@ -207,4 +207,4 @@ def main() -> None:
     settings = service.receive_settings(Settings)
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=[service, requests], daemon=True).start()
-    Worker(settings, requests, service).run()
+    SpeechWorker(settings, requests, service).run()

@@ -9,13 +9,13 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.hub import Choice
 from tutee.vision.camera import Camera
-from tutee.vision.choosing import sight_at, sight_of_new
+from tutee.vision.choosing import detection_at, new_detection
 from tutee.vision.frames import MAX_SIDE, Pixels
-from tutee.vision.grid import Grid
-from tutee.vision.known import Known, Match
+from tutee.vision.grid import PixelGrid
+from tutee.vision.identification import Identifier
+from tutee.vision.known_thing import KnownThing, Match
 from tutee.vision.model import load
-from tutee.vision.recognition import Recognition
-from tutee.vision.scene import Scene, Sight
+from tutee.vision.segmented_frame import Detection, SegmentedFrame
 from tutee.vision.table import EmptyTable, are_one_place, thumbnail
 from tutee.world import poses
 from tutee.world.colours import colour_name
@@ -51,7 +51,7 @@ class Finder:
     def __init__(self, camera: Camera, table: float = 0.0, model: Choice = True) -> None:
         self._height = float(poses.finite(table, "The table's height"))
         self._network = load(model)
-        self._known: list[Known] = []
+        self._known: list[KnownThing] = []
         self._places: list[Pixels] = []  # a thumbnail of each lesson
         self.move_camera(camera)
 
@@ -59,7 +59,7 @@ class Finder:
         """Keeps the things, and forgets the empty table."""
         self.camera = camera
         self.doubts: list[Found] = []
-        self._grid: Grid | None = None
+        self._grid: PixelGrid | None = None
         self._table: EmptyTable | None = None
         self._first_lesson: EmptyTable | None = None  # it sets the light, if no table does
         self._is_fixed = bool(self._known)  # the camera is known to stand over a table
@@ -68,7 +68,7 @@ class Finder:
         self, image: ArrayLike, depth: ArrayLike | None = None, ignore: ArrayLike | None = None
     ) -> None:
         image, depth, ignore = _checked(image, depth, ignore)
-        self._grid = grid = Grid(self.camera, self._height, image.shape[:2])
+        self._grid = grid = PixelGrid(self.camera, self._height, image.shape[:2])
         self._first_lesson = None
         self._table = EmptyTable.of(grid.picture(image), grid.heights(depth), grid.mask(ignore))
 
@@ -85,26 +85,26 @@ class Finder:
             raise InputError("A thing needs a name. Give some text, such as 'cup'.")
         image, depth, ignore = _checked(image, depth, ignore)
         point = None if pixel is None else _checked_pixel(pixel, image)
-        scene = self._scene(image, depth, ignore)
-        recognition = self._recognition(scene, image)
-        sight = (
-            sight_of_new(recognition, scene, name)
+        frame = self._frame(image, depth, ignore)
+        identifier = self._identifier(frame, image)
+        detection = (
+            new_detection(identifier, frame, name)
             if point is None
-            else sight_at(recognition, scene, name, point)
+            else detection_at(identifier, frame, name, point)
         )
         for known in self._known:
-            if known.name == name and (updated := known.with_view(sight)):
+            if known.name == name and (updated := known.with_view(detection)):
                 self._known = [updated if each is known else each for each in self._known]
                 break
         else:
-            self._known = [*self._known, updated := Known(name, [sight])]
+            self._known = [*self._known, updated := KnownThing(name, [detection])]
         self._known = [each.among(self._known) for each in self._known]
         if not (self._table or self._first_lesson):
-            grid = scene.grid
+            grid = frame.grid
             self._first_lesson = EmptyTable.of(grid.picture(image), None, grid.mask(ignore))
-        self._is_fixed |= scene.has_table
+        self._is_fixed |= frame.has_table
         self._places = [*self._places, thumbnail(image)]
-        return self._found(sight, updated.match(sight), 1.0)
+        return self._found(detection, updated.match(detection), 1.0)
 
     def find(
         self, image: ArrayLike, depth: ArrayLike | None = None, ignore: ArrayLike | None = None
@@ -114,37 +114,37 @@ class Finder:
         if not self._known:
             return []
         found, doubts = [], []
-        for reading in self._recognition(self._scene(image, depth, ignore), image).readings():
-            sight, matches, confidence = reading
-            if reading.is_sure:
-                found.append(self._found(sight, matches[0], confidence))
+        for identity in self._identifier(self._frame(image, depth, ignore), image).identify_all():
+            detection, matches, confidence = identity
+            if identity.is_sure:
+                found.append(self._found(detection, matches[0], confidence))
             elif likely := [m for m in matches if m.evidence.colourless_odds() > WORTH_ASKING]:
                 rivals = tuple(match.known.name for match in likely[1:])
-                doubts.append(self._found(sight, likely[0], confidence, rivals))
+                doubts.append(self._found(detection, likely[0], confidence, rivals))
         self.doubts = doubts
         return sorted(found, key=lambda each: -each.confidence)
 
-    def _scene(self, image: Pixels, depth: Pixels | None, ignore: Pixels | None) -> Scene:
+    def _frame(self, image: Pixels, depth: Pixels | None, ignore: Pixels | None) -> SegmentedFrame:
         if not self._grid or self._grid.shape != image.shape[:2]:
             if self._grid and self._table:
                 sizes = [f"{shape[1]} × {shape[0]}" for shape in (image.shape, self._grid.shape)]
                 message = "The image is {}, and the empty table's was {}. Keep to one size."
                 raise InputError(message.format(*sizes), "bad_image")
-            self._grid = Grid(self.camera, self._height, image.shape[:2])
+            self._grid = PixelGrid(self.camera, self._height, image.shape[:2])
             self._first_lesson = None
-        return Scene(
+        return SegmentedFrame(
             self._network, self._grid, self._table, self._first_lesson, image, depth, ignore
         )
 
-    def _recognition(self, scene: Scene, image: Pixels) -> Recognition:
-        is_here = self._is_fixed or scene.has_table
+    def _identifier(self, frame: SegmentedFrame, image: Pixels) -> Identifier:
+        is_here = self._is_fixed or frame.has_table
         if not is_here:
             here = thumbnail(image)
             is_here = any(are_one_place(here, place) for place in self._places)
-        return Recognition(scene, self._known, not is_here)
+        return Identifier(frame, self._known, not is_here)
 
     def _found(
-        self, sight: Sight, match: Match, confidence: float, rivals: tuple[str, ...] = ()
+        self, detection: Detection, match: Match, confidence: float, rivals: tuple[str, ...] = ()
     ) -> Found:
         known, (x, y, yaw) = match.known, match.place
         period = 2 * np.pi / max(known.shape.symmetry, 1)
@@ -154,11 +154,11 @@ class Finder:
             float(confidence),
             np.array([x, y, self._height + match.lift, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)]),
             known.shape.size,
-            colour_name((np.median(sight.appearance.colours, axis=0) / 255).clip(0, 1)),
+            colour_name((np.median(detection.crop.colours, axis=0) / 255).clip(0, 1)),
             known.shape.symmetry,
             known.is_hollow,
-            sight.outline,
-            sight.pixel,
+            detection.outline,
+            detection.pixel,
             rivals,
         )
 

@@ -13,7 +13,7 @@ from tutee.vision.tangents import cast
 PIXELS = 384 * 288
 
 
-class Grid:
+class PixelGrid:
     """Owns the rays of a camera's pixels, at the size that the work is done at."""
 
     def __init__(self, camera: Camera, table: float, shape: tuple[int, ...]) -> None:

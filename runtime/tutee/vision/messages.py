@@ -9,7 +9,7 @@ from tutee.config.settings import CameraSettings
 FORGET_AFTER = 10.0  # seconds for which a thing's place has been seen empty
 
 
-class Settings(Struct):
+class CameraProcessSettings(Struct):
     camera: CameraSettings  # with its paths made absolute
     table: float  # its height
     mjcf: str | None  # the robot's model, if MuJoCo simulates it
@@ -31,7 +31,7 @@ class Placement(Struct, tag=True):
     landmarks: bytes
 
 
-class Lesson(Struct, frozen=True):
+class StoredView(Struct, frozen=True):
     """One view of a thing, or with no name, of the empty table."""
 
     name: str
@@ -67,7 +67,7 @@ class Configure(Struct, tag=True):
     placement: Placement | None
     seen: list[Seen]  # last, so that a new process keeps their names
     order: list[str]  # the keys of all lessons, oldest first
-    lessons: dict[str, Lesson]  # those that this process has not had
+    lessons: dict[str, StoredView]  # those that this process has not had
     source: int | str | None
 
 
@@ -91,7 +91,7 @@ class Learn(Struct, tag=True):
 
 
 class Settle(Struct, tag=True):
-    """As `Learn`, for a `Doubt`. With no name it gives None, and that place raises no more."""
+    """As `Learn`, for a `DoubtReport`. With no name, it gives None and ignores that place."""
 
     doubt: int
     name: str | None
@@ -108,13 +108,13 @@ class FindTag(Struct, tag=True):
     is_first: bool  # of a calibration
 
 
-class Fit(Struct, tag=True):
+class FitCalibration(Struct, tag=True):
     """Gives `Placement`."""
 
     views: list[TagView]
 
 
-Work = See | Learn | Settle | GetPicture | FindTag | Fit
+Work = See | Learn | Settle | GetPicture | FindTag | FitCalibration
 
 
 class Ask(Struct, tag=True):
@@ -138,7 +138,7 @@ class Status(Struct, tag=True):
     lacks_model: bool = False  # the installed one is wanted, and is not there
 
 
-class Doubt(Struct, frozen=True):
+class DoubtReport(Struct, frozen=True):
     number: int
     colour: str
     pose: list[float]
@@ -148,11 +148,11 @@ class Doubt(Struct, frozen=True):
 class Sightings(Struct, tag=True):
     at: float  # when the frame was taken, on the monotonic clock
     seen: list[Seen]
-    doubts: list[Doubt]
+    doubts: list[DoubtReport]
 
 
 class Learned(Struct):
-    lesson: Lesson
+    lesson: StoredView
     thing: Seen | None
 
 

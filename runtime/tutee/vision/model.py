@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tutee.errors import TuteeError
 from tutee.hub import Choice, Extra, HubModel
-from tutee.vision.graph import Graph
+from tutee.vision.onnx_graph import OnnxGraph
 
 EXTRA = Extra(
     "camera", ("cv2", "huggingface_hub", "onnx", "onnxruntime"), "tutee camera install", "camera"
@@ -97,7 +97,7 @@ def _read_safetensors(path: Path) -> dict[str, Floats]:
 
 
 def _start(weights: dict[str, Floats]) -> Any:
-    graph = Graph()
+    graph = OnnxGraph()
     node, fused = graph.node, graph.fused
 
     def linear(x: str, name: str, gain: Floats | float = 1.0) -> str:

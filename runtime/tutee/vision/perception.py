@@ -12,19 +12,19 @@ from tutee.errors import InputError, TuteeError
 from tutee.vision import messages
 from tutee.vision.bump import BumpCheck, landmarks_of, lasting
 from tutee.vision.calibration import calibrate
+from tutee.vision.finder_session import FinderSession, camera_of
 from tutee.vision.frames import Frame, Pixels, encode_image
 from tutee.vision.messages import (
     Calibration,
+    CameraProcessSettings,
     Learned,
     Placement,
     Seen,
-    Settings,
     Sightings,
     TagView,
 )
 from tutee.vision.occlusion import arm_mask, outline_of, share_covered
 from tutee.vision.tags import CALIBRATION_TAG, TagDetector, tag_pose
-from tutee.vision.things import Things, camera_of
 from tutee.vision.tracking import Tracker, kept_if_hidden
 from tutee.world import poses
 
@@ -40,13 +40,15 @@ MARK = (0, 255, 0)
 class Perception:
     """Owns the calibration, the last frame and what was seen in it. No other frame is kept."""
 
-    def __init__(self, settings: Settings, on_placement: Callable[[Placement], object]) -> None:
+    def __init__(
+        self, settings: CameraProcessSettings, on_placement: Callable[[Placement], object]
+    ) -> None:
         self.frame: Frame | None = None
         self.is_bumped = False
         self.arm = deque[bytes](maxlen=ARM_STATES)
         self._settings = settings
         self._on_placement = on_placement
-        self._things, self._tracker = Things(settings), Tracker()
+        self._finder, self._tracker = FinderSession(settings), Tracker()
         self._calibration: Calibration | None = None
         self._bump = BumpCheck(b"")
         self._seen: list[Seen] = []
@@ -59,13 +61,13 @@ class Perception:
         """Made on first use, so that a wrong family shows in the status."""
         return TagDetector(self._settings.camera.tag_family)
 
-    def configure(self, told: messages.Configure, lessons: list[messages.Lesson]) -> None:
+    def configure(self, told: messages.Configure, lessons: list[messages.StoredView]) -> None:
         placement = told.placement
         calibration, landmarks = structs.astuple(placement) if placement else (None, b"")
         if (calibration, landmarks) != (self._calibration, self._bump.landmarks):
             self._calibration, self.is_bumped, self._bump = calibration, False, BumpCheck(landmarks)
         self._tracker.remember(each for each in told.seen if each.attributes)
-        self._things.follow(lessons)
+        self._finder.follow(lessons)
 
     def keep(self, frame: Frame) -> None:
         self.frame, self._arm_in_frame, self._seen = frame, b"".join(self.arm), []
@@ -79,18 +81,18 @@ class Perception:
         def covered(seen: Seen) -> float:
             return share_covered(outline_of(camera, seen, edge), mask)
 
-        found = self._things.find(frame, self._arm_in_frame, mask, calibration)
+        found = self._finder.find(frame, self._arm_in_frame, mask, calibration)
         things = self._tracker.update(found, covered, frame.at)
         self._tagged = kept_if_hidden(self._tagged, self._find_tags(frame, calibration), covered)
         self._seen = [*things, *self._tagged.values()]
-        return Sightings(frame.at, self._seen, self._things.doubts)
+        return Sightings(frame.at, self._seen, self._finder.doubts)
 
     def learn(self, name: str, pixel: tuple[int, int] | None) -> Learned:
         frame, calibration = self._usable()
-        return self._things.learn(name, pixel, frame, self._arm_in_frame, calibration)
+        return self._finder.learn(name, pixel, frame, self._arm_in_frame, calibration)
 
     def settle(self, doubt: int, name: str | None) -> Learned | None:
-        return self._things.settle(doubt, name, self._usable()[1])
+        return self._finder.settle(doubt, name, self._usable()[1])
 
     def picture(self, marked: bool) -> bytes:
         image = self._last().image.copy()

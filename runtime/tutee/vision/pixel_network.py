@@ -14,8 +14,8 @@ import numpy as np
 
 from tutee.vision import model
 from tutee.vision.frames import Pixels
-from tutee.vision.graph import Graph
 from tutee.vision.model import Floats
+from tutee.vision.onnx_graph import OnnxGraph
 
 WEIGHTS = Path(__file__).with_name("pixel_network.f16")
 STRIDE = 16  # pixels to one of DINOv2's patches
@@ -106,7 +106,7 @@ def layers(
 
 @cache
 def _session() -> Any:
-    graph, numbers = Graph(), np.fromfile(WEIGHTS, "<f2")
+    graph, numbers = OnnxGraph(), np.fromfile(WEIGHTS, "<f2")
 
     def conv(
         x: str, inputs: int, outputs: int, side: int, stride: int = 1, is_last: bool = False

@@ -17,7 +17,7 @@ TOP_WEIGHT = 0.7  # of a top view's costs, against the misfit
 NO_COSTS = np.zeros_like(TURNS)
 
 
-class Placement(NamedTuple):
+class PlaceFit(NamedTuple):
     place: Array  # x, y and yaw
     misfit: float  # the mean loss of the planes
 
@@ -41,7 +41,7 @@ def placement(
     slack: float = 0.0,
     lift: float = 0.0,
     yaw_costs: Array = NO_COSTS,
-) -> Placement:
+) -> PlaceFit:
     """The shape is the hull of `corners`, give or take `slack`, `lift` above the table.
     `yaw_costs` are what its top view says against each of the TURNS."""
     seen = seen._replace(
@@ -56,7 +56,7 @@ def placement(
         yaws = np.ravel(yaws[dips[misfits[dips].argsort()[:3]], None] + FINE_STEPS)
     centres, misfits = _centred(corners, seen, yaws, 5)
     best = int((misfits + TOP_WEIGHT * cost_at(yaw_costs, yaws)).argmin())
-    return Placement(np.append(centres[best], yaws[best]), float(misfits[best]))
+    return PlaceFit(np.append(centres[best], yaws[best]), float(misfits[best]))
 
 
 def _centred(corners: Array, seen: Tangents, yaws: Array, rounds: int) -> tuple[Array, Array]:

@@ -12,7 +12,15 @@ from tutee.processes.child import Child
 from tutee.processes.supervisor import ProcessHandler, Supervisor
 from tutee.processes.table import CAMERA
 from tutee.vision import check_extra, messages
-from tutee.vision.messages import Configure, Report, Request, Settings, Sightings, Status, Work
+from tutee.vision.messages import (
+    CameraProcessSettings,
+    Configure,
+    Report,
+    Request,
+    Sightings,
+    Status,
+    Work,
+)
 
 MAX_WAITING = 8  # requests
 _LOST = "The camera process crashed or froze, and is being restarted. See the daemon's log."
@@ -27,7 +35,7 @@ class CameraProcess(ProcessHandler):
     def __init__(
         self,
         supervisor: Supervisor,
-        settings: Settings,
+        settings: CameraProcessSettings,
         configuration: Callable[[], Configure],
         on_news: Callable[[Sightings | messages.Placement], object],
     ) -> None:
@@ -39,7 +47,7 @@ class CameraProcess(ProcessHandler):
         self._has_reported = False
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         self._numbers = count()
-        self._lessons: dict[str, messages.Lesson] = {}  # that it has
+        self._lessons: dict[str, messages.StoredView] = {}  # that it has
 
     def start(self) -> None:
         """Raises TuteeError without the extra."""

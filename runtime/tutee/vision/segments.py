@@ -25,10 +25,10 @@ MAX_SEGMENTS = 30  # the largest are kept
 
 
 @dataclass(frozen=True)
-class Segment:
+class ImageSegment:
     fragments: frozenset[int]
     area: int  # cells
-    parts: tuple["Segment", ...] = ()  # that it may really be
+    parts: tuple["ImageSegment", ...] = ()  # that it may really be
     bond: float = 1.0  # the probability that those belong together
 
 
@@ -47,7 +47,7 @@ class Segmentation:
         areas = np.bincount(own.ravel(), minlength=self._count)
         self.segments = _linked(areas, *_links(own, maps.together, self._count))
 
-    def mask(self, segment: Segment) -> Pixels:
+    def mask(self, segment: ImageSegment) -> Pixels:
         chosen = np.zeros(self._count, bool)
         chosen[list(segment.fragments)] = True
         return chosen.take(self._numbers)
@@ -91,8 +91,8 @@ def _links(numbers: Pixels, together: Floats, count: int) -> tuple[Floats, Float
     return tables[0], tables[1]
 
 
-def _linked(areas: Pixels, sums: Floats, counts: Floats) -> list[Segment]:
-    groups = {n: Segment(frozenset([n]), int(area)) for n, area in enumerate(areas) if n}
+def _linked(areas: Pixels, sums: Floats, counts: Floats) -> list[ImageSegment]:
+    groups = {n: ImageSegment(frozenset([n]), int(area)) for n, area in enumerate(areas) if n}
     means = sums / (counts + 0.5)
     best = means.max(axis=1)  # of each row; it may be too high, and is put right when it wins
     while best[one := int(best.argmax())] > MAYBE_JOINED:
@@ -114,9 +114,9 @@ def _linked(areas: Pixels, sums: Floats, counts: Floats) -> list[Segment]:
     return sorted(large, key=lambda group: -group.area)[:MAX_SEGMENTS]
 
 
-def _union(one: Segment, other: Segment, bond: float) -> Segment:
+def _union(one: ImageSegment, other: ImageSegment, bond: float) -> ImageSegment:
     small, large = sorted((one, other), key=lambda each: each.area)
-    whole = Segment(one.fragments | other.fragments, one.area + other.area)
+    whole = ImageSegment(one.fragments | other.fragments, one.area + other.area)
     if small.area < SMALLEST:
         return replace(whole, parts=large.parts, bond=large.bond) if bond > 0.5 else large
     return replace(whole, parts=(large, small), bond=bond) if bond < SURELY_JOINED else whole

@@ -50,7 +50,7 @@ class _Family(NamedTuple):
     penalty: float  # for its freedom
 
 
-class _Fit(NamedTuple):
+class _ShapeFit(NamedTuple):
     cost: float
     family: _Family
     parameters: Array
@@ -77,7 +77,7 @@ def fit_shape(
 
     pairs = np.zeros((len(views), len(views), len(TURNS)))
 
-    def best(family: _Family, turns: Sequence[float]) -> _Fit:
+    def best(family: _Family, turns: Sequence[float]) -> _ShapeFit:
         return _search(family, views, rectangles[:, :3], turns, pairs)
 
     turned = 0, 30, 60  # degrees
@@ -104,7 +104,7 @@ def _rectangle(view: Tangents) -> tuple[float, ...]:
 
 def _search(
     family: _Family, views: Sequence[Tangents], places: Array, turns: Sequence[float], pairs: Array
-) -> _Fit:
+) -> _ShapeFit:
     """Starts from each of the last views in turn, since one alone may mislead. `pairs` holds
     the `turn_costs` between the views."""
     fits = []
@@ -123,13 +123,13 @@ def _search(
     return min(fits, key=lambda fit: _cost_with(pairs, fit))
 
 
-def _cost_with(pairs: Array, fit: _Fit) -> float:
+def _cost_with(pairs: Array, fit: _ShapeFit) -> float:
     yaws = fit.places[:, 2]
     each = (cost_at(pairs[i, j], yaws[i] - yaws[j]) for i, j in combinations(range(len(yaws)), 2))
     return fit.cost + PAIR_WEIGHT * float(sum(each))
 
 
-def _skew(fit: _Fit, tops: Sequence[TopView]) -> float:
+def _skew(fit: _ShapeFit, tops: Sequence[TopView]) -> float:
     """The turn from a free shape's axes to its straight edges, if it has such."""
     if not (fit.is_free and tops):
         return 0.0
@@ -137,7 +137,7 @@ def _skew(fit: _Fit, tops: Sequence[TopView]) -> float:
     return float(np.angle(edges.mean()) / 4) if abs(edges.mean()) > SQUARE else 0.0
 
 
-def _with_flips(fit: _Fit, views: Sequence[Tangents], pairs: Array) -> _Fit:
+def _with_flips(fit: _ShapeFit, views: Sequence[Tangents], pairs: Array) -> _ShapeFit:
     """Tries each view turned end for end, which the first rough shape could not tell."""
     for index in range(len(views) if len(views) > 1 else 0):
         places = fit.places.copy()
@@ -149,7 +149,7 @@ def _with_flips(fit: _Fit, views: Sequence[Tangents], pairs: Array) -> _Fit:
 
 def _refine(
     family: _Family, views: Sequence[Tangents], parameters: Array, places: Array, steps: int
-) -> _Fit:
+) -> _ShapeFit:
     normals, offsets, hidden, noise = (np.concatenate([v[n] for v in views]) for n in range(4))
     owner = np.repeat(range(len(views)), [len(view.offsets) for view in views])
     count, rows = len(parameters), np.arange(len(owner))[:, None]
@@ -169,7 +169,7 @@ def _refine(
         cost = float(EVIDENCE * loss.sum() + strain @ strain + family.penalty)
         if not best or cost < best.cost:
             misfits = np.bincount(owner, loss) / np.bincount(owner)
-            best = _Fit(cost, family, parameters, places, misfits)
+            best = _ShapeFit(cost, family, parameters, places, misfits)
         if step == steps:
             break
         slopes = np.zeros((len(owner), count + places.size))
@@ -189,7 +189,7 @@ def _refine(
     return best
 
 
-def _as_shape(fit: _Fit, slack: float, first_yaw: float | None, skew: float) -> Shape:
+def _as_shape(fit: _ShapeFit, slack: float, first_yaw: float | None, skew: float) -> Shape:
     corners, symmetry = turned_back(fit.corners, np.array(skew)), fit.family.symmetry
     places = fit.places + np.array([0, 0, skew])
     corners[:, 2] = corners[:, 2].clip(0)

@@ -10,20 +10,20 @@ import cv2
 
 from tutee.errors import TuteeError
 from tutee.vision.frames import Frame
-from tutee.vision.messages import Settings
+from tutee.vision.messages import CameraProcessSettings
 
 FIRST_FRAME = 5.0  # seconds that a camera may take to start
 LOST_AFTER = 1.0  # seconds without a frame
 
 
-class Source(Protocol):
+class FrameSource(Protocol):
     def read(self) -> Frame:
         """The latest frame. Raises TuteeError if there are no more."""
 
     def close(self) -> None: ...
 
 
-def open_source(settings: Settings, simulation: "SimulationState") -> Source:
+def open_source(settings: CameraProcessSettings, simulation: "SimulationState") -> FrameSource:
     camera = settings.camera
     if camera.simulated is not None:
         return MujocoCamera(settings, camera.simulated, simulation)
@@ -108,7 +108,7 @@ class SimulationState:
 class MujocoCamera:
     """Owns a copy of the robot's model, which it poses as the simulation is, and a renderer."""
 
-    def __init__(self, settings: Settings, name: str, state: SimulationState) -> None:
+    def __init__(self, settings: CameraProcessSettings, name: str, state: SimulationState) -> None:
         if not settings.mjcf:
             raise _lost('A MuJoCo camera needs [robot] driver = "mujoco". Mend [camera] source.')
         if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):

@@ -15,7 +15,7 @@ USUAL_CHANGES, LEAST_CHANGE = 1.2, 0.02  # a thing changes it by so many medians
 NEARLY_LEVEL = 0.03  # metres from the table, within which a depth may be of it
 
 
-class Change(NamedTuple):
+class TableDifference(NamedTuple):
     levels: Floats  # the logarithm of a picture over the table's, once `gain` is taken out
     gain: Floats  # of each colour, from the exposure and the white balance
 
@@ -39,7 +39,7 @@ class EmptyTable(NamedTuple):
         levels[ignore] = np.nan
         return cls(levels, 0.0 if heights is None else _surface(heights))
 
-    def change(self, image: Pixels, ignore: Pixels) -> Change | None:
+    def change(self, image: Pixels, ignore: Pixels) -> TableDifference | None:
         """None if the picture is of another place."""
         change = np.asarray(cv2.LUT(image, LOGARITHMS) - self.levels, np.float32)
         usable = np.isfinite(change[SAMPLED][..., 0]) & ~ignore[SAMPLED]
@@ -54,7 +54,7 @@ class EmptyTable(NamedTuple):
         before = np.exp(self.levels[SAMPLED][usable][agreeing]).mean(axis=0)
         gain = np.maximum(before * np.exp(shift) - DARK, 1) / np.maximum(before - DARK, 1)
         change -= np.tile(shift, (change.shape[1], 1))
-        return Change(change, gain) if typical < ANOTHER_PLACE else None
+        return TableDifference(change, gain) if typical < ANOTHER_PLACE else None
 
 
 def _surface(heights: Floats) -> Floats | float:

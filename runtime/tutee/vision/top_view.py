@@ -8,7 +8,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.vision.frames import Pixels
-from tutee.vision.grid import Grid
+from tutee.vision.grid import PixelGrid
 
 TURNS = np.linspace(0, 2 * np.pi, 72, endpoint=False)
 _RADII = 0.65 * np.sqrt((np.arange(10) + 0.5) / 10)  # of rings of equal area, in its lengths
@@ -21,7 +21,7 @@ CHORD = 6  # pixels along its outline, over which that has a direction
 class TopView(NamedTuple):
     """From a part of the working picture, whose first column and row are `corner`."""
 
-    grid: Grid
+    grid: PixelGrid
     corner: Pixels
     mask: Pixels
     picture: Pixels

@@ -19,7 +19,7 @@ REPLACED_AFTER, MISSED_FOR = 1.0, 2.0  # seconds
 
 
 @dataclass
-class _Track:
+class _TrackedThing:
     seen: Seen
     found_at: float
     missing_since: float | None = None
@@ -29,11 +29,11 @@ class Tracker:
     """Owns the things that have been seen, by name: "cup 1", "cup 2"."""
 
     def __init__(self) -> None:
-        self._tracks: dict[str, _Track] = {}
+        self._tracks: dict[str, _TrackedThing] = {}
 
     def remember(self, before: Iterable[Seen]) -> None:
         """The things of an earlier tracker, unless this one has its own."""
-        self._tracks = self._tracks or {each.name: _Track(each, -np.inf) for each in before}
+        self._tracks = self._tracks or {each.name: _TrackedThing(each, -np.inf) for each in before}
 
     def update(
         self, found: Sequence[Seen], covered: Callable[[Seen], float], now: float
@@ -50,7 +50,7 @@ class Tracker:
             share = shares.get(name, 0)
             is_displaced = name in tracks and _difference(seen, tracks[name].seen) > DISPLACED
             if share <= (COVERED if is_displaced else TOUCHED):
-                tracks[name] = _Track(structs.replace(seen, name=name), now)
+                tracks[name] = _TrackedThing(structs.replace(seen, name=name), now)
                 fresh.add(name)
             tracks[name].found_at = now
         for name, track in list(tracks.items()):

@@ -14,9 +14,9 @@ from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
 from tutee.vision import messages, model
 from tutee.vision.frames import decode_frame
-from tutee.vision.messages import Reply, Request, Settings, Status, Work
+from tutee.vision.messages import CameraProcessSettings, Reply, Request, Status, Work
 from tutee.vision.perception import Perception
-from tutee.vision.sources import SimulationState, Source, open_source
+from tutee.vision.sources import FrameSource, SimulationState, open_source
 
 HEARTBEAT = 0.5  # seconds
 REOPEN_AFTER = 1.5  # seconds; longer than objects stay fresh, so that a loss always shows
@@ -25,18 +25,18 @@ NICENESS = 5  # so that it yields to the service and to listening
 NO_SOURCE = "No [camera] source is set, so frames come only from `camera.see`."
 
 
-class Worker:
+class CameraWorker:
     """Owns the source, the status, and a copy of the stored lessons."""
 
-    def __init__(self, channel: Channel, settings: Settings) -> None:
+    def __init__(self, channel: Channel, settings: CameraProcessSettings) -> None:
         self._channel, self._settings = channel, settings
         self._perception, self._simulation = Perception(settings, channel.send), SimulationState()
-        self._source: Source | None = None
+        self._source: FrameSource | None = None
         self._status = Status("" if self._has_source else NO_SOURCE)
         self._status.lacks_model = settings.camera.model is True and not model.is_installed()
         self._told: messages.Configure | None = None  # until it has been followed
         self._given_at = -math.inf  # when it finished with the last frame of `camera.see`
-        self._lessons: dict[str, messages.Lesson] = {}
+        self._lessons: dict[str, messages.StoredView] = {}
 
     @property
     def _has_source(self) -> bool:
@@ -102,7 +102,7 @@ class Worker:
                 if not perception.frame or perception.frame.at < since:
                     raise TuteeError("no_frame", "No frame has come since the arm stopped.")
                 return perception.calibration_tag(is_first)
-            case messages.Fit(views):
+            case messages.FitCalibration(views):
                 return perception.fit(views)
 
     def _refresh(self) -> None:
@@ -162,5 +162,5 @@ def main() -> None:
     cv2.setNumThreads(1)
     channel = Channel()
     with suppress(EOFError, ConnectionError):
-        Worker(channel, channel.receive_settings(Settings)).run()
+        CameraWorker(channel, channel.receive_settings(CameraProcessSettings)).run()
     os._exit(0)  # a renderer or a device may hang as it is released

@@ -10,7 +10,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.motion.curves import lengths
 from tutee.motion.outcome.ending import LOAD, TOOL, Ending, least_turn, tilt_of, yaw_of
-from tutee.motion.outcome.goal import Comparison, Deviation, Goal, centimetres, degrees
+from tutee.motion.outcome.goal import Comparison, Deviation, ObjectGoal, centimetres, degrees
 from tutee.motion.outcome.placement import SHARE, SPREADS, is_loose_inside, placement
 from tutee.world import poses
 
@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
 class Outcome:
     """What was so at the end of a skill's demonstrations."""
 
-    goals: Sequence[Goal] = ()
+    goals: Sequence[ObjectGoal] = ()
 
     @property
     def objects(self) -> set[str]:

@@ -16,7 +16,7 @@ from tutee.world import poses
 
 
 @dataclass(frozen=True)
-class Goal:
+class ObjectGoal:
     """thing    an object's name, TOOL or LOAD
     shown    the demonstrations that moved it
     target   what it was always brought to
@@ -46,7 +46,7 @@ class Deviation(NamedTuple):
 class Comparison:
     """A goal, and a run in which its thing was seen. `names` gives the objects that stood in."""
 
-    goal: Goal
+    goal: ObjectGoal
     run: Ending
     names: Mapping[str, str]
 

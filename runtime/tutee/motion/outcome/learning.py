@@ -20,7 +20,7 @@ from tutee.motion.interactions import (
 )
 from tutee.motion.outcome.checking import LIFTED, TURNED, Outcome
 from tutee.motion.outcome.ending import LOAD, TOOL, Ending
-from tutee.motion.outcome.goal import Goal
+from tutee.motion.outcome.goal import ObjectGoal
 from tutee.motion.outcome.inference import after_grasp, after_push
 from tutee.motion.trajectory import Trajectory
 from tutee.world import poses
@@ -32,7 +32,7 @@ ALONG = 0.3  # the least cosine between the ways of the tool and of a thing that
 AT_END = 0.2  # seconds
 
 
-class Handling(NamedTuple):
+class _DemoEffect(NamedTuple):
     """What one demonstration did with one thing."""
 
     ending: Ending
@@ -56,7 +56,7 @@ def learn_outcome(demos: Sequence[Trajectory], frames: Collection[str] = ()) -> 
     return Outcome(goals)
 
 
-def _goal(thing: str, handlings: list[Handling], frames: Collection[str]) -> Goal:
+def _goal(thing: str, handlings: list[_DemoEffect], frames: Collection[str]) -> ObjectGoal:
     target, count = Counter(each.target for each in handlings).most_common(1)[0]
     if count < MOST * len(handlings):
         target = None
@@ -66,19 +66,19 @@ def _goal(thing: str, handlings: list[Handling], frames: Collection[str]) -> Goa
     shown = [each.ending for each in handlings]
     others = (n for n in frames if n not in (thing, target) and all(n in e.start for e in shown))
     votes = np.mean([(each.grasped, each.carried, each.held) for each in handlings], axis=0)
-    return Goal(thing, shown, target, tuple(others), *(votes > 0.5).tolist())
+    return ObjectGoal(thing, shown, target, tuple(others), *(votes > 0.5).tolist())
 
 
-def _handlings(demo: Trajectory) -> dict[str, Handling]:
+def _handlings(demo: Trajectory) -> dict[str, _DemoEffect]:
     """By the thing. If nothing was moved, the tool itself may have been brought to something."""
     ending, done, scene = Ending.of(demo), interactions(demo), DemoScene(demo)
-    found: dict[str, Handling] = {}
+    found: dict[str, _DemoEffect] = {}
     grasps = [each for each in done if each.kind == "grasp" and _is_grasp(each, scene)]
     for each in grasps:
         if thing := _grasped(each, demo):
             ending = after_grasp(ending, thing, each, demo, scene)
             carried = thing == LOAD or _was_lifted(thing, each, scene)
-            found[thing] = Handling(ending, each.target, True, carried, not each.released)
+            found[thing] = _DemoEffect(ending, each.target, True, carried, not each.released)
     loads = {each.object for each in grasps}
     targets = {each.object: each.target for each in done if each.kind != "touch" and each.seen}
     for name in scene.poses:
@@ -87,13 +87,13 @@ def _handlings(demo: Trajectory) -> dict[str, Handling]:
         if name not in ending.end:
             if not found and (pushed := after_push(ending, name, scene)):
                 ending = pushed[0]
-                found[name] = Handling(*pushed)
+                found[name] = _DemoEffect(*pushed)
         elif name in targets:
-            found[name] = Handling(ending, targets[name])
+            found[name] = _DemoEffect(ending, targets[name])
         elif name not in targets.values() and _was_led(name, ending, scene, loads):
-            found[name] = Handling(ending, _brought_to(name, scene))
+            found[name] = _DemoEffect(ending, _brought_to(name, scene))
     if not found and done and done[-1].kind == "touch" and done[-1].end > demo.time[-1] - AT_END:
-        found[TOOL] = Handling(ending, done[-1].object)
+        found[TOOL] = _DemoEffect(ending, done[-1].object)
     return {thing: each._replace(ending=ending) for thing, each in found.items()}
 
 

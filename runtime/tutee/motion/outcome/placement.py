@@ -24,7 +24,7 @@ TIGHT = 2.5  # times a thing's width, below which a hollow is a socket
 WIDEST_SUPPORT = 0.3  # metres; on anything wider, the place matters too
 
 
-class Anchor(NamedTuple):
+class _Reference(NamedTuple):
     """What a thing's end may be fixed to. `offsets` are from it; the last is the run's."""
 
     name: str | None  # the thing's own for its start, and None for the base
@@ -56,18 +56,20 @@ def is_loose_inside(case: Comparison) -> bool:
     return not own.size or min(hollow.size[:2]) > TIGHT * min(own.size[:2])
 
 
-def _anchors(case: Comparison) -> Iterator[Anchor]:
+def _anchors(case: Comparison) -> Iterator[_Reference]:
     goal = case.goal
     for name in filter(None, (goal.target, goal.thing, *goal.others)):
         is_own = name == goal.thing
         at = case.starts if is_own else case.poses_of(name)
         offsets = case.moves if is_own else case.middles - at[:, :3]
-        yield Anchor(name, _like_first(_turned(offsets, -yaw_of(at)), case.shape(name).symmetry))
-        yield Anchor(name, offsets)
-    yield Anchor(None, case.middles)
+        yield _Reference(
+            name, _like_first(_turned(offsets, -yaw_of(at)), case.shape(name).symmetry)
+        )
+        yield _Reference(name, offsets)
+    yield _Reference(None, case.middles)
 
 
-def _from_anchor(case: Comparison, anchor: Anchor) -> Deviation:
+def _from_anchor(case: Comparison, anchor: _Reference) -> Deviation:
     goal, shown = case.goal, anchor.offsets[:-1]
     mean = shown.mean(axis=0)
     error = anchor.offsets[-1] - mean

@@ -13,7 +13,7 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.planning import STEP, MotionPlan, Planner
 from tutee.planning.collision import Circumstances
-from tutee.planning.scene_model import Contacts, Thing, deepest
+from tutee.planning.scene_model import Contacts, SceneElement, deepest
 from tutee.service.arm.collision_feed import CollisionFeed
 from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run, RunEndedError, cause_of
@@ -47,7 +47,7 @@ class ArmTakenError(MotionFailedError):
         self.ticks, self.leg, self.phase = ticks, leg, phase
 
 
-def obstacle_on_arm(thing: Thing) -> TuteeError:
+def obstacle_on_arm(thing: SceneElement) -> TuteeError:
     return TuteeError(
         "collision",
         f"The {thing.kind} {thing.name} is where the arm is. Remove it, or ask for a move that "
@@ -88,7 +88,7 @@ class Execution:
         self._is_at_rest = False  # within `at_rest`
         self._failure: TuteeError | None = None
         self._at_rest: Callable[[], Awaitable[None]] | None = None
-        self._escaping: set[Thing] = set()  # the obstacles that it has been allowed to leave
+        self._escaping: set[SceneElement] = set()  # the obstacles that it has been allowed to leave
         self._escape_pace = ESCAPE_PACE
 
     @property
@@ -184,14 +184,14 @@ class Execution:
         self.plan = replace(self.plan, given=given)
         self._check_scene(always=True)
 
-    def obstacles_on_arm(self) -> list[Thing]:
+    def obstacles_on_arm(self) -> list[SceneElement]:
         """Those that the arm is inside, and has not been allowed to leave."""
         here = self._control.latest.commanded
         touching = self._planner.collisions.things_around(here, self._circumstances())
         self._escaping.intersection_update(touching)
         return [thing for thing in touching if thing not in self._escaping]
 
-    def allow_escape(self, obstacles: Sequence[Thing]) -> None:
+    def allow_escape(self, obstacles: Sequence[SceneElement]) -> None:
         """It then moves slowly until it is out of them. The planner lets it go no deeper."""
         self._escaping.update(obstacles)
         tool = self._planner.kinematics.forward(self.plan.path)[:, :3]

@@ -28,7 +28,7 @@ from tutee.errors import TuteeError
 from tutee.planning import JointGoal, MotionPlan, MotionStep, Planner
 from tutee.planning.collision import Circumstances
 from tutee.planning.routing import FAR_DETOUR
-from tutee.planning.scene_model import Thing, describe
+from tutee.planning.scene_model import SceneElement, describe
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Speed
 from tutee.service.arm.collision_feed import CollisionFeed
@@ -132,7 +132,7 @@ class Executor:
             if new := [each for each in self._obstacles_on_arm(change.now) if each not in before]:
                 self.abort(run, str(obstacle_on_arm(new[0])))
 
-    def _obstacles_on_arm(self, scene: Scene) -> list[Thing]:
+    def _obstacles_on_arm(self, scene: Scene) -> list[SceneElement]:
         now = self._control.latest
         around = self._planner.collisions.things_around(
             now.commanded, Circumstances(scene, now.opening)
@@ -239,7 +239,7 @@ class Executor:
 
     async def grip(self, run: Run, opening: float) -> None:
         """Returns when the gripper has come to rest."""
-        allowed: set[Thing] = set()
+        allowed: set[SceneElement] = set()
         while True:
             await self._wait_until_allowed(run)
             if not allowed.issuperset(
@@ -337,7 +337,7 @@ class Executor:
             await self._ask_inside(execution.run, obstacles, "Go slowly out of it")
             execution.allow_escape(obstacles)
 
-    async def _ask_inside(self, run: Run, obstacles: Sequence[Thing], proposal: str) -> None:
+    async def _ask_inside(self, run: Run, obstacles: Sequence[SceneElement], proposal: str) -> None:
         reason = f"The arm is inside {' and '.join(map(describe, obstacles))}."
         text = f"{reason} {proposal}, for {run.summary.what}?"
         await self.ask(run, Question(text=text, reason=reason))

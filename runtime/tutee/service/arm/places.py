@@ -6,7 +6,7 @@ from msgspec import Struct
 from tutee.planning import Planner
 from tutee.planning.collision import Circumstances
 from tutee.planning.scene_model import Contacts
-from tutee.planning.taught_contacts import Touch, excuses, likely_touches, touches
+from tutee.planning.taught_contacts import TaughtContact, excuses, likely_touches, touches
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name
 from tutee.service.arm.control import Control
@@ -18,7 +18,7 @@ from tutee.service.core.storage import Storage
 class Place(Struct, omit_defaults=True):
     positions: list[float]
     robot: str
-    touched: list[Touch] | None = None  # as it was remembered; nil if that was not noted
+    touched: list[TaughtContact] | None = None  # as it was remembered; nil if that was not noted
 
 
 class NamedPlaces:

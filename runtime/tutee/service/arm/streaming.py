@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tutee.errors import InputError, TuteeError
 from tutee.planning import Planner
-from tutee.planning.scene_model import ANY_OBSTACLE, FLOOR, Thing
+from tutee.planning.scene_model import ANY_OBSTACLE, FLOOR, SceneElement
 from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Fraction, Name, Number, Pose, Vector
 from tutee.service.arm.control import Control, Stopped
@@ -146,7 +146,9 @@ class Streaming:
             if not self._showing.is_on:
                 follower.excused = always
             elif not follower.excused:
-                fixed = (Thing("obstacle", n) for n in self._surroundings.simulated_obstacles())
+                fixed = (
+                    SceneElement("obstacle", n) for n in self._surroundings.simulated_obstacles()
+                )
                 follower.excused = self._planner.collisions.carrying.handling(fixed)
                 execution.excuse(follower.excused)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tutee.errors import InputError, TuteeError
 from tutee.protocol.methods import Access, method
-from tutee.service.camera.sight import Sight
+from tutee.service.camera.feed import CameraFeed
 from tutee.service.core.background import Background
 from tutee.vision import check_extra
 
@@ -16,7 +16,7 @@ CAPTURES = "*-video-index0"  # udev's name for a camera's pictures; its other no
 INSTALL = (sys.executable, "-P", "-m", "tutee", "camera", "install")
 
 
-class Equipped(Struct):
+class EquipmentStatus(Struct):
     source: int | str | None  # that is in use
     choices: list[str] | None  # the cameras that are plugged in; None if the settings name one
     lacks_model: bool  # known once the camera is on
@@ -27,17 +27,17 @@ class Equipped(Struct):
 class Equipment:
     """Owns the fetching of the model."""
 
-    def __init__(self, sight: Sight, devices: Path | None, background: Background) -> None:
+    def __init__(self, feed: CameraFeed, devices: Path | None, background: Background) -> None:
         """`devices` is the folder of cameras to choose from, unless the settings name a source."""
-        self._sight, self._devices, self._background = sight, devices, background
+        self._feed, self._devices, self._background = feed, devices, background
         self._is_installing, self._problem = False, ""
 
     @method("camera.equipment", Access.VIEW)
-    def describe(self) -> Equipped:
+    def describe(self) -> EquipmentStatus:
         """The cameras that can be chosen, and whether the model is installed."""
-        lacks_model = self._sight.process.status.lacks_model
-        return Equipped(
-            self._sight.source, self._choices(), lacks_model, self._is_installing, self._problem
+        lacks_model = self._feed.process.status.lacks_model
+        return EquipmentStatus(
+            self._feed.source, self._choices(), lacks_model, self._is_installing, self._problem
         )
 
     @method("camera.choose")
@@ -52,7 +52,7 @@ class Equipment:
                 f"That camera is not plugged in. There is: {', '.join(choices) or 'none'}.",
                 "unknown_camera",
             )
-        await self._sight.choose(source)
+        await self._feed.choose(source)
 
     @method("camera.install")
     def install(self) -> None:

@@ -9,13 +9,13 @@ from tutee.errors import InputError
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name
 from tutee.service.arm.executor import Executor
-from tutee.service.camera.sight import DoubtsSeen, Sight
+from tutee.service.camera.feed import CameraFeed, DoubtsSeen
 from tutee.service.core.events import Events
 from tutee.service.core.names import look_up, spelled
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.storage import Storage
 from tutee.vision import messages
-from tutee.vision.messages import Doubt, Learned, Seen
+from tutee.vision.messages import DoubtReport, Learned, Seen
 
 TABLE = "the table"
 ENOUGH_VIEWS = 3
@@ -25,31 +25,33 @@ LONGEST_NAME = 90  # characters, which leaves room for the number that each one 
 Coordinate = Annotated[int, Meta(ge=0, lt=4096)]
 
 
-class Shown(Struct):
+class ThingLearned(Struct):
     text: str  # what it took for the thing, and what to do next
     thing: Seen
     views: int
 
 
-class Lessons:
+class CameraLessons:
     """Owns the doubts that have been asked about."""
 
     def __init__(
         self,
-        sight: Sight,
+        feed: CameraFeed,
         executor: Executor,
         questions: Questions,
         storage: Storage,
         events: Events,
     ) -> None:
-        self._sight, self._lessons, self._executor = sight, sight.lessons, executor
+        self._feed, self._lessons, self._executor = feed, feed.lessons, executor
         self._questions, self._storage = questions, storage
         self._doubts: set[int] = set()
         self._asked: set[int] = set()
         events.subscribe(DoubtsSeen, self._on_doubts)
 
     @method("camera.learn")
-    async def learn(self, name: Name, pixel: tuple[Coordinate, Coordinate] | None = None) -> Shown:
+    async def learn(
+        self, name: Name, pixel: tuple[Coordinate, Coordinate] | None = None
+    ) -> ThingLearned:
         """Learns one view of a thing on the table: the one at `pixel`, as column and row, or else
         the only one that is new there."""
         name = self._checked(name)
@@ -62,7 +64,7 @@ class Lessons:
             f"cm high, for the {name}."
         )
         more = " Turn it, put it somewhere else, and show me again."
-        return Shown(text + more * (views < ENOUGH_VIEWS), thing, views)
+        return ThingLearned(text + more * (views < ENOUGH_VIEWS), thing, views)
 
     @method("camera.learn_table")
     async def learn_table(self) -> None:
@@ -111,7 +113,7 @@ class Lessons:
                 "full",
             )
         try:
-            learned = await self._sight.ask(work, Learned)
+            learned = await self._feed.ask(work, Learned)
             async with self._storage.lock:
                 key = str(max(map(int, self._lessons), default=0) + 1)
                 edits = [self._lessons.edit(each, None) for each in replaces]
@@ -120,7 +122,7 @@ class Lessons:
                 subject = name or TABLE
                 await self._storage.commit(summary, edit, *edits, kind="teach", subject=subject)
         finally:
-            self._sight.outdate()  # the process has learned it, even if it was not stored
+            self._feed.outdate()  # the process has learned it, even if it was not stored
         return learned.thing
 
     def _on_doubts(self, seen: DoubtsSeen) -> None:
@@ -132,14 +134,14 @@ class Lessons:
             self._asked.add(new[0].number)
             self._ask(new[0], new[0].names)
 
-    def _ask(self, doubt: Doubt, names: list[str]) -> None:
+    def _ask(self, doubt: DoubtReport, names: list[str]) -> None:
         async def learn_from(answer: str) -> None:
             if answer == "yes":
                 await self._store(names[0], messages.Settle(doubt.number, names[0]))
             elif names[1:]:
                 self._ask(doubt, names[1:])
             else:
-                await self._sight.ask(messages.Settle(doubt.number, None), type(None))
+                await self._feed.ask(messages.Settle(doubt.number, None), type(None))
 
         def changed() -> str | None:
             return None if doubt.number in self._doubts else "the thing has moved or gone"

@@ -14,7 +14,7 @@ from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.speech.language import Intent, Language, Vocabulary, intents
 from tutee.speech.language.gaps import Gap, find_gap, part_before
 from tutee.speech.language.nearest_sentence import nearest_sentence
@@ -43,7 +43,7 @@ class Clarification:
     """Owns the program that waits for its missing part. Nothing moves here without an answer."""
 
     language: Language
-    reply: Replies
+    reply: ReplyTexts
     vocabulary: Callable[[], Vocabulary]
     asking: DialogueQuestions
     control: Control

@@ -15,7 +15,7 @@ from tutee.service.core.events import Events
 from tutee.service.dialogue.clarification import Clarification
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.routing import Routing
-from tutee.service.dialogue.turn import Origin, Replies, Responded, Response, Turn
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Responded, Response, Turn
 from tutee.speech.heard import Heard
 from tutee.speech.language import Intent, Language, Vocabulary, intents
 
@@ -23,7 +23,7 @@ from tutee.speech.language import Intent, Language, Vocabulary, intents
 @dataclass
 class Conversation:
     language: Language
-    reply: Replies
+    reply: ReplyTexts
     vocabulary: Callable[[], Vocabulary]
     asking: DialogueQuestions
     control: Control

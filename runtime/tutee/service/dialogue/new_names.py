@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from tutee.errors import InputError
 from tutee.service.dialogue.phrasings import Phrasings
-from tutee.service.dialogue.turn import MICROPHONE, Origin, Replies, Response
+from tutee.service.dialogue.turn import MICROPHONE, Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.speech.language import Intent, intents
 
@@ -25,7 +25,7 @@ class _NewName(NamedTuple):
 class NewNames:
     """Owns which name a sentence taught last."""
 
-    reply: Replies
+    reply: ReplyTexts
     names: KnownNames
     phrasings: Phrasings
     renames: Mapping[Kind, Rename]

@@ -8,7 +8,7 @@ from tutee.errors import TuteeError
 from tutee.service.arm.run import Started
 from tutee.service.core.events import Events
 from tutee.service.core.questions import Premise, Question, Questions
-from tutee.service.dialogue.turn import Origin, Replies, Responded, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Responded, Response
 from tutee.service.plans.grounding import Grounding
 from tutee.speech.language import Intent, intents
 
@@ -19,7 +19,7 @@ ONLY_ANSWERS = (intents.Yes, intents.No, intents.Choose, intents.Answer)
 class DialogueQuestions:
     """Owns which question was last spoken, and which are being answered by a sentence."""
 
-    reply: Replies
+    reply: ReplyTexts
     questions: Questions
     grounding: Grounding
     events: Events

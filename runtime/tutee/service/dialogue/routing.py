@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tutee.service.arm.control import Control
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.speech.language import Intent, intents
 
 Handler = Callable[[Intent, Origin], Awaitable[Response | None]]
@@ -14,7 +14,7 @@ Handler = Callable[[Intent, Origin], Awaitable[Response | None]]
 class Routing:
     """Handlers are tried in order, and the first that responds has dealt with the intent."""
 
-    reply: Replies
+    reply: ReplyTexts
     control: Control
     answer_handlers: Sequence[Handler]  # only these see what was said without the wake word
     request_handlers: Sequence[Handler]

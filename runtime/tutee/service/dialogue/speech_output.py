@@ -12,7 +12,7 @@ from tutee.service.arm.run import RunSummary
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, QuestionClosed
 from tutee.service.dialogue.questions import DialogueQuestions
-from tutee.service.dialogue.turn import MICROPHONE, Replies, Responded, Response
+from tutee.service.dialogue.turn import MICROPHONE, ReplyTexts, Responded, Response
 from tutee.service.skills.practice.runner import Practised
 from tutee.service.tasks.decisions import Decided
 from tutee.service.tasks.feedback.session import FeedbackGiven
@@ -25,7 +25,7 @@ TEACHER_TIMEOUT = 300.0  # seconds after their last sentence or answer, until a 
 QUESTION_DELAY = 0.2  # seconds in which a client may answer before a question is spoken
 
 
-class Reply(Broadcast):
+class SpokenReply(Broadcast):
     topic = "speech.reply"
     reply: str
 
@@ -34,7 +34,7 @@ class Reply(Broadcast):
 class SpeechOutput:
     """Owns the ids of the runs that sentences started, and when a teacher was last active."""
 
-    reply: Replies
+    reply: ReplyTexts
     asking: DialogueQuestions
     speaker: Speaker
     process: SpeechProcess
@@ -66,7 +66,7 @@ class SpeechOutput:
 
     def _on_response(self, event: Responded) -> None:
         if event.turn is None:
-            self.events.publish(Reply(event.response.reply))
+            self.events.publish(SpokenReply(event.response.reply))
         elif not event.turn.refused:
             self._note_teacher()
             if isinstance(event.turn.intent, intents.Stop):

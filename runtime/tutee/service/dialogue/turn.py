@@ -53,7 +53,7 @@ class Responded(NamedTuple):
     turn: Turn | None = None  # None if it follows no sentence
 
 
-class Replies(NamedTuple):
+class ReplyTexts(NamedTuple):
     """The sentence file's replies, by key."""
 
     language: Language

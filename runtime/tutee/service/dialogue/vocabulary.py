@@ -21,7 +21,7 @@ from tutee.world import World
 MAX_REMEMBERED = 100  # kinds of thing, and words for each; likewise for features
 
 
-class Examples(msgspec.Struct):
+class ExampleSentences(msgspec.Struct):
     topic: str
     does: str
     sentences: list[str]
@@ -65,10 +65,14 @@ class KnownNames:
         )
 
     @method("speech.examples", Access.VIEW)
-    def examples(self) -> list[Examples]:
+    def examples(self) -> list[ExampleSentences]:
         """What can be said: examples of each kind of sentence."""
         kinds = self.language.sentences.intents.values()
-        return [Examples(each.topic, each.does, each.examples) for each in kinds if each.examples]
+        return [
+            ExampleSentences(each.topic, each.does, each.examples)
+            for each in kinds
+            if each.examples
+        ]
 
     async def check(self, name: str, **kind: bool) -> str | None:
         """Refuses a new name that would confuse. Returns what it names already, if anything."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tutee.service.arm.control import Stopped
 from tutee.service.arm.wiring import Arm
-from tutee.service.camera.wiring import Camera
+from tutee.service.camera.wiring import CameraLayer
 from tutee.service.core.history import History
 from tutee.service.core.wiring import Core
 from tutee.service.dialogue.clarification import Clarification
@@ -23,7 +23,7 @@ from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.routing import Routing
 from tutee.service.dialogue.speech_input import SpeechInput
 from tutee.service.dialogue.speech_output import SpeechOutput
-from tutee.service.dialogue.turn import Replies
+from tutee.service.dialogue.turn import ReplyTexts
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.wiring import Plans
 from tutee.service.skills.renamer import SkillRenamer
@@ -40,7 +40,7 @@ class Dialogue:
 def build(
     core: Core,
     arm: Arm,
-    camera: Camera,
+    camera: CameraLayer,
     skills: Skills,
     plans: Plans,
     tasks: Tasks,
@@ -52,7 +52,7 @@ def build(
     events, control, executor, recorder = core.events, arm.control, arm.executor, skills.recorder
     library, plan_commands, places = skills.library, plans.commands, arm.places
     supervision, feedback = tasks.supervision, tasks.feedback
-    reply = Replies(language)
+    reply = ReplyTexts(language)
     world = arm.surroundings.world
     names = KnownNames(
         language, library, plan_commands, places, phrasings, world, supervision, feedback

@@ -9,8 +9,8 @@ from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.action_runner import MOST_ACTIONS
 from tutee.plans.doubts import Doubt, question_about, worth_asking
-from tutee.plans.edits import Amendment, Correction, How, StepEdit, amended, unsaid
-from tutee.plans.graph import Graph, graph_of
+from tutee.plans.edits import Amendment, How, PlacementCorrection, StepEdit, amended, unsaid
+from tutee.plans.graph import PlanGraph, graph_of
 from tutee.plans.things import tokens
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, method
@@ -37,7 +37,7 @@ class PlanSummary(Struct):
 
 class PlanDetails(PlanSummary, kw_only=True):
     steps: list[s.Step]
-    graph: Graph
+    graph: PlanGraph
     recoveries: list[str]
     demonstrations: int
     examples: int
@@ -136,7 +136,7 @@ class PlanEditor:
             raise InputError(
                 "Which things do you mean, and where do they go?", "nothing_to_correct"
             )
-        correction = Correction(things, s.Which(to) if to else None, relation)
+        correction = PlacementCorrection(things, s.Which(to) if to else None, relation)
         summary = await self._amend(name, correction)
         if work and name in work.plans:
             await runner.amend_rest(work, lambda rest: amended(rest, correction, self._kinds(name)))
@@ -149,7 +149,9 @@ class PlanEditor:
             steps = amended(old, amendment, self._kinds(name))
             if training.demos or training.examples:
                 kinds = training.kinds
-                if isinstance(amendment, Correction):  # a kind that has been named is familiar
+                if isinstance(
+                    amendment, PlacementCorrection
+                ):  # a kind that has been named is familiar
                     said = (amendment.things, amendment.other.words if amendment.other else "")
                     kinds = tuple({*kinds, *(words.split()[-1] for words in said if words)})
                 amendments = (*training.amendments, amendment)[-MOST_AMENDMENTS:]

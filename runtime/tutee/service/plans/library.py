@@ -12,7 +12,7 @@ from tutee import store
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.doubts import NO_ANSWERS, Answers, Doubt
-from tutee.plans.edits import Amendment, Correction, StepEdit
+from tutee.plans.edits import Amendment, PlacementCorrection, StepEdit
 from tutee.plans.feature_states import States
 from tutee.plans.goal_check import EndState
 from tutee.plans.goals import GoalAnswer
@@ -44,7 +44,7 @@ class PlanTraining(Struct, frozen=True):
     def checked_end(self) -> EndState:
         """What was so after the demonstrations need not be once the teacher takes things out."""
         is_reduced = any(
-            not each.other if isinstance(each, Correction) else each.how == "replace"
+            not each.other if isinstance(each, PlacementCorrection) else each.how == "replace"
             for each in self.amendments
         )
         return EndState() if is_reduced else self.end

@@ -11,7 +11,7 @@ from tutee.plans import steps as s
 from tutee.plans.checkpoint import Checkpoint
 from tutee.plans.doubts import warning_among
 from tutee.plans.goal_check import GoalCheck
-from tutee.plans.graph import Graph, graph_of
+from tutee.plans.graph import PlanGraph, graph_of
 from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Recovery
 from tutee.plans.things import Appearance
@@ -57,7 +57,7 @@ class PlanPosition(Broadcast):
 
 
 class PlanProgress(PlanPosition, kw_only=True):
-    graph: Graph
+    graph: PlanGraph
     can_resume: bool
 
 

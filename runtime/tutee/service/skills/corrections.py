@@ -28,7 +28,7 @@ MISSED = 0.2  # of a detour's size: a fit that stays further from it has not tak
 Objects = Mapping[str, Array]
 
 
-class Corrected(Broadcast):
+class SkillCorrected(Broadcast):
     topic = "skill.corrected"
     skill: str
     version: int | None  # nil if it could not be done
@@ -77,10 +77,10 @@ class Corrections:
             try:
                 self._events.publish(await self._correct(version, detour))
             except TuteeError as error:
-                self._events.publish(Corrected(version.name, None, [str(error)]))
+                self._events.publish(SkillCorrected(version.name, None, [str(error)]))
                 raise TuteeError("not_corrected", str(error)) from error
 
-    async def _correct(self, version: SkillVersion, detour: Detour) -> Corrected:
+    async def _correct(self, version: SkillVersion, detour: Detour) -> SkillCorrected:
         def follows(skill: Skill) -> bool:
             path = skill.rollout(dt=STEP, objects=detour.path.objects)
             return detour.missed_by(to_canonical([path])[0]) < MISSED
@@ -89,7 +89,7 @@ class Corrections:
         edit = partial(splice, detour=detour)
         draft = await asyncio.to_thread(revision.draft, edit, follows, self._teachers.current)
         taught = await revision.keep(draft, f"correcting {version.name}")
-        return Corrected(taught.skill, taught.version, taught.notes)
+        return SkillCorrected(taught.skill, taught.version, taught.notes)
 
 
 def _detour(

@@ -10,10 +10,10 @@ from tutee.errors import InputError
 from tutee.planning import Planner
 from tutee.service.arm.control import Control
 from tutee.service.arm.surroundings import Surroundings
+from tutee.service.skills.demo_choice import DemoChoice
 from tutee.service.skills.familiarity import Familiarity, shown_scenes, taught_situations
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillVersion
-from tutee.service.skills.ways import Ways
 from tutee.tasks.familiarity import Outcome, Situation
 from tutee.tasks.next_demonstration import Suggestion, scenes_between, suggest
 
@@ -25,7 +25,7 @@ class DemonstrationAdvice:
     _control: Control
     _planner: Planner
     _surroundings: Surroundings
-    _ways: Ways
+    _demo_choice: DemoChoice
     _familiarity: Familiarity
 
     async def suggest(self, version: SkillVersion) -> Suggestion:
@@ -56,7 +56,7 @@ class DemonstrationAdvice:
         """Whether the planner would refuse it, among the obstacles. No run ever shows that."""
         if not await asyncio.to_thread(self._is_refused, whole, places):
             return False
-        other = await self._ways.instead(whole, whole, places)
+        other = await self._demo_choice.instead(whole, whole, places)
         return not other or await asyncio.to_thread(self._is_refused, other, places)
 
     def _is_refused(self, invocation: SkillInvocation, places: dict[str, Array]) -> bool:

@@ -19,7 +19,7 @@ from tutee.motion.skill_record import SetAside
 from tutee.motion.told_force import guess_presses, rescaled
 from tutee.motion.tool_path import ToolPath
 from tutee.planning import LONGEST, Planner
-from tutee.planning.taught_contacts import Touch
+from tutee.planning.taught_contacts import TaughtContact
 from tutee.protocol.types import Number
 
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops
@@ -49,7 +49,9 @@ class Demo(Struct, kw_only=True):
     grasped: bool | None = None  # whether the gripper closed on something, where that is sensed
     orientation: list[float] | None = None  # that the tool keeps, if only x y z were given
     derived: bool = False  # an edited copy of another; see revisions.py
-    touched: list[Touch] | None = None  # by the arm as it was recorded; nil if that was not noted
+    touched: list[TaughtContact] | None = (
+        None  # by the arm as it was recorded; nil if that was not noted
+    )
     effort: EffortSource = "unchecked"
 
     def teaches_force(self, uses_unchecked: bool) -> bool:
@@ -102,7 +104,7 @@ class Fit(Struct, kw_only=True):
     expects_grasp: bool
     notes: list[str]
     change: str = ""  # what made this version
-    touched: list[Touch] = []  # in the demonstrations on this arm
+    touched: list[TaughtContact] = []  # in the demonstrations on this arm
     all_touches_noted: bool = False
     scenes: list[dict[str, list[float]]] = []  # its frames' poses in each of `demos`
     has_unchecked_effort: bool = True  # that could teach force; 0.1.0 did not say

@@ -15,7 +15,7 @@ from tutee.motion.tool_path import ToolPath
 from tutee.motion.tracks import ObjectShape
 from tutee.planning import MotionStep, Planner
 from tutee.planning.freedom import Freedom
-from tutee.planning.scene_model import ANY_LINK, Contacts, Thing, deepest
+from tutee.planning.scene_model import ANY_LINK, Contacts, SceneElement, deepest
 from tutee.planning.taught_contacts import excuses, likely_touches, pressed_surfaces
 from tutee.protocol.types import Fraction, Name, Number, Seconds, Speed, Vector
 from tutee.service.arm.goals import check_joint_count, tool_goal
@@ -46,7 +46,7 @@ class Aim:
     goal: Array | None = None
     objects: dict[str, Array] = field(default_factory=dict)  # by the skill's name for the frame
     detours: list[Array] = field(default_factory=list)  # of the via-points, from the taught path
-    alone: int | None = None  # the index of the one demonstration that plays; see ways.py
+    alone: int | None = None  # the index of the one demonstration that plays; see demo_choice.py
 
 
 @dataclass
@@ -177,7 +177,7 @@ class SkillInvocation:
         """What it may touch: its targets, what it presses on, and what the arm touched as it was
         taught."""
         fit, skill, planner = self.version.fit, self.version.skill, self.planner
-        targets = {(ANY_LINK, Thing("object", name)): IGNORE for name in self.targets}
+        targets = {(ANY_LINK, SceneElement("object", name)): IGNORE for name in self.targets}
         if skill.contacts:
             targets = deepest(targets, self._pressed_surfaces(scene))
         if planner.robot.identity not in fit.robots:

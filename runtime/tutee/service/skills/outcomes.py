@@ -12,7 +12,7 @@ from tutee.errors import TuteeError
 from tutee.formats.trajectory_bytes import unpack
 from tutee.motion.outcome import Outcome, learn_outcome
 from tutee.motion.outcome.ending import LOAD, TOOL
-from tutee.motion.outcome.goal import Goal
+from tutee.motion.outcome.goal import ObjectGoal
 from tutee.planning import Planner
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.skills.fitting import as_pose, prepared, thinned
@@ -96,7 +96,7 @@ class Outcomes:
         return await asyncio.to_thread(learn)
 
 
-def _in_taught_places(goal: Goal, objects: dict[str, Array]) -> Iterator[tuple[str, str]]:
+def _in_taught_places(goal: ObjectGoal, objects: dict[str, Array]) -> Iterator[tuple[str, str]]:
     """Where a skill does not follow an object, it acts on whichever stands in that one's place."""
     for name in {goal.thing, goal.target or TOOL} - {TOOL, LOAD}:
         place = goal.shown[-1].start[name][:3]

@@ -33,7 +33,7 @@ from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.fitting import Demo
 from tutee.service.skills.library import SkillLibrary, SkillTaught
-from tutee.service.skills.sightings import Sightings
+from tutee.service.skills.sightings import SightingLog
 from tutee.store import Edit
 from tutee.world.objects import MAX_ENTRIES
 
@@ -74,7 +74,7 @@ class OpenRecording:
         self.given = given  # in which the arm began; unknown after a restart
         self.blocks: list[Array] = []
         self.saved = 0  # of the blocks
-        self.sightings = Sightings()
+        self.sightings = SightingLog()
         self.progress = RecordingStatus("on")
 
     def add(self, rows: Array) -> None:
@@ -239,7 +239,7 @@ class Recorder:
         for key in sorted(self._rows):
             recording.add(np.frombuffer(self._rows[key], "<f8").reshape(-1, width))
         recording.saved = len(recording.blocks)
-        recording.sightings = Sightings(
+        recording.sightings = SightingLog(
             b"".join(self._sightings[k] for k in sorted(self._sightings))
         )
         names = ("recovered" if n == 1 else f"recovered {n}" for n in count(1))

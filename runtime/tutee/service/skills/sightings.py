@@ -12,7 +12,7 @@ MOST_SIGHTINGS = 1_000_000
 WIDTH = 10  # a row is the object's number, when it was seen, until when that holds, and its pose
 
 
-class Sightings:
+class SightingLog:
     """Owns the sightings of one recording, and how many of them are on disk."""
 
     def __init__(self, stored: bytes = b"") -> None:

@@ -22,13 +22,13 @@ from tutee.service.arm.executor import Executor
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
 from tutee.service.skills.containers import with_room
+from tutee.service.skills.demo_choice import DemoChoice
 from tutee.service.skills.equivalents import equivalents
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.force_consent import ForceConsent
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.relative_motions import RelativeMotions
-from tutee.service.skills.ways import Ways
 from tutee.tasks.familiarity import ASK_BELOW, pace
 
 FIRST_RUN_PACE = 0.25  # of a skill that has not yet run on this hardware
@@ -61,7 +61,7 @@ class SkillPlanner:
     _library: SkillLibrary
     _relative_motions: RelativeMotions
     _familiarity: Familiarity
-    _ways: Ways
+    _demo_choice: DemoChoice
     _planner: Planner
     _executor: Executor
     _surroundings: Surroundings
@@ -100,14 +100,14 @@ class SkillPlanner:
             scene, joints = self._surroundings.scene, self._control.latest.measured
             turned, body = self.nearest_turns(whole, places), self._control.body
             whole = await asyncio.to_thread(with_room, whole, turned, scene, body, joints)
-        best = await self._ways.best(whole, places)
+        best = await self._demo_choice.best(whole, places)
         try:
             return await self._clearest([*before, best], places)
         except InputError as refusal:
-            if other := await self._ways.instead(whole, best, places):
+            if other := await self._demo_choice.instead(whole, best, places):
                 with suppress(InputError):
                     motion = await self._motion([*before, other], places)
-                    if not self._ways.is_proven(other):
+                    if not self._demo_choice.is_proven(other):
                         motion.questions.append(_ask_about_way(other.version, refusal))
                     return motion
             raise

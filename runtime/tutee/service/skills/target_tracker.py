@@ -14,7 +14,7 @@ from tutee.motion.correction import Shift
 from tutee.motion.curves import lengths
 from tutee.motion.path_shift import TUNING
 from tutee.planning import Planner
-from tutee.planning.shifting import Corrected, PlanShifter
+from tutee.planning.shifting import CorrectedPlan, PlanShifter
 from tutee.service.arm.execution import Execution
 from tutee.service.arm.gripper import Grasp
 from tutee.service.arm.state import RobotState
@@ -139,7 +139,7 @@ class TargetTracker:
         self._check_forces(shift)
         async with execution.steering:
             since, clock = execution.clock_after(0), execution.clock_after(self._lead)
-            before = Corrected(execution.plan, self._correction)
+            before = CorrectedPlan(execution.plan, self._correction)
             after = await asyncio.to_thread(self._shifter.corrected, before, shift, clock, since)
             is_taken = await execution.correct(after.plan, clock)
         needed = 2 * (time.monotonic() - began)

@@ -12,6 +12,7 @@ from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.affordances import AffordanceMemory
 from tutee.service.skills.commands import SkillCommands
 from tutee.service.skills.corrections import Corrections
+from tutee.service.skills.demo_choice import DemoChoice
 from tutee.service.skills.demonstration_advice import DemonstrationAdvice
 from tutee.service.skills.demos import DemoCommands
 from tutee.service.skills.failure_questions import FailureQuestions
@@ -34,7 +35,6 @@ from tutee.service.skills.situation_observer import SituationObserver
 from tutee.service.skills.skill_planner import SkillPlanner
 from tutee.service.skills.target_tracker import TargetTracker
 from tutee.service.skills.targets import TargetFinder
-from tutee.service.skills.ways import Ways
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ async def build(
 
     relative_motions = RelativeMotions(library, planner, taught_areas)
     familiarity = Familiarity(storage, library, planner.robot)
-    ways = Ways(library, planner, familiarity)
+    demo_choice = DemoChoice(library, planner, familiarity)
     observer = SituationObserver(control, planner.kinematics, surroundings.world, events)
     affordances = AffordanceMemory(library, relative_motions, observer, storage)
     actions = ActionRecorder(planner, observer, relative_motions, affordances, events)
@@ -87,7 +87,7 @@ async def build(
         library,
         relative_motions,
         familiarity,
-        ways,
+        demo_choice,
         planner,
         executor,
         surroundings,
@@ -117,7 +117,7 @@ async def build(
 
     Corrections(planner, library, core.questions, teachers, events, background)
     practice = Practice(executor, planner, library, playback, storage, teachers, events)
-    showing = DemonstrationAdvice(control, planner, surroundings, ways, familiarity)
+    showing = DemonstrationAdvice(control, planner, surroundings, demo_choice, familiarity)
     advice = Advice(
         control, executor.recent, planner, surroundings, library, teachers, practice, showing
     )

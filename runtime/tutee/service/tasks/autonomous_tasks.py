@@ -35,7 +35,7 @@ class TaskActivity(Broadcast):
 
 
 @dataclass
-class _Loop:
+class _TaskLoop:
     activity: TaskActivity
     job: asyncio.Task[None] | None = None
     is_acting: bool = False  # from a decision to the end of its question and its motion
@@ -60,7 +60,7 @@ class AutonomousTasks:
     ) -> None:
         self._decisions, self._control, self._executor = decisions, control, executor
         self._world, self._events, self._background = world, events, background
-        self._loops: dict[TaskSession, _Loop] = {}
+        self._loops: dict[TaskSession, _TaskLoop] = {}
         events.subscribe(Stopped, self._suspend_all)
         events.subscribe(RobotCondition, self._yield_to_guiding)
         events.subscribe(RunSummary, self._follow_run)
@@ -78,7 +78,7 @@ class AutonomousTasks:
             await self._executor.claim_arm(token)
         self._control.check(token)
         self._loops = {each: loop for each, loop in self._loops.items() if not each.removed}
-        loop = self._loops.setdefault(session, _Loop(TaskActivity(session.name)))
+        loop = self._loops.setdefault(session, _TaskLoop(TaskActivity(session.name)))
         if not loop.activity.running:
             loop.activity, loop.motion = TaskActivity(session.name, running=True), None
             loop.job = self._background.start("A task", self._run(session, loop, token))
@@ -95,7 +95,7 @@ class AutonomousTasks:
             if pause:
                 self._executor.abort(pause, reason)
 
-    def _pause(self, session: TaskSession, loop: _Loop, pause: Run) -> None:
+    def _pause(self, session: TaskSession, loop: _TaskLoop, pause: Run) -> None:
         """Drops any decision that is under way, since its reading will be old by the resume."""
         if loop.job and loop.activity.running:
             loop.job.cancel()
@@ -103,7 +103,7 @@ class AutonomousTasks:
             loop.job = self._background.start("A task", self._run(session, loop, pause.token))
             self._events.publish(loop.activity)
 
-    async def _run(self, session: TaskSession, loop: _Loop, token: MotionToken) -> None:
+    async def _run(self, session: TaskSession, loop: _TaskLoop, token: MotionToken) -> None:
         series = self._executor.series(
             token, f"the task {session.name}", partial(self._pause, session, loop)
         )
@@ -120,7 +120,7 @@ class AutonomousTasks:
             log.exception("A task failed")
             self.suspend(session, f"A fault in tutee: {error!r}.")
 
-    async def _step(self, session: TaskSession, loop: _Loop, token: MotionToken) -> None:
+    async def _step(self, session: TaskSession, loop: _TaskLoop, token: MotionToken) -> None:
         world, features = self._world, session.definition.features
         loop.is_acting = False
         async with self._decisions.ready(session) as decide:
@@ -141,13 +141,13 @@ class AutonomousTasks:
         if motion := await self._decisions.act(session, decision, result, token):
             loop.motion, loop.run, loop.done_at = motion, result.run, time.monotonic()
 
-    async def _finish_motion(self, loop: _Loop) -> None:
+    async def _finish_motion(self, loop: _TaskLoop) -> None:
         if loop.motion:
             run, loop.motion = await asyncio.shield(loop.motion), None
             if run.outcome != "done":
                 raise TuteeError(run.outcome, f"{run.what} did not finish. {run.reason}")
 
-    async def _sit_out_pause(self, loop: _Loop) -> None:
+    async def _sit_out_pause(self, loop: _TaskLoop) -> None:
         if pause := loop.pause:
             await pause.ended.wait()
             loop.pause = None

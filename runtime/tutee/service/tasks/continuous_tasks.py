@@ -38,7 +38,7 @@ class SteeringStep(Struct):
 
 
 @dataclass
-class _Stream:
+class _ContinuousState:
     handover: Handover
     teacher: list[float] | None = None  # their latest command
     led_at: float = -math.inf
@@ -53,7 +53,7 @@ class ContinuousTasks:
         self, tasks: TaskRegistry, correction: LabelCorrection, world: World, events: Events
     ) -> None:
         self._tasks, self._correction, self._world = tasks, correction, world
-        self._streams: WeakKeyDictionary[TaskSession, _Stream] = WeakKeyDictionary()
+        self._streams: WeakKeyDictionary[TaskSession, _ContinuousState] = WeakKeyDictionary()
         events.subscribe(Stopped, lambda _: self._streams.clear())
 
     @method("task.lead")
@@ -96,7 +96,7 @@ class ContinuousTasks:
         source, confidence = stream.handover.source, decision.confidence
         return SteeringStep(command, source, decision.id, confidence, decision.ask, decision.reason)
 
-    def _stream(self, session: TaskSession) -> _Stream:
+    def _stream(self, session: TaskSession) -> _ContinuousState:
         if session not in self._streams:
-            self._streams[session] = _Stream(Handover(session.definition.rest_command))
+            self._streams[session] = _ContinuousState(Handover(session.definition.rest_command))
         return self._streams[session]

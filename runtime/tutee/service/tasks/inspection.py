@@ -90,7 +90,7 @@ class DecisionMap(Struct):
     examples: list[MapPoint]
 
 
-class _Preview(NamedTuple):
+class _PolicySnapshot(NamedTuple):
     """A task's policy and gate as they stand, for use on a thread."""
 
     arbiter: Arbiter
@@ -182,12 +182,14 @@ class TaskInspection:
         most. The others are `held` at the given values, or else at typical ones."""
         return await asyncio.to_thread(_map, await self._preview(task), x, y, size, held or {})
 
-    async def _preview(self, task: str) -> _Preview:
+    async def _preview(self, task: str) -> _PolicySnapshot:
         session = self._tasks.find(task)
         if feedback := self._feedback.of(session):
             await feedback.ready(refitted=True)
         async with session.ready():
-            return _Preview(session.arbiter, session.watched, feedback.policy if feedback else None)
+            return _PolicySnapshot(
+                session.arbiter, session.watched, feedback.policy if feedback else None
+            )
 
     def _outline(self, name: str) -> dict[str, Any]:
         session = self._tasks.sessions[name]
@@ -210,7 +212,7 @@ def _counts(period: Period) -> DecisionCounts:
 
 
 def _map(
-    preview: _Preview, x: str | None, y: str | None, size: int, held: dict[str, Reading]
+    preview: _PolicySnapshot, x: str | None, y: str | None, size: int, held: dict[str, Reading]
 ) -> DecisionMap:
     features, states = preview.arbiter.features, preview.taught_states()
     examples, relevance = preview.arbiter.examples, preview.relevance()

@@ -14,11 +14,11 @@ from tutee.speech.language.patterns import (
     Capture,
     Chain,
     Either,
+    FixedWord,
     Free,
-    Known,
+    KnownName,
     Pattern,
     Repeat,
-    Word,
 )
 from tutee.speech.language.vocabulary import Names
 from tutee.speech.language.words import UNKNOWN, Words, bare
@@ -118,11 +118,11 @@ def _links(utterance: Pattern, sayable: Mapping[str, list[Words]]) -> Graph:
 
     def work_out(pattern: Pattern) -> _Ends:
         match pattern:
-            case Word(said):
+            case FixedWord(said):
                 return only(said)
             case Free():
                 return only(UNKNOWN)
-            case Known(_, slot):
+            case KnownName(_, slot):
                 return only(f"{{{slot}}}") if sayable[f"{{{slot}}}"] else _NEVER
             case Capture(_, part):
                 return ends(part)

@@ -17,11 +17,11 @@ from tutee.speech.language.patterns import (
     Chart,
     Either,
     Fields,
+    FixedWord,
     Free,
-    Known,
+    KnownName,
     Pattern,
     Repeat,
-    Word,
 )
 from tutee.speech.language.pronouns import resolved
 from tutee.speech.language.sentence_file import Sentences
@@ -137,7 +137,7 @@ class Grammar:
     def _literal(self, text: str) -> Pattern:
         said = self._numbers.words(text)
         self.words.update(bare(said))
-        words: list[Pattern] = [Word(*forms) for forms in zip(said, bare(said), strict=True)]
+        words: list[Pattern] = [FixedWord(*forms) for forms in zip(said, bare(said), strict=True)]
         return words[0] if len(words) == 1 else Chain(words)
 
     def _slot(self, field: str, slot: str) -> Pattern:
@@ -152,7 +152,7 @@ class Grammar:
         if slot in self._sentences.parts:
             return Capture(field, self._once(f"[{slot}]", partial(self._part, slot)), _only)
         if slot in NAME_SLOTS:
-            return Known(field, slot)
+            return KnownName(field, slot)
         if slot == "text":
             return Free(field)
         if slot == "number":
@@ -287,7 +287,7 @@ def _check_fields(
         raise InputError(f'"{template}" gives no {min(missing)}, which {kind} needs. Add its slot.')
 
 
-def _slots_of(pattern: Pattern, seen: set[Pattern]) -> list[Known | Free | Capture]:
+def _slots_of(pattern: Pattern, seen: set[Pattern]) -> list[KnownName | Free | Capture]:
     if pattern in seen:
         return []
     seen.add(pattern)
@@ -296,7 +296,7 @@ def _slots_of(pattern: Pattern, seen: set[Pattern]) -> list[Known | Free | Captu
             return [slot for part in parts for slot in _slots_of(part, seen)]
         case Repeat(part):
             return _slots_of(part, seen)
-        case Word():
+        case FixedWord():
             return []
         case _:
             return [pattern]

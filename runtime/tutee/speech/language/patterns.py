@@ -14,7 +14,7 @@ ANY, NOTHING = "<any>", ""  # among the words that a pattern can open with
 
 
 @dataclass(eq=False)
-class Word:
+class FixedWord:
     said: str
     key: str
 
@@ -55,7 +55,7 @@ class Repeat:
 
 
 @dataclass(eq=False)
-class Known:
+class KnownName:
     """A name from the vocabulary."""
 
     field: str
@@ -85,7 +85,7 @@ class Capture:
         self.openers: frozenset[str] = self.part.openers
 
 
-Pattern = Word | Chain | Either | Repeat | Known | Free | Capture
+Pattern = FixedWord | Chain | Either | Repeat | KnownName | Free | Capture
 
 
 class Chart:
@@ -111,7 +111,7 @@ class Chart:
     def match(self, pattern: Pattern, start: int) -> Matches:
         if self._openings[start].isdisjoint(pattern.openers):
             return {}
-        if type(pattern) is Word:
+        if type(pattern) is FixedWord:
             return {start + 1: ()}
         found = self._seen.get((pattern, start))
         if found is None:
@@ -140,7 +140,7 @@ class Chart:
                     found = fresh | found
                     further = self._extend(fresh, part)
                     fresh = {end: fields for end, fields in further.items() if end not in found}
-            case Known(field, slot):
+            case KnownName(field, slot):
                 names = self._names[slot]
                 for end in range(min(start + names.longest, len(self._keys)), start, -1):
                     if (name := names.meanings.get(self._keys[start:end])) is not None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tutee.protocol.methods import MotionToken
-from tutee.service.camera.wiring import Camera
+from tutee.service.camera.wiring import CameraLayer
 from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.questions import DialogueQuestions
 from tutee.service.dialogue.turn import Origin, Response
@@ -16,7 +16,7 @@ class CameraHandler:
     asking: DialogueQuestions
     naming: NewNames
     end_guiding: Callable[[MotionToken], None]
-    camera: Camera
+    camera: CameraLayer
 
     async def handle(self, intent: Intent, origin: Origin) -> Response | None:
         match intent:
@@ -30,6 +30,6 @@ class CameraHandler:
                 return self.asking.reply("table_known")
             case intents.CalibrateCamera():
                 self.end_guiding(origin.token)
-                started = await self.camera.calibrating.start(token=origin.token)
+                started = await self.camera.calibrator.start(token=origin.token)
                 return self.asking.about_run(started, "okay")
         return None

@@ -13,7 +13,7 @@ from tutee.service.arm.commands import ArmCommands
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.dialogue.questions import DialogueQuestions
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.plans.runner import PlanRunner
 from tutee.speech.language import Intent, intents
@@ -26,7 +26,7 @@ FASTER_TIMEOUT = 60.0  # seconds for which "faster", said at rest, waits for a r
 class MotionHandler:
     """Owns the last steps that were asked for, to repeat them, and the next run's speed."""
 
-    reply: Replies
+    reply: ReplyTexts
     asking: DialogueQuestions
     end_guiding: Callable[[MotionToken], None]
     control: Control

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.plans.grounding import Grounding
 from tutee.service.skills.frame_choice import FrameChoice, objects_in_words
 from tutee.speech.language import Intent, intents
@@ -10,7 +10,7 @@ from tutee.speech.language import Intent, intents
 
 @dataclass
 class ObjectHandler:
-    reply: Replies
+    reply: ReplyTexts
     grounding: Grounding
     frames: FrameChoice
 

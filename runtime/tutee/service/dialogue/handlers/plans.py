@@ -9,7 +9,7 @@ from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Stopped
 from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.questions import DialogueQuestions
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.plans.demonstrations import PlanDemonstrations
@@ -30,7 +30,7 @@ class _BranchQuestion(NamedTuple):
 class PlanHandler:
     """Owns the question "what should I do if ...?", which only a sentence can answer."""
 
-    reply: Replies
+    reply: ReplyTexts
     asking: DialogueQuestions
     names: KnownNames
     naming: NewNames

@@ -11,7 +11,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
 from tutee.service.dialogue.questions import ONLY_ANSWERS, DialogueQuestions
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.skills.commands import SkillCommands
 from tutee.service.skills.frame_choice import objects_in_words
@@ -24,7 +24,7 @@ BRAKING_TIMEOUT = 1.0  # seconds
 
 @dataclass
 class QueryHandler:
-    reply: Replies
+    reply: ReplyTexts
     asking: DialogueQuestions
     names: KnownNames
     control: Control

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tutee.service.core.teachers import Teachers
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.tasks.feedback.commands import FeedbackCommands
 from tutee.service.tasks.feedback.preferences import Preferences
 from tutee.service.tasks.supervision import Supervision
@@ -12,7 +12,7 @@ from tutee.speech.language import Intent, intents
 
 @dataclass
 class TaskHandler:
-    reply: Replies
+    reply: ReplyTexts
     tasks: Supervision
     feedback: FeedbackCommands
     preferences: Preferences

@@ -13,7 +13,7 @@ from tutee.service.core.questions import Question
 from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
-from tutee.service.dialogue.turn import Origin, Replies, Response
+from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.commands import SkillCommands
@@ -35,7 +35,7 @@ class _PendingRecording(NamedTuple):
 class TeachingHandler:
     """Owns which skill "again" would record another demonstration of."""
 
-    reply: Replies
+    reply: ReplyTexts
     asking: DialogueQuestions
     names: KnownNames
     control: Control

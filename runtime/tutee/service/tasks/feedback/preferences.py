@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tutee.errors import InputError, TuteeError
 from tutee.feedback.agent import Transition, hints_from
-from tutee.feedback.episode_planning import Outline
+from tutee.feedback.episode_planning import EpisodeOutline
 from tutee.feedback.reward_learning import RewardPosterior, reward_features
 from tutee.feedback.teacher_feedback import CompleteState
 from tutee.protocol.methods import method
@@ -79,7 +79,7 @@ class Preferences:
         steps = _steps(feedback, read[0], actions, rewards, done)
         episodes = [] if rewards and not instead_of else [_totals(each) for each in read]
         is_planned = episodes and not instead_of
-        outline = Outline(read[0][0], read[0][-1], len(states) - 1) if is_planned else None
+        outline = EpisodeOutline(read[0][0], read[0][-1], len(states) - 1) if is_planned else None
         kind: ChoiceKind = "correction" if instead_of else "demonstration"
         choice = EpisodeChoice(kind, episodes, teacher, outline, steps[-MAX_SHOWN:])
         await feedback.store(*hints_from(steps, teacher), choice)

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tutee.feedback.agent import AgentSettings, Transition
-from tutee.feedback.episode_planning import Outline
+from tutee.feedback.episode_planning import EpisodeOutline
 from tutee.feedback.teacher_feedback import Signal
 from tutee.service.core.storage import Storage
 
@@ -25,7 +25,7 @@ class EpisodeChoice(Struct, frozen=True):
     kind: ChoiceKind
     episodes: list[list[float]]
     teacher: str
-    outline: Outline | None = None  # of a demonstration
+    outline: EpisodeOutline | None = None  # of a demonstration
     steps: list[Transition] = []  # of a demonstration whose actions were given
 
 

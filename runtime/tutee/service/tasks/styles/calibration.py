@@ -21,7 +21,7 @@ from tutee.service.tasks.session import TaskSession
 from tutee.service.tasks.styles.profiles import (
     FOR_NAMED,
     AppliedStyle,
-    Calibration,
+    CalibrationRecord,
     TeacherProfiles,
     read_labels,
     segments,
@@ -76,7 +76,7 @@ class TeacherCalibration:
         name = self._profiles.named(teacher)
         key, rest = session.definition.key, np.array(session.definition.rest_command)
 
-        def fit(everyone: dict[str, Calibration], network: LabelNetwork) -> Calibration:
+        def fit(everyone: dict[str, CalibrationRecord], network: LabelNetwork) -> CalibrationRecord:
             answers = read_labels("right", session, time, right) - rest
             labels = read_labels("given", session, time, given) - rest
             both = segments(time, np.hstack([answers, labels]))
@@ -127,7 +127,7 @@ class TeacherCalibration:
         applied = {name: AppliedStyle(x.style, key, x.outdated) for name, x in fitted.items()}
         return {name: self._described(session, each) for name, each in applied.items()}
 
-    def _calibrations(self, session: TaskSession) -> dict[str, Calibration]:
+    def _calibrations(self, session: TaskSession) -> dict[str, CalibrationRecord]:
         if not (everyone := self._profiles.calibrations(session.definition.key)):
             raise InputError(
                 f"Nobody is calibrated in {session.name}. Use `tutee teacher calibrate` first.",
@@ -201,12 +201,12 @@ class TeacherCalibration:
 
 
 def _fitted(
-    teacher: str, runs: list[Run], everyone: dict[str, Calibration], network: LabelNetwork
-) -> Calibration:
+    teacher: str, runs: list[Run], everyone: dict[str, CalibrationRecord], network: LabelNetwork
+) -> CalibrationRecord:
     others = [each.style for name, each in everyone.items() if name != teacher]
     sizes = others[0].sizes.tolist() if others else None
     style = calibrate(runs, prior_from(others), sizes, network)
-    return Calibration(style, [np.array(run, "<f4").tobytes() for run in runs])
+    return CalibrationRecord(style, [np.array(run, "<f4").tobytes() for run in runs])
 
 
 def _latest(runs: list[Run]) -> list[Run]:

@@ -49,7 +49,7 @@ class StreamedLabel(NamedTuple):
     given: list[float]
 
 
-class _Stream(NamedTuple):
+class _LabelQueue(NamedTuple):
     labels: list[StreamedLabel]
     job: asyncio.Task[None]
 
@@ -66,7 +66,7 @@ class LabelCorrection:
     ) -> None:
         self._tasks, self._profiles, self._background = tasks, profiles, background
         self._changes = changes
-        self._streams: dict[tuple[TaskSession, str], _Stream] = {}  # by task and teacher
+        self._streams: dict[tuple[TaskSession, str], _LabelQueue] = {}  # by task and teacher
         background.on_close(lambda: asyncio.gather(*(each.job for each in self._streams.values())))
 
     @method("teacher.teach")
@@ -120,7 +120,7 @@ class LabelCorrection:
             return False
         if (session, teacher) not in self._streams:
             job = self._background.start("Correcting labels", self._follow(session, teacher))
-            self._streams[session, teacher] = _Stream([], job)
+            self._streams[session, teacher] = _LabelQueue([], job)
         self._streams[session, teacher].labels.append(
             StreamedLabel(clock.monotonic(), decision, given)
         )

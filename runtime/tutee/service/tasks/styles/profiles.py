@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.feedback.label_network import LabelNetwork, pretrained, read_network
-from tutee.feedback.style_transfer import MIN_TEACHERS, PairedCalibration, Transfer
+from tutee.feedback.style_transfer import MIN_TEACHERS, PairedCalibration, StyleMap
 from tutee.feedback.styles import Style
 from tutee.feedback.teacher_model import RATE, Run
 from tutee.motion.curves import interpolate
@@ -27,7 +27,7 @@ GAP = 0.5  # seconds without a label, which end a segment
 MAX_SECONDS = 3600.0  # seconds of labels in one request
 
 
-class Calibration(Struct):
+class CalibrationRecord(Struct):
     style: Style
     runs: list[bytes]  # each is float32 (2, samples, outputs): the right answers, and the labels
     outdated: str | None = None  # how the teacher has changed since
@@ -42,7 +42,7 @@ class Calibration(Struct):
 
 
 class TeacherProfile(Struct):
-    calibrations: dict[str, Calibration] = {}  # by the key of the task's definition
+    calibrations: dict[str, CalibrationRecord] = {}  # by the key of the task's definition
     covariates: dict[str, float] = {}
 
 
@@ -70,7 +70,7 @@ class StyleTransfer:
             for each in teachers
             for there in [each.calibrations[target]]
         ]
-        self._transfer = Transfer(known, network)
+        self._transfer = StyleMap(known, network)
 
     def predict(self, teacher: TeacherProfile) -> Style:
         style = teacher.calibrations[self._source].style
@@ -102,11 +102,11 @@ class TeacherProfiles:
         """The one that was trained on the task's teachers, or else the one that tutee ships."""
         return read_network(data) if (data := self.networks.get(task)) else pretrained()
 
-    def calibrations(self, task: str) -> dict[str, Calibration]:
+    def calibrations(self, task: str) -> dict[str, CalibrationRecord]:
         """By teacher."""
         return {k: x.calibrations[task] for k, x in self.entries.items() if task in x.calibrations}
 
-    def edit(self, teacher: str, task: str, calibration: Calibration) -> Edit:
+    def edit(self, teacher: str, task: str, calibration: CalibrationRecord) -> Edit:
         profile = self.get(teacher)
         changed = structs.replace(profile, calibrations=profile.calibrations | {task: calibration})
         return self.entries.edit(teacher, changed)

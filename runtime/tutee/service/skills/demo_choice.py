@@ -19,7 +19,7 @@ from tutee.tasks.ways import best_way, nearest_demos, runs_alone
 
 
 @dataclass(eq=False)
-class Ways:
+class DemoChoice:
     """Owns the fits of the single demonstrations that were used last."""
 
     _library: SkillLibrary

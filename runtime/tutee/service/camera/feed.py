@@ -20,7 +20,15 @@ from tutee.service.core.background import Background
 from tutee.service.core.events import Events
 from tutee.service.core.storage import Storage
 from tutee.vision import messages
-from tutee.vision.messages import Calibration, Doubt, Lesson, Placement, Seen, Settings, Sightings
+from tutee.vision.messages import (
+    Calibration,
+    CameraProcessSettings,
+    DoubtReport,
+    Placement,
+    Seen,
+    Sightings,
+    StoredView,
+)
 from tutee.vision.process_handler import CameraProcess
 
 log = logging.getLogger(__name__)
@@ -38,7 +46,7 @@ File = Annotated[bytes, Meta(max_length=16 << 20)]
 
 
 class DoubtsSeen(NamedTuple):
-    doubts: list[Doubt]
+    doubts: list[DoubtReport]
 
 
 class CameraStatus(Struct):
@@ -55,12 +63,12 @@ class CameraStatus(Struct):
     seen: list[Seen]
 
 
-class Sight:
+class CameraFeed:
     """Owns the camera process, its stored calibration and lessons, and what it last saw."""
 
     def __init__(
         self,
-        settings: Settings,
+        settings: CameraProcessSettings,
         control: Control,
         executor: Executor,
         planner: Planner,
@@ -74,7 +82,7 @@ class Sight:
         self._placements = storage.own.entries(CAMERA, Placement)  # trials share the room
         self._sources = storage.own.entries("camera_source", str)
         self._named_source = settings.camera.source
-        self.lessons = storage.entries("view", Lesson)  # by a number that gives their order
+        self.lessons = storage.entries("view", StoredView)  # by a number that gives their order
         self._control, self._executor, self._planner = control, executor, planner
         self._surroundings, self._events = surroundings, events
         self._storage, self._background = storage.own, background

@@ -10,7 +10,7 @@ from tutee.arrays import Array
 from tutee.vision.frames import Pixels
 from tutee.vision.palette import Palette, colours_near
 from tutee.vision.placing import NO_COSTS, placement, turned_back
-from tutee.vision.scene import Sight
+from tutee.vision.segmented_frame import Detection
 from tutee.vision.shapes import Shape, fit_shape
 from tutee.vision.tangents import AROUND
 from tutee.vision.top_view import TURNS, cost_at, turn_costs
@@ -25,8 +25,8 @@ MANY_HUES = 0.2
 LEAST_SHARE = 0.25
 
 
-class Evidence(NamedTuple):
-    """How a sight differs from a thing. What has not been measured is zero."""
+class MatchEvidence(NamedTuple):
+    """How a detection differs from a thing. What has not been measured is zero."""
 
     new_colours: float = 0.0  # these three are `Palette.differences`
     lost_colours: float = 0.0
@@ -51,42 +51,45 @@ class Evidence(NamedTuple):
 
 
 # By logistic regression on 34 rendered design tables, but for `lifted` and `rarity`.
-BASE, WEIGHTS = 14.2, Evidence(11.3, 13.2, 2.8, 12.5, 1.2, 3.5, 15.7, 1.8, 3.1, 2.5, 0.9, 7.9, 2)
+BASE, WEIGHTS = (
+    14.2,
+    MatchEvidence(11.3, 13.2, 2.8, 12.5, 1.2, 3.5, 15.7, 1.8, 3.1, 2.5, 0.9, 7.9, 2),
+)
 ANY_COLOUR = 2.5  # log odds that the right colours usually cost
 
 
 class Match(NamedTuple):
-    known: "Known"
-    evidence: Evidence
+    known: "KnownThing"
+    evidence: MatchEvidence
     place: Array  # x, y and yaw
     lift: float  # metres above the table
     misfit: float
 
-    def with_features(self, sight: Sight) -> "Match":
-        features = self.known.unlikeness(sight)
+    def with_features(self, detection: Detection) -> "Match":
+        features = self.known.unlikeness(detection)
         return self._replace(evidence=self.evidence._replace(features=features))
 
 
-class Known:
+class KnownThing:
     """Owns the views of one shape that a name was shown with, in any number of colours."""
 
-    def __init__(self, name: str, views: Sequence[Sight], shape: Shape | None = None) -> None:
+    def __init__(self, name: str, views: Sequence[Detection], shape: Shape | None = None) -> None:
         self.name, self.views = name, views
         self.shape = shape or _shape_of(views)
         self._shown = len(views)
         self.is_hollow = sum(view.hollow for view in views) > 0
-        self.colours = colours_near(np.concatenate([view.appearance.bins for view in views]))
+        self.colours = colours_near(np.concatenate([view.crop.bins for view in views]))
         self._area = min(view.tangents.area for view in views)
         self._palettes = Palette.stacked([self._palette(view) for view in views])
         self._plainness = max(MANY_HUES - float(self._palettes.hues.std()), 0)
-        self._features = np.array([view.appearance.features for view in views])
+        self._features = np.array([view.crop.features for view in views])
         self._hollowness = float(np.mean([_hollowness(view) for view in views]))
         heights = [view.tangents.height for view in views if view.tangents.has_depth]
         self._height = np.median(heights) if heights else None
         shaping = views[: len(self.shape.places)] if self.shape.is_free else ()
         self._rings = [self._rings_of(view) for view in shaping]
 
-    def with_view(self, view: Sight) -> "Known | None":
+    def with_view(self, view: Detection) -> "KnownThing | None":
         """None if it has another shape there."""
         views, shape = (*self.views, view), self.shape
         if len(views) > SHAPE_VIEWS:
@@ -94,48 +97,47 @@ class Known:
         else:
             shape = _shape_of(views, shape.places[0, 2])
             misfit = shape.misfit
-        return Known(self.name, views, shape) if misfit < ANOTHER_SHAPE else None
+        return KnownThing(self.name, views, shape) if misfit < ANOTHER_SHAPE else None
 
-    def among(self, things: Sequence["Known"]) -> "Known":
+    def among(self, things: Sequence["KnownThing"]) -> "KnownThing":
         """A copy that knows how often its name was shown."""
         known = copy(self)
         known._shown = sum(len(each.views) for each in things if each.name == self.name)
         return known
 
-    def may_be(self, sight: Sight) -> bool:
-        """False at a glance for most sights: they have too little of its area, or its colours."""
-        is_large = sight.tangents.area > LEAST_SHARE * self._area
-        return bool(is_large and self.colours[sight.appearance.bins].mean() > LEAST_SHARE)
+    def may_be(self, detection: Detection) -> bool:
+        """A quick test, which most detections fail for having too little of its area or colours."""
+        is_large = detection.tangents.area > LEAST_SHARE * self._area
+        return bool(is_large and self.colours[detection.crop.bins].mean() > LEAST_SHARE)
 
-    def looks(self, sight: Sight) -> Evidence:
-        """The evidence that is cheap."""
-        return Evidence(
-            *self._palettes.differences(self._palette(sight)),
-            hollowness=min(abs(_hollowness(sight) - self._hollowness), 1),  # a bowl may be full
-            views=min(self._shown, ENOUGH_VIEWS) + sight.tangents.has_depth,
+    def cheap_evidence(self, detection: Detection) -> MatchEvidence:
+        return MatchEvidence(
+            *self._palettes.differences(self._palette(detection)),
+            hollowness=min(abs(_hollowness(detection) - self._hollowness), 1),  # a bowl may be full
+            views=min(self._shown, ENOUGH_VIEWS) + detection.tangents.has_depth,
             plainness=self._plainness,
             rarity=1 - len(self.views) / self._shown,
         )
 
-    def unlikeness(self, sight: Sight) -> float:
+    def unlikeness(self, detection: Detection) -> float:
         """Of its features, to those of the view that is most like it."""
-        return 1 - float((self._features @ sight.appearance.features).max())
+        return 1 - float((self._features @ detection.crop.features).max())
 
-    def match(self, sight: Sight) -> Match:
+    def match(self, detection: Detection) -> Match:
         """On the table, unless a depth camera sees it higher. Features are left out."""
-        match, above = self.match_at(sight, 0), sight.tangents.height - self.shape.size[2]
-        if sight.tangents.has_depth and above > LIFTED and match.misfit > WELL_FITTED:
-            lifted = self.match_at(sight, above)
+        match, above = self.match_at(detection, 0), detection.tangents.height - self.shape.size[2]
+        if detection.tangents.has_depth and above > LIFTED and match.misfit > WELL_FITTED:
+            lifted = self.match_at(detection, above)
             if lifted.misfit < min(0.5 * match.misfit, WELL_FITTED):
                 return lifted._replace(evidence=lifted.evidence._replace(lifted=1))
         return match
 
-    def match_at(self, sight: Sight, lift: float) -> Match:
-        shape, seen = self.shape, sight.tangents
-        costs = self._yaw_costs(sight) if self._rings and not seen.has_depth else NO_COSTS
+    def match_at(self, detection: Detection, lift: float) -> Match:
+        shape, seen = self.shape, detection.tangents
+        costs = self._yaw_costs(detection) if self._rings and not seen.has_depth else NO_COSTS
         place, misfit = placement(shape.corners, shape.symmetry, seen, shape.slack, lift, costs)
         corners = turned_back(shape.corners, -place[2]) + np.append(place[:2], lift)
-        evidence = self.looks(sight)._replace(
+        evidence = self.cheap_evidence(detection)._replace(
             misfit=misfit**0.5, unseen=max(1 - seen.share_of(corners) - MAY_BE_UNSEEN, 0)
         )
         if not lift:  # or else its outline is against what it stands on
@@ -149,22 +151,22 @@ class Known:
         own = turned_back(np.append(point[:2] - place[:2], 0), place[2])[:2]
         return bool(np.linalg.norm(2 * own / self.shape.size[:2], 4) < share)
 
-    def _palette(self, sight: Sight) -> Palette:
-        return sight.appearance.rim_palette if self.is_hollow else sight.appearance.palette
+    def _palette(self, detection: Detection) -> Palette:
+        return detection.crop.rim_palette if self.is_hollow else detection.crop.palette
 
-    def _rings_of(self, sight: Sight) -> Pixels:
+    def _rings_of(self, detection: Detection) -> Pixels:
         length, _, height = self.shape.size
-        return sight.top.rings(length, height)
+        return detection.top.rings(length, height)
 
-    def _yaw_costs(self, sight: Sight) -> Array:
-        rings, views = self._rings_of(sight), zip(self._rings, self.shape.places, strict=True)
+    def _yaw_costs(self, detection: Detection) -> Array:
+        rings, views = self._rings_of(detection), zip(self._rings, self.shape.places, strict=True)
         each = [cost_at(turn_costs(rings, other), TURNS - place[2]) for other, place in views]
         return np.asarray(np.mean(each, axis=0))
 
 
-def _shape_of(views: Sequence[Sight], first_yaw: float | None = None) -> Shape:
+def _shape_of(views: Sequence[Detection], first_yaw: float | None = None) -> Shape:
     return fit_shape([view.tangents for view in views], [view.top for view in views], first_yaw)
 
 
-def _hollowness(sight: Sight) -> float:
-    return float(np.tanh(sight.hollow / 3))
+def _hollowness(detection: Detection) -> float:
+    return float(np.tanh(detection.hollow / 3))

@@ -1,4 +1,4 @@
-"""What a thing looks like: DINOv2's features of it alone, and its colours."""
+"""A picture of one thing: DINOv2's features of it alone, and its colours."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ BACKGROUND = 120
 RIM = 0.4  # of the way from a thing's outline to its middle
 
 
-class Appearance:
+class Crop:
     """Owns a picture of one thing. DINOv2 is most of a frame's time, so it runs only when asked."""
 
     def __init__(self, network: model.Network, image: Pixels, mask: Pixels, gain: Floats) -> None:
@@ -53,7 +53,7 @@ class Appearance:
 
     @cached_property
     def close_features(self) -> Floats:
-        """Five times as dear, and steadier from one side, light and outline to another."""
+        """Five times as slow, and steadier from one side, light and outline to another."""
         return self._described(*self._at(CLOSE))
 
     def _at(self, patches: int) -> tuple[Floats, Floats]:

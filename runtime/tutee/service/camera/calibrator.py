@@ -16,7 +16,7 @@ from tutee.protocol.types import Point, Pose
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import MotionFailedError, Run, Started
-from tutee.service.camera.sight import Sight
+from tutee.service.camera.feed import CameraFeed
 from tutee.service.core.questions import Question
 from tutee.vision import messages
 from tutee.vision.messages import Calibration, TagView
@@ -54,11 +54,11 @@ Corners = list[list[float]]
 Side = Annotated[int, Meta(ge=16, le=4096)]
 
 
-class Calibrating:
+class CameraCalibrator:
     def __init__(
-        self, sight: Sight, control: Control, executor: Executor, planner: Planner
+        self, feed: CameraFeed, control: Control, executor: Executor, planner: Planner
     ) -> None:
-        self._sight, self._control, self._executor = sight, control, executor
+        self._feed, self._control, self._executor = feed, control, executor
         self._kinematics = planner.kinematics
 
     @method("camera.calibrate")
@@ -98,7 +98,7 @@ class Calibrating:
                 "bad_params",
             )
         calibration = Calibration([*matrix], checked.tolist(), distortion, size)
-        await self._sight.place(messages.Placement(calibration, b""))
+        await self._feed.place(messages.Placement(calibration, b""))
 
     async def _calibrate(self, run: Run) -> None:
         span, executor = SPAN * self._kinematics.reach, self._executor
@@ -120,10 +120,10 @@ class Calibrating:
                 await executor.idle(run, lambda: False, SETTLING)
                 views += await self._view(time.monotonic() - SETTLING / 2)
         try:
-            fit = await self._sight.ask(messages.Fit(views), messages.Placement)
+            fit = await self._feed.ask(messages.FitCalibration(views), messages.Placement)
         except TuteeError as error:
             raise MotionFailedError(error.code, str(error)) from None
-        await self._sight.place(fit)
+        await self._feed.place(fit)
         run.summary.achieved = True
         millimetres = 1000 * (fit.calibration.error or 0)
         run.summary.notes.append(
@@ -147,7 +147,7 @@ class Calibrating:
         while True:
             before = self._control.latest.measured
             try:
-                corners = await self._sight.ask(messages.FindTag(since, is_first), Corners)
+                corners = await self._feed.ask(messages.FindTag(since, is_first), Corners)
                 break
             except TuteeError as error:
                 if error.code != "no_frame" or time.monotonic() > deadline:

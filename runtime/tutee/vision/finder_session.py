@@ -10,7 +10,14 @@ from tutee.errors import InputError, TuteeError
 from tutee.vision.camera import Camera
 from tutee.vision.finder import Finder, Found
 from tutee.vision.frames import Frame, Pixels, decode_frame, encode_depth, encode_image
-from tutee.vision.messages import Calibration, Doubt, Learned, Lesson, Seen, Settings
+from tutee.vision.messages import (
+    Calibration,
+    CameraProcessSettings,
+    DoubtReport,
+    Learned,
+    Seen,
+    StoredView,
+)
 from tutee.vision.occlusion import arm_mask
 
 log = logging.getLogger(__name__)
@@ -25,7 +32,7 @@ def camera_of(calibration: Calibration) -> Camera:
 
 
 @dataclass
-class _Doubt:
+class _OpenDoubt:
     number: int
     found: Found
     frame: Frame
@@ -33,19 +40,19 @@ class _Doubt:
     frames: int = 0
 
 
-class Things:
+class FinderSession:
     """Owns the finder, the lessons that it has had, and the present doubts."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: CameraProcessSettings) -> None:
         self._settings = settings
         self._finder: Finder | None = None
         self._calibration: Calibration | None = None  # that the finder has
-        self._lessons: list[Lesson] = []
-        self._doubts: list[_Doubt] = []
+        self._lessons: list[StoredView] = []
+        self._doubts: list[_OpenDoubt] = []
         self._dismissed: list[Found] = []
         self._numbers = count(1)
 
-    def follow(self, lessons: list[Lesson]) -> None:
+    def follow(self, lessons: list[StoredView]) -> None:
         """Only those that are new are learned, unless an earlier one has gone."""
         if lessons[: len(self._lessons)] != self._lessons:
             self._finder, self._lessons, self._doubts = None, [], []
@@ -62,7 +69,7 @@ class Things:
         """From the picture as it will be stored, so that a restart changes nothing."""
         depth = None if frame.depth is None else encode_depth(frame.depth)
         found = self._teach(
-            lesson := Lesson(name, encode_image(frame.image), depth, pixel, arm, now)
+            lesson := StoredView(name, encode_image(frame.image), depth, pixel, arm, now)
         )
         return Learned(lesson, _as_seen(found) if found else None)
 
@@ -89,15 +96,17 @@ class Things:
             if not any(_are_together(each, other) for other in self._dismissed):
                 same = next((old for old in before if _are_together(each, old.found)), None)
                 number, frames = (same.number, same.frames) if same else (next(self._numbers), 0)
-                self._doubts.append(_Doubt(number, each, frame, arm, frames + 1))
+                self._doubts.append(_OpenDoubt(number, each, frame, arm, frames + 1))
         return [*map(_as_seen, found)]
 
     @property
-    def doubts(self) -> list[Doubt]:
+    def doubts(self) -> list[DoubtReport]:
         lasting = ((each.number, each.found) for each in self._doubts if each.frames >= LASTING)
-        return [Doubt(n, x.colour, [*map(float, x.pose)], [x.name, *x.rivals]) for n, x in lasting]
+        return [
+            DoubtReport(n, x.colour, [*map(float, x.pose)], [x.name, *x.rivals]) for n, x in lasting
+        ]
 
-    def _teach(self, lesson: Lesson) -> Found | None:
+    def _teach(self, lesson: StoredView) -> Found | None:
         finder = self._finder_for(calibration := lesson.calibration)
         image, depth, _ = decode_frame(lesson.image, lesson.depth, 0)
         ignore, found = arm_mask(camera_of(calibration), lesson.arm, calibration.size), None

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tutee.hub import start_session
 
 
-class Graph:
+class OnnxGraph:
     """Owns the nodes so far. A value is its name; an array becomes a constant."""
 
     def __init__(self) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.vision import model, pixel_network
-from tutee.vision.appearance import Appearance
+from tutee.vision.crop import Crop
 from tutee.vision.foreground import without_surroundings
 from tutee.vision.frames import Pixels
-from tutee.vision.grid import Grid
+from tutee.vision.grid import PixelGrid
 from tutee.vision.model import Floats
 from tutee.vision.palette import colour_bins
-from tutee.vision.segments import Segment, Segmentation
+from tutee.vision.segments import ImageSegment, Segmentation
 from tutee.vision.table import EmptyTable
 from tutee.vision.tangents import Tangents, tangents_of
 from tutee.vision.top_view import TopView
@@ -25,11 +25,11 @@ RIM_ABOVE = 1.12  # times the height that a depth camera sees of a hollow thing
 NEAR = np.ones((5, 5), np.uint8)
 
 
-class Sight(NamedTuple):
+class Detection(NamedTuple):
     """All that one frame shows of one thing."""
 
-    segment: Segment
-    appearance: Appearance
+    segment: ImageSegment
+    crop: Crop
     tangents: Tangents
     top: TopView
     hollow: float  # log odds
@@ -38,14 +38,14 @@ class Sight(NamedTuple):
     covered: float  # the share of its outline that is against the arm or the picture's edge
 
 
-class Scene:
+class SegmentedFrame:
     """Owns one frame, and its segments. Its light is compared with the empty table's, or else with
     that of a `lesson`."""
 
     def __init__(
         self,
         network: model.Network,
-        grid: Grid,
+        grid: PixelGrid,
         table: EmptyTable | None,
         lesson: EmptyTable | None,
         image: Pixels,
@@ -76,22 +76,24 @@ class Scene:
         self._blocked[[0, -1]] = self._blocked[:, [0, -1]] = True
         self.segmentation = Segmentation(maps, picture, ignore)
 
-    def sight(self, segment: Segment) -> Sight:
-        return self._sight(segment, self.segmentation.mask(segment))
+    def detection(self, segment: ImageSegment) -> Detection:
+        return self._detection(segment, self.segmentation.mask(segment))
 
-    def foreign(self, sight: Sight, colours: Pixels) -> list[Sight]:
+    def foreign(self, detection: Detection, colours: Pixels) -> list[Detection]:
         """The largest patches within its outline that have none of these `colour_bins`."""
-        hull = cv2.convexHull((sight.outline / self.grid.scale).astype(np.int32))
+        hull = cv2.convexHull((detection.outline / self.grid.scale).astype(np.int32))
         inside = cv2.fillConvexPoly(np.zeros(self._things.shape, np.uint8), hull, [1])
         patches = self._patches(inside.view(bool) & self._things, colours)
-        return [self._sight(Segment(frozenset(), each.sum() // 4), each) for each in patches]
+        return [
+            self._detection(ImageSegment(frozenset(), each.sum() // 4), each) for each in patches
+        ]
 
-    def split(self, sight: Sight, colours: Pixels) -> list[Sight]:
+    def split(self, detection: Detection, colours: Pixels) -> list[Detection]:
         """Its largest patch that has none of these `colour_bins`, and the rest of it."""
-        whole = self.segmentation.mask(sight.segment)
+        whole = self.segmentation.mask(detection.segment)
         masks = self._patches(whole, colours)[:1]
         masks += self._patches(whole & ~masks[0], ~colours)[:1] if masks else []
-        return [self._sight(Segment(frozenset(), each.sum() // 4), each) for each in masks]
+        return [self._detection(ImageSegment(frozenset(), each.sum() // 4), each) for each in masks]
 
     def _patches(self, within: Pixels, colours: Pixels) -> list[Pixels]:
         odd = np.zeros(within.shape, np.uint8)
@@ -104,7 +106,7 @@ class Scene:
         largest = 1 + np.argsort(-areas[1:])[:MAX_PATCHES]
         return [numbers == n for n in largest if areas[n] >= SMALLEST_PATCH]
 
-    def _sight(self, segment: Segment, whole: Pixels) -> Sight:
+    def _detection(self, segment: ImageSegment, whole: Pixels) -> Detection:
         grid, maps = self.grid, self._maps
         left, top, width, height = cv2.boundingRect(whole.view(np.uint8))
         corner = np.maximum([left - 3, top - 3], 0)
@@ -126,9 +128,9 @@ class Scene:
         rays = grid.camera.rays(grid.enlarged(edge + corner + beyond))
         deepest = np.unravel_index(depth_inside.argmax(), mask.shape)[::-1]
         column, row = grid.enlarged(corner + deepest).round().astype(int).tolist()
-        return Sight(
+        return Detection(
             segment,
-            Appearance(self._network, self._image, whole, self._gain),
+            Crop(self._network, self._image, whole, self._gain),
             tangents_of(grid.eye, rays, touching | blocked, blur, tall, pixel, points, hollow > 0),
             TopView(grid, corner, whole[window].copy(), self._picture[window].copy()),
             hollow,
