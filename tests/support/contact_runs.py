@@ -13,7 +13,7 @@ from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import Event, State
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Trajectory
-from tutee.motion.tool_path import across
+from tutee.motion.curves import across
 from tutee.planning import MotionStep, Planner
 from tutee.planning.contact_plan import compliant_steps, with_compliance
 from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, learn

@@ -5,7 +5,7 @@ import numpy as np
 from tests.daemon import smooth
 from tests.support.contact_cells import Cell
 from tests.support.contact_tasks import SPOT, Step, Z
-from tutee.motion.tool_path import across
+from tutee.motion.curves import across
 from tutee.world import poses
 
 LEAD_IN = 1.3  # seconds that are not recorded

@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tutee.vision.placing import placement, turned_back
-from tutee.vision.shapes import BOX, fit_shape
+from tutee.vision.shapes import fit_shape
 from tutee.vision.tangents import AROUND, tangents_of
+from tutee.world.scene import UNIT_BOX
 
 EYE = np.array([0.1, -0.5, 0.55])
 PLACES = [(0.1, 0.05, 0.3), (-0.15, 0.1, 1.5), (0, -0.12, -2.2)]
-BRICK = BOX * (0.08, 0.04, 0.03)
+BRICK = UNIT_BOX * (0.08, 0.04, 0.03)
 CUP = np.array([(*r * way, z) for r, z in ((0.022, 0), (0.035, 0.08)) for way in AROUND])
 WEDGE = np.array(
     [(x, s * y, z) for x, y in ((-0.06, 0.008), (0.06, 0.03)) for s in (-1, 1) for z in (0, 0.02)]
@@ -27,7 +28,7 @@ def seen(corners, place, covered=None):
 
 
 @pytest.mark.parametrize(
-    ("corners", "symmetry"), [(BOX * 0.04, 4), (BRICK, 2), (CUP, 0), (WEDGE, 1)]
+    ("corners", "symmetry"), [(UNIT_BOX * 0.04, 4), (BRICK, 2), (CUP, 0), (WEDGE, 1)]
 )
 def test_three_outlines_give_size_symmetry_and_places(corners, symmetry):
     shape = fit_shape([seen(corners, place) for place in PLACES])

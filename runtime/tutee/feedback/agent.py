@@ -8,13 +8,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec import Struct
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.errors import InputError
 from tutee.feedback import Method
 from tutee.feedback.feedback_model import FeedbackModel
 from tutee.feedback.reward_learning import reward_features
 from tutee.feedback.state_encoding import Range, StateEncoder
-from tutee.feedback.tabular_learners import QLearner, softmax
+from tutee.feedback.tabular_learners import QLearner
 from tutee.feedback.teacher_feedback import CompleteState, Credit, Signal
 from tutee.feedback.value_iteration import (
     MAX_FEATURES,

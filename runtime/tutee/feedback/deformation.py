@@ -7,9 +7,9 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion import Trajectory
-from tutee.motion.alignment import column_weights, matched
+from tutee.motion.alignment import column_weights, times_along
 from tutee.motion.canonical import resample
-from tutee.motion.curves import interpolate, moving_average
+from tutee.motion.curves import ease, interpolate, moving_average
 from tutee.world import Kinematics
 
 PHASES = np.linspace(0, 1, 201)
@@ -56,7 +56,7 @@ def phase_times(demo: Trajectory, reference: Trajectory) -> Array:
     ours, theirs = (resample(each, len(PHASES)) * weights for each in (reference, demo))
     if demo.is_pose and ours[0, 3:] @ theirs[0, 3:] < 0:
         theirs[:, 3:] *= -1
-    lead = matched(ours, theirs, even).reshape(-1, 2).mean(axis=1) - even
+    lead = times_along(ours, theirs, even) - even
     lead[[0, -1]] = 0
     pad = len(PHASES) // 10
     for _ in range(2):  # mirrored, so that the ends stay put
@@ -67,8 +67,8 @@ def phase_times(demo: Trajectory, reference: Trajectory) -> Array:
 
 def phase_window(begin: float, end: float) -> Array:
     """(PHASES,) 1 between two phases, and falling to 0 on each side."""
-    rise = 1 if begin < EDGE else _ease(1 + (PHASES - begin) / min(RAMP, begin))
-    fall = 1 if end > 1 - EDGE else _ease(1 + (end - PHASES) / min(RAMP, 1 - end))
+    rise = 1 if begin < EDGE else ease(1 + (PHASES - begin) / min(RAMP, begin))
+    fall = 1 if end > 1 - EDGE else ease(1 + (end - PHASES) / min(RAMP, 1 - end))
     return np.ones(len(PHASES)) * rise * fall
 
 
@@ -80,7 +80,7 @@ def free_share(path: Trajectory) -> Array:
         fixed = np.append(fixed, PHASES[np.abs(np.gradient(grip, PHASES)) > GRIPPING])
     gaps = np.diff(np.unique(fixed))
     room = min(RAMP, max(gaps.max() / 2, EDGE))
-    return _ease(np.abs(PHASES[:, None] - fixed).min(axis=1) / room)
+    return ease(np.abs(PHASES[:, None] - fixed).min(axis=1) / room)
 
 
 def path_points(path: Trajectory, space: OffsetSpace, kinematics: Kinematics) -> Array:
@@ -98,11 +98,6 @@ def distances_to_path(points: Array, path: Array) -> Array:
     along = (towards * steps).sum(axis=2) / np.maximum(np.square(steps).sum(axis=1), 1e-18)
     gaps = towards - along.clip(0, 1)[..., None] * steps
     return np.asarray(np.sqrt(np.square(gaps).sum(axis=2).min(axis=1)))
-
-
-def _ease(share: Array) -> Array:
-    u = np.clip(share, 0, 1)
-    return np.asarray(u**3 * (10 - 15 * u + 6 * u**2))
 
 
 def _joint_offsets(joints: Array, offsets: Array, kinematics: Kinematics) -> Array:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.feedback import Method
 from tutee.feedback.belief import MAX_WEIGHTS, Belief
 from tutee.feedback.feature_relevance import fit_irrelevance
 from tutee.feedback.rule_posterior import RulePosterior, Shares, fit_rule
 from tutee.feedback.state_encoding import Landmarks, StateEncoder
-from tutee.feedback.tabular_learners import Advise, Coach, Tamer, softmax
+from tutee.feedback.tabular_learners import Advise, Coach, Tamer
 from tutee.feedback.teacher_feedback import Signal
 from tutee.feedback.word_meanings import Word, WordMeanings
 from tutee.tasks.features import Indices

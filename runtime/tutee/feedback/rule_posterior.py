@@ -16,9 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.feedback.state_encoding import StateEncoder
-from tutee.feedback.tabular_learners import softmax
 from tutee.feedback.teacher_feedback import Signal
 from tutee.tasks.committee_members import (
     BayesianNetworks,

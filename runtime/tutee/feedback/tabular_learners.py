@@ -6,16 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.feedback.state_encoding import CELLS
 from tutee.tasks.features import Indices
 
 Credited = Sequence[tuple[Indices, int, float]]  # cells, action and credit, oldest first
-
-
-def softmax(scores: Array) -> Array:
-    odds: Array = np.exp(scores - scores.max())
-    return odds / float(odds.sum())
 
 
 class TileWeights:

@@ -108,6 +108,11 @@ def matched(guide: Array, features: Array, time: Array) -> Array:
     return time[np.column_stack([first, last]).ravel()]
 
 
+def times_along(guide: Array, features: Array, time: Array) -> Array:
+    """The time at which a demonstration passes each sample of the guide."""
+    return np.asarray(matched(guide, features, time).reshape(-1, 2).mean(axis=1))
+
+
 def mean_clock(matches: Sequence[Array], count: int) -> Array:
     """Resamples rows of matching times so that their mean advances evenly."""
     table = np.array(matches)

@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact, contact_at
-from tutee.motion.curves import interpolate, lengths, smooth
+from tutee.motion.curves import Mask, across, interpolate, lengths, smooth, stretches, unit
 from tutee.motion.shown_forces import ShownForces, shown_forces
 from tutee.motion.skill import Skill
-from tutee.motion.tool_path import Mask, ToolPath, across, stretches, unit
+from tutee.motion.tool_path import ToolPath
 from tutee.motion.trajectory import Trajectory
 from tutee.world import Kinematics
 

@@ -1,9 +1,12 @@
 """Small operations on curves given as (samples, dimensions) points."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee._native.recording_stats import size_of as size_of
 from tutee.arrays import Array
+
+Mask = NDArray[np.bool_]
 
 
 def rms_distance(differences: Array) -> float:
@@ -14,6 +17,11 @@ def rms_distance(differences: Array) -> float:
 def interpolate(at: Array, known: Array, values: Array) -> Array:
     """Each column of `values`, given at the increasing `known`, joined by straight lines."""
     return np.column_stack([np.interp(at, known, column) for column in values.T])
+
+
+def at_phases(table: Array, phases: Array) -> Array:
+    """The rows of a table of even phases, at other phases from 0 to 1."""
+    return interpolate(phases, np.linspace(0, 1, len(table)), table)
 
 
 def moving_average(values: Array, window: int) -> Array:
@@ -52,6 +60,27 @@ def lengths(vectors: Array) -> Array:
     return norms
 
 
+def unit(vectors: Array) -> Array:
+    """Along the last axis. What has no length points down."""
+    sizes = lengths(vectors)[..., None]
+    return np.where(sizes > 1e-12, vectors / np.maximum(sizes, 1e-12), [0, 0, -1.0])
+
+
+def across(vectors: Array, directions: Array) -> Array:
+    """What is left of the vectors without their parts along the unit directions."""
+    return np.asarray(vectors - (vectors * directions).sum(axis=-1, keepdims=True) * directions)
+
+
+def stretches(mask: Mask, gap: int = 0) -> list[slice]:
+    """The runs of True, joined across up to `gap` rows."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    starts, stops = edges[::2], edges[1::2]
+    if gap and len(edges):
+        is_apart = starts[1:] - stops[:-1] > gap
+        starts, stops = starts[np.append(True, is_apart)], stops[np.append(is_apart, True)]
+    return list(map(slice, starts.tolist(), stops.tolist()))
+
+
 def travelled(points: Array) -> Array:
     """The distance along the curve to each point."""
     return np.concatenate([[0.0], np.cumsum(lengths(np.diff(points, axis=0)))])
@@ -81,6 +110,11 @@ def ease(share: Array) -> Array:
     """From 0 to 1 with minimum jerk, and constant outside."""
     u = np.clip(share, 0, 1)
     return u**3 * (10 - 15 * u + 6 * u**2)
+
+
+def smoothstep(share: Array) -> Array:
+    """From 0 to 1 along a cubic that is level at both ends, for shares from 0 to 1."""
+    return np.asarray(share**2 * (3 - 2 * share))
 
 
 def spline_through(points: Array) -> Array:

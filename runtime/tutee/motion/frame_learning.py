@@ -80,9 +80,8 @@ def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> F
                 f"No demonstration has {' and '.join(needed)} together. Show it with all in view.",
                 "missing_object",
             )
-        if (key := tuple(each.index for each in lacking)) not in trials and len(
-            trials
-        ) < MOST_TRIED:
+        key = tuple(each.index for each in lacking)
+        if key not in trials and len(trials) < MOST_TRIED:
             trials[key] = _screened(whole.without(lacking), shown, told)
     best = max(trials.values(), key=lambda t: len(t.frames.names) if t.frames else 0, default=None)
     return best if best and best.frames else FrameResult(whole, None, best and best.alternative)
@@ -261,7 +260,7 @@ class _FrameLearner:
         as_first = poses.compose(tool, poses.compose(poses.invert(tool[0]), seen[0]))
 
         def scatter(views: Array) -> float:
-            views[:, 3:] *= np.where(views[:, 3:] @ views[0, 3:] < 0, -1, 1)[:, None]
+            views[:, 3:] = poses.same_side(views[:, 3:], views[0, 3:])
             return float(np.sqrt((views * self._weights).var(axis=0).sum() + self._turn_floor))
 
         options = [(scatter(tool - seen * [1, 1, 1, 0, 0, 0, 0]), _Object(seen, False, shape))]
@@ -272,8 +271,7 @@ class _FrameLearner:
                 own = msgspec.structs.replace(shape, symmetry=symmetry * shape.symmetry)
                 turned = poses.nearest_equivalent(seen, as_first, own.symmetry)
                 # Signed as the wrist went, so that their mean lies in the range that it covered.
-                sides = np.where((turned * as_first)[:, 3:].sum(axis=1, keepdims=True) < 0, -1, 1)
-                turned = np.hstack([turned[:, :3], sides * turned[:, 3:]])
+                turned = np.hstack([turned[:, :3], poses.same_side(turned[:, 3:], as_first[:, 3:])])
                 views = poses.compose(poses.invert(turned), tool)
                 options.append((handicap * scatter(views), _Object(turned, True, own)))
         return min(options, key=lambda option: option[0])[1]
@@ -288,15 +286,7 @@ class _FrameLearner:
             return np.asarray(smooth(squares.mean(axis=0), 2).clip(0) + self._floor)
 
         def from_object(own: Array) -> Array:
-            own = own * np.where(own[:, 3:] @ own[0, 3:] < 0, -1, 1)[:, None] ** [
-                0,
-                0,
-                0,
-                1,
-                1,
-                1,
-                1,
-            ]
+            own = np.hstack([own[:, :3], poses.same_side(own[:, 3:], own[0, 3:])])
             shifted = paths - (own * [1, 1, 1, 0, 0, 0, 0])[:, None]
             turned = poses.compose(poses.invert(own)[:, None], paths)
             return np.asarray(np.minimum(mean_square(shifted), mean_square(turned)))

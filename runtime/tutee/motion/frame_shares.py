@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import ease, lengths, size_of, smooth, travelled
+from tutee.motion.curves import ease, lengths, size_of, smooth, smoothstep, travelled
 
 CLIMB = 0.15  # what a height counts for in the hand-over, so that descents and lifts keep straight
 # Without hand-over, on leaving an anchor and on coming to one: metres, and the most of the way.
@@ -106,8 +106,7 @@ def _hand_over(places: Array, gone: Array, whole: float) -> Array:
         lasting = np.minimum.accumulate(away[:, ::-1], axis=1)[:, ::-1].mean(axis=0)
         progress[:, :2] += lasting
         ends[:2] += lasting[-1]
-    share = progress / ends
-    return np.asarray(share**2 * (3 - 2 * share))
+    return smoothstep(progress / ends)
 
 
 def regressed(prior: SharePrior, paths: Array, displacements: Array, weights: Array) -> Array:

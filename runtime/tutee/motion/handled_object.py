@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import ease
+from tutee.motion.curves import across, ease, unit
 from tutee.motion.handling import Handling
 from tutee.motion.steering import steered
-from tutee.motion.tool_path import STILL, ToolPath, across, unit
+from tutee.motion.tool_path import STILL, ToolPath
 from tutee.world import poses
 from tutee.world.pose_filter import PoseFilter
 
@@ -130,7 +130,7 @@ class HandledObject:
         if not self.handling.is_held or np.array_equal(self._slip, poses.IDENTITY):
             return path
         shares, expected = (self._shares * self._kept)[:, None], self._expected[:, :3]
-        turn = poses.to_rotation_vectors(self._slip[3:] * np.sign(self._slip[3]))
+        turn = poses.to_rotation_vectors(poses.same_side(self._slip[3:]))
         back = poses.from_rotation_vectors(-shares * turn)
         step = expected - poses.rotate(back, expected + shares * self._slip[:3])
         return poses.compose(path, np.hstack([step, back]))

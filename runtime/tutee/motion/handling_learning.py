@@ -6,13 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.alignment import matched, pose_weights, with_grippers
-from tutee.motion.curves import interpolate, lengths, size_of, smooth
+from tutee.motion.alignment import pose_weights, times_along, with_grippers
+from tutee.motion.curves import (
+    across,
+    at_phases,
+    interpolate,
+    lengths,
+    size_of,
+    smooth,
+    stretches,
+    unit,
+)
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import CLOSING, MOVED, Interaction, interactions
 from tutee.motion.resting_object import TUNING as RESTING
 from tutee.motion.skill import Skill
-from tutee.motion.tool_path import across, stretches, tool_poses, unit
+from tutee.motion.tool_path import tool_poses
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
 
@@ -49,9 +58,8 @@ def with_handlings(skill: Skill, demos: Sequence[Trajectory]) -> Skill:
                 begin, end = rows.start / (PHASES - 1), (rows.stop - 1) / (PHASES - 1)
                 mean = _mean(np.array(seen), skill.symmetries.get(name, 1))
                 is_held = bool(held[rows].mean() >= 0.5)
-                is_steered = not is_held and 2 * sum(s.is_straight[name] for s in tracked) > len(
-                    tracked
-                )
+                straight = sum(each.is_straight[name] for each in tracked)
+                is_steered = not is_held and 2 * straight > len(tracked)
                 found.append(Handling(name, begin, end, is_held, mean, settles, is_steered))
     return skill.with_lesson(handlings=sorted(found, key=lambda each: each.begin))
 
@@ -99,7 +107,7 @@ class _DemoHandlings:
         known[:, 3:] = poses.continuous(known[:, 3:])
         whole = interpolate(np.arange(len(track), dtype=float), seen.astype(float), known)
         whole = smooth(whole, int(SMOOTHING * len(whole)))
-        return interpolate(np.linspace(0, 1, STORED), np.linspace(0, 1, len(whole)), whole)
+        return at_phases(whole, np.linspace(0, 1, STORED))
 
 
 def _as_push(demo: Trajectory, grasp: Interaction) -> Interaction | None:
@@ -153,13 +161,13 @@ def _times_by_phase(skill: Skill, demo: Trajectory) -> Array:
     guide, own = with_grippers(
         [played, thinned], [played.positions * sign * weights, thinned.positions * weights]
     )
-    return np.asarray(matched(guide, own, thinned.time).reshape(-1, 2).mean(axis=1))
+    return times_along(guide, own, thinned.time)
 
 
 def _mean(tracks: Array, symmetry: int) -> Array:
     """Of (demonstrations, phases, 7)."""
     tracks = poses.nearest_equivalent(tracks, tracks[0], symmetry)
-    tracks[..., 3:] *= np.sign((tracks[..., 3:] * tracks[0, :, 3:]).sum(axis=-1, keepdims=True))
+    tracks[..., 3:] = poses.same_side(tracks[..., 3:], tracks[0, :, 3:])
     mean: Array = tracks.mean(axis=0)
     mean[:, 3:] /= lengths(mean[:, 3:])[:, None]
     return mean

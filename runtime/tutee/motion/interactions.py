@@ -12,9 +12,11 @@ from typing import Literal
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.curves import interpolate, lengths, smooth
+from tutee.motion.curves import interpolate, lengths, smooth, stretches
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
+from tutee.world.body import CLOSED_BELOW
+from tutee.world.scene import box_bounds
 
 RATE, MOST_SAMPLES = 50, 3000  # at which a demonstration is examined
 # Gaps in metres, within which the tool may have grasped or touched an object, or put another at it.
@@ -96,9 +98,9 @@ class DemoScene:
         turns = demo.positions[rows][:, columns[3:]]
         self._turns = turns / lengths(turns)[:, None]
         self.closed = _closed(demo, self.time)
-        for first, last in _spans(~self.closed):
-            if first and last < count - 1 and self.time[last] - self.time[first] < REGRASP:
-                self.closed[first : last + 1] = True
+        for opened in stretches(~self.closed):
+            if opened.start and opened.stop < count and np.ptp(self.time[opened]) < REGRASP:
+                self.closed[opened] = True
         self.shapes = demo.shapes
         self.poses: dict[str, Array] = {}
         self.seen: dict[str, np.ndarray] = {}
@@ -128,8 +130,7 @@ class DemoScene:
         offsets = points - pose[..., :3]
         if (shape := self.shapes.get(name)) and shape.size:
             local = poses.rotate(poses.conjugate(pose[..., 3:]), offsets)
-            corner = np.multiply(shape.size, [0.5, 0.5, 1])
-            outside = local - local.clip(corner * [-1, -1, 0], corner)
+            outside = local - local.clip(*box_bounds(shape.size))
             # A little of the way to its middle tells a small thing from the large one it is in.
             offsets = poses.rotate(pose[..., 3:], outside + 0.1 * (local - outside))
         offsets[..., 2] *= np.where(offsets[..., 2] > 0, height, 1)
@@ -198,7 +199,7 @@ class DemoScene:
         rest = track[lasts][lengths(track[lasts, :3] - track[lasts[-1], :3]) < REPLACED]
         middle = np.median(rest[:, :3], axis=0)
         turns = rest[np.abs(rest[:, 3:] @ rest[-1, 3:]) > SAME_TURN, 3:]
-        turn = (turns * np.sign(turns @ turns[-1])[:, None]).sum(axis=0)
+        turn = poses.same_side(turns, turns[-1]).sum(axis=0)
         return np.concatenate([middle, turn / lengths(turn)])
 
     def went_with_tool(self, name: str, first: int, last: int) -> bool | None:
@@ -225,16 +226,10 @@ def _closed(demo: Trajectory, time: Array) -> np.ndarray:
         return np.zeros(len(time), bool)
     opening = np.interp(time, demo.time, demo.gripper)
     if np.ptp(opening) < GRIPPED:
-        return opening < 0.5
+        return opening < CLOSED_BELOW
     level = (opening - opening.min()) / np.ptp(opening)
     is_clear = np.abs(level - 0.5) > 0.1
     return np.asarray(level[np.maximum.accumulate(is_clear * np.arange(len(time)))] < 0.5)
-
-
-def _spans(mask: np.ndarray) -> list[tuple[int, int]]:
-    """The first and last row of each run of True."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return [(int(first), int(after) - 1) for first, after in edges.reshape(-1, 2)]
 
 
 def _nearest(gaps: dict[str, float], within: float) -> tuple[str | None, tuple[str, ...]]:
@@ -253,7 +248,8 @@ def _target(
 
 
 def _grasps(scene: DemoScene) -> Iterator[Interaction]:
-    for first, last in _spans(scene.closed):
+    for closed in stretches(scene.closed):
+        first, last = closed.start, closed.stop - 1
         closings = {name: scene.closing_gap(name, first, last) for name in scene.poses}
         gaps = {name: gap for name, (gap, _) in closings.items() if gap < PUSH_GAP}
         went = {name: scene.went_with_tool(name, first, last) for name in gaps}

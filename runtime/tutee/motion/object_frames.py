@@ -102,7 +102,7 @@ def displacements(path: Array, places: Array, now: Array) -> Array:
     """(..., phases, objects, 2, 7) how far a path would go with each object's position alone, and
     with its whole pose, as the objects go from `places` to `now` (..., objects, 7)."""
     moves = poses.compose(now, poses.invert(places))[..., None, :, :]
-    moves[..., 3:] *= np.where(moves[..., 3:4] < 0, -1, 1)  # the shorter turn
+    moves[..., 3:] = poses.same_side(moves[..., 3:])  # the shorter turn
     turned = poses.compose(moves, path[:, None]) - path[:, None]
     shifted = np.zeros_like(turned)
     shifted[..., :3] = (now - places)[..., None, :, :3]

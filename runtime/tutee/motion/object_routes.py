@@ -18,6 +18,7 @@ from tutee.motion.object_frames import ObjectFrames
 from tutee.motion.skill_record import SetAside
 from tutee.motion.tracks import ObjectShape
 from tutee.world import poses
+from tutee.world.scene import box_bounds
 
 NEARER = 0.4  # of the nearer path's clearance
 LEAST_CLEARANCE = 0.002  # metres; a path that comes nearer touches the object or passes over it
@@ -99,11 +100,8 @@ def _objects_between(
 
 def _solids(shape: ObjectShape) -> list[_Solid]:
     if shape.size:
-        corner = np.multiply(shape.size, [0.5, 0.5, 1])
-        return [
-            _Solid(corner * [-1, -1, 0], np.add(corner, [0, 0, above]), LEAST_CLEARANCE)
-            for above in (0, HAND)
-        ]
+        lower, upper = box_bounds(shape.size)
+        return [_Solid(lower, np.add(upper, [0, 0, above]), LEAST_CLEARANCE) for above in (0, HAND)]
     posts = (0, LEAST_CLEARANCE), (POST_LOWER, LEAST_CLEARANCE), (POST, POST_CLEARANCE)
     up = np.array([0.0, 0, 1])
     return [_Solid(-top / 3 * up, top * up, clearance) for top, clearance in posts]

@@ -16,7 +16,7 @@ from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import Contact
 from tutee.motion.correction import Shift, shifted
-from tutee.motion.curves import interpolate, lengths
+from tutee.motion.curves import at_phases, lengths
 from tutee.motion.handled_object import HandledObject
 from tutee.motion.handling import Handling
 from tutee.motion.interactions import CLOSING, interactions
@@ -227,7 +227,7 @@ def _offsets(path: Array, other: Array) -> Array:
 def _poses(path: ToolPath, count: int) -> Array:
     table = np.hstack([path.places, path.turns])
     if len(table) != count:  # a model whose duration depends on its goal
-        table = interpolate(np.linspace(0, 1, count), np.linspace(0, 1, len(table)), table)
+        table = at_phases(table, np.linspace(0, 1, count))
     return table
 
 

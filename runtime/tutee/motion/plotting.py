@@ -11,7 +11,7 @@ from tutee.errors import InputError
 from tutee.extras import require
 from tutee.motion.canonical import resample, to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import interpolate
+from tutee.motion.curves import at_phases
 from tutee.motion.trajectory import Trajectory
 
 POINTS = 400
@@ -88,4 +88,4 @@ def _band(spread: ArrayLike | None, given: list[str], names: list[str]) -> Array
     if table.shape[1:] != (len(names),) or not len(table):
         raise InputError(f"The spread has shape {table.shape}; it needs (phases, {len(names)}).")
     table = table[:, [given.index(name) for name in names]]
-    return interpolate(np.linspace(0, 1, POINTS), np.linspace(0, 1, len(table)), table)
+    return at_phases(table, np.linspace(0, 1, POINTS))

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.motion.tool_path import unit
+from tutee.motion.curves import unit
 from tutee.motion.tracks import ObjectShape
 from tutee.world import poses
 from tutee.world.pose_filter import FAR_METRES, PoseFilter
+from tutee.world.scene import box_bounds
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,7 @@ class RestingObject:
         if not size:
             return offset
         local = poses.rotate(poses.conjugate(pose[3:]), offset)
-        corner = np.multiply(size, [0.5, 0.5, 1])
-        return poses.rotate(pose[3:], local - local.clip(corner * [-1, -1, 0], corner))
+        return poses.rotate(pose[3:], local - local.clip(*box_bounds(size)))
 
     def _note_settling(self) -> bool:
         *across, rise = (self.steady.pose - self._first)[:3].tolist()

@@ -11,7 +11,14 @@ from tutee.arrays import Array
 from tutee.motion.alignment import column_weights
 from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import evenly_spaced, lengths, size_of, smooth, thin
+from tutee.motion.curves import (
+    evenly_spaced,
+    lengths,
+    size_of,
+    smooth,
+    stretches,
+    thin,
+)
 from tutee.motion.trajectory import Trajectory
 
 RATE = 100  # samples a second
@@ -60,9 +67,9 @@ def segment(trajectory: Trajectory) -> list[MotionSegment]:
 
     strokes = _strokes(path, noise * max(count / len(demo), 1 / 9) ** 0.5)
     actions = [
-        end
-        for begin, end in _runs(np.abs(np.gradient(opening)) > GRIP_SPEED / RATE)
-        if abs(opening[end - 1] - opening[begin]) > GRIP_CHANGE
+        rows.stop
+        for rows in stretches(np.abs(np.gradient(opening)) > GRIP_SPEED / RATE)
+        if abs(opening[rows.stop - 1] - opening[rows.start]) > GRIP_CHANGE
     ]
     cuts = []
     for (_, stop), (go, _) in pairwise(strokes):
@@ -83,12 +90,6 @@ def segment(trajectory: Trajectory) -> list[MotionSegment]:
     ]
 
 
-def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
-    """The begin and end of each stretch of true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 def _strokes(path: Array, noise: float) -> list[tuple[int, int]]:
     """The stretches of motion between pauses."""
     for reach in (2, 4, 8, 16):  # no more smoothing than the noise calls for
@@ -98,11 +99,12 @@ def _strokes(path: Array, noise: float) -> list[tuple[int, int]]:
         usual = ranked[np.searchsorted(ranked.cumsum(), USUAL_QUANTILE * ranked.sum())]
         if jitter < STILL * usual / 3:
             break
-    moving = _runs(speed > max(STILL * usual, SPEED_OVER_NOISE * jitter, 1e-12))
-    sizes = [size_of(path[begin:end]) for begin, end in moving]
+    moving = stretches(speed > max(STILL * usual, SPEED_OVER_NOISE * jitter, 1e-12))
+    sizes = [size_of(path[rows]) for rows in moving]
     least = max(SMALLEST_STROKE * max(sizes, default=0), SIZE_OVER_NOISE * noise)
     strokes: list[tuple[int, int]] = []
-    for begin, end in (run for run, size in zip(moving, sizes, strict=True) if size > least):
+    for rows in (rows for rows, size in zip(moving, sizes, strict=True) if size > least):
+        begin, end = rows.start, rows.stop
         if strokes:
             # A mere reversal passes through zero speed quickly; a stop lingers there.
             before, stop = strokes[-1]
@@ -128,7 +130,7 @@ def _breaks(path: Array) -> np.ndarray:
     gain[pace[SHORTEST:-SHORTEST] < TOO_SLOW * pace.mean()] = 0
     sliver = max(min(len(path) // 5, int(RUN_UP * RATE)) - SHORTEST, 0)
     gain[:sliver] = gain[len(gain) - sliver :] = 0
-    peaks = np.array([begin + gain[begin:end].argmax() for begin, end in _runs(gain > ABRUPT)], int)
+    peaks = np.array([s.start + gain[s].argmax() for s in stretches(gain > ABRUPT)], int)
     return np.asarray(peaks[np.argsort(-gain[peaks])] + SHORTEST)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from tutee._native.recording_stats import noise_of
 from tutee.arrays import Array
-from tutee.motion.alignment import matched
+from tutee.motion.alignment import times_along
 from tutee.motion.canonical import GRIPPER_IDLE
-from tutee.motion.curves import interpolate, lengths, moving_average, smooth
-from tutee.motion.tool_path import MOST_ROWS, Mask, ToolPath, tool_poses
+from tutee.motion.curves import Mask, interpolate, lengths, moving_average, smooth
+from tutee.motion.tool_path import MOST_ROWS, ToolPath, tool_poses
 from tutee.motion.trajectory import Trajectory
 from tutee.world import Kinematics, poses
 
@@ -62,7 +62,7 @@ def shown_forces(
     for demo, own in demos:
         time, places, push, noise = tool_pushes(demo, kinematics)
         gripper = None if demo.gripper is None else np.interp(time, demo.time, demo.gripper)
-        at = _times_along(own, time, places, gripper)
+        at = _times_by_phase(own, time, places, gripper)
         own_phases = np.linspace(0, 1, len(own))
         miss = interpolate(phases, own_phases, interpolate(at, time, places) - own.places)
         push = interpolate(np.interp(phases, own_phases, at), time, push)
@@ -98,7 +98,7 @@ def tool_pushes(
     return time, tool_poses(even, kinematics)[:, :3], push, noise
 
 
-def _times_along(path: ToolPath, time: Array, places: Array, gripper: Array | None) -> Array:
+def _times_by_phase(path: ToolPath, time: Array, places: Array, gripper: Array | None) -> Array:
     """When a demonstration was at each of the path's phases."""
     at = np.linspace(0, time[-1], len(path))
     theirs = smooth(interpolate(at, time, places), path.rows_in(SMOOTHING / 2))
@@ -114,7 +114,7 @@ def _times_along(path: ToolPath, time: Array, places: Array, gripper: Array | No
     if gripper is not None and np.ptp(path.gripper) > GRIPPER_IDLE:
         ours = np.column_stack([ours, GRIPPER_WEIGHT * path.gripper])
         theirs = np.column_stack([theirs, GRIPPER_WEIGHT * np.interp(at, time, gripper)])
-    times = matched(ours, theirs, at).reshape(-1, 2).mean(axis=1)
+    times = times_along(ours, theirs, at)
     # Where the tool stands still, places say nothing of time, and it is shared out evenly.
     times[[0, -1]] = at[[0, -1]]
     known = lengths(path.steps) * rate > STILL

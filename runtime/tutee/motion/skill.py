@@ -15,7 +15,7 @@ from tutee.errors import InputError
 from tutee.motion.canonical import canonical_names, read_position
 from tutee.motion.closed_loop import ClosedLoop
 from tutee.motion.contacts import Contact, force_table
-from tutee.motion.curves import interpolate, rms_distance, size_of, spline_through
+from tutee.motion.curves import at_phases, rms_distance, size_of, spline_through
 from tutee.motion.path_shift import MOST_ROWS, PathShift
 from tutee.motion.program import (
     ControllerSpec,
@@ -119,7 +119,7 @@ class Skill(ABC):
         at, table = np.array(phases, dtype=np.float64, ndmin=1), self._lesson.spread
         if table is None:
             return np.zeros((len(at), len(self.names)))
-        return self._from_canonical(interpolate(at, np.linspace(0, 1, len(table)), table))
+        return self._from_canonical(at_phases(table, at))
 
     @property
     def most_force(self) -> float:
@@ -130,14 +130,14 @@ class Skill(ABC):
         """(phases, 3) newtons that the tool exerts, in the base frame, at phases from 0 to 1."""
         table = force_table(self.contacts, FORCE_ROWS)
         at = np.array(phases, dtype=np.float64, ndmin=1)
-        return interpolate(at, np.linspace(0, 1, len(table)), table)
+        return at_phases(table, at)
 
     def with_contacts(self, contacts: list[Contact]) -> Self:
         return self.with_lesson(contacts=contacts)
 
     def with_tool_turned(self, radians: float) -> Self:
         """About its own z, throughout. For a skill that has frames."""
-        turn = np.append([0, 0, 0], poses.from_rotation_vectors([0, 0, radians]))
+        turn = poses.from_yaw(radians)
         back = poses.invert(turn)
         return self.with_lesson(
             path=poses.compose(self._lesson.path, turn),

@@ -6,9 +6,8 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.correction import shifted
-from tutee.motion.curves import ease, lengths, travelled
+from tutee.motion.curves import ease, lengths, travelled, unit
 from tutee.motion.handling import Handling
-from tutee.motion.tool_path import unit
 from tutee.world import poses
 
 LEVEL = np.array([1.0, 1, 0])

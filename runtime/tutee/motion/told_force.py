@@ -5,8 +5,8 @@ from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.motion.contacts import Contact, contact_at
-from tutee.motion.curves import lengths
-from tutee.motion.tool_path import ToolPath, across, stretches, unit
+from tutee.motion.curves import across, lengths, stretches, unit
+from tutee.motion.tool_path import ToolPath
 from tutee.world import poses
 
 ON_SURFACE, NEAR_SURFACE = 0.0025, 0.012  # metres from the farthest plane that the tool reaches

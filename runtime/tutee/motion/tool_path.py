@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
-from tutee.motion.curves import interpolate, lengths
+from tutee.motion.curves import (
+    interpolate,
+    lengths,
+    travelled,
+    unit,
+)
 from tutee.motion.program import roll_out, start_controller, without_timing
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import Kinematics
-
-Mask = NDArray[np.bool_]
 
 ROWS_PER_SECOND, FEWEST_ROWS, MOST_ROWS = 50, 100, 4000
 HEADING_SPAN = 0.003  # metres each way, over which the direction of travel is taken
@@ -76,7 +78,7 @@ class ToolPath:
 
     @cached_property
     def travel(self) -> Array:
-        return np.append(0, np.cumsum(lengths(np.diff(self.places, axis=0))))
+        return travelled(self.places)
 
     @cached_property
     def headings(self) -> Array:
@@ -103,21 +105,3 @@ def tool_poses(motion: Trajectory, kinematics: Kinematics | None) -> Array:
     if motion.is_pose or kinematics is None:
         return motion.positions[:, [motion.names.index(name) for name in POSE_NAMES]]
     return kinematics.forward(motion.positions)
-
-
-def unit(vectors: Array) -> Array:
-    """Along the last axis. What has no length points down."""
-    sizes = lengths(vectors)[..., None]
-    return np.where(sizes > 1e-12, vectors / np.maximum(sizes, 1e-12), [0, 0, -1.0])
-
-
-def across(vectors: Array, directions: Array) -> Array:
-    """What is left of the vectors without their parts along the unit directions."""
-    return np.asarray(vectors - (vectors * directions).sum(axis=-1, keepdims=True) * directions)
-
-
-def stretches(mask: Mask, gap: int = 0) -> list[slice]:
-    """The runs of True, joined across up to `gap` rows."""
-    rows = np.flatnonzero(mask)
-    runs = np.split(rows, 1 + np.flatnonzero(np.diff(rows) > gap + 1))
-    return [slice(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]

@@ -24,7 +24,6 @@ from tutee.world.scene import WALL, Carried
 from tutee.world.shapes import cover_box
 
 CARRIED = "(carried)"  # its name among the links
-CLOSED = 0.5  # the opening below which a gripper counts as closed
 
 FINGER_REACH = 0.005  # metres from the fingers within which an object may be the one that they hold
 SQUEEZE = 0.003  # metres nearer to it that closing must bring them; a hinged jaw also dips a little

@@ -15,7 +15,7 @@ from tutee._native.polyline import simplified
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.planning.body_model import BodyModel, Floats
-from tutee.planning.carrying import CARRIED, CLOSED, IN_BOTTOM, SET_DOWN, Carrying
+from tutee.planning.carrying import CARRIED, IN_BOTTOM, SET_DOWN, Carrying
 from tutee.planning.scene_model import (
     ANY_LINK,
     ANY_OBJECT,
@@ -30,7 +30,7 @@ from tutee.planning.scene_model import (
 )
 from tutee.robots import Robot
 from tutee.world import Kinematics, Scene
-from tutee.world.body import BASE_FRAME, Body
+from tutee.world.body import BASE_FRAME, CLOSED_BELOW, Body
 
 RESTING = 0.0025  # metres of overlap that a link shows when it only rests on a surface
 INSIDE = 0.01  # metres of overlap beyond which the arm is in an obstacle, and not against it
@@ -179,8 +179,8 @@ class ArmCollisions:
         """The path, cut wherever it takes or leaves an object, and at the edge of the rest pose."""
         commands = np.full(len(path), np.nan) if gripper is None else gripper
         positions = with_opening(path, np.where(np.isnan(commands), given.opening, commands))
-        was_closed = given.scene.carried is not None or given.opening < CLOSED
-        closed = np.where(np.isnan(commands), was_closed, commands < CLOSED)
+        was_closed = given.scene.carried is not None or given.opening < CLOSED_BELOW
+        closed = np.where(np.isnan(commands), was_closed, commands < CLOSED_BELOW)
         grips = set(np.flatnonzero(np.diff(closed, prepend=was_closed)).tolist())
         rests = self._rest.share(path) if self._rest else np.zeros(len(path))
         cuts = sorted({0, *grips, *(np.flatnonzero(np.diff(rests)) + 1).tolist()})

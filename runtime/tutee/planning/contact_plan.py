@@ -15,8 +15,8 @@ from tutee.arrays import Array
 from tutee.motion import Skill, reach
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact
-from tutee.motion.curves import interpolate, lengths
-from tutee.motion.tool_path import MOST_ROWS, ToolPath, across, stretches, unit
+from tutee.motion.curves import across, interpolate, lengths, stretches, unit
+from tutee.motion.tool_path import MOST_ROWS, ToolPath
 from tutee.planning.plan import MotionPlan, MotionStep
 from tutee.planning.planner import Planner
 from tutee.robots import Robot

@@ -9,7 +9,7 @@ import itertools
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 
 SAMPLES = 41  # along a path
 MIN_REACH = 0.01  # metres; a shorter one is straight
@@ -27,8 +27,7 @@ def beliefs(paths: Array, goals: Array) -> Array:
     left = np.square(paths[..., :-1, None, :] - goals).sum(axis=-1) / (1 - _TIME[:-1, None])
     reach = np.square(paths[..., -1, :] - paths[..., 0, :]).sum(axis=-1)[..., None, None]
     log_odds = (left[..., :1, :] - left) / (2 * SLOPPINESS**2 * reach + 1e-12)
-    odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+    return softmax(log_odds)
 
 
 def legibility(paths: Array, others: Array) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, recognise, segment
-from tutee.motion.curves import smooth
+from tutee.motion.curves import smooth, stretches, travelled
 from tutee.plans import steps as s
 from tutee.plans.relative_motion import TOUCH, RelativeMotion, gripper_actions
 from tutee.plans.situation import Event, Pause, Situation
@@ -142,8 +142,7 @@ class _ActionRecogniser:
         ends = np.searchsorted(time, [time[0] + piece.end for piece in segment(self._tool)])
         speed = smooth(np.gradient(_distance_covered(self._tool)), 3)
         is_slow = speed < SLOW * np.percentile(speed, TOP_PERCENTILE)
-        edges = np.flatnonzero(np.diff(is_slow, prepend=False, append=False)).reshape(-1, 2)
-        slow = [int(begin + speed[begin:end].argmin()) for begin, end in edges]
+        slow = [int(rows.start + speed[rows].argmin()) for rows in stretches(is_slow)]
         return sorted(
             {0, *slow, *(int(end) for end in ends[:-1] if not is_slow[end]), len(time) - 1}
         )
@@ -199,5 +198,4 @@ class _ActionRecogniser:
 def _distance_covered(motion: Trajectory) -> Array:
     """The distance covered by each sample: by the tool, or by the joints."""
     columns = [motion.names.index(axis) for axis in "xyz"] if motion.is_pose else slice(None)
-    path = smooth(motion.positions[:, columns], 2)
-    return np.asarray(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1).cumsum())
+    return travelled(smooth(motion.positions[:, columns], 2))

@@ -12,10 +12,11 @@ from tutee.errors import InputError
 from tutee.motion import Skill, Trajectory, fit
 from tutee.motion.canonical import to_canonical
 from tutee.motion.contacts import Contact
-from tutee.motion.curves import ease
+from tutee.motion.curves import ease, travelled
 from tutee.plans.affordances import HELD, AffordanceTrial, TargetFeatures
 from tutee.plans.situation import relation_of
 from tutee.plans.things import appearance_of
+from tutee.world.body import CLOSED_BELOW
 
 TOUCH = 0.06  # metres from the tool to a thing that it grasps, holds or works on
 BY = 0.2  # to a thing that it lets go of something at
@@ -28,7 +29,7 @@ def gripper_actions(gripper: Array | None) -> list[tuple[int, bool]]:
     if gripper is None:
         return []
     known = np.flatnonzero(np.isfinite(gripper))
-    closed = gripper[known] < 0.5
+    closed = gripper[known] < CLOSED_BELOW
     return [(int(known[i + 1]), bool(closed[i + 1])) for i in np.flatnonzero(np.diff(closed))]
 
 
@@ -100,9 +101,9 @@ def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:
     first = acts[0][0] if acts else int(np.linalg.norm(offsets, axis=1).argmin())
     shares = np.ones(len(shown))
     if len(acts) > 1:  # it takes the object somewhere, and that place stays where it is
-        way = np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[:1]), axis=1).cumsum()
+        way = travelled(offsets)
         along = (way - way[first]) / max(way[acts[1][0]] - way[first], 1e-9)
-        shares = 1 - ease(np.clip(2 * along - 0.5, 0, 1))
+        shares = 1 - ease(2 * along - 0.5)
     closes = tuple(closing for _, closing in acts)
     return RelativeMotion(shown, place, names[0], closes, offsets[first], shares, skill.contacts)
 

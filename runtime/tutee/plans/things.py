@@ -9,14 +9,14 @@ import numpy as np
 from msgspec import Struct
 
 from tutee.arrays import Array
-from tutee.world.objects import EMPTY_WORDS, trait
+from tutee.world.objects import EMPTY_WORDS, trait, words_in
 
 Point = tuple[float, float, float]
 
 
 @lru_cache(4096)
 def tokens(words: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d_]+|\d+", words.casefold())) - EMPTY_WORDS
+    return frozenset(words_in(words) - EMPTY_WORDS)
 
 
 class Appearance(NamedTuple):

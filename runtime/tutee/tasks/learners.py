@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.tasks.features import Indices, Points
 
 
@@ -79,11 +79,6 @@ class SklearnLearner:
         return predict
 
 
-def _softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
-
-
 def _mixtures(points: Points, labels: Indices, seed: int) -> Model:
     from sklearn.mixture import GaussianMixture
 
@@ -96,7 +91,7 @@ def _mixtures(points: Points, labels: Indices, seed: int) -> Model:
             size, reg_covar=0.01 + 0.5 / len(own), tol=0.05, random_state=seed
         )
         mixtures.append(mixture.fit(own if len(own) > 1 else own.repeat(2, axis=0)))
-    return lambda new: _softmax(
+    return lambda new: softmax(
         np.column_stack([mixture.score_samples(new) for mixture in mixtures]) + np.log(counts)
     )
 
@@ -124,8 +119,6 @@ def _svm(points: Points, labels: Indices, seed: int) -> Model:
 
     def predict(new: Points) -> Array:
         margins = classifier.decision_function(new)
-        return _softmax(
-            2 * (np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
-        )
+        return softmax(2 * (np.column_stack([-margins, margins]) if margins.ndim == 1 else margins))
 
     return predict

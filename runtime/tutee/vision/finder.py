@@ -147,12 +147,11 @@ class Finder:
         self, detection: Detection, match: Match, confidence: float, rivals: tuple[str, ...] = ()
     ) -> Found:
         known, (x, y, yaw) = match.known, match.place
-        period = 2 * np.pi / max(known.shape.symmetry, 1)
-        yaw = (yaw + period / 2) % period - period / 2
+        yaw = float(poses.least_turn(yaw, max(known.shape.symmetry, 1)))
         return Found(
             known.name,
             float(confidence),
-            np.array([x, y, self._height + match.lift, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)]),
+            poses.from_yaw(yaw, [x, y, self._height + match.lift]),
             known.shape.size,
             colour_name((np.median(detection.crop.colours, axis=0) / 255).clip(0, 1)),
             known.shape.symmetry,

@@ -1,7 +1,5 @@
 """Which pixels the arm is in front of."""
 
-from itertools import product
-
 import cv2
 import numpy as np
 
@@ -10,9 +8,9 @@ from tutee.vision.camera import Camera
 from tutee.vision.frames import Pixels
 from tutee.vision.messages import Seen
 from tutee.world import poses
+from tutee.world.scene import UNIT_BOX
 
 MARGIN = 0.008  # metres round the arm, for the calibration's error
-BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])  # the corners of a thing of size one
 
 
 def arm_mask(camera: Camera, spheres: bytes, size: tuple[int, int]) -> Pixels:
@@ -30,7 +28,7 @@ def arm_mask(camera: Camera, spheres: bytes, size: tuple[int, int]) -> Pixels:
 
 def outline_of(camera: Camera, seen: Seen, edge: float) -> Pixels:
     """(n, 2) pixels round its box, or else round a tag of this `edge`."""
-    corners: Array = poses.transform(seen.pose, BOX * (seen.size or (edge, edge, 0)))
+    corners: Array = poses.transform(seen.pose, UNIT_BOX * (seen.size or (edge, edge, 0)))
     return cv2.convexHull(camera.project(corners).clip(-1e4, 1e4).round().astype(np.int32))[:, 0]
 
 

@@ -16,12 +16,12 @@ from tutee.arrays import Array
 from tutee.vision.placing import losses, placement, turned_back
 from tutee.vision.tangents import AROUND, Tangents
 from tutee.vision.top_view import TURNS, TopView, cost_at, turn_costs
+from tutee.world.scene import UNIT_BOX
 
 EVIDENCE = 0.25  # of one plane, since neighbours share their errors
 HEIGHT_DOUBT = 0.25  # of the guess at a height, as a share of it
 ROUGHNESS = 0.012  # how far a real thing is from its family, as a share of its length
 LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares of its height
-BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])
 PAIR_WEIGHT = 6.0  # of the costs between two top views
 SQUARE = 0.25  # the squareness from which a free shape's axes follow its edges
 MODES = 45  # ways in which a free shape can bend
@@ -227,12 +227,12 @@ def _rings(radii: Array, levels: Array, step: int = 2) -> Array:
 
 
 def _box(height: float, length: float, width: float) -> _Family:
-    basis = _scaled(BOX, (0, 0, 1), (1, 0, 0), (0, 1, 0))
+    basis = _scaled(UNIT_BOX, (0, 0, 1), (1, 0, 0), (0, 1, 0))
     return _Family(basis, np.array([height, length, width]), np.zeros((0, 3)), 2, 0)
 
 
 def _square(height: float, width: float) -> _Family:
-    basis = _scaled(BOX, (0, 0, 1), (1, 1, 0))
+    basis = _scaled(UNIT_BOX, (0, 0, 1), (1, 1, 0))
     return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, -3)
 
 

@@ -14,6 +14,7 @@ MAX_FRAMES = 32
 MAX_PARTS = 63
 
 # Where the shapes came from. Those made from the kinematics alone are a guess.
+CLOSED_BELOW = 0.5  # the opening below which a gripper counts as closed
 Source = Literal["built_in", "urdf", "mujoco", "kinematics"]
 
 

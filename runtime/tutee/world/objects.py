@@ -146,7 +146,7 @@ class World:
         return steady_pose(self.recent(name), seen.symmetry)
 
     def recent(self, name: str) -> list[Array]:
-        """Its latest poses in the base frame, oldest first. None if it cannot be placed."""
+        """Its latest poses in the base frame, oldest first. Empty if it cannot be placed."""
         if not (seen := self.objects.get(name)) or seen.frame not in self.frames:
             return []
         own = [*seen.earlier, seen.pose]
@@ -178,12 +178,12 @@ class World:
 
         "This" or "that" picks the one being pointed at. Several results call for a question.
         """
-        said = _words(words)
+        said = words_in(words)
         wanted = said - EMPTY_WORDS - POINTING_WORDS
         found = [
             name
             for name, seen in self.objects.items()
-            if wanted <= _words([name, *starmap(trait, seen.attributes.items())])
+            if wanted <= words_in([name, *starmap(trait, seen.attributes.items())])
         ]
         # What is out of sight is found only if nothing else fits, so that `locate` can say why.
         found = [name for name in found if self._fresh(self.objects[name], now)] or found
@@ -191,7 +191,7 @@ class World:
             return self._pointed_at(found, self._in_base(self._pointer), now)
         if not wanted:
             return []
-        return [name for name in found if _words(name) == wanted] or found
+        return [name for name in found if words_in(name) == wanted] or found
 
     def calibrate(
         self, frame: str, in_frame: ArrayLike, in_base: ArrayLike, now: float
@@ -328,7 +328,7 @@ def trait(attribute: str, value: str) -> str:
     return {"yes": attribute, "true": attribute, "no": "", "false": ""}.get(value.casefold(), value)
 
 
-def _words(texts: str | Iterable[str]) -> set[str]:
+def words_in(texts: str | Iterable[str]) -> set[str]:
     text = texts if isinstance(texts, str) else " ".join(texts)
     return set(re.findall(r"[^\W\d_]+|\d+", text.casefold()))
 

@@ -1,5 +1,6 @@
 """Poses `(..., 7)` as x y z qw qx qy qz, and quaternions `(..., 4)`. Every function broadcasts."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,12 @@ def to_rotation_vectors(quaternions: ArrayLike) -> Array:
     return np.asarray(quaternions[..., 1:] * angle / np.where(sine > 0, sine, 1))
 
 
+def same_side(quaternions: Array, near: ArrayLike = IDENTITY[3:]) -> Array:
+    """The same rotations, each with the sign that puts it nearer to `near`."""
+    products = np.multiply(quaternions, near).sum(axis=-1, keepdims=True)
+    return np.where(products < 0, -quaternions, quaternions)
+
+
 def continuous(quaternions: ArrayLike) -> Array:
     """A `(samples, 4)` path with its sign flips undone. The first sample keeps its sign."""
     path = np.array(quaternions, float)
@@ -112,6 +119,31 @@ def distance(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
     turn = multiply(conjugate(first[..., 3:]), second[..., 3:])
     radians = 2 * np.arctan2(np.linalg.norm(turn[..., 1:], axis=-1), np.abs(turn[..., 0]))
     return np.linalg.norm(first[..., :3] - second[..., :3], axis=-1), radians
+
+
+def from_yaw(radians: float, place: ArrayLike = (0.0, 0.0, 0.0)) -> Array:
+    """The pose at this x y z that is turned only about z."""
+    return np.append(place, [math.cos(radians / 2), 0.0, 0.0, math.sin(radians / 2)])
+
+
+def yaw_of(pose: Array) -> Array:
+    """The turn about z that is nearest to its rotation."""
+    w, x, y, z = np.moveaxis(pose[..., 3:], -1, 0)
+    is_upright = w**2 + z**2 > 0.1
+    return np.asarray(2 * np.where(is_upright, np.arctan2(z, w), np.arctan2(y, x)))
+
+
+def tilt_of(pose: Array) -> Array:
+    """Radians between its own z and the vertical."""
+    return np.asarray(np.arccos(rotate(pose[..., 3:], [0.0, 0, 1])[..., 2].clip(-1, 1)))
+
+
+def least_turn(angles: ArrayLike, symmetry: int) -> Array:
+    """The smallest turns about z that look the same as these."""
+    if not symmetry:
+        return np.zeros_like(angles, float)
+    period = 2 * np.pi / symmetry
+    return np.asarray(np.add(angles, period / 2) % period - period / 2)
 
 
 def nearest_equivalent(pose: ArrayLike, near: ArrayLike, symmetry: int) -> Array:

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from itertools import product
 from operator import mul
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,8 @@ MAX_OBSTACLES = 1024
 LARGEST = 1000.0  # metres, of a shape and of its distance; the checks use single precision
 SAME = 0.001  # metres
 WALL, WALL_SHARE = 0.01, 0.1  # a hollow box's walls are the thinner of: metres; a share of the box
+# The corners of a box of size 1, in the frame of its object.
+UNIT_BOX = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 1))])
 
 
 class Obstacle(Struct, frozen=True, omit_defaults=True):
@@ -184,6 +187,12 @@ class Scene:
             "upper": [side if math.isfinite(side) else None for side in self.upper.tolist()],
             "obstacles": to_builtins(self.obstacles),
         }
+
+
+def box_bounds(size: ArrayLike) -> tuple[Array, Array]:
+    """The lowest and highest corner of an object's box, in the object's own frame."""
+    upper = np.multiply(size, [0.5, 0.5, 1])
+    return upper * [-1, -1, 0], upper
 
 
 def checked_size(name: str, size: ArrayLike) -> tuple[float, ...]:

@@ -9,10 +9,11 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.curves import lengths
-from tutee.motion.outcome.ending import LOAD, TOOL, Ending, least_turn, tilt_of, yaw_of
+from tutee.motion.outcome.ending import LOAD, TOOL, Ending
 from tutee.motion.outcome.goal import Comparison, Deviation, ObjectGoal, centimetres, degrees
 from tutee.motion.outcome.placement import SHARE, SPREADS, is_loose_inside, placement
 from tutee.world import poses
+from tutee.world.poses import least_turn, tilt_of, yaw_of
 
 SLIP = 0.05  # metres by which a thing may sit differently in the hand
 LIFTED = 0.02  # metres
@@ -135,7 +136,7 @@ def _lift(case: Comparison) -> Deviation:
 def _turn(case: Comparison) -> Deviation | None:
     """None unless the demonstrations turned it where it stands."""
     turns = poses.multiply(poses.conjugate(case.starts[:, 3:]), case.ends[:, 3:])
-    turns = poses.to_rotation_vectors(turns * np.where(turns[:, :1] < 0, -1, 1))
+    turns = poses.to_rotation_vectors(poses.same_side(turns))
     angle = float(lengths(mean := turns[:-1].mean(axis=0)))
     if case.travel > IN_PLACE or angle < TURNED:
         return None

@@ -11,7 +11,7 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.curves import lengths
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import Trajectory
-from tutee.world import poses
+from tutee.world.body import CLOSED_BELOW
 
 # These stand among the objects' names, which never hold a control character.
 TOOL, LOAD = "\0tool", "\0load"  # the load is whatever was in the hand as the motion began
@@ -52,7 +52,7 @@ class Ending:
                 is_recent = motion.time[rows] >= motion.time[-1] - AT_REST
                 is_recent[-1] = True
                 end[name] = resting_pose(track[seen & is_recent])
-        closed = np.zeros(1, bool) if motion.gripper is None else motion.gripper < 0.5
+        closed = np.zeros(1, bool) if motion.gripper is None else motion.gripper < CLOSED_BELOW
         let_go = motion.positions[np.flatnonzero(closed[:-1] & ~closed[1:]), :3]
         return cls(start, end, motion.shapes, max(noises), holding, tuple(let_go))
 
@@ -87,23 +87,3 @@ def noise_in(sightings: Array) -> float:
     if len(sightings) < 5:
         return 0.0
     return float(np.median(np.abs(np.diff(sightings[:, :3], 3, axis=0))) / (0.674 * 20**0.5))
-
-
-def yaw_of(pose: Array) -> Array:
-    """The turn about z that is nearest to its rotation."""
-    w, x, y, z = np.moveaxis(pose[..., 3:], -1, 0)
-    is_upright = w**2 + z**2 > 0.1
-    return np.asarray(2 * np.where(is_upright, np.arctan2(z, w), np.arctan2(y, x)))
-
-
-def tilt_of(pose: Array) -> Array:
-    """Radians between its own z and the vertical."""
-    return np.asarray(np.arccos(poses.rotate(pose[..., 3:], [0.0, 0, 1])[..., 2].clip(-1, 1)))
-
-
-def least_turn(angles: Array, symmetry: int) -> Array:
-    """The smallest turns about z that look the same as these."""
-    if not symmetry:
-        return np.zeros_like(angles)
-    period = 2 * np.pi / symmetry
-    return np.asarray((angles + period / 2) % period - period / 2)

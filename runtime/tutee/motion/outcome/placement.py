@@ -8,9 +8,9 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.curves import lengths
-from tutee.motion.outcome.ending import least_turn, yaw_of
 from tutee.motion.outcome.goal import Comparison, Deviation, centimetres
 from tutee.motion.tracks import ObjectShape
+from tutee.world.poses import least_turn, yaw_of
 
 SHARE = 0.2  # of the way that a thing was taken, by which it may fall short
 # Metres within which that share is kept: for a thing that is led, and one that is put somewhere.

@@ -11,7 +11,6 @@ from tutee._native.driver_io import Grip
 from tutee._native.shared_memory import MAX_SURFACES
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.planning.carrying import CLOSED
 from tutee.plans.table import Item, Table
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Point, Seconds, Vector
@@ -22,6 +21,7 @@ from tutee.service.arm.state import Ticks
 from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.events import Events
 from tutee.world import Kinematics
+from tutee.world.body import CLOSED_BELOW
 from tutee.world.objects import MAX_ENTRIES
 
 DEEPEST = 0.005  # metres by which the tool may be inside a surface as that appears
@@ -81,7 +81,7 @@ class Simulation:
             world.forget(name)
         if self._table.items:
             self._control.simulate_grip(Grip.UNKNOWN)
-        self._table, self._closed = table, self._control.latest.gripper <= CLOSED
+        self._table, self._closed = table, self._control.latest.gripper <= CLOSED_BELOW
         for name in table.items:
             self._publish(name)
         self._send_surfaces()
@@ -102,7 +102,7 @@ class Simulation:
             self._surroundings.forget(item.name)
         self._remove(item.name)
         self._table.add(item)
-        self._closed = self._control.latest.gripper <= CLOSED
+        self._closed = self._control.latest.gripper <= CLOSED_BELOW
         self._publish(item.name)
         self._send_surfaces()
 
@@ -154,7 +154,7 @@ class Simulation:
         table = self._table
         if not table.items:
             return
-        closed = ticks.gripper <= CLOSED
+        closed = ticks.gripper <= CLOSED_BELOW
         for row in np.flatnonzero(np.diff(closed, prepend=self._closed)):
             held, tool = table.held, self._tool(ticks.measured[row])
             if closed[row]:

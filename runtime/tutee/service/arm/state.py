@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tutee._native.driver_io import Grip
 from tutee._native.state_machine import Event, State
 from tutee.arrays import Array
-from tutee.planning.carrying import CLOSED
 from tutee.service.core.events import Broadcast
+from tutee.world.body import CLOSED_BELOW
 
 Mask = NDArray[np.bool_]
 Activity = Literal["disabled", "holding", "guiding", "moving", "fault"]
@@ -58,7 +58,11 @@ class RobotState:
     @property
     def is_closed(self) -> bool:
         """Fingers that hold something wide are closed too."""
-        return self.gripper < CLOSED or self.gripper_command < CLOSED or self.grip == Grip.GRASPED
+        return (
+            self.gripper < CLOSED_BELOW
+            or self.gripper_command < CLOSED_BELOW
+            or self.grip == Grip.GRASPED
+        )
 
 
 class Ticks:

@@ -6,11 +6,10 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.tool_path import ToolPath
-from tutee.planning.carrying import CLOSED
 from tutee.planning.free_place import is_inside, shift_to_free_place
 from tutee.service.skills.invocation import SkillInvocation
 from tutee.world import Scene, poses
-from tutee.world.body import Body
+from tutee.world.body import CLOSED_BELOW, Body
 
 HAND = 0.15  # metres from the tool, within which the arm's spheres are taken to move with it
 
@@ -31,7 +30,7 @@ def with_room(
         return invocation
     program = invocation.step(invocation.aim(places)).program
     path = ToolPath.of(program, skill.names, planner.kinematics)
-    tools, is_closed = np.column_stack([path.places, path.turns]), path.gripper < CLOSED
+    tools, is_closed = np.column_stack([path.places, path.turns]), path.gripper < CLOSED_BELOW
     rows = np.flatnonzero(np.diff(is_closed, prepend=False))
     if len(rows) != 2:
         return invocation
@@ -50,7 +49,7 @@ def with_room(
         container := next((n for n in hollow if n != name and is_inside(load, boxes[n])), None)
     ):
         return invocation
-    placed = (body.placed_spheres([*joints, opening]).values() for opening in (CLOSED, 1))
+    placed = (body.placed_spheres([*joints, opening]).values() for opening in (CLOSED_BELOW, 1))
     hand = np.vstack([spheres for parts in placed for spheres in parts])
     hand = hand[np.linalg.norm(hand[:, :3] - now[:3], axis=1) < HAND]
     hand[:, :3] = poses.transform(poses.compose(release, poses.invert(now)), hand[:, :3])

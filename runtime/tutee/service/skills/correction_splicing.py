@@ -6,9 +6,9 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion import Trajectory
-from tutee.motion.alignment import column_weights, matched
+from tutee.motion.alignment import column_weights, times_along
 from tutee.motion.canonical import gripper_of, resample
-from tutee.motion.curves import interpolate, size_of
+from tutee.motion.curves import interpolate, size_of, smoothstep, travelled
 from tutee.world import poses
 
 STEP = 0.01  # seconds between the samples of a spliced demonstration
@@ -58,7 +58,7 @@ def find_detour(path: Trajectory, shown: Trajectory, phase: float) -> Detour | N
     while last + 1 < SAMPLES and gaps[-1, last + 1] < gaps[-1, last]:
         last += 1
     gap = gaps[-1, last]
-    onward = np.cumsum(np.linalg.norm(np.diff(points[last:], axis=0), axis=1))
+    onward = travelled(points[last:])[1:]
     came_back = gap < max(min(NEAR * size, REJOINED_IF_NEAR * farthest), REJOINED * farthest)
     if not came_back or not len(onward) or onward[-1] < MERGE * gap:
         return Detour(path, shown, phases[first], None, farthest)
@@ -98,7 +98,7 @@ def splice(demo: Trajectory, expected: Trajectory, detour: Detour) -> Trajectory
 
     cut = min(round(OVERLAP / STEP), len(shown) // 5)
     middle = np.column_stack([shown, grips])[cut : None if detour.rejoins is None else -cut or None]
-    speed = max(_length(each * weights) / (len(each) - 1) for each in (shown, _between(demo)))
+    speed = max(travelled(each * weights)[-1] / (len(each) - 1) for each in (shown, _between(demo)))
     rows = _joined(part(0, max(leaves - OVERLAP, 0)), middle, weights, speed, demo.is_pose)
     if detour.rejoins is not None:
         tail = part(min(rejoins + OVERLAP / 2, demo.duration), demo.duration)
@@ -122,7 +122,7 @@ def _matching(guide: Array, demo: Trajectory, weights: Array) -> Array:
     rows = interpolate(times, demo.time, demo.positions) * weights
     if demo.is_pose and rows[0, 3:] @ guide[0, 3:] < 0:
         rows[:, 3:] *= -1
-    return np.asarray(matched(guide, rows, times).reshape(-1, 2).mean(axis=1))
+    return times_along(guide, rows, times)
 
 
 def _between(demo: Trajectory, begin: float = 0.0, end: float | None = None) -> Array:
@@ -131,22 +131,14 @@ def _between(demo: Trajectory, begin: float = 0.0, end: float | None = None) -> 
     return interpolate(times, demo.time, demo.positions)
 
 
-def _length(rows: Array) -> float:
-    return float(np.linalg.norm(np.diff(rows, axis=0), axis=1).sum())
-
-
 def _shifted(rows: Array, played: Array, own: Array, is_pose: bool) -> Array:
     """Moves rows by the difference between `played` and `own`, each given at both ends."""
-    share = _ease(np.linspace(0, 1, len(rows)))[:, None]
+    share = smoothstep(np.linspace(0, 1, len(rows)))[:, None]
     moved: Array = rows + (1 - share) * (own - played)[0] + share * (own - played)[1]
     if is_pose:
         turns = poses.continuous(poses.multiply(poses.conjugate(played[:, 3:]), own[:, 3:]))
         moved[:, 3:] = poses.multiply(rows[:, 3:], (1 - share) * turns[0] + share * turns[1])
     return moved
-
-
-def _ease(share: Array) -> Array:
-    return np.asarray(share**2 * (3 - 2 * share))
 
 
 def _joined(head: Array, tail: Array, weights: Array, speed: float, is_pose: bool) -> Array:
@@ -160,7 +152,7 @@ def _joined(head: Array, tail: Array, weights: Array, speed: float, is_pose: boo
     gap, *speeds = (np.linalg.norm(v[:-1] * weights) for v in (tail[0] - head[-1], before, after))
     steps = max(round(2 * float(gap) / max(float(sum(speeds)), speed, 1e-9)), 5)
     share = np.linspace(0, 1, steps + 1)[1:-1, None]
-    bridge = head[-1] + _ease(share) * (tail[0] - head[-1])
+    bridge = head[-1] + smoothstep(share) * (tail[0] - head[-1])
     bridge += steps * share * (1 - share) * ((1 - share) * before - share * after)
     return np.vstack([head, bridge, tail])
 

@@ -119,7 +119,7 @@ class SkillInvocation:
             if frame in taught
         }
         return places | {
-            name: poses.compose(places[name], [0, 0, 0, *poses.from_rotation_vectors([0, 0, turn])])
+            name: poses.compose(places[name], poses.from_yaw(turn))
             for name, turn in (self.turns or {}).items()
         }
 

@@ -14,13 +14,13 @@ from tutee.arrays import Array
 from tutee.motion.outcome import Ending, Verdict
 from tutee.motion.outcome.ending import AT_REST, TOOL, noise_in, resting_pose
 from tutee.motion.tracks import ObjectShape
-from tutee.planning.carrying import CLOSED
 from tutee.service.arm.control import Control
 from tutee.service.arm.gripper import Grasp, Stage
 from tutee.service.arm.run import MotionFailedError
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.skills.outcomes import Expected
 from tutee.world import Kinematics, World
+from tutee.world.body import CLOSED_BELOW
 
 KEPT = 60  # sightings of each object
 POLL = 0.02  # seconds
@@ -72,7 +72,7 @@ class OutcomeWatch:
 
     def note_ticks(self, ticks: Ticks) -> None:
         self.may_retry &= not (ticks.held | ticks.backing_off).any()
-        if (closed := ticks.gripper_command < CLOSED).any():
+        if (closed := ticks.gripper_command < CLOSED_BELOW).any():
             self._closed_until = float(ticks.time[closed][-1])
         self._look()
 
