@@ -293,8 +293,7 @@ def _bounded(suspicion: float) -> float:
 
 
 def _posterior_mean(candidates: Array, log_posterior: Array) -> Array:
-    odds = np.exp(log_posterior - log_posterior.max())
-    return np.asarray(odds @ candidates / odds.sum())
+    return np.asarray(softmax(log_posterior) @ candidates)
 
 
 def _fit_rates(right: Array, values: Array) -> PraiseRates:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 from tutee.errors import InputError
 from tutee.feedback import teacher_model
 from tutee.feedback.label_filter import LinearFilter, fit_filter
@@ -215,5 +215,4 @@ def _fit_blend(misses: Array) -> Blend:
     log_odds = NETWORK_PRIOR * blends[:, 2] - misses.shape[1] / CORRELATED / 2 * np.log(errors).sum(
         1
     )
-    odds = np.exp(log_odds - log_odds.max())
-    return Blend(*(odds @ blends / odds.sum()).tolist())
+    return Blend(*(softmax(log_odds) @ blends).tolist())

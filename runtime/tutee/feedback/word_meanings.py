@@ -6,7 +6,7 @@ The instruction model learns which action each word means, from whatever teaches
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, softmax
 
 MAX_WORDS = 64  # of one task, over all its teachers
 PRAISED_IF_MEANT, PRAISED_IF_NOT = 0.85, 0.25
@@ -74,5 +74,4 @@ class WordMeanings:
 
     def _update_meanings(self) -> None:
         evidence = self._from_verdicts + self._from_task
-        odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-        self._meanings = odds / odds.sum(axis=1, keepdims=True)
+        self._meanings = softmax(evidence)
