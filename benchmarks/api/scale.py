@@ -3,58 +3,17 @@
 The figure is how much longer the larger takes. A command's time includes starting Python.
 """
 
-import time
-
 import numpy as np
 
+from benchmarks.api._growth import call, command, growth, stopped, undone
 from benchmarks.api.start import fill
-from benchmarks.harness import Figure, duration, median_seconds
-from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth, sweep
-
-MOST_GROWTH = 15
+from tests.daemon import HOME_POSE, JOINTS, smooth, sweep
 
 
 def figures():
-    for area in (long_demonstrations, many_demonstrations, many_skills, crowded_world, task, macro):
-        usual, large = timed(area, 1), timed(area, 10)
-        for (name, before), after in zip(usual.items(), large.values(), strict=True):
-            detail = f"{duration(before)}, then {duration(after)}"
-            name = f"{area.__doc__}: {name}"
-            yield Figure(name, after / before, "×", at_most=MOST_GROWTH, detail=detail)
-
-
-def timed(area, scale):
-    with Daemon() as daemon:
-        daemon.client.timeout = 120
-        return {name: median_seconds(work, repeats=3)[0] for name, work in area(daemon, scale)}
-
-
-def call(daemon, method, /, **params):
-    return f"`{method}`", lambda: daemon(method, **params)
-
-
-def command(daemon, *words):
-    verb = " ".join(word for word in words[:2] if isinstance(word, str) and word != "it")
-    return f"`tutee {verb}`", lambda: daemon.cli(*words, check=True)
-
-
-def undone(daemon, name, work):
-    def both():
-        work()
-        daemon("history.undo")
-
-    return f"{name}, undone", both
-
-
-def stopped(daemon, name, work):
-    def both():
-        work()
-        daemon("robot.stop")
-        while daemon.status["run"] or daemon.state != "holding":
-            time.sleep(0.001)
-
-    daemon("robot.enable")
-    return f"{name}, stopped", both
+    yield from growth(
+        long_demonstrations, many_demonstrations, many_skills, crowded_world, task, macro
+    )
 
 
 def wander(seconds, seed=0):

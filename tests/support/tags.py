@@ -96,7 +96,7 @@ def error_on_table(fitted, true):
     return float(np.sqrt(np.square(misses).sum(axis=1).mean()))
 
 
-def place(daemon, camera):
+def place(daemon, camera, size=SIZE):
     """Tells a daemon the true calibration."""
     lens = {"matrix": camera.matrix.tolist(), "distortion": camera.distortion.tolist()}
-    daemon("camera.place", pose=camera.pose.tolist(), size=SIZE, **lens)
+    daemon("camera.place", pose=camera.pose.tolist(), size=size, **lens)

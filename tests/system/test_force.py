@@ -129,3 +129,12 @@ def test_guiding_along_a_surface_says_that_force_is_hidden(height, says_so):
     demo = Demo(trajectory=pack_view(shown), at=0, effort="guided")
     fit, _ = learn(FitSettings((DemoUse(0),)), {0: demo}, PLANNER)
     assert any("hides force" in note for note in fit.notes) == says_so
+
+
+def test_a_wipe_of_minutes_has_room_for_its_contacts(daemon):
+    shown = wipe(10)
+    daemon("demo.add", skill="polish", **shown | {"time": 60 * shown["time"]})
+    assert daemon("skill.get", skill="polish")["contacts"]
+    assert daemon("skill.play", skill="polish")["outcome"] in ("running", "waiting")
+    daemon("robot.stop")
+    daemon("skill.forget", skill="polish")

@@ -20,7 +20,7 @@ cdef extern from "<stdatomic.h>" nogil:
 cpdef enum:
     ORDER_SLOTS = 64
     MOTION_SIZE = 524288  # float64 values
-    CONTACT_TABLE_SIZE = 73728
+    CONTACT_TABLE_SIZE = 131072  # for MOST_ROWS, and the ways onto and off a chain's surfaces
     CORRECTION_SIZE = 32768
     MAX_SURFACES = 8
 
