@@ -46,6 +46,7 @@ class Finder:
     `table` is the table's height. `model` is a folder with DINOv2's weights, or True for those that
     `tutee camera install` fetched. Images are RGB uint8. Depths are in metres along the camera's
     axis, and 0 where unknown. `ignore` is true on pixels that hide the table, such as the arm's.
+    A shallow copy learns apart from its original.
     """
 
     def __init__(self, camera: Camera, table: float = 0.0, model: Choice = True) -> None:

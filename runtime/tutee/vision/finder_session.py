@@ -3,8 +3,10 @@ lessons, and the doubts that last long enough to be worth a question."""
 
 import logging
 import math
+from copy import copy
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
+from typing import NamedTuple
 
 from tutee.errors import InputError, TuteeError
 from tutee.vision.camera import Camera
@@ -40,6 +42,14 @@ class _OpenDoubt:
     frames: int = 0
 
 
+class _Step(NamedTuple):
+    """A lesson, and what to go back to if it is undone."""
+
+    lesson: StoredView
+    finder: Finder | None
+    calibration: Calibration | None
+
+
 class FinderSession:
     """Owns the finder, the lessons that it has had, and the present doubts."""
 
@@ -47,21 +57,24 @@ class FinderSession:
         self._settings = settings
         self._finder: Finder | None = None
         self._calibration: Calibration | None = None  # that the finder has
-        self._lessons: list[StoredView] = []
+        self._steps: list[_Step] = []
         self._doubts: list[_OpenDoubt] = []
         self._dismissed: list[Found] = []
         self._numbers = count(1)
 
     def follow(self, lessons: list[StoredView]) -> None:
-        """Only those that are new are learned, unless an earlier one has gone."""
-        if lessons[: len(self._lessons)] != self._lessons:
-            self._finder, self._lessons, self._doubts = None, [], []
-        for lesson in lessons[len(self._lessons) :]:
+        """Goes back to before the first lesson that has gone, and learns those that follow."""
+        pairs = zip(self._steps, lessons, strict=False)
+        kept = len([*takewhile(lambda pair: pair[0].lesson == pair[1], pairs)])
+        if kept < len(self._steps):
+            _, self._finder, self._calibration = self._steps[kept]
+            self._steps, self._doubts = self._steps[:kept], []
+        for lesson in lessons[kept:]:
             try:
                 self._teach(lesson)
             except InputError as error:
                 log.warning("A view of %s is left out: %s", lesson.name or "the table", error)
-                self._lessons.append(lesson)
+                self._steps.append(self._step(lesson))
 
     def learn(
         self, name: str, pixel: tuple[int, int] | None, frame: Frame, arm: bytes, now: Calibration
@@ -84,7 +97,7 @@ class FinderSession:
         return None
 
     def find(self, frame: Frame, arm: bytes, ignore: Pixels, now: Calibration) -> list[Seen]:
-        if not any(lesson.name for lesson in self._lessons):
+        if not any(step.lesson.name for step in self._steps):
             return []
         finder = self._finder_for(now)
         found, before, self._doubts = (
@@ -106,7 +119,11 @@ class FinderSession:
             DoubtReport(n, x.colour, [*map(float, x.pose)], [x.name, *x.rivals]) for n, x in lasting
         ]
 
+    def _step(self, lesson: StoredView) -> _Step:
+        return _Step(lesson, copy(self._finder), self._calibration)
+
     def _teach(self, lesson: StoredView) -> Found | None:
+        step = self._step(lesson)
         finder = self._finder_for(calibration := lesson.calibration)
         image, depth, _ = decode_frame(lesson.image, lesson.depth, 0)
         ignore, found = arm_mask(camera_of(calibration), lesson.arm, calibration.size), None
@@ -114,7 +131,7 @@ class FinderSession:
             found = finder.learn(lesson.name, image, lesson.pixel, depth, ignore=ignore)
         else:
             finder.learn_table(image, depth, ignore=ignore)
-        self._lessons.append(lesson)
+        self._steps.append(step)
         return found
 
     def _finder_for(self, calibration: Calibration) -> Finder:
