@@ -51,7 +51,7 @@ cdef class Link:
         self.ring[:] = 0
         for slot in range(MOTION_SLOTS):
             memset(self.memory.motions[slot], 0, USUAL_MOTION * sizeof(double))
-        memset(self.memory.contact_tables, 0, sizeof(self.memory.contact_tables))
+            memset(self.memory.contact_tables[slot], 0, USUAL_MOTION * sizeof(double))
         memset(self.memory.corrections, 0, sizeof(self.memory.corrections))
 
     def stop(self):

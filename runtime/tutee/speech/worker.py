@@ -1,4 +1,9 @@
-"""The speech process. Vosk can abort its host, so it has one to itself."""
+"""The speech process. Vosk can abort its host, so it has one to itself.
+
+What needs NumPy is imported once there is a model, which saves 20 MB on a robot that has none.
+"""
+
+from __future__ import annotations
 
 import os
 import queue
@@ -9,23 +14,25 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from tutee.errors import TuteeError
 from tutee.processes.channel import Channel
 from tutee.speech import messages
-from tutee.speech.audio import FRAME_SECONDS
 from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary
-from tutee.speech.listener import Listener
 from tutee.speech.messages import FileResult, Request, Settings, Status
-from tutee.speech.microphone import Microphone
 from tutee.speech.model_folder import check_model
-from tutee.speech.recogniser import SpeechModel
-from tutee.speech.wav import Wav
+
+if TYPE_CHECKING:
+    from tutee.speech.listener import Listener
+    from tutee.speech.microphone import Microphone
+    from tutee.speech.recogniser import SpeechModel
 
 _HEARTBEAT_PERIOD = 0.25  # seconds
+_SOUND_TIMEOUT = 0.04  # seconds: two frames
 _RETRY_PERIOD = 1.0  # seconds between looks for a missing model or microphone
 
 
@@ -67,7 +74,7 @@ class SpeechWorker:
             is_file_ready = self._file is not None and not self._file.unanswered
             self._handle_request(0 if is_file_ready or self._microphone else _HEARTBEAT_PERIOD)
             self._read_microphone(
-                0 if is_file_ready or not self._requests.empty() else FRAME_SECONDS * 2
+                0 if is_file_ready or not self._requests.empty() else _SOUND_TIMEOUT
             )
             self._step_file()
             self._report(self._status())
@@ -78,6 +85,8 @@ class SpeechWorker:
                 self._load()
             wanted = self._settings.microphone
             if self._listener and self._microphone is None and wanted is not None:
+                from tutee.speech.microphone import Microphone
+
                 self._microphone = Microphone(wanted)
         except TuteeError as error:
             self._error = error
@@ -89,6 +98,8 @@ class SpeechWorker:
         if version != self._failed_model:  # loading is too slow to repeat in vain
             self._failed_model = version
             self._report(Status(loading=True, problem="The speech model is loading."))
+            from tutee.speech.recogniser import SpeechModel
+
             self._model = SpeechModel(folder, self._settings.transcriber)
             self._reset_listener()
 
@@ -100,6 +111,8 @@ class SpeechWorker:
     def _new_listener(self) -> Listener:
         if self._model is None:
             raise self._error
+        from tutee.speech.listener import Listener
+
         listener = Listener(self._model, self._language, self._vocabulary)
         for kind, closes in self._windows.items():
             listener.open_window([kind], closes - time.monotonic())
@@ -157,6 +170,8 @@ class SpeechWorker:
         return seconds + min(clock - audio for audio, clock in self._clocks if audio > seconds - 1)
 
     def _open_file(self, request: messages.HearFile) -> None:
+        from tutee.speech.wav import Wav
+
         try:
             wav, listener = Wav(request.wav), self._new_listener()
             self._file = _File(request.number, listener, listener.feed_file(wav))

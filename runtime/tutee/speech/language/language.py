@@ -1,5 +1,7 @@
 """Sentences to intents, and the robot's replies."""
 
+from __future__ import annotations
+
 import copy
 import re
 from collections.abc import Sequence
@@ -7,6 +9,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 from pathlib import Path
 from string import Template
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -17,7 +20,6 @@ from tutee.speech.decoys import COMMON
 from tutee.speech.hub_models import EMBEDDINGS
 from tutee.speech.language import sentence_file
 from tutee.speech.language.bigrams import bigram_phrases
-from tutee.speech.language.embeddings import Embeddings
 from tutee.speech.language.grammar import Grammar, Reading, read
 from tutee.speech.language.intents import (
     LOOSE_ORDERS,
@@ -30,7 +32,6 @@ from tutee.speech.language.intents import (
     Spell,
     Stop,
 )
-from tutee.speech.language.loose_orders import LooseOrders
 from tutee.speech.language.patterns import Chart, Either, Pattern
 from tutee.speech.language.pronunciation import Pronunciation, one_apart
 from tutee.speech.language.sentence_file import Sentences
@@ -38,6 +39,10 @@ from tutee.speech.language.spelling import spelling
 from tutee.speech.language.terms import Analyser
 from tutee.speech.language.vocabulary import Names, Vocabulary, index
 from tutee.speech.language.words import UNKNOWN, Numbers, Words, bare, tokens
+
+if TYPE_CHECKING:  # these need NumPy, which an idle speech process does without
+    from tutee.speech.language.embeddings import Embeddings
+    from tutee.speech.language.loose_orders import LooseOrders
 
 MAX_WORDS = 200  # in one utterance; a long spoken program has about fifty
 _MAX_CHARACTERS = 20 * MAX_WORDS
@@ -102,6 +107,8 @@ class Language:
     def embeddings(self) -> Embeddings | None:
         """Loaded when they are first needed, so a daemon finds those installed after its start."""
         if self._embeddings is None and (folder := EMBEDDINGS.find(self._embeddings_choice)):
+            from tutee.speech.language.embeddings import Embeddings
+
             self._embeddings = Embeddings(folder)
         return self._embeddings
 
@@ -321,6 +328,8 @@ class Language:
         had_none = self._embeddings is None
         indexed, embeddings = self._indexed(vocabulary), self.embeddings()
         if indexed.loose_orders is None or (had_none and embeddings):
+            from tutee.speech.language.loose_orders import LooseOrders
+
             indexed.loose_orders = LooseOrders(
                 indexed.names, self.sentences, self._analyser, self.pronunciation, embeddings
             )
