@@ -6,7 +6,7 @@ Basis j spans knots j to j + 4, so knots 4 to count - 1 lie inside the motion.
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
@@ -22,10 +22,11 @@ cdef double MARKED = -1  # in place of a cost: this knot is to go
 
 cdef struct Tuning:
     double excess_share, candidate_share  # the most of each that one round removes
+    double spread  # knots that the first round leaves, for each one that is to be kept
     double alternatives  # for each knot, in a search
 
 # The motion benchmarks measure their trade of error against time, on hand-guided recordings.
-cdef Tuning TUNING = Tuning(excess_share=0.3, candidate_share=0.7, alternatives=0.6)
+cdef Tuning TUNING = Tuning(excess_share=0.5, candidate_share=0.7, spread=2.25, alternatives=0.6)
 
 cdef struct Spline:
     Py_ssize_t count  # of bases
@@ -99,7 +100,8 @@ cdef void mark_all_but_best(Spline* s, Py_ssize_t keep, uint32_t* seed) noexcept
 
 
 cdef vectorised prune(Spline* s, Py_ssize_t keep, bint any_marked) noexcept nogil:
-    """Removes the cheapest knots, round by round, and solves with those that are left."""
+    """Thins the knots out, removes the cheapest round by round, and solves with those left."""
+    cdef bint is_first = not any_marked
     if any_marked:
         remove_marked(s)
     while True:
@@ -107,8 +109,12 @@ cdef vectorised prune(Spline* s, Py_ssize_t keep, bint any_marked) noexcept nogi
         if s.count <= keep:
             return
         removal_costs(s.knots, s.points, s.lower, s.count, s.costs)
-        mark_cheapest(s, s.count - keep)
+        if is_first and s.count > TUNING.spread * keep + SPARE:
+            mark_all_but_spread(s, TUNING.spread * keep)
+        else:
+            mark_cheapest(s, s.count - keep)
         remove_marked(s)
+        is_first = False
 
 
 cdef inline void removal_costs(
@@ -132,6 +138,22 @@ cdef inline void removal_costs(
             jump += a * points[knot - j]
             norm += a * a * lower[(knot - j) * BAND]
         costs[knot] = jump * jump / norm
+
+
+cdef inline void mark_all_but_spread(Spline* s, double wanted) noexcept nogil:
+    """Keeps about that many knots, closer together where they cost more to remove."""
+    cdef double total = 0, due = 0.5
+    cdef Py_ssize_t knot
+    for knot in range(4, s.count):
+        s.ranked[knot] = sqrt(sqrt(s.costs[knot]))
+        total += s.ranked[knot]
+    cdef double scale = (wanted - 4) / total
+    cdef bint is_kept
+    for knot in range(4, s.count):
+        due += min(s.ranked[knot] * scale, 1)
+        is_kept = not due < 1  # NaN, if nothing has a cost, keeps all
+        due -= is_kept
+        s.costs[knot] = 0 if is_kept else MARKED
 
 
 cdef inline void mark_cheapest(Spline* s, Py_ssize_t excess) noexcept nogil:
@@ -217,23 +239,22 @@ cdef inline void mix_row(double* row, const double* own, const double* next_) no
         row[j], right = own[-j] * here + next_[-j] * right, here
 
 
-cdef vectorised refine(
-    const double* t, const double* points, Py_ssize_t full, double* fine
-) noexcept nogil:
-    """Fine control point j is the curve's blossom at j + 1, j + 2 and j + 3."""
-    cdef double c[4]
-    cdef double rates[4][3]
-    cdef Py_ssize_t j = 0, level, i
-    while j < full:  # over the coarse intervals
-        for level in range(1, 4):
-            for i in range(4 - level):
-                rates[level][i] = 1 / (t[i + 4] - t[i + level])
+cdef void refine(const double* t, const double* c, Py_ssize_t full, double* fine) noexcept nogil:
+    """Fine control point j is f - f″ / 6 at j + 2, for the curve f with control points c."""
+    cdef double d0, d1, d2, value, slope, second, third, a, b, x
+    cdef Py_ssize_t j = 0
+    while j < full:  # over the coarse intervals, with the curve's derivatives at the start of each
+        d0 = 3 * (c[1] - c[0]) / (t[4] - t[1])
+        d1 = 3 * (c[2] - c[1]) / (t[5] - t[2])
+        d2 = 3 * (c[3] - c[2]) / (t[6] - t[3])
+        second = 2 * (d1 - d0) / (t[4] - t[2])
+        third = (2 * (d2 - d1) / (t[5] - t[3]) - second) / (6 * (t[4] - t[3]))  # over 3!
+        a, b = t[1] - t[3], t[2] - t[3]
+        slope = d0 - second * b / 2
+        value = c[0] - (2 * slope * (a + b) + second * (a * b + 1)) / 6
         while j < (full if t[4] == full else <Py_ssize_t>t[4] - 1):
-            memcpy(c, points, sizeof(c))
-            for level in range(1, 4):
-                for i in range(4 - level):
-                    c[i] += (c[i + 1] - c[i]) * (j + level - t[i + level]) * rates[level][i]
-            fine[j] = c[0]
+            x = j + 2 - t[3]
+            fine[j] = value + x * (slope - third + x * (second / 2 + x * third))
             j += 1
         t += 1
-        points += 1
+        c += 1

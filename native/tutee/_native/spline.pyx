@@ -67,8 +67,11 @@ cdef class Regression:
             for j in range(BAND):
                 self.band[i, j] = self.gram[i, j] + smoothing * self.penalty[i, j]
 
-    cdef void choose_smoothing(self) noexcept nogil:
-        """For each column, the weight on jerk with the highest restricted likelihood."""
+    cdef void choose_smoothing(self, double step) noexcept nogil:
+        """For each column, the weight on jerk with the highest restricted likelihood.
+
+        Each weight that is tried is `step` times the last.
+        """
         cdef double density = <double>self.samples / self.count
         cdef double smoothing = 1e-6 * density, complexity, residual, cost
         cdef Py_ssize_t d, searching = self.width
@@ -88,7 +91,7 @@ cdef class Regression:
                     self.best_cost[d], self.smoothing[d] = cost, smoothing
                 elif cost > self.best_cost[d] + TUNING.past_best * self.count:
                     self.best_cost[d], searching = -INFINITY, searching - 1
-            smoothing *= 5
+            smoothing *= step
 
     cdef void pin_ends(self, Py_ssize_t d, double last, double slack) noexcept nogil:
         """Holds the column's ends within `slack` of the recorded ones."""
@@ -154,7 +157,7 @@ def fit_spline(
     cdef double[:, ::1] points = result
     cdef double total = 0, share
     with nogil:
-        regression.choose_smoothing()
+        regression.choose_smoothing(25 if keep < count else 5)  # pruning smooths too
         for d in range(width):
             total += regression.squares[d]
         for d in range(width):
