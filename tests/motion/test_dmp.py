@@ -25,8 +25,9 @@ def test_pruning_leaves_the_least_squares_fit_on_so_many_bases(searches):
     points = fit_spline(PHASES, values, 103, np.zeros(1), 16, searches)
     knots = (1 + np.flatnonzero(np.abs(np.diff(points[:, 0], 4)) > 1e-10)) / 100
     assert len(knots) == 16 - 4
-    exact = make_lsq_spline(PHASES, values, np.r_[[0] * 4, knots, [1] * 4])(PHASES)
-    assert sample_spline(points, PHASES) == pytest.approx(exact, abs=1e-3)
+    pinned = np.where(np.isin(PHASES, [0, 1]), 1e3, 1)
+    exact = make_lsq_spline(PHASES, values, np.r_[[0] * 4, knots, [1] * 4], w=pinned)(PHASES)
+    assert sample_spline(points, PHASES) == pytest.approx(exact, abs=1e-5)
     even = sample_spline(fit_spline(PHASES, values, 16, np.zeros(1)), PHASES)
     assert np.abs(exact - values).max() < 0.1 * np.abs(even - values).max()
 
