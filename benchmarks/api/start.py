@@ -9,8 +9,8 @@ import psutil
 
 from benchmarks.harness import Figure, median_seconds
 from tests.daemon import Daemon, sweep
-from tutee.service.skills.fitting import DemoUse, FitSettings
 from tutee.service.skills.library import SkillEntry
+from tutee.service.skills.records import DemoUse, FitSettings
 from tutee.store import Blob, Edit, Label, Store
 
 SKILLS, DEMOS_EACH = 2000, 5

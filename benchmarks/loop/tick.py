@@ -16,7 +16,7 @@ from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import State
 from tutee.motion import MODELS, Trajectory, fit
 from tutee.planning import MotionStep
-from tutee.service.skills.fitting import as_pose
+from tutee.service.skills.preparation import as_tool_poses
 
 BATCH = 100  # ticks between looks at the clock
 
@@ -33,7 +33,9 @@ def demonstrations(model):
 def playing(model, in_pose):
     arm = Lockstep()
     arm.order(Opcode.ENABLE)
-    demos = [as_pose(demo, arm.planner) if in_pose else demo for demo in demonstrations(model)]
+    demos = [
+        as_tool_poses(demo, arm.planner) if in_pose else demo for demo in demonstrations(model)
+    ]
     options = {"dmp": {"n_basis": 50}, "gmr": {"n_components": 10}}.get(model, {})
     arm.play(MotionStep(fit(demos, model, **options).program(), in_pose))
     return arm

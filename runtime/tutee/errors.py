@@ -14,3 +14,10 @@ class InputError(TuteeError, ValueError):
 
     def __init__(self, message: str, code: str = "bad_input") -> None:
         super().__init__(code, message)
+
+
+class DeclinedError(TuteeError):
+    """A person did not agree to go on, so a run ends as "declined"."""
+
+    def __init__(self, message: str = "The answer was no.") -> None:
+        super().__init__("declined", message)

@@ -10,8 +10,8 @@ from tutee.plans.goals import GoalAnswer
 from tutee.plans.recovery import Failure, Recovery
 from tutee.plans.situation import Roles
 from tutee.service.plans.runner import UnfinishedRun
-from tutee.service.skills.fitting import Fit
 from tutee.service.skills.library import SkillEntry
+from tutee.service.skills.records import Fit
 from tutee.speech.language import Language
 
 

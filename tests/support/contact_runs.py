@@ -16,7 +16,8 @@ from tutee.motion import Trajectory
 from tutee.motion.curves import across
 from tutee.planning import MotionStep, Planner
 from tutee.planning.contact_plan import compliant_steps, with_compliance
-from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, learn
+from tutee.service.skills.fitting import learn
+from tutee.service.skills.records import Demo, DemoUse, FitSettings
 from tutee.world import Scene
 
 LONGEST = 90  # seconds

@@ -18,9 +18,9 @@ from tutee.service.core.questions import Question, Questions
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.corrections import Corrections
-from tutee.service.skills.fitting import Demo
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.playback import SkillTaken
+from tutee.service.skills.records import Demo
 from tutee.store import Store
 
 CHANGE = np.array([0.9, 0.2, -0.2, 0.1, 0, 0.3])

@@ -10,7 +10,8 @@ from tests.support.arms import BUILTIN
 from tutee.formats import SkillFile, read_trajectory, write_skill
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Trajectory
-from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, learn
+from tutee.service.skills.fitting import learn
+from tutee.service.skills.records import Demo, DemoUse, FitSettings
 from tutee.world import Kinematics
 
 ARM = Kinematics(BUILTIN)
@@ -128,7 +129,7 @@ def test_guiding_along_a_surface_says_that_force_is_hidden(height, says_so):
     shown = Trajectory(np.linspace(0, 3, len(path)), path, JOINTS, effort=0 * path)
     demo = Demo(trajectory=pack_view(shown), at=0, effort="guided")
     fit, _ = learn(FitSettings((DemoUse(0),)), {0: demo}, PLANNER)
-    assert any("hides force" in note for note in fit.notes) == says_so
+    assert any("hides force" in note for note in fit.all_notes) == says_so
 
 
 def test_a_wipe_of_minutes_has_room_for_its_contacts(daemon):

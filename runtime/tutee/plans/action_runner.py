@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from tutee.errors import InputError, TuteeError
+from tutee.errors import DeclinedError, InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.affordances import HELD, HOPELESS, Affordances, TargetFeatures
 from tutee.plans.checkpoint import Checkpoint
@@ -170,7 +170,7 @@ class ActionRunner:
             if not await self.environment.confirm(
                 self.say("unseen", state=state, what=what), action
             ):
-                raise TuteeError("declined", "The answer was no.")
+                raise DeclinedError
 
     async def _target(self, number: str, step: s.Run, roles: Roles) -> str:
         which, chosen = step.target or "", self.checkpoint.chosen

@@ -11,7 +11,7 @@ from typing import NamedTuple, assert_never
 
 from msgspec import structs
 
-from tutee.errors import TuteeError
+from tutee.errors import DeclinedError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.action_runner import ActionRunner
 from tutee.plans.affordances import Affordances
@@ -224,7 +224,7 @@ class Interpreter:
         if self._rivals.dispute_order(loop, scene, it, self._pending(*turn[:2], scene, roles)):
             text = self.say("unsure", what=self.say("unsure_next", name=it))
             if not await self.environment.confirm(text, loop):
-                raise TuteeError("declined", "The answer was no.")
+                raise DeclinedError
         return True
 
     def _next(self, loops: Sequence[tuple[str, s.Each]], roles: Roles) -> _Iteration | None:

@@ -24,7 +24,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.errors import TuteeError
+from tutee.errors import DeclinedError, TuteeError
 from tutee.planning import JointGoal, MotionPlan, MotionStep, Planner
 from tutee.planning.collision import Circumstances
 from tutee.planning.routing import FAR_DETOUR
@@ -303,7 +303,7 @@ class Executor:
             shown_to=run.token.sender if is_reply else None,
         )
         if answer == "no":
-            raise TuteeError("declined", "The answer was no.")
+            raise DeclinedError
         return answer
 
     def arm_unchanged(self) -> Premise:

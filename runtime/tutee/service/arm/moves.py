@@ -97,7 +97,7 @@ class Moves:
         ):
             if found.robot != robot.identity:
                 reason = f"It was remembered on {found.robot}, and this is {robot.identity}."
-                question = Question(text=f"{reason} Go to {place}, slowly?", reason=reason)
+                question = Question.because(reason, f"Go to {place}, slowly?")
                 await self._executor.ask(run, question)
                 speed = min(speed, 0.5)
             goal = np.array(found.positions)

@@ -108,7 +108,7 @@ class CameraCalibrator:
             f"The tool will go up to {across:.0f} cm in every direction across the table and "
             f"{up:.0f} cm up, and turn by up to {tilt:.0f}°."
         )
-        await executor.ask(run, Question(text=f"{reason} Is that space clear?", reason=reason))
+        await executor.ask(run, Question.because(reason, "Is that space clear?"))
         start, views = self._control.latest.commanded, []
         for goal in (*filter(len, map(partial(self._goal, start, span), VIEWS)), start):
             try:

@@ -7,11 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
-from tutee.errors import InputError, TuteeError
+from tutee.errors import DeclinedError, InputError, TuteeError
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Number, Vector
 from tutee.service.core.background import Background
@@ -39,6 +39,11 @@ class Question(Broadcast, kw_only=True):
     lapses_at: float = 0.0  # on the daemon's clock
     replaces: str | None = None  # a question that just went unanswered, and may be taken for it
 
+    @classmethod
+    def because(cls, reason: str, asking: str, **fields: Any) -> Self:
+        """A question whose text begins with its reason."""
+        return cls(text=f"{reason} {asking}", reason=reason, **fields)
+
 
 class QuestionClosed(Broadcast):
     topic = "question.closed"
@@ -47,9 +52,9 @@ class QuestionClosed(Broadcast):
     lapsed: str | None  # why there is no answer
 
 
-class LapsedError(TuteeError):
+class LapsedError(DeclinedError):
     def __init__(self, why: str) -> None:
-        super().__init__("declined", f"The question lapsed: {why}.")
+        super().__init__(f"The question lapsed: {why}.")
         self.why = why
 
 

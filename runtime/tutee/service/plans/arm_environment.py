@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
-from tutee.errors import InputError, TuteeError
+from tutee.errors import DeclinedError, InputError, TuteeError
 from tutee.plans import steps as s
 from tutee.plans.environment import ActionFailedError, Published
 from tutee.plans.recovery import Failure
@@ -137,7 +137,7 @@ class ArmEnvironment:
     async def _nudge(self, move: s.Move) -> None:
         if move.distance > FAR:
             reason = f"{100 * move.distance:.3g} centimetres is a long way."
-            question = Question(text=f"{reason} Move {move.direction}?", reason=reason)
+            question = Question.because(reason, f"Move {move.direction}?")
             await self.executor.ask(self.run, question)
         await self.moves.nudge(self.run, [move.distance * x for x in DIRECTIONS[move.direction]])
         self.actions.record(move)
@@ -151,9 +151,7 @@ class ArmEnvironment:
             await self.executor.ask(self.run, question)
         except LapsedError:
             raise
-        except TuteeError as error:
-            if error.code != "declined":
-                raise
+        except DeclinedError:
             return False
         return True
 
@@ -171,7 +169,7 @@ class ArmEnvironment:
             raise
         if answer == "show":
             self.on_show(failure)
-            raise TuteeError("declined", "Show me what to do, and then say continue.")
+            raise DeclinedError("Show me what to do, and then say continue.")
         return bool(answer == "again")
 
     def _target_unmoved(self, target: str | None) -> Premise:

@@ -22,8 +22,8 @@ from tutee.service.arm.moves import PlaceReached
 from tutee.service.arm.state import Ticks
 from tutee.service.core.events import Events
 from tutee.service.skills.affordances import AffordanceMemory
-from tutee.service.skills.fitting import as_pose
 from tutee.service.skills.invocation import SkillInvocation
+from tutee.service.skills.preparation import as_tool_poses
 from tutee.service.skills.recorder import rows_of
 from tutee.service.skills.relative_motions import RelativeMotions
 from tutee.service.skills.situation_observer import SituationObserver
@@ -153,7 +153,7 @@ class ActionRecorder:
         scenes = [(record.at, record.scene) for record in stretch]
         skills = await self._relative_motions.known_skills()
         events = await asyncio.to_thread(
-            lambda: recognise_actions(shown, as_pose(shown, self._planner), scenes, skills)
+            lambda: recognise_actions(shown, as_tool_poses(shown, self._planner), scenes, skills)
         )
         await self._affordances.learn_from(events)
         return events

@@ -9,7 +9,6 @@ from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import FitSettings, Options, Space
 from tutee.service.skills.library import (
     MAX_DEMOS,
     SkillEntry,
@@ -17,6 +16,7 @@ from tutee.service.skills.library import (
     SkillVersion,
     check_version,
 )
+from tutee.service.skills.records import FitSettings, Options, Space
 
 BY_VERSION = ("experience", "trials")  # the kinds of entry whose key is a version's number
 
@@ -244,5 +244,5 @@ def skill_details(version: SkillVersion, entry: SkillEntry) -> SkillDetails:
             DemoStatus(use.demo, use.left_out, use.span, set_aside.get(use.demo), use.failed)
             for use in entry.settings.uses
         ],
-        notes=fit.notes,
+        notes=fit.all_notes,
     )

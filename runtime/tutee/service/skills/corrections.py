@@ -17,9 +17,9 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.correction_splicing import STEP, Detour, find_detour, splice
-from tutee.service.skills.fitting import as_pose
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 from tutee.service.skills.playback import SkillTaken
+from tutee.service.skills.preparation import as_tool_poses
 from tutee.service.skills.revisions import Revision
 
 BRIEFEST = 0.1  # seconds
@@ -66,7 +66,7 @@ class Corrections:
             return
         ending = "to a new end" if detour.rejoins is None else "and back to its path"
         reason = f"You took {version.name} another way, {ending}."
-        question = Question(text=f"{reason} Do it that way from now on?", reason=reason)
+        question = Question.because(reason, "Do it that way from now on?")
         # Nothing moves on a yes, so the stop that lets go of the arm leaves it open.
         self._questions.ask(
             question, partial(self._accept, version, detour), changed, may_move=False
@@ -104,6 +104,6 @@ def _detour(
         robot.joints,
         gripper=ticks.gripper_command if robot.has_gripper else None,
     )
-    shown = trim_idle(as_pose(shown, planner) if skill.is_pose else shown)
+    shown = trim_idle(as_tool_poses(shown, planner) if skill.is_pose else shown)
     path, shown = to_canonical([skill.rollout(dt=STEP, objects=objects), shown])
     return find_detour(path.replace(objects=objects), shown, taken.phase)

@@ -1,7 +1,6 @@
-"""The ways in which a skill may be played among objects: whole, or as one demonstration alone."""
+"""Chooses between playing a whole skill, and a fit of just one of its demonstrations."""
 
 import asyncio
-from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -10,10 +9,12 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.motion import Skill
 from tutee.planning import Planner
+from tutee.service.core.cache import LruCache
 from tutee.service.skills.familiarity import Familiarity, shown_scenes
-from tutee.service.skills.fitting import Fit, learn
+from tutee.service.skills.fitting import learn
 from tutee.service.skills.invocation import SkillInvocation
 from tutee.service.skills.library import CACHED, SkillLibrary
+from tutee.service.skills.records import Fit
 from tutee.tasks.familiarity import Situation
 from tutee.tasks.ways import best_way, nearest_demos, runs_alone
 
@@ -25,7 +26,9 @@ class DemoChoice:
     _library: SkillLibrary
     _planner: Planner
     _familiarity: Familiarity
-    _fits: OrderedDict[tuple[int, int], tuple[Fit, Skill]] = field(default_factory=OrderedDict)
+    _fits: LruCache[tuple[int, int], tuple[Fit, Skill]] = field(
+        default_factory=lambda: LruCache(CACHED)
+    )
 
     async def best(self, whole: SkillInvocation, places: dict[str, Array]) -> SkillInvocation:
         """The way that is likeliest to work with its targets at these places."""
@@ -63,8 +66,6 @@ class DemoChoice:
                 self._fits[key] = await asyncio.to_thread(learn, settings, demos, self._planner)
             except TuteeError:
                 return None
-            if len(self._fits) > CACHED:
-                self._fits.popitem(last=False)
         fit, skill = self._fits[key]
         if skill.frames != version.skill.frames or (skill.contacts and not version.skill.contacts):
             return None

@@ -21,18 +21,9 @@ from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
 from tutee.service.skills.commands import SkillDetails, settings_changes, skill_details
-from tutee.service.skills.fitting import (
-    FRANKA,
-    Demo,
-    DemoUse,
-    Options,
-    Space,
-    Span,
-    is_position,
-    thinned,
-    within,
-)
 from tutee.service.skills.library import MAX_DEMOS, SkillLibrary, SkillTaught
+from tutee.service.skills.preparation import is_position, thinned, within
+from tutee.service.skills.records import FRANKA, Demo, DemoUse, Options, Space, Span
 from tutee.world import Kinematics
 from tutee.world.poses import IDENTITY, as_pose
 

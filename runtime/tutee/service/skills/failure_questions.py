@@ -40,5 +40,5 @@ class FailureQuestions:
                 await executor.start(run.token, summary.what, again)
 
         text = "Is that good enough?" if may_hold else f"Try {summary.what} again?"
-        question = Question(text=f"{error} {text}", reason=str(error), run=summary.run)
+        question = Question.because(str(error), text, run=summary.run)
         self._questions.ask(question, on_answer, changed, may_move=not may_hold)

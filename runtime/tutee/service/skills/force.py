@@ -14,7 +14,7 @@ from tutee.planning.contact_plan import most_force
 from tutee.protocol.methods import method
 from tutee.protocol.types import Name, Number
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import with_force
+from tutee.service.skills.force_fitting import with_force
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 
 HARDER = 1.25  # times, for each "harder"
@@ -55,17 +55,13 @@ class ForceCommands:
                 "bad_params",
             )
         async with self._storage.lock:
-            name, entry = self._library.find_or_last(skill)
-            if entry.locked:
-                raise InputError(
-                    f"{name} is locked to one version. Unlock it to change it.", "locked"
-                )
+            name, entry = self._library.find_unlocked(skill)
             before = await self._library.load(name, entry.version)
             told = _changed(before.fit.settings.force, force, change, degree, direction)
             after = await self._with(before, told)
             self._check(name, after, told, change)
             settings = structs.replace(before.fit.settings, force=told)
-            fit = structs.replace(before.fit, settings=settings).without_force_note()
+            fit = structs.replace(before.fit, settings=settings, hides_force=False)
             words = f"with {force:g} N" if change is None else change.replace("_", " ")
             saved = await self._library.save(
                 name, entry, fit, after, f"making {name} press {words}"

@@ -10,15 +10,12 @@ from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.core.questions import Question
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import with_force
+from tutee.service.skills.force_fitting import with_force
 from tutee.service.skills.library import SkillLibrary, SkillVersion
 
 
 class ForceConsent:
-    """Owns the answers, and the contacts that each version's unchecked effort shows.
-
-    An answer is kept under the skill's first demonstration, so it outlasts a new name or a refit.
-    """
+    """Owns the answers, and the contacts that each version's unchecked effort shows."""
 
     def __init__(
         self, library: SkillLibrary, planner: Planner, executor: Executor, storage: Storage
@@ -30,14 +27,14 @@ class ForceConsent:
 
     async def as_played(self, version: SkillVersion, can_feel: bool) -> SkillVersion:
         """With those contacts, if they were accepted or can be asked about."""
-        may_press = self._answers.get(_key(version), can_feel)
+        may_press = self._answers.get(version.lasting_key, can_feel)
         if may_press and (contacts := await self._shown_by(version)):
             return version._replace(skill=version.skill.with_contacts(contacts))
         return version
 
     async def ask(self, run: Run, version: SkillVersion) -> None:
         """For a version from `as_played`. A no ends the run."""
-        name, key = version.name, _key(version)
+        name, key = version.name, version.lasting_key
         if key in self._answers or not (contacts := self._contacts.get(version.number)):
             return
 
@@ -50,7 +47,7 @@ class ForceConsent:
             f"{name} was taught before tutee learned force. As it was shown, it "
             f"{describe(contacts)}."
         )
-        question = Question(text=f"{reason} Do that from now on?", reason=reason)
+        question = Question.because(reason, "Do that from now on?")
         await self._executor.ask(run, question, on_answer=keep)
 
     async def _shown_by(self, version: SkillVersion) -> list[Contact]:
@@ -64,7 +61,3 @@ class ForceConsent:
             skill = await asyncio.to_thread(with_force, version.skill, shown, told, self._planner)
             self._contacts[version.number] = skill.contacts
         return self._contacts[version.number]
-
-
-def _key(version: SkillVersion) -> str:
-    return str(version.fit.settings.uses[0].demo)

@@ -5,7 +5,6 @@ from functools import partial
 
 from msgspec import structs
 
-from tutee.errors import InputError
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.core.events import Events
@@ -15,10 +14,7 @@ from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
 
 
 class FrameChoice:
-    """Owns the choices that a teacher has confirmed, and each skill's open question.
-
-    A choice is kept under the skill's first demonstration, so it outlasts a new name or a refit.
-    """
+    """Owns the choices that a teacher has confirmed, and each skill's open question."""
 
     def __init__(
         self,
@@ -37,11 +33,7 @@ class FrameChoice:
     async def follow(self, skill: str | None, frames: Sequence[str]) -> SkillVersion:
         """Fits a version that follows just these; by default, of the last skill used."""
         async with self._storage.lock:
-            name, entry = self._library.find_or_last(skill)
-            if entry.locked:
-                raise InputError(
-                    f"{name} is locked to one version. Unlock it to change it.", "locked"
-                )
+            name, entry = self._library.find_unlocked(skill)
             settings = structs.replace(entry.settings, frames=tuple(frames))
             summary = f"making {name} follow {objects_in_words(frames)}"
             return await self._library.refit(name, settings, summary)
@@ -67,12 +59,13 @@ class FrameChoice:
 
     def _question(self, version: SkillVersion) -> Question | None:
         frames, others = version.skill.frames, version.skill.other_frames
-        if others is None or self._confirmed.get(_key(version)) == sorted(frames):
+        if others is None or self._confirmed.get(version.lasting_key) == sorted(frames):
             return None
         reason = f"I am not sure which objects {version.name} depends on."
         choice = f"Should it follow {objects_in_words(frames)}?"
-        text = f"{reason} {choice} If not, it will follow {objects_in_words(others)}."
-        return Question(text=text, reason=reason)
+        return Question.because(
+            reason, f"{choice} If not, it will follow {objects_in_words(others)}."
+        )
 
     async def _take(self, version: SkillVersion, answer: str) -> None:
         name, frames = version.name, version.skill.frames
@@ -80,13 +73,9 @@ class FrameChoice:
             await self.follow(name, version.skill.other_frames or ())
         else:
             summary = f"confirming that {name} follows {objects_in_words(frames)}"
-            edit = self._confirmed.edit(_key(version), sorted(frames))
+            edit = self._confirmed.edit(version.lasting_key, sorted(frames))
             await self._storage.commit(summary, edit, subject=name)
 
 
 def objects_in_words(names: Sequence[str]) -> str:
     return " and ".join(f"the {name}" for name in names) or "no object"
-
-
-def _key(version: SkillVersion) -> str:
-    return str(version.fit.settings.uses[0].demo)

@@ -6,7 +6,7 @@ from tutee.errors import InputError
 from tutee.formats.skill_file import Exported
 from tutee.motion import Skill
 from tutee.planning import Planner
-from tutee.service.skills.fitting import DemoEnd, Fit
+from tutee.service.skills.records import DemoEnd, Fit
 
 
 def as_exported(exported: Exported, fit: Fit, skill: Skill, planner: Planner) -> tuple[Fit, Skill]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import OrderedDict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,11 +17,13 @@ from tutee.formats.trajectory_bytes import encode_in_parts
 from tutee.motion import Skill
 from tutee.planning import Planner
 from tutee.service.arm.run import RunSummary
+from tutee.service.core.cache import LruCache
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import Namespace, Warnings, look_up
 from tutee.service.core.storage import Storage
-from tutee.service.skills.fitting import HIDDEN_FORCE, Demo, DemoUse, Fit, FitSettings, Span, learn
+from tutee.service.skills.fitting import learn
 from tutee.service.skills.imported_model import as_exported
+from tutee.service.skills.records import Demo, DemoUse, Fit, FitSettings, Span
 from tutee.store import Blob, Blobs, ChangeKind, Edit
 from tutee.store.errors import DamagedStoreError
 
@@ -56,9 +57,21 @@ class SkillVersion(NamedTuple):
         return {name: np.array(pose) for name, pose in self.fit.ends[0].objects.items()}
 
     @property
+    def kept_uses(self) -> list[DemoUse]:
+        """Of the demonstrations that it was fitted to, those that the fit did not set aside."""
+        demos = self.fit.demos
+        kept = set(demos) - {demos[each.index] for each in self.skill.report.set_aside}
+        return [use for use in self.fit.settings.uses if use.demo in kept]
+
+    @property
+    def lasting_key(self) -> str:
+        """For storing an answer that outlasts a new name or a refit: its first demonstration."""
+        return str(self.fit.settings.uses[0].demo)
+
+    @property
     def may_hide_force(self) -> bool:
         """Whether it was guided by hand to a surface, or stored before force was learned."""
-        is_unknown = self.fit.has_unchecked_effort or HIDDEN_FORCE in self.fit.notes
+        is_unknown = self.fit.has_unchecked_effort or self.fit.hides_force
         return is_unknown and not self.skill.contacts
 
     def check_joints(self, joints: list[str]) -> None:
@@ -125,7 +138,7 @@ class SkillLibrary:
         self.names = Namespace({"skill": self.entries, **other_names}, stop_words, warnings)
         self._storage, self._store = storage, storage.store
         self._planner, self._events = planner, events
-        self._cache: OrderedDict[int, tuple[Fit, Skill]] = OrderedDict()
+        self._cache = LruCache[int, tuple[Fit, Skill]](CACHED)
         self._last: str | None = None
         events.subscribe(RunSummary, self._note_run)
 
@@ -141,6 +154,13 @@ class SkillLibrary:
         if not (name := name or self._last):
             raise TuteeError("no_run", "No skill has run yet. Play one, or say which you mean.")
         return self.find(name)
+
+    def find_unlocked(self, name: str | None) -> tuple[str, SkillEntry]:
+        """As `find_or_last`, for a skill that is about to be changed."""
+        name, entry = self.find_or_last(name)
+        if entry.locked:
+            raise InputError(f"{name} is locked to one version. Unlock it to change it.", "locked")
+        return name, entry
 
     def cached(self, name: str, version: int) -> SkillVersion:
         """One that has just been stored."""
@@ -323,7 +343,7 @@ class SkillLibrary:
         """The version's last `count` demonstrations are the new ones."""
         name, number, fit, skill = version
         new = [use.demo for use in fit.settings.uses[-count:]]
-        notes = fit.notes + [
+        notes = fit.all_notes + [
             f"Demonstration {each.index + 1} was set aside: {each.reason}"
             for each in skill.report.set_aside
         ]
@@ -334,8 +354,6 @@ class SkillLibrary:
 
     def _remember(self, version: SkillVersion) -> None:
         self._cache[version.number] = version.fit, version.skill
-        if len(self._cache) > CACHED:
-            self._cache.popitem(last=False)
 
 
 def check_version(name: str, version: int, known: Sequence[int]) -> None:

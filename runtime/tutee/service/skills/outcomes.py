@@ -2,22 +2,21 @@
 
 import asyncio
 import math
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.formats.trajectory_bytes import unpack
 from tutee.motion.outcome import Outcome, learn_outcome
 from tutee.motion.outcome.ending import LOAD, TOOL
 from tutee.motion.outcome.goal import ObjectGoal
 from tutee.planning import Planner
 from tutee.service.arm.surroundings import Surroundings
-from tutee.service.skills.fitting import as_pose, prepared, thinned
+from tutee.service.core.cache import LruCache
 from tutee.service.skills.invocation import SkillInvocation
 from tutee.service.skills.library import CACHED, SkillLibrary
+from tutee.service.skills.preparation import among_objects, as_tool_poses, thinned
 from tutee.service.skills.relative_motions import RelativeInvocation
 from tutee.service.skills.situation_observer import SituationObserver
 
@@ -46,7 +45,7 @@ class Outcomes:
     ) -> None:
         self._library, self._planner = library, planner
         self._surroundings, self._observer = surroundings, observer
-        self._learned: OrderedDict[int, Outcome] = OrderedDict()
+        self._learned = LruCache[int, Outcome](CACHED)
 
     async def expected(self, invocation: SkillInvocation) -> Expected:
         """Nothing, of a skill that was given a goal of the caller's own."""
@@ -71,27 +70,18 @@ class Outcomes:
             with suppress(TuteeError):  # a skill whose demonstrations are damaged still plays
                 outcome = await self._learn(name, number)
             self._learned[number] = outcome
-            if len(self._learned) > CACHED:
-                self._learned.popitem(last=False)
         return self._learned[number]
 
     async def _learn(self, name: str, number: int) -> Outcome:
-        _, _, fit, skill = await self._library.load(name, number)
-        uses, planner = {use.demo: use for use in fit.settings.uses}, self._planner
-        set_aside = {fit.demos[each.index] for each in skill.report.set_aside}
-        wanted = [uses[n] for n in fit.demos if n not in set_aside and not uses[n].failed]
+        version = await self._library.load(name, number)
+        wanted = [use for use in version.kept_uses if not use.failed]
         demos = [(await self._library.demo(use.demo), use.span) for use in wanted[-MOST_DEMOS:]]
 
         def learn() -> Outcome:
-            shown = [
-                as_pose(
-                    thinned(prepared(demo, planner, span), MOST_SAMPLES).replace(effort=None),
-                    planner,
-                )
-                for demo, span in demos
-                if unpack(demo.trajectory).objects
-            ]
-            return learn_outcome(shown, skill.frames) if shown else Outcome()
+            clean = among_objects(demos, self._planner)
+            brief = (thinned(demo, MOST_SAMPLES).replace(effort=None) for demo in clean)
+            shown = [as_tool_poses(demo, self._planner) for demo in brief]
+            return learn_outcome(shown, version.skill.frames) if shown else Outcome()
 
         return await asyncio.to_thread(learn)
 

@@ -15,9 +15,9 @@ from tutee.planning import Planner
 from tutee.planning.collision import CollisionError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Name, Seconds, Speed, Vector
-from tutee.service.skills.fitting import as_pose, prepared, thinned
 from tutee.service.skills.invocation import Aim, SkillInvocation, SkillRequest, StandIns, Vias
 from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.preparation import as_tool_poses, prepared, thinned
 from tutee.service.skills.skill_planner import SkillPlanner
 from tutee.service.skills.targets import TargetFinder
 
@@ -144,7 +144,7 @@ class Previews:
                 tool_pushes, whole, self._planner.kinematics
             )
             force = interpolate(demo.time, time, pushes)
-        shown = as_pose(demo, self._planner) if is_pose else demo
+        shown = as_tool_poses(demo, self._planner) if is_pose else demo
         return DemoPath(number, shown.time, shown.positions, self._tool(demo), force)
 
     def _effort(self, path: Trajectory, force: Array) -> Array:
@@ -155,4 +155,4 @@ class Previews:
         return np.asarray(np.einsum("ikj,ik->ij", jacobians, -force))
 
     def _tool(self, path: Trajectory) -> Array:
-        return as_pose(path, self._planner).positions[:, :3]
+        return as_tool_poses(path, self._planner).positions[:, :3]

@@ -12,8 +12,9 @@ from tutee.motion.recognition import Outline
 from tutee.planning import Planner
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
-from tutee.service.skills.fitting import Demo, as_pose, prepared, within
 from tutee.service.skills.library import SkillLibrary
+from tutee.service.skills.preparation import as_tool_poses, prepared, within
+from tutee.service.skills.records import Demo
 
 SHORTLIST = 16  # skills that are scored in full
 MOST_RANKED = 10
@@ -55,7 +56,7 @@ class RecognitionCommands:
         # A skill scores 0 against a recording of other columns, so try both spaces.
         forms = [shown]
         if not shown.is_pose:
-            forms.append(await asyncio.to_thread(as_pose, shown, self._planner))
+            forms.append(await asyncio.to_thread(as_tool_poses, shown, self._planner))
         known = await self._likeliest(forms)
         results = await asyncio.to_thread(lambda: [recognise(form, known) for form in forms])
         scores = sorted((pair for result in results for pair in result.ranking), key=lambda p: p[1])

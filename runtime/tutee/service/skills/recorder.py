@@ -31,8 +31,8 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
-from tutee.service.skills.fitting import Demo
 from tutee.service.skills.library import SkillLibrary, SkillTaught
+from tutee.service.skills.records import Demo
 from tutee.service.skills.sightings import SightingLog
 from tutee.store import Edit
 from tutee.world.objects import MAX_ENTRIES

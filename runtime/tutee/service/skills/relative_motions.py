@@ -11,15 +11,16 @@ from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.errors import InputError, TuteeError
-from tutee.formats.trajectory_bytes import unpack
 from tutee.motion.fitting import OBJECT_MOVED
 from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
 from tutee.plans.things import Point
-from tutee.service.skills.fitting import DemoEnd, as_pose, as_told, prepared
+from tutee.service.skills.force_fitting import as_told
 from tutee.service.skills.invocation import Aim, SkillInvocation
 from tutee.service.skills.library import SkillLibrary, SkillVersion
+from tutee.service.skills.preparation import among_objects, as_tool_poses
+from tutee.service.skills.records import DemoEnd
 
 TARGET = "its target"  # the name of the one frame, as it reads in a question
 # Metres around the objects that were in view during teaching, in which a target is familiar.
@@ -125,14 +126,8 @@ class RelativeMotions:
             demos, told = await self._library.fitted_demos(version), version.fit.settings.force
 
             def analyse() -> tuple[RelativeMotion | None, list[Array]]:
-                shown = [
-                    as_pose(
-                        prepared(demo, self._planner, span, None, told.uses_unchecked),
-                        self._planner,
-                    )
-                    for demo, span in demos
-                    if unpack(demo.trajectory).objects
-                ]
+                clean = among_objects(demos, self._planner, told.uses_unchecked)
+                shown = [as_tool_poses(demo, self._planner) for demo in clean]
                 places = [pose[:3] for each in shown for pose in each.objects.values()]
                 if relative := relative_motion_of(shown) if shown else None:
                     skill = as_told(relative.as_shown, told, self._planner)

@@ -21,8 +21,10 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.curves import lengths, size_of
 from tutee.motion.waypoints import filled_in
 from tutee.planning import Planner
-from tutee.service.skills.fitting import Demo, DemoUse, FitSettings, as_pose, learn, prepared
+from tutee.service.skills.fitting import learn
 from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
+from tutee.service.skills.preparation import as_tool_poses, prepared
+from tutee.service.skills.records import Demo, DemoUse, FitSettings
 from tutee.store import Edit
 
 STEP = 0.01  # seconds between the samples of what a skill would play
@@ -53,19 +55,14 @@ class Revision:
     @classmethod
     async def of(cls, version: SkillVersion, library: SkillLibrary, planner: Planner) -> Self:
         version.check_joints(planner.robot.joints)
-        if library.find(version.name)[1].locked:
-            raise InputError(
-                f"{version.name} is locked to one version. Unlock it to change it.", "locked"
-            )
+        library.find_unlocked(version.name)
         demos = {use.demo: await library.demo(use.demo) for use in version.fit.settings.uses}
         return cls(version, demos, library, planner)
 
     def draft(self, edit: Editor, follows: Callable[[Skill], bool], teacher: str) -> RevisedSkill:
         """For a worker thread. If the skill's model does not follow the edit, it tries others."""
         name, number, fit, skill = self.original
-        fitted = set(fit.demos) - {fit.demos[each.index] for each in skill.report.set_aside}
-        uses = [use for use in fit.settings.uses if use.demo in fitted]
-        copies = [self._copy(use, edit, teacher) for use in uses]
+        copies = [self._copy(use, edit, teacher) for use in self.original.kept_uses]
         own = structs.replace(fit.settings, uses=tuple(map(DemoUse, range(len(copies)))))
 
         def learned(settings: FitSettings) -> SkillVersion:
@@ -115,7 +112,9 @@ class Revision:
     def beside_skill(self, given: Trajectory) -> tuple[Trajectory, Trajectory]:
         """An editor's arguments for this demonstration."""
         skill = self.original.skill
-        (demo,) = to_canonical([clean(as_pose(given, self.planner) if skill.is_pose else given)])
+        (demo,) = to_canonical(
+            [clean(as_tool_poses(given, self.planner) if skill.is_pose else given)]
+        )
         demo = filled_in(demo)
         if skill.frames:
             expected = skill.rollout(dt=STEP, objects=demo.objects)

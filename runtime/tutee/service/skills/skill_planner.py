@@ -192,8 +192,8 @@ class SkillPlanner:
         untried = self._familiarity.untried_because(version)
         question = None
         if reason := " ".join(filter(None, (untried, decision.reason if decision.ask else None))):
-            text = f"{reason} Run {version.name}{' slowly' if untried else ' anyway'}?"
-            question = Question(text=text, reason=reason, confidence=decision.confidence)
+            asking = f"Run {version.name} {'slowly' if untried else 'anyway'}?"
+            question = Question.because(reason, asking, confidence=decision.confidence)
         spread = np.linalg.norm(skill.spread(PHASES), axis=1)
         paces = pace(max(decision.confidence, ASK_BELOW), spread, skill.report.size)
         if untried:
@@ -213,7 +213,7 @@ def _cannot_feel(version: SkillVersion) -> TuteeError:
 
 def _ask_about_way(version: SkillVersion, refusal: InputError) -> Question:
     reason = f"{version.name} cannot go its usual way. {refusal}"
-    return Question(text=f"{reason} Do it as in the nearest demonstration?", reason=reason)
+    return Question.because(reason, "Do it as in the nearest demonstration?")
 
 
 def _ask_about_bend(invocation: SkillInvocation, bend: Bend | None) -> Question | None:
@@ -221,5 +221,6 @@ def _ask_about_bend(invocation: SkillInvocation, bend: Bend | None) -> Question 
         return None
     reason = f"The path of {invocation.version.name} is blocked by {describe(bend.avoids)}."
     centimetres = max(round(100 * bend.metres), 1)
-    text = f"{reason} Go round it, with the tool up to {centimetres} cm off that path?"
-    return Question(text=text, reason=reason)
+    return Question.because(
+        reason, f"Go round it, with the tool up to {centimetres} cm off that path?"
+    )

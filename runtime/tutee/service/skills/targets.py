@@ -33,8 +33,9 @@ class TargetFinder:
         """Where the objects are. While one cannot be trusted, this asks, and a no ends the run."""
         while True:
             if problem:
-                text = f"{problem} Go on with {run.summary.what}, as things stand now?"
-                question = Question(text=text, reason=problem)
+                question = Question.because(
+                    problem, f"Go on with {run.summary.what}, as things stand now?"
+                )
                 await self._executor.ask(run, question, self._stay(names))
             try:
                 return self.locate(names)

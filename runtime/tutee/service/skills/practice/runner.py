@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, structs
 
 from tutee.arrays import Array
-from tutee.errors import InputError, TuteeError
+from tutee.errors import DeclinedError, InputError, TuteeError
 from tutee.feedback.deformation import OffsetSpace
 from tutee.feedback.surrogate import ScoreKind
 from tutee.planning import Planner
@@ -21,11 +21,11 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import YES_NO, OnAnswer, Question, as_given
 from tutee.service.core.storage import Storage
 from tutee.service.core.teachers import Teachers
-from tutee.service.skills.fitting import evenly
 from tutee.service.skills.invocation import SkillInvocation, SkillRequest
 from tutee.service.skills.library import SkillLibrary
 from tutee.service.skills.playback import Playback
 from tutee.service.skills.practice.sessions import PracticeSession, TrialGenerator
+from tutee.service.skills.preparation import evenly
 from tutee.service.skills.revisions import Revision
 
 MOST_TRIALS = 200  # in a session
@@ -322,9 +322,7 @@ class Practice:
 
     def _check_unchanged(self, session: PracticeSession) -> None:
         if not self._library.plays(session.skill, session.version):
-            raise TuteeError(
-                "declined", f"{session.skill} has changed since practice began. Start afresh."
-            )
+            raise DeclinedError(f"{session.skill} has changed since practice began. Start afresh.")
 
 
 def _score(judge: ScoreKind, answer: Any) -> float | None:
@@ -333,7 +331,5 @@ def _score(judge: ScoreKind, answer: Any) -> float | None:
     if isinstance(answer, list) and len(answer) == 1:
         (answer,) = answer
     if answer != "skip" and not isinstance(answer, float):
-        raise TuteeError(
-            "declined", f"A cost is one number, not {answer!r}. Resume practice to go on."
-        )
+        raise DeclinedError(f"A cost is one number, not {answer!r}. Resume practice to go on.")
     return None if answer == "skip" else float(answer)
