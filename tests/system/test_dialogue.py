@@ -176,6 +176,17 @@ def test_objects_are_found_by_attribute_by_pointing_and_by_asking(robot, say):
     assert robot.tool[:3] == pytest.approx(places["red"], abs=1e-3)
 
 
+def test_a_colour_is_said_even_if_its_letters_are_in_the_name(robot, say):
+    robot("demo.add", skill="pick", **sweep(0.5))
+    for number, colour in enumerate(("tan", "blue"), 1):
+        place, attributes = [0.4, 0.1 * number, 0], {"colour": colour}
+        robot(
+            "world.publish", name=f"stand {number}", pose=place, attributes=attributes, fixed=True
+        )
+    assert "tan stand one, blue stand two" in say("do pick at the stand")["reply"]
+    say("no")
+
+
 def test_own_phrasings_and_did_you_mean(robot, say):
     robot("demo.add", skill="wipe the table", **sweep(0.4))
     say("when I say tidy up, do wipe the table")

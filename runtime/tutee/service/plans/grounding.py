@@ -3,7 +3,7 @@
 import time
 
 from tutee.errors import TuteeError
-from tutee.plans.things import appearance_of
+from tutee.plans.things import appearance_of, tokens
 from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.arm.surroundings import Surroundings
@@ -39,4 +39,4 @@ class Grounding:
     def _describe(self, name: str) -> str:
         said = self._language.spoken(name)
         traits = appearance_of(name, tuple(self._world.objects[name].attributes.items())).traits
-        return " ".join([*(word for word in traits if word not in said), said])
+        return " ".join([*(word for word in traits if not tokens(word) <= tokens(name)), said])

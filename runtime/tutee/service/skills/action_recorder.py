@@ -78,6 +78,8 @@ class ActionRecorder:
 
     def stop(self, transcript: Transcript) -> None:
         self._transcripts = [each for each in self._transcripts if each is not transcript]
+        if not self._transcripts:
+            self._rows = []  # or they would begin the next transcript
 
     @asynccontextmanager
     async def recording(self, invocations: list[SkillInvocation]) -> AsyncIterator[None]:

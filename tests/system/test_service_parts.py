@@ -1,0 +1,40 @@
+"""Parts of the service, in states that a running daemon passes through too quickly to test."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from tutee._native.state_machine import State
+from tutee.plans.situation import Situation
+from tutee.service.arm.state import Ticks
+from tutee.service.core.cache import LruCache
+from tutee.service.core.events import Events
+from tutee.service.skills.action_recorder import ActionRecorder
+
+
+def guided_tick(time):
+    columns = [(name, float) for name in ("time", "gripper", "gripper_command")]
+    sample = np.zeros(1, [*columns, ("state", int), ("measured", float, 1), ("effort", float, 1)])
+    sample["time"], sample["state"] = time, State.GUIDING
+    return Ticks(sample, 1)
+
+
+def test_a_demonstration_holds_no_guiding_from_the_one_before():
+    planner = SimpleNamespace(robot=SimpleNamespace(joints=["elbow"], rate_hz=100))
+    observer = SimpleNamespace(features=dict, observe=lambda: Situation({}))
+    recorder = ActionRecorder(planner, observer, None, None, events := Events())
+    first = recorder.start()
+    for time in (1.0, 1.01):
+        events.publish(guided_tick(time))
+    recorder.stop(first)
+    second = recorder.start()
+    events.publish(guided_tick(60.0))
+    rows = np.frombuffer(b"".join(record.rows for record in second)).reshape(-1, 3)
+    assert rows[:, 0].tolist() == [60.0]
+
+
+def test_a_cache_keeps_what_was_read_last():
+    cache = LruCache(2)
+    cache["a"], cache["b"] = 1, 2
+    cache["c"] = cache["a"]
+    assert [key for key in "abc" if key in cache] == ["a", "c"]
