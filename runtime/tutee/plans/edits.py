@@ -12,7 +12,7 @@ from tutee.plans.things import tokens
 How = Literal["before", "after", "replace"]
 
 
-class PlacementCorrection(Struct, frozen=True, tag="PlacementCorrection"):
+class PlacementCorrection(Struct, frozen=True, tag="Correction"):
     """These things go there; or, with no `other`, they are to be left alone."""
 
     things: str
