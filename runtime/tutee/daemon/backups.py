@@ -92,7 +92,8 @@ class Backups:
 
     @method("backup.read", Access.VIEW)
     async def read(self, transfer: Name, offset: Offset) -> Chunk:
-        """A chunk of the snapshot. Reading at its end gives an empty one, and deletes it."""
+        """Returns a chunk of the backup. Reading past its end returns nothing, and deletes the
+        copy."""
         async with self._out.lock:
             self._out.renew(transfer)
             if not (data := await asyncio.to_thread(self._read, offset)):
@@ -101,7 +102,7 @@ class Backups:
 
     @method("restore.begin")
     async def begin_restore(self) -> TransferBegun:
-        """Makes ready for a backup, to be sent with `restore.write`. The robot must be disabled."""
+        """Starts a restore. Send the backup with `restore.write`. The robot must be disabled."""
         async with self._in.lock:
             self._check_idle()
             self._in.end()
@@ -122,7 +123,7 @@ class Backups:
 
     @method("restore.finish")
     async def finish(self, transfer: Name) -> Restored:
-        """Checks the backup. If it is sound, the daemon restarts on it, and keeps the old store."""
+        """Verifies the backup, and restarts the daemon with it. The old store is kept."""
         async with self._in.lock:
             self._in.renew(transfer)
             self._check_idle()

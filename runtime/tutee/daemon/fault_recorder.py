@@ -63,7 +63,7 @@ class Faults:
 
     @method("fault.get", Access.VIEW)
     async def get(self, fault: Name) -> FaultTicks:
-        """The ticks of the seconds before a fault, as CSV. The last is at time 0."""
+        """The control data from the seconds before a fault, as CSV. The last row is at time 0."""
         return FaultTicks(await asyncio.to_thread(self._read, fault))
 
     async def _save_all(self) -> None:

@@ -49,7 +49,7 @@ class Studies:
 
     @method("study.begin")
     async def begin(self, study: Name, participant: Name, condition: Name) -> Trial:
-        """Begins a trial, from the store as it was at the study's first. The daemon starts again,
+        """Begins a trial from the study's snapshot. The daemon restarts, with the robot
         disabled."""
         if self._active:
             raise TuteeError("in_trial", "A trial is under way. End it with `tutee study end`.")
@@ -72,7 +72,8 @@ class Studies:
 
     @method("study.end")
     def end(self) -> Trial:
-        """Ends the trial, and keeps it. The daemon starts again, disabled, on its own store."""
+        """Ends the trial and keeps it. The daemon restarts on its own store, with the robot
+        disabled."""
         if not self._active:
             raise TuteeError("no_trial", "No trial is under way.")
         self._check_idle()
@@ -88,7 +89,8 @@ class Studies:
 
     @method("study.report")
     async def report(self, study: Name | None = None) -> list[TeachingSummary]:
-        """The figures of each trial of a study; by default of all, and of each other teacher."""
+        """The results of each trial of a study. By default, of all trials and of all other
+        teachers."""
         await self._service.log.flush()
 
         def count() -> list[TeachingSummary]:

@@ -45,7 +45,8 @@ class ArmCommands:
 
     @method("robot.guide")
     async def guide(self, holding: bool = False, *, token: MotionToken) -> RobotCondition:
-        """Lets a person move the arm. One that would fall needs `holding`: someone holds it."""
+        """Lets a person move the arm by hand. If the arm would fall, pass `holding` to confirm that
+        someone is holding it."""
         control = self._control
         await control.settle()
         control.require("holding", "guiding")

@@ -42,8 +42,8 @@ class Moves:
         *,
         token: MotionToken,
     ) -> Started:
-        """Moves gently to joint `positions`, round whatever is in the way, or takes the tool
-        straight to a `pose`."""
+        """Moves gently to joint `positions`, around any obstacles. Or moves the tool in a straight
+        line to a `pose`."""
         planner = self._planner
 
         def steps(here: Array) -> list[MotionStep | JointGoal]:

@@ -45,7 +45,7 @@ class NamedPlaces:
 
     @method("place.remember")
     async def remember(self, place: Name) -> Named:
-        """Remembers where the arm is."""
+        """Saves the arm's present position under a name."""
         control, name = self._control, spelled(place, self.entries)
         now, notes = control.latest, [] if name in self.entries else self._warnings(name)
         given = Circumstances(self._surroundings.scene, now.opening)

@@ -42,8 +42,8 @@ class Reaching:
         *,
         token: MotionToken,
     ) -> Started:
-        """Takes the tool to `above` metres over an object, without turning it. A `legible` reach
-        bows away from the objects that it is `among`, by default all that are in sight."""
+        """Moves the tool to `above` metres over an object, keeping its orientation. A `legible`
+        path curves away from the objects in `among`, which by default are all those in view."""
         world = self._surroundings.world
         name, offset = spelled(to, world.objects), np.array([0, 0, above])
 

@@ -40,8 +40,8 @@ class RecentRuns:
 
     @method("run.get", Access.VIEW)
     def get(self, run: Name, ticks: bool = True) -> RunSummary:
-        """The run as it stands, and `time`, `commanded`, `measured` and `gripper` for each of its
-        ticks if it is a recent one."""
+        """The state of a run. With `ticks`, a recent run also has `time`, `commanded`, `measured`
+        and `gripper` for each control cycle."""
         found = self.find(run)
         if not ticks:
             return found.summary

@@ -57,10 +57,8 @@ class Simulation:
 
     @method("sim.push")
     def push(self, positions: Vector, seconds: Seconds = 2.0) -> None:
-        """A hand takes the simulated arm to these positions, and lets go after `seconds`.
-
-        It moves an arm that is guided or disabled, and blocks or drags one that is moving.
-        """
+        """Simulates a hand that moves the arm to these positions, and lets go after `seconds`. It
+        moves an arm that is guided or disabled, and blocks or drags one that is moving."""
         robot = self._control.robot
         if not robot.simulated:
             raise TuteeError("unsupported", f"The {robot.model} is real. Use your own hand.")

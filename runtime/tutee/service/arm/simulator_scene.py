@@ -42,10 +42,8 @@ class SimulatorScene:
 
     @method("sim.reset")
     async def reset(self, objects: Objects | None = None, *, token: MotionToken) -> None:
-        """Stops the arm, and puts it and a MuJoCo scene back as they began, but for `objects`.
-
-        Those are poses by name, as `world.get` gives them. It replies once they have come to rest.
-        """
+        """Stops the arm, and resets it and a MuJoCo scene. `objects` sets other poses by name, in
+        the form that `world.get` returns. It replies when the objects are at rest."""
         wanted = self._checked(objects or {})
         async with self._control.disabled(token):
             # A camera or a client may know what the fingers held by a name of its own.

@@ -65,11 +65,9 @@ class Streaming:
     async def start(
         self, timeout: Timeout = 0.25, touch: bool = False, *, token: MotionToken
     ) -> Opened:
-        """Takes the arm for teleoperation. It stops if no target comes for `timeout` seconds.
-
-        While it is recorded, the hand may push objects. With `touch` it always may, and may also
-        rest on the floor and on obstacles.
-        """
+        """Starts teleoperation. The arm stops if no target arrives for `timeout` seconds. The hand
+        may push objects while the stream is being recorded. With `touch`, it may always push them,
+        and may also rest on the floor and on obstacles."""
         follower = TargetFollower(self._control, self._planner, self._surroundings, token, timeout)
         if touch:
             follower.excused = self._planner.collisions.carrying.handling([FLOOR, ANY_OBSTACLE])
@@ -106,7 +104,7 @@ class Streaming:
 
     @method("stream.end")
     def end(self, stream: Name) -> None:
-        """Brakes, and gives the arm back. The run is `done`."""
+        """Ends teleoperation. The arm brakes, and the run is `done`."""
         follower, run = self._find(stream)
         follower.is_over = True
         self._executor.abort(run, "The stream was ended.")

@@ -135,12 +135,10 @@ class Surroundings:
         hollow: bool | None = None,
         symmetry: Symmetry | None = None,
     ) -> None:
-        """Says where an object was `age` seconds ago. It goes stale in 1 s, unless `fixed`.
-
-        With a `size`, it is a box that the arm keeps out of, whose base is centred on the pose; a
-        `hollow` one is open above. `symmetry` is how many turns about z look the same, or 0 for a
-        round thing. These three stay until they are replaced.
-        """
+        """Reports where an object was `age` seconds ago. The pose becomes stale in 1 s, unless it
+        is `fixed`. A `size` makes the object a box that the arm avoids, with the pose at the centre
+        of its bottom; a `hollow` box is open at the top. `symmetry` is how many rotations about z
+        look the same, or 0 for a round object. These three are kept until they are replaced."""
         check_plain(name, frame)
         seen_at = time.monotonic() - age
         words = None if attributes is None else {k: _worded(v) for k, v in attributes.items()}
@@ -168,24 +166,25 @@ class Surroundings:
 
     @method("world.point", Access.SENSE)
     def point(self, place: Point, frame: Name = BASE) -> None:
-        """Says where a person is pointing, which gives "this one" a meaning for five seconds."""
+        """Says where a person is pointing. For five seconds, "this one" means the object there."""
         self.world.point_at(place, time.monotonic(), frame=frame)
 
     @method("world.features", Access.SENSE)
     def set_features(self, values: Features, fixed: bool = False) -> None:
-        """Publishes numbers, truths and categories for tasks. They go stale as objects do."""
+        """Publishes numbers, booleans and categories for tasks and plans. They become stale after a
+        second, unless they are `fixed`."""
         self.world.set_features(values, time.monotonic(), fixed=fixed)
 
     @method("world.calibrate", Access.SENSE)
     async def calibrate(self, frame: Name, in_frame: Points, in_base: Points) -> Calibrated:
-        """Places a camera's frame, from points that were measured both in it and in the base."""
+        """Computes a camera frame's pose from points measured both in it and in the base frame."""
         result = World().calibrate(frame, in_frame, in_base, time.monotonic())
         await self.set_frame(frame, result.pose.tolist())
         return Calibrated(*result)
 
     @method("world.frame", Access.SENSE)
     async def set_frame(self, frame: Name, pose: Pose) -> None:
-        """Places a camera's frame whose pose in the base is known."""
+        """Sets a camera frame's pose in the base frame."""
         check_plain(frame)
         async with self._writing:
             trial = World()

@@ -63,8 +63,8 @@ class CameraCalibrator:
 
     @method("camera.calibrate")
     async def start(self, *, token: MotionToken) -> Started:
-        """After a yes, moves the tag that the arm holds through poses round where it is, and fits
-        the camera's lens and pose. The run's notes give the error. A poor fit is not kept."""
+        """Calibrates the camera from a tag that the arm holds. It asks first, and then moves the
+        tag through nearby poses. The run's notes give the error. A poor calibration is not kept."""
         if not await self._view(-np.inf, is_first=True):
             raise InputError(
                 "The camera does not see tag 0. Print it (`tutee camera tag`), fix it on stiff "

@@ -42,7 +42,7 @@ class Equipment:
 
     @method("camera.choose")
     async def choose(self, source: str | None) -> None:
-        """Uses one of the `choices` of `camera.equipment`, or none, also after a restart."""
+        """Selects one of the `choices` from `camera.equipment`, or none. The choice is stored."""
         if (choices := self._choices()) is None:
             raise InputError(
                 "The camera is named as [camera] source in tutee.toml. Change it there."
@@ -56,7 +56,7 @@ class Equipment:
 
     @method("camera.install")
     def install(self) -> None:
-        """Begins to fetch the model from Hugging Face. `camera.equipment` tells how that goes."""
+        """Starts downloading the model from Hugging Face. `camera.equipment` shows the progress."""
         check_extra()
         if not self._is_installing:
             self._is_installing, self._problem = True, ""

@@ -139,7 +139,7 @@ class CameraFeed:
 
     @method("camera.status", Access.VIEW)
     def status(self) -> CameraStatus:
-        """What the camera sees and knows, and whatever keeps it from working."""
+        """What the camera sees, what it has learned, and any problem that it has."""
         now, calibration = self.process.status, self._calibration
         tables = (each for each in self.lessons.values() if not each.name)
         is_fresh = time.monotonic() - self._last.at <= self._surroundings.world.max_age
@@ -160,10 +160,9 @@ class CameraFeed:
 
     @method("camera.see", Access.SENSE)
     async def see(self, image: File, depth: File | None = None) -> list[Seen]:
-        """Takes one frame, as JPEG or PNG, through the camera's own path. Gives what it published.
-
-        `depth` is a 16-bit PNG in millimetres, or the bytes of float32 metres.
-        """
+        """Processes one JPEG or PNG image as if the camera had taken it, and returns the objects
+        that it published. `depth` is a 16-bit PNG in millimetres, or the bytes of float32
+        metres."""
         return await self.ask(messages.See(image, depth, time.monotonic()), list[Seen])
 
     @method("camera.picture")

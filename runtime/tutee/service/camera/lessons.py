@@ -52,8 +52,8 @@ class CameraLessons:
     async def learn(
         self, name: Name, pixel: tuple[Coordinate, Coordinate] | None = None
     ) -> ThingLearned:
-        """Learns one view of a thing on the table: the one at `pixel`, as column and row, or else
-        the only one that is new there."""
+        """Learns one view of an object on the table. `pixel` is its column and row in the image.
+        Without `pixel`, it must be the only unknown object."""
         name = self._checked(name)
         thing, views = await self._store(name, messages.Learn(name, pixel)), len(self._keys(name))
         assert thing

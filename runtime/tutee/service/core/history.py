@@ -44,14 +44,15 @@ class History:
         before: Id | None = None,
         subject: Text | None = None,
     ) -> list[Change]:
-        """The changes to what was taught, newest first: all, those `before` an id, or those to one
-        skill or other `subject`. A series of answers, feedback or leading is one change."""
+        """Lists the changes to what was taught, newest first. `before` takes a change's id, and
+        `subject` a name, such as a skill's. A series of answers, feedback or streamed commands is
+        one change."""
         return await self._storage.on_disk(self._storage.store.changes, limit, before, subject)
 
     @method("history.undo")
     async def undo(self, change: Id | None = None, teacher: Name | None = None) -> Reversed:
-        """Takes back the `change` with this id, which may itself be an undo. By default it is the
-        last change of `teacher`, or of the present teacher. The reply names it."""
+        """Undoes the `change` with this id, which may itself be an undo. The default is the last
+        change by `teacher`, or by the present teacher. The reply describes the change."""
         return await self._reverse(self._storage.store.plan_undo, change, teacher)
 
     @method("history.redo")

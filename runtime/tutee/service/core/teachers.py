@@ -21,7 +21,7 @@ class Teachers:
 
     @method("teacher.set")
     def take_over(self, teacher: Name | None) -> Teacher:
-        """Says who teaches from now on; nil for nobody in particular. Nobody is then watching."""
+        """Sets the teacher's name, or nil for no particular teacher. This also ends watching."""
         name = spelled(teacher, self.known) if teacher else ""
         self.known.add(name)
         if name != self.current:

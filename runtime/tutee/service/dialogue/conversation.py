@@ -34,8 +34,9 @@ class Conversation:
 
     @method("speech.say")
     async def say(self, text: Text, question: Name | None = None, *, token: MotionToken) -> Turn:
-        """A typed sentence, grounded like a spoken one. It needs no wake word. If it is an answer,
-        it is for the `question` that its typist was shown, and no other."""
+        """Handles a typed sentence like a spoken one, but without the wake word. If it is an
+        answer, `question` names the question that the person saw, and it can answer only that
+        one."""
         origin = Origin(token, question)
         # A stop does not queue for a thread.
         intent = intents.Stop() if self.language.stops(text) else await self._parse(text)

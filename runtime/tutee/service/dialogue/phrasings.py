@@ -23,7 +23,7 @@ class Phrasings:
 
     @method("phrasing.add")
     async def add(self, phrase: Text, means: Name) -> None:
-        """Makes a phrase another way to ask for a skill or a macro."""
+        """Makes a phrase another way to ask for a skill or a plan."""
         names = {*self._skills, *self._plans}
         name, phrase = look_up(means, names, "skill"), " ".join(phrase.casefold().split())
         if not phrase or phrase in names - {name}:

@@ -78,7 +78,7 @@ class SpeechInput:
     async def hear(
         self, wav: Annotated[bytes, Meta(min_length=1)], *, token: MotionToken
     ) -> list[Turn]:
-        """The contents of a WAV file, sent through the microphone's own path."""
+        """Processes the contents of a WAV file as if the microphone had heard it."""
         if not self._is_on:
             raise TuteeError("unsupported", "Listening is off. Set [speech] enabled to true.")
         turns, token = [], token._replace(sender=MICROPHONE)

@@ -85,8 +85,8 @@ class PlanDemonstrations:
 
     @method("plan.finish")
     async def finish(self) -> PlanSummary:
-        """Learns the plan from this demonstration and the earlier ones, reads it back, and asks
-        about what they leave open. If this fails, the demonstration stays open."""
+        """Ends the demonstration, learns the plan from it and the earlier ones, and asks about any
+        doubt. If learning fails, the demonstration stays open."""
         async with self._autosave.lock:
             opened = self._current()
             if self._executor.current and not self._executor.current.summary.question:

@@ -104,13 +104,14 @@ class PlanEditor:
     async def edit(
         self, steps: Steps, how: How = "after", step: Name | None = None, plan: Name | None = None
     ) -> PlanSummary:
-        """Puts steps before, after or in place of one `step`, given by number or by its skill;
-        with none, of the whole plan. To remove a step, replace it with no steps."""
+        """Inserts steps before or after one `step`, or replaces it. Identify it by its number or
+        its skill; the default is the whole plan. To remove a step, replace it with no steps."""
         return await self._amend(self._library.find(plan), StepEdit(as_steps(steps), how, step))
 
     @method("plan.otherwise")
     async def otherwise(self, steps: Steps, plan: Name | None = None) -> PlanSummary:
-        """Says what to do in the first branch that was left unsaid. No steps means nothing."""
+        """Gives the steps for the first `if` that has no `otherwise`. An empty list means do
+        nothing."""
         name = self._library.find(plan)
         if not (gap := unsaid(self._library.steps[name])):
             raise InputError(f"Nothing in {name} has been left unsaid.", "nothing_unsaid")
@@ -125,8 +126,8 @@ class PlanEditor:
         relation: s.Relation = "on",
         plan: Name | None = None,
     ) -> PlanSummary:
-        """From now on such `things` go `to` that one; with no `to`, they are left alone. With no
-        `things`, it means those like the one last handled. A running plan stops."""
+        """Changes a plan so that these `things` go `to` that object, or are left alone if there is
+        no `to`. The default is objects like the last one handled. A running plan stops."""
         name, runner = self._library.find(plan), self._runner
         work = runner.open_run()
         if runner.is_running:

@@ -62,8 +62,8 @@ class PlanLearner:
 
     @method("plan.ask")
     async def ask(self, plan: Name | None = None) -> PlanSummary:
-        """Reads a plan back with its open question. If none is open, it asks the next one that
-        the demonstrations leave, if there is one."""
+        """Returns a plan in words, with its open question. If no question is open, it asks about
+        the next doubt, if there is one."""
         name = self._library.find(plan)
         if self.open_question and self._asking and self._asking.plan == name:
             return self._summary(name)
@@ -75,8 +75,8 @@ class PlanLearner:
 
     @method("plan.infer_goal")
     async def infer_goal(self, plan: Name) -> PlanSummary:
-        """Replaces a demonstrated plan's steps by what they were for, so that any skill that can
-        serve is used. It asks about what it cannot tell."""
+        """Replaces a demonstrated plan's steps with their goal, so that the plan can use any
+        suitable skill. It asks if the goal is unclear."""
         async with self._storage.lock:
             name = self._library.find(plan)
             training = self._library.training(name)

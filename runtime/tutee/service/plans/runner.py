@@ -123,8 +123,8 @@ class PlanRunner:
 
     @method("plan.resume")
     async def resume(self, *, token: MotionToken) -> Started:
-        """Goes on with the plan that was stopped, even by a restart. If a step had failed, what
-        has been shown since becomes its recovery. If a skill or a place has changed, it asks."""
+        """Continues the plan that was stopped, even by a restart. If a step had failed, what was
+        shown since then becomes its recovery. It asks first if a skill or a place has changed."""
         if not (work := self._unfinished) or not self.can_resume:
             raise TuteeError("nothing_to_resume", "No plan is waiting to be continued.")
         await self._executor.claim_arm(token)

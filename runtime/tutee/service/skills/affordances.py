@@ -46,7 +46,7 @@ class AffordanceMemory:
 
     @method("affordance.predict", Access.VIEW)
     async def predict(self, at: Name) -> dict[str, dict[str, float]]:
-        """For each skill that has been aimed at objects, how likely each effect is on this one."""
+        """Predicts what each skill would do to this object, with a probability for each effect."""
         model, scene = await self.model(), self._observer.observe()
         if at not in scene.things:
             raise InputError(f"No object called {at} is in view.", "missing_object")

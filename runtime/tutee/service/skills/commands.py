@@ -106,10 +106,8 @@ class SkillCommands:
         space: Space | None = None,
         frames: Frames | Literal["auto"] | None = None,
     ) -> SkillDetails:
-        """Fits a new version. What is given holds for later demonstrations too.
-
-        `frames` names the objects that the skill follows; "auto" lets the fit find them again.
-        """
+        """Fits a new version. These settings also apply after later demonstrations. `frames` names
+        the objects that the skill follows; "auto" lets the fit choose them again."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
             settings: FitSettings = structs.replace(
@@ -123,7 +121,7 @@ class SkillCommands:
 
     @method("skill.lock")
     async def lock(self, skill: Name, version: Id | None) -> None:
-        """Plays this version whatever is taught later; nil goes back to the newest."""
+        """Keeps playing this version, whatever is taught later. Nil unlocks the skill."""
         await self._library.version(skill, version)  # one that is damaged cannot be locked to
         async with self._storage.lock:
             name, entry = self._library.find(skill, version)
@@ -176,7 +174,7 @@ class SkillCommands:
 
     @method("history.purge")
     async def purge(self) -> PurgeResult:
-        """Deletes, for good, all that was removed, and every version that does not play."""
+        """Permanently deletes all that was removed, and every skill version that is not in use."""
         storage = self._storage
         async with storage.lock:
             edits, demos, versions = [], set[int](), set[int]()

@@ -121,8 +121,8 @@ class DemoCommands:
         robot: Text = "",
         exported: Exported | None = None,
     ) -> SkillTaught:
-        """Adds several demonstrations in the packed form, with one fit: all of them, or none.
-        `exported` is what `skill.export` gave for them."""
+        """Adds several demonstrations in the packed form, and fits the skill once. If one is
+        refused, none is added. `exported` is the value from `skill.export`."""
         if exported and len(exported.demos) != len(trajectories):
             raise InputError("`exported` must describe each of the trajectories.")
         check_plain(teacher, robot)
@@ -197,8 +197,8 @@ class DemoCommands:
 
     @method("skill.export", Access.VIEW)
     async def export(self, skill: Name) -> SkillExport:
-        """All that shapes the version that plays, for `demo.import` on another robot.
-        `demo.export` gives each of its `demos`."""
+        """The settings and model of the current version, for `demo.import` on another robot. Fetch
+        each of its `demos` with `demo.export`."""
         name, _, fit, _ = await self._library.version(skill)
         locked, settings = self._library.find(name)[1].locked is not None, fit.settings
         uses = [use for use in settings.uses if not use.left_out]
@@ -221,8 +221,8 @@ class DemoCommands:
         span: Span | None = None,
         failed: bool = False,
     ) -> SkillDetails:
-        """Leaves a demonstration out, uses only a span of its seconds, or marks it as `failed`,
-        and refits. With none of these, all of it is used again."""
+        """Leaves a demonstration out, trims it to a `span` of seconds, or marks it as `failed`, and
+        fits the skill again. With none of these, the whole demonstration is used again."""
         async with self._storage.lock:
             name, entry = self._library.find(skill)
             if demo not in [use.demo for use in entry.settings.uses]:

@@ -186,10 +186,8 @@ class Familiarity:
 
     @method("skill.judge")
     async def judge_last(self, good: bool, run: Name | None = None) -> Judged:
-        """Says whether the last run of a skill went well, whatever the robot made of it.
-
-        With `run`, it is refused unless that is the one.
-        """
+        """Says whether the last run of a skill succeeded, overruling the robot's own check. If you
+        give a `run` that is not the last one, the request is refused."""
         if not (last := self._last):
             raise TuteeError("no_run", "No skill has run since the start. Play one first.")
         if run not in (None, last.id):

@@ -65,12 +65,13 @@ class RecognitionCommands:
 
     @method("demo.segment", Access.VIEW)
     async def segment(self, demo: Id) -> list[DemoPart]:
-        """Where a long demonstration would be cut into primitives, and which of them repeat."""
+        """Shows where `demo.split` would cut a long demonstration, and which parts repeat."""
         return (await self._cut(await self._library.demo(demo)))[1]
 
     @method("demo.split")
     async def split(self, demo: Id, prefix: Name) -> list[DemoPart]:
-        """Cuts it so, and teaches each group as the skill "PREFIX 1", "PREFIX 2" and so on."""
+        """Cuts a long demonstration into parts, and teaches each group of similar parts as a skill:
+        "PREFIX 1", "PREFIX 2" and so on."""
         whole = await self._library.demo(demo)
         shown, parts = await self._cut(whole)
         claim = self._library.names.claim

@@ -148,7 +148,8 @@ class Recorder:
 
     @method("record.start")
     def start(self, teacher: Text = "", source: Name | None = None) -> None:
-        """Records the arm, however it is moved; or, with `source`, a tracked hand or object."""
+        """Starts recording the arm, however it is moved. With `source`, it records that tracked
+        hand or object instead."""
         if self._recording:
             raise TuteeError(
                 "recording", "There is a recording already. Finish it with a name, or cancel it."

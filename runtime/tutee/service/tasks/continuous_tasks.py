@@ -58,7 +58,7 @@ class ContinuousTasks:
 
     @method("task.lead")
     def lead(self, task: Name, action: Number | Vector) -> None:
-        """A streaming teacher's command for a continuous task. It holds for a quarter second."""
+        """Gives the teacher's command for a continuous task. It stays in effect for 0.25 s."""
         session = self._tasks.find_continuous(task, FOR_NAMED)
         stream, command = self._stream(session), action if isinstance(action, list) else [action]
         if len(command) != len(session.definition.actions):
@@ -71,8 +71,9 @@ class ContinuousTasks:
     async def steer(
         self, task: Name, state: State | None = None, lead: Number | Vector | None = None
     ) -> SteeringStep:
-        """One step of a continuous task. `command` is the teacher's while they lead (here, or with
-        `task.lead`), the policy's while it is sure, and otherwise rest, with no jump between."""
+        """One step of a continuous task. `command` comes from the teacher while they send commands
+        (in `lead`, or with `task.lead`), or else from the task if it is sure. Otherwise it is the
+        `rest` value. Changes between these are blended."""
         session = self._tasks.find_continuous(task, FOR_NAMED)
         if lead is not None:
             self.lead(task, lead)

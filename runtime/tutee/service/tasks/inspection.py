@@ -164,8 +164,8 @@ class TaskInspection:
     async def predict(
         self, task: Name, states: Annotated[list[State], Meta(max_length=100_000)]
     ) -> list[Guess]:
-        """The best guess in each state, and whether it would ask, as `task.decide` has them.
-        Nothing is asked, done or counted."""
+        """The best guess in each state, and whether `task.decide` would ask there. This asks
+        nothing, moves nothing and is not counted as a decision."""
         preview = await self._preview(task)
         return await asyncio.to_thread(lambda: [preview.guess(state) for state in states])
 

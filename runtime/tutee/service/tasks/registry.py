@@ -85,9 +85,10 @@ class TaskRegistry:
         gate: Name = "budget",
         seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0,
     ) -> TaskCreated:
-        """Defines a decision task. `motions` are those of the actions that the daemon runs, as
-        skills or plans; a client carries out the others. With a `tolerance`, the actions are
-        continuous outputs, which are at `rest` (zero by default) when nobody leads."""
+        """Defines a decision task. `motions` lists the actions that the daemon runs as skills or
+        plans; a client carries out the others. With a `tolerance`, the actions are continuous
+        outputs, whose value is `rest` (zero by default) when neither the teacher nor the task
+        steers."""
         definition = TaskDefinition(
             key=secrets.token_hex(4),
             features=features,

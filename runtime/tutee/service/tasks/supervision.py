@@ -70,8 +70,9 @@ class Supervision:
 
     @method("task.watch")
     def watch(self, task: Name | None = None, watching: bool = True) -> None:
-        """Promises to correct every wrong action of one task, or of all, so that silence is
-        approval. It lapses on a restart, a change of teacher or five minutes without a word."""
+        """Promises to correct every wrong action of one task, or of all tasks. An uncorrected
+        action then counts as right. This ends on a restart, a change of teacher, or five idle
+        minutes."""
         for session in self._chosen(task):
             session.watch(watching)
 
@@ -79,8 +80,8 @@ class Supervision:
     async def answer(
         self, task: Name, action: GivenAction, decision: Id | None = None, *, token: MotionToken
     ) -> AnswerStored:
-        """Gives the right action for a recent decision, by default the last, unless the sender may
-        mean another. That answers its question if one is open, and otherwise corrects it."""
+        """Gives the right action for a recent decision, which answers its question or corrects it.
+        The default is the last decision, but that is refused if the sender might mean another."""
         session = self._tasks.find(task)
         found = session.recent.get(decision or next(reversed(session.recent), 0))
         if found is None:

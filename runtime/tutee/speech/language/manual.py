@@ -8,35 +8,48 @@ _HEAD = """\
 <!-- Made by: python -m tutee.speech.language.manual > docs/sentences.md -->
 # What you can say
 
-Speak or type the same sentences. Spoken ones start with the wake word, "{wake}", except {stops},
-an answer to a question just asked, and feedback while you teach a task. Case, punctuation and
-"please" make no difference, and numbers may be digits or words: the skill `pick_up-2` is said
-"pick up two".
+This page lists the sentences that the robot understands. You can
+[speak them](listening.md), type them in the console, or pass them to `tutee say`:
 
-Many [looser wordings](../runtime/tutee/speech/language/casual.toml) work too, such as "um, could
-you raise the arm a tiny bit". If one is spoken, the robot first asks whether it heard correctly.
-It does not ask if you only pause, decline, end a recording or ask something.
+```sh
+tutee say "move left five centimetres"
+```
 
-A sentence counts only if all of it is understood. If it only names or means a skill, plan, place
-or object, the robot asks "do you mean ...?", and a yes teaches it your wording. If one part of a
-program is not understood, it asks about that part. Otherwise it suggests the nearest sentence that
-it knows. Negations, questions and remarks move nothing. No sentence enables the robot,
-and a spoken stop does not replace a hardware one.
+- Begin a spoken sentence with the wake word, "{wake}". You do not need it for an answer to a
+  question that was just asked, for feedback while you teach a task, or for the stop words:
+  {stops}.
+- Case, punctuation and "please" make no difference. Numbers can be digits or words, so you say
+  the skill `pick_up-2` as "pick up two".
+- Many [informal wordings](../runtime/tutee/speech/language/casual.toml) work too, such as "um,
+  could you raise the arm a tiny bit". If you speak one, the robot first checks that it heard you
+  correctly, unless you are only pausing, declining, ending a recording or asking something.
+- The robot acts only if it understands the whole sentence. Otherwise it
+  [suggests what you may have meant](listening.md#using-your-own-words).
+- Negative sentences, questions and remarks do not move the arm. No sentence can enable the robot.
+
+**A spoken stop does not replace a hardware stop.** In sentences, "program" and "job" mean a
+[plan](plans.md).
 """
 
 _TAIL = """
 ## New names
 
-A name has up to six words. It is refused if it is or sounds like a stop word, sounds like another
-name, already means something else ("finish", "pour twice"), or holds the wake word, a negation or
-one of {joiners}. The robot warns you if a new name is one
-sound from an everyday word, as "goat" is from "go".
+A name can have up to six words. The robot refuses a name that:
+
+- is a stop word, or sounds like one;
+- sounds like another name;
+- already means something else, such as "finish" or "pour twice";
+- contains the wake word or a negation; or
+- contains one of {joiners}.
+
+The robot warns you if a new name differs by only one sound from an ordinary word, as "goat" does
+from "go".
 
 ## Your own sentences
 
-A sentence file of your own adds to the built-in one,
-[english.toml](../runtime/tutee/speech/language/english.toml), which explains the templates.
-Lists grow, rules and choices gain alternatives, and replies and `[plans]` phrases are replaced.
+To add sentences or change replies, write a TOML file like this example, and name it in the
+setting `speech.sentences`. The built-in file,
+[english.toml](../runtime/tutee/speech/language/english.toml), explains the template syntax.
 
 ```toml
 stop_words = ["whoa"]
@@ -51,9 +64,12 @@ forward = "away from me"
 learned = "Now I know $name."
 ```
 
-To translate, copy the built-in file, put `replace = true` on its first line, and change the words
-but not the keys. Replies that you leave out stay in English. Speech also needs a model of that
-language.
+Your lists, rules and choices are added to the built-in ones. Your replies and `[plans]` phrases
+replace the built-in ones.
+
+To translate tutee, copy the built-in file, and put `replace = true` on its first line. Translate
+the values, but not the keys. Any replies that you leave out stay in English. To speak in that
+language, you also need a Vosk model for it.
 """
 
 

@@ -67,12 +67,10 @@ class Advice:
         skill: Name | None = None,
         degree: Annotated[float, Meta(ge=0.1, le=4)] = 1.0,
     ) -> Advised:
-        """Changes a skill, by default the last that ran, as a new version. Nothing moves.
-
-        `where` is start, middle or end; a phase, or two; or "there", where its run is or was
-        stopped. `amount` is metres, or a factor for the pace; `degree` scales the usual amount.
-        With no `change`, it changes nothing, and says where the next demonstration would help most.
-        """
+        """Changes a skill as a new version; by default, the last skill that ran. Nothing moves.
+        `where` is start, middle, end, one or two phases, or "there" (where its run is or was
+        stopped). `amount` is in metres, or is a speed factor; `degree` scales the default amount.
+        Without `change`, it only says where the next demonstration would help most."""
         last, teacher = self._last_run(skill), self._teachers.current
         name = skill or (last.skill if last else None)
         if not change:

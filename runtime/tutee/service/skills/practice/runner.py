@@ -126,11 +126,10 @@ class Practice:
         *,
         token: MotionToken,
     ) -> Started:
-        """Plays variations of a skill within `radius` of it, asks about each, and keeps the best.
-
-        On hardware each trial waits for a yes, unless `reset` names a skill that puts things
-        back, or is true because nothing needs to be. False makes a simulated arm wait too.
-        """
+        """Plays variations of a skill within `radius` of its path, asks about each, and keeps the
+        best. On a real arm, each trial waits for a yes. To avoid that, set `reset` to a skill that
+        puts the objects back, or to true if none is needed. False makes a simulated arm wait
+        too."""
         version = await self._library.version(skill)
         session = PracticeSession(
             skill=version.name,
@@ -169,8 +168,8 @@ class Practice:
 
     @method("practice.get", Access.VIEW)
     async def get(self, wait: bool = False) -> PracticeStatus:
-        """How practice stands, with the last trial's path. With `wait`, it replies once there is
-        a question for `question.answer`, or practice has ended."""
+        """The progress of practice, with the last trial's path. With `wait`, it replies when there
+        is a question for `question.answer`, or when practice has ended."""
         while wait and self.practising and self._run and not self._run.summary.question:
             await asyncio.sleep(POLL)
         session = self._session

@@ -83,8 +83,9 @@ class FeedbackCommands:
         discount: Fraction | None = None,
         randomness: Fraction | None = None,
     ) -> None:
-        """Lets a task learn from feedback, or changes how. It tries actions only while it is
-        watched or, if it has no motions, `unattended`. `ranges` has each number's low and high."""
+        """Lets a task learn from feedback, or changes how it does. It tries uncertain actions only
+        while it is watched, or if it is `unattended` and has no motions. `ranges` gives the lowest
+        and highest usual value of each numeric feature."""
         session = self._tasks.find(task)
         definition = session.definition
         if definition.is_continuous:
@@ -155,8 +156,8 @@ class FeedbackCommands:
         *,
         token: MotionToken,
     ) -> None:
-        """A verdict from -1, bad, to 1, good. It is about one `decision`, or else is shared among
-        the actions that came a reaction time before it was given, `ago` seconds back."""
+        """Gives a verdict from -1 (bad) to 1 (good) on one `decision`. Without a decision, it is
+        shared among the actions just before it. `ago` is how many seconds ago it was given."""
         await self._registry.find(task).give_verdict(value, token.asked_at - ago, decision)
 
     @method("feedback.hint")
@@ -219,7 +220,7 @@ class FeedbackCommands:
 
     @method("feedback.show", Access.VIEW)
     async def show(self, task: Name | None = None) -> FeedbackReport:
-        """A task's settings, who has told it what, what words mean, and the reward it learned."""
+        """A task's feedback settings, each teacher's feedback and words, and the learned reward."""
         feedback = self._registry.find(task)
         await feedback.ready()
         table = feedback.agent.feedback_model.table

@@ -53,7 +53,7 @@ class Preferences:
 
     @method("feedback.episode")
     async def episode(self, task: Name, states: Episode) -> None:
-        """Tells of an episode that is possible, good or bad. The task's own are known already."""
+        """Describes a possible episode, good or bad, that the task has not tried itself."""
         feedback = self._registry.find(task)
         feedback.add_episode(await asyncio.to_thread(_totals, map(feedback.read, states)))
         await feedback.flush()
@@ -68,9 +68,9 @@ class Preferences:
         rewards: Annotated[list[Number], Meta(min_length=1, max_length=MAX_STEPS)] | None = None,
         done: bool = True,
     ) -> list[RewardWeight]:
-        """An episode as the teacher would have it: the best that they could do or, as a
-        correction, better than the one that it is `instead_of`. Returns the reward as it now is.
-        The `actions` between the states seed the policy. With their `rewards`, none is inferred."""
+        """Gives an episode that is the best that the teacher could do, or that is better than the
+        episode `instead_of`. Returns the learned reward. The task also learns the `actions` between
+        the states. If you give their `rewards`, it does not infer a reward."""
         feedback, teacher = self._registry.find(task), self._teachers.current
         given = [states, instead_of] if instead_of else [states]
         read = await asyncio.to_thread(lambda: [[*map(feedback.read, each)] for each in given])
@@ -88,8 +88,8 @@ class Preferences:
 
     @method("feedback.compare")
     async def compare(self, task: Name | None = None) -> ComparisonOpened:
-        """Opens the question, about two known episodes, that would tell most about the reward.
-        Its options are first, second and same. Nothing moves."""
+        """Asks which of two known episodes is better, choosing the most informative pair. The
+        options are first, second and same. Nothing moves."""
         feedback = self._registry.find(task)
         await feedback.ready()
         if len(episodes := np.array(feedback.learner.episodes)) < 2:

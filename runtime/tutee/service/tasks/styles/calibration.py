@@ -141,8 +141,8 @@ class TeacherCalibration:
         covariates: Annotated[dict[Name, Number | None], Meta(max_length=MAX_COVARIATES)],
         teacher: Name | None = None,
     ) -> None:
-        """Notes facts about a teacher, such as years of gaming, that help to carry their style to
-        another task. Nil removes one."""
+        """Records facts about a teacher, such as years of gaming, which help to predict their style
+        in another task. Nil removes a fact."""
         async with self._storage.lock:
             name = self._profiles.named(teacher)
             profile = self._profiles.get(name)
