@@ -8,7 +8,7 @@ other goals, and its distance from the goal is the closest that it comes in the 
 
 import numpy as np
 
-from benchmarks.harness import Figure, spread
+from benchmarks.harness import Figure, sample, spread
 from tests.support.labelling_teachers import DESIGN, RATE, TRAITS
 from tests.support.unseen_teachers import LABELLERS
 from tutee.feedback.styles import Run, calibrate
@@ -19,7 +19,7 @@ SAMPLES, DRIVES, TESTS = 10 * RATE, 6, 12
 SIZE = 0.45  # of a typical right answer, where 1 is full lock
 ARRIVED = 1.0  # metres, within which a drive ends
 SETS = {"unseen": LABELLERS, "design": DESIGN}
-TEACHERS = 2  # of each family
+TEACHERS = sample(2)  # of each family
 
 
 def random_goals(count, rng):

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from benchmarks.harness import Figure, spread
+from benchmarks.harness import Figure, sample, spread
 from tests.support import unseen_teachers, verdict_teachers
 from tests.support.verdict_teachers import judged_agent, unwatched
 
@@ -58,7 +58,7 @@ def run(task, judge, seed):
 
 def figures():
     for name, pairs in SETS.items():
-        runs = [run(*pair, seed) for seed, pair in enumerate(pairs, 100)]
+        runs = [run(*pair, seed) for seed, pair in enumerate(pairs[: sample(len(pairs), 2)], 100)]
         ours, forests = (100 * np.array(each) for each in zip(*runs, strict=True))
         (wrong, alone, wrong_alone), (plain, smoothed) = ours.T, forests.T
         yield Figure(

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -269,7 +269,8 @@ class Situation(Struct, frozen=True, dict=True):
         key = order, roles.it
         if (known := self._ranks.get(key)) is None:
             known = self._ranks[key] = {}
-        known.update((n, self.rank(n, order, roles)) for n in names if n not in known)
+        for name in filterfalse(known.__contains__, names):
+            known[name] = self.rank(name, order, roles)
         last = min(map(known.__getitem__, names)) + _level(order)
         firsts = sorted([name for name in names if known[name] <= last], key=known.__getitem__)
         return self.foremost(firsts, order.then, roles) if order.then else firsts
