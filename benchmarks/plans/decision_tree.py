@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
-from tutee.plans.situation import SIDES
+from tutee.plans.layout import SIDES
 
 WAIT, FINISH = ("(wait)", None), ("(finish)", None)
 MOST_STEPS = 150

@@ -57,9 +57,8 @@ class Endpoint:
         self._replies = Replies(self._router, barrier, self._serve_soon)
         self._watcher = threading.Thread(target=self._router.watch, name="watch", daemon=True)
         self._probe: Probe | None = None
-        self._waiting: deque[Connection] = (
-            deque()
-        )  # those with a queue, in the order of their turns
+        # The connections that have a queue, in the order of their turns.
+        self._waiting: deque[Connection] = deque()
         self._turns_left = 0  # before each has had one since the last receiving
         self._received_at = 0.0
         self._is_due = self._is_closed = False

@@ -64,9 +64,8 @@ class Belief:
         """The chance that a teacher with no bias approves of the action there."""
         contrast = self._contrasts[action]
         row = np.outer(embedding, contrast).ravel()
-        unseen = max(1 - float(embedding @ embedding), 1e-9) * (
-            contrast @ contrast
-        )  # by the landmarks
+        # The variance that the landmarks do not explain.
+        unseen = max(1 - float(embedding @ embedding), 1e-9) * (contrast @ contrast)
         variance = row @ self._covariance[BIASES:, BIASES:] @ row + unseen
         return 0.5 * math.erfc(-(row @ self._mean[BIASES:]) / math.sqrt(2 * variance))
 

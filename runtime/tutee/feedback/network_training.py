@@ -99,10 +99,8 @@ class _TrainingModel(nn.Module):
             self.from_encoding.weight,
         ]
         for layer, weights in zip((self.from_embedding, self.output), personal, strict=True):
-            targets, values = (
-                [*targets, layer.weight, layer.bias],
-                [*values, weights[:-1].T, weights[-1]],
-            )
+            targets = [*targets, layer.weight, layer.bias]
+            values = [*values, weights[:-1].T, weights[-1]]
         for target, value in zip(targets, values, strict=True):
             target.copy_(value)
 

@@ -82,9 +82,8 @@ class RewardPosterior:
         lengths = np.linalg.norm(samples * spread, axis=1, keepdims=True) + 1e-12
         samples *= lengths.mean() / lengths
         returns = (episodes @ samples.T).astype(np.float32)
-        preferences = (1 - SLIPS) * np.tanh(
-            (returns[first] - returns[second]) / 2
-        )  # 2 P(first) - 1
+        # Each is 2 P(first) - 1.
+        preferences = (1 - SLIPS) * np.tanh((returns[first] - returns[second]) / 2)
         # The variance that an answer takes away is the squared covariance over the answer's own.
         covariances = preferences @ ((samples - samples.mean(axis=0)) * spread).astype(np.float32)
         best = np.argmax(np.square(covariances).sum(axis=1) / (1 - preferences.mean(axis=1) ** 2))

@@ -178,9 +178,8 @@ def _perceived(right: Array, traits: Traits) -> Array:
 def _response(perceived: Array, traits: Traits) -> Array:
     """The label for what the teacher has seen, without noise."""
     past = np.abs(perceived) - traits.dead_zone
-    effective = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(
-        perceived
-    )  # no part of it is quite flat
+    # No part of it is quite flat.
+    effective = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(perceived)
     side = np.sign(perceived)
     response = (
         side * np.exp(traits.gain + side * traits.lopsidedness) * effective ** np.exp(traits.curve)

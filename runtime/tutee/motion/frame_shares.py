@@ -21,9 +21,8 @@ CLIMB = 0.15  # what a height counts for in the hand-over, so that descents and 
 # Without hand-over, on leaving an anchor and on coming to one: metres, and the most of the way.
 LEAVING, ARRIVING = (0.025, 0.2), (0.08, 0.35)
 ACROSS = 0.1  # what travel along other axes counts for, in the hand-over along x or y
-SWING = (
-    4  # the power of a share with which the path turns about an object; from afar it hardly does
-)
+# The power of a share with which the path turns about an object; from afar it hardly does.
+SWING = 4
 # The prior's standard deviations: of a share, and of one axis's difference from the others.
 SHARE_SD, AXIS_SD = 0.5, 0.3
 MOST_LEAD = 4.0  # times the prior's, that a hand-over may have done; a load leaves straight

@@ -21,9 +21,8 @@ from tutee.world.scene import box_bounds
 RATE, MOST_SAMPLES = 50, 3000  # at which a demonstration is examined
 # Gaps in metres, within which the tool may have grasped or touched an object, or put another at it.
 GRASP_GAP, TOUCH_GAP, PUT_GAP = 0.08, 0.07, 0.1
-THROUGH_GAP = (
-    0.045  # the same for an object that an empty hand passes at speed, and must have moved
-)
+# The same for an object that an empty hand passes at speed, and must have moved.
+THROUGH_GAP = 0.045
 IN_HAND = 0.03  # the same for an object that is held as the demonstration begins
 PUSH_GAP = 0.15  # and for one that was seen to move with the tool
 # What a height counts for in a gap. The tool's origin is often above its fingers, and people let go

@@ -24,9 +24,8 @@ HEADING = 0.2  # the weight of the direction of travel, beside positions in size
 MIN_STATES, STATES_PER_WINDING, MAX_STATES = 8, 4, 200
 SAMPLES_PER_STATE = 5
 ITERATIONS = 3  # of Baum-Welch
-HALF_SCORE_SHORTFALL = (
-    1.6  # log-likelihood per sample, short of the taught, at which the score is a half
-)
+# Log-likelihood per sample, short of the taught, at which the score is a half.
+HALF_SCORE_SHORTFALL = 1.6
 ELSEWHERE = 0.5  # the most that the same shape loses for being made in another place
 MATCH = 0.5  # the least score that names a skill
 

@@ -60,10 +60,8 @@ class BodyModel:
         """The model with one more part, which must keep clear of all but the hand."""
         model = copy.copy(self)
         model.parts = [*self.parts, part]
-        model._trees, model._levers = (
-            [*self._trees, self._tree(part)],
-            [*self._levers, self._lever(part)],
-        )
+        model._trees = [*self._trees, self._tree(part)]
+        model._levers = [*self._levers, self._lever(part)]
         model.packed, model.allowed = model._pack(), model._no_pairs()
         count = len(self.parts)
         model.allowed[:count, :count] = self.allowed[:, :count]
@@ -112,10 +110,8 @@ class BodyModel:
     def _origin(self, index: int) -> Array:
         frame = self.body.frames[index]
         origin = np.eye(4)
-        origin[:3, :3], origin[:3, 3] = (
-            poses.rotate(frame.origin[3:], np.eye(3)).T,
-            frame.origin[:3],
-        )
+        origin[:3, :3] = poses.rotate(frame.origin[3:], np.eye(3)).T
+        origin[:3, 3] = frame.origin[:3]
         return np.asarray(self._turns[frame.parent].T @ origin @ self._turns[index])
 
     @cached_property

@@ -1,6 +1,7 @@
 """Plans: several skills with waits, loops and branches. The library needs no daemon.
 
-steps, situation, wording, graph, edits  what a plan is, what it observes, and how it is shown
+steps, wording, graph, edits             what a plan is, and how it is shown and changed
+things, layout, situation                what a plan observes
 learning                                 demonstrations -> segments -> step_patterns -> plan_writer
 grids, waits, orders, conditions         what it finds in places, pauses, turns and branches
 loop_search, target_search, leftovers    the cheapest loops that explain the evidence

@@ -121,11 +121,9 @@ class _ActionRecogniser:
         for name in names:
             skill, form = self._form(name)
             played = skill.rollout(dt=skill.duration / 200)
-            acts, length, way = (
-                len(gripper_actions(played.gripper)),
-                _distance_covered(played)[-1],
-                _distance_covered(form),
-            )
+            acts = len(gripper_actions(played.gripper))
+            length = _distance_covered(played)[-1]
+            way = _distance_covered(form)
             for first, last in combinations(cuts, 2):
                 if not length / STRETCH < way[last] - way[first] < length * STRETCH:
                     continue

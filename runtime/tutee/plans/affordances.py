@@ -19,6 +19,7 @@ from tutee.plans.situation import Event, Situation
 from tutee.plans.steps import Run
 
 HELD, MOVED, NOTHING = "held", "moved", "nothing"  # besides these: relations, and "becomes WORD"
+COVERED, LOADED = "(covered)", "(loaded)"  # words for a target under something, and a full hand
 REMEMBERED = 200  # trials of an action
 HOPELESS = 0.15  # a step with less chance than this is not tried unasked
 PRIOR = 0.1  # imagined trials of each effect; so few say that actions are mostly repeatable
@@ -35,9 +36,11 @@ class TargetFeatures(Struct, frozen=True):
     @classmethod
     def of(cls, scene: Situation, target: str, load: str | None = None) -> "TargetFeatures":
         appearance = scene.appearances[target]
-        words = [*appearance.traits, *["(covered)"] * (target in scene.above)]
+        words = list(appearance.traits)
+        if target in scene.above:
+            words.append(COVERED)
         if (load := load or scene.held) in scene.appearances:
-            words += ["(loaded)", *(f"(with {word})" for word in scene.appearances[load].traits)]
+            words += [LOADED, *(f"(with {word})" for word in scene.appearances[load].traits)]
         return cls(tuple(words), appearance.numbers)
 
 

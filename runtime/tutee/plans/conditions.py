@@ -1,6 +1,7 @@
 """The conditions that tell moments of the demonstrations apart, for an `if` or an `until`."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tutee.errors import InputError
@@ -8,9 +9,11 @@ from tutee.plans import steps as s
 from tutee.plans.doubts import Answers, Doubt, Limit, Rivals, is_worth_a_number
 from tutee.plans.situation import Roles, Situation
 
-# On the scale of description_costs.py. Each is dearer than a loop that a word singles out.
+# On the scale of description_costs.py. Each costs more than a loop that a word singles out.
 READING, MEASUREMENT, COUNTING = 2.8, 4.0, 4.5
 UNREPEATED = 6.0  # more, for a count that came round only once in each demonstration
+# The cost of a test that the teacher chose, and the factor on that of one that they passed over.
+PREFERRED, REJECTED = 1e-3, 1001
 MOST_CASES = 4  # of one branch
 LONGEST_PERIOD = 50  # turns of a loop, between steps that come only now and then
 
@@ -89,12 +92,15 @@ def doubts_about(tests: Sequence[Test], answers: Answers) -> list[Doubt]:
     others, likely = (
         tuple(s.If(each, ()) for each in own) for own in ([*rivals, *best.variants], apart.values())
     )
-    return [*[Rivals(chosen, others, likely)] * bool(others), *filter(None, [best.limit])]
+    doubts: list[Doubt] = [Rivals(chosen, others, likely)] if others else []
+    return [*doubts, best.limit] if best.limit else doubts
 
 
 def _price(test: Test, answers: Answers) -> float:
     step = s.If(test.condition, ())
-    return 1e-3 if step in answers.preferred else test.cost * (1 + 1e3 * (step in answers.rejected))
+    if step in answers.preferred:
+        return PREFERRED
+    return test.cost * REJECTED if step in answers.rejected else test.cost
 
 
 def _about(test: s.Condition) -> object:
@@ -188,9 +194,7 @@ def _ends(
     for key, values, is_feature in rows:
         order = sorted(range(len(values)), key=values.__getitem__)
         gaps = [
-            Limit(key, values[a], values[b])
-            for a, b in zip(order, order[1:], strict=False)  # noqa: RUF007
-            if labels[a] != labels[b]
+            Limit(key, values[a], values[b]) for a, b in pairwise(order) if labels[a] != labels[b]
         ]
         for gap, is_top in ((gaps[-1], True), (gaps[0], False)):
             if gap.low < gap.high:

@@ -98,7 +98,7 @@ def corrected(
     replaced = [n for n, step in s.walk(steps) if not exempt(n, step)]
     last = max((int(number.split(".")[0]) for number in loops), default=len(steps))
     at = replaced[0] if replaced else str(last)
-    return rewritten(steps, lambda n, step: exempt(n, step) + new * (n == at)) or new
+    return rewritten(steps, lambda n, step: exempt(n, step) + (new if n == at else ())) or new
 
 
 def _name(step: s.Step) -> str:

@@ -15,16 +15,18 @@ from msgspec import Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
+from tutee.plans.demo_events import DemoEvent, in_context
 from tutee.plans.description_costs import ObjectSample, descriptions, with_ranges
 from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
 from tutee.plans.evidence import Evidence
 from tutee.plans.grids import with_grids
+from tutee.plans.layout import SIDES
 from tutee.plans.learning import LearnedPlan, still_open
 from tutee.plans.leftovers import UNEXPLAINED
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.orders import READING
-from tutee.plans.segments import DemoEvent, in_context, segments_of
-from tutee.plans.situation import SIDES, Event, Situation
+from tutee.plans.segments import segments_of
+from tutee.plans.situation import Event, Situation
 from tutee.plans.step_patterns import find_patterns
 from tutee.plans.things import Thing, tokens
 from tutee.plans.wording import ENGLISH, Wording

@@ -14,8 +14,8 @@ from msgspec import structs
 
 from tutee.arrays import Array
 from tutee.plans import steps as s
-from tutee.plans.segments import DemoEvent
-from tutee.plans.situation import WIDTH
+from tutee.plans.demo_events import DemoEvent
+from tutee.plans.layout import WIDTH
 
 TOLERANCE = 0.025  # metres from its cell that a thing may land
 
@@ -91,7 +91,7 @@ def _shapes(count: int) -> Iterator[s.Grid]:
             yield structs.replace(unit, per_row=per_row, zigzag=zigzag)
     for per_row in range(2, count):
         for rows in range(1, (count - 1) // per_row + 1):
-            for zigzag in (False, True)[: 1 + (rows > 1)]:
+            for zigzag in (False, True) if rows > 1 else (False,):
                 yield structs.replace(unit, per_row=per_row, rows=rows, zigzag=zigzag)
 
 

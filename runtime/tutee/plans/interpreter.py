@@ -236,7 +236,7 @@ class Interpreter:
         for number, loop in loops:
             if it := self.checkpoint[number].it:
                 return _Iteration(number, loop, it)
-        for only in (scene.held, None)[not scene.held :]:
+        for only in (scene.held, None) if scene.held else (None,):
             for number, loop in loops:
                 for it in self._pending(number, loop, scene, roles, only):
                     if it not in scene.above or not _needs_it_clear(loop):
@@ -251,10 +251,8 @@ class Interpreter:
     ) -> _Iteration:
         """If another loop might be the one for this thing, that is asked before it is moved."""
         for number, loop in loops if self.doubts and s.lifts(turn.loop) else ():
-            is_disputed = s.lifts(loop) and turn.it in self._rivals.disputed_things(
-                loop, scene, roles
-            )
-            if is_disputed and any(self._pending(number, loop, scene, roles, turn.it)):
+            disputed = self._rivals.disputed_things(loop, scene, roles) if s.lifts(loop) else []
+            if turn.it in disputed and any(self._pending(number, loop, scene, roles, turn.it)):
                 return _Iteration(number, loop, turn.it)
         return turn
 
@@ -281,9 +279,8 @@ class Interpreter:
     def _most_turns(self, number: str, loop: s.Each, scene: Situation, roles: Roles) -> float:
         if not isinstance(loop.at_most, str):
             return loop.at_most or math.inf
-        self._actions.all_hold(
-            number, [s.Reads(loop.at_most, 0, above=True)], roles, scene
-        )  # is a number
+        # This raises unless the feature is published, as a number.
+        self._actions.all_hold(number, [s.Reads(loop.at_most, 0, above=True)], roles, scene)
         return float(scene.features[loop.at_most])
 
     async def _turn(self, number: str, loop: s.Each, roles: Roles) -> None:

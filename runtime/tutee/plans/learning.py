@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tutee.errors import InputError
 from tutee.plans import steps as s
 from tutee.plans.conditions import doubts_about, separating_tests
+from tutee.plans.demo_events import DemoEvent, in_context
 from tutee.plans.doubts import NO_ANSWERS, Answers, Assumption, Doubt, Rivals
 from tutee.plans.evidence import Evidence
 from tutee.plans.feature_states import States, states_of
@@ -21,14 +22,7 @@ from tutee.plans.grids import with_grids
 from tutee.plans.loop_search import StepPattern
 from tutee.plans.plan_writer import PlanWriter
 from tutee.plans.replay import first_difference
-from tutee.plans.segments import (
-    DemoEvent,
-    Segment,
-    in_context,
-    segments_of,
-    with_exchanges,
-    with_occasional_steps,
-)
+from tutee.plans.segments import Segment, segments_of, with_exchanges, with_occasional_steps
 from tutee.plans.situation import NO_ROLES, Event
 from tutee.plans.waits import timeout_after, usual_pause
 from tutee.plans.wording import ENGLISH, Wording
@@ -99,7 +93,8 @@ def end_state(patterns: Sequence[StepPattern], demos: Sequence[Sequence[Segment]
             e[-1].after.holds(room, e[-1].roles_after(None)) for e in demos
         ):
             kinds.discard(kind := pattern.segments[0].kind or "")
-            conditions += [s.opposite(room)] * (kind in spare)
+            if kind in spare:
+                conditions.append(s.opposite(room))
     return EndState(tuple(sorted(kinds - spare)), tuple(conditions))
 
 
@@ -155,10 +150,8 @@ class _Learner:
         pairs = list(zip(demos, starts, strict=True))
         first = self._of_parts([segments[: own[0]] for segments, own in pairs])
         last = self._of_parts([segments[own[-1] :] for segments, own in pairs])
-        steps, doubts = (
-            first.steps + loop.steps + last.steps,
-            first.doubts + loop.doubts + last.doubts,
-        )
+        steps = first.steps + loop.steps + last.steps
+        doubts = first.doubts + loop.doubts + last.doubts
         return LearnedPlan(steps, doubts, end_state((), demos))
 
     def _rounds(self, demos: Sequence[Sequence[Segment]], starts: list[list[int]]) -> LearnedPlan:

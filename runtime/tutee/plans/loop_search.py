@@ -40,7 +40,7 @@ NO_ROOM = 0.5  # of leaving things for want of a place
 FULL = 2.4  # in place of NO_ROOM, if no place was ever passed over for being full
 NAME = 2.0  # of a fixture
 COINCIDENCE = 2.0  # more for a word such as a colour, in a loop that leaves spares all the same
-PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cheaper or dearer
+PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cost less or more
 PLAIN = 0.9  # the most that words may cost, to be narrowed by numbers too
 MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
 NEAR = 2.0  # how much more than the best a cover may cost, and still be a rival
@@ -126,11 +126,8 @@ class LoopSearch:
         """For the end of a turn, whose thing has been chosen already."""
         every, options = frozenset(range(len(self._segments))), []
         for slot in range(len(self._segments[0].events)):
-            if not (
-                fitting := [
-                    each for each in self._targets.options(0, slot) if every <= {*each.found}
-                ]
-            ):
+            fitting = [each for each in self._targets.options(0, slot) if every <= {*each.found}]
+            if not fitting:
                 return None
             options.append(min(fitting, key=lambda each: LOOSE.of(each, every)))
         pattern = StepPattern(self._segments)
@@ -142,11 +139,9 @@ class LoopSearch:
         self, candidates: Callable[[frozenset[int]], list[_LoopCandidate]]
     ) -> list[list[_LoopCandidate]]:
         """The cheapest, and those near it. Depth first, so the first found is the greedy one."""
-        found, least, candidates = (
-            list[tuple[float, list[_LoopCandidate]]](),
-            math.inf,
-            cache(candidates),
-        )
+        found = list[tuple[float, list[_LoopCandidate]]]()
+        least = math.inf
+        candidates = cache(candidates)
         stack = [(frozenset(range(len(self._segments))), list[_LoopCandidate](), 0.0)]
         effort = max(self._effort, LEAST_EFFORT)
         while stack and (effort >= 1 or not found):
@@ -209,10 +204,8 @@ class LoopSearch:
 
     def _subjects(self, seed: int, priors: WordPriors) -> list[Description]:
         samples = self._left.samples
-        found, named = (
-            descriptions(samples[seed], samples, priors),
-            s.Which(name=samples[seed].name),
-        )
+        found = descriptions(samples[seed], samples, priors)
+        named = s.Which(name=samples[seed].name)
         if named.name in self._evidence.fixtures:
             found.append(Description(named, NAME, fitting(named, samples)))
         return sorted(found, key=lambda each: each.cost)
@@ -287,9 +280,8 @@ class LoopSearch:
         if (counted := self._as_count(loop, subjects, priors)) and orders:
             ranged = s.Each(chosen.which, (), order=orders[0])
             rival = s.Each(counted.subject.which, (), order=orders[0], at_most=counted.at_most)
-            doubts[:0] = [Rivals(ranged, (rival,), (rival,), kinds=kinds)] * (
-                rival not in answers.rejected
-            )
+            if rival not in answers.rejected:
+                doubts.insert(0, Rivals(ranged, (rival,), (rival,), kinds=kinds))
         if loop.at_most and not segments[0].carries and not orders:
             doubts.append(Assumption("choice", s.Each(chosen.which, (), at_most=loop.at_most)))
         return StepPattern(

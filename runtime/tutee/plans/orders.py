@@ -45,7 +45,8 @@ def orders_of(demos: Sequence[Turns], is_piled: bool, shows_in_result: bool) -> 
     numbers = [s.Order(key, down) for key in first.appearance.numbers for down in (True, False)]
     words = _orders_of_words(demos) if demos[1:] and (is_piled or shows_in_result) else []
     tiers = [(numbers + words, CHANCE_IN_PILE) if is_piled else (numbers, CHANCE)]
-    tiers += [(words + POSITIONS + READING, CHANCE_OF_PLACES)] * shows_in_result
+    if shows_in_result:
+        tiers.append((words + POSITIONS + READING, CHANCE_OF_PLACES))
     for orders, most in tiers:
         chances = {order: chance(order) for order in orders}
         if kept := sorted((o for o in orders if chances[o] <= most), key=chances.__getitem__):
@@ -63,7 +64,8 @@ def _chance(order: s.Order, turns: Turns, scene: Situation) -> float:
             return math.inf
         chance *= len(groups[0]) / left
         groups[0].remove(name)
-        groups = groups[not groups[0] :]
+        if not groups[0]:
+            del groups[0]
     return chance
 
 

@@ -11,10 +11,11 @@ from msgspec import structs
 
 from tutee.plans import steps as s
 from tutee.plans.conditions import Context, doubts_about, separating_tests
+from tutee.plans.demo_events import DemoEvent
 from tutee.plans.doubts import Assumption, Doubt
 from tutee.plans.evidence import Evidence
 from tutee.plans.loop_search import StepPattern
-from tutee.plans.segments import DemoEvent, Segment, aimed
+from tutee.plans.segments import Segment, aimed
 from tutee.plans.situation import NO_ROLES, Roles, Situation
 from tutee.plans.step_patterns import find_patterns
 from tutee.plans.target_descriptions import lasting
@@ -218,9 +219,8 @@ class PlanWriter:
             if not is_flag or test in self._just_awaited:
                 yield test
             elif test not in self._made and test not in (each.condition for each in refused):
-                if test not in (
-                    each.condition for each in self.doubts if isinstance(each, Assumption)
-                ):
+                assumed = (each.condition for each in self.doubts if isinstance(each, Assumption))
+                if test not in assumed:
                     self.doubts.append(
                         Assumption("precondition", s.outline(action), condition=test)
                     )

@@ -13,8 +13,8 @@ from tutee.motion import Skill, Trajectory, fit
 from tutee.motion.canonical import to_canonical
 from tutee.motion.contacts import Contact
 from tutee.motion.curves import ease, travelled
-from tutee.plans.affordances import HELD, AffordanceTrial, TargetFeatures
-from tutee.plans.situation import relation_of
+from tutee.plans.affordances import HELD, LOADED, AffordanceTrial, TargetFeatures
+from tutee.plans.layout import relation_of
 from tutee.plans.things import appearance_of
 from tutee.world.body import CLOSED_BELOW
 
@@ -74,12 +74,9 @@ class RelativeMotion:
         words = appearance_of(self.name).traits
         if self.closes == (True,):
             return AffordanceTrial(skill, TargetFeatures(words), HELD)
-        relation = relation_of(self.offset) if self.closes == (False,) else None
-        return (
-            AffordanceTrial(skill, TargetFeatures((*words, "(loaded)")), relation)
-            if relation
-            else None
-        )
+        if self.closes == (False,) and (relation := relation_of(self.offset)):
+            return AffordanceTrial(skill, TargetFeatures((*words, LOADED)), relation)
+        return None
 
 
 def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:

@@ -13,12 +13,12 @@ from msgspec import structs
 
 from tutee.errors import TuteeError
 from tutee.plans import steps as s
+from tutee.plans.demo_events import DemoEvent
 from tutee.plans.doubts import Assumption
 from tutee.plans.edits import rewritten
 from tutee.plans.environment import Published
 from tutee.plans.interpreter import Interpreter
 from tutee.plans.recovery import Failure
-from tutee.plans.segments import DemoEvent
 from tutee.plans.situation import Roles, Situation
 
 

@@ -59,7 +59,8 @@ class RivalCheck:
         for other in rivals.others if found else ():
             if isinstance(other, s.Run) and isinstance(which := other.target, s.Which):
                 theirs = scene.aims(which, scene.targets(which, roles), roles.it)
-                choices += theirs[: {*theirs}.isdisjoint(choices)]
+                if theirs and {*theirs}.isdisjoint(choices):
+                    choices.append(theirs[0])
         settled = self._settled.get((rivals.chosen, frozenset(choices)))
         return [settled] if settled else choices
 

@@ -9,8 +9,9 @@ from msgspec import structs
 from tutee.plans import steps as s
 from tutee.plans.description_costs import Description, ObjectSample, bounded
 from tutee.plans.doubts import Answers, Assumption, Doubt, Rivals, is_worth_a_number
+from tutee.plans.layout import WIDTH
 from tutee.plans.leftovers import UNEXPLAINED
-from tutee.plans.situation import DISTANCE, PILE, WIDTH
+from tutee.plans.situation import DISTANCE, PILE
 from tutee.plans.target_descriptions import Choice, TargetOption, is_part_of
 from tutee.world.objects import trait
 
@@ -42,10 +43,8 @@ def subject_doubts(
         for rival in _rival_subjects(chosen, alike, FEW / examples, kinds, answers):
             others.append(loop(rival.which))
             excepts = rival.which.off or (rival.which.without and rival.which.words in kinds)
-            is_near = rival.cost <= chosen.cost + ASKED + FEW / examples or _is_as_few(
-                rival, chosen
-            )
-            if is_near and (chosen.which.without or not excepts):
+            is_near = rival.cost <= chosen.cost + ASKED + FEW / examples
+            if (is_near or _is_as_few(rival, chosen)) and (chosen.which.without or not excepts):
                 likely.append(others[-1])
     # Nobody has shown what becomes of a cracked thing if none was cracked.
     others += (

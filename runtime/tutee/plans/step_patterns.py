@@ -16,7 +16,7 @@ from tutee.plans.loop_search import LoopSearch, StepPattern
 from tutee.plans.segments import Segment
 from tutee.plans.things import tokens
 
-Looks = tuple[Hashable, ...]  # each action of a segment, with what its target is like
+ActionKeys = tuple[Hashable, ...]  # each action of a segment, with what its target is like
 
 
 def find_patterns(
@@ -30,7 +30,7 @@ def find_patterns(
     found, rest = [], []
     for family in families.values():
         closely, roughly = (
-            [_looks(each, is_close) for each in family] for is_close in (True, False)
+            [_action_keys(each, is_close) for each in family] for is_close in (True, False)
         )
         branched = _branched(family, closely, evidence)
         if not branched and roughly != closely:
@@ -58,27 +58,30 @@ def _plain(segments: Iterable[Segment], evidence: Evidence) -> list[StepPattern]
     return singles + found
 
 
-def _branched(family: list[Segment], looks: list[Looks], evidence: Evidence) -> list[StepPattern]:
+def _branched(
+    family: list[Segment], keys: list[ActionKeys], evidence: Evidence
+) -> list[StepPattern]:
     """One loop whose turns end in different ways, if what was published during each turn is a
     better reason for that than what its thing was like to begin with."""
-    common = len([*takewhile(lambda each: len({*each}) == 1, zip(*looks, strict=False))])
-    if not family[0].kind or not common or len({*looks}) == 1:
+    common = len([*takewhile(lambda each: len({*each}) == 1, zip(*keys, strict=False))])
+    if not family[0].kind or not common or len({*keys}) == 1:
         return []
     if any(each.uses or each.repeats for each in family):
         return []
     # A scale may read zero once the thing is lifted, so the choice may be older than its effect.
-    found = (_cases_at(cut, family, looks, evidence) for cut in range(common, 0, -1))
+    found = (_cases_at(cut, family, keys, evidence) for cut in range(common, 0, -1))
     if not (branch := min(filter(None, found), key=_Branch.cost, default=None)):
         return []
     common, cases = branch
-    labels = [each[common:] for each in looks]
+    labels = [each[common:] for each in keys]
     heads = [replace(each, events=each.events[:common]) for each in family]
     pattern, *others = LoopSearch(heads, evidence).patterns()
     ends = []
     for label, tests in cases:
         own = [each for each, theirs in zip(family, labels, strict=True) if theirs == label]
         tails = [replace(each, events=each.events[common:]) for each in own if label]
-        if not (tail := LoopSearch(tails, evidence).targets_only() if tails else None) and tails:
+        tail = LoopSearch(tails, evidence).targets_only() if tails else None
+        if tails and not tail:
             return []
         ends.append((tests, tail))
         pattern.cost += (tests[0].cost if tests else 0) + (tail.cost if tail else 0)
@@ -98,7 +101,7 @@ class _Branch(NamedTuple):
 
 
 def _cases_at(
-    cut: int, family: list[Segment], looks: list[Looks], evidence: Evidence
+    cut: int, family: list[Segment], keys: list[ActionKeys], evidence: Evidence
 ) -> _Branch | None:
     """What tells the ends of the turns apart, from what was known after so many events."""
     contexts, news, turns = [], set(), Counter[int]()
@@ -111,15 +114,15 @@ def _cases_at(
         if old and new:
             news |= {*old.traits} ^ {*new.traits}
             news |= {key for key, value in new.numbers.items() if old.numbers.get(key) != value}
-    cases = cases_of(contexts, [each[cut:] for each in looks], sorted(news), evidence.answers)
+    cases = cases_of(contexts, [each[cut:] for each in keys], sorted(news), evidence.answers)
     return _Branch(cut, cases) if cases else None
 
 
-def _looks(segment: Segment, is_close: bool) -> Looks:
-    """Closely, things that look the same go by their names. Roughly, each goes by the kind of what
-    is at the bottom of its pile."""
+def _action_keys(segment: Segment, is_close: bool) -> ActionKeys:
+    """If `is_close`, targets that look the same are told apart by their names. Otherwise a target
+    counts only by the kind of thing at the bottom of its pile."""
 
-    def look(slot: int) -> object:
+    def target_key(slot: int) -> object:
         scene, name = segment.events[slot].before, segment.others[slot]
         if name not in scene.things:
             return None
@@ -130,7 +133,7 @@ def _looks(segment: Segment, is_close: bool) -> Looks:
             return kind
         return name if scene.find(s.Which(words))[1:] else words
 
-    return tuple((action, look(slot)) for slot, action in enumerate(segment.signature))
+    return tuple((action, target_key(slot)) for slot, action in enumerate(segment.signature))
 
 
 def _distinguishing_words(pattern: StepPattern) -> list[str]:
@@ -176,10 +179,7 @@ def _ordered(unordered: list[StepPattern]) -> list[StepPattern]:
     means = [mean(each.values()) for each in begins]
     left, result = set(range(len(unordered))), []
     while left:
-        left.remove(
-            first := min(
-                left, key=lambda i: (len(must[i] & left), len(after[i] & left), means[i], i)
-            )
-        )
+        first = min(left, key=lambda i: (len(must[i] & left), len(after[i] & left), means[i], i))
+        left.remove(first)
         result.append(unordered[first])
     return result

@@ -297,7 +297,7 @@ def branches(step: Step) -> dict[str, Steps]:
 
 def numbered(steps: Sequence[Step], inside: str = "", field: str = "") -> list[tuple[str, Step]]:
     """Steps are "1", "2"; those inside the second "2.1", or in its otherwise "2.else.1"."""
-    prefix = f"{inside}." * bool(inside) + "else." * (field == "otherwise")
+    prefix = (f"{inside}." if inside else "") + ("else." if field == "otherwise" else "")
     return [(f"{prefix}{count}", step) for count, step in enumerate(steps, 1)]
 
 

@@ -10,7 +10,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tutee.errors import InputError
-from tutee.plans.situation import WIDTH, Situation
+from tutee.plans.layout import WIDTH
+from tutee.plans.situation import Situation
 from tutee.plans.steps import Name, Number
 from tutee.plans.things import Appearance, Point, Thing, appearance_of
 
@@ -35,7 +36,7 @@ class Table:
         self.items: dict[str, Item] = {}
         self.places: dict[str, Point] = {}
         self.held: str | None = None
-        self._looks: dict[str, Appearance] = {}
+        self._appearances: dict[str, Appearance] = {}
         self._hold = (0.0, 0.0, 0.0)  # from the tool to what it holds
         for item in items:
             self.add(item)
@@ -44,12 +45,12 @@ class Table:
         if item.name in self.items:
             raise InputError("Two items on the table have one name. Give each its own.")
         self.items[item.name] = item
-        self._looks[item.name] = appearance_of(item.name, tuple(item.attributes.items()))
+        self._appearances[item.name] = appearance_of(item.name, tuple(item.attributes.items()))
         self._drop(item.name, *item.at)
 
     def remove(self, name: str) -> None:
         """Whatever lay on it stays where it is."""
-        for known in (self.items, self.places, self._looks):
+        for known in (self.items, self.places, self._appearances):
             known.pop(name, None)
         if self.held == name:
             self.held = None
@@ -89,10 +90,10 @@ class Table:
         base = max(hollow or below, key=lambda other: self.places[other][2], default=None)
         if base is None:
             self.places[name] = (x, y, HEIGHT / 2)
-        elif "ball" in self._looks[base].tokens and not hollow:
+        elif "ball" in self._appearances[base].tokens and not hollow:
             self._drop(name, self.places[base][0] + self._width(base) / 2 + ROLL, y + ROLL)
         else:
             self.places[name] = (x, y, self.places[base][2] + (FLOOR if hollow else HEIGHT))
 
     def _width(self, name: str) -> float:
-        return self._looks[name].numbers.get("width", WIDTH)
+        return self._appearances[name].numbers.get("width", WIDTH)

@@ -16,7 +16,7 @@ from tutee.plans.description_costs import SUPPORT, WORD
 from tutee.plans.situation import AXES, DISTANCE, NUMBER, PILE, Roles, Situation
 from tutee.plans.things import tokens
 
-OF_KIND = 0.03  # "with no cup on it" is a little dearer than "with nothing on it"
+OF_KIND = 0.03  # "with no cup on it" costs a little more than "with nothing on it"
 HOME, NAMED_BY, UNUSED, ROOM_BY, ROOM = 0.2, 0.4, 0.5, 0.6, 1.0
 ORDER, NAME = 1.2, 1.6
 LABELLED = 3.0  # more, for the emptiest or nearest of places whose labels say what they are for
@@ -43,9 +43,8 @@ Choices = Mapping[int, Choice]  # by segment
 class TargetOption(NamedTuple):
     which: s.Which | None
     cost: float
-    found: Mapping[
-        int, Sequence[str]
-    ]  # for each choice that it fits, by index: all that fit as well
+    # For each choice that it fits, by index: all that fit as well.
+    found: Mapping[int, Sequence[str]]
     is_free: bool = False  # among those, any will do
     has_labels: bool = False  # but they have the same different words in every demonstration
 
@@ -227,8 +226,9 @@ def _by_use(parent: TargetOption, choices: Choices, seed: int) -> Iterator[tuple
         return
     kind = scene.appearances[load].kind
     if not _with(parent).top:
-        for words, cost in [("", WORD), (kind, WORD + OF_KIND)][relation != "on" :]:
-            yield _with(parent, free=(relation, words)), cost
+        if relation == "on":
+            yield _with(parent, free=(relation, "")), WORD
+        yield _with(parent, free=(relation, kind)), WORD + OF_KIND
     if relation == "on":
         yield from _by_room(parent, choices, seed, kind)
 
@@ -246,14 +246,13 @@ def _by_room(
                 counts[choices[index].demo, base] = 1 + scene.count_on(base, words, None)
         capacities[words] = max(Counter(counts.values()).items())  # with how many were filled
     (most, filled), (own_most, own_filled) = capacities.values()
+    numbers = choices[seed].scene.appearances[_base(parent, choices, seed)].numbers
     is_by_kind = own_most < most and own_filled >= filled
     for words, (count, _) in capacities.items():
         cost = OF_KIND * (bool(words) != is_by_kind)
         if count > 1:
             yield _with(parent, room=(words, count)), ROOM + cost
-        for key, value in (
-            choices[seed].scene.appearances[_base(parent, choices, seed)].numbers.items()
-        ):
+        for key, value in numbers.items():
             if value.is_integer():
                 yield _with(parent, room=(words, key)), ROOM_BY + cost
 
@@ -293,10 +292,8 @@ def _firsts(
     allowed = MOST_MISSES if len(parent.found) <= 3 * MOST_MISSES else 0
     for tried, index in enumerate(dict.fromkeys([seed, *parent.found]), 1):
         scene, roles = choices[index].scene, choices[index].roles
-        names, base = (
-            scene.foremost(parent.found[index], order, roles),
-            _base(parent, choices, index),
-        )
+        names = scene.foremost(parent.found[index], order, roles)
+        base = _base(parent, choices, index)
         if base in names and scene.rank(base, order, roles) < math.inf:
             found[index] = names
         elif index == seed or tried - len(found) > allowed:

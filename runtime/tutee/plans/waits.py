@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
+from tutee.plans.demo_events import DemoEvent
 from tutee.plans.doubts import Assumption
-from tutee.plans.segments import DemoEvent
 from tutee.plans.situation import FeatureChange, Pause, Roles, Situation
 from tutee.world.objects import Value
 
@@ -22,7 +22,7 @@ CLEAR = 3.0  # times its scatter that a number must travel, to have been waited 
 PATIENCE = 3.0  # times the longest pause, after which a wait asks
 LONGEST_TRACE = 32  # values of a number that are kept from one pause
 
-Agos = dict[s.Condition, list[float | None]]  # as `_StepPause.came_true`, for each pause
+SecondsAgo = dict[s.Condition, list[float | None]]  # as `_StepPause.came_true`, for each pause
 
 
 class PauseTracker:
@@ -130,13 +130,13 @@ def waiting_before(events: Sequence[tuple[DemoEvent, Roles]], usual: float) -> W
     return Waiting((*waits, *timed), tuple(conditions), assumption)
 
 
-def _latest(moments: Sequence[_StepPause], agos: Agos) -> list[float | None]:
+def _latest(moments: Sequence[_StepPause], agos: SecondsAgo) -> list[float | None]:
     """For each pause, how long before its end the last of the conditions came true."""
     columns = ([own[i] for own in agos.values()] for i in range(len(moments)))
     return [min((ago for ago in each if ago is not None), default=None) for each in columns]
 
 
-def _rests(moments: Sequence[_StepPause], agos: Agos) -> list[float]:
+def _rests(moments: Sequence[_StepPause], agos: SecondsAgo) -> list[float]:
     """The seconds of each pause that the conditions do not explain."""
     return [
         moment.event.pause.seconds if ago is None else ago
@@ -159,10 +159,12 @@ def _timed(pauses: list[float], least: float) -> tuple[list[s.Wait], Assumption 
     return ([wait], Assumption("pause", wait)) if is_meant else ([], None)
 
 
-def _awaited(moments: Sequence[_StepPause], tests: Iterator[s.Condition], usual: float) -> Agos:
+def _awaited(
+    moments: Sequence[_StepPause], tests: Iterator[s.Condition], usual: float
+) -> SecondsAgo:
     """Those that held at the end of every pause, and came true in most of them, or else just as a
     long one ended. With each, how long before the end it did."""
-    found: Agos = {}
+    found: SecondsAgo = {}
     for test in dict.fromkeys(tests):
         if all(each.holds(test) for each in moments):
             agos = [each.came_true(test) for each in moments]

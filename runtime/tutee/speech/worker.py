@@ -148,12 +148,10 @@ class SpeechWorker:
         try:
             audio = self._microphone.read(timeout)
         except TuteeError as error:
-            lost, self._microphone, self._has_sound, self._error = (
-                self._microphone,
-                None,
-                False,
-                error,
-            )
+            lost = self._microphone
+            self._microphone = None
+            self._has_sound = False
+            self._error = error
             self._report(self._status())  # first, since closing a lost device can hang
             lost.close()
             self._reset_listener()  # half a sentence must not be finished when the device returns

@@ -58,9 +58,8 @@ def _opened_leniently(store: Path) -> Iterator[sqlite3.Connection]:
             file.write(header[:28] + bytes(4) + header[32:])  # no page count: it is the file's size
         with closing(connect_to_existing(copy)) as db:
             with suppress(*UNREADABLE):
-                db.execute(
-                    "PRAGMA writable_schema = ON"
-                )  # passes over a table that it cannot parse
+                # Passes over a table that it cannot parse.
+                db.execute("PRAGMA writable_schema = ON")
             yield db
 
 

@@ -59,9 +59,8 @@ class Crop:
     def _at(self, patches: int) -> tuple[Floats, Floats]:
         """Its picture, and the share of each pixel that it covers."""
         picture, mask = (_resized(each, patches) for each in (self._picture, self._mask))
-        return np.divide(picture, self._gain, dtype=np.float32), np.divide(
-            mask, 255, dtype=np.float32
-        )
+        shares = np.divide(mask, 255, dtype=np.float32)
+        return np.divide(picture, self._gain, dtype=np.float32), shares
 
     def _described(self, picture: Floats, shares: Floats) -> Floats:
         """Of length one."""

@@ -100,11 +100,9 @@ class FinderSession:
         if not any(step.lesson.name for step in self._steps):
             return []
         finder = self._finder_for(now)
-        found, before, self._doubts = (
-            finder.find(frame.image, frame.depth, ignore),
-            self._doubts,
-            [],
-        )
+        found = finder.find(frame.image, frame.depth, ignore)
+        before = self._doubts
+        self._doubts = []
         for each in finder.doubts:
             if not any(_are_together(each, other) for other in self._dismissed):
                 same = next((old for old in before if _are_together(each, old.found)), None)

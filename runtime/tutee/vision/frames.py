@@ -40,9 +40,8 @@ def encode_image(image: Pixels) -> bytes:
 
 def encode_depth(depth: Pixels) -> bytes:
     millimetres = np.round(depth * 1000)
-    return cv2.imencode(".png", (millimetres * (millimetres < 2**16)).astype(np.uint16))[
-        1
-    ].tobytes()
+    millimetres[millimetres >= 2**16] = 0  # too far to store, so unknown
+    return cv2.imencode(".png", millimetres.astype(np.uint16))[1].tobytes()
 
 
 def _decode_depth(data: bytes, shape: tuple[int, ...]) -> Pixels:

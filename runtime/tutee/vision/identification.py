@@ -96,10 +96,9 @@ class Identifier:
 
     def _contents(self, identity: Identification) -> list[Identification]:
         """A thing in a bowl looks like a print on it, but has colours that the bowl never had."""
-        if self._is_elsewhere or not (
-            identity.is_sure and (known := identity.matches[0].known).is_hollow
-        ):
+        if self._is_elsewhere or not (identity.is_sure and identity.matches[0].known.is_hollow):
             return []
+        known = identity.matches[0].known
         detections = self._frame.foreign(identity.detection, known.colours)
         floor = identity.matches[0].lift + FLOOR
         inner = (

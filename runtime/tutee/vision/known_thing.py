@@ -51,10 +51,8 @@ class MatchEvidence(NamedTuple):
 
 
 # By logistic regression on 34 rendered design tables, but for `lifted` and `rarity`.
-BASE, WEIGHTS = (
-    14.2,
-    MatchEvidence(11.3, 13.2, 2.8, 12.5, 1.2, 3.5, 15.7, 1.8, 3.1, 2.5, 0.9, 7.9, 2),
-)
+BASE = 14.2
+WEIGHTS = MatchEvidence(11.3, 13.2, 2.8, 12.5, 1.2, 3.5, 15.7, 1.8, 3.1, 2.5, 0.9, 7.9, 2)
 ANY_COLOUR = 2.5  # log odds that the right colours usually cost
 
 

@@ -96,8 +96,9 @@ class Perception:
 
     def picture(self, marked: bool) -> bytes:
         image = self._last().image.copy()
-        for seen in self._seen if marked and self._calibration else ():
-            assert self._calibration
+        if not (marked and self._calibration):
+            return encode_image(image)
+        for seen in self._seen:
             outline = outline_of(camera_of(self._calibration), seen, self._settings.camera.tag_edge)
             cv2.polylines(image, [outline], True, MARK, 1, cv2.LINE_AA)
             corner = (outline.min(axis=0) - (0, 4)).tolist()
@@ -106,7 +107,9 @@ class Perception:
 
     def calibration_tag(self, is_first: bool) -> list[list[float]]:
         image = self._last().image
-        self._landmarks = [*self._landmarks[: 0 if is_first else None], landmarks_of(image)]
+        if is_first:
+            self._landmarks.clear()
+        self._landmarks.append(landmarks_of(image))
         corners = self._tags.find(image).get(CALIBRATION_TAG)
         return [] if corners is None else corners.tolist()
 

@@ -68,7 +68,7 @@ class ArmEnvironment:
         return Published(max(times, default=math.inf))
 
     async def wait(self, step: str, wait: s.Wait, is_over: Callable[[], bool]) -> bool:
-        await (self.before_step(step) if self.before_step else asyncio.sleep(0))
+        await self._begin(step)
         if wait.seconds:
             end = self.now() + wait.seconds
             await self.executor.idle(self.run, lambda: self.now() >= end)
@@ -78,7 +78,7 @@ class ArmEnvironment:
         return True
 
     async def act(self, step: str, actions: Sequence[s.Action]) -> None:
-        await (self.before_step(step) if self.before_step else asyncio.sleep(0))
+        await self._begin(step)
         match action := actions[0]:
             case s.Run():
                 await self._play(step, [each for each in actions if isinstance(each, s.Run)])
@@ -108,6 +108,10 @@ class ArmEnvironment:
                 self.signals.set(signal, on=True)
             else:
                 were_on.discard(signal)
+
+    async def _begin(self, step: str) -> None:
+        """It always yields, so that a stop is never kept waiting."""
+        await (self.before_step(step) if self.before_step else asyncio.sleep(0))
 
     async def _play(self, step: str, skills: list[s.Run]) -> None:
         requests = [

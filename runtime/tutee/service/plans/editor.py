@@ -150,9 +150,8 @@ class PlanEditor:
             steps = amended(old, amendment, self._kinds(name))
             if training.demos or training.examples:
                 kinds = training.kinds
-                if isinstance(
-                    amendment, PlacementCorrection
-                ):  # a kind that has been named is familiar
+                # A kind that has been named is familiar.
+                if isinstance(amendment, PlacementCorrection):
                     said = (amendment.things, amendment.other.words if amendment.other else "")
                     kinds = tuple({*kinds, *(words.split()[-1] for words in said if words)})
                 amendments = (*training.amendments, amendment)[-MOST_AMENDMENTS:]

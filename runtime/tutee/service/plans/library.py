@@ -111,11 +111,9 @@ class PlanLibrary:
     async def rename(self, name: str, to: str) -> None:
         """The caller holds the storage's lock."""
         also = self.steps.edit(name, None), self._training.edit(name, None)
-        steps, training, callers = (
-            self.steps[name],
-            self.training(name),
-            self.follow_rename(name, to),
-        )
+        steps = self.steps[name]
+        training = self.training(name)
+        callers = self.follow_rename(name, to)
         await self.save(
             f"renaming {name} to {to}", to, steps, training, *also, *callers, kind="edit"
         )

@@ -25,7 +25,7 @@ from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question
 from tutee.service.core.storage import Storage
 from tutee.service.plans.arm_environment import ArmEnvironment
-from tutee.service.plans.library import PlanLibrary
+from tutee.service.plans.library import UNTRAINED, PlanLibrary
 from tutee.service.plans.recovery_recorder import RecoveryRecorder
 from tutee.service.plans.signals import Signals
 from tutee.service.skills.affordances import AffordanceMemory
@@ -236,6 +236,7 @@ class PlanRunner:
         steps = [step for _, step in s.walk(work.steps)]
         hooks = (partial(self._begin_step, work, run), self._recovery.begin) if is_kept else ()
         environment = self._make_environment(run, is_single_action, *hooks)
+        training = self._library.training(work.what) if work.what in work.plans else UNTRAINED
         interpreter = Interpreter(
             environment,
             self._recoveries(work),
@@ -243,9 +244,9 @@ class PlanRunner:
             work.checkpoint,
             run.summary.notes,
             [doubt for name in work.plans for doubt in self._library.training(name).doubts],
-            [self._library.training(work.what).checked_end] * (work.what in work.plans),
+            [training.checked_end],
             self._say,
-            states=self._library.training(work.what).states if work.what in work.plans else {},
+            states=training.states,
         )
         if not is_kept:
             self._report(run, await interpreter.run(work.steps))

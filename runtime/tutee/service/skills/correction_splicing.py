@@ -145,9 +145,8 @@ def _joined(head: Array, tail: Array, weights: Array, speed: float, is_pose: boo
     """With a cubic between them that matches both velocities. The last column is the gripper."""
     if is_pose and head[-1, 3:7] @ tail[0, 3:7] < 0:
         tail = tail * [1, 1, 1, -1, -1, -1, -1, 1]
-    before, after = (
-        (rows[-1] - rows[0]) / max(len(rows) - 1, 1) for rows in (head[-4:], tail[:4])
-    )  # per step
+    # Velocities, per step.
+    before, after = ((rows[-1] - rows[0]) / max(len(rows) - 1, 1) for rows in (head[-4:], tail[:4]))
     before[-1] = after[-1] = 0
     gap, *speeds = (np.linalg.norm(v[:-1] * weights) for v in (tail[0] - head[-1], before, after))
     steps = max(round(2 * float(gap) / max(float(sum(speeds)), speed, 1e-9)), 5)

@@ -43,7 +43,7 @@ class DemonstrationAdvice:
         outcomes = [
             e for e in self._familiarity.outcomes(version) if e.situation.objects.keys() >= frames
         ]
-        wanted = [Situation(objects=objects)] * (objects.keys() >= frames)
+        wanted = [Situation(objects=objects)] if objects.keys() >= frames else []
         known = [*taught, *wanted, *(each.situation for each in outcomes)]
         whole = SkillInvocation(SkillRequest(version.name), version, self._planner)
         for places in scenes_between(known, REHEARSED, scene):

@@ -193,11 +193,9 @@ class SkillInvocation:
         return deepest(excuses(touched), targets)
 
     def _pressed_surfaces(self, scene: Scene) -> Contacts:
-        skill, posture, kinematics = (
-            self.version.skill,
-            self.version.fit.posture,
-            self.planner.kinematics,
-        )
+        skill = self.version.skill
+        posture = self.version.fit.posture
+        kinematics = self.planner.kinematics
         program = skill.program(objects=self.version.taught_objects)
         path = ToolPath.of(program, skill.names, kinematics, most=500)
         joints = path.positions

@@ -18,6 +18,7 @@ from tutee.world import Kinematics, World, poses
 from tutee.world.objects import Value
 
 JITTER, TURN_JITTER = 0.001, 0.05  # metres, radians
+POLL = 0.01  # seconds
 CATCH_UP = 0.5  # seconds for which a camera is given to see what has just been done
 
 
@@ -71,7 +72,7 @@ class SituationObserver:
         while (waited := time.monotonic() - since) < CATCH_UP and any(
             waited <= age <= self._world.max_age for age in self._ages()
         ):
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(POLL)
 
     def _ages(self) -> list[float]:
         now = time.monotonic()

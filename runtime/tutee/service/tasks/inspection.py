@@ -227,10 +227,8 @@ def _map(
     if x == y:
         raise InputError(f"x and y are both {x}. Give two different features.")
 
-    examples, states = (
-        examples[:: len(examples) // PLOTTED + 1],
-        states[:: len(states) // PLOTTED + 1],
-    )
+    examples = examples[:: len(examples) // PLOTTED + 1]
+    states = states[:: len(states) // PLOTTED + 1]
     columns = dict(zip(features, zip(*states, strict=True), strict=True))
     others = {f: held.get(f, _typical(columns[f])) for f in features if f not in (x, y)}
     xs, ys = _axis(columns[x], size), _axis(columns[y], size)

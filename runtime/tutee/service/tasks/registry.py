@@ -147,9 +147,8 @@ class TaskRegistry:
             await self._storage.commit(
                 f"removing the task {session.name}",
                 *self._removal_edits(session),
-                self._records.definitions.edit(
-                    session.name, None
-                ),  # last, so an undo finds the others
+                # Last, so that an undo finds the others.
+                self._records.definitions.edit(session.name, None),
                 kind="remove",
                 subject=session.name,
             )

@@ -113,10 +113,8 @@ class MotionHandler:
     def _change_speed(self, factor: float) -> Response:
         run = self.executor.current or self.executor.paused
         if run is None:
-            self._speed, self._speed_set_at = (
-                _clamped(self._next_speed() * factor),
-                time.monotonic(),
-            )
+            self._speed = _clamped(self._next_speed() * factor)
+            self._speed_set_at = time.monotonic()
             return self.reply("pace_next")
         wanted = _clamped(run.speed * factor)
         if run.has_arm and self.executor.set_speed(wanted) < wanted:
