@@ -5,7 +5,7 @@ import time
 from benchmarks.harness import Figure, duration, median_seconds
 from tests.daemon import Daemon
 
-MOST_GROWTH = 15
+MAX_GROWTH = 15
 
 
 def growth(*areas):
@@ -15,7 +15,7 @@ def growth(*areas):
         for (name, before), after in zip(usual.items(), large.values(), strict=True):
             detail = f"{duration(before)}, then {duration(after)}"
             name = f"{area.__doc__}: {name}"
-            yield Figure(name, after / before, "×", at_most=MOST_GROWTH, detail=detail)
+            yield Figure(name, after / before, "×", at_most=MAX_GROWTH, detail=detail)
 
 
 def timed(area, scale):

@@ -15,7 +15,7 @@ from tutee.motion import POSE_NAMES, Trajectory
 TASKS = sorted(name.removesuffix("-v3") for name in metaworld.ALL_V3_ENVIRONMENTS)
 CACHE = Path(os.environ.get("TUTEE_TEST_CACHE", "build")) / "metaworld-demonstrations"
 STEP, REACH = 0.0125, 0.01  # seconds in a step, and the most metres that an action moves in one
-MOST_STEPS = 500
+MAX_STEPS = 500
 AFTER_SUCCESS = 10  # steps for which the expert goes on
 SETTLING = 40  # steps for which the last command is held
 DOWN, UNTURNED = [0, 1, 0, 0], [1, 0, 0, 0]  # the hand cannot turn, so nothing's turn is given
@@ -63,7 +63,7 @@ class Task:
     def succeeds(self, commands):
         """Follows (x y z, gripper) pairs, one a step, and then holds the last."""
         commands, held = iter(commands), 0
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             if (given := next(commands, None)) is None:
                 held += 1
             else:
@@ -88,12 +88,12 @@ class Task:
     def _demonstrate(self, seed):
         self.reset(seed)
         expert, rows, scenes, end = ENV_POLICY_MAP[f"{self.name}-v3"](), [], [], None
-        while len(rows) < (end or MOST_STEPS):
+        while len(rows) < (end or MAX_STEPS):
             action = expert.get_action(self._seen.copy()).clip(-1, 1)
             rows.append([*self.command, *DOWN, (1 - action[3]) / 2])
             scenes.append(self.objects)
             if self.step(action) and not end:
-                end = min(len(rows) + AFTER_SUCCESS, MOST_STEPS)
+                end = min(len(rows) + AFTER_SUCCESS, MAX_STEPS)
         table = np.array(rows)
         return end and {
             "time": STEP * np.arange(len(rows)),

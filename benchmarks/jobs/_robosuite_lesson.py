@@ -18,7 +18,7 @@ from tutee.demo.teacher import RATE
 from tutee.motion import POSE_NAMES, Trajectory
 from tutee.world import poses
 
-DEMOS, MOST_TRIES = 5, 12
+DEMOS, MAX_TRIES = 5, 12
 BASELINES = {"nearest demonstration": NearestDemonstration, "TP-GMM": TpGmm}
 
 
@@ -61,7 +61,7 @@ def lesson(name, seed, runs):
         TaskDaemon(task) as daemon,
     ):
         random, demos = np.random.default_rng(seed), []
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             if len(demos) < DEMOS and (taught := daemon.teach(random)):
                 demos.append(daemon("demo.get", demo=taught["demo"], samples=500))
         baselines = Baselines(task, demos)

@@ -22,7 +22,7 @@ from tutee.tasks.familiarity import Outcome, Situation, still_relevant, success_
 from tutee.tasks.next_demonstration import suggest
 from tutee.tasks.ways import best_way
 
-LESSONS, MOST_DEMOS, RUNS, TESTS, MAY_FAIL = sample(8, 2), 12, 10, 40, 2
+LESSONS, MAX_DEMOS, RUNS, TESTS, MAY_FAIL = sample(8, 2), 12, 10, 40, 2
 
 
 class Learner:
@@ -65,7 +65,7 @@ def lesson(job, seed, is_advised):
     """The learner, once it has passed or has had all its demonstrations; and whether it passed."""
     places, work, noise = np.random.default_rng(seed).spawn(3)
     learner, tests = Learner(job, noise), [job.scene(work) for _ in range(TESTS)]
-    for count in range(MOST_DEMOS):
+    for count in range(MAX_DEMOS):
         if not count:
             learner.show(scene_at((LOWER + UPPER) / 2))
         elif is_advised:

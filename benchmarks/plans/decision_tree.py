@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tutee.plans.layout import SIDES
 
 WAIT, FINISH = ("(wait)", None), ("(finish)", None)
-MOST_STEPS = 150
+MAX_STEPS = 150
 LONG_PAUSE = 3  # seconds
 
 
@@ -41,7 +41,7 @@ class TreePolicy:
     def run(self, bench):
         """Whether it came to an end by itself."""
         history = []
-        while len(history) < MOST_STEPS and not bench.damage:
+        while len(history) < MAX_STEPS and not bench.damage:
             scene = bench.observe()
             action = self._actions[self._what.chances([_context(scene, history)]).argmax()]
             if action == FINISH or not (targets := self._targets(action, scene, history)):

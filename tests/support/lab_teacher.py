@@ -9,7 +9,7 @@ from tutee.errors import TuteeError
 from tutee.plans.doubts import NO_ANSWERS, Limit, Rivals, next_to_ask
 from tutee.plans.learning import is_early, learn_plan
 
-MOST_ANSWERS = 3
+MAX_ANSWERS = 3
 IMAGINED = 6  # scenes in which the teacher thinks a plan through
 
 
@@ -21,7 +21,7 @@ def taught(job, rng):
         next_to_ask(learn_plan(demos[:n]).doubts, answers, is_early(demos[:n])) for n in (1, 2)
     )
     asked, plan = [doubt for doubt in early if doubt], learn_plan(demos)
-    for _ in range(MOST_ANSWERS):
+    for _ in range(MAX_ANSWERS):
         if not (doubt := next_to_ask(plan.doubts, answers)):
             break
         asked.append(doubt)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from tutee.formats import Arm, SkillFile
 
 SKILL_SUFFIX = ".tutee"
-MOST_DEMONSTRATIONS = 200  # as `demo.import` takes
+MAX_DEMONSTRATIONS = 200  # as `demo.import` takes
 EFFORT_LEFT_OUT = (
     " Its effort was left out, since it would be read back as a force to learn, and may not be one."
     " A .tutee file keeps it."
@@ -98,9 +98,9 @@ def import_files(
             summaries = [summarise(str(file), recording, arm) for file, recording in found]
             show({"recordings": summaries}, as_json, summary_text(summaries))
             return
-        if len(found) > MOST_DEMONSTRATIONS:
+        if len(found) > MAX_DEMONSTRATIONS:
             raise InputError(
-                f"These are {len(found)} demonstrations, and a skill takes {MOST_DEMONSTRATIONS}. "
+                f"These are {len(found)} demonstrations, and a skill takes {MAX_DEMONSTRATIONS}. "
                 "Choose some, as in --episodes 0-49.",
                 "too_large",
             )

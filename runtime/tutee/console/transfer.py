@@ -23,7 +23,7 @@ IMPORTS = (
 )
 EXPORTS = (".tutee", ".csv", ".mcap")
 IMPORT_OPTIONS = ("units", "columns", "rate", "gripper")
-MOST_FILES = 200
+MAX_FILES = 200
 LONGEST_TEXT = 100
 
 
@@ -35,8 +35,8 @@ class FileTransfer:
 
     async def import_files(self, given: Mapping[str, str], files: Sequence[FileField]) -> Any:
         """`given` has the `skill`, any of `IMPORT_OPTIONS`, and `replace` if that is wanted."""
-        if not 0 < len(files) <= MOST_FILES:
-            raise InputError(f"Choose from 1 to {MOST_FILES} files.")
+        if not 0 < len(files) <= MAX_FILES:
+            raise InputError(f"Choose from 1 to {MAX_FILES} files.")
         options = [f"--{name}={_text(given[name])}" for name in IMPORT_OPTIONS if given.get(name)]
         options += ["--replace"] * ("replace" in given)
         skill = _text(given.get("skill", ""))

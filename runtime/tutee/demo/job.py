@@ -17,7 +17,7 @@ from tutee.world import poses
 Layout = dict[str, list[float]]
 
 SKILL = "put away"
-MOST_ANSWERS = 3  # in one run, since an overloaded computer loses sight of things again and again
+MAX_ANSWERS = 3  # in one run, since an overloaded computer loses sight of things again and again
 START = [0.0, -0.15, 0.65, -0.5, 0.0, 0.0]
 # Metres, as in cell.xml.
 GRASP, RELEASE = 0.02, 0.03  # the tool's heights
@@ -123,7 +123,7 @@ class JobStory:
     def _ask_for_job(self, answer: str) -> None:
         """The teacher gives that answer to its questions."""
         run = self._call("run.get", run=say(self._daemon, f"do {SKILL}")["run"], ticks=False)
-        answers = chain(repeat(answer, MOST_ANSWERS), repeat("stop"))
+        answers = chain(repeat(answer, MAX_ANSWERS), repeat("stop"))
         while run["outcome"] in ("waiting", "running"):
             if run["question"]:
                 say(self._daemon, next(answers))

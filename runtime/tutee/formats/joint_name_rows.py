@@ -13,7 +13,7 @@ from tutee.formats.vocabulary import is_commanded, is_other_quantity
 
 NAME = r"(?:joint[_ ]?)?names?|joint"
 POSITION = r"(?:joint[_ ]?)?(?:positions?|pos|angles?|values?)|q|j|joint"
-MOST_JOINTS = 64  # beyond the columns that there are
+MAX_JOINTS = 64  # beyond the columns that there are
 
 
 def pair_names_with_positions(columns: Sequence[Column]) -> list[Column]:
@@ -73,7 +73,7 @@ def _by_joint(labels: list[Column], positions: list[Column]) -> list[Column]:
         codes = label.load()
         for code, name in enumerate(label.categories()):
             if name and name not in joints:
-                if len(joints) > MOST_JOINTS + len(labels):
+                if len(joints) > MAX_JOINTS + len(labels):
                     raise InputError("The joints' names change from row to row. Check the columns.")
                 empty = np.full(len(codes), np.nan)
                 joints[name] = replace(position, name=name, load=empty.view, naming=Naming.JOINT)

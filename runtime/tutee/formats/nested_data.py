@@ -33,7 +33,7 @@ NAME_KEYS = (*JOINT_NAME_KEYS, "names", "joints", "columns", "header", "labels")
 RATE_KEYS = ("fps", "rate", "hz", "fs", "frequency", "control_freq", "sample_rate", "sampling_rate")
 PERIOD_KEYS = ("dt", "ts", "sample_time")
 TASK_KEYS = ("task", "task_name", "task_description", "language_instruction", "instruction")
-MOST_WAYPOINTS = 100
+MAX_WAYPOINTS = 100
 
 
 def episodes_in(data: Any, options: ReadOptions, waypoints: bool = False) -> list[Episode]:
@@ -158,7 +158,7 @@ def _episodes(
     if main not in series:
         raise _shape_error(arrays[main])
     names = leaves[lists[0]].astype(str).tolist() if lists else []
-    waypoints = waypoints and samples <= MOST_WAYPOINTS
+    waypoints = waypoints and samples <= MAX_WAYPOINTS
 
     width, alone = series[main].shape[1], sum(not _is_text(x) for x in series.values()) == 1
     if alone and width == 1:

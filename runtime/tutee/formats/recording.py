@@ -30,7 +30,7 @@ from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, read_pose
 from tutee.formats.units import kind_of_unit
 from tutee.formats.vocabulary import is_commanded
-from tutee.motion.jumps import FEWEST_SAMPLES, repair_jumps
+from tutee.motion.jumps import MIN_SAMPLES, repair_jumps
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 
 WAYPOINT_SPEED, SHORTEST_MOVE = 0.5, 0.5  # rad/s and s, for waypoints that have no times
@@ -86,7 +86,7 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
     time = _read_time(episode, clocks, first, positions, rows, options, roles, notes)
     positions = _resampled(positions, time, rows)
     trajectory = Trajectory(time[rows], positions, names)
-    if episode.may_be_waypoints and len(trajectory) < FEWEST_SAMPLES:
+    if episode.may_be_waypoints and len(trajectory) < MIN_SAMPLES:
         _check_waypoints(trajectory)
     if episode.may_be_waypoints and not (clocks or options.rate or episode.rate):
         trajectory.keyframes = tuple(trajectory.time.tolist())

@@ -34,7 +34,7 @@ SEEN = 5.0  # for an object that was seen to go with the tool, or against one th
 TOLD = 4.0  # for an object that the user named
 STAYS = 1.0  # for or against the object that the tool was last at
 DOUBT = 1.2  # a lead under which the choice is in doubt
-MOST_FREEDOM = 6  # a camera's errors do not average out over more demonstrations
+MAX_FREEDOM = 6  # a camera's errors do not average out over more demonstrations
 AGREEMENT = 0.015  # of the path's size: closer agreement is no better
 STILL = 0.03  # metres; an object whose places differ by less may seem to disagree only by noise
 NEARBY = 0.15  # metres across, within which the tool is still at its last object
@@ -310,7 +310,7 @@ class _AnchorFinder:
         views = (tool - seen[:, :3], poses.transform(poses.invert(seen), tool))
         own = min(view.var(axis=0, ddof=1).sum() for view in views)
         ratio = (tool.var(axis=0, ddof=1).sum() + self._floor) / (own + self._floor)
-        odds = min(2 * (len(rows) - 1), MOST_FREEDOM) / 2 * np.log(ratio)
+        odds = min(2 * (len(rows) - 1), MAX_FREEDOM) / 2 * np.log(ratio)
         has_moved = ease(np.sqrt(seen[:, :3].var(axis=0, ddof=1).sum()) / STILL)
         return float(max(odds, has_moved * odds))
 

@@ -29,7 +29,7 @@ from tutee.world import poses
 
 GAIN = 3.0  # a far object counts if, at some phase, it makes the misses this many times smaller
 EARLY_GAIN = 1.3  # the same before the demonstrations have been aligned with its help
-MOST_TRIED = 3  # far objects
+MAX_TRIED = 3  # far objects
 ROUNDS = 2  # of finding the shares and aligning again with them
 # By how many times each way of turning with an object must beat keeping the tool as it is. The keys
 # are symmetries. An object that was never seen to turn is taken to turn the tool.
@@ -81,7 +81,7 @@ def find_frames(demos: list[Trajectory], told: Sequence[str] | None = None) -> F
                 "missing_object",
             )
         key = tuple(each.index for each in lacking)
-        if key not in trials and len(trials) < MOST_TRIED:
+        if key not in trials and len(trials) < MAX_TRIED:
             trials[key] = _screened(whole.without(lacking), shown, told)
     best = max(trials.values(), key=lambda t: len(t.frames.names) if t.frames else 0, default=None)
     return best if best and best.frames else FrameResult(whole, None, best and best.alternative)
@@ -171,7 +171,7 @@ class _FrameLearner:
         frames = self._fit(anchors)
         untried = [name for name in self._names if name not in _objects_of(anchors)]
         gain = GAIN * max(3 / (len(self._shown) - 1 or 1), 1)  # fewer agree more by chance
-        for _ in range(MOST_TRIED if len(self._shown) > 1 else 0):
+        for _ in range(MAX_TRIED if len(self._shown) > 1 else 0):
             gains = {name: self._gains(name, frames) for name in untried}
             name = max(gains, key=lambda name: gains[name].max(), default="")
             if not name or gains[name].max() < EARLY_GAIN:

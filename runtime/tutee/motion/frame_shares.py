@@ -25,7 +25,7 @@ ACROSS = 0.1  # what travel along other axes counts for, in the hand-over along 
 SWING = 4
 # The prior's standard deviations: of a share, and of one axis's difference from the others.
 SHARE_SD, AXIS_SD = 0.5, 0.3
-MOST_LEAD = 4.0  # times the prior's, that a hand-over may have done; a load leaves straight
+MAX_LEAD = 4.0  # times the prior's, that a hand-over may have done; a load leaves straight
 FIRM_WITHIN = 0.05  # metres of travel from a firm anchor, over which those grow from 0
 BIAS = 0.25  # of them that the loose regression keeps at an anchor; and the most excess of a share
 EVIDENCE = 1.0, 3.0  # log Bayes factors, between which the loose regression takes over
@@ -154,7 +154,7 @@ def regressed(prior: SharePrior, paths: Array, displacements: Array, weights: Ar
         return (expected + smooth(shares - expected, reach, passes=3)).clip(0)
 
     along, expected = prior.along, prior.by_axis
-    done = (along + later).clip(0, np.minimum(MOST_LEAD * along, 1))
+    done = (along + later).clip(0, np.minimum(MAX_LEAD * along, 1))
     later = (_one_way(done, along) - along) * _eroded(ease(4 * freedom), reach)
     follows = expected + prior.towards[..., None] * later[:, None]
     follows = gently(follows * (1 + gain.clip(-1, BIAS)[:, None]), expected)

@@ -25,7 +25,7 @@ from tutee.motion.tool_path import tool_poses
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
 
-PHASES, MOST_SAMPLES = 200, 600  # at which the skill and a demonstration are matched
+PHASES, MAX_SAMPLES = 200, 600  # at which the skill and a demonstration are matched
 STORED = 16  # phases of a handling
 SMOOTHING = 0.1  # of a handling's phases each way, over which a camera's noise is averaged
 LAGS = np.linspace(0, 0.2, 11)  # seconds by which a track may trail the tool's recorded path
@@ -155,7 +155,7 @@ def _times_by_phase(skill: Skill, demo: Trajectory) -> Array:
     """When the demonstration was where the skill is at each of PHASES, among the same objects."""
     played = skill.rollout(objects=demo.objects, dt=skill.duration / (PHASES - 1))[:PHASES]
     played = played.replace(positions=tool_poses(played, None), names=POSE_NAMES)
-    thinned = demo.replace(objects={})[:: -(-len(demo) // MOST_SAMPLES)]
+    thinned = demo.replace(objects={})[:: -(-len(demo) // MAX_SAMPLES)]
     weights = pose_weights(size_of(played.positions[:, :3]))
     sign = np.repeat([1, np.sign(played.positions[0, 3:] @ demo.positions[0, 3:]) or 1], [3, 4])
     guide, own = with_grippers(

@@ -18,7 +18,7 @@ from tutee.world import poses
 from tutee.world.body import CLOSED_BELOW
 from tutee.world.scene import box_bounds
 
-RATE, MOST_SAMPLES = 50, 3000  # at which a demonstration is examined
+RATE, MAX_SAMPLES = 50, 3000  # at which a demonstration is examined
 # Gaps in metres, within which the tool may have grasped or touched an object, or put another at it.
 GRASP_GAP, TOUCH_GAP, PUT_GAP = 0.08, 0.07, 0.1
 # The same for an object that an empty hand passes at speed, and must have moved.
@@ -89,7 +89,7 @@ class DemoScene:
     """
 
     def __init__(self, demo: Trajectory) -> None:
-        count = int(np.clip(RATE * demo.duration, 100, MOST_SAMPLES))
+        count = int(np.clip(RATE * demo.duration, 100, MAX_SAMPLES))
         self.time = np.linspace(demo.time[0], demo.time[-1], count)
         columns = [demo.names.index(name) for name in POSE_NAMES]
         self.tool = interpolate(self.time, demo.time, demo.positions[:, columns[:3]])

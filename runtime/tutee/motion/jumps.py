@@ -20,9 +20,9 @@ TOP_SPEED, TOP_ACCELERATION = 6.0, 100.0  # rad/s, rad/s²
 STANDS_OUT = 5  # times the median of the neighbouring steps
 NEIGHBOURS = 5  # steps on each side
 RADIANS_PER_METRE = 3  # makes the tool's travel comparable with a joint's
-FEWEST_SAMPLES = 10  # fewer are waypoints, which may lie any distance apart
+MIN_SAMPLES = 10  # fewer are waypoints, which may lie any distance apart
 BRIEF = 0.05  # of the samples: so few at an end, cut off by a jump, are not part of the motion
-MOST_LOST = 0.25  # of the samples: more that stray and move are no dropout
+MAX_LOST = 0.25  # of the samples: more that stray and move are no dropout
 STILL, LIMIT_SLACK = 1e-3, 0.05  # rad
 BLOCK = 4096  # rows
 
@@ -176,7 +176,7 @@ class _TrustedRows:
         large = large[self.sizes[large] > SMALLEST_JUMP + allowed]
         normal = np.arange(len(self.sizes)) if ignored is None else np.flatnonzero(~ignored)
         if not len(large) or not len(normal):
-            return large if len(self) >= FEWEST_SAMPLES else large[:0]
+            return large if len(self) >= MIN_SAMPLES else large[:0]
         width = min(2 * NEIGHBOURS + 1, len(normal))
         first = np.clip(np.searchsorted(normal, large) - NEIGHBOURS, 0, len(normal) - width)
         around = normal[first[:, None] + np.arange(width)]
@@ -208,7 +208,7 @@ def _repair(
     leave_out(zeros, "the positions jump to or from zero, as when a driver has no reading")
     if not cartesian:
         trajectory = _unwound(trajectory, samples, lower, notes)
-    if len(samples) >= FEWEST_SAMPLES:
+    if len(samples) >= MIN_SAMPLES:
         leave_out(_stale_rows(samples), "the reading freezes, and then jumps to catch up")
         leave_out(_stray_rows(trajectory, samples), "the reading jumps away from the motion")
     return trajectory if keep.all() else trajectory[keep]
@@ -232,7 +232,7 @@ def _zero_dropouts(samples: _TrustedRows, zero: NDArray[np.bool_]) -> NDArray[np
             for jumps in (samples.jumps(ignored), samples.jumps(ignored, timed=False))
         )
         suspect = (np.bincount(run)[run] > 1) | (rows == 0)
-        suspect &= np.count_nonzero(~zero) >= FEWEST_SAMPLES
+        suspect &= np.count_nonzero(~zero) >= MIN_SAMPLES
         zero[rows] = np.isin(run, run[timed | (untimed & suspect)])
     return zero
 
@@ -321,9 +321,9 @@ def _stray_rows(trajectory: Trajectory, samples: _TrustedRows) -> NDArray[np.boo
                 continue
             stray[min(first, piece[-1]) : max(first, piece[-1]) + 1] = True
             lost += 0 if stuck else len(piece)
-            if lost > MOST_LOST * len(samples):
+            if lost > MAX_LOST * len(samples):
                 break
-        if lost - lost_before > brief or lost > MOST_LOST * len(samples):
+        if lost - lost_before > brief or lost > MAX_LOST * len(samples):
             raise _refusal(trajectory, samples, min(last, last + trusted.step))
     return stray
 

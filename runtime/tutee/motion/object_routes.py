@@ -21,7 +21,7 @@ from tutee.world import poses
 from tutee.world.scene import box_bounds
 
 NEARER = 0.4  # of the nearer path's clearance
-LEAST_CLEARANCE = 0.002  # metres; a path that comes nearer touches the object or passes over it
+MIN_CLEARANCE = 0.002  # metres; a path that comes nearer touches the object or passes over it
 # A post of unknown size is this tall. Above its lower part, passing over it by chance is as likely
 # as going round, so a path must keep further off to count.
 POST, POST_LOWER, POST_CLEARANCE = 0.35, 0.1, 0.012
@@ -101,8 +101,8 @@ def _objects_between(
 def _solids(shape: ObjectShape) -> list[_Solid]:
     if shape.size:
         lower, upper = box_bounds(shape.size)
-        return [_Solid(lower, np.add(upper, [0, 0, above]), LEAST_CLEARANCE) for above in (0, HAND)]
-    posts = (0, LEAST_CLEARANCE), (POST_LOWER, LEAST_CLEARANCE), (POST, POST_CLEARANCE)
+        return [_Solid(lower, np.add(upper, [0, 0, above]), MIN_CLEARANCE) for above in (0, HAND)]
+    posts = (0, MIN_CLEARANCE), (POST_LOWER, MIN_CLEARANCE), (POST, POST_CLEARANCE)
     up = np.array([0.0, 0, 1])
     return [_Solid(-top / 3 * up, top * up, clearance) for top, clearance in posts]
 
@@ -114,7 +114,7 @@ def _parted_from(own: int, paths: Array, solid: _Solid, fork: float) -> np.ndarr
     near = gaps + gaps[own] < apart + 2 * NEARER * clearances[:, None]
     parted = np.zeros(len(paths), bool)
     for other in np.flatnonzero(near.any(axis=1) & (clearances > solid.clearance)):
-        usual = max(np.quantile(apart[other], 0.3), *apart[other, [0, -1]], LEAST_CLEARANCE)
+        usual = max(np.quantile(apart[other], 0.3), *apart[other, [0, -1]], MIN_CLEARANCE)
         rows = near[other] & (apart[other] > fork * usual)
         # The blend that comes nearest to a thin object lies where the clearances put it.
         nearest = (gaps[own] / (gaps[own] + gaps[other]))[rows]

@@ -17,7 +17,7 @@ from tutee.motion.program import roll_out, start_controller, without_timing
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import Kinematics
 
-ROWS_PER_SECOND, FEWEST_ROWS, MOST_ROWS = 50, 100, 4000
+ROWS_PER_SECOND, MIN_ROWS, MOST_ROWS = 50, 100, 4000
 HEADING_SPAN = 0.003  # metres each way, over which the direction of travel is taken
 STILL = 0.2  # strokes a second, under which the gripper is at rest
 
@@ -42,7 +42,7 @@ class ToolPath:
     ) -> "ToolPath":
         """`kinematics` is needed unless the program gives poses."""
         duration = start_controller(program).duration
-        count = min(max(round(ROWS_PER_SECOND * duration), FEWEST_ROWS), most)
+        count = min(max(round(ROWS_PER_SECOND * duration), MIN_ROWS), most)
         played = roll_out(without_timing(program), names, duration / (count - 1))
         poses = tool_poses(played, kinematics)
         positions = poses if played.is_pose else played.positions

@@ -12,7 +12,7 @@ from tutee.world.shapes import cover_box
 
 CLEARANCE = 0.004  # metres, for the errors of the camera and the grasp
 STEPS = 21  # places that are tried along each side of the container
-MOST_SPHERES = 1500
+MAX_SPHERES = 1500
 
 
 def is_inside(thing: Box, container: Box) -> bool:
@@ -31,7 +31,7 @@ def shift_to_free_place(load: Box, hand: Array, container: Box, others: Iterable
     top = max(each.pose[2] + each.size[2] for each in (container, *contents))
     spheres = np.vstack([own, hand])
     spheres = spheres[spheres[:, 2] - spheres[:, 3] < top]
-    spheres = spheres[:: len(spheres) // MOST_SPHERES + 1]
+    spheres = spheres[:: len(spheres) // MAX_SPHERES + 1]
     in_the_way = [each for each in contents if _meets(each, spheres, np.zeros((1, 3)), -CLEARANCE)]
     if not in_the_way:
         return np.zeros(3)
@@ -40,7 +40,7 @@ def shift_to_free_place(load: Box, hand: Array, container: Box, others: Iterable
     shifts = poses.transform(container.pose, [*product(*sides, [0.0])]) - load.pose[:3]
     shifts[:, 2] = 0
     low = np.vstack([own, hand[hand[:, 2] - hand[:, 3] < container.pose[2] + container.size[2]]])
-    low = low[:: len(low) // MOST_SPHERES + 1]
+    low = low[:: len(low) // MAX_SPHERES + 1]
     reach = np.abs(_local(container, low, shifts)[..., :2]) + low[:, 3:] + 2 * CLEARANCE
     shifts = shifts[(reach < np.divide(container.size[:2], 2)).all(axis=(1, 2))]
     for each in contents:

@@ -19,7 +19,7 @@ from tutee.world import Kinematics
 
 LONGEST = 1800.0  # seconds
 POSE_ERROR = 2e-3  # metres by which the tool may miss a pose on its path
-FEWEST_SAMPLES = 1000  # that resolve the path of a step, however brief it is
+MIN_SAMPLES = 1000  # that resolve the path of a step, however brief it is
 JOINT_PATH_ERROR = 2e-5  # radians
 LARGEST_JOINT_PATH = MOTION_SIZE // 8  # values
 
@@ -101,7 +101,7 @@ def with_joint_path(step: MotionStep, start: Array, kinematics: Kinematics) -> M
     if is_solved or not step.is_pose:
         return step
     duration = start_controller(step.program).duration
-    samples = 8 * math.ceil(max(duration / STEP, FEWEST_SAMPLES) / 8)
+    samples = 8 * math.ceil(max(duration / STEP, MIN_SAMPLES) / 8)
     taught = MotionStep(without_timing(step.program), True, duration / (samples * STEP))
     path = rehearse_step(taught, start, kinematics).path
     for stride in (8, 4, 2, 1):

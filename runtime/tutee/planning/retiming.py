@@ -15,7 +15,7 @@ from tutee.arrays import Array
 from tutee.motion.curves import smooth
 from tutee.motion.program import has_timing, reach, start_controller, through, with_timing
 from tutee.planning.plan import STEP, Leg, MotionStep
-from tutee.planning.rehearsal import FEWEST_SAMPLES, Rehearsal, rehearse_step, with_joint_path
+from tutee.planning.rehearsal import MIN_SAMPLES, Rehearsal, rehearse_step, with_joint_path
 from tutee.robots import Robot
 from tutee.world import Kinematics, poses
 
@@ -79,7 +79,7 @@ class Retimer:
 
     def tool_move(self, here: Array, goal: Array, speed: float) -> MotionStep:
         """The quickest gentle move of the tool, straight to a pose."""
-        program = reach(self._kinematics.forward(here), goal, FEWEST_SAMPLES * STEP, pose=True)
+        program = reach(self._kinematics.forward(here), goal, MIN_SAMPLES * STEP, pose=True)
         own = np.column_stack([TUNING.tool_limits, TUNING.turn_limits]) * speed**ORDERS
         limits = np.hstack([self._limits, own])
         step = with_joint_path(MotionStep(program, is_pose=True), here, self._kinematics)
@@ -90,7 +90,7 @@ class Retimer:
         step = with_joint_path(step, start, self._kinematics)
         duration, asked = start_controller(step.program).duration, step.speed
         if not has_timing(step.program):
-            step = replace(step, speed=min(1, duration / (FEWEST_SAMPLES * STEP)))
+            step = replace(step, speed=min(1, duration / (MIN_SAMPLES * STEP)))
         played, tolerance = self._rehearse(step, start), RESOLUTION.negligible
         least = self._least_seconds(played.path, self._limits)
         # The solver checks only some points, so a rough path may need another round.

@@ -17,7 +17,7 @@ from tutee.plans.situation import Event, Roles, Situation
 from tutee.plans.target_descriptions import lasting
 from tutee.plans.wording import Wording
 
-MOST_ACTIONS = 1000  # in one run, whatever its loops say
+MAX_ACTIONS = 1000  # in one run, whatever its loops say
 
 
 @dataclass
@@ -148,8 +148,8 @@ class ActionRunner:
                 return
         await self._check_states(first)
         self._count += len(actions)
-        if self._count > MOST_ACTIONS:
-            raise TuteeError("too_large", f"One run does at most {MOST_ACTIONS} steps.")
+        if self._count > MAX_ACTIONS:
+            raise TuteeError("too_large", f"One run does at most {MAX_ACTIONS} steps.")
         state.begun, self.is_overridden = True, False
         self.checkpoint.acted_at = self.environment.now()
         try:

@@ -23,7 +23,7 @@ COVERED, LOADED = "(covered)", "(loaded)"  # words for a target under something,
 REMEMBERED = 200  # trials of an action
 HOPELESS = 0.15  # a step with less chance than this is not tried unasked
 PRIOR = 0.1  # imagined trials of each effect; so few say that actions are mostly repeatable
-MOST_WORDS, MOST_CUTS, MOST_NUMBERS = 40, 30, 4
+MAX_WORDS, MAX_CUTS, MAX_NUMBERS = 40, 30, 4
 SHIFT = 0.02  # metres that count as having moved
 
 
@@ -109,13 +109,13 @@ class _Rules:
         cases = [trial.case for trial in trials]
         counts = Counter(word for case in cases for word in case.words)
         telling = [word for word, count in counts.items() if count < len(cases)]
-        self._words = sorted(telling, key=lambda word: -counts[word])[:MOST_WORDS]
+        self._words = sorted(telling, key=lambda word: -counts[word])[:MAX_WORDS]
         self._cuts: list[tuple[str, float]] = []
         shares = [1.0] * len(self._words)  # all the cuts of a number are as likely as two words
-        for name in sorted({name for case in cases for name in case.numbers})[:MOST_NUMBERS]:
+        for name in sorted({name for case in cases for name in case.numbers})[:MAX_NUMBERS]:
             values = sorted({case.numbers[name] for case in cases if name in case.numbers})
-            if len(values) > MOST_CUTS:
-                values = np.quantile(values, np.linspace(0, 1, MOST_CUTS + 1)).tolist()
+            if len(values) > MAX_CUTS:
+                values = np.quantile(values, np.linspace(0, 1, MAX_CUTS + 1)).tolist()
             for low, high in pairwise(values):
                 self._cuts.append((name, (low + high) / 2))
                 shares.append(2 * (high - low) / (values[-1] - values[0]))

@@ -14,7 +14,7 @@ READING, MEASUREMENT, COUNTING = 2.8, 4.0, 4.5
 UNREPEATED = 6.0  # more, for a count that came round only once in each demonstration
 # The cost of a test that the teacher chose, and the factor on that of one that they passed over.
 PREFERRED, REJECTED = 1e-3, 1001
-MOST_CASES = 4  # of one branch
+MAX_CASES = 4  # of one branch
 LONGEST_PERIOD = 50  # turns of a loop, between steps that come only now and then
 
 Context = tuple[Situation, Roles]
@@ -66,7 +66,7 @@ def cases_of(
         ]
         pure = [(test, part) for test, part in peeled if len({labels[i] for i in part}) == 1]
         pure = [(test, part) for test, part in pure if labels[part[0]]] or pure  # not "do nothing"
-        if not pure or len(cases) + 1 >= MOST_CASES:
+        if not pure or len(cases) + 1 >= MAX_CASES:
             return None
         best, part = min(pure, key=lambda pair: _price(pair[0], answers) / len(pair[1]))
         left = [index for index in left if index not in part]

@@ -20,7 +20,7 @@ from tutee.plans.things import Appearance, tokens
 WORD, EXCEPTION, SUPPORT = 0.3, 0.9, 0.8
 THRESHOLD, SECOND_END, OUTSIDE = 2.5, 0.2, 0.3  # for each attribute; each range; leaving them out
 KIND = -0.05  # where it costs no example, saying the kind keeps a loop off other things
-MOST_TRAITS = 3
+MAX_TRAITS = 3
 
 
 class ObjectSample(NamedTuple):
@@ -78,11 +78,11 @@ def descriptions(
     single = [Description(which, cost, fitting(which, samples)) for which, cost in traits]
 
     found = []
-    for size in range(1, min(positive, MOST_TRAITS) + 1):
+    for size in range(1, min(positive, MAX_TRAITS) + 1):
         for chosen in combinations(single[:positive], size):
             found.append(plain := _all_of(chosen))
             narrower = [each for each in single[positive:] if not plain.fits <= each.fits]
-            found += [_all_of((*chosen, each)) for each in narrower if size < MOST_TRAITS]
+            found += [_all_of((*chosen, each)) for each in narrower if size < MAX_TRAITS]
             if chosen == (single[0],):  # what other loops single out may all be excepted
                 apart = [e for e in narrower if {*e.which.without} & priors.exceptions.keys()]
                 found += [_all_of((*chosen, *two)) for two in combinations(apart, 2)]

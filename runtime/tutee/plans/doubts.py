@@ -14,7 +14,7 @@ from tutee.plans import steps as s
 from tutee.plans.wording import Wording
 
 JUST_UNDER = 1e-8  # below a limit, so that the limit itself counts as over it
-MOST_CHOICES = 4  # in one question
+MAX_CHOICES = 4  # in one question
 
 
 class Rivals(Struct, frozen=True, tag_field="kind", tag="rivals"):
@@ -28,7 +28,7 @@ class Rivals(Struct, frozen=True, tag_field="kind", tag="rivals"):
 
     @property
     def choices(self) -> s.Steps:
-        return (self.chosen, *self.likely)[:MOST_CHOICES]
+        return (self.chosen, *self.likely)[:MAX_CHOICES]
 
     def merged(self, same: "Rivals | None") -> "Rivals":
         """With the rivals of another step that has the same outline."""

@@ -32,10 +32,10 @@ from tutee.plans.things import Thing, tokens
 from tutee.plans.wording import ENGLISH, Wording
 
 SHIFT = 0.025  # metres that count as having been moved
-MOST_VARIATIONS = 100
+MAX_VARIATIONS = 100
 # Checked on the simulated teacher of "plans.goals" in docs/performance.md.
 COST_WEIGHT = 3  # a hypothesis has the prior exp(-COST_WEIGHT * cost)
-MOST_EVIDENCE = 3  # moved things that count towards the most specific hypothesis
+MAX_EVIDENCE = 3  # moved things that count towards the most specific hypothesis
 SETTLED = 0.02  # a question is not worth asking if the unlikelier answer is less likely than this
 
 
@@ -94,7 +94,7 @@ class Concept:
         # The fewer things a description fits, the less of a coincidence it is that these moved.
         sizes = self._fits.sum(axis=1) / len(moved)
         priors = np.exp([-COST_WEIGHT * each.cost for each in kept])
-        self._weights = priors / sizes ** min(len(moved), MOST_EVIDENCE)
+        self._weights = priors / sizes ** min(len(moved), MAX_EVIDENCE)
 
     def tell(self, sample: ObjectSample, belongs: bool) -> None:
         """An answer that no hypothesis allows is about another part of the goal."""
@@ -149,7 +149,7 @@ class Goal:
             moved = [
                 ObjectSample(segment.before, segment.subject or "") for segment in pattern.segments
             ]
-            unseen = [*others, *islice(_variations(moved[0], pattern, examples), MOST_VARIATIONS)]
+            unseen = [*others, *islice(_variations(moved[0], pattern, examples), MAX_VARIATIONS)]
             concept = Concept(
                 moved, pattern.left, unseen, s.Placed(s.IT, placed[0], target), answers
             )

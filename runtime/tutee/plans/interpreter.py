@@ -26,8 +26,8 @@ from tutee.plans.rival_check import RivalCheck
 from tutee.plans.situation import BLIND, NO_ROLES, Roles, Situation
 from tutee.plans.wording import ENGLISH, Wording
 
-MOST_TURNS = 10_000  # of all its loops, even those that do nothing
-MOST_RECOVERIES = 4  # tried alone for one step, or one thing
+MAX_TURNS = 10_000  # of all its loops, even those that do nothing
+MAX_RECOVERIES = 4  # tried alone for one step, or one thing
 CHAINED = 10  # skills that are planned and blended at a time
 
 Numbered = Sequence[tuple[str, s.Step]]
@@ -136,7 +136,7 @@ class Interpreter:
         scene, roles = self.environment.observe(), failure.roles
         in_the_way = [scene.above.get(name or "") for name in (roles.it, roles.that)]
         for recovery in recoveries_for(failure, self.recoveries, scene):
-            if (recovery, in_the_way) not in tried and len(tried) < MOST_RECOVERIES:
+            if (recovery, in_the_way) not in tried and len(tried) < MAX_RECOVERIES:
                 tried.append((recovery, in_the_way))
                 inside = f"{failure.step}.recovery"
                 try:
@@ -300,8 +300,8 @@ class Interpreter:
     async def _count_turn(self) -> None:
         await asyncio.sleep(0)  # a loop that moves nothing must not keep a stop waiting
         self._turns += 1
-        if self._turns > MOST_TURNS:
-            raise TuteeError("too_large", f"One run's loops take at most {MOST_TURNS} turns.")
+        if self._turns > MAX_TURNS:
+            raise TuteeError("too_large", f"One run's loops take at most {MAX_TURNS} turns.")
 
 
 def _repeated(_: str, step: s.Step) -> list[s.Step]:

@@ -27,7 +27,7 @@ from tutee.plans.situation import NO_ROLES, Event
 from tutee.plans.waits import timeout_after, usual_pause
 from tutee.plans.wording import ENGLISH, Wording
 
-MOST_EVENTS = 400  # in one demonstration
+MAX_EVENTS = 400  # in one demonstration
 ENOUGH_DEMOS, ENOUGH_EVENTS = 3, 16
 
 Demos = Sequence[Sequence[DemoEvent]]
@@ -53,8 +53,8 @@ def is_early(demos: Sequence[Sized]) -> bool:
 def learn_plan(
     demos: Sequence[Sequence[Event]], answers: Answers = NO_ANSWERS, say: Wording = ENGLISH
 ) -> LearnedPlan:
-    if not demos or not all(0 < len(events) <= MOST_EVENTS for events in demos):
-        raise InputError(f"A plan is learned from demonstrations of 1 to {MOST_EVENTS} steps each.")
+    if not demos or not all(0 < len(events) <= MAX_EVENTS for events in demos):
+        raise InputError(f"A plan is learned from demonstrations of 1 to {MAX_EVENTS} steps each.")
     shown, tried = with_grids([in_context(events) for events in demos]), []
     for plan in _Learner(answers, usual_pause(shown), say).candidates(shown):
         found = (first_difference(plan.steps, events, demo) for demo, events in enumerate(shown))
@@ -166,7 +166,7 @@ class _Learner:
         loops = (step for step in body.steps if isinstance(step, s.Each) and s.lifts(step))
         if not (first := next(loops, None)):
             return None
-        until = s.Until(s.There(first.thing, negated=True), body.steps, s.MOST_TIMES)
+        until = s.Until(s.There(first.thing, negated=True), body.steps, s.MAX_TIMES)
         return self._around(demos, starts, body._replace(steps=(until,)))
 
     def _as_they_arrive(self, demos: Sequence[Sequence[Segment]]) -> LearnedPlan | None:
@@ -198,7 +198,7 @@ class _Learner:
             if isinstance(t.condition, s.Reads)
         ]
         more = s.Wanted(self.say("go_on", thing=kind), negated=True)
-        until = s.Until(tests[0].condition if tests else more, steps, s.MOST_TIMES)
+        until = s.Until(tests[0].condition if tests else more, steps, s.MAX_TIMES)
         doubts = (*body.doubts, *(doubts_about(tests, self.answers) if tests else ()))
         return self._around(demos, starts, LearnedPlan((*steps, until), doubts))
 

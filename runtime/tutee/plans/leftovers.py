@@ -97,7 +97,7 @@ class Leftovers:
         """How many were taken each time, or the feature that said so."""
         starts = [each[0].before.features for each in self._evidence.demos]
         if len({counts[demo] for demo in range(len(starts))}) == 1:
-            return counts[0] if counts[0] <= s.MOST_TIMES else None
+            return counts[0] if counts[0] <= s.MAX_TIMES else None
         names = (name for name, value in starts[0].items() if not isinstance(value, bool))
         return next(
             (n for n in names if all(f.get(n) == counts[d] for d, f in enumerate(starts))), None

@@ -42,12 +42,12 @@ NAME = 2.0  # of a fixture
 COINCIDENCE = 2.0  # more for a word such as a colour, in a loop that leaves spares all the same
 PRIOR_SHIFT, EXCEPTED = 0.7, 0.5  # by which the rest of the plan makes a word cost less or more
 PLAIN = 0.9  # the most that words may cost, to be narrowed by numbers too
-MOST_COMBINATIONS = 200  # of descriptions, for a segment with many targets
+MAX_COMBINATIONS = 200  # of descriptions, for a segment with many targets
 NEAR = 2.0  # how much more than the best a cover may cost, and still be a rival
 EXACT = 4.5  # the same, for one that leaves no choice to be taken in place of one that does
-MOST_COVERS = 4  # that are compared closely
+MAX_COVERS = 4  # that are compared closely
 BREADTH = 4  # loops that are tried in place of the greedy one
-EFFORT, LEAST_EFFORT = 120, 8  # the search is shorter, the more things were shown
+EFFORT, MIN_EFFORT = 120, 8  # the search is shorter, the more things were shown
 
 
 @dataclass
@@ -106,7 +106,7 @@ class LoopSearch:
         """With a cover that is nearly as good and goes by numbers where it goes by words, or the
         reverse, if there is one. Words are easily learned by heart."""
         exact = [cover for cover in covers if _is_exact(cover)]
-        close = (*covers[:MOST_COVERS], *exact[:MOST_COVERS])
+        close = (*covers[:MAX_COVERS], *exact[:MAX_COVERS])
         costed = sorted(((self._cost(cover), cover) for cover in close), key=itemgetter(0))
         # To give a reason for each choice does no harm where any place would have done.
         near = (each for each in costed if each[1] in exact and each[0] < costed[0][0] + EXACT)
@@ -143,7 +143,7 @@ class LoopSearch:
         least = math.inf
         candidates = cache(candidates)
         stack = [(frozenset(range(len(self._segments))), list[_LoopCandidate](), 0.0)]
-        effort = max(self._effort, LEAST_EFFORT)
+        effort = max(self._effort, MIN_EFFORT)
         while stack and (effort >= 1 or not found):
             open_, loops, cost = stack.pop()
             if cost + LOOP * bool(open_) >= least + EXACT:
@@ -169,7 +169,7 @@ class LoopSearch:
 
         seed, slots = min(open_), range(len(self._segments[0].events))
         ranked = [sorted(self._targets.options(seed, slot), key=promise) for slot in slots]
-        each = int(MOST_COMBINATIONS ** (1 / max(1, sum(len(slot) > 1 for slot in ranked))))
+        each = int(MAX_COMBINATIONS ** (1 / max(1, sum(len(slot) > 1 for slot in ranked))))
         aims = [
             (options, open_.intersection(*(option.found for option in options)))
             for options in product(*(slot[: max(each, 2)] for slot in ranked))
@@ -198,8 +198,8 @@ class LoopSearch:
 
         (greedy,) = cheapest(LOOSE, 1)
         others = [loop for loop in cheapest(STRICT, BREADTH) if loop != greedy]
-        if self._effort < LEAST_EFFORT:  # among so many examples, a small loop is a coincidence
-            others = [each for each in others if len(each.covered) >= len(open_) / LEAST_EFFORT]
+        if self._effort < MIN_EFFORT:  # among so many examples, a small loop is a coincidence
+            others = [each for each in others if len(each.covered) >= len(open_) / MIN_EFFORT]
         return [greedy, *others]
 
     def _subjects(self, seed: int, priors: WordPriors) -> list[Description]:

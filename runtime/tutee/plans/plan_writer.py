@@ -77,7 +77,7 @@ class PlanWriter:
         if len(found := separating_tests(yes, no, answers)) > 1:
             found = separating_tests(yes, [*no, *ends.values()], answers) or found
         if not found:
-            return s.Wanted(self._say.steps(own)[: s.MOST_CHARACTERS])
+            return s.Wanted(self._say.steps(own)[: s.MAX_CHARACTERS])
         self.doubts += doubts_about(found, answers)
         return found[0].condition
 
@@ -134,14 +134,14 @@ class PlanWriter:
         turns = [(turn.before, Roles(d.subject)) for d in segments for turn in (d, *d.repeats)]
         after = [(segment.after, Roles(segment.subject)) for segment in segments]
         counts = [1 + len(segment.repeats) for segment in segments]
-        most = min(max(s.UNTIL_TIMES, 2 * max(counts)), s.MOST_TIMES)
+        most = min(max(s.UNTIL_TIMES, 2 * max(counts)), s.MAX_TIMES)
         if ends := separating_tests(after, turns, self._evidence.answers):
             self.doubts += doubts_about(ends, self._evidence.answers)
             return (s.Until(ends[0].condition, body, most),)
         if min(counts) < max(counts):
-            again = self._say("again", steps=self._say.steps(body))[: s.MOST_CHARACTERS]
+            again = self._say("again", steps=self._say.steps(body))[: s.MAX_CHARACTERS]
             return (*body, s.Until(s.Wanted(again, negated=True), body, most))
-        if len(body) == 1 and isinstance(body[0], s.Run) and counts[0] <= s.MOST_TIMES:
+        if len(body) == 1 and isinstance(body[0], s.Run) and counts[0] <= s.MAX_TIMES:
             return (structs.replace(body[0], times=counts[0]),)
         return body * counts[0]
 

@@ -19,7 +19,7 @@ from tutee.world.objects import trait
 KEPT, ASKED = 0.65, 0.35
 FEW = 2.0  # more again, over the number of examples
 TELLING = 4.0  # the logarithm of the odds against an order of free places arising by chance
-MOST_RIVALS = 6
+MAX_RIVALS = 6
 
 
 def subject_doubts(
@@ -94,7 +94,7 @@ def _rival_subjects(
         is_open = confirmed <= _measured(rival) and not is_same
         if is_near and is_open and rival.which != chosen.which and (is_new or is_wider):
             kept.append(rival)
-    return kept[1 : 1 + MOST_RIVALS]
+    return kept[1 : 1 + MAX_RIVALS]
 
 
 def _is_as_few(rival: Description, chosen: Description) -> bool:
@@ -128,7 +128,7 @@ def target_doubts(
         each.which
         for each in sorted(alike, key=lambda each: each.cost)
         if each.which and each.cost <= chosen.cost + KEPT and _is_other_reading(which, each.which)
-    ][:MOST_RIVALS]
+    ][:MAX_RIVALS]
     # Among free places, an order that may well be chance is followed, but not worth a question.
     for each in (each for each in alike if each.which == unordered != which and each.is_free):
         odds = sum(math.log(len(each.found[i]) / len(own)) for i, own in chosen.found.items())

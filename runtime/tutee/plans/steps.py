@@ -11,17 +11,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-MOST_CHARACTERS = 200  # of a description
-MOST_TIMES = 100  # that a step repeats
+MAX_CHARACTERS = 200  # of a description
+MAX_TIMES = 100  # that a step repeats
 UNTIL_TIMES = 20  # that an `until` repeats, by default
 TIMEOUT = 60.0  # seconds after which a `wait` asks, by default and at the least
 DAY = 86_400.0
 
-Words = Annotated[str, Meta(max_length=MOST_CHARACTERS)]
+Words = Annotated[str, Meta(max_length=MAX_CHARACTERS)]
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Speed = Annotated[float, Meta(ge=0.01, le=10)]  # a factor on the pace
-Times = Annotated[int, Meta(ge=1, le=MOST_TIMES)]
+Times = Annotated[int, Meta(ge=1, le=MAX_TIMES)]
 Metres = Annotated[float, Meta(ge=-10, le=10)]
 Offset = tuple[Metres, Metres]  # x and y
 Range = tuple[Name, Number | None, Number | None]  # an attribute is over one, and up to the other

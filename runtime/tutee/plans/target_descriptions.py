@@ -20,7 +20,7 @@ OF_KIND = 0.03  # "with no cup on it" costs a little more than "with nothing on 
 HOME, NAMED_BY, UNUSED, ROOM_BY, ROOM = 0.2, 0.4, 0.5, 0.6, 1.0
 ORDER, NAME = 1.2, 1.6
 LABELLED = 3.0  # more, for the emptiest or nearest of places whose labels say what they are for
-MOST_MISSES = 8  # of an order that is for some things only; among many choices, it may have none
+MAX_MISSES = 8  # of an order that is for some things only; among many choices, it may have none
 POSITIONS = [s.Order(key, down) for key in (NUMBER, *AXES) for down in (False, True)]
 
 
@@ -289,7 +289,7 @@ def _firsts(
     parent: TargetOption, order: s.Order, choices: Choices, seed: int
 ) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
-    allowed = MOST_MISSES if len(parent.found) <= 3 * MOST_MISSES else 0
+    allowed = MAX_MISSES if len(parent.found) <= 3 * MAX_MISSES else 0
     for tried, index in enumerate(dict.fromkeys([seed, *parent.found]), 1):
         scene, roles = choices[index].scene, choices[index].roles
         names = scene.foremost(parent.found[index], order, roles)

@@ -18,7 +18,7 @@ from tutee.store.journal import Journal, Reversal
 from tutee.store.records import Blob, Blobs, Change, Edit, Label
 
 RESERVE = 2**19  # bytes of disk that new data leaves, so that forgetting and purging still work
-MOST_FORMATS = 64  # a higher number in the header is damage, and no newer format
+MAX_FORMATS = 64  # a higher number in the header is damage, and no newer format
 SMALL = 2**12  # bytes of an entry that may use the reserve
 
 
@@ -198,7 +198,7 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
     ((owner, version, page),) = db.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_size"
     )
-    if owner != schema.APPLICATION_ID or not 0 < version < MOST_FORMATS:
+    if owner != schema.APPLICATION_ID or not 0 < version < MAX_FORMATS:
         raise DamageError("it is not a tutee store")
     if path.stat().st_size % page:
         raise DamageError("it was cut short")

@@ -14,7 +14,7 @@ from tutee.world import Scene
 Places = dict[str, Array]  # each object's x y z
 
 CANDIDATES = 400
-LEAST_RANGE = 0.2  # metres over which an object is taken to vary, if it was hardly moved so far
+MIN_RANGE = 0.2  # metres over which an object is taken to vary, if it was hardly moved so far
 STILL = 0.02  # metres
 HELPS = 0.1  # metres: the deviation of the bell over which a demonstration mends failures
 APART = 0.05  # metres that a suggested place keeps from the other objects
@@ -84,10 +84,10 @@ def _places(situations: Sequence[Situation], names: list[str]) -> Array:
 def _spread(known: Array, scene: Scene | None, widens: bool = True) -> Array:
     """Scenes in which each object stands clear, as high as it stood at the nearest known place."""
     lower, upper = known[..., :2].min(axis=0), known[..., :2].max(axis=0)
-    if widens and (upper - lower).max() < LEAST_RANGE:
+    if widens and (upper - lower).max() < MIN_RANGE:
         varies = (upper - lower).max(axis=1) > STILL
         varies[0] |= not varies.any()
-        margin = varies[:, None] * (LEAST_RANGE - (upper - lower)) / 2
+        margin = varies[:, None] * (MIN_RANGE - (upper - lower)) / 2
         lower, upper = lower - margin, upper + margin
     across = np.random.default_rng(0).uniform(lower, upper, (CANDIDATES, *lower.shape))
     nearest = np.linalg.norm(across[:, None] - known[..., :2], axis=3).argmin(axis=1)

@@ -21,7 +21,7 @@ FAR, FALL, FARTHEST = 0.3, 0.8, 2.0  # f falls by FALL (± as much) times (dista
 SCALES = ((0.08, 2.0), (0.2, 4.0), (0.5, 12.0))
 DRIFT, DRIFT_RUNS, DRIFT_PRIOR = 3.0, 10.0, 0.05  # its deviation, its time, and how likely it is
 SCENE_PRIOR = 0.5  # that the scene matters at all
-MOST_SHOWN = 30  # demonstrations, the newest, at which the scene's term is pinned
+MAX_SHOWN = 30  # demonstrations, the newest, at which the scene's term is pinned
 
 
 def success_chances(
@@ -73,7 +73,7 @@ def _hypotheses(
     drift = np.exp(-np.abs(order[:, None] - order[:runs]) / DRIFT_RUNS)
     yield DRIFT_PRIOR, np.full(count, DRIFT**2), DRIFT**2 * drift
 
-    parts = [(a[-MOST_SHOWN:], b) for a, b in zip(shown, scenes, strict=True)]
+    parts = [(a[-MAX_SHOWN:], b) for a, b in zip(shown, scenes, strict=True)]
     if len(parts) > 1:  # or all of them together
         parts.append((np.hstack([a for a, _ in parts]), np.hstack(scenes)))
     pairs = ((_squares(a, a), _squares(a, b), _squares(b, b[:runs])) for a, b in parts)

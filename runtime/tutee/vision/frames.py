@@ -11,7 +11,7 @@ from tutee.errors import InputError
 Pixels = NDArray[Any]
 
 MAX_SIDE = 4096  # pixels; the camera process also has OpenCV refuse more than its square
-LEAST_SIDE = 64
+MIN_SIDE = 64
 JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG"
 QUALITY = 95
 
@@ -28,8 +28,8 @@ class Frame(NamedTuple):
 
 def decode_frame(image: bytes, depth: bytes | None, at: float) -> Frame:
     pixels = cv2.cvtColor(_decode(image, cv2.IMREAD_COLOR, "The image"), cv2.COLOR_BGR2RGB)
-    if min(pixels.shape[:2]) < LEAST_SIDE:
-        raise InputError(f"The image is under {LEAST_SIDE} pixels a side.", "bad_image")
+    if min(pixels.shape[:2]) < MIN_SIDE:
+        raise InputError(f"The image is under {MIN_SIDE} pixels a side.", "bad_image")
     return Frame(pixels, None if depth is None else _decode_depth(depth, pixels.shape[:2]), at)
 
 

@@ -22,7 +22,7 @@ LIFTED = 0.01  # metres above the table, from which a depth camera is believed
 MAY_BE_UNSEEN = 0.3
 ENOUGH_VIEWS = 3
 MANY_HUES = 0.2
-LEAST_SHARE = 0.25
+MIN_SHARE = 0.25
 
 
 class MatchEvidence(NamedTuple):
@@ -105,8 +105,8 @@ class KnownThing:
 
     def may_be(self, detection: Detection) -> bool:
         """A quick test, which most detections fail for having too little of its area or colours."""
-        is_large = detection.tangents.area > LEAST_SHARE * self._area
-        return bool(is_large and self.colours[detection.crop.bins].mean() > LEAST_SHARE)
+        is_large = detection.tangents.area > MIN_SHARE * self._area
+        return bool(is_large and self.colours[detection.crop.bins].mean() > MIN_SHARE)
 
     def cheap_evidence(self, detection: Detection) -> MatchEvidence:
         return MatchEvidence(

@@ -11,7 +11,7 @@ from tutee.vision.pixel_network import DARK, LOGARITHMS
 
 SAMPLED = np.s_[3::7, 3::7]
 ANOTHER_PLACE = 0.3  # the median change, as a logarithm, from which a picture is not of the table
-USUAL_CHANGES, LEAST_CHANGE = 1.2, 0.02  # a thing changes it by so many medians, and this much more
+USUAL_CHANGES, MIN_CHANGE = 1.2, 0.02  # a thing changes it by so many medians, and this much more
 NEARLY_LEVEL = 0.03  # metres from the table, within which a depth may be of it
 
 
@@ -25,7 +25,7 @@ class TableDifference(NamedTuple):
         usual = np.nanmedian(sizes[SAMPLED])
         numbers = cv2.connectedComponents(things.view(np.uint8))[1]
         sums = np.bincount(numbers[things], np.nan_to_num(sizes[things], nan=1), 1)
-        least = (USUAL_CHANGES * usual + LEAST_CHANGE) * np.bincount(numbers[things], minlength=1)
+        least = (USUAL_CHANGES * usual + MIN_CHANGE) * np.bincount(numbers[things], minlength=1)
         return np.asarray((sums < least).take(numbers))
 
 

@@ -18,7 +18,7 @@ _TILTS, _TURNS = np.arccos(np.linspace(1, 0.45, 20)), np.arange(20) * np.pi * (3
 # Spread evenly round the way back to the camera, in axes whose z is the line of sight.
 FACING = np.c_[np.sin(_TILTS) * np.cos(_TURNS), np.sin(_TILTS) * np.sin(_TURNS), -np.cos(_TILTS)]
 OUTLINE_NOISE, DEPTH_NOISE = 0.3, 1.3  # in pixels' widths at the thing
-FEWEST_POINTS = 20
+MIN_POINTS = 20
 
 
 class Tangents(NamedTuple):
@@ -66,7 +66,7 @@ def tangents_of(
     normals = AROUND @ axes - furthest[:, None] * ahead
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     offsets, noise = normals @ eye, np.hypot(OUTLINE_NOISE, blur[reach.argmax(axis=0)]) * pixel
-    if has_depth := len(points) >= FEWEST_POINTS:
+    if has_depth := len(points) >= MIN_POINTS:
         facing = FACING @ np.vstack([axes, ahead])
         rank = len(points) - 2 - len(points) // 100  # not the furthest, which may be noise
         reached = np.partition(facing @ points.T, rank, axis=1)[:, rank]

@@ -14,7 +14,7 @@ TURNS = np.linspace(0, 2 * np.pi, 72, endpoint=False)
 _RADII = 0.65 * np.sqrt((np.arange(10) + 0.5) / 10)  # of rings of equal area, in its lengths
 RINGS = _RADII[:, None, None] * np.c_[np.cos(TURNS), np.sin(TURNS)]
 BRIGHTNESS, HUE = 0.55, 2.0  # their weights, against one for its outline
-LEAST_DIFFERENCE = 0.03  # mean square, between two views of one thing
+MIN_DIFFERENCE = 0.03  # mean square, between two views of one thing
 CHORD = 6  # pixels along its outline, over which that has a direction
 
 
@@ -53,7 +53,7 @@ def turn_costs(rings: Pixels, other: Pixels) -> Array:
     products = (rings * other.conj()).sum(axis=(0, 2))
     powers = (np.abs(rings) ** 2 + np.abs(other) ** 2).sum(axis=(0, 2))
     squares = (np.fft.irfft(powers)[0] - 2 * np.fft.irfft(products)) / RINGS[..., 0].size
-    return np.asarray(np.log((squares + LEAST_DIFFERENCE) / (squares.min() + LEAST_DIFFERENCE)))
+    return np.asarray(np.log((squares + MIN_DIFFERENCE) / (squares.min() + MIN_DIFFERENCE)))
 
 
 def cost_at(costs: Array, turns: Array) -> Array:

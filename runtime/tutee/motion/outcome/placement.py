@@ -14,7 +14,7 @@ from tutee.world.poses import least_turn, yaw_of
 
 SHARE = 0.2  # of the way that a thing was taken, by which it may fall short
 # Metres within which that share is kept: for a thing that is led, and one that is put somewhere.
-LEAST, LEAST_CARRIED, MOST = 0.004, 0.03, 0.045
+LEAST, MIN_CARRIED, MOST = 0.004, 0.03, 0.045
 LOWER, HIGHER = 0.015, 0.03  # metres, for a thing that was let go: what it rests on decides that
 FURTHER, ROUND = 0.025, 2.0  # metres further from a target; times as much in other ways
 OVERSHOOT = 3.0  # times as much is allowed beyond the end of a stroke
@@ -75,7 +75,7 @@ def _from_anchor(case: Comparison, anchor: _Reference) -> Deviation:
     error = anchor.offsets[-1] - mean
     is_put = goal.carried and not goal.held
     is_stroke = anchor.name == goal.thing and not goal.carried
-    allowed = np.full(3, max(SHARE * case.travel, LEAST_CARRIED if goal.carried else LEAST))
+    allowed = np.full(3, max(SHARE * case.travel, MIN_CARRIED if goal.carried else LEAST))
     if is_stroke and (beyond := error @ mean) > 0:
         error = error - (1 - 1 / OVERSHOOT) * beyond * mean / (mean @ mean)
     elif not is_stroke:

@@ -21,7 +21,7 @@ GEOM, JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 OPENINGS = np.linspace(0, 1, 6)  # at which the fingers are watched
 DOWNS = np.vstack([np.eye(3), -np.eye(3)])  # where gravity points at each, as they close again
 SETTLE_TIME = 0.15  # seconds for each; the way to the first takes up to five times as long
-LEAST_TRAVEL = 1e-3  # metres or radians, of a joint that counts as moved by the gripper
+MIN_TRAVEL = 1e-3  # metres or radians, of a joint that counts as moved by the gripper
 
 
 def mujoco_body(arm: Mjcf, kinematics: Kinematics, data: Any, gripper: Gripper | None) -> Body:
@@ -154,7 +154,7 @@ def _frames(
             turns = model.jnt_type[joint] == int(JOINT.mjJNT_HINGE)
             if joint in arm.joints:
                 frame = arm.joints.index(joint)
-            elif (slides or turns) and abs(travel) > LEAST_TRAVEL and last_opening > first_opening:
+            elif (slides or turns) and abs(travel) > MIN_TRAVEL and last_opening > first_opening:
                 positions = np.append(np.zeros(count), first_opening)
                 above = chain_pose(frames, ancestry(frames, frame), positions)
                 origin = poses.compose(poses.invert(above), poses.as_pose(closed.xanchor[joint]))

@@ -13,7 +13,7 @@ from tutee.service.arm.state import RobotState
 EARLY = 0.005  # metres by which a load often lands before its move ends
 LAST_PART = 0.5  # seconds of the move before that, in which it has time to slow down
 TOUCHING = 0.2  # of `contact_force`
-LEAST_MARGIN = 0.1  # of the force limit, so that a stream can still reach it
+MIN_MARGIN = 0.1  # of the force limit, so that a stream can still reach it
 
 
 def landing_pace(plan: MotionPlan, planner: Planner) -> tuple[float, float]:
@@ -46,5 +46,5 @@ def speed_in_contact(robot: Robot, force: Array, shift: Array) -> float:
     size, work = float(np.linalg.norm(force)), -float(force @ shift)
     if size < TOUCHING * robot.contact_force or work <= 0:
         return math.inf
-    margin = max(robot.force_limit - size, LEAST_MARGIN * robot.force_limit)
+    margin = max(robot.force_limit - size, MIN_MARGIN * robot.force_limit)
     return robot.landing_speed(margin) * size * float(np.linalg.norm(shift)) / work

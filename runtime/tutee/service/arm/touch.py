@@ -24,7 +24,7 @@ FORCE, DISTANCE = 5.0, 0.3  # newtons and metres, unless they are given
 MOST_FORCE = 0.8  # of the force limit, which leaves room for friction and overshoot
 SHORTEST = 0.001  # metres
 INTO_SURFACE = 0.003  # metres by which the tool's point, or any link, may enter what is declared
-MOST_LEAD = 0.03  # metres by which the hand's shape may go ahead of that point
+MAX_LEAD = 0.03  # metres by which the hand's shape may go ahead of that point
 
 Newtons = Annotated[float, Meta(ge=1, le=1e4)]
 Distance = Annotated[float, Meta(ge=SHORTEST, le=2)]
@@ -125,4 +125,4 @@ class GuardedMoves:
             return 0.0
         spheres = model.body.placed_spheres([*now.commanded, now.opening])[link]
         ahead = (spheres[:, :3] - self._planner.kinematics.forward(now.commanded)[:3]) @ unit
-        return float(np.clip((ahead + spheres[:, 3]).max(), 0, MOST_LEAD))
+        return float(np.clip((ahead + spheres[:, 3]).max(), 0, MAX_LEAD))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tutee.errors import InputError, TuteeError
 from tutee.text import is_plain
 
-MOST_NAMED = 5  # in a refusal, which may be spoken
+MAX_NAMED = 5  # in a refusal, which may be spoken
 LONGEST = 100  # characters, as in protocol.types.Name
 
 Warnings = Callable[[str], list[str]]  # about a new name
@@ -80,8 +80,8 @@ def look_up(name: str, known: Collection[str], kind: str) -> str:
     if near := difflib.get_close_matches(found, known, n=1):
         hint = f"Did you mean {near[0]!r}?"
     elif known:
-        more = " and others" if len(known) > MOST_NAMED else ""
-        hint = f"I know {', '.join(sorted(known)[:MOST_NAMED])}{more}."
+        more = " and others" if len(known) > MAX_NAMED else ""
+        hint = f"I know {', '.join(sorted(known)[:MAX_NAMED])}{more}."
     else:
         hint = "There is none yet."
     raise TuteeError(f"unknown_{kind}", f"There is no {kind} called {found!r}. {hint}")

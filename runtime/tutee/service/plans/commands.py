@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tutee.plans import steps as s
-from tutee.plans.action_runner import MOST_ACTIONS
+from tutee.plans.action_runner import MAX_ACTIONS
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
 from tutee.protocol.types import Name, Speed
@@ -22,7 +22,7 @@ from tutee.service.plans.runner import PlanRunner
 from tutee.service.skills.library import SkillLibrary
 from tutee.store import ChangeKind, Edit
 
-Steps = Annotated[list[s.Step], Meta(min_length=1, max_length=MOST_ACTIONS)]
+Steps = Annotated[list[s.Step], Meta(min_length=1, max_length=MAX_ACTIONS)]
 
 
 def as_steps(steps: Sequence[Struct]) -> s.Steps:
@@ -102,7 +102,7 @@ class PlanCommands:
     @method("macro.do")
     async def do(self, steps: Steps, *, token: MotionToken) -> Started:
         """Runs steps once, without storing them."""
-        return await self.start(token, self.say.steps(steps)[: s.MOST_CHARACTERS], steps)
+        return await self.start(token, self.say.steps(steps)[: s.MAX_CHARACTERS], steps)
 
     async def start(self, token: MotionToken, what: str, steps: Sequence[Struct]) -> Started:
         expansion = self._expansion()

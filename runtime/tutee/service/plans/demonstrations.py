@@ -26,7 +26,7 @@ from tutee.service.skills.situation_observer import SituationObserver
 from tutee.store import Edit
 
 KEY = "job"  # the key under which the open demonstration is stored
-MOST_SHOWN = 10  # demonstrations of a plan, and examples of its goal; older ones are dropped
+MAX_SHOWN = 10  # demonstrations of a plan, and examples of its goal; older ones are dropped
 
 
 class OpenDemonstration(Struct):
@@ -98,10 +98,10 @@ class PlanDemonstrations:
                 training = UNTRAINED if opened.replace else self._library.training(name)
                 if events:
                     demos = (*training.demos, packed(events))
-                    training = structs.replace(training, demos=demos[-MOST_SHOWN:])
+                    training = structs.replace(training, demos=demos[-MAX_SHOWN:])
                 else:
                     examples = (*training.examples, packed(GoalExample(opened.before, after)))
-                    training = structs.replace(training, examples=examples[-MOST_SHOWN:])
+                    training = structs.replace(training, examples=examples[-MAX_SHOWN:])
                 training, removal = _with_scenes(training, [opened.before, after]), self._removal()
                 query = await self._learner.learn(
                     f"showing {name}", name, training, *removal, kind="teach"

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.action_runner import MOST_ACTIONS
+from tutee.plans.action_runner import MAX_ACTIONS
 from tutee.plans.doubts import Doubt, question_about, worth_asking
 from tutee.plans.edits import Amendment, How, PlacementCorrection, StepEdit, amended, unsaid
 from tutee.plans.graph import PlanGraph, graph_of
@@ -22,9 +22,9 @@ from tutee.service.plans.library import PlanLibrary
 from tutee.service.plans.runner import PlanRunner
 from tutee.service.skills.situation_observer import SituationObserver
 
-MOST_AMENDMENTS = 200
+MAX_AMENDMENTS = 200
 
-Steps = Annotated[list[s.Step], Meta(max_length=MOST_ACTIONS)]
+Steps = Annotated[list[s.Step], Meta(max_length=MAX_ACTIONS)]
 
 
 class PlanSummary(Struct):
@@ -154,7 +154,7 @@ class PlanEditor:
                 if isinstance(amendment, PlacementCorrection):
                     said = (amendment.things, amendment.other.words if amendment.other else "")
                     kinds = tuple({*kinds, *(words.split()[-1] for words in said if words)})
-                amendments = (*training.amendments, amendment)[-MOST_AMENDMENTS:]
+                amendments = (*training.amendments, amendment)[-MAX_AMENDMENTS:]
                 training = structs.replace(training, amendments=amendments, kinds=kinds)
             await self._commands.store(f"changing {name}", name, steps, training)
         return self.read(name)

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.action_runner import MOST_ACTIONS
+from tutee.plans.action_runner import MAX_ACTIONS
 from tutee.service.core.names import Namespace, look_up
 
 MAX_DEPTH = 20  # of plans, loops and branches
@@ -70,7 +70,7 @@ class Expansion:
 
     def _count_step(self) -> None:
         self._count += 1
-        if self._count > MOST_ACTIONS:
+        if self._count > MAX_ACTIONS:
             raise InputError(
-                f"That is over {MOST_ACTIONS} steps. Repeat it fewer times.", "too_large"
+                f"That is over {MAX_ACTIONS} steps. Repeat it fewer times.", "too_large"
             )

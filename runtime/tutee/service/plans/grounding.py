@@ -10,7 +10,7 @@ from tutee.service.arm.surroundings import Surroundings
 from tutee.service.core.questions import Question
 from tutee.speech.language import Language
 
-MOST_NAMED = 6  # in a question
+MAX_NAMED = 6  # in a question
 
 
 class Grounding:
@@ -30,7 +30,7 @@ class Grounding:
             raise TuteeError("missing_object", self._language.reply("no_such_object", target=words))
         if len(found) == 1:
             return found[0]
-        named = [self._describe(name) for name in found[:MOST_NAMED]]
+        named = [self._describe(name) for name in found[:MAX_NAMED]]
         text = self._language.reply("which_one", options=", ".join(named))
         reason = f"{len(found)} objects fit {words!r}."
         question = Question(text=text, reason=reason, options=[*found, "no"])

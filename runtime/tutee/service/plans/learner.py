@@ -23,7 +23,7 @@ from tutee.service.plans.library import PlanLibrary, PlanTraining, packed, unpac
 from tutee.service.skills.situation_observer import SituationObserver
 from tutee.store import ChangeKind, Edit
 
-MOST_QUESTIONS = 10  # in a row
+MAX_QUESTIONS = 10  # in a row
 
 Query = GoalQuestion | Doubt
 
@@ -126,7 +126,7 @@ class PlanLearner:
             self._asking.result.cancel()
             self._asking = None
         if query:
-            self._ask(name, query, MOST_QUESTIONS)
+            self._ask(name, query, MAX_QUESTIONS)
         return self._summary(name)
 
     def _summary(self, name: str) -> PlanSummary:

@@ -10,7 +10,7 @@ from tutee.service.plans.library import PlanLibrary
 from tutee.service.skills.action_recorder import ActionRecorder, Transcript
 
 LONGEST = 300.0  # seconds; what is done later has nothing to do with the failure
-MOST_RECOVERIES = 50  # of one plan
+MAX_RECOVERIES = 50  # of one plan
 
 
 class RecoveryRecorder:
@@ -53,7 +53,7 @@ class RecoveryRecorder:
 
     async def _store(self, plan: str, recovery: Recovery) -> None:
         training, steps = self._library.training(plan), self._library.steps[plan]
-        recoveries = (*training.recoveries, recovery)[-MOST_RECOVERIES:]
+        recoveries = (*training.recoveries, recovery)[-MAX_RECOVERIES:]
         training = structs.replace(training, recoveries=recoveries)
         summary = f"showing {plan} how to recover"
         await self._library.save(summary, plan, steps, training, kind="teach")

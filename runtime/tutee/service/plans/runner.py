@@ -33,8 +33,8 @@ from tutee.service.skills.library import SkillEntry
 from tutee.service.skills.situation_observer import SituationObserver
 
 LAST = "last"
-MOST_NAMED = 5
-MOST_FAMILIAR = 500
+MAX_NAMED = 5
+MAX_FAMILIAR = 500
 
 
 class UnfinishedRun(Struct):
@@ -285,12 +285,12 @@ class PlanRunner:
             approved = self._familiar.get(name, [])
             if new := sorted(self._observer.observe().kinds - {*taught, *approved}):
                 reason = self._say(
-                    "new_kinds", name=name, kinds=self._say.listed("or", new[:MOST_NAMED])
+                    "new_kinds", name=name, kinds=self._say.listed("or", new[:MAX_NAMED])
                 )
                 await self._executor.ask(
                     run, Question(text=self._say("ask_go_on", reason=reason), reason=reason)
                 )
-                approved = [*approved, *new][-MOST_FAMILIAR:]
+                approved = [*approved, *new][-MAX_FAMILIAR:]
                 await self._storage.note(self._familiar.edit(name, approved, undoable=False))
 
     async def _ask_about_warnings(self, run: Run, work: UnfinishedRun, is_resumed: bool) -> None:
@@ -304,7 +304,7 @@ class PlanRunner:
 
     def _report(self, run: Run, check: GoalCheck) -> None:
         if check.problems:
-            problems = self._say.listed("semicolon", check.problems[:MOST_NAMED])
+            problems = self._say.listed("semicolon", check.problems[:MAX_NAMED])
             raise MotionFailedError("missed_goal", self._say("missed_goal", problems=problems))
         if check.achieved:
             run.summary.achieved = True

@@ -9,7 +9,7 @@ from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.names import check_plain
 
-MOST_SIGNALS = 256
+MAX_SIGNALS = 256
 
 
 class SignalChanged(Broadcast):
@@ -35,8 +35,8 @@ class Signals:
 
     def set(self, signal: str, on: bool) -> None:
         check_plain(signal)
-        if len(self._on | {signal}) > MOST_SIGNALS and on:
-            raise TuteeError("full", f"{MOST_SIGNALS} signals are on already. Clear some.")
+        if len(self._on | {signal}) > MAX_SIGNALS and on:
+            raise TuteeError("full", f"{MAX_SIGNALS} signals are on already. Clear some.")
         self._on = self._on | {signal} if on else self._on - {signal}
         self._events.publish(SignalChanged(signal, on))
 

@@ -15,7 +15,7 @@ from tutee.motion import Trajectory
 from tutee.planning import Planner
 from tutee.plans import steps as s
 from tutee.plans.action_recognition import recognise_actions
-from tutee.plans.learning import MOST_EVENTS
+from tutee.plans.learning import MAX_EVENTS
 from tutee.plans.situation import Event, Pause, Situation
 from tutee.plans.waits import PauseTracker
 from tutee.service.arm.moves import PlaceReached
@@ -30,7 +30,7 @@ from tutee.service.skills.situation_observer import SituationObserver
 
 RATE = 100  # rows a second, while the arm is guided
 LOOK_EVERY = 0.05  # seconds, meanwhile
-MOST_RECORDS = 20_000  # a quarter of an hour of guiding
+MAX_RECORDS = 20_000  # a quarter of an hour of guiding
 BREAK = 0.5  # seconds without a row that end a stretch of guiding
 
 
@@ -125,7 +125,7 @@ class ActionRecorder:
 
     async def events(self, transcript: Transcript) -> list[Event]:
         """What was done: as commanded, or as recognised where the arm was guided."""
-        if len(transcript) >= MOST_RECORDS:
+        if len(transcript) >= MAX_RECORDS:
             raise InputError("That demonstration is too long. Show it in parts.", "too_large")
         await self._observer.catch_up()
         records = [*transcript, ActionRecord(time.monotonic(), self._observer.observe())]
@@ -142,8 +142,8 @@ class ActionRecorder:
             elif record.action:
                 after = record.after or records[index + 1].scene
                 events.append(Event(record.action, record.scene, after, record.pause))
-        if len(events) > MOST_EVENTS:
-            raise InputError(f"That is over {MOST_EVENTS} steps. Show it in parts.", "too_large")
+        if len(events) > MAX_EVENTS:
+            raise InputError(f"That is over {MAX_EVENTS} steps. Show it in parts.", "too_large")
         return events
 
     async def _recognised(self, stretch: list[ActionRecord]) -> list[Event]:
@@ -163,7 +163,7 @@ class ActionRecorder:
     def _add(self, record: ActionRecord) -> None:
         self._begin_pause()
         for transcript in self._transcripts:
-            if len(transcript) < MOST_RECORDS:
+            if len(transcript) < MAX_RECORDS:
                 transcript.append(record)
                 self._events.publish(record)
 

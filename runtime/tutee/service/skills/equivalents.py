@@ -12,7 +12,7 @@ from tutee.world.body import CLOSED_BELOW
 
 REVERSAL = 0.6 * math.pi  # the radians that turning the hand counts as, so a quarter turn is first
 ROUND = 8  # turns that a round object is tried in
-MOST_VARIED, MOST_TRIED = 3, 10  # objects; ways
+MAX_VARIED, MAX_TRIED = 3, 10  # objects; ways
 
 
 def equivalents(
@@ -22,7 +22,7 @@ def equivalents(
     request, skill = invocation.request, invocation.version.skill
     if not (skill.frames and request.goal is None) or request.via:
         return []
-    names = [name for name, symmetry in symmetries.items() if symmetry != 1][:MOST_VARIED]
+    names = [name for name, symmetry in symmetries.items() if symmetry != 1][:MAX_VARIED]
     hands = (0, REVERSAL) if may_reverse and _grasps(skill) else (0,)
     ways = sorted(
         product(hands, *(_turns(symmetries[name]) for name in names)),
@@ -36,7 +36,7 @@ def equivalents(
             turns=dict(zip(names, turns, strict=True)),
             may_bend=False,
         )
-        for hand, *turns in ways[1 : MOST_TRIED + 1]
+        for hand, *turns in ways[1 : MAX_TRIED + 1]
     ]
 
 

@@ -23,7 +23,7 @@ from tutee.tasks.familiarity import Outcome, Situation, judge_motion, still_rele
 REMEMBERED = 100  # runs of a skill
 RECENT = 5  # runs that must all have gone well, for one more plain success to teach nothing
 # A teacher's "good" widens a skill's tolerances to take that run in, with room; but no further.
-ROOM, MOST_LEEWAY = 1.1, 2.0
+ROOM, MAX_LEEWAY = 1.1, 2.0
 
 
 class PastRun(Struct):
@@ -140,7 +140,7 @@ class Familiarity:
     def leeway(self, version: SkillVersion) -> float:
         """By which its outcome's tolerances are scaled, for the runs that a teacher let pass."""
         ratios = (past.ratio for past in self._history(version.number).runs if past.succeeded)
-        return min(max([1.0, *(ROOM * r for r in ratios if 1 < r <= MOST_LEEWAY)]), MOST_LEEWAY)
+        return min(max([1.0, *(ROOM * r for r in ratios if 1 < r <= MAX_LEEWAY)]), MAX_LEEWAY)
 
     def untried_because(self, version: SkillVersion) -> str | None:
         """Why a skill needs a confirmed, slow first run on this robot, if it does."""

@@ -20,7 +20,7 @@ from tutee.service.skills.preparation import among_objects, as_tool_poses, thinn
 from tutee.service.skills.relative_motions import RelativeInvocation
 from tutee.service.skills.situation_observer import SituationObserver
 
-MOST_DEMOS, MOST_SAMPLES = 12, 3000  # the newest, from which an outcome is learned
+MAX_DEMOS, MAX_SAMPLES = 12, 3000  # the newest, from which an outcome is learned
 SAME_PLACE = 0.03  # metres
 
 
@@ -75,11 +75,11 @@ class Outcomes:
     async def _learn(self, name: str, number: int) -> Outcome:
         version = await self._library.load(name, number)
         wanted = [use for use in version.kept_uses if not use.failed]
-        demos = [(await self._library.demo(use.demo), use.span) for use in wanted[-MOST_DEMOS:]]
+        demos = [(await self._library.demo(use.demo), use.span) for use in wanted[-MAX_DEMOS:]]
 
         def learn() -> Outcome:
             clean = among_objects(demos, self._planner)
-            brief = (thinned(demo, MOST_SAMPLES).replace(effort=None) for demo in clean)
+            brief = (thinned(demo, MAX_SAMPLES).replace(effort=None) for demo in clean)
             shown = [as_tool_poses(demo, self._planner) for demo in brief]
             return learn_outcome(shown, version.skill.frames) if shown else Outcome()
 

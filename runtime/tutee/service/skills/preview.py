@@ -22,7 +22,7 @@ from tutee.service.skills.skill_planner import SkillPlanner
 from tutee.service.skills.targets import TargetFinder
 
 STEP = 0.01  # seconds between the samples of a preview
-MOST_SAMPLES = 3000
+MAX_SAMPLES = 3000
 DEMO_SAMPLES = 400
 
 
@@ -101,7 +101,7 @@ class Previews:
                 motion = await self._skill_planner.motion([invocation], places)
                 times = motion.times
                 seconds, slowed = float(times[-1]), motion.plan.slowed
-                even = np.linspace(0, seconds, min(MOST_SAMPLES, len(times)))
+                even = np.linspace(0, seconds, min(MAX_SAMPLES, len(times)))
                 joints = interpolate(even, times, motion.plan.path)
         except CollisionError as error:
             link, thing = error.pair
@@ -109,7 +109,7 @@ class Previews:
         except TuteeError as error:
             refusal = str(error)
         shown = invocation.version.skill
-        dt = max(STEP, start_controller(step.program).duration / MOST_SAMPLES)
+        dt = max(STEP, start_controller(step.program).duration / MAX_SAMPLES)
         path = await asyncio.to_thread(roll_out, step.program, shown.names, dt)
         force = shown.force(np.linspace(0, 1, len(path))) if shown.contacts else None
         return Preview(

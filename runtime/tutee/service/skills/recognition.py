@@ -17,8 +17,8 @@ from tutee.service.skills.preparation import as_tool_poses, prepared, within
 from tutee.service.skills.records import Demo
 
 SHORTLIST = 16  # skills that are scored in full
-MOST_RANKED = 10
-MOST_GROUPS = 50
+MAX_RANKED = 10
+MAX_GROUPS = 50
 
 
 class Recognised(Struct):
@@ -60,7 +60,7 @@ class RecognitionCommands:
         known = await self._likeliest(forms)
         results = await asyncio.to_thread(lambda: [recognise(form, known) for form in forms])
         scores = sorted((pair for result in results for pair in result.ranking), key=lambda p: p[1])
-        ranking = sorted(dict(scores).items(), key=lambda pair: -pair[1])[:MOST_RANKED]
+        ranking = sorted(dict(scores).items(), key=lambda pair: -pair[1])[:MAX_RANKED]
         return Recognised(ranking[0][0] if any(r.name for r in results) else None, ranking)
 
     @method("demo.segment", Access.VIEW)
@@ -76,7 +76,7 @@ class RecognitionCommands:
         shown, parts = await self._cut(whole)
         claim = self._library.names.claim
         names = {part.group: claim(f"{prefix} {part.group + 1}") for part in parts}
-        if len(names) > MOST_GROUPS:
+        if len(names) > MAX_GROUPS:
             raise InputError(f"That would make {len(names)} skills. Trim it first.", "too_large")
 
         def pieces(group: int) -> list[Demo]:

@@ -8,7 +8,7 @@ from tutee.arrays import Array
 from tutee.motion.tracks import Track, Tracks
 
 INTERVAL = 0.01  # seconds; an object's sightings are thinned to this
-MOST_SIGHTINGS = 1_000_000
+MAX_SIGHTINGS = 1_000_000
 WIDTH = 10  # a row is the object's number, when it was seen, until when that holds, and its pose
 
 
@@ -23,7 +23,7 @@ class SightingLog:
     def add(self, number: int, at: float, lasts: float, pose: Array) -> None:
         """One that is `fixed` lasts for ever, and so is never thinned away."""
         is_due = at >= self._latest.get(number, -np.inf) + INTERVAL or lasts == np.inf
-        if is_due and len(self._rows) < WIDTH * MOST_SIGHTINGS:
+        if is_due and len(self._rows) < WIDTH * MAX_SIGHTINGS:
             self._latest[number] = at
             self._rows.extend((number, at, at + lasts, *pose.tolist()))
 

@@ -29,7 +29,7 @@ JUMP = 0.05  # metres between two sightings, however slow the camera is
 # Metres from an object within which the hand may hide it: from any side; and across and above it.
 HIDES_NEAR, HIDES_ACROSS, HIDES_ABOVE = 0.12, 0.08, 0.3
 HIDES_EARLY = 0.5  # seconds before the hand gets there
-LEAST_LEAD, MOST_LEAD = 0.04, 1.0  # seconds that a correction gets, to be checked and to arrive
+MIN_LEAD, MAX_LEAD = 0.04, 1.0  # seconds that a correction gets, to be checked and to arrive
 FORCE_TURN = 0.15  # radians by which the direction of a force may come to be wrong
 
 
@@ -61,7 +61,7 @@ class TargetTracker:
         self._seen = {name: self._world.recent(name)[-1:] or [places[name]] for name in places}
         self._looked, self._since = -math.inf, time.monotonic()
         self._hidden_at = dict.fromkeys(places, -math.inf)
-        self._lead = LEAST_LEAD
+        self._lead = MIN_LEAD
         self._has_gripped = False
         self._following: asyncio.Task[None] | None = None
         self._problem: str | None = None
@@ -143,7 +143,7 @@ class TargetTracker:
             after = await asyncio.to_thread(self._shifter.corrected, before, shift, clock, since)
             is_taken = await execution.correct(after.plan, clock)
         needed = 2 * (time.monotonic() - began)
-        self._lead = min(max(needed, 0.8 * self._lead, LEAST_LEAD), MOST_LEAD)
+        self._lead = min(max(needed, 0.8 * self._lead, MIN_LEAD), MAX_LEAD)
         if is_taken:
             self._correction, self._followed = after.correction, places
             self._shift.follow(shift)

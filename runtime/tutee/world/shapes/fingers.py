@@ -15,7 +15,7 @@ from tutee.world.shapes.assembly import ancestry, assemble, chain_pose
 from tutee.world.shapes.urdf_body import Drive, UrdfModel
 
 MAX_FINGERS = 4  # a hand with more free joints than this does more than open and close
-LEAST_SPREAD = 0.002  # metres by which a finger must move outwards to count as opening
+MIN_SPREAD = 0.002  # metres by which a finger must move outwards to count as opening
 CLOSED_JAW = 0.2  # of its widest gap, within which a lone jaw's tip must come to the fixed jaw
 SWEEP_STEPS = 65
 SWEEP_PITCH, MAX_SWEPT_SPHERES = 0.002, 1500  # metres; for each link
@@ -84,7 +84,7 @@ def _driven_by_opening(
     opens_upwards = {}
     for column in set.union(*columns):
         steps = np.diff(spreads[[column in own for own in columns]].mean(axis=0))
-        if abs(steps.sum()) < LEAST_SPREAD or steps.min() * steps.max() <= 0:
+        if abs(steps.sum()) < MIN_SPREAD or steps.min() * steps.max() <= 0:
             return frames
         opens_upwards[column] = steps.sum() > 0
 

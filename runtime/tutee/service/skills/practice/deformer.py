@@ -26,7 +26,7 @@ from tutee.world import Kinematics
 SAMPLES = 1000  # of a rollout
 MISSED = 0.3  # the share of a change by which a fit may miss it
 SLACK = 0.02  # and the share of the path's size and duration, since no two fits are quite alike
-LEAST_LEVER = 0.2  # metres a radian; a wrist has less
+MIN_LEVER = 0.2  # metres a radian; a wrist has less
 
 
 def path_of(skill: Skill, objects: dict[str, Array]) -> Trajectory:
@@ -88,7 +88,7 @@ class SkillDeformer:
         count = self.places.shape[1]
         tool = self._kinematics.forward(self.places[:, None] + 1e-6 * np.eye(count + 1, count, -1))
         slopes = (tool[:, 1:, :3] - tool[:, :1, :3]) / 1e-6
-        return max(float(np.linalg.norm(slopes, 2, axis=(1, 2)).max()), LEAST_LEVER)
+        return max(float(np.linalg.norm(slopes, 2, axis=(1, 2)).max()), MIN_LEVER)
 
     def failures(self) -> list[Array]:
         """How each demonstration that is marked as failed differs from the skill, as offsets."""

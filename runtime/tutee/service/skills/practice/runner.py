@@ -28,13 +28,13 @@ from tutee.service.skills.practice.sessions import PracticeSession, TrialGenerat
 from tutee.service.skills.preparation import evenly
 from tutee.service.skills.revisions import Revision
 
-MOST_TRIALS = 200  # in a session
+MAX_TRIALS = 200  # in a session
 SESSIONS_KEPT = 100
 TRIALS = {"cost": 60, "rating": 25, "comparison": 25}  # by default
 SAMPLES = 1000  # of a trial's path, at most
 POLL = 0.005  # seconds
 
-TrialCount = Annotated[int, Meta(ge=2, le=MOST_TRIALS)]
+TrialCount = Annotated[int, Meta(ge=2, le=MAX_TRIALS)]
 Asking = Literal["ready", ScoreKind]
 SCORES: dict[ScoreKind, dict[str, float | None]] = {
     "cost": {},
@@ -198,11 +198,9 @@ class Practice:
         reset: str | bool | None,
         speed: float,
     ) -> Started:
-        count = min(trials or TRIALS[session.judge], MOST_TRIALS - len(session.trials))
+        count = min(trials or TRIALS[session.judge], MAX_TRIALS - len(session.trials))
         if count < 1:
-            raise InputError(
-                f"It has had {MOST_TRIALS} trials. Start practice afresh.", "too_large"
-            )
+            raise InputError(f"It has had {MAX_TRIALS} trials. Start practice afresh.", "too_large")
         if isinstance(reset, str):
             reset = self._library.find(reset)[0]
         elif reset is None:

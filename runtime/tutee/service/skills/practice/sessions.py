@@ -18,7 +18,7 @@ from tutee.service.skills.revisions import RevisedSkill, Revision
 RADIUS = 0.25  # of the path's size, by default
 RADII = 0.02, 0.1  # metres that bound the default; on hardware, half the upper
 MARGIN = 0.97  # of the radius, which leaves the fit some room
-LEAST_FREE = 0.5  # the share by which some part of the path must be free to vary
+MIN_FREE = 0.5  # the share by which some part of the path must be free to vary
 FALLBACKS = (1, 0.7, 0.4, 0.15, 0)  # shares of the way from the best trial to the suggested one
 
 
@@ -56,7 +56,7 @@ class TrialGenerator:
             max(RADIUS * deformer.size, least / lever), most / lever
         )
         free = free_share(deformer.path)
-        if free.max() < LEAST_FREE and not session.pace:
+        if free.max() < MIN_FREE and not session.pace:
             raise InputError(
                 f"The gripper works all along {session.skill}, so no part of its path may vary. "
                 "Give advice on a part of it, or practise its pace."
