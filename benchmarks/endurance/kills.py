@@ -4,11 +4,7 @@ import random
 
 from benchmarks.harness import Figure, sample
 from tests.daemon import Daemon
-from tests.support.kills import (
-    Tally,
-    check_nothing_lost,
-    kill_one,
-)
+from tests.support.kills import Tally, check_nothing_lost, kill_one
 from tests.support.speech import model_folder
 
 SPEECH = "[speech]\nmicrophone = false\ncommand = []\n"

@@ -4,15 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.console.support import (
-    LAPTOP,
-    Console,
-    button,
-    expect,
-    fill_in,
-    open_tab,
-    press,
-)
+from tests.console.support import LAPTOP, Console, button, expect, fill_in, open_tab, press
 from tests.daemon import Daemon, wait_for
 from tests.support import tags
 from tests.support.camera_scenes import KINDS, Cell, Thing

@@ -2,14 +2,7 @@
 
 import signal
 
-from tests.console.support import (
-    button,
-    expect,
-    expect_state,
-    open_item,
-    open_tab,
-    press,
-)
+from tests.console.support import button, expect, expect_state, open_item, open_tab, press
 from tests.daemon import sweep
 
 

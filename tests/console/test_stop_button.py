@@ -1,14 +1,6 @@
 """Stop can be hit, whatever else the page holds and however small it is."""
 
-from tests.console.support import (
-    ask,
-    centre,
-    expect,
-    open_tab,
-    start_moving,
-    stopping,
-    unfold,
-)
+from tests.console.support import ask, centre, expect, open_tab, start_moving, stopping, unfold
 from tests.daemon import sweep
 
 SIZES = [(320, 480), (480, 320), (390, 720), (720, 390), (600, 600), (768, 1024), (1280, 400)]

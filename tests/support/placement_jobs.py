@@ -7,17 +7,7 @@ Each teacher does the plain thing where that works, and something else where it 
 import numpy as np
 
 from tests.support.floating_hand import Waypoint, at, block, container, slab
-from tests.support.outcome_jobs import (
-    BIN,
-    BIN_SHAPE,
-    CUBE,
-    CUBE_SHAPE,
-    Job,
-    is_in,
-    over,
-    put,
-    take,
-)
+from tests.support.outcome_jobs import BIN, BIN_SHAPE, CUBE, CUBE_SHAPE, Job, is_in, over, put, take
 
 LOWER, UPPER = np.array([0.3, -0.15]), np.array([0.6, 0.15])  # of the cube's places
 BIN_AT = at(0.4, -0.32)

@@ -11,14 +11,7 @@ from tutee.arrays import Array
 from tutee.motion.alignment import column_weights
 from tutee.motion.canonical import to_canonical
 from tutee.motion.cleaning import clean
-from tutee.motion.curves import (
-    evenly_spaced,
-    lengths,
-    size_of,
-    smooth,
-    stretches,
-    thin,
-)
+from tutee.motion.curves import evenly_spaced, lengths, size_of, smooth, stretches, thin
 from tutee.motion.trajectory import Trajectory
 
 RATE = 100  # samples a second

@@ -7,12 +7,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.motion.canonical import GRIPPER_IDLE
-from tutee.motion.curves import (
-    interpolate,
-    lengths,
-    travelled,
-    unit,
-)
+from tutee.motion.curves import interpolate, lengths, travelled, unit
 from tutee.motion.program import roll_out, start_controller, without_timing
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import Kinematics

@@ -11,10 +11,7 @@ from msgspec import Struct, field, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.layout import (
-    SIDES,
-    Layout,
-)
+from tutee.plans.layout import SIDES, Layout
 from tutee.plans.things import tokens
 from tutee.world.objects import Value
 
