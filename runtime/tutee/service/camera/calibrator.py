@@ -110,7 +110,9 @@ class CameraCalibrator:
         )
         await executor.ask(run, Question.because(reason, "Is that space clear?"))
         start, views = self._control.latest.commanded, []
-        for goal in (*filter(len, map(partial(self._goal, start, span), VIEWS)), start):
+        # An arm of five joints takes about a second over these, which would trip the watchdog.
+        goals = await asyncio.to_thread(lambda: [self._goal(start, span, view) for view in VIEWS])
+        for goal in (*filter(len, goals), start):
             try:
                 plan = await executor.plan(partial(_steps_to, goal))
             except InputError:  # a pose that the scene does not allow
