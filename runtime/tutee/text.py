@@ -17,3 +17,18 @@ def escaped(text: str) -> str:
 
 def escaped_lines(text: str) -> str:
     return "\n".join(map(escaped, text.split("\n")))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the capitals within a name alone."""
+    return text[:1].upper() + text[1:]
+
+
+def the(name: str) -> str:
+    """A name that ends in a number takes no article: "the cube", but "cube 1"."""
+    return name if name.rpartition(" ")[2].isdecimal() else f"the {name}"
+
+
+def subject(name: str) -> str:
+    """As `the`, to begin a sentence."""
+    return capitalised(the(name))

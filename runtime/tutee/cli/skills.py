@@ -1,14 +1,29 @@
 """Commands that teach, inspect and manage skills."""
 
 import sys
+import termios
 import time
-from contextlib import suppress
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tutee.cli.common import Connect, Json, app, call, client, given, listed, numbers, show, table
+from tutee.cli.common import (
+    Connect,
+    Json,
+    app,
+    call,
+    client,
+    given,
+    listed,
+    numbers,
+    show,
+    table,
+    tell,
+)
 from tutee.cli.robot import Holding
 from tutee.client import Client
 from tutee.errors import InputError, TuteeError
@@ -33,30 +48,73 @@ def record(
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
-    """Guide the arm by hand, and add that to a skill. Enter or Ctrl-C ends it."""
+    """Guide the arm by hand, and add that to a skill.
+
+    The space bar closes and opens the gripper. Enter or Ctrl-C ends the recording."""
     with client(connect) as daemon:
         status = daemon.call("daemon.status")
         if status["recording"]["state"] != "none":
             raise TuteeError("recording", f"There is a recording already. {UNNAMED}")
-        _record(daemon, status["state"], seconds, holding, given(source=source, teacher=teacher))
+        _record(daemon, status, seconds, holding, given(source=source, teacher=teacher))
         show(finish_recording(daemon, name, replace), as_json, taught_text)
 
 
 def _record(
-    daemon: Client, state: str, seconds: float | None, holding: bool, params: dict[str, Any]
+    daemon: Client,
+    status: dict[str, Any],
+    seconds: float | None,
+    holding: bool,
+    params: dict[str, Any],
 ) -> None:
-    guides = "source" not in params and state not in ("guiding", "moving")
+    has_gripper = "source" not in params and status["robot"]["gripper"] is not None
+    guides = "source" not in params and status["state"] not in ("guiding", "moving")
     if guides:
         daemon.call("robot.guide", holding=holding)
     try:
         daemon.call("record.start", params)
-        print("Recording." + " Press Enter to finish." * (seconds is None), file=sys.stderr)
         with suppress(KeyboardInterrupt):
-            sys.stdin.readline() if seconds is None else time.sleep(seconds)
+            if seconds is None:
+                _obey_keys(daemon, has_gripper)
+            else:
+                tell("Recording.")
+                time.sleep(seconds)
         daemon.call("record.end")
     finally:
         if guides:
             daemon.call("robot.stop")
+
+
+def _obey_keys(daemon: Client, has_gripper: bool) -> None:
+    """Until Enter. The gripper opens again as far as it was open, or else fully."""
+    from tutee.world.body import CLOSED_BELOW
+
+    opened = 1.0
+    with _single_keys():
+        space = "the space bar to close or open the gripper, and " * has_gripper
+        tell(f"Recording. Press {space}Enter to finish.")
+        while (key := sys.stdin.read(1)) not in ("", "\n"):
+            if key == " " and has_gripper:
+                robot = daemon.call("daemon.status")["robot"]
+                if is_open := robot["gripper"] > CLOSED_BELOW and robot["grip"] != "grasped":
+                    opened = robot["gripper"]
+                try:
+                    daemon.call("robot.gripper", opening=0 if is_open else opened)
+                except TuteeError as error:
+                    tell(error)
+
+
+@contextmanager
+def _single_keys() -> Iterator[None]:
+    """A terminal otherwise passes on nothing until Enter."""
+    if not sys.stdin.isatty():
+        yield
+        return
+    before = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, before)
 
 
 def finish_recording(daemon: Client, name: str, replace: bool = False) -> Any:

@@ -119,6 +119,7 @@ def _follow(daemon: Client, leader: "Servos", limits: dict[str, Any], recording:
             print("Hold the leader still: the robot is coming to its pose.", file=sys.stderr)
             _wait_until_done(daemon, daemon.call("robot.move", positions=target()["positions"]))
         leader.release(leader.ids)
+        daemon.call("robot.gripper", opening=target()["gripper"])  # or that would be recorded
         stream = daemon.call("stream.start")
         if recording:
             daemon.call("record.start")

@@ -117,6 +117,6 @@ def _check_listening(address: str) -> None:
         except OSError:
             raise TuteeError(
                 "unreachable",
-                f"No daemon is listening at {address}. Start one with `tutee run --sim`, or name "
-                "another with TUTEE_HOME or --connect.",
+                f"No daemon is listening at {address}. Start one with `tutee run`, or with "
+                "`tutee run --sim` for a simulated arm. TUTEE_HOME or --connect names another.",
             ) from None

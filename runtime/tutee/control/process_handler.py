@@ -62,6 +62,9 @@ class ControlProcess(ProcessHandler):
     def is_starting(self) -> bool:
         return self.started is None or self.fault is None
 
+    def has_refused(self) -> bool:
+        return self._refusal is not None
+
     def heartbeats(self) -> int:
         return self.link.timing()[0]  # ticks
 

@@ -141,7 +141,11 @@ class Doctor:
         if self._status:
             source = self._status["robot"]["shapes"]
         elif self._settings.robot:
-            source = make_driver(self._settings.robot).body().source
+            try:
+                driver = make_driver(self._settings.robot)
+            except TuteeError:
+                return Finding("skip", "The driver does not load.")
+            source = driver.body().source
         else:
             return Finding("skip", "No robot is set up.")
         if source in SHAPES:

@@ -33,6 +33,10 @@ class ProcessHandler(ABC):
     def on_lost(self, cause: str) -> None:
         """It is about to be replaced. `cause` completes "the process ...", as in "froze"."""
 
+    def has_refused(self) -> bool:
+        """Whether the newest process said why it cannot start, so that its end is no news."""
+        return False
+
     def heartbeats(self) -> int:
         """Every message is a heartbeat. This counts any that come another way."""
         return 0
@@ -76,7 +80,7 @@ class Supervisor:
             is_young = time.monotonic() < spawned_at + config.stable_after
             has_failed = is_young or handler.is_starting() or config.name not in self._children
             failures = failures + 1 if has_failed else 0
-            if failures <= len(config.restart_delays):
+            if failures <= len(config.restart_delays) and not handler.has_refused():
                 log.error("The %s process %s; starting it again", config.name, cause)
             handler.on_lost(cause)
             if child := self._children.get(config.name):

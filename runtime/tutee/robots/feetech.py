@@ -8,11 +8,13 @@ import errno
 import termios
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import serial
 
 from tutee.robots.driver import DriverError
 
+PORTS = Path("/dev/serial/by-id")
 BAUD = 1_000_000
 TIMEOUT = 0.025  # seconds; a USB adapter can hold a reply for 16 ms
 WRITE_TIMEOUT = 0.5  # pyserial also counts the time for which this process was not running
@@ -42,7 +44,7 @@ class Bus:
             )
         except serial.SerialException as error:
             advice = {
-                errno.ENOENT: "is not there. Plug the arm in, and look in /dev/serial/by-id",
+                errno.ENOENT: f"is not there. {_ports_here()}",
                 errno.EACCES: "needs permission. Join the group dialout, and log in again",
                 errno.EAGAIN: "is in use. End the program that has it, such as the daemon",
             }
@@ -95,3 +97,9 @@ def unsigned(value: int, sign: int) -> int:
 
 def _checksum(body: bytes) -> int:
     return ~sum(body) & 0xFF
+
+
+def _ports_here() -> str:
+    if ports := sorted(map(str, PORTS.glob("*"))):
+        return f"Plug the arm in, or name its port. This computer has {' and '.join(ports)}"
+    return f"Plug the arm in, and look in {PORTS}"

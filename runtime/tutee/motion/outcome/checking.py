@@ -12,6 +12,7 @@ from tutee.motion.curves import lengths
 from tutee.motion.outcome.ending import LOAD, TOOL, Ending
 from tutee.motion.outcome.goal import Comparison, Deviation, ObjectGoal, centimetres, degrees
 from tutee.motion.outcome.placement import SHARE, SPREADS, is_loose_inside, placement
+from tutee.text import subject, the
 from tutee.world import poses
 from tutee.world.poses import least_turn, tilt_of, yaw_of
 
@@ -175,7 +176,9 @@ def _alignment(case: Comparison) -> Iterator[Deviation]:
     if np.ptp(after[:-1]) < AGREED and np.ptp(before) > TURNED:
         error = abs(after[-1] - after[:-1].mean())
         thing, other = case.called(goal.thing), case.called(goal.target)
-        yield Deviation(error / ASKEW, f"The {thing} is {degrees(error)} askew to the {other}.")
+        yield Deviation(
+            error / ASKEW, f"{subject(thing)} is {degrees(error)} askew to {the(other)}."
+        )
 
 
 def _mishap(case: Comparison) -> Verdict | None:
@@ -184,17 +187,19 @@ def _mishap(case: Comparison) -> Verdict | None:
     moved, turned = poses.distance(case.starts[-1], case.ends[-1])
     if not goal.carried:
         is_unmoved = moved <= UNMOVED * case.travel + case.noise and turned < AGREED
-        return _failure("missed_goal", f"The {thing} did not move.") if is_unmoved else None
+        return _failure("missed_goal", f"{subject(thing)} did not move.") if is_unmoved else None
     if run.holding:
         return None
     if moved < LIFTED + case.noise < case.travel and goal.thing != LOAD:
-        return _failure("missed_grasp", f"The {thing} was not picked up.")
+        return _failure("missed_grasp", f"{subject(thing)} was not picked up.")
     if goal.held:
         has_fallen = _grip(case).ratio > 1
     else:
         away = [math.dist(place[:2], case.middles[-1, :2]) for place in run.let_go]
         has_fallen = min(away, default=0) > FAR_FROM_HAND + max(case.shape(goal.thing).size or [0])
-    return _failure("missed_goal", f"The {thing} was dropped on the way.") if has_fallen else None
+    return (
+        _failure("missed_goal", f"{subject(thing)} was dropped on the way.") if has_fallen else None
+    )
 
 
 def _failure(cause: Literal["missed_grasp", "missed_goal"], text: str) -> Verdict:

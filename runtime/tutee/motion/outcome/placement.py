@@ -10,6 +10,7 @@ from tutee.arrays import Array
 from tutee.motion.curves import lengths
 from tutee.motion.outcome.goal import Comparison, Deviation, centimetres
 from tutee.motion.tracks import ObjectShape
+from tutee.text import subject, the
 from tutee.world.poses import least_turn, yaw_of
 
 SHARE = 0.2  # of the way that a thing was taken, by which it may fall short
@@ -97,10 +98,10 @@ def _from_anchor(case: Comparison, anchor: _Reference) -> Deviation:
     thing, moved = case.called(goal.thing), float(lengths(case.moves[-1]))
     if not goal.carried and moved < (1 - SHARE) * case.travel:
         distances = f"{centimetres(moved)}, and not {centimetres(case.travel)}"
-        return Deviation(ratio, f"The {thing} moved {distances}.")
-    at = f", at the {case.called(goal.target)}" if goal.target else ""
+        return Deviation(ratio, f"{subject(thing)} moved {distances}.")
+    at = f", at {the(case.called(goal.target))}" if goal.target else ""
     away = centimetres(float(lengths(anchor.offsets[-1] - mean)))
-    return Deviation(ratio, f"The {thing} is {away} from where it belongs{at}.")
+    return Deviation(ratio, f"{subject(thing)} is {away} from where it belongs{at}.")
 
 
 def _support(case: Comparison, target: str) -> Deviation | None:
@@ -116,14 +117,16 @@ def _support(case: Comparison, target: str) -> Deviation | None:
     word, own = "in" if shape.hollow else "on", case.shape(case.goal.thing).size
     if (outside := float(_outside(offsets[-1], shape))) > case.noise / 2:
         gap = centimetres(max(outside - (min(own[:2]) / 2 if own else 0), 0))
-        text = f"The {thing} is beside the {other} by {gap}, and not {word} it."
+        text = f"{subject(thing)} is beside {the(other)} by {gap}, and not {word} it."
         return Deviation(math.inf, text)
     low, high = _heights(case, offsets[:-1, 2], shape, shown_shape)
     above = offsets[-1, 2] - high
     ratio = max(above, low - offsets[-1, 2]) / (LOWER + case.noise)
     if above > 0 and shape.hollow:
-        return Deviation(ratio, f"The {thing} sticks out of the {other} by {centimetres(above)}.")
-    return Deviation(ratio, f"The {thing} does not rest {word} the {other}.")
+        return Deviation(
+            ratio, f"{subject(thing)} sticks out of {the(other)} by {centimetres(above)}."
+        )
+    return Deviation(ratio, f"{subject(thing)} does not rest {word} {the(other)}.")
 
 
 def _heights(

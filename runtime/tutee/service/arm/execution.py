@@ -19,6 +19,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.run import MotionFailedError, Run, RunEndedError, cause_of
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.arm.surroundings import Surroundings
+from tutee.text import capitalised
 
 MOVED = 0.01  # radians that make a pose another one
 LET_GO = 1.0  # seconds of stillness after which a person who took the arm has finished
@@ -200,15 +201,16 @@ class Execution:
 
     def _error(self, ending: RobotState) -> TuteeError:
         why = self._control.explain(ending)
+        because = f"{capitalised(why)}."
         if ending.state == State.FAULT:
-            return self._failure or TuteeError("fault", f"It ended: {why}.")
+            return self._failure or TuteeError("fault", because)
         if ending.cause in CAUSES:
-            return MotionFailedError("stopped", f"It ended: {why}.", CAUSES[ending.cause])
+            return MotionFailedError("stopped", because, CAUSES[ending.cause])
         if self._was_backing_off:
             reason = f"The arm met something, and was backing off when {why}."
             return MotionFailedError("stopped", reason, "collision")
         cause = "stale" if ending.cause == Event.STREAM_STALE else "stopped"
-        return self._failure or RunEndedError("stopped", f"It ended: {why}.", cause)
+        return self._failure or RunEndedError("stopped", because, cause)
 
     async def _follow(
         self, watchers: Sequence[Watcher], on_begin: Callable[[], None]

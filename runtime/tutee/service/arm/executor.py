@@ -41,6 +41,7 @@ from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started, caus
 from tutee.service.arm.surroundings import SceneChanged, Surroundings
 from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
+from tutee.text import capitalised
 from tutee.world import Scene
 
 log = logging.getLogger(__name__)
@@ -143,7 +144,7 @@ class Executor:
         self._questions.withdraw_about_motion(stop.reason)
         for run in (self.current, self.paused):
             if run and not run.has_arm:
-                self._cancel(run, "stopped", f"{stop.reason[0].upper()}{stop.reason[1:]}.")
+                self._cancel(run, "stopped", f"{capitalised(stop.reason)}.")
 
     def _cancel(self, run: Run, outcome: Outcome, reason: str) -> None:
         run.task.cancel()

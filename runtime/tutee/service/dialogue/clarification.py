@@ -26,7 +26,7 @@ MAX_GUESSED_WORDS = 5  # in a gap; more may be two steps, of which a guess would
 GAP_TIMEOUT = 20.0  # seconds in which a step fills a program's gap, and is not run by itself
 # Little is lost if one of these was misheard.
 HARMLESS = (
-    *(intents.Pause, intents.No, intents.Finish, intents.AskHelp),
+    *(intents.Pause, intents.No, intents.Finish, intents.AskHelp, intents.Thank),
     *(intents.ListNames, intents.Describe, intents.AskStatus, intents.Explain),
 )
 

@@ -26,6 +26,7 @@ from tutee.service.skills.action_recorder import ActionRecorder
 from tutee.service.skills.invocation import SkillRequest
 from tutee.service.skills.playback import MISSES, Playback
 from tutee.service.skills.situation_observer import SituationObserver
+from tutee.text import the
 from tutee.world import World
 
 FAR = 0.25  # metres: a longer move may have been misheard
@@ -182,6 +183,6 @@ class ArmEnvironment:
         def changed() -> str | None:
             now = self.observe().things.get(target) if target else None
             has_moved = before and now and math.dist(before.place, now.place) > DRIFT
-            return f"the {target} has moved" if has_moved else None
+            return f"{the(target)} has moved" if has_moved else None
 
         return changed

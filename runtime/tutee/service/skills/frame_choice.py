@@ -11,6 +11,7 @@ from tutee.service.core.events import Events
 from tutee.service.core.questions import Question, Questions
 from tutee.service.core.storage import Storage
 from tutee.service.skills.library import SkillLibrary, SkillTaught, SkillVersion
+from tutee.text import the
 
 
 class FrameChoice:
@@ -78,4 +79,4 @@ class FrameChoice:
 
 
 def objects_in_words(names: Sequence[str]) -> str:
-    return " and ".join(f"the {name}" for name in names) or "no object"
+    return " and ".join(map(the, names)) or "no object"

@@ -19,6 +19,7 @@ from tutee.service.arm.gripper import Grasp, Stage
 from tutee.service.arm.run import MotionFailedError
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.skills.outcomes import Expected
+from tutee.text import subject
 from tutee.world import Kinematics, World
 from tutee.world.body import CLOSED_BELOW
 
@@ -99,7 +100,7 @@ class OutcomeWatch:
             closing.left_at = now.time
         self._has_carried |= self._stage == "grasped" and closing.left_at <= now.time
         if self._stage == "empty" and closing.is_sensed and closing.left_at <= now.time:
-            lost = f"The {closing.thing} was dropped on the way." if closing.thing else None
+            lost = f"{subject(closing.thing)} was dropped on the way." if closing.thing else None
             raise MotionFailedError("missed_goal", lost or "The gripper lost its hold on the way.")
         if self._stage == "empty" and self._expects_grasp:
             raise MotionFailedError("missed_grasp", "The gripper closed on nothing.")
@@ -107,7 +108,9 @@ class OutcomeWatch:
         if self._stage == "closed" and closing.thing and not now.gripper > SHUT:
             at, pose = self._seen[closing.thing][-1]
             if at > closing.left_at + CAMERA_LAG and math.dist(pose[:3], closing.place) < STAYED:
-                raise MotionFailedError("missed_grasp", f"The {closing.thing} was not picked up.")
+                raise MotionFailedError(
+                    "missed_grasp", f"{subject(closing.thing)} was not picked up."
+                )
 
     async def sees_afresh(self, names: Iterable[str]) -> bool:
         """Waits until each object has a pose from now on, or has gone out of sight."""

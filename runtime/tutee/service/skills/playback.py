@@ -34,6 +34,7 @@ from tutee.service.skills.outcomes import Expected, Outcomes
 from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
 from tutee.service.skills.target_tracker import MakeTracker
 from tutee.service.skills.targets import StartAgainError, TargetFinder
+from tutee.text import the
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
 MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'
@@ -224,7 +225,7 @@ class Playback:
         if motion.invocations[-1].turns is not None:
             run.summary.notes.append(TURNED)
         if room := motion.invocations[-1].room:
-            run.summary.notes.append(f"It makes way for what is in the {room[0]} already.")
+            run.summary.notes.append(f"It makes way for what is in {the(room[0])} already.")
         run.summary.notes = list(dict.fromkeys(run.summary.notes))  # each attempt adds them
         run.summary.confidence = motion.confidence
         is_same_scene = playing.approved and not self._finder.moved_from(playing.approved)

@@ -109,10 +109,13 @@ class OpenRecording:
         )
 
 
-def rows_of(ticks: Ticks) -> Array:
+def rows_of(ticks: Ticks, sags: bool = False) -> Array:
     # A gripper that has closed on something reads as ajar, and would play back with no force.
     gripper = np.where(np.isnan(ticks.gripper_command), ticks.gripper, ticks.gripper_command)
-    return np.column_stack([ticks.time, gripper, ticks.measured, ticks.effort])
+    # An arm that sags gets back to where it was only by the command that took it there.
+    is_driven = sags & np.isin(ticks.state, (State.HOLDING, State.MOVING))
+    positions = np.where(is_driven[:, None], ticks.commanded, ticks.measured)
+    return np.column_stack([ticks.time, gripper, positions, ticks.effort])
 
 
 class Recorder:
@@ -273,7 +276,7 @@ class Recorder:
             and recording.progress.state == "on"
             and not recording.header.source
         ):
-            self._add(recording, rows_of(ticks))
+            self._add(recording, rows_of(ticks, self._control.robot.sag > 0))
             if recording.header.effort == "sensed" and (ticks.state == State.GUIDING).any():
                 recording.header.effort = "guided"
             if (stage := self._gripper.stage) in ("grasped", "empty"):

@@ -23,6 +23,7 @@ from tutee.service.core.background import Background
 from tutee.service.skills.familiarity import Familiarity
 from tutee.service.skills.invocation import SkillInvocation
 from tutee.service.skills.targets import StartAgainError, TargetFinder
+from tutee.text import subject, the
 from tutee.world import poses
 
 JUMP = 0.05  # metres between two sightings, however slow the camera is
@@ -116,7 +117,7 @@ class TargetTracker:
         old = [row for row, each in enumerate(recent) if np.array_equal(each, last)]
         self._seen[name] = seen = [last, *recent[old[-1] + 1 if old else 0 :]]
         if lengths(np.diff(seen, axis=0)[:, :3]).max(initial=0) > JUMP:
-            raise TuteeError("jumping_object", f"The {name} has jumped to another place.")
+            raise TuteeError("jumping_object", f"{subject(name)} has jumped to another place.")
         self._shift.see(name, pose, self._world.objects[name].at)
 
     async def _follow(self, shift: Shift, places: dict[str, Array]) -> None:
@@ -131,7 +132,7 @@ class TargetTracker:
             if names := [n for n in places if moved(self._followed[n], places[n])]:
                 self._interrupt(f"The {' and the '.join(names)} moved. {error}")
             else:
-                self._interrupt(f"It cannot keep up with the {' and the '.join(places)}. {error}")
+                self._interrupt(f"It cannot keep up with {' and '.join(map(the, places))}. {error}")
 
     async def _correct(self, shift: Shift, places: dict[str, Array]) -> None:
         """If control cannot take it yet, the next look tries again."""

@@ -10,6 +10,7 @@ from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import Run
 from tutee.service.arm.surroundings import Surroundings, moved
 from tutee.service.core.questions import Premise, Question
+from tutee.text import the
 from tutee.world import poses
 
 
@@ -45,7 +46,7 @@ class TargetFinder:
     def moved_from(self, places: dict[str, Array]) -> str | None:
         now = self._in_view(places)
         gone = (name for name in places if name not in now or self._has_moved(name, places, now))
-        return next((f"the {name} has moved, or is out of sight" for name in gone), None)
+        return next((f"{the(name)} has moved, or is out of sight" for name in gone), None)
 
     def _stay(self, names: list[str]) -> Premise:
         """A premise: no target that is in view as the question is asked moves afterwards."""
@@ -54,7 +55,7 @@ class TargetFinder:
         def changed() -> str | None:
             now = self._in_view(seen)
             gone = (name for name in now if self._has_moved(name, seen, now))
-            return next((f"the {name} has moved again" for name in gone), None)
+            return next((f"{the(name)} has moved again" for name in gone), None)
 
         return changed
 

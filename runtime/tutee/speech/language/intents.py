@@ -360,6 +360,10 @@ class AskHelp(_Intent, frozen=True, tag="help"):
     """What can be said now?"""
 
 
+class Thank(_Intent, frozen=True, tag="thanks"):
+    """Thank you. It is no praise, and so teaches nothing."""
+
+
 class AskStatus(_Intent, frozen=True, tag="status"):
     """What are you doing?"""
 
@@ -388,6 +392,7 @@ Intent = (
     | Undo
     | ListNames
     | AskHelp
+    | Thank
     | AskStatus
     | Explain
     | Answer

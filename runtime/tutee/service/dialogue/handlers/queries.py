@@ -49,6 +49,8 @@ class QueryHandler:
                 return Response(" ".join(each.reply for each in said))
             case intents.AskHelp():
                 return self._help(question)
+            case intents.Thank():
+                return self.reply("welcome")
             case intents.AskStatus():
                 return self._status(question)
             case intents.Explain():
