@@ -4,6 +4,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from sensor_msgs.msg import JointState
+from test_msgs.action import NestedMessage
 
 from tests.daemon import wait_for
 from tests.robots.ros2_server import CLOSED, JOINTS
@@ -15,6 +17,7 @@ from tutee._native.shared_memory import Opcode
 from tutee.config.settings import load_settings
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
+from tutee.robots.ros2_gripper import set_command
 from tutee.world import poses
 
 GRIPPER = {"gripper_joint": "finger", "gripper_range": [CLOSED, 0]}
@@ -85,6 +88,45 @@ def test_a_gripper_in_the_arms_controller_stays_until_it_is_commanded(rig):
         assert rig.ask("get", "goals")["finger"] == pytest.approx(CLOSED / 2, abs=0.01)
         wait_for(lambda: arm.order(Opcode.GRIP, 1))
         wait_for(lambda: arm.run(1)["gripper"] > 0.99)
+
+
+class GripperCommand:
+    """Its fields, as `Bench.add_gripper_action` reads them from a goal."""
+
+    position = max_effort = None
+
+    def __init__(self, goal):
+        vars(self)["values"] = goal.nested_field
+
+    def __setattr__(self, name, value):
+        field = {"position": "float64_value", "max_effort": "float32_value"}[name]
+        setattr(self.values, field, value)
+
+
+def test_a_gripper_action_gets_a_goal_for_each_command_and_a_refusal_is_a_fault(rig, monkeypatch):
+    rig.daemon("robot.disable")
+    rig.ask("add_gripper_action")
+    settings = GRIPPER | {"gripper_action": "hand/gripper_cmd", "grip_force": 12}
+    monkeypatch.setattr(NestedMessage.Goal, "command", property(GripperCommand), raising=False)
+    for name in ("RESEND", "TIMEOUT"):  # these ticks have no clock
+        monkeypatch.setattr(f"tutee.robots.ros2_gripper.{name}", np.inf)
+    arm = Stepper(driver="ros2", **settings)
+    with closing(arm.driver):
+        wait_for(lambda: arm.order(Opcode.ENABLE))
+        for opening in (0.0, 1.0):
+            wait_for(lambda to=opening: arm.order(Opcode.GRIP, to))
+            wait_for(lambda to=opening: abs(arm.run(1)["gripper"] - to) < 0.01)
+        assert set(rig.ask("get", "grip_forces")) == {12}
+        rig.ask("set", "active", False)
+        arm.order(Opcode.GRIP, 0)
+        with pytest.raises(DriverError, match="refused a goal"):
+            wait_for(lambda: arm.run(1) is None)
+    rig.ask("set", "active", True)
+
+
+def test_a_parallel_gripper_command_names_its_joint():
+    set_command(command := JointState(), "finger", 0.4, 12.0)
+    assert (command.name, *command.position, *command.effort) == (["finger"], 0.4, 12)
 
 
 @pytest.mark.parametrize(

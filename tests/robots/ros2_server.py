@@ -13,10 +13,12 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from geometry_msgs.msg import WrenchStamped
+from rclpy.action import ActionServer, GoalResponse
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
+from test_msgs.action import NestedMessage
 
 import tutee.robots
 from tests.robots.namespace import claim_processor
@@ -69,6 +71,26 @@ class Bench:
         node.declare_parameter("joints", joints)
         node.declare_parameter("interface_name", interface)
         node.create_subscription(Float64MultiArray, topic, take, 1)
+        self.controllers.append(node)
+        self.executor.add_node(node)
+
+    def add_gripper_action(self):
+        """control_msgs has no wheel, so another action carries GripperCommand's two numbers."""
+
+        def take(goal):
+            if not self.active:
+                return GoalResponse.REJECT
+            self.goals["finger"] = goal.nested_field.float64_value
+            self.grip_forces.append(goal.nested_field.float32_value)
+            return GoalResponse.ACCEPT
+
+        def finish(handle):
+            handle.succeed()
+            return NestedMessage.Result()
+
+        self.grip_forces = []
+        node = rclpy.create_node("hand")
+        ActionServer(node, NestedMessage, "~/gripper_cmd", finish, goal_callback=take)
         self.controllers.append(node)
         self.executor.add_node(node)
 

@@ -289,6 +289,17 @@ def test_a_leader_that_is_flung_about_is_recorded_within_the_limits():
         assert (daemon.state, daemon.status["skills"]) == ("holding", 1)
 
 
+def test_a_skill_that_was_led_does_not_sag_twice():
+    with So101.running() as rig:
+        daemon = rig.daemon
+        daemon("robot.enable")
+        daemon("record.start")
+        daemon.run("robot.move", positions=[0.2, 0, 0, 0, 0], speed=4)
+        daemon("record.finish", skill="turn")
+        assert daemon.positions[2] > 0.02
+        assert daemon("skill.get", skill="turn")["goal"][2] == pytest.approx(0, abs=0.005)
+
+
 def test_a_recording_asked_for_in_words_begins_once_the_arm_is_held():
     with So101.running() as rig:
         rig.daemon("robot.enable")

@@ -125,6 +125,7 @@ def test_import_show_play_export_forget_and_undo(robot, tmp_path):
         assert other("skill.get", skill="hello")["goal"] == robot("skill.get", skill="wave")["goal"]
 
     tutee("forget", "wave")
+    assert not any(each["plays"] for each in robot("skill.versions", skill="wave"))
     assert tutee("undo") == "Undid forgetting wave.\n"
     assert "holding" in tutee("status")
 
@@ -134,8 +135,9 @@ def test_record_guides_the_arm_until_enter(robot):
     with subprocess.Popen(command, env=robot.environment, stdin=subprocess.PIPE) as recording:
         wait_for(lambda: robot.status["recording"]["state"] == "on")
         robot.guide_along(sweep(0.5))
-        recording.communicate(b"\n")
+        recording.communicate(b" \n")  # the space bar closes the gripper
     assert (recording.returncode, robot.state, len(robot("skill.list"))) == (0, "holding", 1)
+    assert robot.status["robot"]["gripper"] < 0.1
 
 
 def test_ctrl_c_stops_the_arm(robot):

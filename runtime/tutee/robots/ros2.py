@@ -1,4 +1,4 @@
-"""Any ros2_control arm: joint states in, and forward position controllers out."""
+"""Any ros2_control arm: joint states in, and forward position controllers or an action out."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from tutee.errors import InputError
 from tutee.robots.driver import DriverError, PolledDriver
 from tutee.robots.grasp import CLOSED, GraspSense
 from tutee.robots.ros2_effort import EffortTopic
+from tutee.robots.ros2_gripper import GripperAction
 from tutee.robots.ros2_node import Node
 from tutee.robots.urdf_arm import UrdfArmSettings, read_urdf
 from tutee.world.body import Body
@@ -43,6 +44,8 @@ class Ros2Arm(PolledDriver):
         gripper_joint: str | None = None
         gripper_range: tuple[Metres, Metres] | None = None  # closed, open
         gripper_controller: Name | None = None
+        gripper_action: Name | None = None
+        grip_force: Annotated[float, Meta(gt=0, le=1000)] = 20.0
         effort: Name | None = None
         wrench: Name | None = None
         effort_inverted: bool = False
@@ -51,12 +54,17 @@ class Ros2Arm(PolledDriver):
         self._settings, self._gripper = settings, settings.gripper_joint
         closed, opened = settings.gripper_range or (0.0, 0.0)
         self._closed, self._stroke = closed, opened - closed
-        named = self._gripper or settings.gripper_range or settings.gripper_controller
+        driven_by = settings.gripper_controller, settings.gripper_action
+        named = self._gripper or settings.gripper_range or any(driven_by)
         if named and not (self._gripper and self._stroke):
             raise InputError(
                 "[robot] needs both gripper_joint and gripper_range for a gripper. The range is "
                 "that joint's position when closed, and then when open.",
                 "bad_config",
+            )
+        if all(driven_by):
+            raise InputError(
+                "[robot] has both gripper_controller and gripper_action. Keep one.", "bad_config"
             )
         if settings.effort and settings.wrench:
             raise InputError("[robot] has both effort and wrench. Keep one.", "bad_config")
@@ -89,15 +97,7 @@ class Ros2Arm(PolledDriver):
         self._wait_for_states(node)
         if not settings.urdf:
             self._check_description(node)
-        with_gripper = [self._gripper] if self._gripper else []
-        if settings.gripper_controller:
-            self._controllers = [
-                self._find_controller(node, settings.controller, self.robot.joints),
-                self._find_controller(node, settings.gripper_controller, with_gripper),
-            ]
-        else:
-            joints = self.robot.joints + with_gripper
-            self._controllers = [self._find_controller(node, settings.controller, joints)]
+        self._find_controllers(node)
         self._effort: EffortTopic | None = None
         if topic := settings.effort or settings.wrench:
             sign = -1 if settings.effort_inverted else 1
@@ -132,6 +132,9 @@ class Ros2Arm(PolledDriver):
         for joints, publish in self._controllers:
             if joints != [self._gripper] or not math.isnan(command.gripper):
                 publish([self._goals[joint] for joint in joints])
+        if self._action and self._gripper:
+            goal = self._closed + command.gripper * self._stroke
+            self._action.write(goal, self._positions[self._gripper])
         self._check_following(command)
 
     def close(self) -> None:
@@ -175,6 +178,18 @@ class Ros2Arm(PolledDriver):
             "then run `tutee enable`"
         )
 
+    def _find_controllers(self, node: Node) -> None:
+        settings, arm, gripper = self._settings, self.robot.joints, self._gripper
+        is_apart = settings.gripper_controller or settings.gripper_action
+        joints = [*arm, gripper] if gripper and not is_apart else arm
+        self._controllers = [self._find_controller(node, settings.controller, joints)]
+        self._action: GripperAction | None = None
+        if gripper and (name := settings.gripper_controller):
+            self._controllers.append(self._find_controller(node, name, [gripper]))
+        elif gripper and (name := settings.gripper_action):
+            force, dt = settings.grip_force, 1 / settings.rate_hz
+            self._action = GripperAction(node, name, gripper, self._stroke, force, dt)
+
     def _find_controller(self, node: Node, name: str, joints: list[str]) -> CommandTopic:
         """A command is a bare list, so its meaning must be read from the controller itself."""
         theirs, shown = node.parameter(name, "joints"), node.resolve(name)
@@ -192,7 +207,7 @@ class Ros2Arm(PolledDriver):
         if sorted(order := list(theirs.string_array_value)) != sorted(joints):
             raise DriverError(
                 f"{shown} drives {order}, and tutee would send it {joints}. Check [robot] joints, "
-                "tool, gripper_joint and gripper_controller"
+                "tool, gripper_joint, and gripper_action or gripper_controller"
             )
         if not (publish := node.commander(f"{name}/commands")):
             raise DriverError(f"{shown} does not listen on {shown}/commands. Activate it")

@@ -2,11 +2,14 @@
 
 import os
 import time
+import uuid
 from array import array
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 from tutee.errors import InputError
+from tutee.robots.driver import DriverError
 
 try:
     import rclpy.context
@@ -29,6 +32,26 @@ TIMEOUT = 5.0  # seconds for each wait; discovery takes one or two
 MAX_MESSAGES = 16  # in a tick, so that a flood cannot hold up the loop
 
 Messages = Callable[[], Iterator[Any]]  # gives those of a topic that have come since the last call
+
+
+class GoalClient:
+    """Sends an action's goals, and nothing else. It owns `goal`, which the caller fills in."""
+
+    def __init__(self, client: Any) -> None:
+        self._handle, self._service = client.handle, client.srv_type
+        self._request = self._service.Request()
+        self.goal = self._request.goal
+
+    def send(self) -> None:
+        self._request.goal_id.uuid = list(uuid.uuid4().bytes)
+        with self._handle:
+            self._handle.send_request(self._request)
+
+    def take_answer(self) -> bool | None:
+        """Whether the next goal to have been answered was accepted. None if there is no answer."""
+        with self._handle:
+            header, response = self._handle.take_response(self._service.Response)
+        return None if header is None else bool(response.accepted)
 
 
 class Node:
@@ -103,6 +126,23 @@ class Node:
             publisher.publish(message)
 
         return publish
+
+    def goal_client(self, action: str) -> GoalClient | None:
+        """For an action of any type, once it is served. rclpy's own client needs an executor."""
+        service = f"{self.resolve(action)}/_action/send_goal"
+
+        def types() -> list[str]:
+            return list(dict(self._node.get_service_names_and_types()).get(service, []))
+
+        if not self.wait_until(types):
+            return None
+        package, _, name = types()[0].removesuffix("_SendGoal").split("/")
+        try:
+            kind = getattr(import_module(f"{package}.action"), name).Impl.SendGoalService
+        except ImportError:
+            raise DriverError(f"{action} needs the ROS package {package}. Install it") from None
+        client = self._node.create_client(kind, service)
+        return GoalClient(client) if self.wait_until(client.service_is_ready) else None
 
     def close(self) -> None:
         self._executor.shutdown()

@@ -8,6 +8,7 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.protocol.methods import Access, method
 from tutee.protocol.types import Id, Name
+from tutee.service.core.names import spelled
 from tutee.service.core.storage import Storage
 from tutee.service.skills.library import (
     MAX_DEMOS,
@@ -131,7 +132,10 @@ class SkillCommands:
     @method("skill.versions", Access.VIEW)
     async def list_versions(self, skill: Name) -> list[PastVersion]:
         """Every version that this name has had since the last purge, oldest first."""
-        name, entry = self._library.find(skill)
+        if spelled(skill, self._entries) not in self._entries and await self._every_version(skill):
+            name, entry = skill, SkillEntry()  # it was forgotten
+        else:
+            name, entry = self._library.find(skill)
         listed = []
         for number in await self._every_version(name):
             try:
@@ -139,7 +143,9 @@ class SkillCommands:
             except TuteeError as error:
                 change = str(error)
             undone = number not in entry.versions
-            listed.append(PastVersion(number, change, number == entry.version, undone))
+            listed.append(
+                PastVersion(number, change, not undone and number == entry.version, undone)
+            )
         return listed
 
     @method("skill.revert")
@@ -199,7 +205,7 @@ class SkillCommands:
 
     async def _every_version(self, name: str) -> list[int]:
         """With those that only the history still has."""
-        numbers = set(self._entries[name].versions)
+        numbers = set(self._entries.get(name, SkillEntry()).versions)
         for body in await self._storage.on_disk(self._storage.store.past_values, "skill", name):
             numbers.update(msgpack.decode(body, type=SkillEntry).versions)
         return sorted(numbers)
