@@ -208,6 +208,20 @@ def test_robomimic_and_libero(recordings, hdf5, observations, check):
     assert_allclose(found[0].trajectory.gripper, OPENING)
 
 
+def test_objects_are_read_by_name_or_from_within_an_array(recordings, hdf5):
+    cube = np.hstack([PLACES + 0.1, TURNS.as_quat()])
+    seen = ROBOSUITE | {"robot0_joint_pos": POSITIONS, "bin_to_robot0_eef_pos": -PLACES}
+    seen |= {"object": np.hstack([PLACES, cube]), "bin_pos": 2 * PLACES}
+    path = hdf5(demos(seen, 1))
+    demo = recordings(path, objects="cube=object[3], bin", rate=50)[0].trajectory
+    assert_pose(demo)
+    assert_allclose(demo.tracks["cube"], cube[:, [0, 1, 2, 6, 3, 4, 5]])
+    assert_allclose(demo.objects["bin"], [*2 * PLACES[0], 1, 0, 0, 0])
+    for missing in ("cup", "cup=object[8]", ""):
+        with pytest.raises(InputError, match="No columns hold a pose"):
+            recordings(path, objects=missing)
+
+
 def test_raw_robomimic_states_name_the_way_out(recordings, hdf5):
     with pytest.raises(InputError, match="dataset_states_to_obs"):
         recordings(hdf5({"data/demo_0/states": np.ones((60, 45))}))

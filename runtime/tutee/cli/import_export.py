@@ -45,6 +45,9 @@ def import_files(
     units: Units = None,
     columns: Annotated[str | None, typer.Option(help="Their names; _ skips: t,_,j0,j1.")] = None,
     joints: Annotated[str | None, typer.Option(help="Which columns they are: 'left_*'.")] = None,
+    objects: Annotated[
+        str | None, typer.Option(help="Whose poses to read: cube,bin or 'cube=object[0]'.")
+    ] = None,
     rate: Annotated[float | None, typer.Option(help="Hz, if there is no time column.")] = None,
     gripper: Annotated[str | None, typer.Option(help="Its values as CLOSED,OPEN.")] = None,
     rotation: Annotated[str | None, typer.Option(help="rotvec, rpy, ZYX, wxyz, xyzw.")] = None,
@@ -68,6 +71,7 @@ def import_files(
     options = given(
         columns=columns,
         joints=joints,
+        objects=objects,
         rate=rate,
         gripper=_pair(gripper, "--gripper the value when closed and the value when open: 0,0.08"),
         rotation=rotation,

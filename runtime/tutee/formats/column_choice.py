@@ -27,6 +27,10 @@ def choose_motion(
     candidates = [column for column in columns if column.may_be_position]
     if options.joints:
         return _asked_for(columns, options.joints)
+    if options.objects:  # they share a frame with the tool's pose, which need not be the base
+        tools = [pose for pose in pose_groups(candidates) if pose.is_tool and len(pose.columns) > 3]
+        if tools:
+            return _only(tools, [(not pose.is_commanded,) for pose in tools], notes)
     if options.arm and (named := _named_like_the_arm(columns, options.arm.joints)):
         return named
     if any(column.naming is Naming.QUOTED for column in candidates):  # as tutee's exports are

@@ -76,6 +76,7 @@ class ReadOptions:
     units: dict[str, Unit]
     columns: list[str] | None
     joints: list[str] | None
+    objects: dict[str, str]  # by each one's name, the name of its columns
     rate: float | None
     gripper: tuple[float, float] | None
     rotation: str | None
@@ -104,6 +105,12 @@ def parse_names(names: str | Sequence[str] | None) -> list[str] | None:
     if names is None:
         return None
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+
+
+def parse_objects(objects: str | Sequence[str] | None) -> dict[str, str]:
+    """From entries such as "cube" or "cube=object[0]"."""
+    entries = (entry.partition("=") for entry in parse_names(objects) or ())
+    return {name.strip(): key.strip() or name.strip() for name, _, key in entries}
 
 
 def parse_episodes(episodes: str | Iterable[int] | None) -> list[range] | None:

@@ -21,6 +21,7 @@ TURNING = v.ORIENTATION | {"q", "r", "angle", "theta"}
 GENERAL = v.POSE | TURNING | v.UNSPECIFIC | v.MEASURED | {"o", "t", "axis", "angles"}
 NOT_THE_TOOL = v.OTHER_THINGS - {"marker"} | {"elbow", "wrist"}
 ANGLES = ("roll", "pitch", "yaw", "a", "b", "c", "phi", "theta", "psi", "alpha", "beta", "gamma")
+ROBOSUITE_TURN = r"robot\d_eef_quat"  # it writes every quaternion as x y z w
 # Sets of orientation columns, with the rotation that their names settle, if they do.
 ORIENTATIONS = {
     ("qw", "qx", "qy", "qz"): "wxyz",
@@ -123,12 +124,12 @@ def _numbered_parts(stem: Sequence[str], members: list[Column]) -> Sequence[str]
         return "0123"[:count] if count in (3, 4) else ""
     if count == 3 and (said == {"r"} or (is_pose and not said.isdisjoint({"angle", "angles"}))):
         return "012"
-    if count == 4 and stem[-1:] == ("q",) and _is_unit(members):
+    if count == 4 and stem[-1:] == ("q",) and is_unit(members):
         return ("qw", "qx", "qy", "qz")  # ABB's q1 to q4, or q0 to q3
     if count == 3 and (is_pose or not {"pos", "position", "positions", "p"}.isdisjoint(said)):
         return "xyz"
     if is_pose and count in (6, 7, 8, 16) and said.isdisjoint(v.JOINT):
-        return "xyz0123"[: 6 + (count > 6 and _is_unit(members[3:7]))]
+        return "xyz0123"[: 6 + (count > 6 and is_unit(members[3:7]))]
     return "xyz" if count == 16 and _is_transform(members) else ""
 
 
@@ -140,7 +141,7 @@ def _is_transform(columns: Sequence[Column]) -> bool:
     )
 
 
-def _is_unit(columns: Sequence[Column]) -> bool:
+def is_unit(columns: Sequence[Column]) -> bool:
     with np.errstate(all="ignore"):
         norms = np.linalg.norm([column.load() for column in columns], axis=0)
     return bool((np.abs(norms - 1) < 0.02).mean() > np.isfinite(norms).mean() / 2)
@@ -202,7 +203,7 @@ def _rotation(columns: list[Column], settled: str, options: ReadOptions, notes: 
     if settled:
         return settled
     if len(columns) == 4:
-        if re.search(r"robot\d_eef_quat", columns[0].name):  # robosuite
+        if re.search(ROBOSUITE_TURN, columns[0].name):
             return "xyzw"
     elif "rotvec" in said or {"axis", "angle"} <= said or {"rotation", "vector"} <= said:
         return "rotvec"

@@ -18,6 +18,7 @@ from tutee.formats.options import (
     listed,
     parse_episodes,
     parse_names,
+    parse_objects,
     reading,
     warn,
 )
@@ -49,6 +50,7 @@ def read_recordings(
     *,
     columns: str | Sequence[str] | None = None,
     joints: str | Sequence[str] | None = None,
+    objects: str | Sequence[str] | None = None,
     rate: float | None = None,
     gripper: tuple[float, float] | None = None,
     rotation: str | None = None,
@@ -65,6 +67,8 @@ def read_recordings(
     units         such as "deg" or "cm,ms", for columns that give none; else those stay as they are
     columns       a name for every column, in place of the file's; "_" skips one
     joints        which columns are the joints: names, patterns with *, or a part of their names
+    objects       whose poses to read: "cube" for cube_pos and cube_quat, or "cube=object[0]" for
+                  a pose that begins there. The tool's pose is then preferred to the joints
     rate          samples per second, in place of a time column
     gripper       the gripper column's values when closed and when open
     rotation      the form of a pose's orientation: rotvec, rpy, Euler axes, wxyz or xyzw
@@ -80,6 +84,7 @@ def read_recordings(
         units=parse_units(units),
         columns=parse_names(columns),
         joints=parse_names(joints),
+        objects=parse_objects(objects),
         rate=rate,
         gripper=gripper,
         rotation=rotation,

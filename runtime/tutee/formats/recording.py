@@ -26,6 +26,7 @@ from tutee.formats.gripper_column import find_gripper, read_opening
 from tutee.formats.joint_columns import yaskawa_axes
 from tutee.formats.joint_matching import joint_order
 from tutee.formats.joint_name_rows import pair_names_with_positions
+from tutee.formats.object_columns import read_objects
 from tutee.formats.options import ReadOptions, listed
 from tutee.formats.pose_columns import PoseGroup, read_pose
 from tutee.formats.units import kind_of_unit
@@ -72,6 +73,8 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
         columns = _with_whole_names(columns, options.arm.joints)
     clocks = [column for column in columns if is_clock(column)]
     numbers = [c for c in columns if c not in clocks and not c.categories]
+    tracks, object_roles = read_objects(numbers, options, notes)
+    numbers = [column for column in numbers if column not in object_roles]
     motion = choose_motion(
         [c for c in numbers if not c.name.endswith(EFFORT_SUFFIX)], options, notes
     )
@@ -80,12 +83,15 @@ def interpret(episode: Episode, options: ReadOptions) -> Recording:
     else:
         names, positions, roles = _read_joints(motion, options)
     first = next(iter(roles))
+    roles |= object_roles
     others = [column for column in numbers if column not in roles]
 
     rows = _rows_with_positions(positions, others)
     time = _read_time(episode, clocks, first, positions, rows, options, roles, notes)
     positions = _resampled(positions, time, rows)
-    trajectory = Trajectory(time[rows], positions, names)
+    trajectory = Trajectory(
+        time[rows], positions, names, objects={name: track[rows] for name, track in tracks.items()}
+    )
     if episode.may_be_waypoints and len(trajectory) < MIN_SAMPLES:
         _check_waypoints(trajectory)
     if episode.may_be_waypoints and not (clocks or options.rate or episode.rate):
