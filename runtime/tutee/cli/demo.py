@@ -44,7 +44,15 @@ def demo(
             from tutee.console import serve
 
             heading("Your turn")
-            serve(home, announce=lambda link: narrate(f"Teach it at {link}\n  Ctrl-C ends this."))
+            serve(home, announce=lambda link: narrate(_invitation(link, home)))
+
+
+def _invitation(link: str, home: str) -> str:
+    return (
+        f"Teach it in a browser, at {link}\n"
+        f"  Or from another terminal: {sys.argv[0]} --connect {home} say help\n"
+        "  Ctrl-C ends the demo, and deletes what it was taught."
+    )
 
 
 def _can_find_things() -> bool:

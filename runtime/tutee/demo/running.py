@@ -15,11 +15,13 @@ from tutee.client import Client
 from tutee.errors import TuteeError
 
 LONGEST_WAIT = 60.0  # seconds, for the daemon or the camera
+# A busy laptop can hold the service up for longer than a robot's own computer may.
+SETTINGS = "[speech]\nenabled = false\n[control]\nwatchdog = 2.0\n"
 
 
 @contextmanager
 def scratch_daemon(home: Path, config: str) -> Iterator[Client]:
-    (home / "tutee.toml").write_text(f"{config}\n[speech]\nenabled = false\n")
+    (home / "tutee.toml").write_text(f"{config}\n{SETTINGS}")
     command = [sys.executable, "-P", "-m", "tutee", "run"]
     environment = os.environ | {"TUTEE_HOME": str(home)}
     with (

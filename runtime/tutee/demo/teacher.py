@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from tutee.arrays import Array
+from tutee.errors import TuteeError
 from tutee.world import poses
 
 Call = Callable[..., Any]  # a wire method's name and parameters, to its result
@@ -106,8 +107,20 @@ def teleoperate(
     opened, blocked = call("stream.start", timeout=1), dict[str, float]()
 
     def send(row: int) -> None:
-        pose, opening = performance.poses[row].tolist(), float(performance.gripper[row])
-        reply = call("stream.target", stream=opened["stream"], pose=pose, gripper=opening)
+        target = {
+            "pose": performance.poses[row].tolist(),
+            "gripper": float(performance.gripper[row]),
+        }
+        try:
+            reply = call("stream.target", stream=opened["stream"], **target)
+        except TuteeError as error:  # a busy computer can hold the teacher up past the timeout
+            if (
+                error.code != "unknown_stream"
+                or call("run.wait", run=opened["run"])["cause"] != "stale"
+            ):
+                raise
+            opened.update(call("stream.start", timeout=1))
+            return
         blocked.setdefault(reply["blocked"].partition(", with the tool")[0], row / RATE)
 
     def wait_until_within(metres: float, row: int) -> None:
