@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.contact_arms import InLockstep
-from tests.support.contact_cells import ARMS, Cell
+from tests.support.contact_cells import ARMS, Cell, robot_of
 from tests.support.contact_runs import (
     finish,
     guided_force,
@@ -104,6 +104,14 @@ def test_a_peg_finds_its_hole_and_is_not_done_without_one():
     assert run.ending == Event.JAMMED
     assert touching[-1] - touching[0] < 10.5 * ARMS[ARM].rate_hz
     assert np.linalg.norm(run.places[touching, :2], axis=1).max() < 0.006
+    assert run.peak < 35
+
+
+def test_a_peg_that_was_shown_without_force_finds_its_hole_once_it_is_told_the_depth():
+    shown = [demo | {"effort": None} for demo, _ in lessons(ARM, "round peg")]
+    skill = learned(shown, robot_of(ARMS[ARM]), force=ToldForce(10, insertion=0.025))
+    run = trial(ARM, "round peg", skill, shift=0.002 * Y)
+    assert is_inserted(run)
     assert run.peak < 35
 
 

@@ -71,6 +71,7 @@ def test_force_can_be_told_undone_and_exported(daemon, tmp_path):
     daemon("history.undo")
     assert force_of(daemon, "scrub") == 10
     assert daemon.refusal("skill.press", skill="scrub", force=80).code == "over_limit"
+    assert "straight in" in str(daemon.refusal("skill.press", force=10, insert=0.1))
     daemon("demo.add", skill="scrub", **wipe(0))
     assert force_of(daemon, "scrub") == 10
 

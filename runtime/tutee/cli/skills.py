@@ -188,6 +188,9 @@ def press(
     name: str,
     force: Annotated[str, typer.Argument(help="Newtons; or harder, gentler or as-shown.")],
     direction: Annotated[str | None, typer.Option(help="In the base frame: 0,0,-1.")] = None,
+    insert: Annotated[
+        float | None, typer.Option(metavar="METRES", help="It puts a peg this far into a hole.")
+    ] = None,
     as_json: Json = False,
     connect: Connect = None,
 ) -> None:
@@ -200,7 +203,7 @@ def press(
     else:
         raise InputError("Give one force in newtons; or harder, gentler or as-shown.")
     along = direction and numbers(direction)
-    result = call(connect, "skill.press", skill=name, direction=along, **params)
+    result = call(connect, "skill.press", skill=name, direction=along, insert=insert, **params)
     show(result, as_json, lambda changed: changed["text"])
 
 

@@ -32,6 +32,7 @@ class ToldForce(msgspec.Struct, frozen=True):
     scale: Annotated[float, msgspec.Meta(ge=1e-3, le=1e3)] = 1.0  # from "harder" and "gentler"
     direction: tuple[Finite, Finite, Finite] | None = None  # if it is not to find that itself
     uses_unchecked: bool = False  # whether such effort may teach it
+    insertion: Annotated[float, msgspec.Meta(ge=0.005, le=0.2)] | None = None  # metres into a hole
 
 
 class DemoDetails(msgspec.Struct):

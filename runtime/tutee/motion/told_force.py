@@ -4,10 +4,12 @@ import numpy as np
 from msgspec import structs
 
 from tutee.arrays import Array
-from tutee.motion.contacts import Contact, contact_at
+from tutee.motion.contact_learning import TUNING
+from tutee.motion.contacts import EARLIEST, Contact, contact_at
 from tutee.motion.curves import across, lengths, stretches, unit
 from tutee.motion.tool_path import ToolPath
 from tutee.world import poses
+from tutee.world.body import CLOSED_BELOW
 
 ON_SURFACE, NEAR_SURFACE = 0.0025, 0.012  # metres from the farthest plane that the tool reaches
 APPROACH = 0.006  # metres from it, that show the tool coming to it
@@ -35,6 +37,42 @@ def guess_presses(path: ToolPath, force: float, direction: Array | None = None) 
         for rows in stretches(gaps < ON_SURFACE, path.rows_in(GAP))
         if rows.stop - rows.start > 1
     ]
+
+
+def guess_insertion(
+    path: ToolPath, force: float, depth: float, direction: Array | None = None
+) -> list[Contact]:
+    """A way in that is `depth` long, a press at its end, and the way out. It ends where the gripper
+    last lets go, or else as far as the tool gets along `direction`, by default the way that it
+    points. Nothing if the tool does not go there in a straight line."""
+    places, count = path.places, len(path)
+    ahead = poses.rotate(path.turns, [0, 0, 1]).mean(axis=0) if direction is None else direction
+    is_closed = path.gripper < CLOSED_BELOW
+    acts = np.flatnonzero(np.diff(is_closed))
+    along = places @ ahead
+    if len(acts) and not is_closed[-1]:
+        bottom = int(acts[-1])
+    else:  # a peg may have been fetched from deeper down than it is put
+        lifted = int(acts[-1] + along[acts[-1] :].argmin()) if len(acts) else 0
+        bottom = lifted + int(along[lifted:].argmax())
+    way_in = places[bottom] - places[mouth := path.away(bottom, depth, -1)]
+    axis = unit(way_in if direction is None else direction)
+    depths = (places[bottom] - places) @ axis  # still to go
+    asides = lengths(across(places - places[bottom], axis))
+    if depths[mouth] < TUNING.aligned * depth or asides[mouth : bottom + 1].max() > TUNING.corridor:
+        return []
+
+    seated = next(s for s in stretches(depths < ON_SURFACE) if s.start <= bottom < s.stop)
+    begin, end = (path.away(bottom, depth + EARLIEST, way) for way in (-1, 1))
+    found = [
+        contact_at("insert", slice(begin, seated.start), count, axis, 0.0, sideways=force),
+        contact_at("press", seated, count, axis, force, sideways=force),
+    ]
+    found[0].seat = min(TUNING.seat, depth / 2)
+    if seated.stop <= end:
+        way_out = slice(seated.stop, end + 1)
+        found.append(contact_at("follow", way_out, count, -axis, 0.0, sideways=force))
+    return found
 
 
 def _farthest_plane(path: ToolPath, direction: Array) -> tuple[Array, Array]:

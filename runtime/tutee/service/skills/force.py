@@ -42,22 +42,27 @@ class ForceCommands:
         change: Literal["harder", "gentler", "as_shown"] | None = None,
         degree: Annotated[float, Meta(ge=0.1, le=4)] = 1.0,
         direction: Direction | None = None,
+        insert: Annotated[float, Meta(ge=0.005, le=0.2)] | None = None,
     ) -> ForceChanged:
         """Sets how hard a skill presses, as a new version; by default, the last taught or played.
 
         Give `force` in newtons, 0 for not at all, or a `change`, whose size `degree` scales. Where
         no demonstration shows force, it presses on the farthest plane that the tool reaches, below
-        or ahead of it, or along `direction`.
+        or ahead of it, or along `direction`. With `insert`, it puts a peg that many metres into a
+        hole, searches for the hole if it misses, and presses at the bottom.
         """
-        if (force is None) == (change is None) or (direction and not (force and any(direction))):
+        if (force is None) == (change is None) or ((direction or insert) and not force):
             raise InputError(
-                "Give either `force` or `change`. A `direction` needs a force, and a length.",
+                "Give either `force` or `change`. `direction` and `insert` need a force.",
                 "bad_params",
             )
+        if direction and not any(direction):
+            raise InputError("A `direction` needs a length.", "bad_params")
         async with self._storage.lock:
             name, entry = self._library.find_unlocked(skill)
             before = await self._library.load(name, entry.version)
             told = _changed(before.fit.settings.force, force, change, degree, direction)
+            told = structs.replace(told, insertion=insert or told.insertion)
             after = await self._with(before, told)
             self._check(name, after, told, change)
             settings = structs.replace(before.fit.settings, force=told)
@@ -83,6 +88,12 @@ class ForceCommands:
             raise InputError(
                 f'{name} does not press. Give it a force first: "press with ten newtons".',
                 "no_force",
+            )
+        if not force and told.insertion:
+            raise InputError(
+                f"I cannot tell where {name} should insert: its tool does not go straight in for "
+                f"{1000 * told.insertion:g} mm. Check the depth, in metres, or give `direction`.",
+                "no_surface",
             )
         if not force:
             raise InputError(
@@ -119,4 +130,4 @@ def _changed(
         factor = HARDER ** (degree if change == "harder" else -degree)
         return structs.replace(told, scale=told.scale * factor)
     along = (direction[0], direction[1], direction[2]) if direction else told.direction
-    return ToldForce(force, direction=along, uses_unchecked=True)
+    return ToldForce(force, direction=along, uses_unchecked=True, insertion=told.insertion)

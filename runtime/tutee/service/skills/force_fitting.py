@@ -7,7 +7,7 @@ import numpy as np
 from tutee.formats.skill_file import ToldForce
 from tutee.motion import Skill, Trajectory
 from tutee.motion.contact_learning import learn_contacts
-from tutee.motion.told_force import guess_presses, rescaled
+from tutee.motion.told_force import guess_insertion, guess_presses, rescaled
 from tutee.motion.tool_path import ToolPath
 from tutee.planning import Planner
 from tutee.service.skills.preparation import prepared
@@ -44,11 +44,14 @@ def with_shown_force(
 
 
 def as_told(skill: Skill, told: ToldForce, planner: Planner) -> Skill:
-    contacts = [] if told.newtons == 0 or told.direction else skill.contacts
+    contacts = [] if told.newtons == 0 or told.direction or told.insertion else skill.contacts
     if told.newtons and not contacts:
         path = ToolPath.of(skill.program(), skill.names, planner.kinematics)
         direction = np.array(told.direction) if told.direction else None
-        contacts = guess_presses(path, told.newtons, direction)
+        if told.insertion:
+            contacts = guess_insertion(path, told.newtons, told.insertion, direction)
+        else:
+            contacts = guess_presses(path, told.newtons, direction)
     return skill.with_contacts(rescaled(contacts, told.newtons, told.scale))
 
 
