@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from tutee.client import Client
 
 __all__ = ["Client", "TuteeError"]
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 
 def __getattr__(name: str) -> Any:
