@@ -93,7 +93,7 @@ def test_configure_writes_a_file_once_and_paths_follow_it(tmp_path):
 
 
 def test_a_leftover_recording_is_never_filed_unasked(robot):
-    assert "Nothing" in robot.cli("record", "still", "--seconds", "0.1").stderr
+    assert "Nothing" in robot.cli("record", "still", "--seconds", "0.1", "--no-guide").stderr
     robot("robot.guide")
     robot("record.start")
     robot.guide_along(sweep(0.5))

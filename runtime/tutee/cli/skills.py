@@ -42,6 +42,9 @@ def record(
         float | None, typer.Option(min=0, max=1800, help="In place of Enter.")
     ] = None,
     source: Annotated[str | None, typer.Option(help="A tracked object, not the arm.")] = None,
+    guide: Annotated[
+        bool, typer.Option(help="With --no-guide, something else moves the arm, such as a pendant.")
+    ] = True,
     holding: Holding = False,
     replace: Replace = False,
     teacher: Teacher = None,
@@ -55,33 +58,29 @@ def record(
         status = daemon.call("daemon.status")
         if status["recording"]["state"] != "none":
             raise TuteeError("recording", f"There is a recording already. {UNNAMED}")
-        _record(daemon, status, seconds, holding, given(source=source, teacher=teacher))
+        guides = guide and source is None and status["state"] not in ("guiding", "moving")
+        if guides:
+            daemon.call("robot.guide", holding=holding)
+        try:
+            has_gripper = guide and source is None and status["robot"]["gripper"] is not None
+            _record(daemon, seconds, has_gripper, given(source=source, teacher=teacher))
+        finally:
+            if guides:
+                daemon.call("robot.stop")
         show(finish_recording(daemon, name, replace), as_json, taught_text)
 
 
 def _record(
-    daemon: Client,
-    status: dict[str, Any],
-    seconds: float | None,
-    holding: bool,
-    params: dict[str, Any],
+    daemon: Client, seconds: float | None, has_gripper: bool, params: dict[str, Any]
 ) -> None:
-    has_gripper = "source" not in params and status["robot"]["gripper"] is not None
-    guides = "source" not in params and status["state"] not in ("guiding", "moving")
-    if guides:
-        daemon.call("robot.guide", holding=holding)
-    try:
-        daemon.call("record.start", params)
-        with suppress(KeyboardInterrupt):
-            if seconds is None:
-                _obey_keys(daemon, has_gripper)
-            else:
-                tell("Recording.")
-                time.sleep(seconds)
-        daemon.call("record.end")
-    finally:
-        if guides:
-            daemon.call("robot.stop")
+    daemon.call("record.start", params)
+    with suppress(KeyboardInterrupt):
+        if seconds is None:
+            _obey_keys(daemon, has_gripper)
+        else:
+            tell("Recording.")
+            time.sleep(seconds)
+    daemon.call("record.end")
 
 
 def _obey_keys(daemon: Client, has_gripper: bool) -> None:

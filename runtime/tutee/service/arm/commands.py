@@ -53,7 +53,7 @@ class ArmCommands:
         if not (holding or control.robot.floats):
             raise TuteeError(
                 "hold_the_arm",
-                "This arm goes limp when it is guided. Take hold of it, and say that you are "
+                "This arm may go limp when it is guided. Take hold of it, and say that you are "
                 "holding it (`holding`, or `--holding`).",
             )
         if control.condition.state != "guiding":
