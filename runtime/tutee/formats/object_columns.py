@@ -23,7 +23,7 @@ def read_objects(
     is_robosuite = options.objects and any(
         re.search(ROBOSUITE_TURN, column.name) for column in columns
     )
-    tracks, roles = {}, {}
+    tracks, roles = dict[str, Array](), dict[Column, str]()
     for name, key in options.objects.items():
         if not (group := _within_array(columns, words(key)) or _by_name(columns, words(key))):
             arrays = dict.fromkeys(re.sub(r"\W*\d+\W*$", "", column.name) for column in columns)

@@ -183,6 +183,6 @@ class ArmEnvironment:
         def changed() -> str | None:
             now = self.observe().things.get(target) if target else None
             has_moved = before and now and math.dist(before.place, now.place) > DRIFT
-            return f"{the(target)} has moved" if has_moved else None
+            return f"{the(target)} has moved" if target and has_moved else None
 
         return changed
