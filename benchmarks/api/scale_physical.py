@@ -12,7 +12,8 @@ import numpy as np
 from benchmarks.api._growth import call, command, growth, stopped, undone
 from tests.daemon import HOME_POSE, JOINTS, sweep
 from tests.support import tags
-from tests.support.camera_scenes import HELD_OUT_KINDS, Cell, Thing
+from tests.support.camera_scenes import HELD_OUT_KINDS, Cell
+from tests.support.camera_things import Thing
 from tests.support.planning_problems import panda
 from tests.support.tabletop import ARM, LIFT, through
 from tutee.formats import read_trajectories

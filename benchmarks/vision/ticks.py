@@ -11,7 +11,8 @@ import pytest
 from benchmarks.harness import Figure
 from tests.daemon import Daemon
 from tests.support import tags
-from tests.support.camera_scenes import Cell, Thing
+from tests.support.camera_scenes import Cell
+from tests.support.camera_things import Thing
 from tutee.vision import Camera, model
 from tutee.vision.frames import encode_image
 

@@ -7,7 +7,8 @@ import pytest
 from tests.console.support import LAPTOP, Console, button, expect, fill_in, open_tab, press
 from tests.daemon import Daemon, wait_for
 from tests.support import tags
-from tests.support.camera_scenes import KINDS, Cell, Thing
+from tests.support.camera_scenes import Cell
+from tests.support.camera_things import KINDS, Thing
 from tests.support.tabletop import joints_at
 from tutee.vision import model
 from tutee.vision.camera import Camera

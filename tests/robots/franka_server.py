@@ -3,9 +3,7 @@
 Each line of input calls a method of `Bench`, and is answered by a line of output.
 """
 
-import json
 import select
-import sys
 import time
 
 import numpy as np
@@ -14,7 +12,7 @@ from franky_sim import franka_robot_protocol as protocol
 from franky_sim.franka_robot_server import FrankaRobotServer
 
 from tests.robots.models import drop_looks
-from tests.robots.namespace import claim_processor
+from tests.robots.namespace import claim_processor, serve
 
 HAND_SPRINGS = np.array([800, 800, 800, 800, 150, 150, 100])
 STOP_REJECTED = 1  # StopMove's kCommandNotPossibleRejected, as in a reflex
@@ -139,14 +137,7 @@ def main():
         with SimulationServer(sim, ["127.0.0.1"]) as server:
             bench = Bench(sim, robot, server)
             claim_processor()
-            while True:
-                if select.select([sys.stdin], [], [], 0 if bench.plugged else None)[0]:
-                    if not (line := sys.stdin.readline()):
-                        return
-                    name, *arguments = json.loads(line)
-                    print(json.dumps(getattr(bench, name)(*arguments)), flush=True)
-                if bench.plugged:
-                    bench.step()
+            serve(bench)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ As a program, this is started in a new network namespace, and runs a Python modu
 """
 
 import fcntl
+import json
 import os
+import select
 import socket
 import struct
 import subprocess
@@ -48,6 +50,18 @@ def claim_processor():
     """For a simulator. A real robot has a processor of its own, and is never starved by tests."""
     with suppress(PermissionError):
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+
+
+def serve(bench):
+    """Steps a simulator while it is plugged in, and calls the methods named on standard input."""
+    while True:
+        if select.select([sys.stdin], [], [], 0 if bench.plugged else None)[0]:
+            if not (line := sys.stdin.readline()):
+                return
+            name, *arguments = json.loads(line)
+            print(json.dumps(getattr(bench, name)(*arguments)), flush=True)
+        if bench.plugged:
+            bench.step()
 
 
 def _launcher():

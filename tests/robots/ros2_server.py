@@ -4,9 +4,6 @@ Each line of input calls a method of `Bench`, and is answered by a line of outpu
 joints here are in the same order, and the gripper has a slower publisher of its own.
 """
 
-import json
-import select
-import sys
 import time
 from pathlib import Path
 
@@ -21,7 +18,7 @@ from std_msgs.msg import Float64MultiArray, String
 from test_msgs.action import NestedMessage
 
 import tutee.robots
-from tests.robots.namespace import claim_processor
+from tests.robots.namespace import claim_processor, serve
 
 PERIOD, LAG = 0.005, 0.03  # seconds
 JOINTS = [f"j{i}" for i in range(6)]
@@ -139,14 +136,7 @@ def main():
     claim_processor()  # first, so that DDS's threads have it too
     rclpy.init()
     bench = Bench()
-    while True:
-        if select.select([sys.stdin], [], [], 0 if bench.plugged else None)[0]:
-            if not (line := sys.stdin.readline()):
-                return
-            name, *arguments = json.loads(line)
-            print(json.dumps(getattr(bench, name)(*arguments)), flush=True)
-        if bench.plugged:
-            bench.step()
+    serve(bench)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from torch.nn import functional
 
 from tests.support import camera_faults as faults
 from tests.support import camera_scenes as scenes
-from tests.support.camera_scenes import Cell, Part, Thing
+from tests.support.camera_scenes import Cell
+from tests.support.camera_things import Part, Thing, open_box, random_colour, vessel
 from tutee.vision import model, pixel_network
 from tutee.vision.pixel_network import CHANGE, HEIGHT_UNIT, HEIGHTS, OFFSETS, STRIDE
 from tutee.vision.table import EmptyTable
@@ -37,11 +38,9 @@ def made_up(rng):
         return thing
     if sort < 0.43:
         radii = np.sort(rng.uniform(20, 70, 3))
-        parts = [
-            scenes.vessel(*zip(radii, rng.uniform(20, 80) * np.array([0, 0.5, 1]), strict=True))
-        ]
+        parts = [vessel(*zip(radii, rng.uniform(20, 80) * np.array([0, 0.5, 1]), strict=True))]
     elif sort < 0.5:
-        parts = scenes.open_box(*rng.uniform(30, 70, 2), rng.uniform(10, 30))
+        parts = open_box(*rng.uniform(30, 70, 2), rng.uniform(10, 30))
     else:
         parts, at = [], np.zeros(3)
         for _ in range(rng.choice([1, 1, 2, 3, 5, 8])):
@@ -53,7 +52,7 @@ def made_up(rng):
             low, high = parts[rng.integers(len(parts))].bounds()
             at, axis = (low + high) / 2, rng.integers(3)
             at[axis] = rng.choice([low, high])[axis]
-    colours = tuple(scenes.random_colour(rng) for _ in range(4))
+    colours = tuple(random_colour(rng) for _ in range(4))
     return replace(thing, parts=parts, colours=colours, symmetry=1, hollow=sort < 0.5)
 
 

@@ -12,7 +12,8 @@ import pytest
 from tests.daemon import Daemon, wait_for
 from tests.support import tags
 from tests.support.camera_cell import CameraCell, random_camera
-from tests.support.camera_scenes import KINDS, Cell, Thing
+from tests.support.camera_scenes import Cell
+from tests.support.camera_things import KINDS, Thing
 from tests.support.tabletop import joints_at
 from tutee import TuteeError
 from tutee.vision import model

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from tests.data import outside
-from tests.support.camera_scenes import KINDS, Cell, Thing
+from tests.support.camera_scenes import Cell
+from tests.support.camera_things import KINDS, Thing
 from tutee.errors import InputError, TuteeError
 from tutee.vision import Finder, model
 from tutee.vision.palette import Palette

@@ -57,7 +57,7 @@ class Clarification:
     async def about_text(self, origin: Origin, text: str, is_typed: bool) -> Response:
         """For text that was typed and is no sentence, or was heard outside the grammar."""
         language, vocabulary = self.language, self.vocabulary()
-        if not is_typed and (intent := await self._parse(text)):
+        if not is_typed and (intent := await self.parse(text)):
             return await self._did_you_say(origin, text, intent)
         is_offered = (asked := self.asking.current()) and asked.question == self._last_offer
         if is_offered and language.negates(text):  # or a later "okay" would accept the offer
@@ -68,7 +68,7 @@ class Clarification:
         if (
             isinstance(guess, intents.RunSkill)
             and guess.target
-            and not await self._parse(self.language.wording.steps([guess]))
+            and not await self.parse(self.language.wording.steps([guess]))
         ):
             raise self.reply.refusal("no_such_object", target=guess.target)
         if guess := guess or await self._chosen_object(text):
@@ -81,7 +81,7 @@ class Clarification:
         """Asks "do you mean ...?". A yes does that, and teaches the wording."""
 
         async def on_yes() -> Response:
-            if isinstance(guess, intents.LOOSE_ORDERS) and await self._parse(text) is None:
+            if isinstance(guess, intents.LOOSE_ORDERS) and await self.parse(text) is None:
                 phrase = await asyncio.to_thread(self.language.phrase_in, text, self.vocabulary())
                 # How often is said anew each time.
                 is_run = isinstance(guess, intents.RunSkill)
@@ -108,7 +108,7 @@ class Clarification:
             return Response(self.language.reply("gap", where=where), expects_step=True)
 
         guess = gap.guess or await self._guess_for(gap)
-        if not (guess and (intent := await self._parse(gap.filled(guess)))):
+        if not (guess and (intent := await self.parse(gap.filled(guess)))):
             return await ask_for_it()
         if not is_trusted:
             return await self._did_you_say(origin, gap.filled(guess), intent)
@@ -129,7 +129,7 @@ class Clarification:
         if not isinstance(intent, intents.Step | intents.RunSteps):
             return None
         program = waiting.gap.filled(self.language.without_frame(text))
-        if (whole := await self._parse(program)) is None:
+        if (whole := await self.parse(program)) is None:
             raise self.reply.refusal("not_understood")
         if waiting.is_trusted:
             return await self.act(whole, waiting.origin)
@@ -138,7 +138,7 @@ class Clarification:
     def on_stop(self, _: Stopped) -> None:
         self._open_gap = None
 
-    async def _parse(self, text: str) -> Intent | None:
+    async def parse(self, text: str) -> Intent | None:
         return await asyncio.to_thread(self.language.parse, text, self.vocabulary(), casual=True)
 
     async def _guess_for(self, gap: Gap) -> str | None:

@@ -1,6 +1,5 @@
 """From a sentence, typed or heard, to what is done about it and the reply."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -39,7 +38,8 @@ class Conversation:
         one."""
         origin = Origin(token, question)
         # A stop does not queue for a thread.
-        intent = intents.Stop() if self.language.stops(text) else await self._parse(text)
+        is_stop = self.language.stops(text)
+        intent = intents.Stop() if is_stop else await self.clarification.parse(text)
         if intent:
             responding = self._respond(origin, text, intent)
         else:
@@ -115,6 +115,3 @@ class Conversation:
         if heard.sounds_like:
             return self.clarification.about_guess(origin, heard.text, heard.sounds_like)
         return await self.clarification.about_text(origin, heard.text, is_typed=False)
-
-    async def _parse(self, text: str) -> Intent | None:
-        return await asyncio.to_thread(self.language.parse, text, self.vocabulary(), casual=True)

@@ -59,4 +59,4 @@ class NewNames:
             with suppress(InputError):  # it sounds just like the new spelling
                 await self.names.check(last.name, place=is_place)
                 await self.phrasings.keep(last.name, name)
-        return Response(" ".join([reply.reply, *self.names.language.name_warnings(name)]))
+        return reply.followed_by(*self.names.language.name_warnings(name))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
@@ -30,6 +30,9 @@ class Response(Struct):
     @classmethod
     def asking(cls, question: Question, run: str | None = None) -> Self:
         return cls(question.text, run, question.question)
+
+    def followed_by(self, *sentences: str) -> Self:
+        return structs.replace(self, reply=" ".join([self.reply, *sentences]))
 
 
 class Turn(Broadcast, kw_only=True, omit_defaults=True):

@@ -49,7 +49,7 @@ def build(
     phrasings: Phrasings,
     renamer: SkillRenamer,
 ) -> Dialogue:
-    events, control, executor, recorder = core.events, arm.control, arm.executor, skills.recorder
+    events, control, executor = core.events, arm.control, arm.executor
     library, plan_commands, places = skills.library, plans.commands, arm.places
     supervision, feedback = tasks.supervision, tasks.feedback
     reply = ReplyTexts(language)
@@ -58,6 +58,62 @@ def build(
         language, library, plan_commands, places, phrasings, world, supervision, feedback
     )
     asking = DialogueQuestions(reply, core.questions, plans.grounding, events)
+    routing = _routing(core, arm, camera, skills, plans, tasks, history, renamer, names, asking)
+    clarification = Clarification(
+        language,
+        reply,
+        names.vocabulary,
+        asking,
+        control,
+        executor,
+        phrasings,
+        runnable=(library.entries, plan_commands.entries, places.entries),
+        act=routing.act,
+    )
+    events.subscribe(Stopped, clarification.on_stop)
+    conversation = Conversation(
+        language, reply, names.vocabulary, asking, control, executor, events, routing, clarification
+    )
+
+    speech = SpeechInput(
+        core.settings.speech,
+        core.folders,
+        conversation,
+        control,
+        executor,
+        core.supervisor,
+        core.background,
+        events,
+        is_autonomous=lambda: supervision.running,
+    )
+    SpeechOutput(
+        reply,
+        asking,
+        speech.speaker,
+        speech.process,
+        executor,
+        events,
+        is_watched=lambda: supervision.watched,
+    ).subscribe()
+    core.expose(phrasings, conversation, speech, names)
+    return Dialogue(speech)
+
+
+def _routing(
+    core: Core,
+    arm: Arm,
+    camera: CameraLayer,
+    skills: Skills,
+    plans: Plans,
+    tasks: Tasks,
+    history: History,
+    renamer: SkillRenamer,
+    names: KnownNames,
+    asking: DialogueQuestions,
+) -> Routing:
+    """Builds the handlers, and puts them in the order in which they are tried."""
+    reply, phrasings, plan_commands = asking.reply, names.phrasings, plans.commands
+    control, executor, places, recorder = arm.control, arm.executor, arm.places, skills.recorder
     renames: dict[Kind, Rename] = {
         "skill": renamer.rename,
         "plan": plan_commands.rename,
@@ -106,7 +162,7 @@ def build(
         skills.familiarity,
     )
     objects = ObjectHandler(reply, plans.grounding, skills.frames)
-    task = TaskHandler(reply, supervision, feedback, tasks.preferences, core.teachers)
+    task = TaskHandler(reply, tasks.supervision, tasks.feedback, tasks.preferences, core.teachers)
     queries = QueryHandler(
         reply,
         asking,
@@ -127,8 +183,8 @@ def build(
         CameraHandler(asking, naming, end_guiding, camera),
         queries,
     )
-    events.subscribe(Stopped, plan.on_stop)
-    routing = Routing(
+    core.events.subscribe(Stopped, plan.on_stop)
+    return Routing(
         reply,
         control,
         answer_handlers=(
@@ -139,41 +195,3 @@ def build(
         ),
         request_handlers=[each.handle for each in handlers],
     )
-    clarification = Clarification(
-        language,
-        reply,
-        names.vocabulary,
-        asking,
-        control,
-        executor,
-        phrasings,
-        runnable=(library.entries, plan_commands.entries, places.entries),
-        act=routing.act,
-    )
-    events.subscribe(Stopped, clarification.on_stop)
-    conversation = Conversation(
-        language, reply, names.vocabulary, asking, control, executor, events, routing, clarification
-    )
-
-    speech = SpeechInput(
-        core.settings.speech,
-        core.folders,
-        conversation,
-        control,
-        executor,
-        core.supervisor,
-        core.background,
-        events,
-        is_autonomous=lambda: supervision.running,
-    )
-    SpeechOutput(
-        reply,
-        asking,
-        speech.speaker,
-        speech.process,
-        executor,
-        events,
-        is_watched=lambda: supervision.watched,
-    ).subscribe()
-    core.expose(phrasings, conversation, speech, names)
-    return Dialogue(speech)

@@ -20,6 +20,7 @@ from tutee.speech.language import Intent, intents
 
 SLOWEST, FASTEST = 0.1, 4.0
 FASTER_TIMEOUT = 60.0  # seconds for which "faster", said at rest, waits for a run
+SimpleStep = s.Move | s.Touch | s.GoTo | s.Wait | s.SetSignal  # the reply does not repeat these
 
 
 @dataclass
@@ -96,14 +97,11 @@ class MotionHandler:
         self.end_guiding(origin.token)
         speed *= self._next_speed()
         scaled = rewritten(steps, lambda _, step: [_at_speed(step, speed)])
-        started = await self.plan_commands.start(
-            origin.token, what := self.plan_commands.say.steps(steps)[:200], scaled * times
-        )
+        what = self.plan_commands.say.steps(steps)[: s.MAX_CHARACTERS]
+        started = await self.plan_commands.start(origin.token, what, scaled * times)
         self._last_steps, self._last_run, self._speed = steps, started.run, 1.0
-        is_nudge = len(steps) == 1 and isinstance(
-            steps[0], s.Move | s.Touch | s.GoTo | s.Wait | s.SetSignal
-        )
-        return self.asking.about_run(started, "okay" if is_nudge else "running", name=what)
+        is_simple = len(steps) == 1 and isinstance(steps[0], SimpleStep)
+        return self.asking.about_run(started, "okay" if is_simple else "running", name=what)
 
     def _next_speed(self) -> float:
         """Whoever comes later must not be surprised by another's "faster"."""
@@ -128,6 +126,6 @@ def _clamped(speed: float) -> float:
 
 
 def _at_speed(step: s.Step, factor: float) -> s.Step:
-    if isinstance(step, s.Run | s.GoTo | s.Put):
+    if isinstance(step, s.WithSpeed):
         return structs.replace(step, speed=_clamped(step.speed * factor))
     return step

@@ -1,5 +1,6 @@
 """Sentences that say which objects a skill follows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
@@ -32,3 +33,8 @@ class ObjectHandler:
         if len(found) > 1:
             raise self.reply.refusal("several_fit", target=words, options=", ".join(found))
         return found[0]
+
+
+def follows(reply: ReplyTexts, frames: Sequence[str]) -> list[str]:
+    """The sentence that names a skill's objects, if it has any."""
+    return [reply("follows", objects=objects_in_words(frames)).reply] if frames else []

@@ -89,7 +89,7 @@ class PlanHandler:
                 if not known:
                     self.naming.note_new(name, "plan", origin)
                 watching = self.reply("watching_job", name=demonstrations.showing)
-                return Response(" ".join([watching.reply, *begun.notes]))
+                return watching.followed_by(*begun.notes)
             case intents.AskStatus() if is_showing:
                 return self.reply("watching_job", name=demonstrations.showing)
             case intents.Finish() if is_showing:

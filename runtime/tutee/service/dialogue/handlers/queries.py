@@ -10,11 +10,11 @@ from msgspec import structs
 from tutee.service.arm.control import Control
 from tutee.service.arm.executor import Executor
 from tutee.service.core.questions import Question
+from tutee.service.dialogue.handlers.objects import follows
 from tutee.service.dialogue.questions import ONLY_ANSWERS, DialogueQuestions
 from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.skills.commands import SkillCommands
-from tutee.service.skills.frame_choice import objects_in_words
 from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
@@ -43,10 +43,8 @@ class QueryHandler:
             case intents.Describe(str(name)):
                 facts = await self.skills.get(name)
                 seconds = f"{facts.duration:.2g}" if facts.duration < 10 else round(facts.duration)
-                said = [self.reply("skill_is", name=name, seconds=seconds, count=len(facts.demos))]
-                if facts.frames:
-                    said.append(self.reply("follows", objects=objects_in_words(facts.frames)))
-                return Response(" ".join(each.reply for each in said))
+                said = self.reply("skill_is", name=name, seconds=seconds, count=len(facts.demos))
+                return said.followed_by(*follows(self.reply, facts.frames))
             case intents.AskHelp():
                 return self._help(question)
             case intents.Thank():

@@ -10,6 +10,7 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.places import NamedPlaces
 from tutee.service.core.history import History
 from tutee.service.core.questions import Question
+from tutee.service.dialogue.handlers.objects import follows
 from tutee.service.dialogue.new_names import NewNames
 from tutee.service.dialogue.phrasings import Phrasings
 from tutee.service.dialogue.questions import DialogueQuestions
@@ -17,7 +18,6 @@ from tutee.service.dialogue.turn import Origin, ReplyTexts, Response
 from tutee.service.dialogue.vocabulary import KnownNames
 from tutee.service.plans.commands import PlanCommands
 from tutee.service.skills.commands import SkillCommands
-from tutee.service.skills.frame_choice import objects_in_words
 from tutee.service.skills.recorder import Recorder
 from tutee.speech.language import Intent, intents
 
@@ -92,9 +92,7 @@ class TeachingHandler:
                 notes = (await self.places.remember(known or name)).notes
                 if not known:
                     self.naming.note_new(name, "place", origin)
-                return Response(
-                    " ".join([self.reply("place_known", name=known or name).reply, *notes])
-                )
+                return self.reply("place_known", name=known or name).followed_by(*notes)
             case intents.Spell(name):
                 response = await self.naming.respell(name)
                 self._taught = self._taught if self._taught in self.names.skills.entries else None
@@ -164,10 +162,8 @@ class TeachingHandler:
         taught = await self.recorder.finish(name, replace)
         self._taught, self._repeating = taught.skill, None
         await self.control.settle()
-        said = [self.reply("learned", name=taught.skill).reply]
-        if taught.frames:
-            said.append(self.reply("follows", objects=objects_in_words(taught.frames)).reply)
-        return Response(" ".join(said + taught.notes))
+        learned = self.reply("learned", name=taught.skill)
+        return learned.followed_by(*follows(self.reply, taught.frames), *taught.notes)
 
     async def _remove(self, name: str, of: str | None) -> None:
         is_own_name = self.plan_commands.knows(name) or name in self.places.entries
