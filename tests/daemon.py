@@ -175,6 +175,12 @@ class Daemon:
             command, env=self.environment, capture_output=True, text=True, timeout=120, **options
         )
 
+    def output(self, *words):
+        """Of a command that must succeed."""
+        done = self.cli(*words)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     @property
     def status(self):
         return self("daemon.status")

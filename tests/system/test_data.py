@@ -48,12 +48,6 @@ WRITES = [
 ]
 
 
-def tutee(daemon, *words):
-    done = daemon.cli(*words)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def surroundings(daemon):
     world = daemon("world.get")
     return world["obstacles"], world["frames"]
@@ -108,36 +102,36 @@ def test_what_waits_to_be_saved_outlasts_a_full_disk(robot):
 
 def test_the_surroundings_stay_through_a_restore_and_a_trial(daemon, tmp_path):
     obstacle(daemon, "gone")
-    tutee(daemon, "backup", tmp_path / "saved")
+    daemon.output("backup", tmp_path / "saved")
     daemon("world.clear", name="gone")
     obstacle(daemon, "lamp")
     daemon("world.obstacle", name="person", centre=[2, 2, 2], radius=0.3, keep=False)
     daemon("world.frame", frame="camera", pose=CAMERA)
     today = surroundings(daemon)
-    tutee(daemon, "restore", tmp_path / "saved")
+    daemon.output("restore", tmp_path / "saved")
     assert surroundings(daemon) == today
 
-    tutee(daemon, "study", "begin", "pouring", "p1", "voice")
+    daemon.output("study", "begin", "pouring", "p1", "voice")
     assert surroundings(daemon) == today
     obstacle(daemon, "chair")
     daemon("world.frame", frame="wrist", pose=CAMERA)
     today = surroundings(daemon)
-    tutee(daemon, "study", "end")
+    daemon.output("study", "end")
     assert surroundings(daemon) == today
 
     del today[0]["person"]
     daemon.end()
     store = daemon.home / "store.sqlite"
     store.write_bytes(b"damaged!" + store.read_bytes()[8:])
-    tutee(daemon, "restore", tmp_path / "saved")
+    daemon.output("restore", tmp_path / "saved")
     assert today[0].items() <= surroundings(daemon.start())[0].items()
 
 
 @pytest.mark.parametrize("remedy", ["restore", "repair"])
 def test_a_damaged_trial_is_named_and_each_remedy_works(daemon, tmp_path, remedy):
     daemon("demo.add", skill="pour", **sweep(0.3))
-    tutee(daemon, "backup", tmp_path / "saved")
-    tutee(daemon, "study", "begin", "pouring", "p1", "voice")
+    daemon.output("backup", tmp_path / "saved")
+    daemon.output("study", "begin", "pouring", "p1", "voice")
     daemon.end()
     (store,) = daemon.home.glob("studies/trials/*/store.sqlite")
     store.write_bytes(b"" if remedy == "restore" else b"damaged!" + store.read_bytes()[8:])
@@ -145,7 +139,7 @@ def test_a_damaged_trial_is_named_and_each_remedy_works(daemon, tmp_path, remedy
     for said in (started.stderr, doctor.stdout):
         assert f"{store} is damaged" in said
         assert f"tutee {remedy}" in said
-    tutee(daemon, remedy, *[tmp_path / "saved"] * (remedy == "restore"))
+    daemon.output(remedy, *[tmp_path / "saved"] * (remedy == "restore"))
     assert daemon.start()("skill.get", skill="pour")
 
 
@@ -182,8 +176,8 @@ def test_an_exported_skill_plays_the_same_on_another_robot(daemon, tmp_path):
         other("robot.enable")
         other.run("robot.move", positions=HOME_POSE + 0.1 * np.eye(6)[5], speed=4)
         for skill in ("failed", "locked", "advised", "line"):
-            tutee(daemon, "export", skill, file := tmp_path / f"{skill}.tutee")
-            tutee(other, "import", skill, file)
+            daemon.output("export", skill, file := tmp_path / f"{skill}.tutee")
+            other.output("import", skill, file)
             expected = daemon("skill.preview", skill=skill)["positions"]
             assert other("skill.preview", skill=skill)["positions"] == expected
             assert other("skill.get", skill=skill)["locked"] == (skill == "locked")

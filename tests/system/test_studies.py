@@ -11,12 +11,6 @@ from tests.daemon import sweep
 SLY = "=1+1<script>"
 
 
-def tutee(daemon, *words):
-    done = daemon.cli(*words)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def skills(daemon):
     return [each["skill"] for each in daemon("skill.list")]
 
@@ -24,7 +18,7 @@ def skills(daemon):
 def test_trials_are_apart_and_are_reported_exported_and_erased(daemon, tmp_path):
     daemon("teacher.set", teacher="experimenter")
     daemon("demo.add", skill="given", **sweep(0.3))
-    tutee(daemon, "study", "begin", "pouring", SLY, "voice")
+    daemon.output("study", "begin", "pouring", SLY, "voice")
     assert daemon.refusal("history.undo").code == "nothing_to_undo"
     daemon("robot.enable")
     daemon("robot.guide")
@@ -39,12 +33,12 @@ def test_trials_are_apart_and_are_reported_exported_and_erased(daemon, tmp_path)
     daemon("study.rate", scale="trust", value=4)
     daemon.restart(signal.SIGKILL)
     assert (daemon.status["teacher"], skills(daemon)) == (SLY, ["given", "theirs"])
-    tutee(daemon, "study", "end")
+    daemon.output("study", "end")
     assert skills(daemon) == ["given"]
 
     daemon("demo.add", skill="later", **sweep(0.3))
     daemon("world.obstacle", name="new lamp", centre=[1, 1, 1], radius=0.1)
-    tutee(daemon, "study", "begin", "Pouring", "p2", "console")
+    daemon.output("study", "begin", "Pouring", "p2", "console")
     assert (skills(daemon), list(daemon("world.get")["obstacles"])) == (["given"], ["new lamp"])
     daemon("task.create", task="sort", features=["size"], actions=["small", "large"])
     daemon(
@@ -58,9 +52,9 @@ def test_trials_are_apart_and_are_reported_exported_and_erased(daemon, tmp_path)
         d for n in range(10) if not (d := daemon("task.decide", task="sort", state=[n]))["ask"]
     ]
     daemon("task.answer", task="sort", action="large", decision=acted[-1]["decision"])
-    tutee(daemon, "study", "end")
+    daemon.output("study", "end")
 
-    first, second = json.loads(tutee(daemon, "report", "pouring", "--json", "--out", tmp_path))
+    first, second = json.loads(daemon.output("report", "pouring", "--json", "--out", tmp_path))
     counted = ("demonstrations", "questions", "runs", "success_rate", "ratings")
     assert [first[key] for key in counted] == [1, 1, 1, 1, {"trust": 4}]
     assert first["teaching_seconds"] > 0.4
@@ -70,11 +64,11 @@ def test_trials_are_apart_and_are_reported_exported_and_erased(daemon, tmp_path)
     assert ("<script>" in page, "<svg" in page) == (False, True)
     with (tmp_path / "summary.csv").open(encoding="utf-8-sig") as file:
         assert next(csv.DictReader(file))["teacher"] == f"'{SLY}"
-    assert "experimenter" in tutee(daemon, "report")
+    assert "experimenter" in daemon.output("report")
 
-    tutee(daemon, "study", "export", SLY, tmp_path / "one.zip")
+    daemon.output("study", "export", SLY, tmp_path / "one.zip")
     assert f"{first['trial']}.sqlite" in zipfile.ZipFile(tmp_path / "one.zip").namelist()
-    tutee(daemon, "study", "erase", SLY, "--yes")
+    daemon.output("study", "erase", SLY, "--yes")
     assert [row["teacher"] for row in daemon("study.report", study="pouring")] == ["p2"]
     kept = (file for file in daemon.home.rglob("*") if file.is_file())
     assert not [file for file in kept if SLY.encode() in file.read_bytes()]
@@ -95,8 +89,8 @@ def test_erasing_reaches_what_was_taught_outside_a_trial(daemon, tmp_path):
     daemon.answer("3")
     daemon("robot.stop")
     daemon.finish(practice)
-    tutee(daemon, "study", "begin", "pouring", "p2", "voice")  # copies all of that, twice
-    tutee(daemon, "study", "end")
+    daemon.output("study", "begin", "pouring", "p2", "voice")  # copies all of that, twice
+    daemon.output("study", "end")
 
     assert daemon.cli("study", "export", "zed-07", tmp_path / "zed.zip").returncode == 0
     exported = zipfile.ZipFile(tmp_path / "zed.zip").read("participant.json")
@@ -115,16 +109,16 @@ def test_erasing_reaches_what_was_taught_outside_a_trial(daemon, tmp_path):
 
 def test_a_backup_during_a_trial_holds_the_robots_own_store_and_the_trial(daemon, tmp_path):
     daemon("demo.add", skill="own", **sweep(0.3))
-    tutee(daemon, "study", "begin", "lifting", "p9", "voice")
+    daemon.output("study", "begin", "lifting", "p9", "voice")
     daemon("study.rate", scale="trust", value=4)
-    tutee(daemon, "backup", tmp_path / "saved")
+    daemon.output("backup", tmp_path / "saved")
     assert daemon.refusal("restore.begin").code == "in_trial"
-    tutee(daemon, "study", "end")
+    daemon.output("study", "end")
 
     daemon.end()
     shutil.rmtree(daemon.home / "studies")
-    tutee(daemon, "restore", tmp_path / "saved")
+    daemon.output("restore", tmp_path / "saved")
     daemon.start()
     assert daemon("skill.get", skill="own")
     assert [row["ratings"] for row in daemon("study.report", study="lifting")] == [{"trust": 4}]
-    tutee(daemon, "backup", tmp_path / "again")
+    daemon.output("backup", tmp_path / "again")

@@ -77,15 +77,15 @@ def descriptions(
     traits += [(s.Which(off=s.Which(kind)), EXCEPTION) for kind in sorted(elsewhere)]
     single = [Description(which, cost, fitting(which, samples)) for which, cost in traits]
 
-    found = []
+    found, kind = [], appearance.kind
     for size in range(1, min(positive, MAX_TRAITS) + 1):
         for chosen in combinations(single[:positive], size):
-            found.append(plain := _all_of(chosen))
+            found.append(plain := _all_of(chosen, kind))
             narrower = [each for each in single[positive:] if not plain.fits <= each.fits]
-            found += [_all_of((*chosen, each)) for each in narrower if size < MAX_TRAITS]
+            found += [_all_of((*chosen, each), kind) for each in narrower if size < MAX_TRAITS]
             if chosen == (single[0],):  # what other loops single out may all be excepted
                 apart = [e for e in narrower if {*e.which.without} & priors.exceptions.keys()]
-                found += [_all_of((*chosen, *two)) for two in combinations(apart, 2)]
+                found += [_all_of((*chosen, *two), kind) for two in combinations(apart, 2)]
     return found
 
 
@@ -97,11 +97,11 @@ def fitting(which: s.Which, samples: Sequence[ObjectSample]) -> frozenset[int]:
     return frozenset(i for i, each in enumerate(samples) if each.scene.fits(each.name, which))
 
 
-def _all_of(parts: Sequence[Description]) -> Description:
+def _all_of(parts: Sequence[Description], kind: str) -> Description:
     whiches = [part.which for part in parts]
     words = [each.words for each in whiches if each.words]
     which = s.Which(
-        " ".join([*words[1:], words[0]] if parts[0].cost == KIND else [*words, "thing"]),
+        " ".join([*words[1:], kind] if whiches[0].words == kind else [*words, "thing"]),
         without=tuple(word for each in whiches for word in each.without),
         on=next((each.on for each in whiches if each.on), None),
         off=next((each.off for each in whiches if each.off), None),

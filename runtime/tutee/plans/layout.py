@@ -26,12 +26,12 @@ SIDES: dict[s.Relation, tuple[int, int]] = {
 Cell = tuple[float, float, int]  # as `Grid.cell` gives it
 
 
-def relation_of(offset: Point | np.ndarray, width: float = WIDTH) -> s.Relation | None:
-    """How something stands to a thing of this width, when it is this far from it."""
+def relation_of(offset: Point | np.ndarray) -> s.Relation | None:
+    """How something stands to a thing of the usual width, when it is this far from it."""
     x, y, z = offset
-    if (away := math.hypot(x, y)) <= max(width, WIDTH) / 2:
+    if (away := math.hypot(x, y)) <= WIDTH / 2:
         return "on" if z > HIGHER else None
-    if away > width / 2 + BESIDE:
+    if away > WIDTH / 2 + BESIDE:
         return None
     sides = (name for name, (a, b) in SIDES.items() if a * x + b * y > SIDE_COSINE * away)
     return next(sides, None)

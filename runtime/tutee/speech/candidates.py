@@ -131,7 +131,7 @@ class CandidateJudge:
     def covers(self, best: Candidate, top: Hypothesis, voice: SpeakerLevels) -> bool:
         """Whether the best hypothesis has no word of the speaker's where the candidate has none."""
         return all(
-            any(own.start < (word.start + word.end) / 2 < own.end for own in best.words)
+            any(own.start < word.middle < own.end for own in best.words)
             for word in top.words
             if voice.says(word, self._buffer)
         )

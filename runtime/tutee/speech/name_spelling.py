@@ -19,6 +19,7 @@ _CHORE_BONUS = 4.0  # log-likelihood, for a name made of everyday words
 _TRANSCRIBED_BONUS = 3.0  # and for the transcriber's words
 _USUAL_COST = 9.5  # minus the log probability of a word, beyond which it counts against a name
 _MIN_LIKENESS = 0.5  # of the words around a name, in the two hearings
+_PADDING = 0.1  # seconds of sound on each side of words that are decoded again
 _CHORES = list(dict.fromkeys(EVERYDAY))
 
 
@@ -62,7 +63,7 @@ class NameReader:
             words += [word for word in heard if words[-1].start < word.start < best.words[-1].end]
         if not (transcribed or _between(text_of(carrier), text_of(after), text_of(words[1:]))):
             return None
-        spelt = [word for word in words if name[0].start < (word.start + word.end) / 2 < end]
+        spelt = [word for word in words if name[0].start < word.middle < end]
         spelt = yield from prefer_everyday_words(self.model, self.buffer, before, spelt)
         spelt = yield from prefer_plain_words(self.model, self.buffer, before, spelt, name)
         if not (self.model.transcriber and transcribed):
@@ -97,7 +98,7 @@ class NameReader:
         left = before[-2:]
         phrases = {f"{text_of(left)} {' '.join(words)}": words for words in (own, other, *blends)}
         decoding = Decoder(self.model, [*phrases] * 10).decode(
-            self.buffer, left[0].start - 0.1, end
+            self.buffer, left[0].start - _PADDING, end
         )
         hypotheses = yield from decoding
         scores = {text_of(words): score - hypotheses[0].score for words, score in hypotheses[::-1]}
@@ -144,8 +145,8 @@ def prefer_plain_words(
         return name
     left = before[-2:]
     phrases = [text_of([*left, *each]) for each in (name, plain)]
-    end = max(word.end for word in (*name, *plain)) + 0.1
-    hypotheses = yield from Decoder(model, phrases).decode(buffer, left[0].start - 0.1, end)
+    end = max(word.end for word in (*name, *plain)) + _PADDING
+    hypotheses = yield from Decoder(model, phrases).decode(buffer, left[0].start - _PADDING, end)
     return plain if text_of(hypotheses[0].words) == phrases[1] else name
 
 
@@ -166,7 +167,7 @@ def prefer_everyday_words(
             continue
         options = [word.text, *everyday * _EVERYDAY_WEIGHT]
         phrases = [f"{text_of(left)} {option} {text_of(right)}" for option in options]
-        start, end = left[0].start - 0.1, [word, *right][-1].end + 0.1
+        start, end = left[0].start - _PADDING, [word, *right][-1].end + _PADDING
         hypotheses = yield from Decoder(model, phrases).decode(buffer, start, end)
         heard = hypotheses[0].words
         if len(heard) == len(left) + 1 + len(right) and heard[len(left)].text in everyday:

@@ -39,6 +39,10 @@ class Word(NamedTuple):
     start: float  # seconds of audio
     end: float
 
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
 
 class Hypothesis(NamedTuple):
     words: list[Word]

@@ -84,9 +84,8 @@ class SecondOpinion:
         """All that Vosk hears with its whole dictionary, other people's words too."""
         if self._dictionary_words is None:
             origin, decoder = self._voice.start - ENDPOINT.look_back, Decoder(self._model, None)
-            self._dictionary_words = (yield from decoder.decode(self._buffer, origin, until))[
-                0
-            ].words
+            hypotheses = yield from decoder.decode(self._buffer, origin, until)
+            self._dictionary_words = hypotheses[0].words
         return self._dictionary_words
 
     def _doubts(

@@ -82,10 +82,10 @@ class SentenceDecoder:
         sure_wake = [] if wake_doubts else wake.words
         if not (decoding := (yield from self._decode_to_end(voice, end, opinion, sure_wake))):
             return None
-        verdict = SentenceJudge(
+        judge = SentenceJudge(
             self._model, self._language, self._buffer, self._judge, opinion, voice
         )
-        heard = yield from verdict.reach(
+        heard = yield from judge.decide(
             decoding.best, decoding.hypotheses, decoding.until, wake.is_best, wake_doubts
         )
         return Sentence(start, decoding.end, heard) if heard else None
@@ -214,10 +214,8 @@ class SentenceDecoder:
             return ENDPOINT.after_fragment
         # A bare name is how a list of steps begins: "pick, then go home".
         intent = best.intent
-        is_bare = isinstance(intent, intents.RunSkill) and text == self._language.spoken(
-            intent.name
-        )
-        may_go_on = is_bare or isinstance(intent, intents.RunSteps)
+        name = self._language.spoken(intent.name) if isinstance(intent, intents.RunSkill) else None
+        may_go_on = text == name or isinstance(intent, intents.RunSteps)
         return ENDPOINT.after_name if may_go_on else ENDPOINT.after_command
 
 
@@ -225,7 +223,7 @@ def _opening_with(wake: list[Word], hypotheses: list[Hypothesis]) -> list[Hypoth
     """With the wake word in place of whatever was heard there, but for someone else's name."""
 
     def mended(words: list[Word]) -> list[Word]:
-        rest = [word for word in words if (word.start + word.end) / 2 > wake[-1].end]
+        rest = [word for word in words if word.middle > wake[-1].end]
         rest = rest[len(wake) :] if text_of(rest[: len(wake)]) == text_of(wake) else rest
         opening = [word.text for word in words[: len(words) - len(rest)]]
         is_kept = text_of(wake) in " ".join(opening) or not {*opening}.isdisjoint(OTHER_NAMES)

@@ -16,7 +16,8 @@ from tutee.speech.recogniser import Hypothesis, Resumable, SpeechModel, Word, te
 from tutee.speech.second_opinion import DoubtfulWord, SecondOpinion
 
 _MAX_DOUBLE_CHECKED = 6  # words, in a sentence that is contested
-_A_SENTENCE = 100
+_A_SENTENCE = 100  # the intelligibility of a text that parses; more than any name has words
+_MIN_WAKE_LIKENESS = 0.5  # of opening words that are taken for a misheard wake word
 
 
 @dataclass
@@ -30,7 +31,7 @@ class SentenceJudge:
     opinion: SecondOpinion
     voice: SpeakerLevels
 
-    def reach(
+    def decide(
         self,
         best: Candidate,
         hypotheses: list[Hypothesis],
@@ -83,24 +84,23 @@ class SentenceJudge:
             return shared
         if not intent and (mended := (yield from self._mend(hypotheses, transcript, until))):
             return mended
-        if self._sense(transcript) <= 0:
+        if self._intelligibility(transcript) <= 0:
             _, other = self._split((yield from self.opinion.dictionary_text(until)))
             # Noise hides a name from the dictionary sooner than from the grammar.
             own = text.replace(UNKNOWN, "").split() if self.voice.in_noise else []
             if not self.language.negates(transcript):
-                transcript = max(transcript, other, key=self._sense)
-            if self._sense(" ".join(own)) > max(self._sense(transcript), 0):
+                transcript = max(transcript, other, key=self._intelligibility)
+            if self._intelligibility(" ".join(own)) > max(self._intelligibility(transcript), 0):
                 transcript = " ".join(own)
         return self._as_text(transcript) if transcript else None
 
-    def _sense(self, text: str) -> int:
+    def _intelligibility(self, text: str) -> int:
         """More for a text that holds a longer name, and most for one that is understood."""
         vocabulary = self.judge.vocabulary
         if self.language.parse(text, vocabulary, casual=True):
             return _A_SENTENCE
-        return max(
-            map(len, self.language.names_in(text.split(), vocabulary)), default=bool(text) - 1
-        )
+        names = self.language.names_in(text.split(), vocabulary)
+        return max(map(len, names), default=0 if text else -1)
 
     def _split(self, transcript: str) -> tuple[bool, str]:
         """Whether it opens with the wake word, and what follows that or the words in its place."""
@@ -110,7 +110,7 @@ class SentenceJudge:
         if heard := [n for n, each in enumerate(openings) if f" {each}".endswith(f" {wake}")]:
             return True, " ".join(words[heard[0] :])
         likeness = [SequenceMatcher(None, each, wake).ratio() for each in openings]
-        count = likeness.index(max(likeness)) if max(likeness) >= 0.5 else 0
+        count = likeness.index(max(likeness)) if max(likeness) >= _MIN_WAKE_LIKENESS else 0
         return False, " ".join(words[count:])
 
     def _as_text(self, text: str) -> Heard:
@@ -155,9 +155,8 @@ class SentenceJudge:
     def _shared_gap(self, hypotheses: list[Hypothesis], transcript: str) -> Resumable[Heard | None]:
         """The transcriber's program, if the grammar heard its other parts too."""
         vocabulary, joiners = self.judge.vocabulary, self.language.sentences.step_joiners
-        if not (
-            self.model.transcriber and (gap := find_gap(self.language, transcript, vocabulary))
-        ):
+        gap = find_gap(self.language, transcript, vocabulary) if self.model.transcriber else None
+        if not gap:
             return None
         # The words that join it to the rest are as easily misheard as the part itself.
         before, after = f"{self.language.wake_word} {gap.before}".split(), gap.after.split()
@@ -185,8 +184,8 @@ class SentenceJudge:
         stand_in = [Word(text, start, end) for text in texts]
 
         def patched(heard: list[Word]) -> list[Word]:
-            before = [word for word in heard if (word.start + word.end) / 2 < start]
-            return before + stand_in + [w for w in heard if (w.start + w.end) / 2 > end]
+            before = [word for word in heard if word.middle < start]
+            return before + stand_in + [w for w in heard if w.middle > end]
 
         others = [Hypothesis(patched(heard), score) for heard, score in hypotheses]
         best = self.judge.choose(others, self.voice, until, True)
