@@ -12,6 +12,7 @@ from tutee.plans.situation import Roles
 from tutee.service.plans.runner import UnfinishedRun
 from tutee.service.skills.library import SkillEntry
 from tutee.service.skills.records import Fit
+from tutee.service.tasks.feedback.records import SavedExperience
 from tutee.speech.language import Language
 
 
@@ -30,6 +31,7 @@ def test_the_released_tags_and_fields_are_still_read():
     assert fields(Fit) >= {"recipe", "taught"}
     assert "recipe" in fields(SkillEntry)
     assert "bookmark" in fields(UnfinishedRun)
+    assert fields(SavedExperience) >= {"unit", "lived", "silent", "moves"}
 
 
 def test_a_released_recovery_and_answer_are_found_by_their_english_words_and_new_ones_by_none():

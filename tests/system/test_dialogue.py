@@ -203,6 +203,17 @@ def test_own_phrasings_and_did_you_mean(robot, say):
     assert say("forget that")["reply"] == "I have taken back the phrase polish."
 
 
+def test_a_learned_phrase_with_an_object_follows_its_skill_to_a_new_name(robot, say):
+    robot("demo.add", skill="wipe", **sweep(0.4))
+    goal = robot("skill.preview", skill="wipe")["tool"][-1]
+    robot("world.publish", name="plate", pose=goal, fixed=True)
+    assert say("give the plate a wipe")["reply"] == "Do you mean wipe at the plate?"
+    assert robot.finish(say("yes"))["outcome"] == "done"
+    robot("skill.rename", skill="wipe", to="polish")
+    assert robot("phrasing.list") == {"give the plate a wipe": "polish at the plate"}
+    assert do(robot, "give the plate a wipe")["skill"] == "polish"
+
+
 def test_a_question_or_a_refusal_moves_nothing(robot, say):
     robot("demo.add", skill="stir", **sweep(0.4))
     say("when I say I want tea, do stir")

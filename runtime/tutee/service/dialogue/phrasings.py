@@ -20,6 +20,7 @@ class Phrasings:
     ) -> None:
         self.entries = storage.entries("phrasing", str)
         self._storage, self._skills, self._plans = storage, library.entries, plan_commands.entries
+        self._say = plan_commands.say
 
     @method("phrasing.add")
     async def add(self, phrase: Text, means: Name) -> None:
@@ -53,6 +54,15 @@ class Phrasings:
         await self._storage.commit(f"forgetting the phrase {phrase}", edit, kind="remove")
 
     def follow_rename(self, old: str, new: str) -> list[Edit]:
-        return [
-            self.entries.edit(phrase, new) for phrase, name in self.entries.items() if name == old
-        ]
+        meanings = {phrase: self._renamed(each, old, new) for phrase, each in self.entries.items()}
+        return [self.entries.edit(phrase, each) for phrase, each in meanings.items() if each]
+
+    def _renamed(self, meaning: str, old: str, new: str) -> str | None:
+        """None unless the meaning is that skill, alone or aimed at an object."""
+        if meaning in self._skills or meaning in self._plans:
+            return new if meaning == old else None
+        before, marker, after = self._say("run_at", skill=old, thing="\0").partition("\0")
+        if not (marker and meaning.startswith(before) and meaning.endswith(after)):
+            return None
+        thing = meaning.removeprefix(before).removesuffix(after)
+        return self._say("run_at", skill=new, thing=thing)

@@ -1,7 +1,7 @@
 """Says where a skill should be shown next."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -61,9 +61,4 @@ class DemonstrationAdvice:
 
     def _is_refused(self, invocation: SkillInvocation, places: dict[str, Array]) -> bool:
         scene = self._surroundings.scene.with_objects({}, None)
-        try:
-            step = replace(invocation.step(Aim(None, places)), excused=invocation.excused(scene))
-            self._planner.plan(self._control.latest.commanded, [step], scene)
-        except InputError:
-            return True
-        return False
+        return bool(invocation.refusal(Aim(None, places), self._control.latest.commanded, scene))

@@ -1,6 +1,6 @@
 """Turns a request for a skill into a program for the world as it is now."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -220,6 +220,15 @@ class SkillInvocation:
         return MotionStep(
             program, skill.is_pose, request.speed, np.array(posture) if fits else None
         )
+
+    def refusal(self, aim: Aim, here: Array, scene: Scene) -> InputError | None:
+        """Why the planner would not play it from these joints, if it would not."""
+        try:
+            step = replace(self.step(aim), excused=self.excused(scene))
+            self.planner.plan(here, [step], scene)
+        except InputError as error:
+            return error
+        return None
 
     def position(self, values: list[float]) -> Array:
         skill = self.version.skill

@@ -2,7 +2,7 @@
 robot's own, on where to show it next."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -121,17 +121,7 @@ class Advice:
 
     async def _refusal(self, version: SkillVersion) -> InputError | None:
         """Why the planner would not play it, from its own start."""
-        planner = self._planner
-        invocation = SkillInvocation(SkillRequest(version.name), version, planner)
-        scene, here = self._surroundings.scene, self._control.latest.commanded
-
-        def plan() -> None:
-            step = invocation.step(Aim(None, version.taught_objects))
-            step = replace(step, excused=invocation.excused(scene))
-            planner.plan(here if step.is_pose else version.skill.start, [step], scene)
-
-        try:
-            await asyncio.to_thread(plan)
-        except InputError as error:
-            return error
-        return None
+        invocation = SkillInvocation(SkillRequest(version.name), version, self._planner)
+        aim, skill = Aim(None, version.taught_objects), version.skill
+        here = self._control.latest.commanded if skill.is_pose else skill.start
+        return await asyncio.to_thread(invocation.refusal, aim, here, self._surroundings.scene)

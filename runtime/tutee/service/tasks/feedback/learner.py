@@ -137,9 +137,10 @@ class FeedbackLearner:
         if experience.ranges == agent.settings.ranges:
             values = np.frombuffer(experience.values, "<f8").reshape(-1, agent.actions)
             agent.q.weights[np.frombuffer(experience.cells, "<i4")] = values
-            agent.return_scale, agent.transition_count = experience.unit, experience.lived
-            agent.silent_episodes = experience.silent
-            agent.transitions.extend(experience.moves)
+            agent.return_scale = experience.return_scale
+            agent.transition_count = experience.transition_count
+            agent.silent_episodes = experience.silent_episodes
+            agent.transitions.extend(experience.transitions)
 
     async def _learn(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tutee.feedback.agent import AgentSettings, Transition
 from tutee.feedback.episode_planning import EpisodeOutline
@@ -35,11 +35,11 @@ class SavedExperience(Struct):
     ranges: dict[str, tuple[float, float]]  # under which the cells were numbered
     cells: bytes  # int32
     values: bytes  # float64, a row for each cell
-    unit: float  # the agent's `return_scale`
-    lived: int  # its `transition_count`
-    silent: int  # its `silent_episodes`
+    return_scale: float = field(name="unit")
+    transition_count: int = field(name="lived")
+    silent_episodes: int = field(name="silent")
     episodes: list[list[float]]
-    moves: list[Transition]
+    transitions: list[Transition] = field(name="moves")
 
 
 class FeedbackRecords:
