@@ -11,7 +11,7 @@ from tests.support.speech import join, model_folder, wav_bytes
 from tutee.processes.supervisor import Supervisor
 from tutee.speech.audio import RATE
 from tutee.speech.language import Vocabulary
-from tutee.speech.messages import Settings
+from tutee.speech.messages import SpeechProcessSettings
 from tutee.speech.process_handler import SpeechProcess
 
 VERBS = """lift push pull turn fetch wash fold press shake slide wipe fill drop hold tilt place sort
@@ -36,7 +36,7 @@ async def listen(minutes):
         sizes.append(process.memory_info().rss / 1e6)
 
     speech = SpeechProcess(
-        Supervisor(), Settings(str(model_folder()), None, "robot", None, False), print
+        Supervisor(), SpeechProcessSettings(str(model_folder()), None, "robot", None, False), print
     )
     speech.set_vocabulary(Vocabulary(skills=skills))
     speech.start()

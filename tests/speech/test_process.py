@@ -16,7 +16,7 @@ from tutee.errors import InputError, TuteeError
 from tutee.processes.supervisor import Supervisor
 from tutee.speech.heard import ANSWERS
 from tutee.speech.language import Vocabulary, intents
-from tutee.speech.messages import Settings
+from tutee.speech.messages import SpeechProcessSettings
 from tutee.speech.process_handler import SpeechProcess
 
 CLEANING = intents.RunSkill("cleaning")
@@ -25,7 +25,9 @@ CLEANING = intents.RunSkill("cleaning")
 @contextlib.asynccontextmanager
 async def running(model=None, microphone=None):
     heard, hearing = [], []
-    settings = Settings(str(model or model_folder()), microphone, "robot", None, transcriber=False)
+    settings = SpeechProcessSettings(
+        str(model or model_folder()), microphone, "robot", None, transcriber=False
+    )
     speech = SpeechProcess(Supervisor(), settings, heard.append, hearing.append)
     speech.set_vocabulary(Vocabulary(skills=["cleaning"]))
     speech.start()
@@ -129,7 +131,8 @@ def test_a_missing_or_damaged_model_is_explained_and_a_good_one_picked_up(tmp_pa
 def test_the_service_loads_no_sound_library_and_its_death_ends_the_process(tmp_path):
     service = (
         "import asyncio, os, sys\n"
-        "from tutee.speech.process_handler import Settings, SpeechProcess, Supervisor\n"
+        "from tutee.speech.messages import SpeechProcessSettings as Settings\n"
+        "from tutee.speech.process_handler import SpeechProcess, Supervisor\n"
         "async def main():\n"
         "    speech = SpeechProcess(Supervisor(), Settings('none', None, 'robot', None), print)\n"
         "    speech.start()\n"

@@ -47,7 +47,7 @@ class LinearFilter(Struct, frozen=True):
         return np.asarray(np.column_stack(columns) + self.means)
 
 
-class _Response(NamedTuple):
+class _DelayedResponse(NamedTuple):
     delay: int
     gains: Array  # of the answers, and of their first and second derivatives
     biases: Array
@@ -86,7 +86,9 @@ def fit_filter(runs: Sequence[Run], answers: Sequence[AnswerStatistics]) -> Line
     biases += min(chance / (biases.var() + 1e-12), 1) * (biases.mean() - biases)
     shape = (weights @ spectra) / weights.sum()
     spectra = np.outer(spectra.mean(axis=1) / shape.mean(), shape)
-    return _refined(_wiener(_Response(delay, gains, biases), list(spectra), answers), runs, weights)
+    return _refined(
+        _wiener(_DelayedResponse(delay, gains, biases), list(spectra), answers), runs, weights
+    )
 
 
 def _refined(wiener: LinearFilter, runs: Sequence[Run], weights: Array) -> LinearFilter:
@@ -108,7 +110,7 @@ def assumed_filter(
     """For a teacher who is `delay` seconds late, with white noise."""
     gains, biases = np.array([max(gain, MIN_GAIN), 0, 0]), np.full(len(answers), bias)
     spectra = [np.full(len(_ANGLES), noise**2)] * len(answers)
-    return _wiener(_Response(round(delay * RATE), gains, biases), spectra, answers)
+    return _wiener(_DelayedResponse(round(delay * RATE), gains, biases), spectra, answers)
 
 
 def _spectrum(noise: Array) -> Array:
@@ -119,7 +121,7 @@ def _spectrum(noise: Array) -> Array:
 
 
 def _wiener(
-    response: _Response, noises: Sequence[Array], answers: Sequence[AnswerStatistics]
+    response: _DelayedResponse, noises: Sequence[Array], answers: Sequence[AnswerStatistics]
 ) -> LinearFilter:
     transfer = np.polyval(response.gains[::-1], 1j * DERIVATIVE * np.sin(_ANGLES))
     gain, taps = float(response.gains[0]), []

@@ -10,7 +10,7 @@ from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion.canonical import read_position
 from tutee.motion.correction import Correction, shifted
-from tutee.motion.path_shift import MOST_ROWS, TUNING, PathShift
+from tutee.motion.path_shift import MAX_ROWS, TUNING, PathShift
 from tutee.motion.program import start_controller, taught_shares
 from tutee.world import poses
 
@@ -29,7 +29,7 @@ class ClosedLoop:
     def __init__(self, program: Array, shift: PathShift, columns: list[int]) -> None:
         self._controller = controller = start_controller(program)
         self._shift, self._columns = shift, columns
-        self._shares = taught_shares(program, MOST_ROWS)
+        self._shares = taught_shares(program, MAX_ROWS)
         self._correction: Correction | None = None
         self._objects: dict[str, Array] = {}  # given since the last look
         self._time = self._clock = self._delay = 0.0

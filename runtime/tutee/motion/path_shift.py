@@ -28,7 +28,7 @@ from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import poses
 from tutee.world.pose_filter import REPEAT
 
-MOST_ROWS = 400  # of the tables by phase
+MAX_ROWS = 400  # of the tables by phase
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tutee.arrays import Array
 from tutee.motion.alignment import times_along
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.curves import Mask, interpolate, lengths, moving_average, smooth
-from tutee.motion.tool_path import MOST_ROWS, ToolPath, tool_poses
+from tutee.motion.tool_path import MAX_ROWS, ToolPath, tool_poses
 from tutee.motion.trajectory import Trajectory
 from tutee.world import Kinematics, poses
 
@@ -78,7 +78,7 @@ def tool_pushes(
 ) -> tuple[Array, Array, Array, float]:
     """Even times; the tool's places and the force that it exerts then; and that force's noise."""
     assert demo.effort is not None
-    time = np.linspace(0, demo.time[-1], int(np.clip(100 * demo.time[-1], 100, 2 * MOST_ROWS)))
+    time = np.linspace(0, demo.time[-1], int(np.clip(100 * demo.time[-1], 100, 2 * MAX_ROWS)))
     window = int(np.clip(len(demo) / len(time), 1, len(demo)))
     effort = moving_average(np.nan_to_num(demo.effort, posinf=0, neginf=0).clip(-1e9, 1e9), window)
     even = Trajectory(time, interpolate(time, demo.time, demo.positions), demo.names)

@@ -16,7 +16,7 @@ from tutee.motion.canonical import canonical_names, read_position
 from tutee.motion.closed_loop import ClosedLoop
 from tutee.motion.contacts import Contact, force_table
 from tutee.motion.curves import at_phases, rms_distance, size_of, spline_through
-from tutee.motion.path_shift import MOST_ROWS, PathShift
+from tutee.motion.path_shift import MAX_ROWS, PathShift
 from tutee.motion.program import (
     ControllerSpec,
     assemble,
@@ -218,7 +218,7 @@ class Skill(ABC):
             for name, turns in self._read_symmetry(symmetry).items()
         }
         shift = PathShift(
-            lambda places: ToolPath.of(program(places), self.names, None, MOST_ROWS),
+            lambda places: ToolPath.of(program(places), self.names, None, MAX_ROWS),
             places,
             self.handlings,
             shapes,

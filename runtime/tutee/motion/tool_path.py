@@ -12,7 +12,7 @@ from tutee.motion.program import roll_out, start_controller, without_timing
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
 from tutee.world import Kinematics
 
-ROWS_PER_SECOND, MIN_ROWS, MOST_ROWS = 50, 100, 4000
+ROWS_PER_SECOND, MIN_ROWS, MAX_ROWS = 50, 100, 4000
 HEADING_SPAN = 0.003  # metres each way, over which the direction of travel is taken
 STILL = 0.2  # strokes a second, under which the gripper is at rest
 
@@ -33,7 +33,7 @@ class ToolPath:
 
     @staticmethod
     def of(
-        program: Array, names: list[str], kinematics: Kinematics | None, most: int = MOST_ROWS
+        program: Array, names: list[str], kinematics: Kinematics | None, most: int = MAX_ROWS
     ) -> "ToolPath":
         """`kinematics` is needed unless the program gives poses."""
         duration = start_controller(program).duration

@@ -16,7 +16,7 @@ from tutee.motion import Skill, reach
 from tutee.motion.canonical import GRIPPER_IDLE
 from tutee.motion.contacts import EARLIEST, Contact
 from tutee.motion.curves import across, interpolate, lengths, stretches, unit
-from tutee.motion.tool_path import MOST_ROWS, ToolPath
+from tutee.motion.tool_path import MAX_ROWS, ToolPath
 from tutee.planning.plan import MotionPlan, MotionStep
 from tutee.planning.planner import Planner
 from tutee.robots import Robot
@@ -90,7 +90,7 @@ def compliant_steps(
     """
     if not (skill.contacts or (gives_way and skill.report.spread)):
         return [CompliantStep(step, None)]
-    kinematics, most = planner.kinematics, int(share * (MOST_ROWS - 2 * TUNING.give_rows))
+    kinematics, most = planner.kinematics, int(share * (MAX_ROWS - 2 * TUNING.give_rows))
     most = most if skill.contacts else min(most, TUNING.give_rows)
     path = ToolPath.of(step.program, skill.names, kinematics, most)
     table = _ContactTable(path, planner.robot, step.speed)

@@ -37,7 +37,7 @@ def relation_of(offset: Point | np.ndarray) -> s.Relation | None:
     return next(sides, None)
 
 
-class Layout(Struct, frozen=True, dict=True):
+class ThingLayout(Struct, frozen=True, dict=True):
     """Things at one moment. Each relation is worked out once, when it is first asked for."""
 
     things: dict[str, Thing]

@@ -11,7 +11,7 @@ from msgspec import Struct, field, structs
 
 from tutee.errors import InputError
 from tutee.plans import steps as s
-from tutee.plans.layout import SIDES, Layout
+from tutee.plans.layout import SIDES, ThingLayout
 from tutee.plans.things import tokens
 from tutee.world.objects import Value
 
@@ -35,7 +35,7 @@ class Roles(NamedTuple):
 NO_ROLES = Roles()
 
 
-class Situation(Layout, frozen=True, dict=True):
+class Situation(ThingLayout, frozen=True, dict=True):
     """A layout with the published features. It finds the things that a description fits, ranks
     them, and tests conditions."""
 

@@ -11,7 +11,7 @@ from tutee.speech.heard import Heard
 from tutee.speech.language import Vocabulary
 
 
-class Settings(Struct, frozen=True):
+class SpeechProcessSettings(Struct, frozen=True):
     model: str  # a folder
     microphone: str | None  # part of a device's name; "" for the default one; None for none
     wake_word: str

@@ -12,7 +12,7 @@ from tutee.processes.table import SPEECH
 from tutee.speech import messages
 from tutee.speech.heard import WINDOW, Heard
 from tutee.speech.language import Vocabulary
-from tutee.speech.messages import FileResult, Report, Request, Settings, Status
+from tutee.speech.messages import FileResult, Report, Request, SpeechProcessSettings, Status
 from tutee.speech.wav import check_wav
 
 _MAX_WAITING_FILES = 8
@@ -37,7 +37,7 @@ class SpeechProcess(ProcessHandler):
     def __init__(
         self,
         supervisor: Supervisor,
-        settings: Settings,
+        settings: SpeechProcessSettings,
         on_heard: Callable[[Heard], object],
         on_hearing: Callable[[Status], object] = lambda status: None,
     ) -> None:

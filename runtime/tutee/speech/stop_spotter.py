@@ -11,7 +11,7 @@ from tutee.speech.parameters import STOP
 from tutee.speech.recogniser import Decoder, Hypothesis, KeywordTrigger, SpeechModel, Word, finish
 
 
-class _Detection(NamedTuple):
+class _StopDetection(NamedTuple):
     word: Word
     last: bool  # nothing has been said since
     is_isolated: bool
@@ -139,7 +139,7 @@ class StopSpotter:
         triggered = now < self._triggered_at + STOP.trigger_window and self._trigger.is_latest
         return triggered or peak > buffer.background(now, STOP.burst_room) + STOP.burst
 
-    def _detection(self, hypotheses: list[Hypothesis]) -> _Detection | None:
+    def _detection(self, hypotheses: list[Hypothesis]) -> _StopDetection | None:
         buffer = self._buffer
         best, *rivals = hypotheses
         for word in self._stop_words([best]):
@@ -153,5 +153,5 @@ class StopSpotter:
             )
             seconds, decibels = STOP.isolation if is_unanimous else STOP.strict_isolation
             is_isolated = peak > buffer.background(word.start, (seconds, STOP.guard)) + decibels
-            return _Detection(word, last, is_isolated, is_unanimous)
+            return _StopDetection(word, last, is_isolated, is_unanimous)
         return None

@@ -23,7 +23,7 @@ from tutee.processes.channel import Channel
 from tutee.speech import messages
 from tutee.speech.heard import Heard
 from tutee.speech.language import Language, Vocabulary
-from tutee.speech.messages import FileResult, Request, Settings, Status
+from tutee.speech.messages import FileResult, Request, SpeechProcessSettings, Status
 from tutee.speech.model_folder import check_model
 
 if TYPE_CHECKING:
@@ -48,7 +48,10 @@ class SpeechWorker:
     """Owns the model, the microphone and its listener, and the file that is being heard."""
 
     def __init__(
-        self, settings: Settings, requests: queue.SimpleQueue[Request], service: Channel
+        self,
+        settings: SpeechProcessSettings,
+        requests: queue.SimpleQueue[Request],
+        service: Channel,
     ) -> None:
         self._settings, self._requests, self._send = settings, requests, service.send
         self._language = Language(settings.sentences_file, settings.wake_word)
@@ -217,7 +220,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     service = Channel()
-    settings = service.receive_settings(Settings)
+    settings = service.receive_settings(SpeechProcessSettings)
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=[service, requests], daemon=True).start()
     SpeechWorker(settings, requests, service).run()

@@ -25,6 +25,10 @@ LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares
 PAIR_WEIGHT = 6.0  # of the costs between two top views
 SQUARE = 0.25  # the squareness from which a free shape's axes follow its edges
 MODES = 45  # ways in which a free shape can bend
+# What each family adds to a fit's cost, beside a box, for being simpler or freer.
+SQUARE_PENALTY, BALL_PENALTY, ROUND_PENALTY, HANDLE_PENALTY, FREE_PENALTY = -3, -3, -1, 16, 20
+NEARLY_SQUARE = 1.4  # a box's length over its width, under which a square one is tried too
+HANDLE_REACH = 1.6  # in radii of the body, usually
 
 
 class Shape(NamedTuple):
@@ -83,9 +87,9 @@ def fit_shape(
     turned = 0, 30, 60  # degrees
     box = best(_box(height, length, 0.8 * width), turned)
     fits = [box, best(_round(height, width / 2), [0]), best(_ball(width), [0])]
-    if max(box.parameters[1:]) < 1.4 * min(box.parameters[1:]):
+    if max(box.parameters[1:]) < NEARLY_SQUARE * min(box.parameters[1:]):
         fits.append(best(_square(height, 0.8 * width), turned))
-    if min(fit.cost for fit in fits) > _handled(height, width).penalty + len(views):
+    if min(fit.cost for fit in fits) > HANDLE_PENALTY + len(views):
         fits.append(best(_handled(height, width / 2), (0, 90, 180, 270)))
         if rings := [top.rings(length, height) for top in tops]:
             pairs = np.array([[turn_costs(one, other) for other in rings] for one in rings])
@@ -233,13 +237,13 @@ def _box(height: float, length: float, width: float) -> _Family:
 
 def _square(height: float, width: float) -> _Family:
     basis = _scaled(UNIT_BOX, (0, 0, 1), (1, 1, 0))
-    return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, -3)
+    return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, SQUARE_PENALTY)
 
 
 def _ball(width: float) -> _Family:
     angles = np.linspace(0, np.pi, 11)
     basis = _rings(np.sin(angles) / 2, (1 - np.cos(angles)) / 2)[None]
-    return _Family(basis, np.array([width]), np.zeros((0, 1)), 0, -3)
+    return _Family(basis, np.array([width]), np.zeros((0, 1)), 0, BALL_PENALTY)
 
 
 def _round(height: float, radius: float) -> _Family:
@@ -247,7 +251,7 @@ def _round(height: float, radius: float) -> _Family:
     basis = np.array([_rings(0 * LEVELS, LEVELS), *(_rings(one, 0 * LEVELS) for one in each)])
     smooth = np.vstack([np.diff(each, axis=0) / 0.4, np.diff(each, 2, axis=0) / 0.3]) / radius
     start = np.array([height, *[radius] * len(LEVELS)])
-    return _Family(basis, start, np.pad(smooth, ((0, 0), (1, 0))), 0, -1)
+    return _Family(basis, start, np.pad(smooth, ((0, 0), (1, 0))), 0, ROUND_PENALTY)
 
 
 def _handled(height: float, radius: float) -> _Family:
@@ -256,8 +260,8 @@ def _handled(height: float, radius: float) -> _Family:
     basis = np.pad(body.basis, ((0, 1), (0, len(handle)), (0, 0)))
     basis[0, -len(handle) :], basis[-1, -len(handle) :] = _scaled(handle, (0, 0, 1), (1, 1, 0))
     prior = np.pad(body.prior, ((0, 1), (0, 1)))
-    prior[-1, -2:] = np.array([-1.6, 1]) / (0.2 * radius)
-    return _Family(basis, np.r_[body.start, 1.6 * radius], prior, 1, 16)
+    prior[-1, -2:] = np.array([-HANDLE_REACH, 1]) / (0.2 * radius)
+    return _Family(basis, np.r_[body.start, HANDLE_REACH * radius], prior, 1, HANDLE_PENALTY)
 
 
 def _free(height: float, length: float, width: float) -> _Family:
@@ -269,7 +273,7 @@ def _free(height: float, length: float, width: float) -> _Family:
     start = np.r_[height, length, width, np.zeros(MODES)]
     prior = np.eye(MODES + 1, MODES + 3, 2)
     prior[0, 1:3] = np.array([1 / length, -1 / width]) / 0.1  # it keeps its proportions
-    return _Family(basis, start, prior, 1, 20)
+    return _Family(basis, start, prior, 1, FREE_PENALTY)
 
 
 @cache

@@ -19,7 +19,7 @@ from tutee.service.dialogue.conversation import Conversation
 from tutee.service.dialogue.turn import MICROPHONE, Responded, Turn
 from tutee.speech.heard import Heard
 from tutee.speech.language import intents
-from tutee.speech.messages import Settings, Status
+from tutee.speech.messages import SpeechProcessSettings, Status
 from tutee.speech.process_handler import SpeechProcess
 from tutee.speech.speaker import Speaker
 
@@ -52,7 +52,7 @@ class SpeechInput:
     ) -> None:
         self._conversation, self._control, self._executor = conversation, control, executor
         self._background, self._events, self._is_autonomous = background, events, is_autonomous
-        own = Settings.of(settings, folders)
+        own = SpeechProcessSettings.of(settings, folders)
         self.process = SpeechProcess(supervisor, own, self._on_heard, self._on_hearing)
         self.speaker = Speaker(self.process, settings.command if settings.enabled else [])
         self._is_on, self._has_ordered_motion = settings.enabled, False

@@ -10,7 +10,7 @@ from tutee._native.collision import IGNORE
 from tutee.arrays import Array
 from tutee.errors import InputError
 from tutee.motion import roll_out
-from tutee.motion.path_shift import MOST_ROWS, PathShift
+from tutee.motion.path_shift import MAX_ROWS, PathShift
 from tutee.motion.tool_path import ToolPath
 from tutee.motion.tracks import ObjectShape
 from tutee.planning import MotionStep, Planner
@@ -129,7 +129,7 @@ class SkillInvocation:
 
         def path_for(places: dict[str, Array]) -> ToolPath:
             program = self.step(self.aim(places)).program
-            return ToolPath.of(program, skill.names, kinematics, MOST_ROWS)
+            return ToolPath.of(program, skill.names, kinematics, MAX_ROWS)
 
         return PathShift(
             path_for,

@@ -25,7 +25,7 @@ class IntentTemplates(Struct, forbid_unknown_fields=True):
     examples: list[str] = []
 
 
-class Part(Struct, forbid_unknown_fields=True):
+class SentencePart(Struct, forbid_unknown_fields=True):
     makes: str
     say: list[str]
     given: dict[str, Any] = {}
@@ -59,7 +59,7 @@ class Sentences(Struct, forbid_unknown_fields=True):
     point: str = "."
     numbers: dict[str, int | float] = {}
     choices: dict[str, dict[str, str]] = {}
-    parts: dict[str, Part] = {}
+    parts: dict[str, SentencePart] = {}
     plurals: list[tuple[str, str]] = []
     uses: dict[Literal["skill", "place"], list[str]] = {}
     hints: dict[Literal["skill", "place"], list[str]] = {}
