@@ -4,6 +4,7 @@ An area is a folder here. Each of its modules that has a `figures()` generator i
 as Markdown under its docstring, which gives the method. The area `endurance` comes last.
 """
 
+import gc
 import importlib
 import sys
 import traceback
@@ -31,6 +32,8 @@ def modules(selection):
 
 def measure(name, module):
     """Prints a module's figures, and yields the names of those that miss their targets."""
+    gc.collect()
+    gc.freeze()  # as the daemon does, so that no figure pays for collecting over the peers' modules
     print(f"\n### {name}\n\n{module.__doc__.strip()}\n")
     print("| figure | measured | target | detail |\n|---|---|---|---|")
     try:
