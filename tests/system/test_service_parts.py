@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tutee._native.shared_memory import SIZE, Link
 from tutee._native.state_machine import State
 from tutee.plans.situation import Situation
 from tutee.service.arm.state import Ticks
@@ -13,8 +14,7 @@ from tutee.service.skills.action_recorder import ActionRecorder
 
 
 def guided_tick(time):
-    columns = [(name, float) for name in ("time", "gripper", "gripper_command")]
-    sample = np.zeros(1, [*columns, ("state", int), ("measured", float, 1), ("effort", float, 1)])
+    sample = np.zeros(1, Link(bytearray(SIZE)).samples().dtype)
     sample["time"], sample["state"] = time, State.GUIDING
     return Ticks(sample, 1)
 
