@@ -72,6 +72,7 @@ cdef class Compliance:
 
     cdef void load(self, const double* table) noexcept nogil
     cdef void update(self, Player player, bint is_frozen) noexcept nogil
+    cdef bint land_again(self, Player player, const double* command) noexcept nogil
     cdef void _look_up(self, Player player) noexcept nogil
     cdef void _begin_contact(self) noexcept nogil
     cdef void _check_resistance(self) noexcept nogil

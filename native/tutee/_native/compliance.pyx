@@ -66,6 +66,7 @@ OVERTRAVEL = 0.03  # metres by which it may leave its path, to find or follow a 
 cdef double REACH = OVERTRAVEL - 0.0005  # so that it has stopped by then
 cdef double MOST_SPRING = 0.02  # metres that a soft arm's command may go on, beyond its tool
 FURTHEST_COMMAND = OVERTRAVEL + MOST_SPRING
+cdef double LIFT_ERROR = 0.001  # metres
 
 
 cdef class Compliance:
@@ -134,6 +135,27 @@ cdef class Compliance:
             add(before, self.step, -1)
             self.admittance.note_advance(-dot(before, self.row.direction))
         self._displace(player)
+
+    cdef bint land_again(self, Player player, const double* command) noexcept nogil:
+        """For a paused press whose `command` has since been lifted straight off the surface. The
+        lift joins the offset, so the clock waits while the tool lands. False in any other case."""
+        cdef double lift[7]
+        cdef double paused[7]
+        cdef double aside[3]
+        if self.mode not in (ContactMode.NEAR, ContactMode.PRESS):
+            return False
+        self.chain.forward(command, lift)
+        self.chain.forward(player.target.q, paused)
+        add(lift, paused, -1)
+        across(lift, self.row.direction, aside)
+        if length(aside) > LIFT_ERROR or -dot(lift, self.row.direction) < LIFT_ERROR:
+            return False
+        add(self.offset, lift, 1)
+        self.is_pressing = self.has_landed = False
+        self.final_seconds = self.error = 0
+        self.admittance.reset()
+        self._displace(player)
+        return True
 
     cdef void _look_up(self, Player player) noexcept nogil:
         """Sets `row`, and the pace that it allows."""

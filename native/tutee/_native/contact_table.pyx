@@ -15,3 +15,14 @@ def encode(tables):
         for part in ([leg, len(rows)], rows.view(np.float64))
     ]
     return np.concatenate([*parts, [0.0, 0.0]])
+
+
+def row_at(table, leg, phase):
+    """The ROW that compliance reads there, or None if that leg has none."""
+    at, width = 0, ROW.itemsize // table.itemsize
+    while count := int(table[at + 1]):
+        if table[at] == leg:
+            rows = table[at + 2 : at + 2 + count * width].view(ROW)
+            return rows[round(min(max(phase, 0), 1) * (count - 1))]
+        at += 2 + count * width
+    return None

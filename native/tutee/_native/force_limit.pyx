@@ -125,6 +125,9 @@ cdef class ForceLimit:
             return True
         if self.tolerance == INFINITY:
             return False
+        # Near an axis, a push is felt as far less than it is.
+        if not self.tolerance and self.link_force > self.contact_force + slack:
+            return True
         if self.sensor.least_force(self.sensor.effort) < TUNING.blow * self.contact_force:
             return False
 

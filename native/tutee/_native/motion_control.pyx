@@ -22,6 +22,7 @@ cdef struct Tuning:
     double path_error  # radians by which the filter may trail the player
     double settled  # radians from the target that count as being there
     double start_error  # radians between the arm and the start of a motion
+    double posture_error  # the same after a lift, for which a seventh joint leaves a choice
     double closed  # the opening below which the fingers may hold something
     double slow  # m/s at which lag is too small to be taken for sag
     double light  # the share of `contact_force` below which nothing is taken to touch the arm
@@ -30,7 +31,7 @@ cdef struct Tuning:
 # Chosen on the built-in arm and in MuJoCo. A pause uses a quarter of the acceleration limit.
 cdef Tuning TUNING = Tuning(
     hold_urgency=4, rejoin_speed=0.15, path_error=0.1, settled=1e-4, start_error=1e-3,
-    closed=0.9, slow=0.02, light=0.15,
+    posture_error=0.01, closed=0.9, slow=0.02, light=0.15,
 )
 cdef Event GOES_ON = Event.PLAYED  # which changes nothing for an arm that moves
 
@@ -96,6 +97,7 @@ cdef class MotionControl:
     cdef bint play(self, const Order* order) noexcept nogil:
         """Makes ready for an order to play or resume. Returns whether the motion can `begin`."""
         cdef bint resumes = order.opcode == Opcode.RESUME
+        cdef double most_error = TUNING.start_error
         if resumes and not (<Player>self.player_of_slot[order.slot]).is_paused:
             return False
         self.slot = order.slot
@@ -105,8 +107,10 @@ cdef class MotionControl:
             (<Player>self.player).load(self.link.memory.motions[self.slot])
             (<Compliance>self.compliance).load(self.link.memory.contact_tables[self.slot])
             self.set_down.begin()
+        elif (<Compliance>self.compliance).land_again(<Player>self.player, self.filter.state.q):
+            most_error = TUNING.posture_error
         # A motion that was planned from another pose was checked for another path.
-        if not self._distance_to(&(<Player>self.player).target) < TUNING.start_error:
+        if not self._distance_to(&(<Player>self.player).target) < most_error:
             return False
         self.pace, self.pausing, self.off_path = order.values[0], False, False
         (<Player>self.player).pace = 0 if resumes else self.pace

@@ -77,7 +77,8 @@ class Execution:
         self.slot = 0
         self.caution = 1.0  # a share of the speed, for watchers to lower
         self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
-        self.has_touched = self.has_paused = False
+        self.has_touched = False
+        self.paused_at: RobotState | None = None  # when it last came to rest on its path
         self.steering = asyncio.Lock()  # held by whoever makes the next `plan` from this one
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._collision_feed = collision_feed
@@ -115,7 +116,7 @@ class Execution:
         self.has_touched = ending.cause == Event.TOUCHED
         if ending.cause != Event.PAUSED:
             return True
-        self.has_paused = True
+        self.paused_at = ending
         self._control.check(self.run.token)
         if at_rest := self._at_rest:
             self._at_rest, self._is_at_rest = None, True

@@ -447,7 +447,10 @@ class Executor:
         excused = paused.plan.overlaps if paused else {}
         await self._await_resume(run)
 
-        distance = np.abs(control.latest.commanded - then.commanded).max()
+        goal, now = then.commanded, control.latest
+        distance = np.abs(now.commanded - goal).max()
+        if distance > 1e-9 and paused and paused.paused_at and not self._is_returning(run):
+            goal = resume_position(paused.plan, paused.paused_at, now, self._planner.kinematics)
         changes = {
             "the arm has been moved": distance > MOVED,
             "the grip has changed": abs(control.latest.gripper - then.gripper) > GRIP_CHANGE,
