@@ -78,7 +78,7 @@ class Execution:
         self.caution = 1.0  # a share of the speed, for watchers to lower
         self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
         self.has_touched = False
-        self.paused_at: RobotState | None = None  # when it last came to rest on its path
+        self._paused_at: Array | None = None  # the command
         self.steering = asyncio.Lock()  # held by whoever makes the next `plan` from this one
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._collision_feed = collision_feed
@@ -96,6 +96,14 @@ class Execution:
     @property
     def on_last_leg(self) -> bool:
         return self.is_playing and self._control.latest.leg == self.plan.legs - 1
+
+    @property
+    def has_paused(self) -> bool:
+        return self._paused_at is not None
+
+    def rests_at(self, command: Array) -> bool:
+        """Whether this is where it last paused."""
+        return self._paused_at is not None and np.array_equal(command, self._paused_at)
 
     def load(self, slot: int) -> None:
         self.slot = slot
@@ -116,7 +124,7 @@ class Execution:
         self.has_touched = ending.cause == Event.TOUCHED
         if ending.cause != Event.PAUSED:
             return True
-        self.paused_at = ending
+        self._paused_at = ending.commanded
         self._control.check(self.run.token)
         if at_rest := self._at_rest:
             self._at_rest, self._is_at_rest = None, True

@@ -1,22 +1,9 @@
-"""Owns every run. One at a time has the arm, and one more may be paused.
-
-A run is a script: a coroutine that calls `execute`, `grip` and `ask`. Its outcome changes so:
-
-    waiting  -> running     a motion begins
-    running  -> waiting     it asks a question
-    running  -> (paused)    it has come to rest after `pause`; `resume` lets it go on
-    any      -> done        the script returns
-    any      -> declined    the answer was no, the question lapsed, or a request took its place
-    any      -> stopped     a stop, a hand, a motion that failed, or a change to what it began with
-    any      -> fault       the robot has one, or the script raises anything else
-"""
+"""Gives runs the arm, and what their scripts call: `move`, `execute`, `grip`, `idle` and `ask`."""
 
 import asyncio
-import logging
 import math
 import time
-import traceback
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -36,28 +23,25 @@ from tutee.service.arm.control import POLL, Control, Stopped
 from tutee.service.arm.execution import MOVED, Execution, Watcher, obstacle_on_arm
 from tutee.service.arm.gripper import Gripper
 from tutee.service.arm.landing import slow_landing
-from tutee.service.arm.recent_runs import RecentRuns
-from tutee.service.arm.run import MotionFailedError, Outcome, Run, Started, cause_of
+from tutee.service.arm.run import Run, Started
+from tutee.service.arm.runs import Runs, Script
 from tutee.service.arm.surroundings import SceneChanged, Surroundings
+from tutee.service.arm.way_back import resume_position
 from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
 from tutee.text import capitalised
 from tutee.world import Scene
 
-log = logging.getLogger(__name__)
-
 FINISH_TIMEOUT = 0.5  # seconds that a request waits for a run that has come to rest
 IDLE_POLL = 0.02  # seconds
 GRIP_CHANGE = 0.05  # of the gripper's stroke
-ENDINGS: dict[str, Outcome] = {"stopped": "stopped", "declined": "declined"}  # by error code
 
 T = TypeVar("T")
-Script = Callable[[Run], Coroutine[None, None, None]]
 MotionSteps = Callable[[Array], Sequence[MotionStep | JointGoal]]  # given their start
 
 
 class Executor:
-    """Owns the current run and the paused one, and the motion that each has loaded."""
+    """Owns the motion that the current run and the paused one have each loaded."""
 
     def __init__(
         self,
@@ -68,24 +52,30 @@ class Executor:
         questions: Questions,
         events: Events,
     ) -> None:
-        self.current: Run | None = None
-        self.paused: Run | None = None
-        self.recent = RecentRuns(control.robot.rate_hz)
+        self._runs = Runs(control, questions, events)
+        self.recent = self._runs.recent
         self._control, self._gripper, self._planner = control, gripper, planner
-        self._surroundings, self._questions, self._events = surroundings, questions, events
+        self._surroundings, self._questions = surroundings, questions
         self._collision_feed = CollisionFeed(control, planner.collisions)
         self._executions: dict[Run, Execution] = {}
-        self._resumed = asyncio.Event()
         self._series: list[tuple[MotionToken, str, Callable[[Run], None]]] = []
         events.subscribe(Stopped, self._end_all)
         events.subscribe(SceneChanged, self._stop_if_covered)
+
+    @property
+    def current(self) -> Run | None:
+        return self._runs.current
+
+    @property
+    def paused(self) -> Run | None:
+        return self._runs.paused
 
     # Starting and ending.
 
     async def start(self, token: MotionToken, what: str, script: Script) -> Started:
         """Returns once the script has moved or asked. An error before that is the caller's."""
         await self.claim_arm(token)
-        run = self._begin(token, what, script)
+        run = self._runs.begin(token, what, script)
         await asyncio.shield(run.accepted)
         self._questions.forget_missed(token.sender)
         summary = run.summary
@@ -96,7 +86,7 @@ class Executor:
         await self._control.settle()
         self._control.check(token)  # a void request must not displace a later one's question
         if self.current and self.current.summary.question:
-            self._decline(self.current, "another request took its place")
+            self._runs.decline(self.current, "another request took its place")
         elif self.current and self._control.condition.state != "moving":
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.current.ended.wait(), FINISH_TIMEOUT)
@@ -112,18 +102,7 @@ class Executor:
         elif not run.ended.is_set():
             if run is self.current:
                 self._gripper.hold()
-            self._cancel(run, "stopped", reason)
-
-    def _begin(self, token: MotionToken, what: str, script: Script) -> Run:
-        run = self.current = Run(token, what, len(self._control.robot.joints))
-        run.task = asyncio.create_task(self._run_script(run, script))
-        run.task.add_done_callback(lambda _: self._conclude(run))
-        return run
-
-    async def _run_script(self, run: Run, script: Script) -> None:
-        await script(run)
-        while run.wants_pause:  # it came as the run arrived, and must hold back whatever follows
-            await self._await_resume(run)
+            self._runs.cancel(run, "stopped", reason)
 
     def _stop_if_covered(self, change: SceneChanged) -> None:
         """For a run that is gripping or between motions. An execution checks the scene itself."""
@@ -144,59 +123,7 @@ class Executor:
         self._questions.withdraw_about_motion(stop.reason)
         for run in (self.current, self.paused):
             if run and not run.has_arm:
-                self._cancel(run, "stopped", f"{capitalised(stop.reason)}.")
-
-    def _cancel(self, run: Run, outcome: Outcome, reason: str) -> None:
-        run.task.cancel()
-        self._end(run, outcome, reason)
-
-    def _decline(self, run: Run, why: str) -> None:
-        if run.summary.question:
-            self._questions.withdraw(run.summary.question, why)
-            self._cancel(run, "declined", f"{why.capitalize()}.")
-
-    def _conclude(self, run: Run) -> None:
-        error = None if run.task.cancelled() else run.task.exception()
-        if run.ended.is_set():
-            return
-        if error and not run.accepted.done():
-            self._release(run)
-            run.accepted.set_exception(error)
-            run.accepted.exception()  # or asyncio logs it, if the caller was cancelled meanwhile
-        elif isinstance(error, TuteeError):
-            has_failed = isinstance(error, MotionFailedError)
-            run.summary.went_wrong = has_failed or error.code not in ENDINGS
-            run.summary.achieved = False if has_failed else run.summary.achieved
-            outcome = "stopped" if has_failed else ENDINGS.get(error.code, "fault")
-            self._end(run, outcome, str(error), cause_of(error))
-        elif error:
-            log.error("A run failed", exc_info=error)
-            self._end(run, "fault", f"A fault in tutee: {error!r}.")
-        elif run.task.cancelled():
-            self._end(run, "stopped", "It was ended early.")
-        else:
-            self._end(run, "done", "")
-        if error:  # a remembered run would keep, in these frames, its plan and its skills
-            traceback.clear_frames(error.__traceback__)
-
-    def _end(self, run: Run, outcome: Outcome, reason: str, cause: str | None = None) -> None:
-        self._release(run)
-        run.summary.question, run.summary.cause = None, cause or outcome
-        self._announce(run, outcome, reason)
-        run.trace.compact()
-        run.ended.set()
-
-    def _release(self, run: Run) -> None:
-        self.current = None if self.current is run else self.current
-        self.paused = None if self.paused is run else self.paused
-
-    def _announce(self, run: Run, outcome: Outcome, reason: str = "") -> None:
-        run.summary.outcome, run.summary.reason = outcome, reason
-        run.summary.paused = run is self.paused
-        if not run.accepted.done():
-            run.accepted.set_result(None)
-            self.recent.add(run)
-        self._events.publish(run.summary)
+                self._runs.cancel(run, "stopped", f"{capitalised(stop.reason)}.")
 
     # What a script calls.
 
@@ -230,7 +157,7 @@ class Executor:
         try:
             while True:
                 await self._ask_to_leave_obstacles(execution)
-                if await execution.play(watchers, partial(self._announce, run, "running")):
+                if await execution.play(watchers, partial(self._runs.announce, run, "running")):
                     return
                 await self._wait_until_allowed(run)
         finally:
@@ -251,7 +178,7 @@ class Executor:
                 continue
             self.check_grip(opening)
             if run.summary.outcome != "running":
-                self._announce(run, "running")
+                self._runs.announce(run, "running")
             if await self._gripper.move(run.token, opening):
                 return
 
@@ -269,7 +196,7 @@ class Executor:
         while timeout > 0:
             await self._wait_until_allowed(run)
             if run.summary.outcome != "running":
-                self._announce(run, "running")
+                self._runs.announce(run, "running")
             if is_over():
                 return True
             before = time.monotonic()
@@ -295,7 +222,7 @@ class Executor:
         question.run, run.summary.question = run.summary.run, question.question
         arm_changed = self.arm_unchanged()
         is_reply = not run.accepted.done() and run.token.asked_at > self._questions.last_asked_at
-        self._announce(run, "waiting", question.reason)
+        self._runs.announce(run, "waiting", question.reason)
         answer = await self._questions.ask(
             question,
             take,
@@ -373,10 +300,10 @@ class Executor:
         if not self._series:
             raise _not_moving()
         if self.current:
-            self._decline(self.current, "it was paused")
+            self._runs.decline(self.current, "it was paused")
         token, what, _ = self._series[-1]
         if not self.paused or self.paused.token.asked_at < token.asked_at:  # older than the series
-            run = self._begin(token, what, lambda _: asyncio.sleep(0))
+            run = self._runs.begin(token, what, lambda _: asyncio.sleep(0))
             run.wants_pause = True
             for *_, on_pause in self._series:
                 on_pause(run)
@@ -397,11 +324,9 @@ class Executor:
             raise TuteeError("not_paused", "No run is paused. A stop ends a paused run.")
         if change := run.what_changed():
             reason = f"Since the pause, {change}. Ask for it again."
-            self._cancel(run, "stopped", reason)
+            self._runs.cancel(run, "stopped", reason)
             raise TuteeError("changed", reason)
-        self.current, self.paused, run.token = run, None, token
-        self._announce(run, "running")
-        self._resumed.set()
+        self._runs.resume(run, token)
 
     @method("run.speed")
     def set_speed(self, speed: Speed) -> float:
@@ -429,28 +354,18 @@ class Executor:
         if change := run.what_changed():
             raise TuteeError("stopped", f"Since it began, {change}. Ask for it again.")
 
-    async def _await_resume(self, run: Run) -> None:
-        """Frees the arm meanwhile."""
-        self._control.check(run.token)
-        if self.paused:
-            self._cancel(self.paused, "stopped", "Another run was paused after it.")
-        self.current, self.paused, run.wants_pause = None, run, False
-        self._resumed = asyncio.Event()
-        self._announce(run, "running", "It is paused.")
-        await self._resumed.wait()
-
     async def _pause_and_return(self, run: Run) -> None:
         """Returns when the run is resumed and the arm is back where it was."""
         control = self._control
         then, surroundings = control.latest, self._surroundings.snapshot()
         paused = self._executions.get(run)
         excused = paused.plan.overlaps if paused else {}
-        await self._await_resume(run)
+        await self._runs.await_resume(run)
 
         goal, now = then.commanded, control.latest
         distance = np.abs(now.commanded - goal).max()
-        if distance > 1e-9 and paused and paused.paused_at and not self._is_returning(run):
-            goal = resume_position(paused.plan, paused.paused_at, now, self._planner.kinematics)
+        if distance > 1e-9 and paused and paused.rests_at(goal):
+            goal = resume_position(paused.plan, then, now, self._planner.kinematics)
         changes = {
             "the arm has been moved": distance > MOVED,
             "the grip has changed": abs(control.latest.gripper - then.gripper) > GRIP_CHANGE,
@@ -461,7 +376,7 @@ class Executor:
             text = f"{reason} Go back and continue {run.summary.what}?"
             await self.ask(run, Question(text=text, reason=reason))
         if distance > 1e-9:
-            await self.move(run, lambda _: [JointGoal(then.commanded, excused=excused)], False)
+            await self.move(run, lambda _: [JointGoal(goal, excused=excused)], False)
 
 
 def _not_moving() -> TuteeError:

@@ -107,7 +107,7 @@ class Trace:
 
 
 class Run:
-    """Owns a run's token, summary and ticks. Only the executor changes its outcome."""
+    """Owns a run's token, summary and ticks. Only `Runs` changes its outcome."""
 
     task: asyncio.Task[None]  # its script
 

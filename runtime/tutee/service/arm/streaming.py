@@ -14,10 +14,11 @@ from tutee.protocol.methods import MotionToken, method
 from tutee.protocol.types import Fraction, Name, Number, Pose, Vector
 from tutee.service.arm.control import Control, Stopped
 from tutee.service.arm.execution import Watcher
-from tutee.service.arm.executor import Executor, Script
+from tutee.service.arm.executor import Executor
 from tutee.service.arm.follower import TargetFollower
 from tutee.service.arm.goals import check_joint_count, tool_goal
 from tutee.service.arm.run import Run, cause_of
+from tutee.service.arm.runs import Script
 from tutee.service.arm.state import RobotState
 from tutee.service.arm.surroundings import ObjectSeen, Surroundings
 from tutee.service.core.events import Events

@@ -17,9 +17,10 @@ from tutee.plans.recovery import Recovery
 from tutee.plans.things import Appearance
 from tutee.plans.wording import Wording
 from tutee.protocol.methods import Access, MotionToken, method
-from tutee.service.arm.executor import Executor, Script
+from tutee.service.arm.executor import Executor
 from tutee.service.arm.places import Place
 from tutee.service.arm.run import MotionFailedError, Run, Started
+from tutee.service.arm.runs import Script
 from tutee.service.core.background import Background
 from tutee.service.core.events import Broadcast, Events
 from tutee.service.core.questions import Question

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from tutee._native.driver_io import Grip
 from tutee.service.arm.control import Control
-from tutee.service.arm.executor import Executor, Script
+from tutee.service.arm.executor import Executor
 from tutee.service.arm.run import MotionFailedError, Run
+from tutee.service.arm.runs import Script
 from tutee.service.core.questions import Premise, Question, Questions
 from tutee.service.skills.familiarity import Familiarity
 

@@ -270,7 +270,7 @@ class Playback:
             execution.caution = motion.pace_at(run.summary.phase)
 
         def note_pause(_now: RobotState) -> None:
-            watch.may_retry &= not execution.paused_at
+            watch.may_retry &= not execution.has_paused
 
         watchers: list[Watcher] = [slow_where_unsure, note_pause, watch.check_grasp]
         with ExitStack() as subscriptions:
