@@ -18,6 +18,7 @@ from tutee._native.vector cimport across, add, dot, length, limit, scale
 cdef struct Tuning:
     double radius, seconds  # within what docs/force.md promises
     double release  # seconds, after those
+    double outer_radius, straying  # each metre of the tool beyond it takes so many off the slack
     # The spiral.
     double pitch  # metres between turns, which is the least clearance that cannot be missed
     double slowest, fastest  # m/s
@@ -55,7 +56,7 @@ cdef struct Tuning:
 
 # Tuned on the design arms and pegs of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    radius=0.0045, seconds=9.4, release=0.4,
+    radius=0.0045, seconds=9.4, release=0.4, outer_radius=0.0043, straying=4,
     pitch=0.00055, slowest=0.008, fastest=0.013, catch_force=25, area_rate=6e-6, turn_rate=12,
     catching_up=1.2, circle=0.0008, circling=1.3, edge_speed=0.6, bearing=0.0004, slant=0.5,
     centring=2, rejoining=0.5, losing=0.002, edge_force=0.22,
@@ -327,7 +328,9 @@ cdef class HoleSearch:
         add(step, offset, -1)
         add(step, away, 1)
         across(step, now.axis, step)
-        limit(step, TUNING.radius + self.slack)
+        # The slack is a guess at friction, so it is taken back if the tool goes too far out.
+        size = TUNING.straying * max(distance(now, self.home) - TUNING.outer_radius, 0.0)
+        limit(step, TUNING.radius + max(self.slack - size, 0.0))
         add(step, away, -1)
         limit(step, most_step)
 
