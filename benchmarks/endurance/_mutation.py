@@ -40,9 +40,11 @@ class Mutant(NamedTuple):
     function: str
     condition: str
     forced: bool
+    earlier: int = 0  # how many of the same there are before it
 
     def __str__(self):
-        return f"{self.function}: `{self.condition}` is {self.forced}"
+        primes = "'" * self.earlier
+        return f"{self.function}: `{self.condition}`{primes} is {self.forced}"
 
 
 def with_mutants(source, functions, first):
@@ -54,7 +56,8 @@ def with_mutants(source, functions, first):
             begin, end = (starts[row - 1] + at for row, at in (tokens[0].start, tokens[-1].end))
             call = f"mutated({first + len(mutants)}, {forced}, not not ("
             insertions += [(begin, -end, call), (end, 0, "))")]
-            mutants.append(Mutant(function, " ".join(source[begin:end].split()), forced))
+            key = function, " ".join(source[begin:end].split()), forced
+            mutants.append(Mutant(*key, sum(each[:3] == key for each in mutants)))
     for at, _, text in sorted(insertions, reverse=True):
         source = source[:at] + text + source[at:]
     return source, mutants

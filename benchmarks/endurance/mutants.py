@@ -22,15 +22,16 @@ from benchmarks.endurance._mutation import (
 from benchmarks.harness import Figure
 
 ROOT = Path(__file__).parents[2]
-CONTACT_TESTS = "control/test_contact control/test_hand control/test_guarded_move"
 # For each area: its tests, and the functions of each of its files.
 AREAS = {
     "collision checks in the tick": (
-        "control/test_collision_monitor",
+        "control/test_collision_monitor control/test_force_limit",
         {"collision_monitor.pyx": "is_obstructed"},
     ),
     "contact and the force limit": (
-        f"{CONTACT_TESTS} control/test_force_limit control/test_compliance",
+        "control/test_force_limit control/test_contact control/test_hand control/test_loop "
+        "control/test_gripper control/test_watchdog control/test_guarded_move "
+        "control/test_compliance",
         {
             "contact.pyx": "detect_hold is_stalled is_held_too_long is_pulled",
             "force_limit.pyx": "predicted_force is_exceeded is_collision _is_blow",
@@ -38,7 +39,7 @@ AREAS = {
         },
     ),
     "compliance": (
-        "control/test_compliance",
+        "control/test_compliance control/test_force_limit",
         {"compliance.pyx": "_check_resistance _seek _follow land_again"},
     ),
     "guarded moves": (
@@ -53,10 +54,11 @@ AREAS = {
         },
     ),
     "stale sight": (
-        "world/test_objects system/test_interruptions",
+        "world/test_objects system/test_interruptions system/test_motion system/test_outcomes",
         {
             "world/objects.py": "locate _fresh",
-            "service/skills/target_tracker.py": "_look_at _check_at_rest",
+            "service/skills/target_tracker.py": "_look_at _check_at_rest _is_hidden",
+            "service/arm/surroundings.py": "is_camera_lost",
             "service/skills/outcome_watch.py": "sees_afresh",
         },
     ),

@@ -103,7 +103,7 @@ def test_a_peg_finds_its_hole_and_is_not_done_without_one():
     touching = np.flatnonzero(run.forces[:, 2] > 3)
     assert run.ending == Event.JAMMED
     assert touching[-1] - touching[0] < 10.5 * ARMS[ARM].rate_hz
-    assert np.linalg.norm(run.places[touching, :2], axis=1).max() < 0.006
+    assert np.linalg.norm(run.places[touching, :2], axis=1).max() < 0.005
     assert run.peak < 35
 
 

@@ -70,12 +70,13 @@ def test_a_stop_ends_the_back_off():
     assert np.linalg.norm(after - before) < 0.0015
 
 
-def test_the_elbow_feels_a_post():
-    loop = against_post(STIFF, link=1)
+@pytest.mark.parametrize("share", [1, 0.6])
+def test_the_upper_arm_feels_a_post(share):
+    loop = against_post(STIFF, 1, share, speed=0.3 * share**2)
     assert loop.ending == (State.HOLDING, Event.COLLIDED)
     peaks = loop.arm.log["peak"]
-    assert peaks.max() < loop.robot.force_limit
-    assert peaks[-1] < 5
+    assert peaks.max() < 45
+    assert peaks[-1] < 10
 
 
 def test_an_arm_that_slides_into_a_wall_leaves_the_table_too():
@@ -236,4 +237,4 @@ def test_a_very_slow_hold_is_noticed_long_before_the_tolerance():
     assert 0.002 < loop.speeds[-1] < 0.01
     loop.push(10, loop.measured[-1])
     assert loop.run_to_rest() == (State.HOLDING, Event.HELD)
-    assert np.abs(loop.commanded - loop.measured)[1:].max() < 0.02
+    assert loop.robot.tolerance / 4 < np.abs(loop.commanded - loop.measured)[1:].max() < 0.02

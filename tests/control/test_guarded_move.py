@@ -56,6 +56,10 @@ def test_it_settles_on_any_surface(stiffness, seconds, force):
     assert_settles(over_layers((0.002, stiffness)), force, seconds)
 
 
+def test_it_does_not_give_up_while_it_sinks_into_deep_foam():
+    assert_settles(over_layers((0.002, 200)), 15, 12)
+
+
 def test_it_settles_on_the_table_under_foam():
     assert_settles(over_layers((0.002, 500), (0.012, 75e3)), 30, 2, overshoot=20)
 

@@ -68,6 +68,7 @@ cdef class ForceSensor:
     ) noexcept nogil
     cdef void note_skip(self, double seconds) noexcept nogil
     cdef void note_grip(self, bint is_gripping) noexcept nogil
+    cdef bint is_relieved(self) noexcept nogil
     cdef double least_force(self, const double* effort) noexcept nogil
     cdef double link_force(self, const double* effort, double error) noexcept nogil
     cdef void _measure_lag(

@@ -115,6 +115,14 @@ cdef class ForceSensor:
         self.is_gripping = is_gripping
         self.may_lift |= is_gripping
 
+    cdef bint is_relieved(self) noexcept nogil:
+        """Whether most of the bias has gone, which shows that it was a contact."""
+        cdef int j
+        cdef double left[MAX_JOINTS]
+        for j in range(self.joints):
+            left[j] = self.recent[j] + self.zero.bias[j]
+        return self.least_force(self.zero.bias) > 2 * self.least_force(left) + TUNING.steady
+
     cdef double least_force(self, const double* effort) noexcept nogil:
         """The newtons that it takes to give this effort, wherever on the arm they act."""
         cdef int j

@@ -46,6 +46,7 @@ cdef class MotionControl:
     cdef double reading_time  # when it came
     cdef double opening  # of the fingers
     cdef bint was_enabled  # ever
+    cdef bint has_moved  # since the process started
 
     # The present or last motion.
     cdef int slot

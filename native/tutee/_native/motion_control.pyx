@@ -75,7 +75,9 @@ cdef class MotionControl:
         cdef double seconds = clamp(self.time - self.reading_time, self.dt, 0.1)
         self.reading_time = self.time
         self.was_enabled |= state != State.DISABLED and state != State.FAULT
-        if not self.was_enabled:
+        self.has_moved |= state == State.MOVING
+        # After a restart in a press, the arm goes on pressing until it is enabled.
+        if not self.was_enabled or (not self.has_moved and self.sensor.is_relieved()):
             zeroing = Zeroing.TAKE_ZERO
         elif state == State.MOVING and not (
             self.off_path or self.force_limit.tolerance or self.set_down.is_active

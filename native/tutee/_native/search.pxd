@@ -65,6 +65,7 @@ cdef class HoleSearch:
     cdef void _enter(self, SearchStage stage) noexcept nogil
     cdef void _draw(self, Pattern pattern) noexcept nogil
     cdef void _wait(self, const Feeling* now, double* offset) noexcept nogil
+    cdef void _head_home(self, const Feeling* now, double* offset) noexcept nogil
     cdef void _begin_spiral(self, const Feeling* now, const double* offset) noexcept nogil
     cdef void _slide(self, const Feeling* now, double* offset) noexcept nogil
     cdef bint _dips(self, const Feeling* now) noexcept nogil

@@ -18,7 +18,7 @@ from tutee._native.vector cimport across, add, dot, length, limit, scale
 cdef struct Tuning:
     double radius, seconds  # within what docs/force.md promises
     double release  # seconds, after those
-    double outer_radius, straying  # each metre of the tool beyond it takes so many off the slack
+    double outer_radius, straying  # a tool beyond it draws the command in, so many times as far
     # The spiral.
     double pitch  # metres between turns, which is the least clearance that cannot be missed
     double slowest, fastest  # m/s
@@ -56,7 +56,7 @@ cdef struct Tuning:
 
 # Tuned on the design arms and pegs of tests/support/contact_tasks.py.
 cdef Tuning TUNING = Tuning(
-    radius=0.0045, seconds=9.4, release=0.4, outer_radius=0.0043, straying=4,
+    radius=0.0045, seconds=9.4, release=0.4, outer_radius=0.004, straying=4,
     pitch=0.00055, slowest=0.008, fastest=0.013, catch_force=25, area_rate=6e-6, turn_rate=12,
     catching_up=1.2, circle=0.0008, circling=1.3, edge_speed=0.6, bearing=0.0004, slant=0.5,
     centring=2, rejoining=0.5, losing=0.002, edge_force=0.22,
@@ -133,6 +133,7 @@ cdef class HoleSearch:
         self.sunk_level = min(self.sunk_level, level)
 
         if self.stage >= GIVING_UP:
+            self._head_home(now, offset)
             self.stage = GIVEN_UP if self.stage_seconds > TUNING.release else GIVING_UP
         elif level > self.level + TUNING.entered and self.stage != SLIDING:
             self.stage, self.is_inside = NOT_SEARCHING, True
@@ -175,6 +176,17 @@ cdef class HoleSearch:
             if not self.pattern:
                 self._begin_spiral(now, offset)
             self._enter(SLIDING)
+
+    cdef void _head_home(self, const Feeling* now, double* offset) noexcept nogil:
+        """As it lets go. A bent arm springs aside then, and must not spring out of the radius."""
+        cdef double step[3]
+        if self.pattern and not self.is_inside:
+            memcpy(step, self.home, sizeof(step))
+            add(step, now.tool, -1)
+            across(step, now.axis, step)
+            scale(step, self.dt / (TUNING.pulling * self.delay))
+            limit(step, self.speed * self.dt)
+            add(offset, step, 1)
 
     cdef void _begin_spiral(self, const Feeling* now, const double* offset) noexcept nogil:
         """Its centre puts the tool itself on the taught line, though the arm may sag."""
@@ -328,9 +340,9 @@ cdef class HoleSearch:
         add(step, offset, -1)
         add(step, away, 1)
         across(step, now.axis, step)
-        # The slack is a guess at friction, so it is taken back if the tool goes too far out.
+        # Sag and slack are estimates, so the measured tool shows when it has gone too far.
         size = TUNING.straying * max(distance(now, self.home) - TUNING.outer_radius, 0.0)
-        limit(step, TUNING.radius + max(self.slack - size, 0.0))
+        limit(step, max(TUNING.radius + self.slack - size, TUNING.radius / 2))
         add(step, away, -1)
         limit(step, most_step)
 

@@ -79,6 +79,7 @@ class Execution:
         self.guard: list[float] = []  # of a guarded move: the force to meet, and its direction
         self.has_touched = False
         self._paused_at: Array | None = None  # the command
+        self.before_moving: Callable[[], Awaitable[None]] | None = None  # may ask, or raise
         self.steering = asyncio.Lock()  # held by whoever makes the next `plan` from this one
         self._control, self._planner, self._surroundings = control, planner, surroundings
         self._collision_feed = collision_feed
@@ -127,12 +128,21 @@ class Execution:
         self._paused_at = ending.commanded
         self._control.check(self.run.token)
         if at_rest := self._at_rest:
-            self._at_rest, self._is_at_rest = None, True
-            try:
-                await at_rest()
-            finally:
-                self._is_at_rest = False
+            self._at_rest = None
+            await self._while_at_rest(at_rest)
         return False
+
+    async def look_before_moving(self) -> None:
+        """What the watchers last saw may be old, after a pause or a question."""
+        if self.before_moving:
+            await self._while_at_rest(self.before_moving)
+
+    async def _while_at_rest(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._is_at_rest = True
+        try:
+            await work()
+        finally:
+            self._is_at_rest = False
 
     def pause(self, at_rest: Callable[[], Awaitable[None]] | None = None) -> None:
         """Slows to rest on the path. `at_rest` is awaited there, before the motion goes on."""

@@ -31,6 +31,7 @@ from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
 from tutee.text import capitalised
 from tutee.world import Scene
+from tutee.world.body import CLOSED_BELOW
 
 FINISH_TIMEOUT = 0.5  # seconds that a request waits for a run that has come to rest
 IDLE_POLL = 0.02  # seconds
@@ -150,6 +151,7 @@ class Executor:
         """Returns when the arm has arrived. Every other ending raises."""
         run = execution.run
         await self._ask_about_detour(execution)
+        await self._ask_about_load(execution)
         await self._wait_until_allowed(run)
         loaded = [self._executions.get(each) for each in (run, self.paused) if each]
         execution.load(min({0, 1} - {each.slot for each in loaded if each}))
@@ -157,6 +159,7 @@ class Executor:
         try:
             while True:
                 await self._ask_to_leave_obstacles(execution)
+                await execution.look_before_moving()
                 if await execution.play(watchers, partial(self._runs.announce, run, "running")):
                     return
                 await self._wait_until_allowed(run)
@@ -259,6 +262,15 @@ class Executor:
         if route.detour > FAR_DETOUR:
             text = f"{reason} Take it, for {run.summary.what}?"
             await self.ask(run, Question(text=text, reason=reason))
+
+    async def _ask_about_load(self, execution: Execution) -> None:
+        """A skill begins with its gripper as taught, which would drop what a run was carrying."""
+        commands, run = execution.plan.gripper, execution.run
+        first = commands[~np.isnan(commands)][:1]
+        opens = first > max(CLOSED_BELOW, self._control.latest.gripper + GRIP_CHANGE)
+        if self._gripper.has_left_load and opens.any():
+            reason = f"The gripper still holds something, and {run.summary.what} opens it at once."
+            await self.ask(run, Question(text=f"{reason} Let go of it?", reason=reason))
 
     async def _ask_to_leave_obstacles(self, execution: Execution) -> None:
         while obstacles := execution.obstacles_on_arm():
@@ -366,14 +378,16 @@ class Executor:
         distance = np.abs(now.commanded - goal).max()
         if distance > 1e-9 and paused and paused.rests_at(goal):
             goal = resume_position(paused.plan, then, now, self._planner.kinematics)
+        in_scene = self._surroundings.change_since(surroundings)
         changes = {
             "the arm has been moved": distance > MOVED,
             "the grip has changed": abs(control.latest.gripper - then.gripper) > GRIP_CHANGE,
-            "the scene has changed": self._surroundings.differs_from(surroundings),
+            f"the scene has changed: {in_scene}": bool(in_scene),
         }
         if changed := [what for what, has_changed in changes.items() if has_changed]:
             reason = f"Since the pause, {' and '.join(changed)}."
-            text = f"{reason} Go back and continue {run.summary.what}?"
+            proposal = "Go back and continue" if distance > MOVED else "Continue"
+            text = f"{reason} {proposal} {run.summary.what}?"
             await self.ask(run, Question(text=text, reason=reason))
         if distance > 1e-9:
             await self.move(run, lambda _: [JointGoal(goal, excused=excused)], False)

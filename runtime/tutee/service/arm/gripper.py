@@ -8,6 +8,7 @@ from tutee._native.shared_memory import Opcode
 from tutee.errors import TuteeError
 from tutee.protocol.methods import MotionToken
 from tutee.service.arm.control import Control
+from tutee.service.arm.run import RunSummary
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.core.events import Events
 
@@ -34,7 +35,14 @@ class Gripper:
         self.stage: Stage = "closed" if control.latest.is_closed else "released"
         self._control, self._events = control, events
         self._moves = self._holds = 0  # how many are under way; how many there have been
+        self._was_left = control.latest.is_closed  # perhaps by a run before the restart
         events.subscribe(Ticks, self._detect)
+        events.subscribe(RunSummary, self._note_run)
+
+    @property
+    def has_left_load(self) -> bool:
+        """Whether the fingers feel a load that they had when a run was cut short."""
+        return self._was_left and self._control.latest.grip == Grip.GRASPED
 
     async def move(self, token: MotionToken, opening: float) -> bool:
         """Returns when the fingers are at rest: False if `hold` cut the movement short."""
@@ -80,6 +88,12 @@ class Gripper:
         if now.is_closed and (sensed := SENSED.get(now.grip, self.stage)) != self.stage:
             self._reach(sensed)
 
+    def _note_run(self, run: RunSummary) -> None:
+        """One that missed its goal was not cut short, and has asked about its load itself."""
+        if run.has_ended and run.outcome != "done" and run.cause != "missed_goal":
+            self._was_left |= self.stage == "grasped"
+
     def _reach(self, stage: Stage) -> None:
+        self._was_left &= stage != "released"
         self.stage = stage
         self._events.publish(Grasp(stage, self._control.latest))

@@ -25,10 +25,10 @@ class FailureQuestions:
         """A skill begins with its gripper as taught, so with a load it does not offer `again`."""
         now, executor, summary = self._control.latest, self._executor, run.summary
         may_hold = now.is_closed and now.grip != Grip.EMPTY and error.cause != "missed_grasp"
-        arm_changed = executor.arm_unchanged()
+        arm_changed, newest = executor.arm_unchanged(), executor.recent.last_id
 
         def changed() -> str | None:
-            if executor.recent.last_id != summary.run or executor.current not in (None, run):
+            if executor.recent.last_id != newest or executor.current not in (None, run):
                 return "another request took its place"
             if self._familiarity.was_praised:
                 return "the teacher found it good"

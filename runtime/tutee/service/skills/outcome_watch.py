@@ -143,6 +143,10 @@ class OutcomeWatch:
             await asyncio.sleep(POLL)
         return Verdict(None)
 
+    def out_of_sight(self) -> list[str]:
+        """Of the objects that the outcome depends on."""
+        return sorted(self._seen.keys() - self._world.visible(time.monotonic()).keys())
+
     def _look(self) -> None:
         for name, seen in self._seen.items():
             sighting = self._world.objects.get(name)

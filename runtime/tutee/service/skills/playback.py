@@ -41,6 +41,7 @@ MAY_PRESS = 'It has learned no force. If it should press there, say "press with 
 RETRIED = "It missed its grasp, and tried once more."
 MISSES = ("missed_grasp", "missed_goal")  # the causes after which the arm is free, and at rest
 TURNED = "The hand is turned another way than was shown, which does the same and has more room."
+UNCHECKED = "The {} was out of sight at the end, so the result was not checked."
 NOTABLY_SLOWED = 1.01  # times
 
 
@@ -204,6 +205,8 @@ class Playback:
         verdict = Verdict(None)
         if playing.expected.outcome.goals:
             verdict = await watch.verdict(self._familiarity.leeway(last.version))
+            if verdict.achieved is None and (stale := watch.out_of_sight()):
+                run.summary.notes.append(UNCHECKED.format(stale[0]))
         await self._remember(run, motion, verdict)
         return verdict
 

@@ -54,6 +54,7 @@ class TargetTracker:
     ) -> None:
         self._finder, self._familiarity, self._world = finder, familiarity, surroundings.world
         self._kinematics, self._background = planner.kinematics, background
+        self._surroundings = surroundings
         self._execution, self._invocation = execution, invocation
         self._shift = invocation.path_shift(places, self._world)
         self._shifter = PlanShifter(planner, execution.plan, places)
@@ -62,10 +63,12 @@ class TargetTracker:
         self._seen = {name: self._world.recent(name)[-1:] or [places[name]] for name in places}
         self._looked, self._since = -math.inf, time.monotonic()
         self._hidden_at = dict.fromkeys(places, -math.inf)
+        self._tool = np.zeros(3)  # its place, at the last look
         self._lead = MIN_LEAD
         self._has_gripped = False
         self._following: asyncio.Task[None] | None = None
         self._problem: str | None = None
+        execution.before_moving = self._check_at_rest
 
     @property
     def places(self) -> dict[str, Array]:
@@ -76,6 +79,7 @@ class TargetTracker:
         if self._problem or (now := time.monotonic()) - self._looked < TUNING.look:
             return
         self._looked, tool = now, self._kinematics.forward(state.measured)
+        self._tool = tool[:3]
         self._shift.note_tool(now, self._execution.run.summary.phase, tool)
         try:
             for name in self._seen:
@@ -95,22 +99,37 @@ class TargetTracker:
     def note_grasp(self, grasp: Grasp) -> None:
         self._has_gripped |= grasp.stage == "closed" and self._execution.run.has_arm
 
+    async def _check_at_rest(self) -> None:
+        """No motion begins or goes on towards a target that has gone stale or jumped meanwhile."""
+        now = time.monotonic()
+        try:
+            for name in (each for each in self._seen if not self._shift.is_handled(each)):
+                if self._looked == -math.inf:
+                    self._world.locate(name, now)
+                    continue
+                if self._hidden_at[name] == self._looked:  # and the hand is back where it was
+                    self._hidden_at[name] = now
+                self._look_at(name, now)
+        except TuteeError as error:
+            if not self._execution.has_paused:
+                raise StartAgainError from error
+            self._problem = str(error)
+            await self._ask()
+
     def _look_at(self, name: str, now: float) -> None:
         """What the tool handles is often hidden, and the skill's outcome is what judges it."""
         if self._shift.is_handled(name):
             with suppress(TuteeError):
                 self._shift.see(name, self._world.locate(name, now), self._world.objects[name].at)
             return
-        gap = self._shift.gap(name)
-        is_over = math.hypot(*gap[:2]) < HIDES_ACROSS and 0 < gap[2] < HIDES_ABOVE
         sighting = self._world.objects.get(name)
         unexplained = now - max(sighting.at if sighting else -math.inf, self._hidden_at[name])
-        if (is_over or math.hypot(*gap) < HIDES_NEAR) and unexplained < HIDES_EARLY:
+        if _may_hide(self._shift.gap(name)) and unexplained < HIDES_EARLY:
             self._hidden_at[name] = now
         try:
             pose = self._world.locate(name, now, steady_since=self._since)
         except TuteeError as error:
-            if error.code == "stale_object" and now - self._hidden_at[name] < self._world.max_age:
+            if error.code == "stale_object" and self._is_hidden(name, now):
                 return
             raise
         recent, last = self._world.recent(name), self._seen[name][-1]
@@ -119,6 +138,18 @@ class TargetTracker:
         if lengths(np.diff(seen, axis=0)[:, :3]).max(initial=0) > JUMP:
             raise TuteeError("jumping_object", f"{subject(name)} has jumped to another place.")
         self._shift.see(name, pose, self._world.objects[name].at)
+
+    def _is_hidden(self, name: str, now: float) -> bool:
+        """By the hand, while the camera still works."""
+        world = self._world
+        in_the_open = (
+            other
+            for other in world.objects.keys() - {name}
+            for pose in world.recent(other)[-1:]
+            if not _may_hide(self._tool - pose[:3])
+        )
+        is_near = now - self._hidden_at[name] < world.max_age
+        return is_near and not self._surroundings.is_camera_lost(name, in_the_open)
 
     async def _follow(self, shift: Shift, places: dict[str, Array]) -> None:
         try:
@@ -207,6 +238,12 @@ class TargetTracker:
             raise TuteeError(
                 "stopped", f"A target has moved, and starting again would drop the load. {error}"
             ) from error
+
+
+def _may_hide(gap: Array) -> bool:
+    """Whether the hand may hide an object, from which the tool is this far."""
+    is_over = math.hypot(*gap[:2]) < HIDES_ACROSS and 0 < gap[2] < HIDES_ABOVE
+    return bool(is_over or math.hypot(*gap) < HIDES_NEAR)
 
 
 MakeTracker = Callable[[Execution, SkillInvocation, dict[str, Array]], TargetTracker]
