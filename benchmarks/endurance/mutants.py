@@ -54,12 +54,11 @@ AREAS = {
         },
     ),
     "stale sight": (
-        "world/test_objects system/test_interruptions system/test_motion system/test_outcomes",
+        "world/test_objects world/test_occlusion system/test_interruptions system/test_motion",
         {
             "world/objects.py": "locate _fresh",
-            "service/skills/target_tracker.py": "_look_at _check_at_rest _is_hidden",
-            "service/arm/surroundings.py": "is_camera_lost",
-            "service/skills/outcome_watch.py": "sees_afresh",
+            "service/skills/target_tracker.py": "_look_at _check_at_rest",
+            "world/occlusion.py": "note explains _is_camera_lost _may_hide",
         },
     ),
 }

@@ -20,8 +20,11 @@ from tests.support.contact_runs import (
 from tests.support.contact_tasks import LATCHED_DRAWER, TASKS, X, Y, Z
 from tutee._native.shared_memory import Opcode
 from tutee._native.state_machine import Event, State
+from tutee.errors import TuteeError
 from tutee.formats.skill_file import ToldForce
 from tutee.planning.plan import JointGoal
+from tutee.service.arm.state import Ticks
+from tutee.service.arm.way_back import resume_position
 
 ARM = "soft"  # which has the lowest rate, and so costs least
 
@@ -29,8 +32,8 @@ ARM = "soft"  # which has the lowest rate, and so costs least
 def pressing(skill=None, **limits):
     """A wipe in mid-stroke, on a table that is 8 mm low."""
     rig = InLockstep(Cell(ARMS[ARM], TASKS["line wipe"], shift=-0.008 * Z), **limits)
-    plan = start(rig, skill or taught(ARM, "line wipe"))
-    while rig.run(10)["leg"] < plan.legs - 1 or rig.last["phase"] < 0.7:
+    rig.plan = start(rig, skill or taught(ARM, "line wipe"))
+    while rig.run(10)["leg"] < rig.plan.legs - 1 or rig.last["phase"] < 0.7:
         assert rig.last["state"] == State.MOVING
     return rig
 
@@ -75,6 +78,42 @@ def test_a_pause_and_a_stop_keep_the_offset():
     assert rig.play(JointGoal(rig.commanded[0]))
     assert finish(rig) == Event.ARRIVED
     rig.assert_within_limits()
+
+
+def pause_and_lift(rig, plan):
+    """Gives the joints from which the motion may go on."""
+    rig.order(Opcode.PAUSE)
+    assert finish(rig) == Event.PAUSED
+    paused = Ticks(rig.ticks, rig.joints).at(-1)
+    assert rig.play(JointGoal(rig.commanded[0]), slot=1)
+    assert finish(rig) == Event.ARRIVED
+    now = Ticks(rig.ticks, rig.joints).at(-1)
+    return resume_position(plan, paused, now, rig.planner.kinematics)
+
+
+def test_a_press_that_was_lifted_lands_again_but_only_from_straight_above():
+    rig = pressing()
+    since, force = len(rig.arm.log), normal_forces(rig, -1)[0]
+    clear = pause_and_lift(rig, rig.plan)
+    for goal in (clear + 0.01 * np.eye(rig.joints)[0], clear):
+        assert rig.play(JointGoal(goal), slot=1)
+        assert finish(rig) == Event.ARRIVED
+        assert rig.order(Opcode.RESUME, values=[1]) == (goal is clear)
+    lifted = len(rig.arm.log)
+    assert finish(rig) == Event.ARRIVED
+    assert normal_forces(rig, since).max() < 1.5 * force
+    places = np.array(rig.arm.log[lifted:])[:, :3]
+    before_landing = places[: np.argmax(normal_forces(rig, lifted) > force / 2), :2]
+    assert np.ptp(before_landing, axis=0).max() < 0.003  # it left no stretch unwiped
+    rig.assert_within_limits()
+
+
+def test_an_insertion_that_was_left_does_not_go_on():
+    rig = InLockstep(Cell(ARMS[ARM], TASKS["round peg"], shift=0.003 * Y))
+    plan = start(rig, taught(ARM, "round peg"))
+    assert any(rig.run(10)["wrench"][2] > 6 for _ in range(300))
+    with pytest.raises(TuteeError, match="paused during an insertion"):
+        pause_and_lift(rig, plan)
 
 
 def test_a_skill_stays_under_the_force_limit():

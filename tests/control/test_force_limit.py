@@ -54,10 +54,13 @@ class Scripted(Lockstep):
         for name, value in (row | {"mode": ContactMode.FOLLOW, "direction": Y}).items():
             rows[name] = value
         rows["contact"], rows["max_rate"], rows["depth"] = 1, np.inf, metres
+        self.glide(metres * Y, 50 * metres, rows)
+
+    def glide(self, offset, seconds, rows=None):
         start = self.planner.kinematics.forward(HOME_POSE)
-        program = reach(start, start + np.r_[metres * Y, 0, 0, 0, 0], 50 * metres, pose=True)
+        program = reach(start, start + np.r_[offset, 0, 0, 0, 0], seconds, pose=True)
         plan = self.load(MotionStep(program, is_pose=True))
-        self.link.put_motion(0, plan.motion, encode({plan.legs - 1: rows}))
+        self.link.put_motion(0, plan.motion, encode({} if rows is None else {plan.legs - 1: rows}))
         assert self.order(Opcode.PLAY, values=[1])
 
 
@@ -129,8 +132,7 @@ def test_an_error_that_creeps_is_sag_only_if_the_arm_feels_nothing(force, is_sag
     if force is not None:
         arm.ramp("force", force, 0.1)
     arm.ramp("error", 0.004 * J3, 0.3)
-    while arm.commanded[-1][0] < 0.02:
-        arm.run(20)
+    assert any(arm.run(20)["commanded"][0] > 0.02 for _ in range(200))
     arm.ramp("error", arm.error - 0.05 * J0, 0.02)
     assert (abs(arm.run(15)["commanded"][3] - HOME_POSE[3]) < 0.002) == is_sag
 
@@ -152,8 +154,7 @@ def test_closed_fingers_back_off_from_a_crash_and_do_not_open_meanwhile():
     path = HOME_POSE + np.outer(smooth(time / 2), 0.2 * J0)
     shown = Trajectory(time, path, JOINTS, gripper=np.interp(time, [0.8, 1.6], [0, 1]))
     arm.play(MotionStep(fit([shown]).program()))
-    while not arm.run(1)["gripper_command"] > 0.2:
-        pass
+    assert any(arm.run(1)["gripper_command"] > 0.2 for _ in range(400))
     arm.ramp("force", -60 * Y, 0.01)
     first = arm.run(1)
     assert first["backing_off"]
@@ -164,9 +165,8 @@ def test_closed_fingers_back_off_from_a_crash_and_do_not_open_meanwhile():
 def test_a_load_may_land_suddenly_but_not_meet_a_wall_so(direction, is_stopped):
     arm = Scripted(force_limit=20)
     arm.order(Opcode.GRIP, 0)
-    nudge(arm, 0.02 * (Y - Z), 0.1)
-    while arm.speeds[-1] < 0.03:
-        arm.run(5)
+    arm.glide(0.02 * (Y - Z), 1.5)
+    arm.run(150)
     assert (arm.ramp("force", 15 * direction, 0.015) is not None) == is_stopped
 
 

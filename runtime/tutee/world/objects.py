@@ -71,6 +71,7 @@ class World:
         self.frames: dict[str, Array] = {BASE: poses.as_pose(poses.IDENTITY)}
         self.objects: dict[str, Sighting] = {}
         self.features: dict[str, FeatureReading] = {}
+        self.camera_objects, self.frame_at = set[str](), -math.inf  # see `note_frame`
         self._pointer: Sighting | None = None
 
     def publish(
@@ -117,6 +118,11 @@ class World:
     def forget(self, name: str) -> None:
         self._sighting(name)
         del self.objects[name]
+
+    def note_frame(self, names: Iterable[str], at: float) -> None:
+        """Tutee's own camera has taken a frame, and has seen these objects in it."""
+        self.camera_objects = {*names, *self.camera_objects} & self.objects.keys()
+        self.frame_at = at
 
     def locate(self, name: str, now: float, *, steady_since: float = math.inf) -> Array:
         """An object's pose (7,) in the base frame. A run passes its start as `steady_since`.

@@ -18,11 +18,11 @@ from tutee.protocol.types import Name, Number, Point, Pose
 from tutee.service.core.events import Events
 from tutee.service.core.names import check_plain
 from tutee.service.core.storage import Storage
+from tutee.text import the
 from tutee.world import BASE, Scene, World, poses
 from tutee.world.scene import Box, Carried, Obstacle
 
 DRIFT, TURN = 0.01, 0.1  # metres and radians by which an object may differ and not have moved
-SAME_FRAME = 0.1  # seconds within which a client publishes all that one frame showed
 
 Attributes = Annotated[Mapping[Name, bool | int | Number | Name], Meta(max_length=16)]
 Features = Annotated[dict[Name, bool | Number | Name], Meta(max_length=256)]
@@ -84,7 +84,6 @@ class Surroundings:
         self._simulated: dict[str, Obstacle] = {}  # a client's obstacle of the same name hides one
         self._pending: dict[str, Obstacle] = {}  # obstacles whose requests wait for the disk
         self._writing = asyncio.Lock()
-        self._camera_names, self._frame_at = set[str](), -math.inf
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
             entries.watch(follow)
             for name in entries:
@@ -121,27 +120,12 @@ class Surroundings:
         scene, objects = self.snapshot()
         for name, pose in before.objects.items():
             if name not in objects:
-                return f"the {name} is out of sight"
+                return f"{the(name)} is out of sight"
             if moved(pose, objects[name]):
-                return f"the {name} has moved"
+                return f"{the(name)} has moved"
         if new := sorted(objects.keys() - before.objects.keys()):
-            return f"the {new[0]} has come into view"
+            return f"{the(new[0])} has come into view"
         return "an obstacle differs" if scene.describe() != before.scene.describe() else None
-
-    def note_frame(self, names: Iterable[str], at: float) -> None:
-        """For tutee's own camera: it has seen these, in a frame that was taken then."""
-        self._camera_names = {*names, *self._camera_names} & self.world.objects.keys()
-        self._frame_at = at
-
-    def is_camera_lost(self, name: str, in_the_open: Iterable[str]) -> bool:
-        """Whether more than a hand is hiding this stale object. A client's camera is taken to be
-        lost if all the objects `in_the_open` went out of sight together with it."""
-        now, world = time.monotonic(), self.world
-        if name in self._camera_names:
-            return now - self._frame_at > world.max_age
-        others = (world.objects[each] for each in in_the_open)
-        times = [seen.at for seen in others if not seen.fixed]
-        return bool(times) and abs(max(times) - world.objects[name].at) < SAME_FRAME
 
     @method("world.publish", Access.SENSE)
     def publish(

@@ -199,7 +199,7 @@ class CameraFeed:
                         hollow=seen.hollow,
                         symmetry=seen.symmetry,
                     )
-        surroundings.note_frame((each.name for each in sightings.seen), sightings.at)
+        surroundings.world.note_frame((each.name for each in sightings.seen), sightings.at)
         self._forget_missing(before, sightings)
         self._events.publish(DoubtsSeen(sightings.doubts))
 

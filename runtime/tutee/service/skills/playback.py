@@ -34,14 +34,14 @@ from tutee.service.skills.outcomes import Expected, Outcomes
 from tutee.service.skills.skill_planner import SkillMotion, SkillPlanner
 from tutee.service.skills.target_tracker import MakeTracker
 from tutee.service.skills.targets import StartAgainError, TargetFinder
-from tutee.text import the
+from tutee.text import subject, the
 
 GRIPPER_ARRIVED = 0.01  # of its stroke
 MAY_PRESS = 'It has learned no force. If it should press there, say "press with ten newtons".'
 RETRIED = "It missed its grasp, and tried once more."
 MISSES = ("missed_grasp", "missed_goal")  # the causes after which the arm is free, and at rest
 TURNED = "The hand is turned another way than was shown, which does the same and has more room."
-UNCHECKED = "The {} was out of sight at the end, so the result was not checked."
+UNCHECKED = "{} was out of sight at the end, so the result was not checked."
 NOTABLY_SLOWED = 1.01  # times
 
 
@@ -206,7 +206,7 @@ class Playback:
         if playing.expected.outcome.goals:
             verdict = await watch.verdict(self._familiarity.leeway(last.version))
             if verdict.achieved is None and (stale := watch.out_of_sight()):
-                run.summary.notes.append(UNCHECKED.format(stale[0]))
+                run.summary.notes.append(UNCHECKED.format(subject(stale[0])))
         await self._remember(run, motion, verdict)
         return verdict
 

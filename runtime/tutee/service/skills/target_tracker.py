@@ -25,11 +25,9 @@ from tutee.service.skills.invocation import SkillInvocation
 from tutee.service.skills.targets import StartAgainError, TargetFinder
 from tutee.text import subject, the
 from tutee.world import poses
+from tutee.world.occlusion import Occlusion
 
 JUMP = 0.05  # metres between two sightings, however slow the camera is
-# Metres from an object within which the hand may hide it: from any side; and across and above it.
-HIDES_NEAR, HIDES_ACROSS, HIDES_ABOVE = 0.12, 0.08, 0.3
-HIDES_EARLY = 0.5  # seconds before the hand gets there
 MIN_LEAD, MAX_LEAD = 0.04, 1.0  # seconds that a correction gets, to be checked and to arrive
 FORCE_TURN = 0.15  # radians by which the direction of a force may come to be wrong
 
@@ -54,7 +52,6 @@ class TargetTracker:
     ) -> None:
         self._finder, self._familiarity, self._world = finder, familiarity, surroundings.world
         self._kinematics, self._background = planner.kinematics, background
-        self._surroundings = surroundings
         self._execution, self._invocation = execution, invocation
         self._shift = invocation.path_shift(places, self._world)
         self._shifter = PlanShifter(planner, execution.plan, places)
@@ -62,7 +59,7 @@ class TargetTracker:
         self._followed = self._judged = self._approved = self._shift.places
         self._seen = {name: self._world.recent(name)[-1:] or [places[name]] for name in places}
         self._looked, self._since = -math.inf, time.monotonic()
-        self._hidden_at = dict.fromkeys(places, -math.inf)
+        self._occlusion = Occlusion(self._world)
         self._tool = np.zeros(3)  # its place, at the last look
         self._lead = MIN_LEAD
         self._has_gripped = False
@@ -101,15 +98,13 @@ class TargetTracker:
 
     async def _check_at_rest(self) -> None:
         """No motion begins or goes on towards a target that has gone stale or jumped meanwhile."""
-        now = time.monotonic()
+        self._occlusion.resume(now := time.monotonic())
         try:
             for name in (each for each in self._seen if not self._shift.is_handled(each)):
                 if self._looked == -math.inf:
                     self._world.locate(name, now)
-                    continue
-                if self._hidden_at[name] == self._looked:  # and the hand is back where it was
-                    self._hidden_at[name] = now
-                self._look_at(name, now)
+                else:
+                    self._look_at(name, now)
         except TuteeError as error:
             if not self._execution.has_paused:
                 raise StartAgainError from error
@@ -122,14 +117,11 @@ class TargetTracker:
             with suppress(TuteeError):
                 self._shift.see(name, self._world.locate(name, now), self._world.objects[name].at)
             return
-        sighting = self._world.objects.get(name)
-        unexplained = now - max(sighting.at if sighting else -math.inf, self._hidden_at[name])
-        if _may_hide(self._shift.gap(name)) and unexplained < HIDES_EARLY:
-            self._hidden_at[name] = now
+        self._occlusion.note(name, self._shift.gap(name), now)
         try:
             pose = self._world.locate(name, now, steady_since=self._since)
         except TuteeError as error:
-            if error.code == "stale_object" and self._is_hidden(name, now):
+            if error.code == "stale_object" and self._occlusion.explains(name, self._tool, now):
                 return
             raise
         recent, last = self._world.recent(name), self._seen[name][-1]
@@ -138,18 +130,6 @@ class TargetTracker:
         if lengths(np.diff(seen, axis=0)[:, :3]).max(initial=0) > JUMP:
             raise TuteeError("jumping_object", f"{subject(name)} has jumped to another place.")
         self._shift.see(name, pose, self._world.objects[name].at)
-
-    def _is_hidden(self, name: str, now: float) -> bool:
-        """By the hand, while the camera still works."""
-        world = self._world
-        in_the_open = (
-            other
-            for other in world.objects.keys() - {name}
-            for pose in world.recent(other)[-1:]
-            if not _may_hide(self._tool - pose[:3])
-        )
-        is_near = now - self._hidden_at[name] < world.max_age
-        return is_near and not self._surroundings.is_camera_lost(name, in_the_open)
 
     async def _follow(self, shift: Shift, places: dict[str, Array]) -> None:
         try:
@@ -238,12 +218,6 @@ class TargetTracker:
             raise TuteeError(
                 "stopped", f"A target has moved, and starting again would drop the load. {error}"
             ) from error
-
-
-def _may_hide(gap: Array) -> bool:
-    """Whether the hand may hide an object, from which the tool is this far."""
-    is_over = math.hypot(*gap[:2]) < HIDES_ACROSS and 0 < gap[2] < HIDES_ABOVE
-    return bool(is_over or math.hypot(*gap) < HIDES_NEAR)
 
 
 MakeTracker = Callable[[Execution, SkillInvocation, dict[str, Array]], TargetTracker]
