@@ -85,7 +85,8 @@ def pause_and_lift(rig, plan):
     rig.order(Opcode.PAUSE)
     assert finish(rig) == Event.PAUSED
     paused = Ticks(rig.ticks, rig.joints).at(-1)
-    assert rig.play(JointGoal(rig.commanded[0]), slot=1)
+    above = rig.planner.kinematics.forward(paused.commanded) + 0.04 * np.eye(7)[2]
+    assert rig.play(rig.planner.move_tool(paused.commanded, above), slot=1)
     assert finish(rig) == Event.ARRIVED
     now = Ticks(rig.ticks, rig.joints).at(-1)
     return resume_position(plan, paused, now, rig.planner.kinematics)

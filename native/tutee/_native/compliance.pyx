@@ -153,6 +153,8 @@ cdef class Compliance:
         add(self.offset, lift, 1)
         self.is_pressing = self.has_landed = False
         self.final_seconds = self.error = 0
+        memset(self.push, 0, sizeof(self.push))  # which is from before the pause
+        memset(self.steady, 0, sizeof(self.steady))
         self.admittance.reset()
         self._displace(player)
         return True
