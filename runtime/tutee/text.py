@@ -24,9 +24,13 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def is_numbered(name: str) -> bool:
+    """Such a name takes no article: "the cube", but "cube 1"."""
+    return name.rpartition(" ")[2].isdecimal()
+
+
 def the(name: str) -> str:
-    """A name that ends in a number takes no article: "the cube", but "cube 1"."""
-    return name if name.rpartition(" ")[2].isdecimal() else f"the {name}"
+    return name if is_numbered(name) else f"the {name}"
 
 
 def subject(name: str) -> str:

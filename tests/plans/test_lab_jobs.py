@@ -83,7 +83,7 @@ def test_an_order_repeats_for_each_part_and_waits_out_a_flag_that_lags(sizes):
 def test_nothing_is_taken_from_or_put_in_a_machine_that_is_in_use():
     plan = learned(machine, tend)
     assert "running is true" in asked_in(machine(1, running=True), plan)
-    assert "the part 9 is on the mill" in asked_in(machine(0, item("part 9", 0, 0)), plan)
+    assert "part 9 is on the mill" in asked_in(machine(0, item("part 9", 0, 0)), plan)
     assert "something is on the mill" in asked_in(machine(1, item("part 9", 0, 0)), plan)
 
 

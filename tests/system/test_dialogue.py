@@ -414,3 +414,9 @@ def test_a_teacher_is_the_same_person_typed_or_spoken_and_after_a_restart():
         daemon.start()
         daemon("speech.say", text="this is night shift speaking")
         assert daemon.status["teacher"] == "Night Shift"
+
+
+def test_it_says_what_it_sees_and_takes_thanks(daemon):
+    daemon("world.publish", name="cube 1", pose=[0.5, 0, 0], fixed=True)
+    assert daemon("speech.say", text="what can you see")["reply"] == "I see cube 1."
+    assert daemon("speech.say", text="thank you")["reply"] == "You are welcome."

@@ -127,5 +127,5 @@ def test_a_limit_is_asked_for_and_a_skipped_part_is_a_missed_goal(table):
     run = table.finish(started)
     assert (run["outcome"], run["cause"], run["achieved"]) == ("stopped", "missed_goal", False)
     assert run["went_wrong"]
-    assert run["reason"] == "The job is not done: the part 0 is not on the tray."
+    assert run["reason"] == "The job is not done: part 0 is not on the tray."
     table("robot.gripper", opening=1)

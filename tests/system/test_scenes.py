@@ -63,6 +63,7 @@ def test_the_scene_is_published_and_set_and_ends_with_its_simulator(shared):
         assert world["objects"][name]["pose"] == pytest.approx(pose, abs=2e-3)
     assert (world["objects"]["bin"]["hollow"], world["objects"]["cube"]["symmetry"]) == (True, 4)
     assert world["obstacles"]["table"]["centre"] == pytest.approx([0.6, 0, -0.02])
+    assert "simulator's model" in str(daemon.refusal("world.clear", name="table"))
     assert daemon.positions == pytest.approx(START, abs=2e-3)
     assert (daemon.state, round(daemon.status["robot"]["gripper"])) == ("holding", 1)
     assert "obstacle table" in str(daemon.refusal("robot.move", pose=[0.7, 0.1, -0.02]))

@@ -8,6 +8,7 @@ from string import Template
 
 from tutee.config.settings import read_toml
 from tutee.plans import steps as s
+from tutee.text import is_numbered
 
 BUILT_IN = Path(str(files("tutee"))) / "speech" / "language" / "english.toml"
 
@@ -88,14 +89,14 @@ class Wording:
         """`article` is "the", "a" or "no". `it` is the name of the loop's object, if known."""
         if isinstance(which, str):
             is_pointed = which.split()[:1] in (["this"], ["that"])
-            return which if is_pointed else self("the", noun=which)
+            return which if is_pointed or is_numbered(which) else self("the", noun=which)
         if which.role:
-            text = self("the", noun=it) if it and which.role == "it" else self(which.role)
+            text = self.thing(it) if it and which.role == "it" else self(which.role)
         else:
             text = which.name or which.words or self("thing")
             if article == "a" and text[0] in self("vowels"):
                 article = "an"
-            text = self(article, noun=text) if article else text
+            text = self(article, noun=text) if article and not is_numbered(text) else text
         text = self._qualified(text, which)
         if which.grid:
             return self._grid(text, which.grid)

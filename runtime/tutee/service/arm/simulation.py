@@ -80,6 +80,7 @@ class Simulation:
         if self._table.items:
             self._control.simulate_grip(Grip.UNKNOWN)
         self._table, self._closed = table, self._control.latest.gripper <= CLOSED_BELOW
+        self._surroundings.held_item = None
         for name in table.items:
             self._publish(name)
         self._send_surfaces()
@@ -116,6 +117,7 @@ class Simulation:
         if name == self._table.held:
             self._control.simulate_grip(Grip.UNKNOWN)
         self._table.remove(name)
+        self._surroundings.held_item = self._table.held
 
     @method("sim.surfaces")
     def set_surfaces(
@@ -161,7 +163,7 @@ class Simulation:
                 table.carry(tool)
                 table.open()
                 self._publish(held)
-        self._closed = closed[-1]
+        self._closed, self._surroundings.held_item = closed[-1], table.held
         if table.held:
             table.carry(self._tool(ticks.measured[-1]))
             self._publish(table.held)

@@ -82,6 +82,7 @@ class Surroundings:
         self._frames = storage.entries("frame", list[float])
         self._unstored = unstored
         self._simulated: dict[str, Obstacle] = {}  # a client's obstacle of the same name hides one
+        self.held_item: str | None = None  # from the built-in arm's table, where nothing has a size
         self._pending: dict[str, Obstacle] = {}  # obstacles whose requests wait for the disk
         self._writing = asyncio.Lock()
         for entries, follow in ((self._obstacles, self._place), (self._frames, self._place_frame)):
@@ -237,17 +238,18 @@ class Surroundings:
     async def remove_obstacle(self, name: Name) -> None:
         """Removes an obstacle."""
         copy.copy(self.scene).remove_obstacle(name)  # refuses an unknown one
+        if name in self.simulated_obstacles():
+            raise InputError(f"{name} is part of the simulator's model. Remove it from that file.")
         async with self._writing:
             if name in self._obstacles:
                 await self._storage.commit("", self._obstacles.edit(name, None, undoable=False))
             self._unstored.pop(name, None)
-            self._simulated.pop(name, None)
             self._place(name)
 
     @method("world.get", Access.VIEW)
     def describe(self) -> dict[str, Any]:
         """The objects, features, frames, obstacles, the workspace's bounds and what is carried."""
-        carried = {"carried": self.scene.carried and self.scene.carried.name}
+        carried = {"carried": self.scene.carried.name if self.scene.carried else self.held_item}
         return self.world.describe(time.monotonic()) | self.scene.describe() | carried
 
     def _place(self, *names: str) -> None:

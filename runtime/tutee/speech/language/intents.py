@@ -206,9 +206,9 @@ class AddPhrasing(_Intent, frozen=True, tag="phrasing"):
 
 
 class ListNames(_Intent, frozen=True, tag="inventory"):
-    """List what has been taught."""
+    """List what has been taught, or what is in sight."""
 
-    of: Literal["skills", "macros", "places"]
+    of: Literal["skills", "macros", "places", "objects"]
 
 
 class Describe(_Intent, frozen=True, tag="describe"):

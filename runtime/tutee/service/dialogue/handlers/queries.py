@@ -1,6 +1,7 @@
 """Sentences that ask the robot what it knows, what it is doing and what happened."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +39,9 @@ class QueryHandler:
         match intent:
             case _ if question and isinstance(intent, ONLY_ANSWERS):
                 return Response.asking(question)
+            case intents.ListNames("objects"):
+                seen = ", ".join(sorted(self.names.world.visible(time.monotonic()))[:MAX_LISTED])
+                return self.reply("in_sight", names=seen) if seen else self.reply("none_in_sight")
             case intents.ListNames(of):
                 return self._inventory(of)
             case intents.Describe(str(name)):
