@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 import typer
 from msgspec import structs
@@ -12,20 +14,49 @@ from msgspec import structs
 from tests.docs import protocol
 from tutee.cli import load
 from tutee.config.settings import Section, Settings, load_settings
+from tutee.demo.teacher import perform, pick_and_place, pointing_down
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These pages' examples carry on from a lesson, and run with their own packages' tests.
-RUN_ELSEWHERE = ("feedback.md", "practice.md", "tasks.md", "teachers.md")
+EXAMPLE = r"```python\n(.*?)```"
+# These pages' examples carry on from a lesson, and run with their own packages' tests, or below.
+RUN_ELSEWHERE = ("feedback.md", "practice.md", "tasks.md", "teachers.md", "start-library.md")
 WITH_EXAMPLES = [p for p in PAGES if "```python" in p.read_text() and p.name not in RUN_ELSEWHERE]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(request, page, tmp_path):
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+    for example in re.findall(EXAMPLE, page.read_text(), re.DOTALL):
         needs_daemon = "Client" in example or "zmq" in example
         environment = request.getfixturevalue("daemon").environment if needs_daemon else None
         subprocess.run([sys.executable, "-c", example], env=environment, cwd=tmp_path, check=True)
+
+
+def test_the_library_page_goes_from_a_robomimic_file_to_new_object_poses(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random, xyzw = np.random.default_rng(0), [4, 5, 6, 3]
+    with h5py.File("stack.hdf5", "w") as file:
+        file.create_group("data").attrs["env_args"] = '{"env_kwargs": {"control_freq": 50}}'
+        for number, x in enumerate((-0.05, 0.0, 0.08)):
+            red, green = np.array([[x, -0.1, 0.82, 1, 0, 0, 0], [-x, 0.1, 0.82, 1, 0, 0, 0]])
+            shown = perform(pointing_down([0, 0, 1]), pick_and_place(red, green, 0, 0.04), random)
+            both = np.r_[red[:3], red[xyzw], green[:3], green[xyzw]]
+            seen = file.create_group(f"data/demo_{number}/obs")
+            seen["robot0_eef_pos"], seen["robot0_eef_quat"] = (
+                shown.poses[:, :3],
+                shown.poses[:, xyzw],
+            )
+            seen["robot0_gripper_qpos"] = np.outer(shown.gripper, [0.04, -0.04])
+            # The red cube goes with the tool while the gripper is closed.
+            held = np.maximum.accumulate((shown.gripper < 0.5) * np.arange(len(shown.time)))
+            seen["object"] = np.tile(both, (len(held), 1))
+            seen["object"][:, :3] = np.where(held[:, None] > 0, shown.poses[held, :3], red[:3])
+    names = {}
+    for example in re.findall(EXAMPLE, (ROOT / "docs/start-library.md").read_text(), re.DOTALL):
+        exec(example, names)
+    path = names["path"]
+    grasp = path.positions[np.argmax(path.gripper < 0.5), :3]
+    assert grasp == pytest.approx(names["scene"]["red"][:3], abs=0.005)
 
 
 def test_every_command_in_the_manual_and_the_messages_exists():
