@@ -221,7 +221,7 @@ def test_two_tolerances_at_once_and_a_part_between_what_was_shown():
     ]
     demos = [bench.show(commands) for bench, commands in (gauging(*lot) for lot in lots)]
     plan, answers = learn_plan(demos), NO_ANSWERS
-    assert "what to do with the part 0" in asked_in(gauging((10, 4.9))[0], plan)
+    assert "what to do with part 0" in asked_in(gauging((10, 4.9))[0], plan)
     while doubt := next_to_ask(plan.doubts, answers):
         answers = answers.with_answer(
             doubt, next(x for x in (5, 9, 11) if doubt.low < x < doubt.high)
@@ -258,7 +258,7 @@ def test_a_second_bin_or_a_thing_that_was_never_shown_is_not_guessed_at():
         return bench.show(carry(*((n, "bin" if "red" in n else "tray") for n in names)))
 
     plan = learn_plan([shown("red cap", "blue cap"), shown("red cap 1", "green cap", "blue cap")])
-    assert "Shall I place at the bin" in asked_in(Bench(row("red cap", "bin 1", "bin 2")), plan)
+    assert "Shall I place at bin 1" in asked_in(Bench(row("red cap", "bin 1", "bin 2")), plan)
     bench = Bench(row("white cap", "bin", "tray"), answers=[False] * 3)
     bench.run_learned(plan)
     assert bench.asked or bench.check.achieved is False or bench.done[1] == "place tray"

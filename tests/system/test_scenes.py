@@ -35,7 +35,9 @@ def test_a_cube_makes_way_for_what_is_in_the_bin(shared):
     layout = {"cube": [0.5, -0.15, 0, 1, 0, 0, 0], "bin": [0.5, 0.2, 0, 1, 0, 0, 0]}
     shared.teach("add", layout, np.random.default_rng(0))
     shared("sim.reset", objects=layout | {"can": (can := [0.525, 0.2, 0.005])})
-    run = shared.finish(shared("skill.play", skill="add"))
+    said = shared("speech.say", text="put the cube in the bin")  # a whole pick and place serves
+    assert "no skill" not in said["reply"]
+    run = shared.finish(said)
     assert run["outcome"] == "done", run["reason"]
     assert "makes way" in " ".join(run["notes"])
     assert shared.objects["can"][:3] == pytest.approx(can, abs=2e-3)

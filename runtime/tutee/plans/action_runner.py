@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tutee.errors import DeclinedError, InputError, TuteeError
 from tutee.plans import steps as s
-from tutee.plans.affordances import HELD, HOPELESS, Affordances, TargetFeatures
+from tutee.plans.affordances import HELD, HOPELESS, Affordances, TargetFeatures, Transfer
 from tutee.plans.checkpoint import Checkpoint
 from tutee.plans.environment import ActionFailedError, Environment
 from tutee.plans.feature_states import StateWatch
@@ -73,11 +73,16 @@ class ActionRunner:
         scene = self.environment.observe()
         if step.relation == "on" and not (other.grid or scene.is_hollow(target)):
             target = scene.top_of(target, but=load)
+        needs = (s.Holding(negated=True), s.Covered(s.IT, negated=True))
+        if not (other.grid or scene.held) and load in scene.things:
+            transfer = Transfer(scene.appearances[load].kind, step.relation, target)
+            if name := self.affordances.action_for(transfer):
+                await self.skill(number, s.Run(name, step.speed, 1, s.IT, needs, (placed,)), own)
+                return
         name = self._likeliest(number, step.relation, Roles(load, target))
         there = s.Which(name=target, grid=other.grid)
         release = s.Run(name, step.speed, 1, there, (s.Holding(s.IT),), (placed,))
         if self.environment.observe().held != load:
-            needs = (s.Holding(negated=True), s.Covered(s.IT, negated=True))
             self._require(number, "put", needs, Roles(load, load))
             name = self._likeliest(number, HELD, Roles(load, load))
             await self.skill(number, s.Run(name, step.speed, 1, s.IT, (), (s.Holding(s.IT),)), own)

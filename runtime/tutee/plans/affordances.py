@@ -7,7 +7,7 @@ trials therefore give probabilities near the middle, and never a confident guess
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from tutee.arrays import Array
 from tutee.plans.situation import Event, Situation
-from tutee.plans.steps import Run
+from tutee.plans.steps import Relation, Run
 
 HELD, MOVED, NOTHING = "held", "moved", "nothing"  # besides these: relations, and "becomes WORD"
 COVERED, LOADED = "(covered)", "(loaded)"  # words for a target under something, and a full hand
@@ -50,6 +50,14 @@ class AffordanceTrial(Struct, frozen=True):
     effect: str
 
 
+class Transfer(Struct, frozen=True):
+    """What a whole pick and place does: it leaves a thing of this kind so related to `target`."""
+
+    kind: str
+    relation: Relation
+    target: str
+
+
 def trial_of(event: Event) -> AffordanceTrial | None:
     """What a skill did to the thing that it was aimed at, if it was aimed at one."""
     if not isinstance(event.action, Run) or not (target := event.target):
@@ -70,9 +78,14 @@ def trial_of(event: Event) -> AffordanceTrial | None:
 
 
 class Affordances:
-    """Owns each action's recent trials, and the rules fitted to them."""
+    """Owns each action's recent trials, the rules fitted to them, and which are transfers."""
 
-    def __init__(self, trials: Iterable[AffordanceTrial] = ()) -> None:
+    def __init__(
+        self,
+        trials: Iterable[AffordanceTrial] = (),
+        transfers: Mapping[str, Transfer] | None = None,
+    ) -> None:
+        self._transfers = transfers or {}
         self._trials: dict[str, list[AffordanceTrial]] = defaultdict(list)
         self._rules: dict[str, _Rules] = {}
         for trial in trials:
@@ -93,7 +106,11 @@ class Affordances:
     def ranked(self, effect: str, case: TargetFeatures) -> list[tuple[str, float]]:
         """The actions that have ever had the effect, the likeliest here first."""
         able = [a for a, trials in self._trials.items() if any(t.effect == effect for t in trials)]
+        able = [a for a in able if a not in self._transfers]  # those need an empty hand
         return sorted(((a, self.predict(a, case)[effect]) for a in able), key=lambda pair: -pair[1])
+
+    def action_for(self, transfer: Transfer) -> str | None:
+        return next((a for a, each in self._transfers.items() if each == transfer), None)
 
     def is_hopeless(self, action: str, effect: str, case: TargetFeatures) -> bool:
         return self.predict(action, case).get(effect, 1.0) < HOPELESS

@@ -33,7 +33,7 @@ def gripper_actions(gripper: Array | None) -> list[tuple[int, bool]]:
     return [(int(known[i + 1]), bool(closed[i + 1])) for i in np.flatnonzero(np.diff(closed))]
 
 
-def _main_actions(demo: Trajectory) -> list[tuple[int, bool]]:
+def main_actions(demo: Trajectory) -> list[tuple[int, bool]]:
     """Its gripper's actions, except an opening that only prepares a grasp."""
     acts = gripper_actions(demo.gripper)
     return acts[1:] if len(acts) > 1 and not acts[0][1] else acts
@@ -94,7 +94,7 @@ def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:
     ]
     skill = fit(together)
     shown = skill.rollout(dt=skill.duration / SAMPLES)
-    offsets, acts = shown.positions[:, :3] - place, _main_actions(shown)
+    offsets, acts = shown.positions[:, :3] - place, main_actions(shown)
     first = acts[0][0] if acts else int(np.linalg.norm(offsets, axis=1).argmin())
     shares = np.ones(len(shown))
     if len(acts) > 1:  # it takes the object somewhere, and that place stays where it is
@@ -106,7 +106,7 @@ def relative_motion_of(demos: Sequence[Trajectory]) -> RelativeMotion | None:
 
 
 def _target_object(demo: Trajectory) -> str | None:
-    path, acts = demo.positions[:, :3], _main_actions(demo)
+    path, acts = demo.positions[:, :3], main_actions(demo)
     places = {name: pose[:3] for name, pose in demo.objects.items()}
     lets_go = bool(acts) and not acts[0][1]
     if lets_go:  # what it has in hand as it begins is not what it goes to

@@ -26,7 +26,10 @@ class Wording:
     def __call__(self, key: str, /, **values: object) -> str:
         """One phrase, with its $placeholders filled in."""
         said = {k: f"{v:g}" if isinstance(v, float) else v for k, v in values.items()}
-        return Template(self._phrases[key]).substitute(said)
+        text = Template(self._phrases[key]).substitute(said)
+        for name in (v for v in values.values() if isinstance(v, str) and is_numbered(v)):
+            text = text.replace(Template(self._phrases["the"]).substitute(noun=name), name)
+        return text
 
     def steps(self, steps: Sequence[s.Step]) -> str:
         text = ""
@@ -89,14 +92,14 @@ class Wording:
         """`article` is "the", "a" or "no". `it` is the name of the loop's object, if known."""
         if isinstance(which, str):
             is_pointed = which.split()[:1] in (["this"], ["that"])
-            return which if is_pointed or is_numbered(which) else self("the", noun=which)
+            return which if is_pointed else self("the", noun=which)
         if which.role:
-            text = self.thing(it) if it and which.role == "it" else self(which.role)
+            text = self("the", noun=it) if it and which.role == "it" else self(which.role)
         else:
             text = which.name or which.words or self("thing")
             if article == "a" and text[0] in self("vowels"):
                 article = "an"
-            text = self(article, noun=text) if article and not is_numbered(text) else text
+            text = self(article, noun=text) if article else text
         text = self._qualified(text, which)
         if which.grid:
             return self._grid(text, which.grid)

@@ -42,7 +42,8 @@ class AffordanceMemory:
         trials = [trial for name in self._skills for trial in self._trials(name)]
         known = await self._relative_motions.by_skill() if with_demonstrations else {}
         shown = (relative.trial(name) for name, relative in known.items())
-        return Affordances([*filter(None, shown), *trials])
+        transfers = await self._relative_motions.transfers() if with_demonstrations else {}
+        return Affordances([*filter(None, shown), *trials], transfers)
 
     @method("affordance.predict", Access.VIEW)
     async def predict(self, at: Name) -> dict[str, dict[str, float]]:

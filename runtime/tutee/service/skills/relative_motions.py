@@ -14,8 +14,10 @@ from tutee.errors import InputError, TuteeError
 from tutee.motion.fitting import OBJECT_MOVED
 from tutee.planning import MotionStep, Planner
 from tutee.plans.action_recognition import KnownSkill
+from tutee.plans.affordances import Transfer
 from tutee.plans.relative_motion import RelativeMotion, relative_motion_of
 from tutee.plans.things import Point
+from tutee.plans.transfers import transfer_of
 from tutee.service.skills.force_fitting import as_told
 from tutee.service.skills.invocation import Aim, SkillInvocation
 from tutee.service.skills.library import SkillLibrary, SkillVersion
@@ -60,6 +62,7 @@ class RelativeMotions:
         self._library, self._planner, self._taught_areas = library, planner, taught_areas
         # By skill: the version, its relative motion, and where its demonstrations' objects were.
         self._known: dict[str, tuple[int, RelativeMotion | None, list[Array]]] = {}
+        self._transfers: dict[int, Transfer | None] = {}  # by version
 
     async def at_object(self, invocation: SkillInvocation) -> SkillInvocation:
         """A skill that was shown its objects in several places needs none of this."""
@@ -94,6 +97,18 @@ class RelativeMotions:
                 if relative:
                     found[name] = relative
         return found
+
+    async def transfers(self) -> dict[str, Transfer]:
+        """Of the skills that fetch an object and put it down."""
+        versions = {name: entry.version for name, entry in self._library.entries.items()}
+        known = {n: self._transfers[n] for n in versions.values() if n in self._transfers}
+        for name, number in versions.items():
+            with suppress(TuteeError):  # it is gone, or damaged
+                if number not in known:
+                    skill = (await self._library.load(name, number)).skill
+                    known[number] = await asyncio.to_thread(transfer_of, skill)
+        self._transfers = known
+        return {name: found for name, n in versions.items() if (found := known.get(n))}
 
     async def known_skills(self) -> dict[str, KnownSkill]:
         relative_motions, library = await self.by_skill(), self._library
