@@ -175,6 +175,8 @@ def read_pose(
     turning = [group.parts[part] for part in parts]
     rotation = _rotation(turning, ORIENTATIONS[parts], options, notes)
     roles |= dict.fromkeys(turning, f"orientation ({rotation})")
+    if rotation not in (ORIENTATIONS[parts], "rotvec", "rpy", "wxyz", "xyzw"):
+        turning = [group.parts[part] for part in _euler_order(group, parts, rotation)]
     values |= zip(POSE_NAMES[3:], _quaternions(turning, rotation, options).T, strict=True)
     names = [part for part in group.parts if part in values] if parts[-1] == "qz" else []
     names = names if len(names) == len(POSE_NAMES) else list(POSE_NAMES)
@@ -225,6 +227,19 @@ def _rotation(columns: list[Column], settled: str, options: ReadOptions, notes: 
         f"Give --rotation: {ROTATIONS}. Or: {NAME_THE_COLUMNS}",
         "ambiguous_columns",
     )
+
+
+def _euler_order(group: PoseGroup, parts: tuple[str, ...], axes: str) -> list[str]:
+    """The part that holds the angle about each of the axes that --rotation lists.
+
+    They come in the file's order, unless their names say which axis each turns about. rx ry rz do
+    not say so in that order, since makers call any three angles that.
+    """
+    in_file = [part for part in group.parts if part in parts]
+    names_axes = ORIENTATIONS[parts] == "rpy" or (parts[0] == "qx" and in_file != list(parts))
+    if names_axes and len(set(axes)) == 3:
+        return [parts["xyz".index(axis)] for axis in axes.lower()]
+    return in_file
 
 
 def _quaternions(columns: list[Column], rotation: str, options: ReadOptions) -> Array:
