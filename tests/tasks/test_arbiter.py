@@ -199,6 +199,15 @@ def test_undo_and_a_second_answer_both_withdraw_an_example():
         arbiter.undo()
 
 
+@pytest.mark.parametrize("was_learned", [False, True])
+def test_an_example_that_is_undone_and_replayed_before_learning_counts_once(was_learned):
+    arbiter = Arbiter(["x"], SIDES)
+    (example,) = arbiter.teach([[1.0]], ["right"], learn=was_learned)
+    arbiter.undo(learn=False)
+    arbiter.replay([example])
+    assert arbiter.decide([1.0]).nearest == (example,)
+
+
 def test_a_late_correction_takes_back_the_approval():
     arbiter = taught(30, watched=True)
     decisions = [arbiter.decide(state) for state in states(60, seed=3)]

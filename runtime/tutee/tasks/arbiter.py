@@ -339,7 +339,11 @@ class Arbiter:
             self._features.add_categories([example.state for example in fresh + approvals])
             self._progress.next_id = max([self._progress.next_id] + [e.id + 1 for e in fresh])
             self._pending.approvals |= {example.id: example for example in approvals}
-            self._add(fresh)
+            # One whose withdrawal has not been learned yet is still with the learner.
+            kept = {each.id: each for each in fresh if each.id in self._pending.withdrawn}
+            self._pending.withdrawn -= kept.keys()
+            self._examples |= kept
+            self._add([each for each in fresh if each.id not in kept])
         self._maybe_learn(learn)
 
     def _choose_learner(self, learner: str | Learner, seed: int) -> Learner:
@@ -434,9 +438,9 @@ class Arbiter:
         )
 
     def _withdraw(self, example: int) -> None:
-        self._examples.pop(example, None)
-        self._pending.withdrawn.add(example)
-        self._pending.urgent = True
+        if self._examples.pop(example, None):
+            self._pending.withdrawn.add(example)
+            self._pending.urgent = True
 
     def _maybe_learn(self, wanted: bool) -> None:
         if wanted and self.needs_learning:

@@ -77,7 +77,6 @@ class TaskSession:
         self._watched_until = -math.inf
         self._held: dict[str, Raw] = {}  # the batches that the arbiter has
         self._stale: set[str] = set()  # keys at which the store may differ from those
-        self._unlearning: set[int] = set()  # examples withdrawn since learning last began
         self._size = 0  # examples
         self._loaded = False
         # Held while a thread hands the arbiter examples in bulk, so that the loop never blocks.
@@ -267,7 +266,6 @@ class TaskSession:
             elif not (self._stale or self.arbiter.needs_learning):
                 return
             if self.arbiter.needs_learning:
-                self._unlearning.clear()
                 await asyncio.to_thread(self.arbiter.learn)
             if self._stale:
                 await self._catch_up()
@@ -303,13 +301,10 @@ class TaskSession:
         staying = {example.id for example in after}
         self._withdraw([example for example in before if example.id not in staying])
         self._size += len(staying - {example.id for example in before})
-        if staying & self._unlearning:  # or else the withdrawal would outlast the redo
-            self.arbiter.learn()
         self.arbiter.replay(after, learn=False)
 
     def _withdraw(self, examples: list[Example]) -> None:
         self._size -= len(examples)
         for example in examples:
-            self._unlearning.add(example.id)
             with suppress(InputError):  # a second answer to a decision has withdrawn it already
                 self.arbiter.undo(example.id, learn=False)
