@@ -79,7 +79,8 @@ class HubModel(NamedTuple):
                         self.repository, name, revision=self.commit, force_download=again
                     )
                 except Exception as error:  # its HTTP library's errors pass through it
-                    raise self._failure(str(error).splitlines()[0].rstrip(".")) from None
+                    cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+                    raise self._failure(cause) from None
                 if _sha256(path) == sha256:
                     break
             else:

@@ -1,6 +1,7 @@
 """Choosing a USB camera and fetching the model, for those who have no terminal on this computer."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tutee.service.core.background import Background
 from tutee.vision import check_extra
 
 CAPTURES = "*-video-index0"  # udev's name for a camera's pictures; its other nodes give metadata
-INSTALL = (sys.executable, "-P", "-m", "tutee", "camera", "install")
+INSTALL = (sys.executable, "-P", "-m", "tutee.vision.installer")
 
 
 class EquipmentStatus(Struct):
@@ -66,18 +67,18 @@ class Equipment:
         return sorted(map(str, self._devices.glob(CAPTURES))) if self._devices else None
 
     async def _install(self) -> None:
-        """In a process of its own, since the service loads neither OpenCV nor an HTTP client."""
+        environment = os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}  # its stderr is the log
         try:
             process = await asyncio.create_subprocess_exec(
-                *INSTALL, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
+                *INSTALL, stdout=asyncio.subprocess.PIPE, env=environment
             )
             try:
-                _, told = await process.communicate()
+                reason, _ = await process.communicate()
             except asyncio.CancelledError:
                 process.kill()
                 raise
             if process.returncode:
-                problem = told.decode(errors="replace").rpartition("tutee: ")[2].strip()
+                problem = reason.decode(errors="replace").strip()
                 self._problem = problem or "The download broke off. Try again."
                 raise TuteeError("install_failed", self._problem)
         finally:
