@@ -15,7 +15,7 @@ from tests.support.unseen_tasks import UNSEEN
 from tutee.tasks import Arbiter
 
 TASKS = DESIGN + LATER
-SEEDS = range(101, 101 + sample(3))  # none was used in design
+SEEDS = range(101, 101 + sample(3, 2))  # none was used in design
 SLIPS = 0.1
 
 

@@ -96,7 +96,7 @@ def move_figures(name, seed):
     rows = []
     for robot, start, goal, speed in cases.moves(seed):
         planner = Planner(robot)
-        step, milliseconds = timed(planner.move, start, goal, speed)
+        step, milliseconds = timed(planner.move_through, np.array([start, goal]), speed)
         path = rehearse_step(step, start, planner.kinematics).path
         shares = np.minimum(TUNING.move_share * speed**ORDERS, SHARES[:, None])
         limits = shares * limits_of(robot)
