@@ -37,6 +37,10 @@ class _Decoding(NamedTuple):
     end: float  # of the speaker's last word
     until: float  # how far the sound was decoded
 
+    @property
+    def is_sure(self) -> bool:
+        return self.best.intent is not None and not self.best.doubtful
+
 
 class SentenceDecoder:
     """Owns the decoders for the wake word and for sentences."""
@@ -113,8 +117,8 @@ class SentenceDecoder:
     def _decode_to_end(
         self, voice: SpeakerLevels, first_end: float, opinion: SecondOpinion, sure_wake: list[Word]
     ) -> Resumable[_Decoding | None]:
-        buffer, is_addressed = self._buffer, self.is_addressed
-        start, quiet, loud = voice.start, voice.quiet, voice.loud
+        """Decodes at each pause, and at intervals between, until the speaker has finished."""
+        buffer, is_addressed, start = self._buffer, self.is_addressed, voice.start
         is_loud_room = voice.above_room < ENDPOINT.loud_room
         poll = ENDPOINT.poll * (1 if is_loud_room else ENDPOINT.quiet_poll_factor)
         min_pause = ENDPOINT.min_pause_in_noise if voice.in_noise else ENDPOINT.min_pause
@@ -123,11 +127,8 @@ class SentenceDecoder:
         def pause_time() -> float | None:
             nonlocal decoded_to
             decoded_to = buffer.now
-            is_pause = buffer.peak(decoded_to - min_pause, decoded_to) <= quiet
+            is_pause = buffer.peak(decoded_to - min_pause, decoded_to) <= voice.quiet
             return decoded_to if decoded_to >= due or is_pause else None
-
-        def choose(hypotheses: list[Hypothesis]) -> Candidate:
-            return self._judge.choose(hypotheses, voice, decoded_to, is_addressed)
 
         longest = ENDPOINT.max_sentence if is_addressed else ENDPOINT.max_answer
         while buffer.now < start + longest:
@@ -135,61 +136,87 @@ class SentenceDecoder:
             is_drowned = buffer.peak(first_end, decoded_to) > voice.peak + WAKE.drowned
             if is_addressed and is_drowned and not sure_wake:
                 return None  # that was talk further off, and now someone speaks up
-            hypotheses = _opening_with(sure_wake, hypotheses)
             due = decoded_to + max(poll, (decoded_to - start) / ENDPOINT.poll_divisor)
-            best = choose(hypotheses)
-            end = best.words[-1].end if best.words else first_end
+            hypotheses = _opening_with(sure_wake, hypotheses)
+            best = self._judge.choose(hypotheses, voice, decoded_to, is_addressed)
             if not is_addressed and self._judge.has_wake_word(best.words):
                 return None  # the wake word has to pass its own test
-            # The decoder stretches a last word into the silence after it.
-            faded = voice.quiet if voice.in_noise else voice.peak - ENDPOINT.fade_range
-            grace = ENDPOINT.fading_in_noise if voice.in_noise else 0.0
-            if not best.free:  # a new name may be fainter than all before it
-                end = min(end, buffer.last_above(faded, start, decoded_to) + grace)
-            ends = end + (self._end_silence(best) if is_addressed else ENDPOINT.after_command)
-            is_unlikely = best.score < hypotheses[0].score and not voice.among_voices
-            is_only_wake_word = not self._judge.without_wake_word(hypotheses[0].words)
-            is_only_wake_word |= buffer.peak(first_end + ENDPOINT.word_edge, decoded_to) <= quiet
-            if best.has_faint_tail and not (voice.among_voices and best.intent):
-                ends = max(ends, end + ENDPOINT.after_fragment)
-            elif is_addressed and (is_only_wake_word or (is_unlikely and voice.in_noise)):
-                ends = max(ends, end + ENDPOINT.after_name)
+            end = self._last_word_end(best, voice, first_end, decoded_to)
+            decoding = _Decoding(hypotheses, best, end, decoded_to)
             if decoded_to < end + ENDPOINT.unfinished_word:  # cut off in a word
                 yield from buffer.wait(decoded_to + ENDPOINT.unfinished_word)
                 continue
-            is_sure = best.intent is not None and not best.doubtful
-            if is_sure and best.intent and best.intent.moves:
+            ends = self._silence_until(decoding, voice, first_end)
+            if best.intent and best.intent.moves and not best.doubtful:
                 yield from opinion.doubts(best.words)  # now, while the silence has yet to last
             due = min(due, ends)
-            # Among voices, only a sound that is surely the speaker's adds to a whole sentence.
-            silent = loud if is_sure and voice.among_voices else quiet
-            while buffer.now < ends and buffer.peak(decoded_to, buffer.now) <= silent:
+            while buffer.now < ends and self._is_silent_since(decoding, voice):
                 yield
             # A word that has only just begun is not decoded yet, and it may be "stop".
             since = max(end + ENDPOINT.word_edge, buffer.now - ENDPOINT.after_command)
-            if buffer.peak(since, buffer.now) > loud and buffer.now < ends + ENDPOINT.poll:
+            if buffer.peak(since, buffer.now) > voice.loud and buffer.now < ends + ENDPOINT.poll:
                 yield from buffer.wait(buffer.now + min_pause)
                 due = max(due, buffer.now + poll)
-            elif decoded_to >= ends:
-                break
-            elif buffer.peak(decoded_to, buffer.now) <= silent:
-                if not voice.in_noise or (is_sure and voice.among_voices):
-                    break
-                # The level cannot show soft words in this noise, so the decoder has to agree.
-                since = end + ENDPOINT.soft_word_gap
-                if not (yield from self._decoder.decode(buffer, since, buffer.now))[0].words:
-                    break
-        else:
-            return None
+            elif decoded_to >= ends or (yield from self._has_no_more_words(decoding, voice)):
+                return (yield from self._finished(decoding, voice, first_end, sure_wake))
+        return None
+
+    def _last_word_end(
+        self, best: Candidate, voice: SpeakerLevels, first_end: float, decoded_to: float
+    ) -> float:
+        """By the sound's level too, since the decoder stretches a last word into the silence."""
+        end = best.words[-1].end if best.words else first_end
+        if best.free:  # a new name may be fainter than all before it
+            return end
+        faded = voice.quiet if voice.in_noise else voice.peak - ENDPOINT.fade_range
+        grace = ENDPOINT.fading_in_noise if voice.in_noise else 0.0
+        return min(end, self._buffer.last_above(faded, voice.start, decoded_to) + grace)
+
+    def _silence_until(self, decoding: _Decoding, voice: SpeakerLevels, first_end: float) -> float:
+        """The time until which nothing more may be said, for the sentence to have ended."""
+        hypotheses, best, end, decoded_to = decoding
+        ends = end + (self._end_silence(best) if self.is_addressed else ENDPOINT.after_command)
+        if best.has_faint_tail and not (voice.among_voices and best.intent):
+            return max(ends, end + ENDPOINT.after_fragment)
+        is_unlikely = best.score < hypotheses[0].score and not voice.among_voices
+        is_only_wake_word = (
+            not self._judge.without_wake_word(hypotheses[0].words)
+            or self._buffer.peak(first_end + ENDPOINT.word_edge, decoded_to) <= voice.quiet
+        )
+        if self.is_addressed and (is_only_wake_word or (is_unlikely and voice.in_noise)):
+            return max(ends, end + ENDPOINT.after_name)
+        return ends
+
+    def _is_silent_since(self, decoding: _Decoding, voice: SpeakerLevels) -> bool:
+        """Among voices, only a sound that is surely the speaker's adds to a whole sentence."""
+        silent = voice.loud if decoding.is_sure and voice.among_voices else voice.quiet
+        return self._buffer.peak(decoding.until, self._buffer.now) <= silent
+
+    def _has_no_more_words(self, decoding: _Decoding, voice: SpeakerLevels) -> Resumable[bool]:
+        """Whether the sound that has not been decoded can be left so."""
+        if not self._is_silent_since(decoding, voice):
+            return False
+        if not voice.in_noise or (decoding.is_sure and voice.among_voices):
+            return True
+        # The level cannot show soft words in this noise, so the decoder has to agree.
+        since = decoding.end + ENDPOINT.soft_word_gap
+        return not (yield from self._decoder.decode(self._buffer, since, self._buffer.now))[0].words
+
+    def _finished(
+        self, decoding: _Decoding, voice: SpeakerLevels, first_end: float, sure_wake: list[Word]
+    ) -> Resumable[_Decoding]:
+        """The last decoding of a sentence that has ended, or a better one if noise left doubt."""
+        hypotheses, best, end, decoded_to = decoding
         if voice.among_voices:  # the sound since the last decoding may hold faint words
-            best = choose(hypotheses)
+            best = self._judge.choose(hypotheses, voice, decoded_to, self.is_addressed)
         if voice.in_noise and not best.free and (best.doubtful or not best.intent):
             if not voice.among_voices:  # the decoder can take a voice in steady noise for silence
-                end = max(end, buffer.last_above(loud, start, decoded_to))
+                end = max(end, self._buffer.last_above(voice.loud, voice.start, decoded_to))
             # Less of other people's talk leaves room among the hypotheses for the speaker's.
             decoded_to = min(decoded_to, max(end, first_end) + ENDPOINT.fading)
+            origin = voice.start - ENDPOINT.look_back
             hypotheses = yield from self._decode_again(origin, decoded_to, sure_wake)
-            best = choose(hypotheses)
+            best = self._judge.choose(hypotheses, voice, decoded_to, self.is_addressed)
         return _Decoding(hypotheses, best, end, min(decoded_to, end + ENDPOINT.fading))
 
     def _decode_again(
