@@ -17,7 +17,45 @@ MAX_DELAY = 1.5  # seconds that a label may come after what it is about
 WINDOW = np.arange(-9, 28, 3)  # the samples around a label that the residual regression uses
 NEAR = np.isin(WINDOW, (-3, 0, 3))  # those of which it may be a curved function
 ORDER = 16  # samples from which the next right answer is expected
-STUDENT_DOF = 4.0  # the degrees of freedom of the labels' noise
+
+
+class ModelTuning(Struct, frozen=True):
+    """Set on the design families of the `feedback.teachers` benchmark. Sizes are in units of a
+    typical right answer."""
+
+    student_dof: float = 4.0  # the degrees of freedom of the labels' noise
+    min_noise: float = 0.01
+    # No part of the response is quite flat, so that it can be inverted.
+    dead_zone_rounding: float = 0.04
+    min_slope: float = 0.02  # in a dead zone, and past an end stop
+    # Fitting the traits.
+    earliest_delay: float = -0.5  # seconds: the first of the delays that are tried as a start
+    delays_tried: int = 11
+    correlated: int = 4  # neighbouring samples share their errors, so this many count as one
+    # The right answers' statistics.
+    answer_noise: float = 4e-4  # a variance that they are taken to hold
+    answer_tails: tuple[float, float] = (0.03, 0.97)  # quantiles that their range is widened by
+    # Inferring the right answers.
+    spans: tuple[float, float] = (0.5, 0.1)  # over which the first and the last slopes are taken
+    steps: int = 6
+    plain_steps: int = 2  # the first ones, in which no label is discounted as an outlier
+    range_weight: float = 0.5  # draws an answer back into the known range
+    smoothness_floor: float = 0.1  # of the mean innovation; it bounds how smooth a calm part is
+
+
+class Notable(Struct, frozen=True):
+    """The sizes from which a trait is worth telling the teacher of. Chosen, not fitted."""
+
+    gain: float = 0.15
+    delay: float = 0.08  # seconds
+    dead_zone: float = 0.15
+    end_stop: float = 2.0  # and below
+    lopsidedness: float = 0.12
+    bias: float = 0.1
+    noise: float = 0.2
+
+
+TUNING, NOTABLE = ModelTuning(), Notable()
 
 
 class Traits(NamedTuple):
@@ -67,16 +105,17 @@ def describe(traits: Traits) -> list[str]:
     ends = _response(np.array([-1.0, 1.0]), traits)
     excess, stop, noise = np.ptp(ends) / 2 - 1, np.exp(traits.end_stop), np.exp(traits.noise)
     side, lean = ("positive" if x > 0 else "negative" for x in (traits.lopsidedness, traits.bias))
+    dead_zone = traits.dead_zone
     findings = {
-        f"over-corrects by {excess:.0%}": excess > 0.15,
-        f"under-corrects by {-excess:.0%}": excess < -0.15,
-        f"late by {traits.delay:.2f} s": traits.delay > 0.08,
-        f"early by {-traits.delay:.2f} s": traits.delay < -0.08,
-        f"ignores what is under {traits.dead_zone:.0%} {unit}": traits.dead_zone > 0.15,
-        f"goes no further than {stop:.0%} {unit}": stop < 2,
-        f"pushes harder on the {side} side": abs(traits.lopsidedness) > 0.12,
-        f"leans {lean} by {abs(traits.bias):.0%} {unit}": abs(traits.bias) > 0.1,
-        f"unsteady by {noise:.0%} {unit}": noise > 0.2,
+        f"over-corrects by {excess:.0%}": excess > NOTABLE.gain,
+        f"under-corrects by {-excess:.0%}": excess < -NOTABLE.gain,
+        f"late by {traits.delay:.2f} s": traits.delay > NOTABLE.delay,
+        f"early by {-traits.delay:.2f} s": traits.delay < -NOTABLE.delay,
+        f"ignores what is under {dead_zone:.0%} {unit}": dead_zone > NOTABLE.dead_zone,
+        f"goes no further than {stop:.0%} {unit}": stop < NOTABLE.end_stop,
+        f"pushes harder on the {side} side": abs(traits.lopsidedness) > NOTABLE.lopsidedness,
+        f"leans {lean} by {abs(traits.bias):.0%} {unit}": abs(traits.bias) > NOTABLE.bias,
+        f"unsteady by {noise:.0%} {unit}": noise > NOTABLE.noise,
     }
     return [words for words, holds in findings.items() if holds] or ["accurate"]
 
@@ -120,13 +159,12 @@ def fit_traits(runs: Sequence[Run], prior: Prior, sizes: Sequence[float]) -> Tra
     def residuals(embedding: Array, weights: Array) -> Array:
         return np.append(weights * misses(embedding), (embedding - prior.mean) / prior.spread)
 
-    starts = np.tile(prior.mean, (11, 1))
-    starts[:, 0] = np.linspace(-0.5, MAX_DELAY, len(starts))
+    starts = np.tile(prior.mean, (TUNING.delays_tried, 1))
+    starts[:, 0] = np.linspace(TUNING.earliest_delay, MAX_DELAY, len(starts))
     embedding = min(starts, key=lambda start: float(misses(start).var()))
     for _ in range(2):
         noise = _noise_of(missed := misses(embedding))
-        # Neighbouring samples share their errors, so each counts for a part of one.
-        weights = np.sqrt(_robust_weights(missed, noise) / 4) / noise
+        weights = np.sqrt(_robust_weights(missed, noise) / TUNING.correlated) / noise
         embedding = _least_squares(partial(residuals, weights=weights), embedding)
     embedding[0] = np.clip(embedding[0], -MAX_DELAY, MAX_DELAY)
     embedding[-1] = np.log(_noise_of(misses(embedding)))
@@ -152,11 +190,12 @@ def _least_squares(residuals: Callable[[Array], Array], point: Array) -> Array:
 def _noise_of(misses: Array) -> float:
     """The white noise that would hide as much of a slow signal as these misses do."""
     slow = np.convolve(misses, np.ones(4) / 2, "valid")
-    return max(1.25 * float(np.abs(slow).mean()), 0.01)
+    return max(1.25 * float(np.abs(slow).mean()), TUNING.min_noise)
 
 
 def _robust_weights(misses: Array, noise: float) -> Array:
-    return np.asarray((STUDENT_DOF + 1) / (STUDENT_DOF + np.square(misses / noise)))
+    dof = TUNING.student_dof
+    return np.asarray((dof + 1) / (dof + np.square(misses / noise)))
 
 
 def _timing(traits: Traits) -> tuple[float, float]:
@@ -177,9 +216,8 @@ def _perceived(right: Array, traits: Traits) -> Array:
 
 def _response(perceived: Array, traits: Traits) -> Array:
     """The label for what the teacher has seen, without noise."""
-    past = np.abs(perceived) - traits.dead_zone
-    # No part of it is quite flat.
-    effective = (past + np.hypot(past, 0.04)) / 2 + 0.02 * np.abs(perceived)
+    past, slope = np.abs(perceived) - traits.dead_zone, TUNING.min_slope
+    effective = (past + np.hypot(past, TUNING.dead_zone_rounding)) / 2 + slope * np.abs(perceived)
     side = np.sign(perceived)
     response = (
         side * np.exp(traits.gain + side * traits.lopsidedness) * effective ** np.exp(traits.curve)
@@ -187,7 +225,7 @@ def _response(perceived: Array, traits: Traits) -> Array:
     response += traits.bias
     reached = np.abs(response) / np.exp(traits.end_stop + side * traits.uneven_stops)
     knee = np.exp(np.clip(traits.knee, 0, 3))
-    return np.asarray(response * (0.02 + 0.98 * (1 + reached**knee) ** (-1 / knee)))
+    return np.asarray(response * (slope + (1 - slope) * (1 + reached**knee) ** (-1 / knee)))
 
 
 def _statistics(runs: Sequence[Array], size: float) -> AnswerStatistics:
@@ -195,9 +233,9 @@ def _statistics(runs: Sequence[Array], size: float) -> AnswerStatistics:
     every = np.concatenate(runs)
     rows = np.vstack([np.lib.stride_tricks.sliding_window_view(r, ORDER + 1) for r in runs])
     rows = rows[:, ::-1] - every.mean()
-    row = np.linalg.inv(rows.T @ rows / len(rows) + 4e-4 * np.eye(ORDER + 1))[0]
+    row = np.linalg.inv(rows.T @ rows / len(rows) + TUNING.answer_noise * np.eye(ORDER + 1))[0]
     # A short run seldom holds the extremes. Answers that dwell at a bound are given no more room.
-    low, high = (2 * np.quantile(every, [0, 1]) - np.quantile(every, [0.03, 0.97])).tolist()
+    low, high = (2 * np.quantile(every, [0, 1]) - np.quantile(every, TUNING.answer_tails)).tolist()
     return AnswerStatistics(size, float(every.mean()), low, high, (row / np.sqrt(row[0])).tolist())
 
 
@@ -216,23 +254,25 @@ def _infer(given: Array, traits: Traits, noise: float, answers: AnswerStatistics
     perceived = np.interp(labels, np.maximum.accumulate(curve), grid).clip(
         answers.low, answers.high
     )
-    for iteration, span in enumerate(np.geomspace(0.5, 0.1, 6)):
+    for step, span in enumerate(np.geomspace(*TUNING.spans, TUNING.steps)):
         # Slopes are taken over a span, so that a step can leave a dead zone or an end stop.
         below, at, above = np.interp(perceived + np.array([[-span], [0], [span]]), grid, curve)
         slopes, misses = (above - below) / (2 * span), labels - at
-        weights = slopes * (_robust_weights(misses, noise) if iteration > 1 else 1) / noise**2
+        trust = 1 if step < TUNING.plain_steps else _robust_weights(misses, noise)
+        weights = slopes * trust / noise**2
         system = np.zeros((width, count))
         for lag in range(width):
             system[lag, : count - lag] = np.convolve(smoothness, taps[: width - lag] * taps[lag:])
         # Past an end stop the labels say nothing, so draw it back to the range that is known.
         inside = perceived.clip(answers.low, answers.high)
-        bound_weights = 0.5 * (perceived != inside)
+        bound_weights = TUNING.range_weight * (perceived != inside)
         system[0] += weights * slopes + bound_weights + 1e-3
         rhs = weights * (misses + slopes * (perceived - mean)) + bound_weights * (inside - mean)
         perceived = mean + solveh_banded(system, rhs, lower=True)
         innovation = np.square(np.correlate(perceived - mean, taps)) + 1e-12
         innovation = np.convolve(innovation, np.hanning(2 * RATE + 1))[RATE:-RATE]
-        smoothness = 1.1 / (0.1 + innovation / innovation.mean())
+        floor = TUNING.smoothness_floor
+        smoothness = (1 + floor) / (floor + innovation / innovation.mean())
 
     samples = np.arange(count)
     right = np.interp(
@@ -242,7 +282,7 @@ def _infer(given: Array, traits: Traits, noise: float, answers: AnswerStatistics
 
 
 def residual_regressors(inferred: Array, given: Array, size: float) -> Array:
-    """(samples, clues) the inferred answers and the labels around each sample, and a constant."""
+    """A row for each sample: the inferred answers and the labels around it, and a constant."""
     around = (np.arange(len(given))[:, None] + WINDOW).clip(0, len(given) - 1)
     blurred = np.convolve(np.pad(given, 1, "edge"), np.ones(3) / 3, "valid")
     near = inferred[around[:, NEAR]]

@@ -5,6 +5,7 @@ views' places together, and the simplest family that explains the views is chose
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
@@ -18,17 +19,61 @@ from tutee.vision.tangents import AROUND, Tangents
 from tutee.vision.top_view import TURNS, TopView, cost_at, turn_costs
 from tutee.world.scene import UNIT_BOX
 
-EVIDENCE = 0.25  # of one plane, since neighbours share their errors
-HEIGHT_DOUBT = 0.25  # of the guess at a height, as a share of it
-ROUGHNESS = 0.012  # how far a real thing is from its family, as a share of its length
 LEVELS = np.array([0, 0.15, 0.4, 0.7, 1])  # of a round thing's rings, as shares of its height
-PAIR_WEIGHT = 6.0  # of the costs between two top views
-SQUARE = 0.25  # the squareness from which a free shape's axes follow its edges
 MODES = 45  # ways in which a free shape can bend
-# What each family adds to a fit's cost, beside a box, for being simpler or freer.
-SQUARE_PENALTY, BALL_PENALTY, ROUND_PENALTY, HANDLE_PENALTY, FREE_PENALTY = -3, -3, -1, 16, 20
-NEARLY_SQUARE = 1.4  # a box's length over its width, under which a square one is tried too
-HANDLE_REACH = 1.6  # in radii of the body, usually
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Set on the rendered design tables of benchmarks/vision/finding.py, never on photographs."""
+
+    evidence: float = 0.25  # of one plane, since neighbours share their errors
+    height_doubt: float = 0.25  # of the guess at a height, as a share of it
+    roughness: float = 0.012  # how far a real thing is from its family, as a share of its length
+    pair_weight: float = 6.0  # of the costs between two top views
+    squareness: float = 0.25  # from which a free shape's axes follow its edges
+    nearly_square: float = 1.4  # a box's length over its width, under which a square is tried too
+    # What each family adds to a fit's cost, beside a box, for being simpler or freer.
+    square_penalty: float = -3
+    ball_penalty: float = -3
+    round_penalty: float = -1
+    handle_penalty: float = 16
+    free_penalty: float = 20
+    # Where a fit starts: shares of the footprint's sides, and degrees from its yaw.
+    box_width: float = 0.8
+    free_length: float = 0.95
+    free_width: float = 0.9
+    box_turns: tuple[float, ...] = (0, 30, 60)
+    handle_turns: tuple[float, ...] = (0, 90, 180, 270)
+    free_turns: tuple[float, ...] = (0, -40, 40)
+    # Gauss-Newton steps: on one view, on all, and after one has been turned end for end.
+    first_steps: int = 6
+    joint_steps: int = 7
+    flip_steps: int = 8
+    damping: float = 0.003
+    # The slack, in roughnesses, for the sides that one view leaves unseen.
+    unseen_simple: float = 1.5
+    unseen_irregular: float = 4  # of a thing with a handle, or a free shape
+
+
+@dataclass(frozen=True)
+class Priors:
+    """What things are usually like. Set on the same tables as `Tuning`."""
+
+    # Standard deviations of a round thing's radius from ring to ring, in radii.
+    taper: float = 0.4
+    curvature: float = 0.3
+    handle_reach: float = 1.6  # in radii of the body
+    handle_spread: float = 0.2  # the standard deviation of that
+    # A free shape's, as shares of its size.
+    proportions: float = 0.1  # the standard deviation of its length against its width
+    bend_length: float = 0.45  # over which a bend dies away
+    sides_alike: float = 0.08  # the deviation of bends that keep its left and right alike
+    ends_alike: float = 0.04  # that keep its two ends alike
+    uneven: float = 0.025  # and of any others
+
+
+TUNING, PRIORS = Tuning(), Priors()
 
 
 class Shape(NamedTuple):
@@ -76,7 +121,7 @@ def fit_shape(
     """Of the ways to lay its axes, the one is taken that keeps the first view's yaw."""
     rectangles = np.array([_rectangle(view) for view in views])
     length, width = np.median(rectangles[:, 3:], axis=0)
-    height, slack = float(np.median([view.height for view in views])), ROUGHNESS * length
+    height, slack = float(np.median([view.height for view in views])), TUNING.roughness * length
     views = [view._replace(noise=np.hypot(view.noise, slack)) for view in views]
 
     pairs = np.zeros((len(views), len(views), len(TURNS)))
@@ -84,17 +129,18 @@ def fit_shape(
     def best(family: _Family, turns: Sequence[float]) -> _ShapeFit:
         return _search(family, views, rectangles[:, :3], turns, pairs)
 
-    turned = 0, 30, 60  # degrees
-    box = best(_box(height, length, 0.8 * width), turned)
+    box = best(_box(height, length, TUNING.box_width * width), TUNING.box_turns)
     fits = [box, best(_round(height, width / 2), [0]), best(_ball(width), [0])]
-    if max(box.parameters[1:]) < NEARLY_SQUARE * min(box.parameters[1:]):
-        fits.append(best(_square(height, 0.8 * width), turned))
-    if min(fit.cost for fit in fits) > HANDLE_PENALTY + len(views):
-        fits.append(best(_handled(height, width / 2), (0, 90, 180, 270)))
+    if max(box.parameters[1:]) < TUNING.nearly_square * min(box.parameters[1:]):
+        fits.append(best(_square(height, TUNING.box_width * width), TUNING.box_turns))
+    if min(fit.cost for fit in fits) > TUNING.handle_penalty + len(views):
+        fits.append(best(_handled(height, width / 2), TUNING.handle_turns))
         if rings := [top.rings(length, height) for top in tops]:
             pairs = np.array([[turn_costs(one, other) for other in rings] for one in rings])
-        free = _free(height, 0.95 * length, 0.9 * rectangles[:, 4].min())
-        fits.append(_with_flips(best(free, (0, -40, 40)), views, pairs))
+        free = _free(
+            height, TUNING.free_length * length, TUNING.free_width * rectangles[:, 4].min()
+        )
+        fits.append(_with_flips(best(free, TUNING.free_turns), views, pairs))
     fit = min(fits, key=lambda fit: fit.cost)
     return _as_shape(fit, slack, first_yaw, _skew(fit, tops))
 
@@ -114,7 +160,10 @@ def _search(
     fits = []
     for index in range(len(views))[-3 if family.symmetry else -1 :]:
         starts = (places[index : index + 1] + np.radians([0, 0, turn]) for turn in turns)
-        alone = (_refine(family, [views[index]], family.start, start, 6) for start in starts)
+        alone = (
+            _refine(family, [views[index]], family.start, start, TUNING.first_steps)
+            for start in starts
+        )
         fit = min(alone, key=lambda fit: fit.cost)
         costs = [cost_at(each, TURNS - fit.places[0, 2]) for each in pairs[:, index]]
         for _ in range(2):
@@ -122,7 +171,7 @@ def _search(
                 placement(fit.corners, family.symmetry, view, yaw_costs=each).place
                 for view, each in zip(views, costs, strict=True)
             ]
-            fit = _refine(family, views, fit.parameters, np.array(found), 7)
+            fit = _refine(family, views, fit.parameters, np.array(found), TUNING.joint_steps)
         fits.append(fit)
     return min(fits, key=lambda fit: _cost_with(pairs, fit))
 
@@ -130,7 +179,7 @@ def _search(
 def _cost_with(pairs: Array, fit: _ShapeFit) -> float:
     yaws = fit.places[:, 2]
     each = (cost_at(pairs[i, j], yaws[i] - yaws[j]) for i, j in combinations(range(len(yaws)), 2))
-    return fit.cost + PAIR_WEIGHT * float(sum(each))
+    return fit.cost + TUNING.pair_weight * float(sum(each))
 
 
 def _skew(fit: _ShapeFit, tops: Sequence[TopView]) -> float:
@@ -138,7 +187,7 @@ def _skew(fit: _ShapeFit, tops: Sequence[TopView]) -> float:
     if not (fit.is_free and tops):
         return 0.0
     edges = [top.squareness(fit.parameters[0]) for top in tops] * np.exp(-4j * fit.places[:, 2])
-    return float(np.angle(edges.mean()) / 4) if abs(edges.mean()) > SQUARE else 0.0
+    return float(np.angle(edges.mean()) / 4) if abs(edges.mean()) > TUNING.squareness else 0.0
 
 
 def _with_flips(fit: _ShapeFit, views: Sequence[Tangents], pairs: Array) -> _ShapeFit:
@@ -146,7 +195,7 @@ def _with_flips(fit: _ShapeFit, views: Sequence[Tangents], pairs: Array) -> _Sha
     for index in range(len(views) if len(views) > 1 else 0):
         places = fit.places.copy()
         places[index, 2] += np.pi
-        flipped = _refine(fit.family, views, fit.family.start, places, 8)
+        flipped = _refine(fit.family, views, fit.family.start, places, TUNING.flip_steps)
         fit = min(fit, flipped, key=lambda each: _cost_with(pairs, each))
     return fit
 
@@ -158,7 +207,9 @@ def _refine(
     owner = np.repeat(range(len(views)), [len(view.offsets) for view in views])
     count, rows = len(parameters), np.arange(len(owner))[:, None]
     guess = np.median([view.height for view in views])
-    doubt = HEIGHT_DOUBT / (2 if count > MODES else 1)  # a flat free shape fits most outlines
+    doubt = TUNING.height_doubt / (
+        2 if count > MODES else 1
+    )  # a flat free shape fits most outlines
     prior = np.vstack([np.eye(1, count) / (doubt * guess), family.prior])
     wanted = np.eye(1, len(prior))[0] / doubt
     stiffness, by_corner = prior.T @ prior, family.basis.transpose(1, 0, 2)
@@ -170,7 +221,7 @@ def _refine(
         reach = (own * corners[touching]).sum(axis=1) + (normals[:, :2] * places[owner, :2]).sum(1)
         errors, strain = (reach - offsets) / noise, prior @ parameters - wanted
         loss, weights = losses(errors, hidden)
-        cost = float(EVIDENCE * loss.sum() + strain @ strain + family.penalty)
+        cost = float(TUNING.evidence * loss.sum() + strain @ strain + family.penalty)
         if not best or cost < best.cost:
             misfits = np.bincount(owner, loss) / np.bincount(owner)
             best = _ShapeFit(cost, family, parameters, places, misfits)
@@ -182,11 +233,11 @@ def _refine(
         columns = count + 3 * owner[:, None] + np.arange(3)
         slopes[rows, columns] = np.column_stack([normals[:, :2], turning * bool(family.symmetry)])
         slopes /= noise[:, None]
-        weighted = slopes.T * (EVIDENCE * weights)
+        weighted = slopes.T * (TUNING.evidence * weights)
         curvature, gradient = weighted @ slopes, weighted @ errors
         curvature[:count, :count] += stiffness
         gradient[:count] += prior.T @ strain
-        curvature += np.diag(0.003 * curvature.diagonal() + 1e-3)
+        curvature += np.diag(TUNING.damping * curvature.diagonal() + 1e-3)
         change = np.linalg.solve(curvature, gradient)
         parameters, places = parameters - change[:count], places - change[count:].reshape(-1, 3)
     assert best
@@ -208,7 +259,8 @@ def _as_shape(fit: _ShapeFit, slack: float, first_yaw: float | None, skew: float
         quarters.sort(key=lambda n: -np.cos(places[0, 2] + n * np.pi / 2 - first_yaw))
     turn = np.array(quarters[0] * np.pi / 2 * bool(symmetry))
     places[:, 2] += turn
-    unseen = (4 if fit.family.penalty > 0 and symmetry else 1.5) / len(places)
+    is_irregular = fit.family.penalty > 0 and symmetry
+    unseen = (TUNING.unseen_irregular if is_irregular else TUNING.unseen_simple) / len(places)
     corners, is_free = turned_back(corners, turn), fit.is_free and symmetry == 1
     return Shape(corners, symmetry, places, slack * (1 + unseen), max(fit.misfits), is_free)
 
@@ -237,21 +289,22 @@ def _box(height: float, length: float, width: float) -> _Family:
 
 def _square(height: float, width: float) -> _Family:
     basis = _scaled(UNIT_BOX, (0, 0, 1), (1, 1, 0))
-    return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, SQUARE_PENALTY)
+    return _Family(basis, np.array([height, width]), np.zeros((0, 2)), 4, TUNING.square_penalty)
 
 
 def _ball(width: float) -> _Family:
     angles = np.linspace(0, np.pi, 11)
     basis = _rings(np.sin(angles) / 2, (1 - np.cos(angles)) / 2)[None]
-    return _Family(basis, np.array([width]), np.zeros((0, 1)), 0, BALL_PENALTY)
+    return _Family(basis, np.array([width]), np.zeros((0, 1)), 0, TUNING.ball_penalty)
 
 
 def _round(height: float, radius: float) -> _Family:
     each = np.eye(len(LEVELS))
     basis = np.array([_rings(0 * LEVELS, LEVELS), *(_rings(one, 0 * LEVELS) for one in each)])
-    smooth = np.vstack([np.diff(each, axis=0) / 0.4, np.diff(each, 2, axis=0) / 0.3]) / radius
+    changes = np.diff(each, axis=0) / PRIORS.taper, np.diff(each, 2, axis=0) / PRIORS.curvature
+    smooth = np.vstack(changes) / radius
     start = np.array([height, *[radius] * len(LEVELS)])
-    return _Family(basis, start, np.pad(smooth, ((0, 0), (1, 0))), 0, ROUND_PENALTY)
+    return _Family(basis, start, np.pad(smooth, ((0, 0), (1, 0))), 0, TUNING.round_penalty)
 
 
 def _handled(height: float, radius: float) -> _Family:
@@ -260,8 +313,10 @@ def _handled(height: float, radius: float) -> _Family:
     basis = np.pad(body.basis, ((0, 1), (0, len(handle)), (0, 0)))
     basis[0, -len(handle) :], basis[-1, -len(handle) :] = _scaled(handle, (0, 0, 1), (1, 1, 0))
     prior = np.pad(body.prior, ((0, 1), (0, 1)))
-    prior[-1, -2:] = np.array([-HANDLE_REACH, 1]) / (0.2 * radius)
-    return _Family(basis, np.r_[body.start, HANDLE_REACH * radius], prior, 1, HANDLE_PENALTY)
+    prior[-1, -2:] = np.array([-PRIORS.handle_reach, 1]) / (PRIORS.handle_spread * radius)
+    return _Family(
+        basis, np.r_[body.start, PRIORS.handle_reach * radius], prior, 1, TUNING.handle_penalty
+    )
 
 
 def _free(height: float, length: float, width: float) -> _Family:
@@ -272,8 +327,8 @@ def _free(height: float, length: float, width: float) -> _Family:
     basis = np.vstack([_scaled(corners, (0, 0, 1), (1, 0, 0), (0, 1, 0)), bends])
     start = np.r_[height, length, width, np.zeros(MODES)]
     prior = np.eye(MODES + 1, MODES + 3, 2)
-    prior[0, 1:3] = np.array([1 / length, -1 / width]) / 0.1  # it keeps its proportions
-    return _Family(basis, start, prior, 1, FREE_PENALTY)
+    prior[0, 1:3] = np.array([1 / length, -1 / width]) / PRIORS.proportions
+    return _Family(basis, start, prior, 1, TUNING.free_penalty)
 
 
 @cache
@@ -284,10 +339,13 @@ def _modes() -> tuple[Array, Array]:
 
     def covariance(mirror: Sequence[int]) -> Array:
         apart = ((corners[:, None] - corners * mirror) ** 2).sum(axis=2)
-        return np.asarray(np.kron(np.exp(-apart / (2 * 0.45**2)), np.diag(mirror)), float)
+        return np.asarray(
+            np.kron(np.exp(-apart / (2 * PRIORS.bend_length**2)), np.diag(mirror)), float
+        )
 
     plain = covariance((1, 1, 1))
-    total = 0.08**2 * (plain + covariance((1, -1, 1))) + 0.04**2 * (plain + covariance((-1, 1, 1)))
+    total = PRIORS.sides_alike**2 * (plain + covariance((1, -1, 1)))
+    total += PRIORS.ends_alike**2 * (plain + covariance((-1, 1, 1)))
     free = np.ravel(np.c_[np.ones((len(corners), 2)), 0.5 * corners[:, 2]])  # the base stays down
-    values, vectors = np.linalg.eigh((total + 0.025**2 * plain) * np.outer(free, free))
+    values, vectors = np.linalg.eigh((total + PRIORS.uneven**2 * plain) * np.outer(free, free))
     return corners, (vectors * np.sqrt(values.clip(0))).T[-MODES:].reshape(MODES, -1, 3)
