@@ -15,7 +15,7 @@ from tutee.service.camera.equipment import Equipment
 from tutee.service.core.cache import LruCache
 from tutee.service.core.events import Events
 from tutee.service.skills.action_recorder import ActionRecorder
-from tutee.vision.model import EXTRA
+from tutee.vision import EXTRA
 
 
 def guided_tick(time):

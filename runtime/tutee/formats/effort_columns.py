@@ -12,7 +12,7 @@ from tutee.formats.columns import EFFORT_SUFFIX, Column
 from tutee.formats.options import Arm, ReadOptions
 from tutee.formats.vocabulary import JOINT, TOOL, is_commanded, is_gripper
 from tutee.motion.trajectory import POSE_NAMES, Trajectory
-from tutee.world.poses import IDENTITY, compose, from_rotation_vectors, rotate
+from tutee.world.poses import IDENTITY, compose, joint_motion, rotate
 
 WRENCH_NAMES = ("fx", "fy", "fz", "tx", "ty", "tz")
 FORCE, TORQUE = {"f", "force", "forces"}, {"t", "m", "tau", "torque", "torques", "moment"}
@@ -126,10 +126,8 @@ def effort_of(wrench: Wrench, trajectory: Trajectory, arm: Arm | None) -> Array 
         frame = compose(frame, joint["origin"])
         slides = joint["type"] == "prismatic"
         joints[joint["name"]] = frame[:, :3], rotate(frame[:, 3:], joint["axis"]), slides
-        motion = np.outer(positions[:, names.index(joint["name"])], joint["axis"])
-        frame = compose(
-            frame, np.hstack([motion * slides, from_rotation_vectors(motion * (not slides))])
-        )
+        position = positions[:, names.index(joint["name"])]
+        frame = compose(frame, joint_motion(joint["axis"], slides, position))
     tool = compose(frame, arm.geometry["tool"])
     force, torque = _in_base(wrench, tool[:, 3:])
     return np.column_stack(

@@ -12,6 +12,7 @@ from tutee._native.sphere_tree import build_tree
 from tutee.arrays import Array
 from tutee.world import poses
 from tutee.world.body import BASE_FRAME, Body, Frame, Part
+from tutee.world.shapes.assembly import ancestry, chain_pose
 
 Floats = NDArray[np.float32]
 
@@ -54,7 +55,7 @@ class BodyModel:
         return np.asarray(np.random.default_rng(0).uniform(low, high, (SAMPLES, len(low))), "f")
 
     def is_on_hand(self, part: Part) -> bool:
-        return self.hand in self._ancestors(part.frame)
+        return self.hand in ancestry(self.body.frames, part.frame)
 
     def carrying(self, part: Part) -> Self:
         """The model with one more part, which must keep clear of all but the hand."""
@@ -73,13 +74,7 @@ class BodyModel:
         return self.frame_pose(self.hand, joints)
 
     def frame_pose(self, outermost: int, position: Array) -> Array:
-        pose = np.array(poses.IDENTITY)
-        for index in self._ancestors(outermost):
-            frame = self.body.frames[index]
-            move = frame.axis * (frame.offset + frame.scale * position[frame.column])
-            turn = poses.from_rotation_vectors(move * (not frame.slides))
-            pose = poses.compose(poses.compose(frame.origin, [*move * frame.slides, *turn]), pose)
-        return pose
+        return chain_pose(self.body.frames, ancestry(self.body.frames, outermost), position)
 
     def unavoidable(self, obstacles: bytes, allowed: Floats) -> Floats:
         """`allowed`, raised for each pair that touches, or all but, wherever the joints are."""
@@ -96,12 +91,6 @@ class BodyModel:
     def _no_pairs(self) -> Floats:
         count = len(self.parts)
         return np.full((count, -(-count // LANES) * LANES), IGNORE, np.float32)
-
-    def _ancestors(self, frame: int) -> list[int]:
-        """The frame, and those that carry it, from the outermost."""
-        return (
-            [] if frame == BASE_FRAME else [frame, *self._ancestors(self.body.frames[frame].parent)]
-        )
 
     def _spheres(self, part: Part) -> Array:
         """In the checker's frame."""
@@ -126,7 +115,7 @@ class BodyModel:
         levers = np.zeros(len(self.body.frames))
         # Wherever the joints passed so far are, each centre is within `spread` of one of these.
         centres, spread = self._spheres(part)[:, :3], np.zeros(len(part.spheres))
-        for index in self._ancestors(part.frame):
+        for index in ancestry(self.body.frames, part.frame):
             frame, origin = self.body.frames[index], self._origins[index]
             if frame.slides:
                 low, high = self._travel(frame)
@@ -149,7 +138,7 @@ class BodyModel:
             (frame.parent + 1, origin, frame.slides, frame.column, frame.scale, frame.offset)
             for frame, origin in zip(self.body.frames, self._origins, strict=True)
         ]
-        chains = [{BASE_FRAME, *self._ancestors(part.frame)} for part in self.parts]
+        chains = [{BASE_FRAME, *ancestry(self.body.frames, part.frame)} for part in self.parts]
         return pack_body(
             frames,
             [(part.frame + 1, tree) for part, tree in zip(self.parts, self._trees, strict=True)],

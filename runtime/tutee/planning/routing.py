@@ -9,7 +9,7 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.motion import roll_out
 from tutee.motion.program import through
-from tutee.planning.collision import INSIDE, ArmCollisions, Circumstances, CollisionError
+from tutee.planning.collision import ADVICE, INSIDE, ArmCollisions, Circumstances, CollisionError
 from tutee.planning.route_search import RouteSearch
 from tutee.planning.scene_model import (
     SLACK,
@@ -82,10 +82,9 @@ class Router:
                     pair = blocked.pair if blocked else hit and hit.pair
                     return replace(route, avoids=pair and pair[1])
         if blocked:
-            fact = str(blocked).partition(". ")
-            raise CollisionError(
-                f"{fact[0]}, and no way round it was found. {fact[2]}", blocked.pair
-            )
+            advice = ADVICE[blocked.pair[1].kind]
+            fact = str(blocked).removesuffix(f". {advice}")
+            raise CollisionError(f"{fact}, and no way round it was found. {advice}", blocked.pair)
         return Route(ends)
 
     def _refusal(self, path: Array, given: Circumstances) -> CollisionError | None:

@@ -4,10 +4,10 @@ Its names load when they are first used, so that the service can read `messages`
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tutee.errors import TuteeError
+from tutee.hub import Extra
 
 if TYPE_CHECKING:
     from tutee.vision.camera import Camera
@@ -15,15 +15,14 @@ if TYPE_CHECKING:
 
 __all__ = ["Camera", "Finder", "Found"]
 _MODULES = {"Camera": "camera", "Finder": "finder", "Found": "finder"}
+EXTRA = Extra(
+    "camera", ("cv2", "huggingface_hub", "onnx", "onnxruntime"), "tutee camera install", "camera"
+)
 
 
 def check_extra() -> None:
-    if not all(map(find_spec, ("cv2", "huggingface_hub", "onnx", "onnxruntime"))):
-        raise TuteeError(
-            "no_camera",
-            "The camera needs an extra. Run `pip install 'tutee[camera]'`, and then "
-            "`tutee camera install`.",
-        )
+    if not EXTRA.is_installed():
+        raise TuteeError("no_camera", f"The camera needs an extra. {EXTRA.advice}")
 
 
 def __getattr__(name: str) -> Any:

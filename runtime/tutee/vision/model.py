@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.errors import TuteeError
-from tutee.hub import Choice, Extra, HubModel
+from tutee.hub import Choice, HubModel
+from tutee.vision import EXTRA
 from tutee.vision.onnx_graph import OnnxGraph
 
-EXTRA = Extra(
-    "camera", ("cv2", "huggingface_hub", "onnx", "onnxruntime"), "tutee camera install", "camera"
-)
 DINO = HubModel(
     "facebook/dinov2-small",
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",

@@ -13,8 +13,9 @@ BASE_FRAME = -1  # the index of the frame that never moves
 MAX_FRAMES = 32
 MAX_PARTS = 63
 
-# Where the shapes came from. Those made from the kinematics alone are a guess.
 CLOSED_BELOW = 0.5  # the opening below which a gripper counts as closed
+
+# Where the shapes came from. Those made from the kinematics alone are a guess.
 Source = Literal["built_in", "urdf", "mujoco", "kinematics"]
 
 
@@ -57,10 +58,10 @@ class Body:
         """Each part's spheres in the base frame, by its name."""
         placed = {BASE_FRAME: np.array(poses.IDENTITY)}
         for index, frame in enumerate(self.frames):
-            way = frame.axis * (frame.offset + frame.scale * positions[frame.column])
-            turn = poses.from_rotation_vectors(way * (not frame.slides))
+            position = frame.offset + frame.scale * positions[frame.column]
+            motion = poses.joint_motion(frame.axis, frame.slides, position)
             origin = poses.compose(placed[frame.parent], frame.origin)
-            placed[index] = poses.compose(origin, np.concatenate([way * frame.slides, turn]))
+            placed[index] = poses.compose(origin, motion)
         return {
             part.name: np.column_stack(
                 [poses.transform(placed[part.frame], part.spheres[:, :3]), part.spheres[:, 3]]

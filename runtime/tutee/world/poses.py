@@ -94,6 +94,12 @@ def continuous(quaternions: ArrayLike) -> Array:
     return path
 
 
+def joint_motion(axis: ArrayLike, slides: bool, position: ArrayLike) -> Array:
+    """The poses (..., 7) by which a joint at positions (...) moves its child."""
+    way = np.multiply.outer(position, axis)
+    return np.concatenate([way * slides, from_rotation_vectors(way * (not slides))], axis=-1)
+
+
 def transform(poses: ArrayLike, points: ArrayLike) -> Array:
     """Points given in the frame `poses`, seen from that frame's parent."""
     poses = np.asarray(poses, float)

@@ -60,17 +60,11 @@ def ancestry(frames: Sequence[Frame], index: int) -> list[int]:
     return [] if index == BASE_FRAME else [index, *ancestry(frames, frames[index].parent)]
 
 
-def joint_motion(axis: Array, slides: bool, position: ArrayLike) -> Array:
-    """The poses (..., 7) by which a joint at positions (...) moves its child."""
-    way = np.multiply.outer(position, axis)
-    return np.concatenate([way * slides, poses.from_rotation_vectors(way * (not slides))], axis=-1)
-
-
 def chain_pose(frames: Sequence[Frame], chain: Sequence[int], positions: Array) -> Array:
     """The poses (..., 7) of the first frame of an `ancestry` in the parent of its last."""
     pose = np.array(poses.IDENTITY)
     for frame in (frames[index] for index in chain):
         position = frame.offset + frame.scale * positions[..., frame.column]
-        step = poses.compose(frame.origin, joint_motion(frame.axis, frame.slides, position))
+        step = poses.compose(frame.origin, poses.joint_motion(frame.axis, frame.slides, position))
         pose = poses.compose(step, pose)
     return pose

@@ -15,7 +15,7 @@ from tutee.errors import InputError
 from tutee.world import poses, urdf
 from tutee.world.body import BASE_FRAME, Body, Frame, Part
 from tutee.world.shapes import primitives
-from tutee.world.shapes.assembly import assemble, joint_motion
+from tutee.world.shapes.assembly import assemble
 from tutee.world.shapes.geometry import (
     LARGEST_LINK,
     MAX_PRIMITIVE_SPHERES,
@@ -130,7 +130,9 @@ class UrdfModel:
                 frame, pose = len(frames) - 1, np.array(poses.IDENTITY)
             elif offset:
                 slides = joint.get("type") == "prismatic"
-                pose = poses.compose(pose, joint_motion(urdf.read_axis(joint), slides, offset))
+                pose = poses.compose(
+                    pose, poses.joint_motion(urdf.read_axis(joint), slides, offset)
+                )
             placements[link] = Placement(frame, pose)
         if lost := [link for link in self.above if link not in placements]:
             raise InputError(f"The URDF's joints form a loop at {lost[0]}. It has to be a tree.")
