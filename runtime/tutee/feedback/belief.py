@@ -70,7 +70,7 @@ class Belief:
         return 0.5 * math.erfc(-(row @ self._mean[BIASES:]) / math.sqrt(2 * variance))
 
     def _observe(self, row: Array, reliability: float) -> None:
-        """Its likelihood is 1 + trust (2 Φ(row·weights / √NOISE) - 1)."""
+        """Its likelihood is 1 + reliability (2 Φ(row·weights / √NOISE) - 1)."""
         used = self._used = max(self._used, int(np.flatnonzero(row).max(initial=0)) + 1)
         row, covariance = row[:used], self._covariance[:used, :used]
         gain = covariance @ row

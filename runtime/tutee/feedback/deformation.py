@@ -33,7 +33,7 @@ class Deformation:
     space: OffsetSpace = "tool"
 
     def apply(self, demo: Trajectory, reference: Trajectory, kinematics: Kinematics) -> Trajectory:
-        """Deforms a clean demonstration. The phases are `reference`'s, in the same chart."""
+        """Deforms a clean demonstration. It and `reference` are in canonical coordinates."""
         phases = np.interp(demo.time, phase_times(demo, reference), PHASES)
         offsets = self.offsets
         if demo.is_pose:
@@ -51,7 +51,7 @@ class Deformation:
 
 
 def phase_times(demo: Trajectory, reference: Trajectory) -> Array:
-    """The time at which a demonstration passes each of the guide's PHASES. It rises smoothly."""
+    """The time at which a demonstration passes each of `reference`'s PHASES, smoothed."""
     weights, even = column_weights([reference]), PHASES * demo.duration
     ours, theirs = (resample(each, len(PHASES)) * weights for each in (reference, demo))
     if demo.is_pose and ours[0, 3:] @ theirs[0, 3:] < 0:
@@ -84,7 +84,7 @@ def free_share(path: Trajectory) -> Array:
 
 
 def path_points(path: Trajectory, space: OffsetSpace, kinematics: Kinematics) -> Array:
-    """(PHASES, dimensions) a path in the chart, in the coordinates of a deformation's offsets."""
+    """(PHASES, dimensions) a canonical path, in the coordinates of a deformation's offsets."""
     positions = resample(path, len(PHASES))
     if space == "joints":
         return positions

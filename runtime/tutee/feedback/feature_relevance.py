@@ -11,7 +11,7 @@ from tutee.arrays import Array
 from tutee.feedback.state_encoding import StateEncoder, feature_kernel
 from tutee.feedback.teacher_feedback import Credit, Signal
 
-MIN_SIGNALS = 8  # signals
+MIN_SIGNALS = 8
 MAX_SHARES = 400
 MAX_NUMBERS = 2e6  # in the table of features by shares by shares
 NOISE = 0.8  # the variance of a verdict
@@ -31,7 +31,7 @@ class MarginalLikelihood(NamedTuple):
     values: Array  # (signals, outputs)
 
     def gradient(self, irrelevance: Array) -> Array:
-        """Of the log evidence, by each feature's indifference."""
+        """Of the log evidence, by each feature's irrelevance."""
         factors = 1 - (1 - irrelevance).astype(np.float32)[:, None, None] * self.distances
         kernel = factors.prod(axis=0) * self.related
         inverse = np.linalg.inv(self.credits @ kernel @ self.credits.T + self.noise)

@@ -110,11 +110,10 @@ class FeedbackModel:
             self.belief.add_hint(embeddings[0], actions)
         else:
             self.belief.add_verdict(embeddings, actions, np.array(credits), signal.value, teacher)
-        for share, embedding in (
-            zip(shares, embeddings, strict=True) if self.word_meanings.words else ()
-        ):
-            value = signal.value * share.credit
-            self.word_meanings.add_verdict((teacher, share.word), embedding, share.action, value)
+        if self.word_meanings.words:
+            for share, embedding in zip(shares, embeddings, strict=True):
+                word, value = (teacher, share.word), signal.value * share.credit
+                self.word_meanings.add_verdict(word, embedding, share.action, value)
         if self.table:
             cells = map(self._encoder.cells, points)
             self.table.add_verdict(list(zip(cells, actions, credits, strict=True)), signal.value)

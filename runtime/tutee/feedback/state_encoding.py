@@ -82,13 +82,12 @@ class Landmarks:
         while (axis := self.count) < 0.8 * self.capacity and missed.max(initial=0) > 1.01 * NOVEL:
             point = points[missed.argmax()]
             embedding = self.embed(point, grow=True)
-            embeddings[axis] = (self._kernel(points, point) - embedding @ embeddings) / embedding[
-                axis
-            ]
+            unexplained = self._kernel(points, point) - embedding @ embeddings
+            embeddings[axis] = unexplained / embedding[axis]
             missed -= embeddings[axis] ** 2
 
     def embed(self, point: Array, grow: bool = False) -> Array:
-        """(most,). Its squared length is 1 at a landmark, and falls to 0 far from all of them."""
+        """(capacity,). Its squared length is 1 at a landmark, and falls to 0 far from them all."""
         count = self.count
         embedding: Array = self._whiten[:, :count] @ self._kernel(self._points[:count], point)
         if grow and count < self.capacity and (missed := 1 - embedding @ embedding) > NOVEL:
@@ -100,8 +99,5 @@ class Landmarks:
         return embedding
 
     def _kernel(self, points: Array, point: Array) -> Array:
-        return np.asarray(
-            (self.irrelevance + (1 - self.irrelevance) * feature_kernel(points - point)).prod(
-                axis=1
-            )
-        )
+        factors = self.irrelevance + (1 - self.irrelevance) * feature_kernel(points - point)
+        return np.asarray(factors.prod(axis=1))

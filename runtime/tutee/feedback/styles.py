@@ -212,7 +212,6 @@ def _fit_blend(misses: Array) -> Blend:
     blends = np.array([x for x in itertools.product(range(11), repeat=3) if sum(x) == 10]) / 10
     products = np.einsum("aso,bso->oab", misses, misses) / misses.shape[1]
     errors = np.einsum("ka,oab,kb->ko", blends, products, blends) + 1e-5
-    log_odds = NETWORK_PRIOR * blends[:, 2] - misses.shape[1] / CORRELATED / 2 * np.log(errors).sum(
-        1
-    )
+    independent = misses.shape[1] / CORRELATED
+    log_odds = NETWORK_PRIOR * blends[:, 2] - independent / 2 * np.log(errors).sum(axis=1)
     return Blend(*(softmax(log_odds) @ blends).tolist())

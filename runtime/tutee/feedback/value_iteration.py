@@ -30,7 +30,7 @@ Dynamics = Callable[[Array, Indices], Array]  # from states and actions, to the 
 
 
 class TransitionArrays(NamedTuple):
-    """A row for each transition. States are points of a `Space`."""
+    """A row for each transition. States are as `StateEncoder.point` gives them."""
 
     before: Array
     action: Indices
@@ -90,13 +90,10 @@ def make_planner(
     """None unless the reward depends on what is done, and the dynamics can be predicted."""
     continues = ~np.isnan(transitions.after[:, 0])
     is_rewarded = np.ptp(transitions.reward) or (transitions.reward.any() and not continues.all())
-    if is_rewarded and (
-        model := _fit_dynamics(
-            TransitionArrays._make(each[continues] for each in transitions), actions
-        )
-    ):
-        return ValueIteration(transitions, model, actions, discount)
-    return None
+    if not is_rewarded:
+        return None
+    model = _fit_dynamics(TransitionArrays._make(each[continues] for each in transitions), actions)
+    return ValueIteration(transitions, model, actions, discount) if model else None
 
 
 def _fit_dynamics(transitions: TransitionArrays, actions: int) -> Dynamics | None:

@@ -120,10 +120,8 @@ def _may_be_joints(pose: PoseGroup, options: ReadOptions) -> bool:
 
 def _is_action(group: JointGroup) -> bool:
     """A policy's bare actions are often changes, and not positions."""
-    return group.evidence < JointLikelihood.NAMED and group.columns[0].words[0] in (
-        "action",
-        "actions",
-    )
+    is_vague = group.evidence < JointLikelihood.NAMED
+    return is_vague and group.columns[0].words[0] in ("action", "actions")
 
 
 def _has_values(columns: Sequence[Column]) -> bool:

@@ -15,6 +15,7 @@ from tutee.formats.nested_data import episodes_in
 from tutee.formats.options import ReadOptions, check_size
 
 WIDEST = 32  # columns; a wider matrix with fewer rows has a column for each sample
+UNREAD_ATTRIBUTES = {"MATLAB_empty", "MATLAB_object_decode"}  # of an empty array, and an object
 OBJECT_COST = 10_000  # counted as bytes, so that the limit of size bounds a cycle of references
 
 
@@ -53,12 +54,10 @@ def _load(path: Path) -> dict[str, Any]:
 def _samples_as_rows(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _samples_as_rows(each) for key, each in value.items()}
-    if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-        return (
-            [_samples_as_rows(each) for each in np.ravel(value)]
-            if not isinstance(value, list)
-            else list(map(_samples_as_rows, value))
-        )
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = list(value.ravel())
+    if isinstance(value, list):
+        return list(map(_samples_as_rows, value))
     if not isinstance(value, np.ndarray):
         return value
     if value.dtype.kind == "U":
@@ -89,9 +88,7 @@ class _Hdf5Variables:
                     for row in zip(*fields.values(), strict=True)
                 ]
             return fields
-        if not hdf5.is_plain_dataset(item) or {"MATLAB_empty", "MATLAB_object_decode"} & set(
-            item.attrs
-        ):
+        if not hdf5.is_plain_dataset(item) or UNREAD_ATTRIBUTES & set(item.attrs):
             return None
         self._size += item.nbytes
         check_size(self._size)

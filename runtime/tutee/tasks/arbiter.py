@@ -352,8 +352,8 @@ class Arbiter:
         if learner == "committee":
             return Committee(seed)
         if learner not in SKLEARN_LEARNERS:
-            policy = ", ".join(("committee", *SKLEARN_LEARNERS))
-            raise InputError(f"There is no learner {learner!r}. Use one of {policy}.")
+            known = ", ".join(("committee", *SKLEARN_LEARNERS))
+            raise InputError(f"There is no learner {learner!r}. Use one of {known}.")
         if isinstance(self._actions, ContinuousActions):
             raise InputError(f'{learner!r} learns named actions only. Use "committee".')
         require("sklearn", f"The learner {learner!r}")
@@ -433,9 +433,8 @@ class Arbiter:
         self._examples |= {example.id: example for example in examples}
         pending = self._pending
         pending.answers += [each for each in examples if each.id >= self._progress.first_id]
-        pending.urgent |= not expected or len(pending.answers) > POLICY.max_unlearned * len(
-            self._examples
-        )
+        are_many = len(pending.answers) > POLICY.max_unlearned * len(self._examples)
+        pending.urgent |= not expected or are_many
 
     def _withdraw(self, example: int) -> None:
         if self._examples.pop(example, None):

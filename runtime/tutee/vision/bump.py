@@ -30,7 +30,7 @@ def landmarks_of(image: Pixels) -> Pixels:
 
 
 def lasting(views: Sequence[Pixels]) -> Pixels:
-    """The landmarks of the first view that half of the views share, as the arm's do not."""
+    """The first view's landmarks that most views have in the same place, so not the arm's."""
     counts = sum(_are_still(views[0], each).astype(int) for each in views)
     return np.asarray(views[0][2 * counts > len(views)])
 

@@ -11,8 +11,8 @@ from tutee.vision.model import Floats
 from tutee.vision.palette import Palette, colour_bins
 
 PATCHES, CLOSE = 5, 11  # along the side of a thing's picture; DINOv2 takes 0.1 ms for each
-MARGIN = 1.12
-BACKGROUND = 120
+MARGIN = 1.12  # the picture's side over the thing's
+BACKGROUND = 120  # the grey that replaces its surroundings
 RIM = 0.4  # of the way from a thing's outline to its middle
 
 

@@ -61,7 +61,7 @@ class Identifier:
         return kept
 
     def settled(self, segment: ImageSegment) -> list[Identification]:
-        """It as one thing or as its parts: first as the network has it, and then the other way."""
+        """The segment as one thing or as its parts. What the network prefers is tried first."""
         if segment.bond > 0.5:
             whole = self.identify(segment)
             if whole.is_sure or len(self._identities) > MAX_DETECTIONS:
@@ -82,7 +82,7 @@ class Identifier:
         return self._identities[segment]
 
     def _by_colour(self, identity: Identification) -> list[Identification]:
-        """What is nothing known may be two known things, if each has the colours of a part."""
+        """Splits an unknown detection in two by colour, if both parts are then known things."""
         if identity.is_sure or self._is_elsewhere:
             return []
         bins = identity.detection.crop.bins
@@ -134,7 +134,7 @@ class Identifier:
         return [known for odds, known in likely if odds > 2 * PROMISING]
 
     def _in_any_colour(self, identity: Identification) -> Identification:
-        """A doubt may be the thing that its features are most like, in another colour."""
+        """Adds the thing whose features are most alike, since it may come in another colour."""
         if identity.is_sure or self._is_elsewhere or identity.detection.segment.area < WORTH_A_LOOK:
             return identity
         detection = identity.detection

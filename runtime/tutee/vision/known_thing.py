@@ -19,10 +19,10 @@ SHAPE_VIEWS = 6  # the first ones, so that the shape and its axes come to rest
 ANOTHER_SHAPE = 2.5  # the misfit from which a view is of something else with the same name
 WELL_FITTED = 0.7
 LIFTED = 0.01  # metres above the table, from which a depth camera is believed
-MAY_BE_UNSEEN = 0.3
-ENOUGH_VIEWS = 3
-MANY_HUES = 0.2
-MIN_SHARE = 0.25
+MAY_BE_UNSEEN = 0.3  # the share of a thing's outline that may be missing at no cost
+ENOUGH_VIEWS = 3  # more make a match no stricter
+MANY_HUES = 0.2  # the spread of hues from which a thing is not plain
+MIN_SHARE = 0.25  # of a thing's area, and of a detection's colours, that the two must share
 
 
 class MatchEvidence(NamedTuple):
