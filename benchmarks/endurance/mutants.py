@@ -98,7 +98,9 @@ def figures():
             tests = (f"tests/{each}.py" for each in areas[area][0].split())
             (killers := copy / "killers").write_text("")
             plugin = "-p", "benchmarks.endurance._mutant_runner", f"--killers={killers}"
-            python("-m", "pytest", "-q", *plugin, f"--mutants={tried}", *tests)
+            python(
+                "-m", "pytest", "-q", "-p", "no:faulthandler", *plugin, f"--mutants={tried}", *tests
+            )
             results = map(json.loads, killers.read_text().splitlines())
             alive = [str(mutants[number]) for number, killer in results if not killer]
             detail = f"of {len(mutants)}, with {len(mutants) - len(tried)} equivalent"

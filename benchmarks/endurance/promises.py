@@ -1,5 +1,6 @@
 """Random requests, stops, pauses, undos, freezes, kills and failed writes from several clients,
-with the promises of safety.md checked after each. Each seed has a daemon and a simulated arm,
+with the promises of safety.md checked after each. Among the requests are crashes, guarded moves,
+wipes and skills whose target goes out of sight. Each seed has a daemon and a simulated arm,
 and the first few also take spoken orders, answers and stops."""
 
 import os

@@ -7,8 +7,8 @@ import pytest
 
 from tests.console.support import button, click, expect, fill_in, open_item, open_tab, press, skills
 from tests.daemon import sweep, wait_for
+from tests.support.builtin_wipe import wipe
 from tests.support.tabletop import LIFT, TAUGHT_AT, dip, joints_at
-from tests.system.test_force import wipe
 
 MARKUP = '<img src=x> "&amp;'
 

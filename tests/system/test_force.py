@@ -3,35 +3,16 @@
 import numpy as np
 import pytest
 
-from tests.daemon import HOME_POSE, JOINTS, Daemon, smooth, wait_for
+from tests.daemon import JOINTS, Daemon, wait_for
 from tests.planning.test_collision import PLANNER, line
 from tests.robots.rigs import Bridged
-from tests.support.arms import BUILTIN
+from tests.support.builtin_wipe import HOME, TABLE, wipe
+from tests.support.tabletop import ARM
 from tutee.formats import SkillFile, read_trajectory, write_skill
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Trajectory
 from tutee.service.skills.fitting import learn
 from tutee.service.skills.records import Demo, DemoUse, FitSettings
-from tutee.world import Kinematics
-
-ARM = Kinematics(BUILTIN)
-HOME = ARM.forward(HOME_POSE)
-TABLE = HOME[2] - 0.02  # its height
-
-
-def wipe(force=30):
-    """The parameters of `demo.add`."""
-    time = np.linspace(0, 2, 201)
-
-    def during(begin, end):
-        return smooth(((time - begin) / (end - begin)).clip(0, 1))
-
-    path = np.tile(HOME, (len(time), 1))
-    path[:, 2] -= 0.02 * (during(0, 0.4) - during(1.6, 2))
-    path[:, 1] += 0.04 * during(0.6, 1.4)
-    joints = ARM.follow(path, HOME_POSE)[0]
-    effort = ARM.jacobian(joints)[:, 2] * (force * (during(0.4, 0.6) - during(1.4, 1.6)))[:, None]
-    return {"names": JOINTS, "time": time, "positions": joints, "effort": effort}
 
 
 @pytest.fixture(scope="module")

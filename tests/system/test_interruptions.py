@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from tests.daemon import HOME_POSE, Daemon, wait_for
+from tests.support.builtin_wipe import HOME, TABLE, wipe
 from tests.support.tabletop import ARM, LIFT, TAUGHT_AT, dip, item, joints_at
-from tests.system.test_force import HOME, TABLE, wipe
 from tests.system.test_motion import teach_reaching
 
 FAR_AWAY = np.array([0.3, -0.5, 0])
