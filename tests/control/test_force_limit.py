@@ -1,4 +1,4 @@
-"""Each test of contact by itself, on an arm whose force and position error follow a script."""
+"""Each check of contact and compliance by itself, on an arm whose readings follow a script."""
 
 import numpy as np
 import pytest
@@ -18,10 +18,12 @@ J3 = np.eye(6)[3]
 
 
 class Scripted(Lockstep):
-    """`force` is on the tool, or None for an arm with no effort. `error` is added to the joints."""
+    """`force` is on the tool, or None for an arm with no effort. `torque` is added to the joints'
+    effort, and `error` to their positions."""
 
     def __init__(self, force=0 * X, **changes):
         self.force, self.error, self._servos = force, 0 * J0, HOME_POSE.copy()
+        self.torque = 0 * J0
         super().__init__(robot=structs.replace(BUILTIN, rate_hz=200, **changes))
         self.run(60)
         assert self.order(Opcode.ENABLE)
@@ -31,7 +33,7 @@ class Scripted(Lockstep):
         for _ in range(ticks):
             reading.positions, reading.gripper = self._servos + self.error, 0.5
             jacobian = self.planner.kinematics.jacobian(self._servos)[:3]
-            reading.effort = [np.nan] * 6 if self.force is None else self.force @ jacobian
+            reading.effort = self.torque + (np.nan if self.force is None else self.force @ jacobian)
             self.loop.tick(self.clock.wait(), True)
             share = self.dt / (self.dt + self.robot.lag)
             self._servos += share * (np.array(command.positions) - self._servos)
@@ -51,7 +53,7 @@ class Scripted(Lockstep):
     def follow_guide(self, metres, **row):
         """Along y, at about 2 cm/s."""
         rows = np.zeros(2, ROW)
-        for name, value in (row | {"mode": ContactMode.FOLLOW, "direction": Y}).items():
+        for name, value in ({"mode": ContactMode.FOLLOW, "direction": Y} | row).items():
             rows[name] = value
         rows["contact"], rows["max_rate"], rows["depth"] = 1, np.inf, metres
         self.glide(metres * Y, 50 * metres, rows)
@@ -68,6 +70,16 @@ def test_a_push_stops_the_arm_however_slowly_it_builds_up():
     arm = Scripted()
     nudge(arm, 0.2 * Y, 0.1)
     assert 25 < np.linalg.norm(arm.ramp("force", -60 * Y, 1.5)) < 35
+
+
+@pytest.mark.parametrize("is_expected", [False, True])
+def test_a_push_on_the_upper_arm_counts_in_full_unless_contact_is_expected(is_expected):
+    arm, rows = Scripted(), np.zeros(2, ROW)
+    rows["max_rate"], rows["tolerance"] = np.inf, is_expected
+    arm.glide(0.03 * (Y + Z), 2, rows)
+    arm.run(100)
+    against = np.sign(HOME_POSE - arm.commanded[-1]) * [0.7, 0.3, 0, 0, 0, 0]
+    assert (arm.ramp("torque", 10 * against, 0.5) is None) == is_expected
 
 
 def test_a_force_that_falls_suddenly_is_no_blow():
@@ -167,7 +179,7 @@ def test_a_load_may_land_suddenly_but_not_meet_a_wall_so(direction, is_stopped):
     arm.order(Opcode.GRIP, 0)
     arm.glide(0.02 * (Y - Z), 1.5)
     arm.run(150)
-    assert (arm.ramp("force", 15 * direction, 0.015) is not None) == is_stopped
+    assert (arm.ramp("force", 18 * direction, 0.02) is not None) == is_stopped
 
 
 @pytest.mark.parametrize(("opening", "backs_off"), [(0, False), (1, True)])
@@ -194,6 +206,37 @@ def test_a_guide_that_will_not_be_followed_is_a_collision(force, row, seconds):
     arm.ramp("force", force, 12)
     assert arm.last["held"]
     assert arm.last["time"] > seconds
+
+
+@pytest.mark.parametrize(
+    ("force", "seat", "goes_on"), [(14.5, 0.012, False), (14.5, 0, True), (10, 0.012, True)]
+)
+def test_a_guide_is_not_pushed_past_an_end_that_comes_early(force, seat, goes_on):
+    arm = Scripted()
+    arm.force = -force * Y
+    arm.follow_guide(0.01, force=10, tolerance=20, seat=seat)
+    assert arm.run_to_rest()[1] == Event.ARRIVED
+    first, last = arm.planner.kinematics.forward(arm.commanded[[0, -1]])
+    assert (last[1] - first[1] > 0.007) == goes_on
+
+
+@pytest.mark.parametrize(
+    ("mode", "metres", "goes_on"),
+    [
+        (ContactMode.PRESS, -0.01, True),
+        (ContactMode.PRESS, 0.01, False),
+        (ContactMode.FOLLOW, -0.01, False),
+    ],
+)
+def test_only_a_press_resumes_from_elsewhere_and_never_from_deeper(mode, metres, goes_on):
+    arm = Scripted()
+    arm.follow_guide(0.05, mode=mode, force=10, tolerance=20)
+    arm.order(Opcode.PAUSE)
+    assert arm.run_to_rest()[1] == Event.PAUSED
+    pose = arm.planner.kinematics.forward(here := arm.commanded[-1])
+    arm.play(arm.planner.move_tool(here, pose + metres * np.eye(7)[1]), slot=1)
+    arm.run_to_rest()
+    assert arm.order(Opcode.RESUME, values=[1]) == goes_on
 
 
 def test_a_contact_that_was_taken_for_the_zero_is_forgotten_once_it_goes():

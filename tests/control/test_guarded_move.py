@@ -57,7 +57,7 @@ def test_it_settles_on_any_surface(stiffness, seconds, force):
 
 
 def test_it_does_not_give_up_while_it_sinks_into_deep_foam():
-    assert_settles(over_layers((0.002, 200)), 15, 12)
+    assert_settles(over_layers((0.002, 150)), 10, 12)
 
 
 def test_it_settles_on_the_table_under_foam():

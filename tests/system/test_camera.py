@@ -17,9 +17,11 @@ from tests.support.camera_things import KINDS, Thing
 from tests.support.tabletop import joints_at
 from tutee import TuteeError
 from tutee.vision import model
+from tutee.vision.bump import landmarks_of
 from tutee.vision.camera import Camera
 from tutee.vision.finder_session import LASTING
 from tutee.vision.frames import encode_image
+from tutee.vision.messages import Placement
 from tutee.world import poses
 
 RANDOM = np.random.default_rng(1)
@@ -178,3 +180,9 @@ def test_things_are_shown_found_asked_about_kept_and_forgotten():
         daemon("history.undo")
         daemon.restart()
         assert see(both).keys() == {"block 1", "bowl 1"}
+
+
+def test_a_plain_view_is_known_not_to_show_a_bump():
+    table = cv2.imdecode(np.frombuffer(frame({}), np.uint8), cv2.IMREAD_COLOR)
+    for image, shows_bumps in ((table, True), (np.full_like(table, 200), False)):
+        assert Placement(None, landmarks_of(image).tobytes()).shows_bumps == shows_bumps

@@ -6,15 +6,13 @@ import cv2
 import numpy as np
 
 from tutee.vision.frames import Pixels
+from tutee.vision.messages import LANDMARK, MIN_MOVED
 
 FEATURES = 800
 WIDTH = 640  # pixels, to which a picture is shrunk first
 STILL = 1.5  # of those pixels
 ALIKE = 56  # bits of 256 in which two descriptors of one corner may differ
-MIN_MOVED = 10  # corners that have moved together, to be sure of it
 MIN_STILL, MIN_KNOWN = 4, 40  # of so many corners, some must be found where they were
-
-LANDMARK = np.dtype([("place", "<f4", 2), ("descriptor", np.uint8, 32)])
 
 
 def landmarks_of(image: Pixels) -> Pixels:

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from tutee.config.settings import CameraSettings
 
 FORGET_AFTER = 10.0  # seconds for which a thing's place has been seen empty
+LANDMARK = np.dtype([("place", "<f4", 2), ("descriptor", np.uint8, 32)])
+MIN_MOVED = 10  # landmarks that have moved together, to be sure of a bump
 
 
 class CameraProcessSettings(Struct):
@@ -29,6 +32,10 @@ class Placement(Struct, tag=True):
 
     calibration: Calibration
     landmarks: bytes
+
+    @property
+    def shows_bumps(self) -> bool:
+        return len(self.landmarks) >= MIN_MOVED * LANDMARK.itemsize
 
 
 class StoredView(Struct, frozen=True):

@@ -28,6 +28,10 @@ FARTHEST = 0.8  # radians that a joint may go from the start, so that no elbow o
 DISTANT = 20.0  # metres; a camera that is further away was given in other units
 SETTLING = 0.3  # seconds at rest before a view
 PATIENCE, RETRY = 5.0, 0.1  # seconds, for a frame from `camera.see`
+TOO_PLAIN = (
+    "The view is so plain that a bump of the camera may go unnoticed. Bring an edge of the table, "
+    "the robot's base or a printed sheet into view, and calibrate again."
+)
 # Each view as x, y and z in spans, and a turn about x, y and z in tilts. None is below the start,
 # since nothing on the table can be seen yet. Each is near the one before it.
 _ROUND = np.array(
@@ -131,6 +135,8 @@ class CameraCalibrator:
         run.summary.notes.append(
             f"From {len(views)} views, places on the table are good to about {millimetres:.1f} mm."
         )
+        if not fit.shows_bumps:
+            run.summary.notes.append(TOO_PLAIN)
 
     def _goal(self, start: Array, span: float, view: Array) -> Array:
         """Joint positions, or none if the arm cannot easily get there."""

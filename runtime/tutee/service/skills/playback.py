@@ -195,7 +195,7 @@ class Playback:
             await self._execute(run, last, motion, places, watch)
         except MotionFailedError as error:
             may_retry = playing.may_retry and watch.may_retry and error.cause == "missed_grasp"
-            if may_retry and places and await watch.sees_afresh(places):
+            if may_retry and places and await watch.sees_afresh(places) and not run.wants_pause:
                 playing.approved = places
                 run.summary.notes.append(RETRIED)
                 raise StartAgainError from error
