@@ -9,4 +9,5 @@ EQUIVALENT = {
     "is_collision: `self.tolerance == INFINITY` is False": "a shortcut: the slack is then infinite",
     "is_collision: `self.sensor.least_force(self.sensor.effort) < TUNING.blow * self.contact_force`"
     " is False": "a shortcut: a push and a blow each need more effort than this",
+    "_check_scene: `not has_changed` is False": "a shortcut: the same scene passes again",
 }

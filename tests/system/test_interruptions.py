@@ -1,5 +1,7 @@
 """Pauses, stops and a lost camera in the middle of other things, through the real daemon."""
 
+from contextlib import suppress
+
 import msgspec
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ from tests.daemon import HOME_POSE, Daemon, wait_for
 from tests.support.builtin_wipe import HOME, TABLE, wipe
 from tests.support.tabletop import ARM, LIFT, TAUGHT_AT, dip, item, joints_at
 from tests.system.test_motion import teach_reaching
+from tutee import TuteeError
 
 FAR_AWAY = np.array([0.3, -0.5, 0])
+LEFT = np.array([0, 0.02, 0])
 TURN = np.eye(6)[0]
 GOAL = HOME_POSE + 0.6 * TURN
 WALL = {"centre": ARM.forward(GOAL)[:3], "size": [0.4, 0.02, 0.5], "rotation": [0.96, 0, 0, 0.29]}
@@ -111,6 +115,33 @@ def test_an_obstacle_on_the_arm_ends_a_wait(robot):
     assert summary(robot, started)["outcome"] == "running"
     robot("world.obstacle", name="ball", centre=HOME[:3], radius=0.05, keep=False)
     assert "is where the arm is" in summary(robot, started)["reason"]
+
+
+def test_an_obstacle_that_comes_during_a_question_is_left_slowly_and_only_after_a_yes(robot):
+    started = robot("macro.do", steps=[{"kind": "move", "direction": "right", "distance": 0.26}])
+    assert "long way" in robot.question()["text"]
+    robot("world.obstacle", name="ball", centre=HOME[:3] + LEFT, radius=0.05, keep=False)
+    robot.answer("yes")
+    assert "Go slowly out" in robot.question()["text"]
+    robot.answer("yes")
+    tool = ARM.forward(robot.finish(started)["commanded"])[:, :3]
+    speeds = 1000 * np.linalg.norm(np.diff(tool, axis=0), axis=1)
+    assert speeds[np.linalg.norm(tool[1:] - HOME[:3], axis=1) < 0.005].max() < 0.05
+    assert speeds.max() > 0.06
+
+
+def test_an_obstacle_where_a_stream_began_does_not_stop_it(robot):
+    opened = robot("stream.start", timeout=1)
+
+    def is_over_or_there():
+        with suppress(TuteeError):  # a loaded machine has let it go stale
+            robot("stream.target", stream=opened["stream"], positions=HOME_POSE + 0.2 * TURN)
+            return robot.positions[0] > 0.19
+        return True
+
+    wait_for(is_over_or_there)
+    robot("world.obstacle", name="ball", centre=HOME[:3], radius=0.02, keep=False)
+    assert "ball" not in robot.finish(opened)["reason"]
 
 
 def test_a_load_that_a_stop_left_in_the_gripper_is_not_dropped_unasked(robot):
