@@ -54,3 +54,20 @@ def test_a_goal_inside_an_obstacle_is_refused_by_name_until_the_scene_is_cleared
         scene.plan(problem["start"], problem["goal"])
     scene.clear()
     assert len(scene.plan(problem["start"], problem["goal"])) == 2
+
+
+def test_a_route_is_refused_for_more_joints_than_the_search_holds(tmp_path):
+    joint = (
+        '<joint name="{0}" type="continuous"><parent link="{0}"/><child link="{1}"/>'
+        '<origin xyz="0.1 0 0"/><axis xyz="0 0 1"/></joint>'
+    )
+    tip = '<collision><geometry><sphere radius="0.01"/></geometry></collision>'
+    joints = "".join(joint.format(i, i + 1) for i in range(24))
+    (tmp_path / "snake.urdf").write_text(f'<robot>{joints}<link name="24">{tip}</link></robot>')
+    names = [str(i) for i in range(24)]
+
+    scene = PlanningScene(tmp_path / "snake.urdf", names[:23])
+    scene.add_obstacle("ball", [2.4, 0, 0], radius=0.05)
+    assert len(scene.plan([-0.3] + [0] * 22, [0.3] + [0] * 22)) > 2
+    with pytest.raises(TuteeError, match="up to 23 joints"):
+        PlanningScene(tmp_path / "snake.urdf", names).plan(np.zeros(24), np.ones(24))

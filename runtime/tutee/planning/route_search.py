@@ -7,9 +7,11 @@ import numpy as np
 
 from tutee._native.route_search import find_route
 from tutee.arrays import Array
+from tutee.errors import InputError
 from tutee.planning.body_model import Floats
 from tutee.planning.scene_model import SLACK, SceneModel, with_opening
 
+MAX_JOINTS = 23  # with the gripper's opening, they fill collision.pxd's MAX_COLUMNS
 WAYS_OUT = 256  # directions that are tried, to leave a contact
 WAY_OUT_LENGTHS = 0.004 * 1.5 ** np.arange(12)  # radians
 
@@ -27,6 +29,12 @@ class RouteSearch:
 
     def route(self, ends: Array, seconds: float, seed: int = 1) -> Array | None:
         """Waypoints (two or more, joints) between two ends. None unless both are free."""
+        if ends.shape[1] > MAX_JOINTS:
+            raise InputError(
+                f"Routes are found for up to {MAX_JOINTS} joints, and this has {ends.shape[1]}. "
+                "List only the joints that have to move.",
+                "too_large",
+            )
         checker, shortening = self.model.checker(self.allowed), (self.rounds, self.least_gain)
         return find_route(checker, ends, self.limits, self.opening, seed, seconds, *shortening)
 
