@@ -37,6 +37,7 @@ def robot(shared):
         shared("world.clear", name=name)
     for each in shared("skill.list"):
         shared("skill.forget", skill=each["skill"])
+    shared("robot.gripper", opening=1)
     shared.run("robot.move", positions=HOME_POSE, speed=4)
     return shared
 
@@ -63,10 +64,10 @@ def test_a_wipe_that_is_paused_and_lifted_lands_again(robot):
     robot.run("robot.nudge", offset=[0, 0, 0.03], speed=4)
     robot("run.resume")
     robot.answer("yes")
-    wait_for(lambda: robot.state == "moving")
-    robot("run.speed", speed=10)
+    wait_for(lambda: robot.status["robot"]["force"][2] > 20 or summary(robot, started)["cause"])
+    robot("robot.stop")
     run = robot.finish(started)
-    assert run["outcome"] == "done", run["reason"]
+    assert run["cause"] == "stopped", run["reason"]
     assert ARM.forward(run["measured"])[:, 2].min() > TABLE - 0.003 - 0.004  # 40 N
 
 
@@ -97,7 +98,34 @@ def test_a_yes_to_a_detour_starts_nothing_towards_a_target_that_has_gone(robot):
     lose_sight_of(robot, "cup", cup)
     robot.answer("yes")
     assert "last seen" in robot.question()["text"]
+    robot("world.publish", name="cup", pose=cup, fixed=True)
+    robot.answer("yes")
+    assert "round the obstacle wall" in robot.question()["text"]  # it has planned afresh
     assert summary(robot, started)["began_at"] is None
+
+
+def picking(robot, speed, phase):
+    robot("demo.add", skill="pick", **dip((0, 0, 0), 0))
+    robot.run("robot.move", positions=joints_at(TAUGHT_AT + LIFT), speed=4)
+    robot("world.publish", name="sample", pose=TAUGHT_AT, fixed=True)
+    started = robot("skill.play", skill="pick", speed=speed)
+    wait_for(lambda: summary(robot, started)["phase"] > phase)
+    return started
+
+
+def test_a_target_under_the_hand_may_be_hidden_but_not_gone(robot):
+    started = picking(robot, speed=0.01, phase=0.001)
+    lose_sight_of(robot, "sample", TAUGHT_AT)
+    phase = summary(robot, started)["phase"]
+    wait_for(lambda: summary(robot, started)["phase"] > phase + 0.003)
+    robot("world.forget", name="sample")
+    assert "last seen" not in robot.question()["text"]
+
+
+def test_a_target_that_is_in_the_hand_may_be_gone(robot):
+    started = picking(robot, speed=0.4, phase=0.7)
+    robot("world.forget", name="sample")
+    assert wait_for(lambda: summary(robot, started)["cause"]) == "done"
 
 
 @pytest.mark.parametrize("is_on_the_arm", [False, True])

@@ -25,6 +25,7 @@ def looked_at(world, gaps):
         ([np.array([0.1, 0, 0])] * 20, True),
         ([2 * OVER] * 20, False),
         ([FAR] * 20, False),
+        ([OVER] * 6 + [FAR] * 2 + [OVER] * 12, True),
         ([FAR] * 8 + [OVER] * 12, False),  # it went before the hand came
         ([OVER] * 8 + [FAR] * 12, False),  # and it has not come back
     ],
@@ -58,5 +59,5 @@ def test_tutees_own_camera_is_lost_if_no_frame_comes(frame_at, is_hidden):
 @pytest.mark.parametrize(("last", "is_hidden"), [(OVER, True), (FAR, False)])
 def test_what_was_hidden_at_a_pause_is_hidden_after_it(last, is_hidden):
     occlusion = looked_at(World(), [OVER, OVER, last])
-    occlusion.resume(60)
-    assert occlusion.explains("cup", CUP + last, 60) == is_hidden
+    occlusion.note("cup", OVER, 60)
+    assert occlusion.explains("cup", CUP + OVER, 60) == is_hidden

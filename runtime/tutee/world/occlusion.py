@@ -17,20 +17,18 @@ class Occlusion:
     def __init__(self, world: World) -> None:
         self._world = world
         self._hidden_at: dict[str, float] = {}
-        self._covered: set[str] = set()  # at the last look
+        self._covered: set[str] = set()  # at the last look, which may have been before a pause
 
     def note(self, name: str, gap: Array, now: float) -> None:
         """Call it at each look. `gap` is from the object to the tool."""
         seen = self._world.objects.get(name)
-        explained_at = max(seen.at if seen else -math.inf, self._hidden_at.get(name, -math.inf))
-        self._covered.discard(name)
-        if _may_hide(gap) and now - explained_at < HIDES_EARLY:
+        was_just_seen = seen and (seen.fixed or now - seen.at < HIDES_EARLY)
+        was_just_hidden = now - self._hidden_at.get(name, -math.inf) < HIDES_EARLY
+        if _may_hide(gap) and (was_just_seen or was_just_hidden or name in self._covered):
             self._hidden_at[name] = now
             self._covered.add(name)
-
-    def resume(self, now: float) -> None:
-        """After a pause, with the hand where it was: it still hides what it hid."""
-        self._hidden_at |= dict.fromkeys(self._covered, now)
+        else:
+            self._covered.discard(name)
 
     def explains(self, name: str, tool: Array, now: float) -> bool:
         """Whether this stale object may be taken to be where it was. `tool` is a place."""

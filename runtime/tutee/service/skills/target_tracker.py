@@ -98,7 +98,7 @@ class TargetTracker:
 
     async def _check_at_rest(self) -> None:
         """No motion begins or goes on towards a target that has gone stale or jumped meanwhile."""
-        self._occlusion.resume(now := time.monotonic())
+        now = time.monotonic()
         try:
             for name in (each for each in self._seen if not self._shift.is_handled(each)):
                 if self._looked == -math.inf:
