@@ -8,7 +8,8 @@ from tests.planning.test_collision import PLANNER, line
 from tests.robots.rigs import Bridged
 from tests.support.builtin_wipe import HOME, TABLE, wipe
 from tests.support.tabletop import ARM
-from tutee.formats import SkillFile, read_trajectory, write_skill
+from tutee.errors import InputError
+from tutee.formats import SkillFile, read_trajectories, read_trajectory, write_skill
 from tutee.formats.trajectory_bytes import pack_view
 from tutee.motion import Trajectory
 from tutee.service.skills.fitting import learn
@@ -58,6 +59,8 @@ def test_force_can_be_told_undone_and_exported(daemon, tmp_path):
 
     assert daemon.cli("export", "scrub", tmp_path / "scrub.tutee").returncode == 0
     assert daemon.cli("import", "copy", tmp_path / "scrub.tutee").returncode == 0
+    with pytest.raises(InputError, match="read whole"):
+        read_trajectories(tmp_path / "scrub.tutee", episodes="0")
     daemon("skill.fit", skill="copy")
     assert force_of(daemon, "copy") == 10
     assert daemon.cli("export", "scrub", tmp_path / "scrub.csv").returncode == 0

@@ -28,7 +28,8 @@ def demo(
         builtin = True
     elif camera and not builtin and not (camera := _can_find_things()):
         narrate("The camera is left out, so the simulator says where things are.")
-        narrate("For that, `pip install 'tutee[camera]'`, and then `tutee camera install`.")
+        extra = "" if find_spec("onnxruntime") else "`pip install 'tutee[camera]'`, and then "
+        narrate(f"To include it, run {extra}`tutee camera install`.")
     config = '[robot]\ndriver = "builtin"' if builtin else job.config(camera)
     with (
         tempfile.TemporaryDirectory(prefix="tutee-") as home,

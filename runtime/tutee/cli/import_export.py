@@ -65,6 +65,7 @@ def import_files(
 ) -> None:
     """Add demonstrations from files to a skill: all of them, or none."""
     from tutee.formats import Recording, read_recordings, read_skill
+    from tutee.formats.skill_file import READ_WHOLE
     from tutee.formats.summary import summarise, summary_text
     from tutee.formats.trajectory_bytes import pack
 
@@ -89,6 +90,8 @@ def import_files(
         with telling_of_warnings():
             for file in files:
                 if file.suffix.lower() == SKILL_SUFFIX:
+                    if episodes or span:
+                        raise InputError(READ_WHOLE)
                     skills.append((len(found), skill := read_skill(file)))
                     recordings = [Recording(demo, i) for i, demo in enumerate(skill.demonstrations)]
                     origin = given(

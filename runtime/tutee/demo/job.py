@@ -84,7 +84,7 @@ class JobStory:
             self._call("world.publish", name="post", pose=_at(-0.8, 1.5), fixed=True)
         self._ask_for_job("yes")
 
-        heading("It goes round an obstacle")
+        heading("It goes around an obstacle")
         narrate("The same scene again, but a program has declared the post.")
         self._lay(WITH_POST)
         centre = [*WITH_POST["post"][:2], POST_HEIGHT / 2]

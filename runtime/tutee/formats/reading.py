@@ -98,6 +98,8 @@ def read_recordings(
     )
     with reading(path):
         if Path(path).suffix.lower() == ".tutee":
+            if options.episodes or options.span:
+                raise InputError(skill_file.READ_WHOLE)
             demos = skill_file.load(Path(path)).demonstrations
             return [Recording(demo, number) for number, demo in enumerate(demos)]
         found: list[Episode] = _reader(Path(path)).read(Path(path), options)

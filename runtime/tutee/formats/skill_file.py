@@ -24,6 +24,11 @@ Finite = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 #   unchecked  stored by tutee 0.1.0
 EffortSource = Literal["sensed", "guided", "rough", "unchecked"]
 
+READ_WHOLE = (
+    "A skill file is read whole, so leave out --episodes and --span. After importing it, leave out "
+    "or trim a demonstration in the console, or with demo.edit."
+)
+
 
 class ToldForce(msgspec.Struct, frozen=True):
     """What a skill was told of its force."""
