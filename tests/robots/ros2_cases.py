@@ -1,6 +1,7 @@
 """Conformance, and what only the ROS 2 driver does. test_ros2.py runs this in a namespace."""
 
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from tutee._native.shared_memory import Opcode
 from tutee.config.settings import load_settings
 from tutee.errors import InputError
 from tutee.robots import DriverError, make_driver
-from tutee.robots.ros2_gripper import set_command
+from tutee.robots.ros2_gripper import GripperAction, set_command
 from tutee.world import poses
 
 GRIPPER = {"gripper_joint": "finger", "gripper_range": [CLOSED, 0]}
@@ -122,6 +123,22 @@ def test_a_gripper_action_gets_a_goal_for_each_command_and_a_refusal_is_a_fault(
         with pytest.raises(DriverError, match="refused a goal"):
             wait_for(lambda: arm.run(1) is None)
     rig.ask("set", "active", True)
+
+
+def test_a_ramp_gets_few_goals_a_stop_gets_one_at_once_and_silence_is_a_fault():
+    sent, command = [], SimpleNamespace(position=None, max_effort=None)
+    client = SimpleNamespace(goal=SimpleNamespace(command=command), take_answer=lambda: None)
+    client.send = lambda: sent.append(command.position)
+    node = SimpleNamespace(resolve=str, goal_client=lambda _: client)
+    action = GripperAction(node, "hand", "finger", stroke=1, force=20, dt=0.01)
+    for goal in np.linspace(1, 0, 25):
+        action.write(goal, measured=0.9)
+    assert len(sent) == 3
+    action.write(0.9, measured=0.9)
+    assert sent[3:] == [0.9]
+    with pytest.raises(DriverError, match="does not answer"):
+        [action.write(0.9, measured=0.9) for _ in range(200)]
+    assert set(sent[4:]) == {0.9}
 
 
 def test_a_parallel_gripper_command_names_its_joint():
