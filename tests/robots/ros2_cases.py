@@ -132,7 +132,7 @@ def test_a_ramp_gets_few_goals_a_stop_gets_one_at_once_and_silence_is_a_fault():
     node = SimpleNamespace(resolve=str, goal_client=lambda _: client)
     action = GripperAction(node, "hand", "finger", stroke=1, force=20, dt=0.01)
     for goal in np.linspace(1, 0, 25):
-        action.write(goal, measured=0.9)
+        action.write(goal, measured=1)
     assert len(sent) == 3
     action.write(0.9, measured=0.9)
     assert sent[3:] == [0.9]
