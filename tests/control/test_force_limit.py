@@ -179,7 +179,8 @@ def test_a_load_may_land_suddenly_but_not_meet_a_wall_so(direction, is_stopped):
     arm.order(Opcode.GRIP, 0)
     arm.glide(0.02 * (Y - Z), 1.5)
     arm.run(150)
-    assert (arm.ramp("force", 18 * direction, 0.02) is not None) == is_stopped
+    arm.force = 18 * direction
+    assert arm.run(4)["held"] == is_stopped
 
 
 @pytest.mark.parametrize(("opening", "backs_off"), [(0, False), (1, True)])

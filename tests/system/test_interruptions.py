@@ -11,8 +11,10 @@ from tests.support.builtin_wipe import HOME, TABLE, wipe
 from tests.support.tabletop import ARM, LIFT, TAUGHT_AT, dip, item, joints_at
 from tests.system.test_motion import teach_reaching
 from tutee import TuteeError
+from tutee.robots import make_driver
 
 FAR_AWAY = np.array([0.3, -0.5, 0])
+BODY = make_driver({"driver": "builtin"}).body()
 LEFT = np.array([0, 0.02, 0])
 TURN = np.eye(6)[0]
 GOAL = HOME_POSE + 0.6 * TURN
@@ -158,7 +160,7 @@ def test_an_obstacle_that_comes_during_a_question_is_left_slowly_and_only_after_
     assert speeds.max() > 0.06
 
 
-def test_an_obstacle_where_a_stream_began_does_not_stop_it(robot):
+def test_an_obstacle_that_only_grazes_the_arm_does_not_stop_a_stream(robot):
     opened = robot("stream.start", timeout=1)
 
     def is_over_or_there():
@@ -168,7 +170,10 @@ def test_an_obstacle_where_a_stream_began_does_not_stop_it(robot):
         return True
 
     wait_for(is_over_or_there)
-    robot("world.obstacle", name="ball", centre=HOME[:3], radius=0.02, keep=False)
+    spheres = np.vstack([*BODY.placed_spheres([*robot.positions, 1]).values()])
+    *top, radius = spheres[np.argmax(spheres[:, 0] + spheres[:, 3])]  # the furthest forward
+    centre = top + (radius + 0.02 - 0.006) * np.eye(3)[0]
+    robot("world.obstacle", name="ball", centre=centre, radius=0.02, keep=False)
     assert "ball" not in robot.finish(opened)["reason"]
 
 
