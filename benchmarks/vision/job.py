@@ -6,6 +6,7 @@ own poses judge each new scene, and a run that asks counts as a failure.
 """
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ CELLS, SCENES = sample(3), sample(10)
 
 
 def run_cell(seed):
-    """The calibration's error, and for each scene whether the job was done and was said to be."""
+    """The calibration's error, and for each scene whether the job was done, and any trouble."""
     random = np.random.default_rng(seed)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -36,8 +37,10 @@ def run_cell(seed):
 
 def figures():
     errors, scenes = zip(*map(run_cell, range(10, 10 + CELLS)), strict=True)
-    done, said = np.concatenate(scenes).T
+    done, troubles = map(np.array, zip(*chain(*scenes), strict=True))
+    said = troubles == ""
     detail = f"{done.sum()} of {len(done)}; {(said & ~done).sum()} failures were called done"
+    detail = ". ".join([detail, *troubles[~said]])
     yield Figure("the block ends in the bowl", 100 * done.mean(), "%", at_least=90, detail=detail)
     yield Figure("successes that were called failures", (done & ~said).sum())
     yield Figure("the calibration's error, worst", 1000 * max(errors), " mm", at_most=3)

@@ -168,14 +168,17 @@ class CameraCell(Daemon):
         return self("record.finish", skill=skill)
 
     def attempt(self, skill, layout):
-        """Whether the block ends in the bowl, and whether the run says so. It may ask nothing."""
+        """Whether the block ends in the bowl, and why the run is not `done`, if it is not.
+        It may ask nothing."""
         self.lay(layout)
         try:
-            is_done = self.settled(self("skill.play", skill=skill))["outcome"] == "done"
-        except TuteeError:
-            is_done = False
+            run = self.settled(self("skill.play", skill=skill))
+            trouble = self("question.list")[-1]["text"] if run["question"] else run["reason"]
+            trouble = "" if run["outcome"] == "done" else trouble
+        except TuteeError as error:
+            trouble = str(error)
         self("robot.stop")
-        return self.is_block_in_bowl(), is_done
+        return self.is_block_in_bowl(), trouble
 
     def settled(self, started):
         """The run, once it has ended or asks."""
