@@ -19,7 +19,7 @@ from benchmarks.endurance._mutation import (
     SWITCHES,
     with_mutants,
 )
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, sample
 
 ROOT = Path(__file__).parents[2]
 # For each area: its tests, and the functions of each of its files.
@@ -80,7 +80,8 @@ def mutate(copy, areas):
 
 
 def figures():
-    areas = {name: AREAS[name] for name in AREAS if os.environ.get("TUTEE_MUTATE", "") in name}
+    names = [name for name in AREAS if os.environ.get("TUTEE_MUTATE", "") in name]
+    areas = {name: AREAS[name] for name in names[: sample(len(names))]}
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "tutee"
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build"))
