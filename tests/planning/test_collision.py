@@ -111,13 +111,14 @@ def test_what_was_shown_is_excused_only_from_what_it_touched_then():
     assert not likely_touches(PLANNER, wipe, None, scene_of(0.22))
 
 
-def test_an_object_is_carried_from_its_grasp_until_it_is_let_go():
+@pytest.mark.parametrize("widest", [1.0, 0.45])
+def test_an_object_is_carried_from_its_grasp_until_it_is_let_go(widest):
     rod = {"rod": Box((0.6, 0, 0.2, 1, 0, 0, 0), (0.4, 0.02, 0.03))}
     path = line(
         *[(0.6, 0, 0.3), (0.6, 0, 0.215), (0.6, 0, 0.3)],
         *[(0.6, 0.3, 0.3), (0.6, 0.3, 0.215), (0.6, 0.3, 0.3)],
     )
-    gripper = np.repeat([1.0, 0, 0, 0, 1], 50)
+    gripper = np.repeat([widest, 0, 0, 0, widest], 50)
     after = check(path, scene_of(0.2, rod), gripper).after.scene
     assert after.carried is None
     assert after.objects["rod"].pose[:3] == pytest.approx((0.6, 0.3, 0.2), abs=1e-3)

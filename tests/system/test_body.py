@@ -109,6 +109,15 @@ def test_what_is_carried_is_checked_until_it_is_let_go(robot):
     assert "finger would hit the object rod" in refusals[0]
 
 
+def test_fingers_that_never_open_half_way_let_go_and_take_again(robot):
+    robot.run("robot.move", positions=joints_at(0.6, 0, 0.015), speed=4)
+    robot("world.publish", name="rod", pose=[0.6, 0, 0], size=[0.02, 0.02, 0.03], fixed=True)
+    for opening, carried in ((0, "rod"), (0.45, None), (0, "rod")):
+        robot("robot.gripper", opening=opening)
+        assert robot("world.get")["carried"] == carried
+    robot("robot.gripper", opening=1)
+
+
 def test_a_wipe_and_a_place_that_were_shown_may_touch_the_floor(robot):
     path = line((0.6, 0, 0.04), (0.6, 0, -0.003), (0.6, 0.08, -0.003))[::4]
     robot.run("robot.move", positions=path[0], speed=4)

@@ -30,7 +30,7 @@ from tutee.planning.scene_model import (
 )
 from tutee.robots import Robot
 from tutee.world import Kinematics, Scene
-from tutee.world.body import BASE_FRAME, CLOSED_BELOW, Body
+from tutee.world.body import BASE_FRAME, CLOSED_BELOW, Body, closed_below
 
 RESTING = 0.0025  # metres of overlap that a link shows when it only rests on a surface
 INSIDE = 0.01  # metres of overlap beyond which the arm is in an obstacle, and not against it
@@ -179,8 +179,11 @@ class ArmCollisions:
         """The path, cut wherever it takes or leaves an object, and at the edge of the rest pose."""
         commands = np.full(len(path), np.nan) if gripper is None else gripper
         positions = with_opening(path, np.where(np.isnan(commands), given.opening, commands))
-        was_closed = given.scene.carried is not None or given.opening < CLOSED_BELOW
-        closed = np.where(np.isnan(commands), was_closed, commands < CLOSED_BELOW)
+        load, threshold = given.scene.carried, closed_below(commands)
+        if load and not (commands > load.opening).any():  # it only eases its grip
+            threshold = CLOSED_BELOW
+        was_closed = load is not None or given.opening < threshold
+        closed = np.where(np.isnan(commands), was_closed, commands < threshold)
         grips = set(np.flatnonzero(np.diff(closed, prepend=was_closed)).tolist())
         rests = self._rest.share(path) if self._rest else np.zeros(len(path))
         cuts = sorted({0, *grips, *(np.flatnonzero(np.diff(rests)) + 1).tolist()})

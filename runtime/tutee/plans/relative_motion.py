@@ -16,7 +16,7 @@ from tutee.motion.curves import ease, travelled
 from tutee.plans.affordances import HELD, LOADED, AffordanceTrial, TargetFeatures
 from tutee.plans.layout import relation_of
 from tutee.plans.things import appearance_of
-from tutee.world.body import CLOSED_BELOW
+from tutee.world.body import closed_below
 
 TOUCH = 0.06  # metres from the tool to a thing that it grasps, holds or works on
 BY = 0.2  # to a thing that it lets go of something at
@@ -29,7 +29,7 @@ def gripper_actions(gripper: Array | None) -> list[tuple[int, bool]]:
     if gripper is None:
         return []
     known = np.flatnonzero(np.isfinite(gripper))
-    closed = gripper[known] < CLOSED_BELOW
+    closed = gripper[known] < closed_below(gripper)
     return [(int(known[i + 1]), bool(closed[i + 1])) for i in np.flatnonzero(np.diff(closed))]
 
 

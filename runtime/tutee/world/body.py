@@ -14,6 +14,7 @@ MAX_FRAMES = 32
 MAX_PARTS = 63
 
 CLOSED_BELOW = 0.5  # the opening below which a gripper counts as closed
+GRIPPED = 0.1  # of the gripper's stroke: a smaller change neither grasps nor lets go
 
 # Where the shapes came from. Those made from the kinematics alone are a guess.
 Source = Literal["built_in", "urdf", "mujoco", "kinematics"]
@@ -68,3 +69,10 @@ class Body:
             )
             for part in self.parts
         }
+
+
+def closed_below(openings: Array) -> float:
+    """CLOSED_BELOW, or the middle of these openings if they work a gripper and never pass that.
+    A wide jaw, such as the SO-101's, is seldom opened half way for a small object."""
+    least, most = np.fmin.reduce(openings, initial=1), np.fmax.reduce(openings, initial=0)
+    return float(least + most) / 2 if least + GRIPPED < most <= CLOSED_BELOW else CLOSED_BELOW

@@ -11,9 +11,11 @@ from tutee.service.arm.control import Control
 from tutee.service.arm.run import RunSummary
 from tutee.service.arm.state import RobotState, Ticks
 from tutee.service.core.events import Events
+from tutee.world.body import GRIPPED
 
 STILL_FOR = 0.15  # seconds without movement after which the gripper has finished
 STILL_WITHIN = 0.005  # of its stroke
+PRESSING = 0.02  # of its stroke, by which a command is narrower than the fingers that it squeezes
 LONGEST_STROKE = 5.0  # seconds
 
 Stage = Literal["closed", "grasped", "empty", "released"]
@@ -35,6 +37,7 @@ class Gripper:
         self.stage: Stage = "closed" if control.latest.is_closed else "released"
         self._control, self._events = control, events
         self._moves = self._holds = 0  # how many are under way; how many there have been
+        self._turned_at = control.latest.gripper  # the narrowest of a grasp, or the widest since
         self._was_left = control.latest.is_closed  # perhaps by a run before the restart
         events.subscribe(Ticks, self._detect)
         events.subscribe(RunSummary, self._note_run)
@@ -83,10 +86,22 @@ class Gripper:
 
     def _detect(self, _ticks: Ticks) -> None:
         now = self._control.latest
-        if now.is_closed == (self.stage == "released"):
-            self._reach("closed" if now.is_closed else "released")
-        if now.is_closed and (sensed := SENSED.get(now.grip, self.stage)) != self.stage:
+        is_closed = self._is_closed(now)
+        if is_closed == (self.stage == "released"):
+            self._turned_at = now.gripper
+            self._reach("closed" if is_closed else "released")
+        if is_closed and (sensed := SENSED.get(now.grip, self.stage)) != self.stage:
             self._reach(sensed)
+
+    def _is_closed(self, now: RobotState) -> bool:
+        """Fingers may also let go, and close again, without passing half way."""
+        if self.stage == "released":
+            self._turned_at = max(now.gripper, self._turned_at)
+            is_closing = min(now.gripper, now.gripper_command) < self._turned_at - GRIPPED
+            return now.is_closed and (is_closing or now.grip in SENSED)
+        self._turned_at = min(now.gripper, self._turned_at)
+        is_pressing = now.grip in SENSED or now.gripper_command < now.gripper - PRESSING
+        return now.is_closed and (is_pressing or not now.gripper > self._turned_at + GRIPPED)
 
     def _note_run(self, run: RunSummary) -> None:
         """One that missed its goal was not cut short, and has asked about its load itself."""

@@ -9,7 +9,7 @@ from tutee.motion.tool_path import ToolPath
 from tutee.planning.free_place import is_inside, shift_to_free_place
 from tutee.service.skills.invocation import SkillInvocation
 from tutee.world import Scene, poses
-from tutee.world.body import CLOSED_BELOW, Body
+from tutee.world.body import CLOSED_BELOW, Body, closed_below
 
 HAND = 0.15  # metres from the tool, within which the arm's spheres are taken to move with it
 
@@ -30,7 +30,8 @@ def with_room(
         return invocation
     program = invocation.step(invocation.aim(places)).program
     path = ToolPath.of(program, skill.names, planner.kinematics)
-    tools, is_closed = np.column_stack([path.places, path.turns]), path.gripper < CLOSED_BELOW
+    tools = np.column_stack([path.places, path.turns])
+    is_closed = path.gripper < closed_below(path.gripper)
     rows = np.flatnonzero(np.diff(is_closed, prepend=False))
     if len(rows) != 2:
         return invocation

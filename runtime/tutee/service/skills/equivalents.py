@@ -8,7 +8,7 @@ from itertools import product
 
 from tutee.motion import Skill
 from tutee.service.skills.invocation import SkillInvocation
-from tutee.world.body import CLOSED_BELOW
+from tutee.world.body import closed_below
 
 REVERSAL = 0.6 * math.pi  # the radians that turning the hand counts as, so a quarter turn is first
 ROUND = 8  # turns that a round object is tried in
@@ -50,4 +50,4 @@ def _turns(symmetry: int) -> list[float]:
 def _grasps(skill: Skill) -> bool:
     """Whether it begins with open fingers, and closes them."""
     openings = skill.rollout(dt=skill.duration / 100).gripper
-    return openings is not None and bool(openings.min() < CLOSED_BELOW < openings[0])
+    return openings is not None and bool(openings.min() < closed_below(openings) < openings[0])

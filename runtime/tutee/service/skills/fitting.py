@@ -12,17 +12,11 @@ from tutee.motion.jumps import on_same_turn
 from tutee.motion.skill_record import SetAside
 from tutee.planning import Planner
 from tutee.service.skills.force_fitting import hides_force, with_shown_force
-from tutee.service.skills.preparation import GRIPPED, as_tool_poses, prepared
+from tutee.service.skills.preparation import as_tool_poses, prepared
 from tutee.service.skills.records import Demo, DemoEnd, Fit, FitSettings
-from tutee.world.body import CLOSED_BELOW
 
 SMALL_EXCURSION = 0.05  # radians past a limit that are put down to sensors and soft stops
 CLAMP_ROUNDS, CLAMP_GAIN = 4, 1.5  # fits; times the overshoot, by which each clamps further in
-
-HALF_SHUT = (
-    "The gripper never opens past half way, so it counts as closed throughout. A load is then not "
-    "kept clear of obstacles, and a missed grasp is noticed late. Show it with the gripper wider."
-)
 
 
 def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) -> tuple[Fit, Skill]:
@@ -39,9 +33,6 @@ def learn(settings: FitSettings, demos: Mapping[int, Demo], planner: Planner) ->
         )
         notes += [f"Demonstration {number}: {repair}" for repair in repairs]
         notes += _excursions(given[-1], planner, f"Demonstration {number}")
-    openings = (demo.gripper for demo in given if demo.gripper is not None)
-    if any(each.min() + GRIPPED < each.max() <= CLOSED_BELOW for each in openings):
-        notes.append(HALF_SHUT)
     skill, shown = _fit_motion(given, settings, planner, notes)
     in_joints = [demo for demo in (given if skill.is_pose else shown) if not demo.is_pose]
     set_aside = {each.index for each in skill.report.set_aside}

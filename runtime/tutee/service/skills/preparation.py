@@ -11,9 +11,9 @@ from tutee.formats.trajectory_bytes import unpack
 from tutee.motion import POSE_NAMES, Trajectory, repair_jumps, trim_idle
 from tutee.planning import LONGEST, Planner
 from tutee.service.skills.records import Demo, Span
+from tutee.world.body import GRIPPED
 
 STILL = 1e-3  # radians or metres
-GRIPPED = 0.1  # of the gripper's range, which counts as motion
 
 
 def prepared(
