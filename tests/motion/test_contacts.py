@@ -6,7 +6,7 @@ import pytest
 from tests.daemon import smooth
 from tutee.errors import InputError
 from tutee.motion import POSE_NAMES, Skill, Trajectory, fit, trim_idle
-from tutee.motion.told_force import guess_presses
+from tutee.motion.told_force import guess_insertion, guess_presses
 from tutee.motion.tool_path import ToolPath
 from tutee.world import poses
 
@@ -136,3 +136,14 @@ def test_a_told_force_finds_the_surface_in_the_path(tilt):
     np.testing.assert_allclose(contact.directions[0], [0, tilt, -1], atol=0.01)
     assert 0.1 < contact.begin < 0.3
     assert 0.8 < contact.end < 0.95
+
+
+@pytest.mark.parametrize("widest", [1.0, 0.45])
+def test_a_told_insertion_is_where_the_peg_is_let_go_and_not_where_it_is_fetched(widest):
+    fetched, put = O, 0.2 * X + 0.03 * Z
+    corners = [0.1 * Z, fetched, 0.1 * Z, 0.2 * X + 0.1 * Z, put, 0.2 * X + 0.1 * Z]
+    places = np.vstack([np.linspace(*corners[leg : leg + 2], 50) for leg in range(5)])
+    turns = np.tile([0.0, 1, 0, 0], (len(places), 1))
+    path = ToolPath(places, places, turns, np.repeat([widest, 0, 0, 0, widest], 50), 5.0)
+    way_in, *_ = guess_insertion(path, 10, 0.02)
+    assert 0.6 < way_in.begin < way_in.end < 0.8

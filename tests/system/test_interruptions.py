@@ -177,8 +177,10 @@ def test_an_obstacle_that_only_grazes_the_arm_does_not_stop_a_stream(robot):
     assert "ball" not in robot.finish(opened)["reason"]
 
 
-def test_a_load_that_a_stop_left_in_the_gripper_is_not_dropped_unasked(robot):
-    robot("demo.add", skill="pick", **dip((0, 0, 0), 0))
+@pytest.mark.parametrize("widest", [1.0, 0.49])  # the load holds the fingers at 0.4
+def test_a_load_that_a_stop_left_in_the_gripper_is_not_dropped_unasked(robot, widest):
+    shown = dip((0, 0, 0), 0)
+    robot("demo.add", skill="pick", **shown | {"gripper": widest * shown["gripper"]})
     robot.run("robot.move", positions=joints_at(TAUGHT_AT), speed=4)
     robot("sim.table", items=msgspec.to_builtins([item("cube", 0.5, 0), item("can", 0.5, 0.06)]))
     robot("robot.gripper", opening=0)

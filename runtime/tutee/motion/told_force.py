@@ -9,7 +9,7 @@ from tutee.motion.contacts import EARLIEST, Contact, contact_at
 from tutee.motion.curves import across, lengths, stretches, unit
 from tutee.motion.tool_path import ToolPath
 from tutee.world import poses
-from tutee.world.body import CLOSED_BELOW
+from tutee.world.body import closed_below
 
 ON_SURFACE, NEAR_SURFACE = 0.0025, 0.012  # metres from the farthest plane that the tool reaches
 APPROACH = 0.006  # metres from it, that show the tool coming to it
@@ -47,7 +47,7 @@ def guess_insertion(
     points. Nothing if the tool does not go there in a straight line."""
     places, count = path.places, len(path)
     ahead = poses.rotate(path.turns, [0, 0, 1]).mean(axis=0) if direction is None else direction
-    is_closed = path.gripper < CLOSED_BELOW
+    is_closed = path.gripper < closed_below(path.gripper)
     acts = np.flatnonzero(np.diff(is_closed))
     along = places @ ahead
     if len(acts) and not is_closed[-1]:

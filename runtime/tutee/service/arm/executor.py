@@ -31,7 +31,6 @@ from tutee.service.core.events import Events
 from tutee.service.core.questions import OnAnswer, Premise, Question, Questions, as_given
 from tutee.text import capitalised
 from tutee.world import Scene
-from tutee.world.body import CLOSED_BELOW
 
 FINISH_TIMEOUT = 0.5  # seconds that a request waits for a run that has come to rest
 IDLE_POLL = 0.02  # seconds
@@ -267,7 +266,7 @@ class Executor:
         """A skill begins with its gripper as taught, which would drop what a run was carrying."""
         commands, run = execution.plan.gripper, execution.run
         first = commands[~np.isnan(commands)][:1]
-        opens = first > max(CLOSED_BELOW, self._control.latest.gripper + GRIP_CHANGE)
+        opens = first > self._control.latest.gripper + GRIP_CHANGE
         if self._gripper.has_left_load and opens.any():
             reason = f"The gripper still holds something, and {run.summary.what} opens it at once."
             await self.ask(run, Question(text=f"{reason} Let go of it?", reason=reason))
