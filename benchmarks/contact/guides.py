@@ -14,7 +14,7 @@ def figures():
     for group, pairs in groups(("door", "drawer")).items():
         opened, gentle = [], []
         for arm, task in pairs:
-            for seed in range(10, 10 + TRIALS // 2):
+            for seed in range(10, 10 + (TRIALS + 1) // 2):
                 run = trial(arm, task, seed=seed, shift=0.01 * direction(random))
                 opened.append((arm, is_opened(run)))
                 gentle.append((arm, is_opened(run) and run.peak < 2 * guided_force(arm, task)))
