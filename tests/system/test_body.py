@@ -115,6 +115,9 @@ def test_fingers_that_never_open_half_way_let_go_and_take_again(robot):
     for opening, carried in ((0, "rod"), (0.45, None), (0, "rod")):
         robot("robot.gripper", opening=opening)
         assert robot("world.get")["carried"] == carried
+        until = {"kind": "holding", "negated": not carried}
+        waited = robot("macro.do", steps=[{"kind": "wait", "condition": until}])
+        assert robot.finish(waited)["outcome"] == "done"
     robot("robot.gripper", opening=1)
 
 

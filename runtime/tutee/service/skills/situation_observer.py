@@ -31,6 +31,7 @@ class SituationObserver:
         self._control, self._kinematics, self._world = control, kinematics, world
         self._things: dict[str, Thing] = {}
         self._taken: tuple[str, Thing] | None = None  # what the gripper last closed at
+        self._has_let_go = False  # perhaps without opening half way
         self._scene = Situation({})
         events.subscribe(Grasp, self._note_grasp)
 
@@ -58,7 +59,7 @@ class SituationObserver:
 
     def _held(self) -> str | None:
         now = self._control.latest
-        if not now.is_closed or now.grip == Grip.EMPTY:
+        if self._has_let_go or not now.is_closed or now.grip == Grip.EMPTY:
             return None
         # A camera may lag, or lose sight of it. The fingers know better, where they can tell.
         name = self._taken[0] if self._taken else None
@@ -99,7 +100,7 @@ class SituationObserver:
 
     def _note_grasp(self, grasp: Grasp) -> None:
         if grasp.stage in ("closed", "released"):
-            self._taken = None
+            self._taken, self._has_let_go = None, grasp.stage == "released"
             scene = self.observe()
             if grasp.stage == "closed" and (name := self._at_tool()):
                 self._taken = name, scene.things[name]
