@@ -110,7 +110,10 @@ def parse_names(names: str | Sequence[str] | None) -> list[str] | None:
 def parse_objects(objects: str | Sequence[str] | None) -> dict[str, str]:
     """From entries such as "cube" or "cube=object[0]"."""
     entries = (entry.partition("=") for entry in parse_names(objects) or ())
-    return {name.strip(): key.strip() or name.strip() for name, _, key in entries}
+    keys = {name.strip(): key.strip() or name.strip() for name, _, key in entries}
+    if "" in keys:
+        raise InputError("An object has no name. Write each as NAME or as NAME=KEY.")
+    return keys
 
 
 def parse_episodes(episodes: str | Iterable[int] | None) -> list[range] | None:

@@ -11,7 +11,7 @@ from tutee.motion.canonical import to_canonical
 from tutee.motion.curves import lengths
 from tutee.motion.tracks import ObjectShape
 from tutee.motion.trajectory import Trajectory
-from tutee.world.body import CLOSED_BELOW
+from tutee.world.body import closed_below
 
 # These stand among the objects' names, which never hold a control character.
 TOOL, LOAD = "\0tool", "\0load"  # the load is whatever was in the hand as the motion began
@@ -52,7 +52,8 @@ class Ending:
                 is_recent = motion.time[rows] >= motion.time[-1] - AT_REST
                 is_recent[-1] = True
                 end[name] = resting_pose(track[seen & is_recent])
-        closed = np.zeros(1, bool) if motion.gripper is None else motion.gripper < CLOSED_BELOW
+        openings = np.ones(1) if motion.gripper is None else motion.gripper
+        closed = openings < closed_below(openings)
         let_go = motion.positions[np.flatnonzero(closed[:-1] & ~closed[1:]), :3]
         return cls(start, end, motion.shapes, max(noises), holding, tuple(let_go))
 

@@ -73,7 +73,7 @@ class OutcomeWatch:
 
     def note_ticks(self, ticks: Ticks) -> None:
         self.may_retry &= not (ticks.held | ticks.backing_off).any()
-        if (closed := ticks.gripper_command < CLOSED_BELOW).any():
+        if self._stage != "released" and (closed := ticks.gripper_command < CLOSED_BELOW).any():
             self._closed_until = float(ticks.time[closed][-1])
         self._look()
 
