@@ -1,5 +1,6 @@
 """Among 100 objects: learning from three demonstrations, and choosing each step, in CPU time."""
 
+import gc
 import time
 
 import msgspec
@@ -72,6 +73,7 @@ def figures():
         seconds, detail = time.process_time() - began, f"{sum(map(len, demos))} steps were shown"
         yield Figure(f"learning {name}", seconds, " s", at_most=1, detail=detail)
 
+        gc.collect()  # or what the simulated teaching left would be charged to one step
         bench.answers = [True] * 9
         bench.run(plan.steps, doubts=plan.doubts, affordances=bench.affordances)
         assert bench.asked or job.complete(bench)

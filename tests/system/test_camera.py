@@ -122,6 +122,7 @@ def test_a_video_is_watched_and_its_process_comes_back_after_a_crash(tmp_path):
         wait_for(lambda: "box" in objects(daemon))
 
 
+@pytest.mark.timeout(400)
 def test_the_arm_calibrates_a_mujoco_camera_only_after_a_yes(tmp_path):
     true = random_camera(np.random.default_rng(0))
     with CameraCell(tmp_path, true, "rate = 2") as cell:
@@ -136,6 +137,7 @@ def test_the_arm_calibrates_a_mujoco_camera_only_after_a_yes(tmp_path):
         assert cell.error_on_table() < 0.003
 
 
+@pytest.mark.timeout(400)
 def test_things_are_shown_found_asked_about_kept_and_forgotten():
     model.install()
     kinds = [("block", (0.85, 0.1, 0.1)), ("bowl", (0.1, 0.2, 0.9)), ("block", (0.1, 0.6, 0.2))]

@@ -10,7 +10,7 @@ from tests.daemon import HOME_POSE, Daemon, sweep, wait_for
 from tests.support.raw_clients import ask, dealer
 
 PREVIEW = msgpack.packb({"method": "skill.preview", "params": {"skill": "long"}})
-COUNT = 100
+COUNT = 240  # nearly all that one connection may have waiting
 
 
 @pytest.fixture(scope="module")
