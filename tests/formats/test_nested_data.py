@@ -217,9 +217,12 @@ def test_objects_are_read_by_name_or_from_within_an_array(recordings, hdf5):
     assert_pose(demo)
     assert_allclose(demo.tracks["cube"], cube[:, [0, 1, 2, 6, 3, 4, 5]])
     assert_allclose(demo.objects["bin"], [*2 * PLACES[0], 1, 0, 0, 0])
-    for missing in ("cup", "cup=object[8]", ""):
+    for missing in ("cup", "cup=object[8]"):
         with pytest.raises(InputError, match="No columns hold a pose"):
             recordings(path, objects=missing)
+    for unnamed in ("", "=cube"):
+        with pytest.raises(InputError, match="has no name"):
+            recordings(path, objects=unnamed)
 
 
 def test_raw_robomimic_states_name_the_way_out(recordings, hdf5):
