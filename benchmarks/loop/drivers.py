@@ -49,7 +49,7 @@ def bridge(driver, rig):
         recv_multipart=repeat([driver._program, state]).__next__,
         send_multipart=id,
     )
-    return mock.patch.object(driver, "_socket", socket)
+    return mock.patch.multiple(driver, _socket=socket, _wait_if_overdue=lambda: None)
 
 
 def franka(driver, rig):
