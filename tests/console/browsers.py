@@ -37,17 +37,19 @@ LOCATE = """([selector, text]) => {
     const ONCE = { capture: true, once: true };
     if (!node || node.disabled || node.ariaDisabled) return null;
     window.click = new Promise((resolve) => addEventListener("click", resolve, ONCE));
-    [window.aimed, window.clicks] = [node, 0];
+    [window.aimed, window.label, window.clicks] = [node, node.textContent, 0];
     node.scrollIntoView({ block: "nearest" });
     const { x, y, width, height } = node.getBoundingClientRect();
     const at = [Math.round(x + width / 2), Math.round(y + height / 2)];
     return node.contains(document.elementFromPoint(...at)) ? at : null;
 }"""
 # A tap becomes a click some time after the finger has gone, or never if its button is replaced.
+# A click on a replacement that was there by the time of the tap counts too.
 IS_TAKEN = """async () => {
     const event = await Promise.race([click, new Promise((resolve) => setTimeout(resolve, 5000))]);
     await new Promise((resolve) => setTimeout(resolve));
-    return clicks > 0 && aimed.contains(event?.target);
+    const isReplacement = event?.target.closest("button")?.textContent === label;
+    return clicks > 0 && (aimed.contains(event?.target) || isReplacement);
 }"""
 TEXT = "(selector) => document.querySelector(selector)?.textContent ?? ''"
 
